@@ -1,0 +1,6 @@
+cc.has_header('uthash.h', required: true)
+
+analyzer_sources += files(
+  'alloc.c',
+  'warnings.c',
+)

@@ -1,0 +1,35 @@
+#include "analyzer/base/warnings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "analyzer/base/alloc.h"
+
+void warnings_add(struct warnings *warnings, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        alloc_fail();
+
+    for (size_t i = 0; i < warnings->count; i++) {
+        if (strcmp(warnings->items[i].text, text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    *ARRAY_PUSH(warnings->items, warnings->count, warnings->capacity) =
+        (struct warning){code, text};
+}
+
+void warnings_deinit(struct warnings *warnings)
+{
+    for (size_t i = 0; i < warnings->count; i++)
+        free(warnings->items[i].text);
+    free(warnings->items);
+    *warnings = (struct warnings){0};
+}

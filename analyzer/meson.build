@@ -1,0 +1,13 @@
+analyzer_sources = settings_sources
+analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
+
+# Each directory adds to the two lists above.
+subdir('base')
+
+analyzer_library = static_library('analyzer', analyzer_sources,
+  include_directories: root_include,
+  dependencies: analyzer_dependencies)
+analyzer_dependency = declare_dependency(
+  link_with: analyzer_library,
+  include_directories: root_include,
+  dependencies: analyzer_dependencies)

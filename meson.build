@@ -1,0 +1,26 @@
+project('profinj', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.63',
+  default_options: ['buildtype=debugoptimized', 'c_std=gnu11', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('profinj supports Linux on x86-64 only; this is @0@ on @1@'.format(
+    host_machine.system(), host_machine.cpu_family()))
+endif
+if not cc.has_function('_dl_find_object', prefix: '#define _GNU_SOURCE\n#include <dlfcn.h>')
+  error('profinj needs glibc 2.35 or later, for _dl_find_object')
+endif
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DPROFINJ_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+  language: 'c')
+
+# Headers are included by their path from here: "preload/dump/format.h".
+root_include = include_directories('.')
+
+subdir('preload')
+subdir('analyzer')
+subdir('tests')

@@ -1,0 +1,48 @@
+import itertools
+import os
+
+import pytest
+from harness import LIBRARY, ROOT, WORKLOADS, Recording, need, run
+
+COMPILERS = {".c": "gcc", ".cc": "g++", ".f90": "gfortran"}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests out of the user's own cache."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("split.c", "-lm") compiles a workload at -O2 -g, once for each set of flags."""
+    built = {}
+
+    def compile_workload(name, *flags, compiler=None):
+        key = (name, flags, compiler)
+        if key not in built:
+            source = WORKLOADS / name
+            output = tmp_path_factory.mktemp(source.stem) / source.stem
+            run([need(compiler or COMPILERS[source.suffix]), "-O2", "-g", "-pthread",
+                 "-D_GNU_SOURCE", f"-I{WORKLOADS}", f"-I{ROOT / 'preload' / 'include'}",
+                 source, "-o", output, *flags])
+            built[key] = output
+        return built[key]
+
+    return compile_workload
+
+
+@pytest.fixture
+def record(tmp_path):
+    """record(program, "arg", HZ=1000) runs a command under the library, with PROFINJ_HZ=1000."""
+    numbers = itertools.count()
+
+    def record_command(*command, status=0, env=None, preload=(), options=None, **settings):
+        out = tmp_path / f"data{next(numbers)}"
+        variables = {f"PROFINJ_{name}": value for name, value in ({"OUT": out} | settings).items()}
+        variables["LD_PRELOAD"] = ":".join(str(path) for path in (LIBRARY, *preload))
+        result = run(command, status=status, env=variables | (env or {}),
+                     **({"cwd": tmp_path} | (options or {})))
+        return Recording(out, result.stdout, result.stderr, result.returncode)
+
+    return record_command

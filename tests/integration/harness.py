@@ -1,0 +1,93 @@
+"""Builds workloads, runs them under the real library, and reads the real analyzer's output."""
+
+import json
+import math
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = ROOT / "tests" / "workloads"
+BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
+LIBRARY = BUILD / "preload" / "libprofinj.so"
+ANALYZER = Path(os.environ.get("TEST_ANALYZER", BUILD / "analyzer" / "profinj")).resolve()
+TIMEOUT = 300
+
+
+def need(program):
+    """The path of a program that the test cannot do without; skips if it is missing."""
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def environment(**extra):
+    """This process's environment without any profiler settings, plus `extra`."""
+    kept = {name: value for name, value in os.environ.items()
+            if not name.startswith("PROFINJ_") and name != "LD_PRELOAD"}
+    return kept | {name: str(value) for name, value in extra.items()}
+
+
+def run(command, *, status=0, env=None, **options):
+    """Runs a command to its end, and checks its exit status unless `status` is None."""
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                            errors="surrogateescape", timeout=TIMEOUT,
+                            env=environment(**(env or {})), **options)
+    assert status is None or result.returncode == status, (
+        f"{command} ended with {result.returncode}\n{result.stdout[-2000:]}{result.stderr[-4000:]}")
+    return result
+
+
+def profinj(*arguments, **options):
+    return run([ANALYZER, *arguments], **options)
+
+
+def line_of(source, mark):
+    """The number of the one line of a workload that holds `mark`."""
+    lines = (WORKLOADS / source).read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if mark in line]
+    return number
+
+
+def share_tolerance(share, samples):
+    """4.5 standard errors of a share: a right result falls outside once in 150,000 runs."""
+    return 4.5 * math.sqrt(share * (1 - share) / samples)
+
+
+@dataclass
+class Recording:
+    """One finished run: where its dumps are, and what the program printed."""
+
+    path: Path
+    stdout: str
+    stderr: str
+    status: int
+
+    def dumps(self):
+        return sorted(self.path.glob("*/*.profinj"))
+
+    def text(self, *arguments):
+        return profinj(*arguments, self.path).stdout
+
+    def json(self, *arguments):
+        return json.loads(self.text(*arguments, "--format", "json"))
+
+    def report(self, metric="cpu", by="function", *arguments):
+        return self.json("report", "--metric", metric, "--by", by, *arguments)
+
+    def functions(self, metric="cpu", *arguments):
+        """The rows of a report, by function name."""
+        return {row["function"]: row for row in self.report(metric, "function", *arguments)["rows"]}
+
+    def stacks(self, metric="cpu", *arguments):
+        """Pairs of a list of frames, root first, and its weight."""
+        folded = self.text("export", "--format", "folded", "--metric", metric, *arguments)
+        pairs = (line.rsplit(" ", 1) for line in folded.splitlines())
+        return [(stack.split(";"), int(weight)) for stack, weight in pairs]
+
+    def truth(self):
+        """The workload's own measurements, which it prints as lines of `name number`."""
+        pairs = (line.split() for line in self.stdout.splitlines())
+        return {name: float(value) for name, value in pairs}
