@@ -1,0 +1,203 @@
+/*
+ * Names and lines for addresses: the only way in to this directory.
+ *
+ * Everything returned here belongs to the `symbols` object and lives until it is destroyed.
+ * Modules, functions, locations and file names are interned, so equal pointers are equal things.
+ * A lookup never fails: what cannot be known is left unnamed, and a warning says why. One thread
+ * at a time may call in.
+ */
+#ifndef PROFINJ_SYMBOLS_SYMBOLS_H
+#define PROFINJ_SYMBOLS_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "analyzer/base/warnings.h"
+
+/* Starts as all zero. What it points to must outlive the `symbols` object. */
+struct symbols_options {
+    const char *const *debug_dirs;
+    size_t debug_dir_count;
+    const char *const *source_maps; /* each is OLD=NEW */
+    size_t source_map_count;
+    const char *sysroot;
+    bool debuginfod;
+    bool no_inline;
+    bool merge_templates;
+};
+
+struct symbols;
+
+struct symbols *symbols_create(const struct symbols_options *options, struct warnings *warnings);
+void symbols_destroy(struct symbols *symbols);
+
+/* What a dump says of a module. All of it is copied. */
+struct module_facts {
+    const char *path;
+    const uint8_t *build_id;
+    size_t build_id_size;
+    uint64_t file_size;
+    uint64_t mtime_ns;
+    const void *image; /* for a module with no file, as the vDSO */
+    size_t image_size;
+    const char *run_directory; /* the directory that holds the dump */
+    bool is_program;
+};
+
+/* One build of a program or library, in however many processes. */
+struct module {
+    uint32_t id;          /* 0, 1, 2... */
+    const char *name;     /* "libc.so.6", "[vdso]", "[jit]", "[unknown]" */
+    const char *path;     /* as recorded */
+    const char *build_id; /* in hex; "" if it has none */
+    bool is_program;
+    bool is_system;    /* a library that came with the system or a package manager */
+    bool is_generated; /* holds what JIT compilers made */
+};
+
+/* An inlined function is a function of its own; `.cold` and `.isra` pieces are not. */
+struct function {
+    uint32_t id; /* 0, 1, 2... */
+    /*
+     * Demangled and whole, "ns::sum<int>(int const*, int)", or else "module+0xOFFSET". Not unique:
+     * two static functions may share it.
+     */
+    const char *name;
+    const struct module *module;
+    const char *file; /* where it is defined; NULL if unknown */
+    uint32_t line;    /* its first line; 0 if unknown */
+    bool is_named;    /* false for "module+0xOFFSET" */
+};
+
+struct frame {
+    const struct function *function;
+    const char *file; /* NULL if unknown */
+    uint32_t line;    /* 0 if unknown. In all but the innermost frame, the line of the call */
+    bool is_inlined;  /* into the next frame */
+    bool is_system;   /* in a system library or from a system header: not the user's code */
+};
+
+/* The frames at one address, innermost first. There is at least one. */
+struct location {
+    const struct module *module;
+    uint64_t address; /* module-relative; absolute in generated or unknown code */
+    size_t frame_count;
+    struct frame frames[];
+};
+
+/* The same facts give the same module. Its file is opened when first needed. */
+const struct module *symbols_module(struct symbols *symbols, const struct module_facts *facts);
+
+/* `address` is a dump's frame less the load bias; nothing more is subtracted. Memoized. */
+const struct location *symbols_lookup(struct symbols *symbols, const struct module *module,
+                                      uint64_t address);
+
+/*
+ * Says that symbols_lookup will be asked for this address. Calling it for all of them first is
+ * optional, and lets the first lookup do the slow work for all on every core.
+ */
+void symbols_expect(struct symbols *symbols, const struct module *module, uint64_t address);
+
+/* A frame that stands for no code, as "[truncated]". Its module is "[unknown]". */
+const struct location *symbols_placeholder(struct symbols *symbols, const char *name);
+
+/* Ids are below these counts. */
+size_t symbols_function_count(const struct symbols *symbols);
+size_t symbols_module_count(const struct symbols *symbols);
+
+/*
+ * The name for text: "ns::sum" where that is enough, and longer where another function looked up
+ * so far would read the same. Ask after all lookups, or it is slow.
+ */
+const char *symbols_short_name(struct symbols *symbols, const struct function *function);
+
+/* How much is known of a module. Asking opens it. */
+enum module_detail {
+    MODULE_MISSING,  /* the file is gone, damaged or another build */
+    MODULE_STRIPPED, /* exported names only */
+    MODULE_NAMES,
+    MODULE_LINES,
+};
+
+enum module_detail symbols_module_detail(struct symbols *symbols, const struct module *module);
+
+/*
+ * Warns that these modules lack names or lines, and says how to get them. Pass those that hold a
+ * noticeable share of the report; any that have lines are left out.
+ */
+void symbols_warn_undetailed(struct symbols *symbols, const struct module *const *modules,
+                             size_t count);
+
+/* Generated code. */
+
+/* What a dump says of its process. All of it is copied. */
+struct jit_facts {
+    const char *run_directory;
+    const char *host;
+    uint32_t pid;
+    uint64_t start_realtime_ns;
+    uint64_t start_monotonic_ns;
+    const char *directory;    /* the working directory at start, or NULL */
+    const char *jitdump_path; /* of a mapped file named jit-PID.dump, or NULL */
+};
+
+/* One version of a generated function. */
+struct jit_code {
+    const struct function *function; /* shared by all versions */
+    const char *label;               /* as the runtime wrote it, with its mark of the tier */
+    uint64_t address;
+    uint64_t size;
+    bool has_time;    /* false in a perf map */
+    uint64_t load_ns; /* since the dump's start */
+};
+
+/* The generated code of one process image. Its files are read when first needed. */
+struct jit;
+
+struct jit *symbols_jit(struct symbols *symbols, const struct jit_facts *facts);
+
+/*
+ * For an address in no module, at `time_ns` since the dump's start. Where no generated code was
+ * there, the frame is "[unknown]+0xADDRESS".
+ */
+const struct location *jit_lookup(struct jit *jit, uint64_t address, uint64_t time_ns);
+
+/* Every version, in the order of loading. */
+const struct jit_code *jit_list(struct jit *jit, size_t *count);
+
+/* Code and source. */
+
+struct address_range {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* The module's bytes from `address` on, and how many follow; NULL where there are none. */
+const uint8_t *symbols_code(struct symbols *symbols, const struct module *module, uint64_t address,
+                            size_t *size);
+
+/*
+ * The ranges of the compiled function that holds `address`, with all that is inlined into it and
+ * its cold part, in order. Returns their number; the caller frees `*ranges`.
+ */
+size_t symbols_function_ranges(struct symbols *symbols, const struct module *module,
+                               uint64_t address, struct address_range **ranges);
+
+/* Where a frame's source file can be read on this machine, or NULL. */
+const char *symbols_source_path(struct symbols *symbols, const struct module *module,
+                                const char *file);
+
+/* When the module's file was written, in ns since 1970; 0 if unknown. */
+uint64_t symbols_module_mtime_ns(const struct module *module);
+
+/* Keeping. */
+
+/*
+ * Copies the user's binaries among all modules so far into the cache, and each process's perf map
+ * and jitdump into its run's directory. Cheap when that was done before, and silent where it
+ * cannot write. Every command that reads a run calls it once.
+ */
+void symbols_keep(struct symbols *symbols);
+
+#endif
