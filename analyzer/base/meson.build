@@ -2,5 +2,6 @@ cc.has_header('uthash.h', required: true)
 
 analyzer_sources += files(
   'alloc.c',
+  'id_map.c',
   'warnings.c',
 )

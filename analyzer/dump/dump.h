@@ -1,0 +1,145 @@
+/*
+ * One dump, checked: its header and definitions. Its events stay in the file until replay.h
+ * streams them. Nothing in a file can make the reader crash, loop or use memory out of proportion
+ * to the file's size; what is damaged is left out, and `damage` says where.
+ */
+#ifndef PROFINJ_DUMP_DUMP_H
+#define PROFINJ_DUMP_DUMP_H
+
+#include "analyzer/base/id_map.h"
+#include "analyzer/dump/record.h"
+
+#define DUMP_NEVER UINT64_MAX
+
+/* All times here are ns since the start of the run, which is `offset_ns` before the dump's. */
+
+struct dump_module {
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    uint32_t flags; /* dump_module_flag */
+    uint64_t file_size;
+    uint64_t mtime_ns;
+    uint8_t build_id[DUMP_MAX_BUILD_ID];
+    size_t build_id_size;
+    char *path;
+    struct cursor image; /* while the dump is open */
+    uint64_t seen_ns;    /* when it was first met */
+    uint64_t gone_ns;    /* or DUMP_NEVER */
+    uint64_t reach;      /* the highest `end` of this module and all before it */
+};
+
+struct dump_thread {
+    uint32_t tid;
+    char *name;             /* its last name, or NULL */
+    uint32_t creator;       /* an index of dump.threads, or 0 */
+    uint32_t creator_stack; /* an index of dump.nodes, or 0 */
+    uint64_t routine;
+    uint64_t stack_low;
+    uint64_t stack_high;
+    uint64_t start_ns;
+    uint64_t end_ns; /* DUMP_NEVER if its end was not recorded; the next two are then 0 */
+    uint64_t cpu_ns;
+    struct usage usage;
+};
+
+/* A frame and its callers. A parent's index is below its child's; that of a root is 0. */
+struct dump_node {
+    uint64_t address; /* or a dump_frame */
+    uint64_t time_ns; /* when it was defined */
+    uint32_t parent;
+    uint32_t depth;
+};
+
+struct dump_note {
+    enum dump_text kind;
+    char *text; /* with a zero after it */
+    size_t length;
+};
+
+/* A definition of a kind from 16 to 31, which the reader does not interpret. */
+struct dump_definition {
+    enum dump_kind kind;
+    uint64_t time_ns;
+    struct cursor fields;
+};
+
+/* The records of one chunk. */
+struct dump_span {
+    uint64_t offset;
+    uint64_t start_tick;
+    uint32_t length;
+    uint32_t writer;
+    uint32_t flags;
+};
+
+struct dump_damage {
+    const char *what; /* of the first damage found, or NULL */
+    uint64_t offset;
+    uint64_t count;
+};
+
+struct dump {
+    char *path;
+    struct dump_header header; /* a copy, whose `host` ends with a zero */
+    uint64_t offset_ns;
+    uint64_t file_size;
+    struct dump_damage damage;
+
+    struct dump_module *modules; /* by address, then by time */
+    size_t module_count;
+    struct dump_thread *threads; /* the first stands for any unknown thread */
+    size_t thread_count;
+    struct dump_note *notes;
+    size_t note_count;
+
+    /* The rest is there until dump_close. */
+    struct dump_node *nodes; /* the first stands for no stack */
+    size_t node_count;
+    struct dump_definition *definitions;
+    size_t definition_count;
+    struct dump_span *spans; /* by writer, then by offset */
+    size_t span_count;
+    struct id_map stack_ids;
+    struct id_map thread_ids;
+    const uint8_t *bytes;
+    size_t size;
+    bool is_mapped;
+};
+
+/* These three return NULL or false with a line in `*error`, which the caller frees. */
+
+bool dump_read_header(const char *path, struct dump_header *header, char **error);
+
+/* `run_start_ns` is the real time that becomes time 0. */
+struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error);
+
+/* The same for bytes in memory, which must outlive dump_close. Time 0 is the dump's start. */
+struct dump *dump_open_bytes(const char *name, const uint8_t *bytes, size_t size, char **error);
+
+/* Lets go of the file and the stacks, and keeps the rest. */
+void dump_close(struct dump *dump);
+void dump_destroy(struct dump *dump);
+
+/* From an id in a record to an index of dump.nodes or dump.threads; 0 if it was never defined. */
+static inline uint32_t dump_stack(const struct dump *dump, uint64_t id)
+{
+    return id_map_find(&dump->stack_ids, id, 0);
+}
+
+static inline uint32_t dump_thread(const struct dump *dump, uint64_t id)
+{
+    return id_map_find(&dump->thread_ids, id, 0);
+}
+
+/* The module that held this address at that time, or NULL. */
+const struct dump_module *dump_module_at(const struct dump *dump, uint64_t address,
+                                         uint64_t time_ns);
+
+/* The first note of a kind, or NULL. */
+const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind);
+
+/* The chance that a block of this size was recorded. It stands for 1 / chance blocks. */
+double dump_block_chance(const struct dump *dump, uint64_t size);
+
+#endif

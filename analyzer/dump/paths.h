@@ -1,0 +1,31 @@
+/* From the paths that a user gives to the dump files that they mean. */
+#ifndef PROFINJ_DUMP_PATHS_H
+#define PROFINJ_DUMP_PATHS_H
+
+#include "analyzer/base/warnings.h"
+#include "analyzer/dump/dump.h"
+
+struct dump_file {
+    char *path;
+    uint64_t start_realtime_ns;
+    uint64_t device;
+    uint64_t inode;
+};
+
+/* Oldest first, so a parent comes before its children. No file is there twice. */
+struct dump_files {
+    struct dump_file *items;
+    size_t count;
+    size_t capacity;
+};
+
+/*
+ * Each path is a dump, a run's directory, or a directory of runs, of which the newest counts. No
+ * path means profinj.data. An unusable dump beside usable ones in a directory is only a warning.
+ * Returns false with a line in `*error`, which the caller frees.
+ */
+bool dump_files_find(const char *const *paths, size_t count, struct warnings *warnings,
+                     struct dump_files *files, char **error);
+void dump_files_deinit(struct dump_files *files);
+
+#endif

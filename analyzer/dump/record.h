@@ -1,0 +1,75 @@
+/* A record of a dump, decoded and checked. */
+#ifndef PROFINJ_DUMP_RECORD_H
+#define PROFINJ_DUMP_RECORD_H
+
+#include "analyzer/dump/cursor.h"
+#include "preload/dump/format.h"
+
+/* Added to the dump_sample_flag bits of an origin. */
+enum origin_flag {
+    ORIGIN_FIRST_CALL = 1 << 16, /* inside the first call of its region */
+    ORIGIN_WAITING = 1 << 17,    /* off the CPU */
+};
+
+/* When, where and on which thread something happened. A model keeps a copy with each block. */
+struct origin {
+    uint64_t time_ns; /* since the start of the run */
+    uint32_t stack;   /* an index of dump.nodes; 0 is no stack */
+    uint32_t thread;  /* an index of dump.threads; 0 is an unknown thread */
+    uint32_t region;  /* as the dump numbers them; 0 is outside all */
+    uint32_t flags;   /* dump_sample_flag and origin_flag */
+};
+
+/* What the kernel counted for a thread or a process. */
+struct usage {
+    uint64_t user_ns;
+    uint64_t kernel_ns;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+    uint64_t voluntary_switches;
+    uint64_t involuntary_switches;
+};
+
+struct process_status {
+    struct usage usage;
+    uint64_t peak_resident;
+    uint64_t resident;
+    uint64_t resident_shared; /* files and shared memory */
+};
+
+/* Only what the comments give for a kind is set. What it points to lasts until the dump closes. */
+struct record {
+    enum dump_kind kind; /* of a heap record, without its ticks */
+    struct origin origin;
+    uint64_t address; /* ALLOC, REALLOC, the frees, UNFREE, FAULT, MAP, UNMAP, REMAP */
+    /* ALLOC, REALLOC, MAP, UNMAP, REMAP: bytes. CPU, WAIT: ns. FAULT: count. RECORDING: 0 or 1. */
+    uint64_t amount;
+    union {
+        struct {
+            uint64_t samples;
+            uint64_t reason; /* a dump_wait */
+            uint64_t system_call;
+        } wait;
+        struct {
+            uint64_t flags;       /* dump_map_flag */
+            uint64_t old_address; /* REMAP */
+            uint64_t old_length;  /* REMAP */
+            struct cursor path;   /* MAP */
+        } map;
+        struct process_status status;
+    };
+    /*
+     * All but heap records: every field, still encoded, for the kinds that are not decoded above.
+     * Read a copy with cursor_field, and pass ids through dump_stack and dump_thread.
+     */
+    struct cursor fields;
+};
+
+/* A set of kinds is a uint64_t of these bits. The heap kinds have 12 to 15, which no record uses.
+ */
+#define KIND_BIT(kind) (UINT64_C(1) << ((kind) >= DUMP_ALLOC ? 8 + ((kind) >> 5) : (kind)&63))
+#define HEAP_KINDS                                                         \
+    (KIND_BIT(DUMP_ALLOC) | KIND_BIT(DUMP_REALLOC) | KIND_BIT(DUMP_FREE) | \
+     KIND_BIT(DUMP_FREE_TEMPORARY) | KIND_BIT(DUMP_UNFREE))
+
+#endif

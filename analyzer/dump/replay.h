@@ -1,0 +1,25 @@
+/*
+ * Streams a dump's records, definitions too, with its writers merged by time. At a tie a free
+ * comes first. Memory stays flat: the file's pages are let go as they are passed.
+ */
+#ifndef PROFINJ_DUMP_REPLAY_H
+#define PROFINJ_DUMP_REPLAY_H
+
+#include "analyzer/dump/dump.h"
+
+struct replay;
+
+/* Only records of these `kinds` (KIND_BIT) are given. Damage is noted in the dump. */
+struct replay *replay_create(struct dump *dump, uint64_t kinds);
+void replay_destroy(struct replay *replay);
+
+/* The next records, which last until the next call. Returns their number, and 0 at the end. */
+size_t replay_next(struct replay *replay, const struct record **records);
+
+/* The time of the latest record of any kind that was passed so far. */
+uint64_t replay_time_ns(const struct replay *replay);
+
+/* The time of a dump's last record, found without a replay. */
+uint64_t dump_last_time_ns(struct dump *dump);
+
+#endif

@@ -1,0 +1,87 @@
+/* The one table of metrics. */
+#ifndef PROFINJ_PROFILE_METRICS_H
+#define PROFINJ_PROFILE_METRICS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum metric {
+    METRIC_CPU,
+    METRIC_WALL,
+    METRIC_ALLOC,
+    METRIC_ALLOCS,
+    METRIC_PEAK,
+    METRIC_LIVE,
+    METRIC_TEMP,
+    METRIC_MAPPED,
+    METRIC_CPU_OWNERS,
+    METRIC_FAULTS,
+    METRIC_FAULT_OWNERS,
+    METRIC_UNTOUCHED,
+    METRIC_EVENT,
+    METRIC_COUNT,
+};
+
+/* A set of metrics is a uint32_t of these bits. */
+#define METRIC_BIT(metric) (UINT32_C(1) << (metric))
+#define ALL_METRICS (METRIC_BIT(METRIC_COUNT) - 1)
+
+enum metric_unit {
+    METRIC_UNIT_NS,
+    METRIC_UNIT_BYTES,
+    METRIC_UNIT_COUNT,
+};
+
+struct dump;
+struct observer;
+
+struct metric_info {
+    const char *name;  /* "cpu" */
+    const char *title; /* "CPU time" */
+    enum metric_unit unit;
+    uint32_t modes;     /* a dump has this metric if it has all these dump_mode bits... */
+    bool is_allocation; /* its stacks end in an allocator's caller: `operator new` is dropped */
+    const struct observer *observer;             /* adds its weights; see observer.h */
+    bool (*is_in_dump)(const struct dump *dump); /* ...and this is NULL or agrees */
+};
+
+extern const struct metric_info metric_table[METRIC_COUNT];
+
+/* Ignores letter case and surrounding spaces. */
+bool metric_parse(const char *name, enum metric *metric);
+
+/* "ns", "bytes" or "count". */
+const char *metric_unit_name(enum metric_unit unit);
+
+/* The set of metrics that an open dump has. */
+uint32_t metrics_in_dump(const struct dump *dump);
+
+/* An estimate from samples. Variances add, as values do; that of an exact figure is 0. */
+struct weight {
+    double value;
+    double variance;
+    uint64_t samples;
+};
+
+static inline void weight_add(struct weight *sum, struct weight part)
+{
+    sum->value += part.value;
+    sum->variance += part.variance;
+    sum->samples += part.samples;
+}
+
+/* One sample of something worth `value` that had this chance of being recorded. */
+static inline struct weight weight_of_sample(double value, double chance)
+{
+    double estimate = value / chance;
+    return (struct weight){estimate, estimate * estimate * (1 - chance), 1};
+}
+
+/* The value as a whole number, as the machine formats give it. */
+uint64_t weight_round(struct weight weight);
+
+/* Half the width of the 95% interval: of the value, and of part / whole, from 0 to 1. */
+double weight_error(struct weight weight);
+double weight_share_error(struct weight part, struct weight whole);
+
+#endif

@@ -1,0 +1,67 @@
+/* What a command asks of a run. All zero reads profinj.data, with no filter and no metric. */
+#ifndef PROFINJ_PROFILE_QUERY_H
+#define PROFINJ_PROFILE_QUERY_H
+
+#include "analyzer/profile/metrics.h"
+#include "analyzer/symbols/symbols.h"
+
+/* The values of an option that may be repeated. Any one of them is a match. */
+struct filter_words {
+    const char *const *items;
+    size_t count;
+};
+
+enum filter_calls {
+    FILTER_ALL_CALLS,
+    FILTER_FIRST_CALL, /* only what happened in the first call of a region */
+    FILTER_LATER_CALLS,
+};
+
+struct filter {
+    struct filter_words focus;   /* keeps stacks with a function that matches; extended regex */
+    struct filter_words ignore;  /* drops those */
+    struct filter_words threads; /* a tid, "main", or a name, which may have * and ? */
+    struct filter_words pids;    /* a pid, or a program's name */
+    struct filter_words regions; /* a name; the regions inside it count too */
+    enum filter_calls calls;
+    uint64_t from_ns; /* since the start of the run */
+    uint64_t to_ns;   /* 0 is the end */
+    bool user_code;
+};
+
+/* Returns NULL, or what is wrong with a pattern or the window (wrong usage). The caller frees it.
+ */
+char *filter_check(const struct filter *filter);
+
+/* In query.metrics: `cpu`, or else the first that was recorded. See profile.metric. */
+#define QUERY_DEFAULT_METRIC (UINT32_C(1) << 31)
+
+enum {
+    QUERY_MAX_OBSERVERS = 8
+};
+
+/* What it points to must outlive the profile. */
+struct query {
+    const char *const *paths;
+    size_t path_count;
+    struct filter filter;
+    struct symbols_options symbols;
+
+    uint32_t metrics;  /* METRIC_BIT of each to gather, where the run has it, all in one pass */
+    uint32_t required; /* gathered too; loading fails, with the remedy, if the run lacks one */
+
+    /*
+     * Entries are also kept apart by time if one of these is set: in buckets of a given length,
+     * where 1 makes each sample an entry, or in about this many buckets over the whole run.
+     */
+    uint64_t bucket_ns;
+    uint32_t bucket_count;
+
+    /* Run beside those that the metrics need; see observer.h. */
+    const struct observer *observers[QUERY_MAX_OBSERVERS];
+
+    /* Called now and then with the part that is done, from 0 to 1. May be NULL. */
+    void (*progress)(double done);
+};
+
+#endif
