@@ -3,6 +3,9 @@ analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
 
 # Each directory adds to the two lists above.
 subdir('base')
+subdir('render')
+subdir('cli')
+subdir('commands')
 
 analyzer_library = static_library('analyzer', analyzer_sources,
   include_directories: root_include,
@@ -11,3 +14,7 @@ analyzer_dependency = declare_dependency(
   link_with: analyzer_library,
   include_directories: root_include,
   dependencies: analyzer_dependencies)
+
+analyzer = executable('profinj', 'main.c',
+  dependencies: analyzer_dependency,
+  install: true)

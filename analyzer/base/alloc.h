@@ -2,6 +2,7 @@
 #ifndef PROFINJ_BASE_ALLOC_H
 #define PROFINJ_BASE_ALLOC_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -13,6 +14,8 @@ __attribute__((returns_nonnull)) void *xreallocarray(void *items, size_t count, 
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *xvasprintf(const char *format,
+                                                                        va_list arguments);
 
 /* Returns `items`, moved if need be, with room for `needed` of them. New room is zero. */
 __attribute__((returns_nonnull)) void *array_reserve(void *items, size_t size, size_t needed,

@@ -1,7 +1,6 @@
 #include "analyzer/base/warnings.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
@@ -10,11 +9,8 @@ void warnings_add(struct warnings *warnings, const char *code, const char *forma
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text;
-    int length = vasprintf(&text, format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        alloc_fail();
 
     for (size_t i = 0; i < warnings->count; i++) {
         if (strcmp(warnings->items[i].text, text) == 0) {

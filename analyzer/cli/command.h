@@ -1,0 +1,55 @@
+/*
+ * A command is a file in analyzer/commands that defines `const struct command command_NAME`, and a
+ * row in analyzer/commands/list.h.
+ */
+#ifndef PROFINJ_CLI_COMMAND_H
+#define PROFINJ_CLI_COMMAND_H
+
+#include "analyzer/cli/option.h"
+
+enum exit_status {
+    STATUS_OK,
+    STATUS_BAD_INPUT,
+    STATUS_BAD_USAGE,
+    STATUS_LIMIT_PASSED,
+};
+
+/* The common options that a command takes. One of its own hides a common one of the same name. */
+enum option_group {
+    OPTIONS_PATHS = 1 << 0,   /* PATH... and -i */
+    OPTIONS_METRIC = 1 << 1,  /* --metric */
+    OPTIONS_BY = 1 << 2,      /* --by */
+    OPTIONS_FORMAT = 1 << 3,  /* --format text|json|csv */
+    OPTIONS_TRIM = 1 << 4,    /* --top, --min-percent, --min-samples */
+    OPTIONS_SORT = 1 << 5,    /* --sort self|total */
+    OPTIONS_FILTER = 1 << 6,  /* --focus, --ignore, --thread, --pid, --region, --from, --to */
+    OPTIONS_FRAMES = 1 << 7,  /* --user-code, --no-inline, --merge-templates */
+    OPTIONS_SYMBOLS = 1 << 8, /* --debug-dir, --sysroot, --source-map, --debuginfod */
+    OPTIONS_OUTPUT = 1 << 9,  /* -o FILE, which takes the place of stdout */
+    OPTIONS_LAUNCH = 1 << 10, /* one for each setting, --jit, and `-- CMD...` */
+
+    /* What any command that reads stacks takes. */
+    OPTIONS_PROFILE = OPTIONS_PATHS | OPTIONS_FILTER | OPTIONS_FRAMES | OPTIONS_SYMBOLS,
+};
+
+struct arguments;
+
+struct command {
+    const char *name;
+    const char *operands;    /* for the usage line: "FUNCTION [PATH...]" */
+    const char *summary;     /* one line that starts with a capital and has no full stop */
+    const char *description; /* optional: whole sentences; "\n" starts a paragraph */
+    unsigned groups;         /* option_group bits */
+    const struct option_spec *options;       /* optional: its own, ended by {0} */
+    bool is_hidden;                          /* from the help */
+    int (*run)(struct arguments *arguments); /* returns an exit_status */
+};
+
+#define COMMAND(name) extern const struct command command_##name;
+#include "analyzer/commands/list.h"
+#undef COMMAND
+
+/* Ended by NULL. */
+extern const struct command *const commands[];
+
+#endif

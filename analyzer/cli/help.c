@@ -1,0 +1,93 @@
+#include "analyzer/cli/help.h"
+
+#include <string.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/render/text.h"
+#include "preload/core/settings.h"
+
+enum {
+    COMMAND_COLUMN = 12,
+    OPTION_COLUMN = 28,
+    WIDEST_HELP = 100,
+};
+
+static size_t help_width(FILE *out)
+{
+    size_t width = terminal_width(out);
+    return width < WIDEST_HELP ? width : WIDEST_HELP;
+}
+
+static void print_entry(FILE *out, const char *term, size_t column, const char *meaning)
+{
+    if (strlen(term) + 4 > column)
+        fprintf(out, "  %s\n%*s", term, (int)column, "");
+    else
+        fprintf(out, "  %-*s", (int)column - 2, term);
+    text_print_wrapped(out, meaning, column, help_width(out));
+}
+
+void help_print_overview(FILE *out)
+{
+    fputs("Usage: profinj COMMAND [options] [PATH...]\n\n"
+          "Finds where a program spends its time, its memory and its page faults.\n\n"
+          "  profinj record -- ./program    or    LD_PRELOAD=libprofinj.so ./program\n"
+          "  profinj report\n\n"
+          "Commands:\n",
+          out);
+    for (const struct command *const *command = commands; *command; command++) {
+        if (!(*command)->is_hidden)
+            print_entry(out, (*command)->name, COMMAND_COLUMN, (*command)->summary);
+    }
+    fputc('\n', out);
+    text_print_wrapped(out,
+                       "PATH is a dump, a run, or a directory of runs, of which the newest is "
+                       "read; the default is profinj.data. 'profinj COMMAND --help' lists a "
+                       "command's options, and 'profinj --version' prints the version.",
+                       0, help_width(out));
+}
+
+char *help_describe_option(const struct option_spec *option)
+{
+    if (option->choice) {
+        AUTO_FREE char *choices = option_list_choices(option);
+        return xasprintf("%s: %s", option->help, choices);
+    }
+    const struct setting *setting = option->setting;
+    if (setting && setting->fallback)
+        return xasprintf("%s (default: %s) [" SETTINGS_PREFIX "%s]", option->help,
+                         setting->fallback, setting->name);
+    if (setting)
+        return xasprintf("%s [" SETTINGS_PREFIX "%s]", option->help, setting->name);
+    return xasprintf("%s%s", option->help, option->type == OPTION_LIST ? "; may be repeated" : "");
+}
+
+static void print_option(const struct option_spec *option, FILE *out)
+{
+    const char letter[] = {'-', option->letter, ',', '\0'};
+    bool is_switch = option_is_switch(option);
+    const char *value = !is_switch ? option->placeholder : option->setting ? "[=on|off]" : "";
+    AUTO_FREE char *term = xasprintf("%3s --%s%s%s", option->letter ? letter : "", option->name,
+                                     is_switch ? "" : " ", value);
+    AUTO_FREE char *meaning = help_describe_option(option);
+    print_entry(out, term, OPTION_COLUMN, meaning);
+}
+
+void help_print_command(const struct arguments *arguments, FILE *out)
+{
+    const struct command *command = arguments->command;
+    fprintf(out, "Usage: profinj %s [options]%s%s\n\n", command->name, command->operands ? " " : "",
+            command->operands ? command->operands : "");
+    AUTO_FREE char *text =
+        xasprintf("%s.\n%s", command->summary, command->description ? command->description : "");
+    char *rest = text;
+    for (const char *paragraph; (paragraph = strsep(&rest, "\n"));) {
+        if (!*paragraph)
+            continue;
+        text_print_wrapped(out, paragraph, 0, help_width(out));
+        fputc('\n', out);
+    }
+    fputs("Options:\n", out);
+    for (size_t i = 0; i < arguments->option_count; i++)
+        print_option(&arguments->options[i], out);
+}

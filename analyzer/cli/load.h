@@ -1,0 +1,44 @@
+/*
+ * From a command line to a profile:
+ *
+ *     struct query query = arguments_query(arguments);
+ *     AUTO_PROFILE struct profile *profile = NULL;
+ *     int status = command_load(arguments, &query, &profile);
+ *     if (status != STATUS_OK)
+ *         return status;
+ */
+#ifndef PROFINJ_CLI_LOAD_H
+#define PROFINJ_CLI_LOAD_H
+
+#include "analyzer/cli/arguments.h"
+#include "analyzer/profile/rows.h"
+
+/*
+ * The paths (the operands that are left, and -i), filters and places for symbols. It requires the
+ * metric of --metric, or else asks for the default one.
+ */
+struct query arguments_query(struct arguments *arguments);
+
+/* --by, --sort and the options that trim. `text_rows` is the number of rows without --top. */
+struct rows_options arguments_rows_options(const struct arguments *arguments, size_t text_rows);
+
+/* Returns an exit_status, and has said why if it is not STATUS_OK. Shows progress. */
+int command_load(const struct arguments *arguments, const struct query *query,
+                 struct profile **profile);
+
+/* The type of column for a metric's values. */
+enum column_type metric_column_type(enum metric metric);
+
+/* Prints a table as --format asks, JSON as {"rows": [...], "warnings": [...]}; then warnings. */
+void command_print_table(const struct arguments *arguments, const struct table *table,
+                         const struct warnings *warnings);
+
+static inline void profile_destroy_indirect(struct profile **profile)
+{
+    if (*profile)
+        profile_destroy(*profile);
+}
+
+#define AUTO_PROFILE __attribute__((cleanup(profile_destroy_indirect)))
+
+#endif

@@ -1,0 +1,10 @@
+analyzer_sources += files(
+  'arguments.c',
+  'command.c',
+  'common_options.c',
+  'help.c',
+  'load.c',
+  'option.c',
+  'output.c',
+  'suggest.c',
+)

@@ -1,0 +1,11 @@
+analyzer_sources += files(
+  # Recording.
+
+  # Reading stacks.
+
+  # Memory.
+
+  # Measuring.
+
+  # Comparing and sharing.
+)

@@ -1,0 +1,10 @@
+analyzer_sources += files(
+  'json.c',
+  'messages.c',
+  'progress.c',
+  'table.c',
+  'table_text.c',
+  'terminal.c',
+  'text.c',
+  'units.c',
+)

@@ -1,0 +1,73 @@
+#include "analyzer/render/terminal.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/render/text.h"
+#include "preload/core/quantity.h"
+
+enum {
+    USUAL_WIDTH = 80
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+size_t terminal_width(FILE *out)
+{
+    uint64_t columns;
+    if (quantity_parse_count(variable("COLUMNS"), &columns) && columns > 0)
+        return columns;
+    struct winsize size;
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
+        return SIZE_MAX;
+    return size.ws_col ? size.ws_col : USUAL_WIDTH;
+}
+
+bool terminal_is_capable(FILE *out)
+{
+    return isatty(fileno(out)) && strcmp(variable("TERM"), "dumb") != 0;
+}
+
+bool terminal_has_unicode(void)
+{
+    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        const char *locale = variable(names[i]);
+        if (*locale)
+            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+    }
+    return false;
+}
+
+const char *terminal_style(FILE *out, enum style style)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "\033[0m",   [STYLE_BOLD] = "\033[0;1m",    [STYLE_DIM] = "\033[0;2m",
+        [STYLE_RED] = "\033[0;31m",  [STYLE_YELLOW] = "\033[0;33m", [STYLE_GREEN] = "\033[0;32m",
+        [STYLE_CYAN] = "\033[0;36m",
+    };
+    return !*variable("NO_COLOR") && terminal_is_capable(out) ? codes[style] : "";
+}
+
+void terminal_print_line(FILE *out, enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *inert = text_inert(text);
+    AUTO_FREE char *fitted = text_fit(inert, terminal_width(out), TEXT_CUT_END);
+    if (style == STYLE_PLAIN)
+        fprintf(out, "%s\n", fitted);
+    else
+        fprintf(out, "%s%s%s\n", terminal_style(out, style), fitted,
+                terminal_style(out, STYLE_PLAIN));
+}
