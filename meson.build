@@ -23,4 +23,5 @@ root_include = include_directories('.')
 
 subdir('preload')
 subdir('analyzer')
+subdir('docs/example')
 subdir('tests')
