@@ -1,46 +1,10 @@
-/* profinj: picks the command, parses its options and runs it. */
+/* profinj: picks the command, runs it, and ends as it asks. */
+#include <signal.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/prctl.h>
 
-#include "analyzer/cli/arguments.h"
 #include "analyzer/cli/help.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/cli/suggest.h"
-#include "analyzer/render/messages.h"
-
-static int refuse_command(const char *name)
-{
-    struct suggestion suggestion = {.typed = name};
-    for (const struct command *const *command = commands; *command; command++) {
-        if (!(*command)->is_hidden)
-            suggestion_offer(&suggestion, (*command)->name);
-    }
-    suggestion_offer(&suggestion, "--help");
-    suggestion_offer(&suggestion, "--version");
-    bool is_path = strchr(name, '/') || strchr(name, '.');
-    if (is_path && access(name, F_OK) == 0)
-        message_print("'%s' is not a command; 'profinj record -- CMD' profiles a program, and "
-                      "'profinj report PATH' reads a profile",
-                      name);
-    else if (suggestion.best)
-        message_print("'%s' is not a command; did you mean '%s'?", name, suggestion.best);
-    else
-        message_print("'%s' is not a command; see 'profinj --help'", name);
-    return STATUS_BAD_USAGE;
-}
-
-static int run_command(const struct command *command, char **words)
-{
-    __attribute__((cleanup(arguments_deinit))) struct arguments arguments;
-    arguments_init(&arguments, command);
-    if (!arguments_parse(&arguments, words))
-        return STATUS_BAD_USAGE;
-    if (arguments.help) {
-        help_print_command(&arguments, stdout);
-        return STATUS_OK;
-    }
-    return output_redirect(arguments.output) ? command->run(&arguments) : STATUS_BAD_INPUT;
-}
 
 static int dispatch(const char *name, char **words)
 {
@@ -54,11 +18,21 @@ static int dispatch(const char *name, char **words)
         help_print_overview(stdout);
         return STATUS_OK;
     }
-    for (const struct command *const *command = commands; *command; command++) {
-        if (strcmp(name, (*command)->name) == 0)
-            return run_command(*command, words);
-    }
-    return refuse_command(name);
+    return command_run(name, words);
+}
+
+/* The parent then sees what it would have seen of a launched program. */
+static int end_by_signal(int number)
+{
+    /* A core file of profinj would replace the program's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number;
 }
 
 int main(int argc, char **argv)
@@ -68,5 +42,6 @@ int main(int argc, char **argv)
         return STATUS_BAD_USAGE;
     }
     output_init();
-    return output_finish(dispatch(argv[1], argv + 2));
+    int status = output_finish(dispatch(argv[1], argv + 2));
+    return status > STATUS_SIGNAL ? end_by_signal(status - STATUS_SIGNAL) : status;
 }

@@ -5,6 +5,7 @@ analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
 subdir('base')
 subdir('render')
 subdir('cli')
+subdir('launch')
 subdir('commands')
 
 analyzer_library = static_library('analyzer', analyzer_sources,

@@ -12,6 +12,10 @@ enum exit_status {
     STATUS_BAD_INPUT,
     STATUS_BAD_USAGE,
     STATUS_LIMIT_PASSED,
+    /* Of a program that was to be launched, as in a shell. */
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL = 256, /* plus a signal's number: profinj ends by that signal */
 };
 
 /* The common options that a command takes. One of its own hides a common one of the same name. */
@@ -51,5 +55,8 @@ struct command {
 
 /* Ended by NULL. */
 extern const struct command *const commands[];
+
+/* Parses `words`, up to a NULL, and runs the command of that name. Returns an exit_status. */
+int command_run(const char *name, char **words);
 
 #endif

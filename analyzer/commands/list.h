@@ -1,6 +1,7 @@
 /* The commands, in the order of the help. Whoever includes this defines COMMAND. */
 
 /* Recording. */
+COMMAND(record)
 
 /* Reading stacks. */
 

@@ -1,5 +1,6 @@
 analyzer_sources += files(
   # Recording.
+  'record.c',
 
   # Reading stacks.
 
