@@ -5,6 +5,7 @@ analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
 subdir('base')
 subdir('render')
 subdir('cli')
+subdir('code')
 subdir('launch')
 subdir('commands')
 
