@@ -1,0 +1,26 @@
+/* Attributes that the library uses throughout. */
+#ifndef PROFINJ_CORE_COMPILER_H
+#define PROFINJ_CORE_COMPILER_H
+
+/* Also needs a line in exports.map. */
+#define EXPORT __attribute__((visibility("default")))
+
+/* Reached with one load, and never through the loader, which may allocate. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* On a variable's declaration: address it directly, not through the offset table. */
+#define HIDDEN __attribute__((visibility("hidden")))
+
+#define NOINLINE __attribute__((noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* a - b, or 0 where b is greater. */
+#define EXCESS(a, b) ((a) > (b) ? (a) - (b) : 0)
+
+#endif

@@ -1,0 +1,85 @@
+/* What the library needs of the processor. May be used anywhere. */
+#ifndef PROFINJ_CORE_MACHINE_X86_64_H
+#define PROFINJ_CORE_MACHINE_X86_64_H
+
+#include <elf.h>
+#include <signal.h>
+
+#include "preload/core/compiler.h"
+#include "preload/unwind/registers_x86_64.h"
+
+enum {
+    MACHINE_ELF = EM_X86_64
+};
+
+static ALWAYS_INLINE uint64_t machine_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+static ALWAYS_INLINE uint64_t machine_cycles_ordered(void)
+{
+    unsigned cpu;
+    return __builtin_ia32_rdtscp(&cpu);
+}
+
+static inline uintptr_t machine_context_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RIP];
+}
+
+static inline uintptr_t machine_context_sp(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* The syscall instruction leaves its return address in rcx, and the flags in r11. */
+static inline bool machine_context_in_syscall(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    greg_t distance = registers[REG_RCX] - registers[REG_RIP];
+    return (distance == 0 || distance == 2) && registers[REG_R11] == registers[REG_EFL];
+}
+
+/* The frame that called a hook. */
+struct caller {
+    uintptr_t pc;
+    uintptr_t sp;
+    uintptr_t frame_pointer;
+};
+
+/* The caller of the function that this stands in, which thereby gets a frame pointer. */
+#define THIS_CALLER()                                            \
+    ((struct caller){(uintptr_t)__builtin_return_address(0),     \
+                     (uintptr_t)__builtin_frame_address(0) + 16, \
+                     *(const uintptr_t *)__builtin_frame_address(0)})
+
+static ALWAYS_INLINE void machine_registers_of_caller(const struct caller *caller,
+                                                      struct unwind_registers *registers)
+{
+    registers->value[UNWIND_PC] = caller->pc;
+    registers->value[UNWIND_SP] = caller->sp;
+    registers->value[UNWIND_RBP] = caller->frame_pointer;
+    registers->known = 1 << UNWIND_PC | 1 << UNWIND_SP | 1 << UNWIND_RBP;
+    registers->after_call = true;
+}
+
+/* The registers of the function that this is inlined into. They hold until it returns. */
+static ALWAYS_INLINE void machine_registers_here(struct unwind_registers *registers)
+{
+    uint64_t *value = registers->value;
+    __asm__ volatile("mov %%rbx, %0; mov %%rbp, %1; mov %%rsp, %2; mov %%r12, %3; mov %%r13, %4;"
+                     "mov %%r14, %5; mov %%r15, %6; lea 0(%%rip), %%rax; mov %%rax, %7"
+                     : "=m"(value[UNWIND_RBX]), "=m"(value[UNWIND_RBP]), "=m"(value[UNWIND_SP]),
+                       "=m"(value[UNWIND_R12]), "=m"(value[UNWIND_R13]), "=m"(value[UNWIND_R14]),
+                       "=m"(value[UNWIND_R15]), "=m"(value[UNWIND_PC])
+                     :
+                     : "rax");
+    registers->known = UNWIND_CALL_KNOWN;
+    registers->after_call = false;
+}
+
+/* Calls a function with the stack pointer at `top`, which is aligned to 16 bytes. */
+void machine_call_on_stack(void *argument, void (*function)(void *), void *top);
+
+#endif

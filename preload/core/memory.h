@@ -1,0 +1,43 @@
+/* The library's own memory, and reads of the program's. Raw system calls: may be used anywhere. */
+#ifndef PROFINJ_CORE_MEMORY_H
+#define PROFINJ_CORE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    PAGE_BYTES = 4096
+};
+
+struct address_range {
+    uintptr_t start;
+    uintptr_t end;
+};
+
+static inline bool address_range_holds(struct address_range range, uintptr_t address)
+{
+    return address - range.start < range.end - range.start;
+}
+
+static inline uintptr_t page_round_down(uintptr_t size)
+{
+    return size & -(uintptr_t)PAGE_BYTES;
+}
+
+static inline uintptr_t page_round_up(uintptr_t size)
+{
+    return page_round_down(size + PAGE_BYTES - 1);
+}
+
+/* Zeroed pages that cost nothing until touched, or NULL. */
+void *memory_map(size_t size);
+void memory_unmap(void *memory, size_t size);
+
+/* The same, but a forked child finds them zero again. */
+void *memory_map_unforked(size_t size);
+
+/* Copies from memory that may not be mapped. */
+bool memory_read(uintptr_t address, void *buffer, size_t size);
+
+#endif

@@ -1,0 +1,63 @@
+/* The start and end of recording in one process image. The inline functions work anywhere. */
+#ifndef PROFINJ_CORE_PROCESS_H
+#define PROFINJ_CORE_PROCESS_H
+
+#include <stdatomic.h>
+
+#include "preload/core/compiler.h"
+#include "preload/core/settings.h"
+#include "preload/core/syscall_x86_64.h"
+#include "preload/dump/format.h"
+
+enum process_phase {
+    PROCESS_UNSTARTED,
+    PROCESS_STARTING,
+    PROCESS_STARTED, /* the signals are claimed, even if recording has stopped since */
+    PROCESS_IDLE,    /* never started: every hook only forwards */
+};
+
+struct process {
+    /* In a page that any kind of fork wipes, so that no child writes to its parent's dump. */
+    _Atomic bool *is_recording;
+    _Atomic enum process_phase phase;
+    struct settings settings;
+    uint32_t pid;
+    bool is_forked;
+    bool is_first;         /* of its run */
+    uint64_t run_start_ns; /* on CLOCK_MONOTONIC */
+    const char *program;   /* its path */
+};
+
+extern HIDDEN struct process process;
+
+/* Whether the dump is open. For pauses, see window.h. */
+static ALWAYS_INLINE bool process_is_recording(void)
+{
+    /* Relaxed: a writer that misses the end of recording still writes into a valid chunk. */
+    return atomic_load_explicit(process.is_recording, memory_order_relaxed);
+}
+
+static inline bool process_has_mode(enum dump_mode modes)
+{
+    return process.settings.modes & modes;
+}
+
+/* False in a child of vfork or of a raw clone, which must leave the library's state alone. */
+static inline bool process_is_own(void)
+{
+    return SYSCALL(SYS_getpid) == process.pid;
+}
+
+/* Starts the library unless that has been tried. The caller holds no lock of libc or of malloc. */
+void process_start(void);
+
+/* Gives a forked child a dump of its own. */
+void process_start_forked(void);
+
+/* Completes the dump. Returns false if there was nothing to complete. May be called anywhere. */
+bool process_finish(enum dump_end end, int status);
+
+/* Goes on recording after process_finish(), because the exec failed. */
+void process_resume(void);
+
+#endif

@@ -1,0 +1,39 @@
+/*
+ * This process image's dump, as a sparse file that is mapped piece by piece and needs no
+ * descriptor. All but dump_file_create() may be called anywhere, while the process records.
+ */
+#ifndef PROFINJ_DUMP_FILE_H
+#define PROFINJ_DUMP_FILE_H
+
+#include <stdbool.h>
+
+#include "preload/core/compiler.h"
+#include "preload/dump/format.h"
+
+extern HIDDEN struct dump_header *dump_header;
+
+/* A mapped chunk, and where it lies in the file. */
+struct chunk_mapping {
+    struct dump_chunk *chunk;
+    uint64_t offset;
+    uint32_t size;
+};
+
+/* Creates the dump in the run's directory. Returns false, having said why, if it cannot. */
+bool dump_file_create(void);
+
+/* Replaces a mapping, which may be empty, with a new chunk of `size` bytes, or at least `least`. */
+bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size);
+
+/* Cuts the file to size, and `last` to what it holds if it ends the file. No chunk follows. */
+void dump_file_close(struct chunk_mapping *last);
+
+/* Undoes dump_file_close(), after an exec that failed. */
+void dump_file_reopen(void);
+
+static inline void dump_count_loss(enum dump_loss loss)
+{
+    atomic_fetch_add(&dump_header->losses[loss], 1);
+}
+
+#endif

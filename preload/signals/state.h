@@ -1,0 +1,31 @@
+/* What the files of this directory keep for each thread. */
+#ifndef PROFINJ_SIGNALS_STATE_H
+#define PROFINJ_SIGNALS_STATE_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "preload/core/memory.h"
+
+struct perf_event;
+
+/* Which of the hidden signals the program believes to be blocked. See mask.h. */
+struct mask_view {
+    uint64_t always;
+    uint64_t never;
+    uint64_t parked; /* really blocked, because one of the program's own is waiting */
+};
+
+struct thread_signals {
+    int number; /* the signal that this thread's timer sends */
+    int timer;
+    bool has_timer;
+    struct perf_event *events; /* those that signal this thread */
+    struct mask_view view;
+    struct address_range own_stack; /* the alternate stack that the kernel knows */
+    bool has_own_stack;
+    stack_t program_stack; /* the one that the program set */
+};
+
+#endif

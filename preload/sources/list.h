@@ -1,0 +1,17 @@
+/* The sources. Each defines `const struct source NAME_source`, and is called in this order. */
+#ifndef PROFINJ_SOURCES_LIST_H
+#define PROFINJ_SOURCES_LIST_H
+
+#define FOR_EACH_SOURCE(X) \
+    X(CPU, cpu)            \
+    X(FAULTS, faults)      \
+    X(HEAP, heap)          \
+    X(STATUS, status)
+
+#define SOURCE_ID(id, name) SOURCE_##id,
+enum source_id {
+    FOR_EACH_SOURCE(SOURCE_ID) SOURCE_COUNT
+};
+#undef SOURCE_ID
+
+#endif
