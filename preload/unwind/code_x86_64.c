@@ -1,0 +1,92 @@
+#include "preload/unwind/code_x86_64.h"
+
+#include <elf.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <ucontext.h>
+
+enum {
+    OPCODE_CALL = 0xe8,
+    OPCODE_GROUP_5 = 0xff,
+    GROUP_5_CALL = 2,
+    DIRECT_CALL_SIZE = 5,
+    LONGEST_CALL = 7, /* without prefixes */
+    ENTRY_SIZE = 96,
+};
+
+/* The size of the indirect call that starts at `code`, or 0. */
+static size_t indirect_call_size(const uint8_t *code)
+{
+    unsigned mode = code[1] >> 6, operation = code[1] >> 3 & 7, memory = code[1] & 7;
+    if (code[0] != OPCODE_GROUP_5 || operation != GROUP_5_CALL)
+        return 0;
+    if (mode == 3)
+        return 2;
+    bool has_index = memory == 4;
+    bool absolute = mode == 0 && (has_index ? code[2] & 7 : memory) == 5;
+    return 2 + has_index + (mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0);
+}
+
+bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *target)
+{
+    uint8_t code[LONGEST_CALL + 1] = {0};
+    /* The call may be the first thing in its mapping. */
+    size_t size = LONGEST_CALL;
+    while (size && reader_copy(reader, address - size, size, code + LONGEST_CALL - size) != size)
+        size--;
+    *target = 0;
+    for (size = 2; size <= LONGEST_CALL; size++)
+        if (indirect_call_size(code + LONGEST_CALL - size) == size)
+            return true;
+    int32_t distance;
+    memcpy(&distance, code + LONGEST_CALL - sizeof(distance), sizeof(distance));
+    *target = address + distance;
+    return code[LONGEST_CALL - DIRECT_CALL_SIZE] == OPCODE_CALL;
+}
+
+bool code_returns_from_signal(struct reader *reader, uintptr_t address)
+{
+    /* mov $15, %rax or %eax; syscall */
+    static const uint8_t wide[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    static const uint8_t narrow[] = {0xb8, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    uint8_t code[sizeof(wide)] = {0};
+    reader_copy(reader, address, sizeof(code), code);
+    return memcmp(code, wide, sizeof(wide)) == 0 || memcmp(code, narrow, sizeof(narrow)) == 0;
+}
+
+/* glibc does not export the address, but shows it in any context that it makes. */
+static uintptr_t find_context_end(void)
+{
+    uintptr_t stack[16];
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof(stack)}};
+    makecontext(&context, NULL, 0);
+    return *(const uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
+}
+
+bool code_ends_context(uintptr_t address)
+{
+    static _Atomic uintptr_t context_end;
+    if (!atomic_load(&context_end))
+        atomic_store(&context_end, find_context_end());
+    return address == atomic_load(&context_end);
+}
+
+bool code_is_entry(struct reader *reader, uintptr_t address)
+{
+    uintptr_t loader = getauxval(AT_BASE);
+    uint64_t entry;
+    return address - getauxval(AT_ENTRY) < ENTRY_SIZE ||
+           (reader_word(reader, loader + offsetof(Elf64_Ehdr, e_entry), &entry) &&
+            address - (loader + entry) < ENTRY_SIZE);
+}
+
+uint16_t code_checksum(struct reader *reader, uintptr_t address)
+{
+    /* An aligned block lies in one page, so it can be read if the address can. */
+    uint64_t words[8] = {0}, sum = 0;
+    reader_copy(reader, address - address % sizeof(words), sizeof(words), words);
+    for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
+        sum = (sum ^ sum >> 32 ^ words[i]) * 0x9e3779b97f4a7c15;
+    return (uint16_t)(sum >> 48);
+}

@@ -1,0 +1,22 @@
+/* What a few bytes of machine code tell without a decoder. May be used in a signal handler. */
+#ifndef PROFINJ_UNWIND_CODE_X86_64_H
+#define PROFINJ_UNWIND_CODE_X86_64_H
+
+#include "preload/unwind/reader.h"
+
+/* Whether a call can end just before `address`. The target is 0 unless the call is direct. */
+bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *target);
+
+/* Whether the code makes the rt_sigreturn system call. */
+bool code_returns_from_signal(struct reader *reader, uintptr_t address);
+
+/* Whether this is the return address that makecontext() plants. */
+bool code_ends_context(uintptr_t address);
+
+/* Whether the address is in the first instructions that the loader or the program runs. */
+bool code_is_entry(struct reader *reader, uintptr_t address);
+
+/* A digest of the code around an address, which tells when a JIT compiler has replaced it. */
+uint16_t code_checksum(struct reader *reader, uintptr_t address);
+
+#endif

@@ -1,0 +1,216 @@
+#include "preload/unwind/private_library.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/user.h>
+
+#include "preload/core/syscall_x86_64.h"
+
+enum {
+    MAX_SEGMENTS = 16
+};
+
+struct headers {
+    Elf64_Ehdr file;
+    Elf64_Phdr segments[MAX_SEGMENTS];
+};
+
+static uintptr_t page_above(uintptr_t address)
+{
+    return (address + PAGE_SIZE - 1) & PAGE_MASK;
+}
+
+static bool read_headers(int descriptor, struct headers *headers)
+{
+    const Elf64_Ehdr *file = &headers->file;
+    return SYSCALL(SYS_pread64, descriptor, headers, sizeof(*headers), 0) == sizeof(*headers) &&
+           *(const uint32_t *)file->e_ident == *(const uint32_t *)ELFMAG &&
+           file->e_type == ET_DYN && file->e_machine == EM_X86_64 &&
+           file->e_phoff == sizeof(*file) && file->e_phnum <= MAX_SEGMENTS;
+}
+
+static bool map_segment(struct private_library *library, int descriptor, const Elf64_Phdr *segment)
+{
+    if (segment->p_flags == PF_R && segment->p_vaddr == segment->p_offset)
+        return true; /* the mapping that reserved the space already shows it */
+    int protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                     (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    uintptr_t start = (uintptr_t)library->base + segment->p_vaddr;
+    uintptr_t file_end = page_above(start + segment->p_filesz);
+    uintptr_t end = page_above(start + segment->p_memsz);
+    if (segment->p_memsz > segment->p_filesz) {
+        library->zero_start = (char *)start + segment->p_filesz;
+        library->zero_end = (char *)file_end;
+    }
+    start &= PAGE_MASK;
+    return SYSCALL(SYS_mmap, start, file_end - start, protection, MAP_PRIVATE | MAP_FIXED,
+                   descriptor, segment->p_offset & PAGE_MASK) > 0 &&
+           (end == file_end || SYSCALL(SYS_mmap, file_end, end - file_end, protection,
+                                       MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1, 0) > 0);
+}
+
+static bool map_file(struct private_library *library, int descriptor)
+{
+    struct headers headers = {0};
+    if (!read_headers(descriptor, &headers))
+        return false;
+    const Elf64_Phdr *end = headers.segments + headers.file.e_phnum;
+    size_t size = 0;
+    for (const Elf64_Phdr *segment = headers.segments; segment < end; segment++)
+        if (segment->p_type == PT_LOAD)
+            size = segment->p_vaddr + segment->p_memsz;
+    long base = SYSCALL(SYS_mmap, NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (base < 0)
+        return false;
+    library->base = (char *)base;
+    const Elf64_Dyn *dynamic = NULL;
+    for (const Elf64_Phdr *segment = headers.segments; segment < end; segment++) {
+        if (segment->p_type == PT_LOAD && !map_segment(library, descriptor, segment)) {
+            SYSCALL(SYS_munmap, base, size);
+            return false;
+        }
+        if (segment->p_type == PT_DYNAMIC)
+            dynamic = (const Elf64_Dyn *)(library->base + segment->p_vaddr);
+    }
+    library->dynamic = dynamic;
+    return dynamic != NULL;
+}
+
+bool private_library_map(struct private_library *library, const char *path)
+{
+    long descriptor = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool mapped = map_file(library, (int)descriptor);
+    SYSCALL(SYS_close, descriptor);
+    return mapped;
+}
+
+static uint64_t dynamic_value(const struct private_library *library, int64_t tag)
+{
+    for (const Elf64_Dyn *entry = library->dynamic; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+static const void *dynamic_table(const struct private_library *library, int64_t tag)
+{
+    return library->base + dynamic_value(library, tag);
+}
+
+static uintptr_t symbol_address(const struct private_library *library, size_t index)
+{
+    const Elf64_Sym *symbol = (const Elf64_Sym *)dynamic_table(library, DT_SYMTAB) + index;
+    if (symbol->st_shndx != SHN_UNDEF)
+        return (uintptr_t)library->base + symbol->st_value;
+    return private_runtime_import((const char *)dynamic_table(library, DT_STRTAB) +
+                                  symbol->st_name);
+}
+
+static bool relocate(const struct private_library *library, int64_t table_tag, int64_t size_tag)
+{
+    const Elf64_Rela *entry = dynamic_table(library, table_tag);
+    for (size_t left = dynamic_value(library, size_tag) / sizeof(*entry); left; left--, entry++) {
+        uintptr_t *place = (uintptr_t *)(library->base + entry->r_offset);
+        switch (ELF64_R_TYPE(entry->r_info)) {
+        case R_X86_64_RELATIVE:
+            *place = (uintptr_t)library->base + entry->r_addend;
+            break;
+        case R_X86_64_64:
+        case R_X86_64_GLOB_DAT:
+        case R_X86_64_JUMP_SLOT:
+            *place = symbol_address(library, ELF64_R_SYM(entry->r_info)) + entry->r_addend;
+            break;
+        case R_X86_64_NONE:
+        case R_X86_64_DTPMOD64: /* only of use to __tls_get_addr, which the runtime refuses */
+        case R_X86_64_DTPOFF64:
+            break;
+        default:
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An even entry is an address to relocate; an odd one is a bitmap of the next 63 words. */
+static void relocate_packed(const struct private_library *library)
+{
+    enum {
+        TAG_RELRSZ = 35,
+        TAG_RELR = 36
+    }; /* elf.h names them from glibc 2.36 on */
+    const uint64_t *entry = dynamic_table(library, TAG_RELR);
+    uintptr_t *place = (uintptr_t *)library->base;
+    for (size_t left = dynamic_value(library, TAG_RELRSZ) / sizeof(*entry); left; left--, entry++) {
+        if (*entry % 2 == 0) {
+            place = (uintptr_t *)(library->base + *entry);
+            *place++ += (uintptr_t)library->base;
+            continue;
+        }
+        for (int bit = 1; bit < 64; bit++, place++)
+            if (*entry >> bit & 1)
+                *place += (uintptr_t)library->base;
+    }
+}
+
+static bool link_library(const struct private_library *library)
+{
+    for (volatile char *byte = library->zero_start; byte < library->zero_end; byte++)
+        *byte = 0;
+    relocate_packed(library);
+    return dynamic_value(library, DT_GNU_HASH) && relocate(library, DT_RELA, DT_RELASZ) &&
+           relocate(library, DT_JMPREL, DT_PLTRELSZ);
+}
+
+/* A fork may have cut an earlier attempt short, so each starts from the file's own contents. */
+static void discard_changes(const struct private_library *library)
+{
+    const Elf64_Ehdr *file = (const Elf64_Ehdr *)library->base;
+    const Elf64_Phdr *segment = (const Elf64_Phdr *)(file + 1);
+    for (int left = file->e_phnum; left; left--, segment++) {
+        uintptr_t start = (uintptr_t)library->base + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
+            SYSCALL(SYS_madvise, start & PAGE_MASK, start % PAGE_SIZE + segment->p_memsz,
+                    MADV_DONTNEED);
+    }
+}
+
+bool private_library_use(struct private_library *library, bool (*prepare)(void))
+{
+    if (atomic_load(&library->linked))
+        return library->usable;
+    if (!library->dynamic || !private_lock_take(&library->lock))
+        return false;
+    if (!atomic_load(&library->linked)) {
+        discard_changes(library);
+        library->usable = link_library(library) && prepare();
+        atomic_store(&library->linked, true);
+    }
+    private_lock_release(&library->lock);
+    return library->usable;
+}
+
+void *private_library_find(const struct private_library *library, const char *name)
+{
+    const struct {
+        uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+        uint64_t filter[];
+    } *table = dynamic_table(library, DT_GNU_HASH);
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *chains = buckets + table->bucket_count;
+    const Elf64_Sym *symbols = dynamic_table(library, DT_SYMTAB);
+    const char *names = dynamic_table(library, DT_STRTAB);
+
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    for (uint32_t index = buckets[hash % table->bucket_count]; index; index++) {
+        if (strcmp(names + symbols[index].st_name, name) == 0)
+            return library->base + symbols[index].st_value;
+        if (chains[index - table->first_symbol] & 1)
+            break;
+    }
+    return NULL;
+}

@@ -1,0 +1,35 @@
+/*
+ * Shared libraries that are loaded without the dynamic loader.
+ *
+ * The program cannot see such a library: it has no link map, no name and no TLS, and imports only
+ * from private_runtime.h. Mapping it costs a few system calls, and linking it waits for the first
+ * use. Its constructors do not run. private_library_map() is for start-up; the rest may be called
+ * in a signal handler, with all signals blocked.
+ */
+#ifndef PROFINJ_UNWIND_PRIVATE_LIBRARY_H
+#define PROFINJ_UNWIND_PRIVATE_LIBRARY_H
+
+#include <elf.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "preload/unwind/private_runtime.h"
+
+struct private_library {
+    char *base;
+    const Elf64_Dyn *dynamic;
+    char *zero_start, *zero_end; /* the zeroed data that shares a page with data from the file */
+    private_lock lock;
+    atomic_bool linked;
+    bool usable;
+};
+
+bool private_library_map(struct private_library *library, const char *path);
+
+/* Whether the library can be called. The first use links it and runs `prepare`. */
+bool private_library_use(struct private_library *library, bool (*prepare)(void));
+
+/* The address of an exported name, or NULL. */
+void *private_library_find(const struct private_library *library, const char *name);
+
+#endif

@@ -1,0 +1,79 @@
+#include "preload/unwind/reader.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "preload/core/syscall_x86_64.h"
+
+/* Some sandboxes refuse process_vm_readv. */
+static atomic_bool copying_refused;
+
+void reader_init(struct reader *reader)
+{
+    memset(reader, 0, offsetof(struct reader, windows));
+}
+
+/* The kernel reads the new mask before it rejects the operation. */
+static bool is_readable(uintptr_t address)
+{
+    return SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+static bool fill_window(struct reader *reader, uintptr_t start, uint8_t *window)
+{
+    if (!reader->pinned && !atomic_load(&copying_refused)) {
+        /* The process id would not do: it names no memory once the main thread has ended. */
+        if (!reader->tid)
+            reader->tid = (int)SYSCALL(SYS_gettid);
+        struct iovec to = {window, READER_WINDOW_SIZE}, from = {(void *)start, READER_WINDOW_SIZE};
+        long copied = SYSCALL(SYS_process_vm_readv, reader->tid, &to, 1, &from, 1, 0);
+        if (copied >= 0 || copied == -EFAULT || copied == -ENOMEM)
+            return copied == READER_WINDOW_SIZE;
+        atomic_store(&copying_refused, true);
+    }
+    if (!is_readable(start))
+        return false;
+    /* Not memcpy: a sanitizer that wraps it would object to the bytes around those asked for. */
+    size_t size = READER_WINDOW_SIZE;
+    __asm__ volatile("rep movsb" : "+D"(window), "+S"(start), "+c"(size) : : "memory");
+    return true;
+}
+
+static const uint8_t *find_window(struct reader *reader, uintptr_t start)
+{
+    if (!start)
+        return NULL;
+    int oldest = 0;
+    for (int i = 0; i < READER_WINDOWS; i++) {
+        if (reader->starts[i] == start) {
+            reader->last_use[i] = ++reader->clock;
+            return reader->windows[i];
+        }
+        if (reader->last_use[i] < reader->last_use[oldest])
+            oldest = i;
+    }
+    if (!fill_window(reader, start, reader->windows[oldest]))
+        return NULL;
+    reader->starts[oldest] = start;
+    reader->last_use[oldest] = ++reader->clock;
+    return reader->windows[oldest];
+}
+
+size_t reader_copy(struct reader *reader, uintptr_t address, size_t size, void *bytes)
+{
+    size_t done = 0;
+    while (done < size) {
+        size_t offset = (address + done) % READER_WINDOW_SIZE;
+        const uint8_t *window = find_window(reader, address + done - offset);
+        if (!window)
+            break;
+        size_t part = READER_WINDOW_SIZE - offset;
+        if (part > size - done)
+            part = size - done;
+        memcpy((uint8_t *)bytes + done, window + offset, part);
+        done += part;
+    }
+    return done;
+}

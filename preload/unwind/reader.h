@@ -1,0 +1,44 @@
+/*
+ * Checked reads of the process's own memory, for the length of one walk.
+ *
+ * The live part of the thread's stack is read directly. The kernel copies everything else, so an
+ * address that is bad, or is unmapped meanwhile, fails the read. May be used in a signal handler.
+ */
+#ifndef PROFINJ_UNWIND_READER_H
+#define PROFINJ_UNWIND_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    READER_WINDOWS = 6,
+    READER_WINDOW_SIZE = 512,
+};
+
+struct reader {
+    uintptr_t direct_low, direct_high;
+    /* Whether a page that is found readable can be trusted to stay so, which is much cheaper. */
+    bool pinned;
+    int tid;
+    uint32_t clock;
+    uintptr_t starts[READER_WINDOWS];
+    uint32_t last_use[READER_WINDOWS];
+    uint8_t windows[READER_WINDOWS][READER_WINDOW_SIZE];
+};
+
+void reader_init(struct reader *reader);
+
+/* Returns how many of the bytes could be read. */
+size_t reader_copy(struct reader *reader, uintptr_t address, size_t size, void *bytes);
+
+static inline bool reader_word(struct reader *reader, uintptr_t address, uint64_t *word)
+{
+    if (address >= reader->direct_low && address < reader->direct_high && address % 8 == 0) {
+        *word = *(const uint64_t *)address;
+        return true;
+    }
+    return reader_copy(reader, address, sizeof(*word), word) == sizeof(*word);
+}
+
+#endif

@@ -1,0 +1,45 @@
+#include "preload/unwind/rule.h"
+
+static bool leave_signal_frame(struct reader *reader, uintptr_t sp, struct unwind_registers *caller)
+{
+    ucontext_t context;
+    size_t size = sizeof(context.uc_mcontext.gregs);
+    if (reader_copy(reader, sp + offsetof(ucontext_t, uc_mcontext.gregs), size,
+                    context.uc_mcontext.gregs) != size)
+        return false;
+    unwind_registers_from_context(&context, caller);
+    return true;
+}
+
+bool rule_apply(const struct rule *rule, struct reader *reader,
+                const struct unwind_registers *frame, struct unwind_registers *caller)
+{
+    if (rule->kind == RULE_SIGNAL)
+        return leave_signal_frame(reader, frame->value[UNWIND_SP], caller);
+    if (rule->kind != RULE_FRAME || !register_is_known(frame, rule->base))
+        return false;
+    uint64_t base = frame->value[rule->base];
+    uint64_t cfa = base + rule->offset;
+    if (rule->flags & RULE_INDIRECT) {
+        if (!reader_word(reader, cfa, &cfa))
+            return false;
+        cfa += rule->addend;
+    }
+    uint32_t known = 1 << UNWIND_SP;
+    caller->value[UNWIND_SP] = cfa;
+    for (int i = 0; i < RULE_SLOTS; i++) {
+        struct rule_slot slot = rule->slots[i];
+        uint64_t *value = &caller->value[rule_registers[i]];
+        bool found = false;
+        if (slot.place < RULE_AT_CFA) {
+            *value = frame->value[slot.place];
+            found = register_is_known(frame, slot.place);
+        } else if (slot.place != RULE_LOST) {
+            found = reader_word(reader, rule_slot_address(slot, base, cfa), value);
+        }
+        known |= (uint32_t)found << rule_registers[i];
+    }
+    caller->known = known;
+    caller->after_call = true;
+    return register_is_known(caller, UNWIND_PC);
+}

@@ -1,0 +1,85 @@
+/*
+ * A rule tells how to get from a frame at one address to its caller. The CFA, DWARF's canonical
+ * frame address, is the caller's stack pointer. May be used anywhere.
+ */
+#ifndef PROFINJ_UNWIND_RULE_H
+#define PROFINJ_UNWIND_RULE_H
+
+#include "preload/unwind/reader.h"
+#include "preload/unwind/registers_x86_64.h"
+
+enum rule_kind {
+    RULE_NONE,       /* the method has no answer here */
+    RULE_FRAME,      /* the fields below describe the frame */
+    RULE_ROOT,       /* there is no caller */
+    RULE_SIGNAL,     /* the kernel's signal frame is at the stack pointer */
+    RULE_EXPRESSION, /* the tables must be evaluated with real values */
+    RULE_INVALID,    /* no frame can be at this address */
+};
+
+enum rule_flag {
+    RULE_INDIRECT = 1 << 0, /* the CFA is the word at base + offset, plus the addend */
+    /* The CFA is rsp or rbp plus the offset, the return address lies just below it, and rbp is
+     * kept or lies in the frame. */
+    RULE_SIMPLE = 1 << 1,
+    RULE_NOT_CALLED = 1 << 2, /* a return address that was planted, so no call precedes it */
+    RULE_GENERATED = 1 << 3,  /* outside any module: valid while the checksum of the code holds */
+    RULE_DOUBTFUL = 1 << 4,   /* takes an indirect jump for a tail call */
+};
+
+/* Where a value of the caller is. Below RULE_AT_CFA, it is in the register of that number. */
+enum rule_place {
+    RULE_AT_CFA = 16,
+    RULE_AT_BASE,
+    RULE_LOST,
+};
+
+struct rule_slot {
+    unsigned short place : 5;
+    short words : 11;
+};
+
+enum {
+    RULE_SLOT_RBP,
+    RULE_SLOT_PC,
+    RULE_SLOTS = 7,
+    RULE_MAX_WORDS = 1023,
+};
+
+/* The register that each slot restores. */
+static const uint8_t rule_registers[RULE_SLOTS] = {
+    UNWIND_RBP, UNWIND_PC, UNWIND_RBX, UNWIND_R12, UNWIND_R13, UNWIND_R14, UNWIND_R15,
+};
+
+/* The first eight bytes are all that a simple rule needs. */
+struct rule {
+    int32_t offset;
+    uint8_t kind : 4;
+    uint8_t base : 4;
+    uint8_t flags;
+    struct rule_slot slots[RULE_SLOTS];
+    int16_t addend;
+    uint16_t checksum;
+};
+
+static inline bool register_is_known(const struct unwind_registers *registers, unsigned number)
+{
+    return registers->known >> number & 1;
+}
+
+static inline bool rule_returns_below_cfa(const struct rule *rule)
+{
+    return rule->slots[RULE_SLOT_PC].place == RULE_AT_CFA && rule->slots[RULE_SLOT_PC].words == -1;
+}
+
+/* The address of a slot that is in memory. */
+static inline uintptr_t rule_slot_address(struct rule_slot slot, uintptr_t base, uintptr_t cfa)
+{
+    return (slot.place == RULE_AT_CFA ? cfa : base) + (intptr_t)slot.words * 8;
+}
+
+/* Finds the caller by a RULE_FRAME or RULE_SIGNAL. */
+bool rule_apply(const struct rule *rule, struct reader *reader,
+                const struct unwind_registers *frame, struct unwind_registers *caller);
+
+#endif

@@ -1,0 +1,61 @@
+#include "preload/unwind/rule_search.h"
+
+#include <dlfcn.h>
+
+#include "preload/unwind/code_x86_64.h"
+#include "preload/unwind/tables.h"
+
+/* A return address with no call before it is real only if it was planted to end a stack. */
+static void describe_planted(struct reader *reader, uintptr_t pc, struct rule *rule)
+{
+    tables_rule(reader, pc, rule);
+    bool root = rule->kind == RULE_ROOT || code_ends_context(pc);
+    *rule = (struct rule){.kind = root ? RULE_ROOT : RULE_INVALID, .flags = RULE_NOT_CALLED};
+}
+
+static void consult_tables(struct reader *reader, uintptr_t pc, bool after_call, struct rule *rule)
+{
+    uintptr_t target;
+    if (code_returns_from_signal(reader, pc)) {
+        *rule = (struct rule){.kind = RULE_SIGNAL, .flags = RULE_NOT_CALLED};
+    } else if (after_call && !code_follows_call(reader, pc, &target)) {
+        describe_planted(reader, pc, rule);
+    } else {
+        tables_rule(reader, pc - after_call, rule);
+        if (rule->kind == RULE_NONE && code_is_entry(reader, pc))
+            rule->kind = RULE_ROOT;
+    }
+}
+
+/* Returns false if the answer says nothing about the code, and so must not be kept. */
+static bool work_out(struct reader *reader, uintptr_t pc, bool after_call, enum rule_method method,
+                     struct rule *rule)
+{
+    *rule = (struct rule){.kind = RULE_NONE};
+    if (!tables_ready())
+        return false;
+    if (method == RULE_BY_TABLES)
+        consult_tables(reader, pc, after_call, rule);
+    return true;
+}
+
+void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule_method method,
+                 struct rule *rule)
+{
+    if (!rule_address_is_valid(pc)) {
+        *rule = (struct rule){.kind = RULE_INVALID};
+        return;
+    }
+    uint64_t key = rule_key(pc, after_call, method);
+    if (rule_cache_find(key, RULE_WORDS, rule) &&
+        (!(rule->flags & RULE_GENERATED) || rule->checksum == code_checksum(reader, pc)))
+        return;
+    if (!work_out(reader, pc, after_call, method, rule))
+        return;
+    struct dl_find_object module;
+    if (_dl_find_object((void *)pc, &module) != 0) {
+        rule->flags |= RULE_GENERATED;
+        rule->checksum = code_checksum(reader, pc);
+    }
+    rule_cache_store(key, rule);
+}

@@ -1,0 +1,236 @@
+#include "preload/unwind/tables.h"
+
+#include <dlfcn.h>
+#include <libunwind.h>
+
+#include "preload/unwind/private_library.h"
+#include "preload/unwind/symbolic.h"
+
+enum {
+    /* libunwind reads a byte at a time. This ends a table that loops, in a few milliseconds. */
+    MAX_READS = 1 << 17,
+    /* The DW_EH_PE_ encodings that linkers use in .eh_frame_hdr. */
+    ENCODING_SIZE_MASK = 0x07,
+    ENCODING_FOUR_BYTES = 0x03,
+    ENCODING_INDEX = 0x3b,
+};
+
+struct index_header {
+    uint8_t version, pointer_encoding, count_encoding, entry_encoding;
+    int32_t eh_frame;
+    uint32_t count;
+};
+
+/* One use of libunwind, on a real frame or on marks that stand for symbols. */
+struct query {
+    struct reader *reader;
+    uintptr_t address;
+    const struct unwind_registers *frame;
+    struct symbol_table *symbols;
+    uint32_t reads;
+    bool covered, root;
+    struct unwind_registers caller;
+    unw_proc_info_t function;
+};
+
+static struct private_library library;
+static unw_addr_space_t space;
+static struct {
+    __typeof__(unw_create_addr_space) *create_addr_space;
+    __typeof__(unw_set_caching_policy) *set_caching_policy;
+    __typeof__(unw_init_remote) *init_remote;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_reg;
+    int (*dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
+                                     unw_proc_info_t *, int, void *);
+} libunwind;
+
+/*
+ * Marks are far from every address and from each other's sums, and are odd. So of all that an
+ * expression can do to one, only adding whole words leaves it recognisable.
+ */
+static uint64_t mark_of(struct symbolic value)
+{
+    uint64_t spread = (value.symbol + 1) * 0x9e3779b97f4a7c15;
+    return (spread | 1ULL << 62 | 1) + value.offset;
+}
+
+static struct symbolic symbolic_of(const struct symbol_table *symbols, uint64_t mark)
+{
+    for (uint32_t symbol = 0; symbol < SYMBOL_FIRST_DERIVED + symbols->count; symbol++) {
+        int64_t offset = (int64_t)(mark - mark_of((struct symbolic){symbol, 0}));
+        if (offset == (int32_t)offset && offset % 8 == 0)
+            return (struct symbolic){symbol, (int32_t)offset};
+    }
+    return SYMBOLIC_UNKNOWN;
+}
+
+static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
+                         void *argument)
+{
+    (void)unused;
+    struct query *query = argument;
+    if (write || ++query->reads > MAX_READS)
+        return -UNW_EINVAL;
+    if (query->symbols && address >> 56) {
+        *value = mark_of(symbolic_load(query->symbols, symbolic_of(query->symbols, address)));
+        return 0;
+    }
+    return reader_word(query->reader, address, value) ? 0 : -UNW_EINVAL;
+}
+
+static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *value,
+                           int write, void *argument)
+{
+    (void)unused;
+    const struct query *query = argument;
+    if (write || number < 0 || number >= UNWIND_REGISTER_COUNT)
+        return -UNW_EBADREG;
+    if (number == UNWIND_PC)
+        *value = query->address;
+    else if (query->symbols)
+        *value = mark_of((struct symbolic){number, 0});
+    else if (register_is_known(query->frame, number))
+        *value = query->frame->value[number];
+    else
+        return -UNW_EBADREG;
+    return 0;
+}
+
+/* Never fails with UNW_ENOINFO, on which libunwind would guess from rbp and report success. */
+static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *function,
+                         int need_unwind_info, void *argument)
+{
+    (void)unused;
+    struct query *query = argument;
+    struct dl_find_object module;
+    struct index_header header;
+    if (_dl_find_object((void *)address, &module) != 0)
+        return -UNW_EINVAL;
+    uintptr_t index = (uintptr_t)module.dlfo_eh_frame;
+    if (reader_copy(query->reader, index, sizeof(header), &header) != sizeof(header) ||
+        header.version != 1 || header.entry_encoding != ENCODING_INDEX ||
+        header.count_encoding != ENCODING_FOUR_BYTES ||
+        (header.pointer_encoding & ENCODING_SIZE_MASK) != ENCODING_FOUR_BYTES)
+        return -UNW_EINVAL;
+    unw_dyn_info_t table = {
+        .start_ip = (uintptr_t)module.dlfo_map_start,
+        .end_ip = (uintptr_t)module.dlfo_map_end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = index,
+                  .table_len = header.count,
+                  .table_data = index + sizeof(header)},
+    };
+    if (libunwind.dwarf_search_unwind_table(space, address, &table, function, need_unwind_info,
+                                            query) < 0)
+        return -UNW_EINVAL;
+    query->covered = true;
+    return 0;
+}
+
+static void release_function(unw_addr_space_t unused, unw_proc_info_t *function, void *argument)
+{
+    (void)unused, (void)function, (void)argument;
+}
+
+static int find_registered_code(unw_addr_space_t unused, unw_word_t *list, void *argument)
+{
+    (void)unused, (void)list, (void)argument;
+    return -UNW_ENOINFO;
+}
+
+static bool create_space(void *unused)
+{
+    (void)unused;
+    unw_accessors_t accessors = {
+        .find_proc_info = find_function,
+        .put_unwind_info = release_function,
+        .get_dyn_info_list_addr = find_registered_code,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+    };
+    space = libunwind.create_addr_space(&accessors, 0);
+    return space && libunwind.set_caching_policy(space, UNW_CACHE_NONE) == 0;
+}
+
+static bool prepare(void)
+{
+#define FIND(name) (libunwind.name = private_library_find(&library, "_Ux86_64_" #name))
+    return FIND(create_addr_space) && FIND(set_caching_policy) && FIND(init_remote) && FIND(step) &&
+           FIND(get_reg) && FIND(dwarf_search_unwind_table) &&
+           private_runtime_call(create_space, NULL);
+#undef FIND
+}
+
+bool tables_start(void)
+{
+    return private_library_map(&library, LIBUNWIND_PATH);
+}
+
+bool tables_ready(void)
+{
+    return private_library_use(&library, prepare);
+}
+
+static bool step(void *argument)
+{
+    struct query *query = argument;
+    unw_cursor_t cursor;
+    if (libunwind.init_remote(&cursor, space, query) < 0)
+        return false;
+    int result = libunwind.step(&cursor);
+    query->root = result == 0 && query->covered;
+    if (result <= 0)
+        return false;
+    query->caller.after_call = true;
+    for (int number = 0; number < UNWIND_REGISTER_COUNT; number++)
+        if (UNWIND_CALL_KNOWN >> number & 1 &&
+            libunwind.get_reg(&cursor, number, &query->caller.value[number]) == 0)
+            query->caller.known |= 1U << number;
+    return register_is_known(&query->caller, UNWIND_PC);
+}
+
+void tables_rule(struct reader *reader, uintptr_t address, struct rule *rule)
+{
+    struct symbol_table symbols;
+    symbols.count = 0;
+    struct query query = {.reader = reader, .address = address, .symbols = &symbols};
+    if (!private_runtime_call(step, &query)) {
+        *rule = (struct rule){.kind = query.root ? RULE_ROOT : RULE_NONE};
+        return;
+    }
+    struct symbolic values[RULE_SLOTS];
+    for (int i = 0; i < RULE_SLOTS; i++)
+        values[i] = symbolic_of(&symbols, query.caller.value[rule_registers[i]]);
+    struct symbolic cfa = symbolic_of(&symbols, query.caller.value[UNWIND_SP]);
+    if (!symbolic_to_rule(&symbols, cfa, values, rule))
+        *rule = (struct rule){.kind = RULE_EXPRESSION};
+}
+
+bool tables_evaluate(struct reader *reader, const struct unwind_registers *frame,
+                     struct unwind_registers *caller)
+{
+    struct query query = {
+        .reader = reader,
+        .address = frame->value[UNWIND_PC] - frame->after_call,
+        .frame = frame,
+    };
+    bool found = private_runtime_call(step, &query);
+    *caller = query.caller;
+    return found;
+}
+
+static bool look_up(void *argument)
+{
+    struct query *query = argument;
+    return find_function(space, query->address, &query->function, false, query) == 0;
+}
+
+bool tables_function(struct reader *reader, uintptr_t address, uintptr_t *start, uintptr_t *end)
+{
+    struct query query = {.reader = reader, .address = address};
+    bool found = private_runtime_call(look_up, &query);
+    *start = query.function.start_ip;
+    *end = query.function.end_ip;
+    return found;
+}

@@ -1,0 +1,45 @@
+#include "preload/unwind/unwinder.h"
+
+#include "preload/unwind/private_runtime.h"
+#include "preload/unwind/tables.h"
+
+const char *unwind_start(void)
+{
+    if (!tables_start())
+        return "cannot load " LIBUNWIND_PATH;
+    return NULL;
+}
+
+void unwind_forget(uintptr_t start, uintptr_t end)
+{
+    rule_cache_forget(start, end);
+}
+
+void unwind_after_fork(void)
+{
+    private_runtime_after_fork();
+}
+
+size_t unwinder_size(uint32_t depth)
+{
+    return sizeof(struct unwinder) + (depth + 2) * sizeof(uintptr_t) +
+           (depth + 1) * sizeof(struct step) +
+           depth * (sizeof(struct memo_frame) + MEMO_CHECKS_PER_FRAME * sizeof(struct memo_check));
+}
+
+struct unwinder *unwinder_init(void *memory, uint32_t depth)
+{
+    struct unwinder *unwinder = memory;
+    *unwinder = (struct unwinder){.depth = depth};
+    unwinder->steps = (struct step *)(unwinder->frames + depth + 2);
+    unwinder->memo = (struct memo_frame *)(unwinder->steps + depth + 1);
+    unwinder->checks = (struct memo_check *)(unwinder->memo + depth);
+    return unwinder;
+}
+
+void unwinder_set_stack(struct unwinder *unwinder, uintptr_t low, uintptr_t high)
+{
+    unwinder->stack_low = low;
+    unwinder->stack_high = high & -sizeof(uintptr_t);
+    unwinder->count = unwinder->joinable = 0;
+}

@@ -1,0 +1,160 @@
+/* The general walk: all registers, any stack, and rules that are not yet known. */
+#include <sys/user.h>
+
+#include "preload/dump/format.h"
+#include "preload/unwind/caller.h"
+
+enum {
+    /* How often the stack pointer may fail to rise, as it does from one stack to another. */
+    MAX_STACK_SWITCHES = 16,
+    MAX_FRAMES = 1 << 21,
+    /* On average, a walk may pass this many frames beyond the depth in search of the root. */
+    DEEP_ALLOWANCE = 2048,
+    MAX_DEBT = 1 << 22,
+};
+
+enum outcome {
+    WALK_BROKEN,
+    WALK_WHOLE,   /* it reached a root, or the memo's candidates */
+    WALK_SKIPPED, /* the candidates are further up the stack */
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    struct reader reader;
+    struct memo_cursor cursor;
+    uint32_t count;   /* of steps */
+    uint32_t trusted; /* the steps before the first guess */
+    uint32_t switches;
+};
+
+static void enter_stack(struct walk *walk, uintptr_t sp)
+{
+    const struct unwinder *unwinder = walk->unwinder;
+    if (walk->reader.direct_high || !unwinder_owns(unwinder, sp))
+        return;
+    walk->reader.direct_low = sp & PAGE_MASK;
+    walk->reader.direct_high = unwinder->stack_high;
+}
+
+static struct step describe(const struct walk *walk, const struct frame *frame)
+{
+    const struct unwind_registers *registers = &frame->registers;
+    struct step step = {.pc = registers->value[UNWIND_PC], .sp = registers->value[UNWIND_SP]};
+    if (register_is_known(registers, UNWIND_RBP))
+        step.bp = registers->value[UNWIND_RBP];
+    if (registers->after_call && !(frame->rule.flags & RULE_NOT_CALLED))
+        step.flags |= STEP_AFTER_CALL;
+    if (!unwinder_owns(walk->unwinder, step.sp) || step.sp % 8)
+        step.flags |= STEP_OPAQUE;
+    return step;
+}
+
+/* Of a stack that is too deep, the leaf's end must come from steps. */
+static bool may_join(const struct walk *walk)
+{
+    const struct unwinder *unwinder = walk->unwinder;
+    return walk->cursor.candidates + walk->count <= unwinder->depth ||
+           walk->count >= unwinder->depth - unwinder_root_share(unwinder);
+}
+
+/*
+ * Whether to go on through a stack that is deeper than the depth. When recent walks have used up
+ * the allowance, the root's end comes from the memo, as far as it is still in place.
+ */
+static bool may_go_deep(struct walk *walk, uintptr_t sp)
+{
+    const struct unwinder *unwinder = walk->unwinder;
+    if (!unwinder_owns(unwinder, sp))
+        walk->cursor.candidates = 0;
+    if (memo_advance(unwinder, &walk->cursor, sp))
+        memo_verify(unwinder, &walk->cursor);
+    bool root_end_known = walk->cursor.candidates >= unwinder_root_share(unwinder);
+    return unwinder->debt <= (root_end_known ? 0 : MAX_DEBT);
+}
+
+/* Walks on from `leaf`, which it leaves by `*leaf_method` or a later one. */
+static enum outcome follow(struct walk *walk, const struct frame *leaf,
+                           enum caller_method *leaf_method)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    struct frame frames[2];
+    walk->cursor = memo_begin(unwinder);
+    walk->count = walk->switches = 0;
+    walk->trusted = UINT32_MAX;
+    for (const struct frame *frame = leaf;;) {
+        struct step step = describe(walk, frame);
+        enter_stack(walk, step.sp);
+        if (!(step.flags & STEP_OPAQUE) && memo_advance(unwinder, &walk->cursor, step.sp) &&
+            may_join(walk) &&
+            memo_joins(unwinder, &walk->cursor, step.pc, step.sp, step.bp, step.flags))
+            return WALK_WHOLE;
+        if (walk->count == MAX_FRAMES ||
+            (walk->count == unwinder->depth && !may_go_deep(walk, step.sp)))
+            return walk->cursor.candidates ? WALK_SKIPPED : WALK_BROKEN;
+
+        struct step *kept = unwinder_step(unwinder, walk->count++);
+        *kept = step;
+        if (frame->rule.kind == RULE_ROOT) {
+            walk->cursor.candidates = 0;
+            return WALK_WHOLE;
+        }
+        struct frame *caller = &frames[walk->count % 2];
+        enum caller_method method = CALLER_BY_TABLES;
+        if (!caller_find(&walk->reader, frame, frame == leaf ? leaf_method : &method, kept, caller))
+            return WALK_BROKEN;
+        if (kept->flags & STEP_GUESSED && walk->trusted > walk->count)
+            walk->trusted = walk->count;
+        if (caller->registers.value[UNWIND_SP] <= step.sp) {
+            kept->flags |= STEP_OPAQUE;
+            if (++walk->switches > MAX_STACK_SWITCHES)
+                return WALK_BROKEN;
+        }
+        frame = caller;
+    }
+}
+
+static void finish(struct walk *walk, enum outcome outcome, struct unwind_stack *stack)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    uint32_t kept = walk->cursor.candidates;
+    uint32_t leaf_share = unwinder->depth - unwinder_root_share(unwinder);
+    if (outcome == WALK_BROKEN) {
+        /* A guess counts only if the rest of the chain unwinds. */
+        uint32_t count = walk->count > unwinder->depth ? leaf_share : walk->count;
+        memo_finish_truncated(unwinder, count < walk->trusted ? count : walk->trusted, stack);
+    } else if (outcome == WALK_WHOLE && kept + walk->count <= unwinder->depth) {
+        memo_finish(unwinder, kept, walk->count, stack);
+    } else {
+        memo_finish_deep(unwinder, kept, walk->count, outcome == WALK_WHOLE, stack);
+    }
+}
+
+static void settle_debt(struct unwinder *unwinder, uint32_t walked)
+{
+    uint32_t debt = unwinder->debt + (walked > unwinder->depth ? walked - unwinder->depth : 0);
+    unwinder->debt = debt > DEEP_ALLOWANCE ? debt - DEEP_ALLOWANCE : 0;
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *registers,
+                   struct unwind_stack *stack)
+{
+    struct walk walk;
+    walk.unwinder = unwinder;
+    reader_init(&walk.reader);
+    if (registers->value[UNWIND_PC] <= DUMP_FRAME_FIRST_ADDRESS) {
+        memo_finish_truncated(unwinder, 0, stack);
+        return;
+    }
+
+    /* The module that this very thread is running cannot be unloaded under it. */
+    struct frame leaf = {.registers = *registers};
+    walk.reader.pinned = unwinder_owns(unwinder, registers->value[UNWIND_SP]);
+    frame_identify(&walk.reader, &leaf);
+    walk.reader.pinned = false;
+
+    enum caller_method method = CALLER_BY_TABLES;
+    enum outcome outcome = follow(&walk, &leaf, &method);
+    settle_debt(unwinder, walk.count);
+    finish(&walk, outcome, stack);
+}

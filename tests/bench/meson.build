@@ -1,0 +1,4 @@
+executable('bench_unwind', 'unwind.c', unwind_sources,
+  include_directories: root_include,
+  dependencies: [unwind_dependencies, dependency('libunwind')],
+  build_by_default: false)
