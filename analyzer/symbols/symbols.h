@@ -138,6 +138,7 @@ struct jit_facts {
     uint32_t pid;
     uint64_t start_realtime_ns;
     uint64_t start_monotonic_ns;
+    uint64_t end_realtime_ns; /* 0 if it is not known to have ended */
     const char *directory;    /* the working directory at start, or NULL */
     const char *jitdump_path; /* of a mapped file named jit-PID.dump, or NULL */
 };
@@ -148,6 +149,7 @@ struct jit_code {
     const char *label;               /* as the runtime wrote it, with its mark of the tier */
     uint64_t address;
     uint64_t size;
+    uint32_t tid;     /* of the thread that compiled it; 0 in a perf map */
     bool has_time;    /* false in a perf map */
     uint64_t load_ns; /* since the dump's start */
 };
@@ -199,5 +201,19 @@ uint64_t symbols_module_mtime_ns(const struct module *module);
  * cannot write. Every command that reads a run calls it once.
  */
 void symbols_keep(struct symbols *symbols);
+
+/* What `symbols_pack` did for one module. */
+struct packed_module {
+    const struct module *module;
+    enum module_detail detail;
+    uint64_t size;
+};
+
+/*
+ * Copies the files of a module into the directory of each run that has it. Returns false with a
+ * line in `*error`, which the caller frees. A module that is missing gets a warning instead.
+ */
+bool symbols_pack(struct symbols *symbols, const struct module *module,
+                  struct packed_module *packed, char **error);
 
 #endif

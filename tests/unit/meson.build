@@ -7,3 +7,6 @@ foreach name : unit_tests
     dependencies: [analyzer_dependency, cmocka],
     build_by_default: false))
 endforeach
+
+# The integration tests compare its output with that of llvm-symbolizer.
+executable('symbolize', 'symbolize.c', dependencies: analyzer_dependency)

@@ -1,0 +1,30 @@
+/* What tells one build of a module from every other. */
+#ifndef PROFINJ_SYMBOLS_BUILD_H
+#define PROFINJ_SYMBOLS_BUILD_H
+
+#include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/symbols.h"
+
+struct build {
+    char *id;  /* the build id in hex; "" if it has none */
+    char *key; /* the build id, or else made of the file's size, time and name */
+    uint64_t file_size;
+    uint64_t mtime_ns;
+    struct path_list paths;           /* where processes loaded it from; at least one */
+    struct path_list run_directories; /* of the dumps that name it */
+    uint8_t *image;                   /* for a module with no file */
+    size_t image_size;
+};
+
+/* The caller frees it. */
+char *build_key(const struct module_facts *facts);
+
+void build_init(struct build *build, const struct module_facts *facts);
+/* Takes note of another process's facts about the same build. */
+void build_add_facts(struct build *build, const struct module_facts *facts);
+void build_deinit(struct build *build);
+
+bool build_matches(const struct build *build, const struct elf_file *file);
+
+#endif

@@ -1,0 +1,52 @@
+/*
+ * The DWARF of one module: from an address to its line and its chain of inlined calls.
+ *
+ * Units are indexed at once, and each is read when first needed. They are dealt out to shards, each
+ * with a libdw session of its own, so that different shards may be prepared at the same time.
+ */
+#ifndef PROFINJ_SYMBOLS_DEBUG_INFO_H
+#define PROFINJ_SYMBOLS_DEBUG_INFO_H
+
+#include "analyzer/symbols/module_files.h"
+#include "analyzer/symbols/source_functions.h"
+
+enum {
+    DEBUG_INFO_SHARDS = 4
+};
+
+struct source_frame {
+    struct source_function *function; /* NULL where there are only lines, as in assembly */
+    const char *file;
+    uint32_t line;
+};
+
+struct debug_info;
+
+/* Both arguments must outlive it. The files must have DWARF. */
+struct debug_info *debug_info_create(const struct module_files *files,
+                                     const struct symbol_table *symbols);
+void debug_info_destroy(struct debug_info *info);
+
+/* Does the slow part of debug_info_find, if `address` is in a unit of this shard. */
+void debug_info_prepare(struct debug_info *info, unsigned shard, uint64_t address);
+
+/* Fills `frames`, innermost first, and returns their number; 0 if nothing is known. */
+size_t debug_info_find(struct debug_info *info, uint64_t address,
+                       struct source_frame frames[MAX_DIE_DEPTH]);
+
+/* Adds the ranges of the compiled function at `address`. */
+void debug_info_function_ranges(struct debug_info *info, uint64_t address,
+                                struct range_index *ranges);
+
+/* Adds the path of each .dwo file that can be found, and the role under which a copy is kept. */
+void debug_info_list_split(struct debug_info *info, struct path_list *paths,
+                           struct path_list *roles);
+
+bool debug_info_is_empty(const struct debug_info *info);
+
+/* These two tell of what has been read so far. */
+bool debug_info_is_damaged(const struct debug_info *info);
+/* The path of a .dwo file that was not found, or NULL. */
+const char *debug_info_missing_split(const struct debug_info *info);
+
+#endif

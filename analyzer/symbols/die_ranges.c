@@ -1,0 +1,139 @@
+#include "analyzer/symbols/die_ranges.h"
+
+#include <dwarf.h>
+
+struct range_sink {
+    const struct range_index *code;
+    struct range_index *index;
+    size_t value;
+};
+
+struct range_context range_context_of(const struct debug_sections *sections, Dwarf_Die *unit)
+{
+    Dwarf_Half version = 0;
+    uint8_t offset_size = 4;
+    Dwarf_Addr base = 0;
+    dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, &offset_size);
+    dwarf_lowpc(unit, &base);
+    struct bytes lists = sections->of[version >= 5 ? DEBUG_RNGLISTS : DEBUG_RANGES];
+    unsigned address_base = version >= 5 ? DW_AT_addr_base : DW_AT_GNU_addr_base;
+    return (struct range_context){
+        .version = version,
+        .offset_size = offset_size,
+        .base_address = base,
+        .lists = lists,
+        .offsets = bytes_from(lists, die_number(unit, DW_AT_rnglists_base, 0)),
+        .addresses = bytes_from(sections->of[DEBUG_ADDR], die_number(unit, address_base, 0)),
+    };
+}
+
+struct range_context range_context_split(const struct range_context *context, Dwarf_Die *skeleton,
+                                         const struct debug_sections *sections)
+{
+    struct range_context split = *context;
+    if (context->version >= 5) {
+        size_t header_size = context->offset_size == 8 ? 20 : 12;
+        split.lists = sections->of[DEBUG_RNGLISTS];
+        split.offsets = bytes_from(split.lists, header_size);
+    } else {
+        split.lists = bytes_from(context->lists, die_number(skeleton, DW_AT_GNU_ranges_base, 0));
+    }
+    return split;
+}
+
+static void add_range(const struct range_sink *sink, uint64_t start, uint64_t end)
+{
+    if (start != 0 && start < end && range_index_find(sink->code, start, NULL))
+        range_index_add(sink->index, start, end, sink->value);
+}
+
+/* Offsets from the base of a discarded function could land in real code. */
+static void add_offsets(const struct range_sink *sink, uint64_t base, uint64_t start, uint64_t end)
+{
+    if (base < UINT64_MAX - 1)
+        add_range(sink, base + start, base + end);
+}
+
+static void read_old_list(const struct range_context *context, struct bytes list,
+                          const struct range_sink *sink)
+{
+    for (uint64_t base = context->base_address;;) {
+        uint64_t start = bytes_fixed(&list, 8);
+        uint64_t end = bytes_fixed(&list, 8);
+        if (start == 0 && end == 0)
+            return;
+        if (start == UINT64_MAX)
+            base = end ? end : UINT64_MAX;
+        else
+            add_offsets(sink, base, start, end);
+    }
+}
+
+static uint64_t read_address(const struct range_context *context, struct bytes *list,
+                             bool is_indexed)
+{
+    if (!is_indexed)
+        return bytes_fixed(list, 8);
+    struct bytes slot = bytes_from(context->addresses, bytes_uleb(list) * 8);
+    return bytes_fixed(&slot, 8);
+}
+
+static void read_list(const struct range_context *context, struct bytes list,
+                      const struct range_sink *sink)
+{
+    for (uint64_t base = context->base_address, start;;) {
+        uint64_t kind = bytes_fixed(&list, 1);
+        switch (kind) {
+        case DW_RLE_base_addressx:
+        case DW_RLE_base_address:
+            start = read_address(context, &list, kind == DW_RLE_base_addressx);
+            base = start ? start : UINT64_MAX;
+            break;
+        case DW_RLE_startx_endx:
+        case DW_RLE_start_end:
+            start = read_address(context, &list, kind == DW_RLE_startx_endx);
+            add_range(sink, start, read_address(context, &list, kind == DW_RLE_startx_endx));
+            break;
+        case DW_RLE_startx_length:
+        case DW_RLE_start_length:
+            start = read_address(context, &list, kind == DW_RLE_startx_length);
+            add_range(sink, start, start + bytes_uleb(&list));
+            break;
+        case DW_RLE_offset_pair:
+            start = bytes_uleb(&list);
+            add_offsets(sink, base, start, bytes_uleb(&list));
+            break;
+        default:
+            return;
+        }
+    }
+}
+
+static struct bytes find_list(const struct range_context *context, Dwarf_Attribute *attribute)
+{
+    uint64_t number = attribute_number(attribute, UINT64_MAX);
+    if (dwarf_whatform(attribute) != DW_FORM_rnglistx)
+        return bytes_from(context->lists, number);
+    struct bytes slot = bytes_from(context->offsets, number * context->offset_size);
+    uint64_t offset = bytes_fixed(&slot, context->offset_size);
+    return slot.failed ? slot : bytes_from(context->offsets, offset);
+}
+
+bool die_ranges_add(const struct range_context *context, Dwarf_Die *die,
+                    const struct range_index *code, struct range_index *index, size_t value)
+{
+    const struct range_sink sink = {code, index, value};
+    size_t count = index->count;
+    Dwarf_Attribute attribute;
+    Dwarf_Addr start, end;
+    if (dwarf_hasattr(die, DW_AT_ranges) && dwarf_attr(die, DW_AT_ranges, &attribute)) {
+        if (context->version >= 5)
+            read_list(context, find_list(context, &attribute), &sink);
+        else
+            read_old_list(context, find_list(context, &attribute), &sink);
+    } else if (dwarf_hasattr(die, DW_AT_high_pc) && dwarf_lowpc(die, &start) == 0 &&
+               dwarf_highpc(die, &end) == 0) {
+        add_range(&sink, start, end);
+    }
+    return index->count > count;
+}

@@ -1,0 +1,206 @@
+#include "analyzer/symbols/elf_file.h"
+
+#include <errno.h>
+#include <gelf.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/inflate.h"
+
+__attribute__((constructor)) static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+static struct bytes file_part(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    struct bytes rest = bytes_from(file->contents, offset);
+    struct bytes part = bytes_take(&rest, size);
+    file->is_damaged |= part.failed;
+    return part;
+}
+
+static void read_sections(struct elf_file *file, Elf *elf)
+{
+    size_t count, names;
+    if (elf_getshdrnum(elf, &count) != 0 || elf_getshdrstrndx(elf, &names) != 0 ||
+        count > file->contents.size / sizeof(Elf64_Shdr))
+        return;
+    file->sections = xcalloc(count, sizeof(*file->sections));
+    file->section_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct elf_section *section = &file->sections[i];
+        Elf64_Shdr *header = &section->header;
+        file->is_damaged |= !gelf_getshdr(elf_getscn(elf, i), header);
+        if (header->sh_type != SHT_NOBITS && header->sh_type != SHT_NULL)
+            section->stored = file_part(file, header->sh_offset, header->sh_size);
+        if (header->sh_flags & SHF_EXECINSTR)
+            range_index_add(&file->code, header->sh_addr, header->sh_addr + header->sh_size, i);
+    }
+    struct bytes strings = names < count ? file->sections[names].stored : (struct bytes){0};
+    for (size_t i = 0; i < count; i++)
+        file->sections[i].name = bytes_string_at(strings, file->sections[i].header.sh_name);
+    file->is_damaged |= count > 0 && (names >= count || !file->sections[names].name[0]);
+    range_index_sort(&file->code);
+}
+
+static void read_segments(struct elf_file *file, Elf *elf)
+{
+    size_t count;
+    if (elf_getphdrnum(elf, &count) != 0 || count > file->contents.size / sizeof(Elf64_Phdr))
+        return;
+    file->segments = xcalloc(count, sizeof(*file->segments));
+    file->segment_count = count;
+    for (size_t i = 0; i < count; i++)
+        gelf_getphdr(elf, (int)i, &file->segments[i]);
+}
+
+static char *build_id_in_notes(struct bytes notes)
+{
+    while (notes.size > 0) {
+        uint64_t name_size = bytes_fixed(&notes, 4);
+        uint64_t size = bytes_fixed(&notes, 4);
+        uint64_t type = bytes_fixed(&notes, 4);
+        struct bytes name = bytes_take(&notes, (name_size + 3) & ~3ULL);
+        struct bytes id = bytes_take(&notes, size);
+        if (type == NT_GNU_BUILD_ID && strcmp(bytes_string(&name), "GNU") == 0)
+            return hex_string(id.data, id.size);
+        bytes_take(&notes, -size & 3);
+    }
+    return NULL;
+}
+
+static char *find_build_id(const struct elf_file *file)
+{
+    char *id = NULL;
+    for (size_t i = 0; !id && i < file->section_count; i++) {
+        if (file->sections[i].header.sh_type == SHT_NOTE)
+            id = build_id_in_notes(file->sections[i].stored);
+    }
+    for (size_t i = 0; !id && i < file->segment_count; i++) {
+        struct bytes rest = bytes_from(file->contents, file->segments[i].p_offset);
+        if (file->segments[i].p_type == PT_NOTE)
+            id = build_id_in_notes(bytes_take(&rest, file->segments[i].p_filesz));
+    }
+    return id ? id : xstrdup("");
+}
+
+static struct elf_file *elf_file_parse(const char *path, struct bytes contents, bool is_mapped)
+{
+    struct elf_file *file = xcalloc(1, sizeof(*file));
+    *file = (struct elf_file){.path = xstrdup(path), .contents = contents, .is_mapped = is_mapped};
+    Elf *elf = elf_memory((char *)contents.data, contents.size);
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_ident[EI_DATA] != ELFDATA2LSB) {
+        elf_end(elf);
+        elf_file_destroy(file);
+        errno = ENOEXEC;
+        return NULL;
+    }
+    read_sections(file, elf);
+    read_segments(file, elf);
+    elf_end(elf);
+    file->is_damaged |= header.e_shoff != 0 && file->section_count == 0;
+    file->build_id = find_build_id(file);
+    return file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+    struct bytes contents;
+    struct stat status;
+    if (!file_map(path, &contents, &status))
+        return NULL;
+    struct elf_file *file = elf_file_parse(path, contents, true);
+    if (file)
+        file->mtime_ns = file_mtime_ns(&status);
+    return file;
+}
+
+struct elf_file *elf_file_adopt(const char *name, uint8_t *image, size_t size)
+{
+    return elf_file_parse(name, (struct bytes){.data = image, .size = size}, false);
+}
+
+void elf_file_destroy(struct elf_file *file)
+{
+    if (!file)
+        return;
+    for (size_t i = 0; i < file->section_count; i++)
+        free(file->sections[i].inflated);
+    if (file->is_mapped)
+        file_unmap(&file->contents);
+    else
+        free((void *)file->contents.data);
+    range_index_deinit(&file->code);
+    free(file->sections);
+    free(file->segments);
+    free(file->build_id);
+    free(file->path);
+    free(file);
+}
+
+struct elf_section *elf_file_find(const struct elf_file *file, const char *name)
+{
+    for (size_t i = 0; i < file->section_count; i++) {
+        struct elf_section *section = &file->sections[i];
+        bool is_legacy = starts_with(section->name, ".zdebug_");
+        if (section->stored.size > 0 && strcmp(section->name + 1 + is_legacy, name + 1) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+static uint8_t *inflate_section(const struct elf_section *section, size_t *size)
+{
+    enum {
+        COMPRESS_ZSTD = 2
+    }; /* ELFCOMPRESS_ZSTD, which older headers lack */
+    struct bytes stored = section->stored;
+    uint64_t type = bytes_fixed(&stored, 4);
+    if (section->header.sh_flags & SHF_COMPRESSED) {
+        bytes_take(&stored, 4);
+        *size = bytes_fixed(&stored, 8);
+        bytes_take(&stored, 8);
+    } else {
+        type = ELFCOMPRESS_ZLIB;
+        *size = __builtin_bswap64(bytes_fixed(&stored, 8));
+    }
+    if (type == COMPRESS_ZSTD)
+        return inflate_zstd(stored, *size);
+    return type == ELFCOMPRESS_ZLIB ? inflate_zlib(stored, *size) : NULL;
+}
+
+struct bytes elf_file_read(struct elf_file *file, const char *name)
+{
+    struct elf_section *section = elf_file_find(file, name);
+    if (!section || section->is_unreadable)
+        return (struct bytes){0};
+    if (!(section->header.sh_flags & SHF_COMPRESSED) && !starts_with(section->name, ".zdebug_"))
+        return section->stored;
+    if (!section->inflated)
+        section->inflated = inflate_section(section, &section->inflated_size);
+    if (section->inflated)
+        return (struct bytes){.data = section->inflated, .size = section->inflated_size};
+    section->is_unreadable = file->is_damaged = true;
+    return (struct bytes){0};
+}
+
+struct bytes elf_file_linked(const struct elf_file *file, const struct elf_section *section)
+{
+    size_t link = section->header.sh_link;
+    return link < file->section_count ? file->sections[link].stored : (struct bytes){0};
+}
+
+struct bytes elf_file_at(const struct elf_file *file, uint64_t address)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
+            struct bytes rest = bytes_from(file->contents, segment->p_offset);
+            return bytes_from(bytes_take(&rest, segment->p_filesz), address - segment->p_vaddr);
+        }
+    }
+    return (struct bytes){0};
+}

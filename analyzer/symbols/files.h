@@ -1,0 +1,55 @@
+/* Small jobs on paths and whole files. Returned strings are the caller's to free. */
+#ifndef PROFINJ_SYMBOLS_FILES_H
+#define PROFINJ_SYMBOLS_FILES_H
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "analyzer/symbols/bytes.h"
+
+bool starts_with(const char *text, const char *prefix);
+/* `prefixes` ends with NULL. */
+bool starts_with_any(const char *text, const char *const *prefixes);
+char *hex_string(const uint8_t *data, size_t size);
+
+const char *path_base(const char *path);
+char *path_directory(const char *path);
+/* `path` from `directory`, which may be NULL, with no "." and as few ".." as may be. */
+char *path_resolve(const char *directory, const char *path);
+
+/* Starts as all zero. */
+struct path_list {
+    char **paths;
+    size_t count;
+    size_t capacity;
+};
+
+/* Appends a path, unless it is there already. */
+__attribute__((format(printf, 2, 3))) void path_list_add(struct path_list *list, const char *format,
+                                                         ...);
+/* Appends all that a directory holds, except what is hidden. */
+void path_list_add_entries(struct path_list *list, const char *directory);
+/* Appends a path from malloc, which it takes over, without looking for its like. */
+void path_list_push(struct path_list *list, char *path);
+/* The sizes of the files, added up. */
+uint64_t path_list_file_size(const struct path_list *list);
+void path_list_deinit(struct path_list *list);
+
+#define AUTO_PATHS __attribute__((cleanup(path_list_deinit)))
+
+bool file_is_regular(const char *path);
+uint64_t file_mtime_ns(const struct stat *status);
+
+/* Maps a private copy of a regular file. Returns false with errno set; an empty file is fine. */
+bool file_map(const char *path, struct bytes *contents, struct stat *status);
+void file_unmap(struct bytes *contents);
+
+#define AUTO_UNMAP __attribute__((cleanup(file_unmap)))
+
+/*
+ * Copies a regular file with its time, for its owner alone, and makes the directories above it.
+ * The copy appears whole or not at all. Returns false with errno set.
+ */
+bool file_copy(const char *from, const char *to);
+
+#endif

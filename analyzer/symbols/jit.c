@@ -1,0 +1,221 @@
+#include "analyzer/symbols/jit.h"
+
+#include "analyzer/symbols/internal.h"
+#include "analyzer/symbols/jit_files.h"
+#include "analyzer/symbols/jit_label.h"
+#include "analyzer/symbols/jit_table.h"
+
+struct jit {
+    struct symbols *symbols;
+    struct jit_facts facts;
+    bool is_read;
+    struct bytes contents[JIT_FORMAT_COUNT];
+    struct jit_table table;
+    struct jit_code *codes;    /* one for each version; a function is made when first needed */
+    struct range_index ranges; /* the value is the version's number */
+    struct id_map located;     /* from an address and a version to a location's number */
+    struct jit *next;
+};
+
+struct jit *symbols_jit(struct symbols *symbols, const struct jit_facts *facts)
+{
+    struct jit *jit = xcalloc(1, sizeof(*jit));
+    *jit = (struct jit){.symbols = symbols, .facts = *facts, .next = symbols->jits};
+    const char **texts[] = {&jit->facts.run_directory, &jit->facts.host, &jit->facts.directory,
+                            &jit->facts.jitdump_path};
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+        *texts[i] = registry_text(&symbols->registry, *texts[i]);
+    return symbols->jits = jit;
+}
+
+static void read_file(struct jit *jit, enum jit_format format)
+{
+    AUTO_FREE char *path = jit_file_find(&jit->facts, format);
+    struct warnings *warnings = jit->symbols->warnings;
+    struct stat status;
+    if (!path)
+        return;
+    if (!file_map(path, &jit->contents[format], &status)) {
+        warnings_add(warnings, "damaged-jit-map",
+                     "cannot read %s (%m), so generated code may have no names", path);
+        return;
+    }
+    size_t damage =
+        (format == JIT_DUMP ? jitdump_read : perf_map_read)(jit->contents[format], &jit->table);
+    if (damage != SIZE_MAX)
+        warnings_add(
+            warnings, "damaged-jit-map",
+            "%s is damaged or cut short at byte %zu, so some generated code may have no name", path,
+            damage);
+}
+
+/* A runtime may write both files. The map then adds only what the jitdump lacks. */
+static void drop_repeated(struct jit_table *table, size_t dumped_count)
+{
+    struct id_map starts = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct jit_version *version = &table->versions[i];
+        if (i < dumped_count)
+            id_map_put(&starts, version->address, 0, 1);
+        if (i >= dumped_count && id_map_find(&starts, version->address, 0))
+            free(version->label);
+        else
+            table->versions[kept++] = *version;
+    }
+    table->count = kept;
+    id_map_deinit(&starts);
+}
+
+static void read_files(struct jit *jit)
+{
+    if (jit->is_read)
+        return;
+    jit->is_read = true;
+    read_file(jit, JIT_DUMP);
+    size_t dumped_count = jit->table.count;
+    read_file(jit, JIT_PERF_MAP);
+    drop_repeated(&jit->table, dumped_count);
+    jit->codes = xcalloc(jit->table.count, sizeof(*jit->codes));
+    uint64_t start_ns = jit->facts.start_monotonic_ns;
+    for (size_t i = 0; i < jit->table.count; i++) {
+        const struct jit_version *version = &jit->table.versions[i];
+        jit->codes[i] = (struct jit_code){
+            .label = version->label,
+            .address = version->address,
+            .size = version->size,
+            .tid = version->tid,
+            .has_time = version->has_time,
+            .load_ns =
+                version->has_time && version->time_ns > start_ns ? version->time_ns - start_ns : 0,
+        };
+        range_index_add(&jit->ranges, version->address, version->address + version->size, i);
+    }
+    range_index_sort(&jit->ranges);
+}
+
+static const struct function *version_function(struct jit *jit, size_t number)
+{
+    struct symbols *symbols = jit->symbols;
+    struct jit_code *code = &jit->codes[number];
+    if (code->function)
+        return code->function;
+    const struct jit_version *version = &jit->table.versions[number];
+    struct jit_label label = jit_label_parse(code->label);
+    struct function function = {.name = label.name,
+                                .module = symbols_generated_module(symbols),
+                                .file = label.file,
+                                .line = label.line,
+                                .is_named = true};
+    if (!label.file && version->line_count > 0 && jit->table.lines[version->first_line].file[0])
+        function.file = jit->table.lines[version->first_line].file;
+    function.file = symbols_mapped_file(symbols, function.file);
+    code->function = registry_function(&symbols->registry, function, 0, NULL);
+    jit_label_deinit(&label);
+    return code->function;
+}
+
+/* Whether version `a` is more likely than `b` to have been there at that time. */
+static bool is_likelier(const struct jit *jit, size_t a, size_t b, uint64_t time_ns)
+{
+    const struct jit_code *first = &jit->codes[a], *second = &jit->codes[b];
+    if (first->load_ns == second->load_ns)
+        return a > b;
+    /* A runtime may report code after it has begun to run it. */
+    if (first->load_ns > time_ns || second->load_ns > time_ns)
+        return first->load_ns < second->load_ns;
+    return first->load_ns > second->load_ns;
+}
+
+static void warn_if_ambiguous(struct jit *jit, uint64_t address, size_t chosen)
+{
+    for (const struct range_entry *entry = NULL;
+         !jit->codes[chosen].has_time &&
+         (entry = range_index_find(&jit->ranges, address, entry));) {
+        if (version_function(jit, entry->value) != version_function(jit, chosen)) {
+            warnings_add(jit->symbols->warnings, "reused-jit-address",
+                         "a perf map gives several names to one address and has no times, so the "
+                         "last name is shown; have the runtime write a jitdump instead");
+            return;
+        }
+    }
+}
+
+static struct frame version_frame(struct jit *jit, size_t number, uint64_t address)
+{
+    const struct jit_version *version = &jit->table.versions[number];
+    struct frame frame = {.function = version_function(jit, number)};
+    frame.file = frame.function->file;
+    const struct jit_line *found = NULL;
+    for (size_t i = 0; i < version->line_count; i++) {
+        const struct jit_line *line = &jit->table.lines[version->first_line + i];
+        if (line->offset > address - version->address)
+            break;
+        found = line;
+    }
+    if (found && found->file[0]) {
+        size_t scheme = starts_with(found->file, "file://") ? strlen("file://") : 0;
+        frame.file = symbols_mapped_file(jit->symbols, found->file + scheme);
+        frame.line = found->line;
+    }
+    frame.is_system = frame.file && starts_with(frame.file, "node:");
+    return frame;
+}
+
+const struct location *jit_lookup(struct jit *jit, uint64_t address, uint64_t time_ns)
+{
+    struct symbols *symbols = jit->symbols;
+    read_files(jit);
+    const struct range_entry *best = range_index_find(&jit->ranges, address, NULL);
+    if (!best) {
+        symbols->has_unknown_code = true;
+        return symbols_lookup(symbols, symbols_unknown_module(symbols), address);
+    }
+    for (const struct range_entry *entry = best;
+         (entry = range_index_find(&jit->ranges, address, entry));) {
+        if (is_likelier(jit, entry->value, best->value, time_ns))
+            best = entry;
+    }
+    uint32_t number = id_map_find(&jit->located, address, best->value);
+    if (number)
+        return symbols->registry.locations[number - 1];
+    warn_if_ambiguous(jit, address, best->value);
+    struct frame frame = version_frame(jit, best->value, address);
+    const struct location *location = registry_location(&symbols->registry, address, &frame, 1);
+    id_map_put(&jit->located, address, best->value, symbols->registry.location_count);
+    return location;
+}
+
+const struct jit_code *jit_list(struct jit *jit, size_t *count)
+{
+    read_files(jit);
+    for (size_t i = 0; i < jit->table.count; i++)
+        version_function(jit, i);
+    *count = jit->table.count;
+    return jit->codes;
+}
+
+void jit_keep_all(struct jit *jits)
+{
+    for (const struct jit *jit = jits; jit; jit = jit->next) {
+        for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++)
+            jit_file_keep(&jit->facts, format);
+    }
+}
+
+void jit_destroy_all(struct jit *jits)
+{
+    for (struct jit *jit = jits, *next; jit; jit = next) {
+        next = jit->next;
+        for (size_t i = 0; i < jit->table.count; i++)
+            free(jit->table.versions[i].label);
+        for (size_t i = 0; i < JIT_FORMAT_COUNT; i++)
+            file_unmap(&jit->contents[i]);
+        free(jit->table.versions);
+        free(jit->table.lines);
+        free(jit->codes);
+        range_index_deinit(&jit->ranges);
+        id_map_deinit(&jit->located);
+        free(jit);
+    }
+}

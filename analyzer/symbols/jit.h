@@ -1,0 +1,11 @@
+/* The generated code of each process. Most of the interface is in symbols.h. */
+#ifndef PROFINJ_SYMBOLS_JIT_H
+#define PROFINJ_SYMBOLS_JIT_H
+
+#include "analyzer/symbols/symbols.h"
+
+/* Both take the first of a list, or NULL. */
+void jit_keep_all(struct jit *jits);
+void jit_destroy_all(struct jit *jits);
+
+#endif

@@ -1,0 +1,76 @@
+#include "analyzer/symbols/jit_label.h"
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/symbols/demangle.h"
+#include "analyzer/symbols/files.h"
+
+/* Cuts a number, and the `separator` before it, off the end of `text`. Returns 0 if none is there.
+ */
+static uint32_t cut_number(char *text, char separator)
+{
+    char *mark = strrchr(text, separator);
+    if (!mark || !mark[1] || mark[1 + strspn(mark + 1, "0123456789")])
+        return 0;
+    *mark = '\0';
+    return strtoul(mark + 1, NULL, 10);
+}
+
+static const char *find_script(const char *text)
+{
+    static const char *const starts[] = {" /", " file://", " node:", NULL};
+    for (const char *space = text; (space = strchr(space, ' ')); space++) {
+        if (starts_with_any(space, starts))
+            return space;
+    }
+    return strrchr(text, ' ');
+}
+
+/* "*name /path/script.js:LINE:COLUMN", where the first sign is the tier. */
+static struct jit_label parse_v8(const char *text)
+{
+    text += text[0] && strchr("~^+*", text[0]);
+    text += text[0] == '\'';
+    const char *space = find_script(text);
+    size_t length = space ? (size_t)(space - text) : strlen(text);
+    struct jit_label label = {.name = length ? xstrndup(text, length) : xstrdup("(anonymous)")};
+    if (space && space[1]) {
+        label.file = xstrdup(space + 1 + (starts_with(space, " file://") ? strlen("file://") : 0));
+        uint32_t last = cut_number(label.file, ':'), before = cut_number(label.file, ':');
+        label.line = before ? before : last;
+    }
+    return label;
+}
+
+/* "py::name:/path/module.py" */
+static struct jit_label parse_python(const char *text)
+{
+    const char *colon = strchr(text + strlen("py::"), ':');
+    if (!colon)
+        return (struct jit_label){.name = xstrdup(text)};
+    return (struct jit_label){.name = xstrndup(text, colon - text), .file = xstrdup(colon + 1)};
+}
+
+struct jit_label jit_label_parse(const char *label)
+{
+    static const char *const v8[] = {
+        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:", NULL};
+    static const char *const julia[] = {"julia_", "japi1_", "japi3_", NULL};
+    if (starts_with_any(label, v8))
+        return parse_v8(strchr(label, ':') + 1);
+    if (starts_with(label, "py::"))
+        return parse_python(label);
+    if (is_mangled(label))
+        return (struct jit_label){.name = demangle(label)};
+    bool is_julia = starts_with_any(label, julia) && label[strlen("julia_")];
+    char *name = xstrdup(!label[0] ? "(anonymous)" : label + (is_julia ? strlen("julia_") : 0));
+    /* Julia numbers each compilation, and those of the wrappers through which it calls. */
+    if (is_julia || starts_with(label, "jfptr_"))
+        cut_number(name + 1, '_');
+    return (struct jit_label){.name = name};
+}
+
+void jit_label_deinit(struct jit_label *label)
+{
+    free(label->name);
+    free(label->file);
+}

@@ -1,0 +1,143 @@
+/* The format is that of tools/perf/Documentation/jitdump-specification.txt in Linux. */
+#include "analyzer/base/alloc.h"
+#include "analyzer/base/id_map.h"
+#include "analyzer/symbols/jit_table.h"
+
+enum {
+    MAGIC = 0x4a695444,
+    HEADER_SIZE = 40,
+    RECORD_HEADER_SIZE = 16,
+    FLAG_PROCESSOR_CLOCK = 1,
+    /* V8 and LLVM add this to the address of each line, for the ELF file that perf makes. */
+    PERF_TEXT_OFFSET = 0x40,
+};
+
+enum record_kind {
+    RECORD_LOAD,
+    RECORD_MOVE,
+    RECORD_LINES,
+};
+
+struct reader {
+    struct jit_table *table;
+    bool has_times;
+    struct id_map by_index; /* from a runtime's number for some code to its last version */
+    /* The lines of the code that will be loaded next. */
+    uint64_t lines_address;
+    size_t first_line;
+};
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct jit_line *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static void read_lines(struct reader *reader, struct bytes *record)
+{
+    struct jit_table *table = reader->table;
+    table->line_count = reader->first_line;
+    reader->lines_address = bytes_fixed(record, 8);
+    uint64_t lowest = UINT64_MAX;
+    const char *file = "";
+    for (uint64_t left = bytes_fixed(record, 8); left > 0 && !record->failed; left--) {
+        uint64_t offset = bytes_fixed(record, 8) - reader->lines_address;
+        uint32_t line = bytes_fixed(record, 4);
+        bytes_take(record, 4); /* discriminator */
+        const char *name = bytes_string(record);
+        file = strcmp(name, "\xff") == 0 ? file : name;
+        lowest = offset < lowest ? offset : lowest;
+        *ARRAY_PUSH(table->lines, table->line_count, table->line_capacity) =
+            (struct jit_line){offset, file, line};
+    }
+    if (record->failed)
+        table->line_count = reader->first_line;
+    for (size_t i = reader->first_line; lowest >= PERF_TEXT_OFFSET && i < table->line_count; i++)
+        table->lines[i].offset -= PERF_TEXT_OFFSET;
+    if (table->line_count > reader->first_line)
+        qsort(table->lines + reader->first_line, table->line_count - reader->first_line,
+              sizeof(*table->lines), compare_lines);
+}
+
+static void add_version(struct reader *reader, struct jit_version version, const char *label,
+                        uint64_t index)
+{
+    struct jit_table *table = reader->table;
+    version.label = xstrdup(label);
+    version.has_time = reader->has_times;
+    *ARRAY_PUSH(table->versions, table->count, table->capacity) = version;
+    id_map_put(&reader->by_index, index, 0, table->count);
+}
+
+static void read_load(struct reader *reader, struct bytes *record, uint64_t time_ns)
+{
+    struct jit_version version = {.time_ns = time_ns, .first_line = reader->first_line};
+    bytes_take(record, 4); /* process */
+    version.tid = bytes_fixed(record, 4);
+    bytes_take(record, 8); /* virtual address */
+    version.address = bytes_fixed(record, 8);
+    version.size = bytes_fixed(record, 8);
+    uint64_t index = bytes_fixed(record, 8);
+    const char *label = bytes_string(record);
+    record->failed |= version.address + version.size < version.address;
+    if (record->failed)
+        return;
+    if (version.address == reader->lines_address) {
+        version.line_count = reader->table->line_count - reader->first_line;
+        reader->first_line = reader->table->line_count;
+    }
+    add_version(reader, version, label, index);
+}
+
+static void read_move(struct reader *reader, struct bytes *record, uint64_t time_ns)
+{
+    bytes_take(record, 24); /* process, thread, virtual address, old address */
+    uint64_t address = bytes_fixed(record, 8);
+    bytes_take(record, 8); /* size */
+    uint64_t index = bytes_fixed(record, 8);
+    uint32_t number = id_map_find(&reader->by_index, index, 0);
+    if (record->failed || number == 0)
+        return;
+    struct jit_version version = reader->table->versions[number - 1];
+    version.address = address;
+    version.time_ns = time_ns;
+    add_version(reader, version, version.label, index);
+}
+
+static bool read_record(struct reader *reader, struct bytes *rest)
+{
+    uint64_t kind = bytes_fixed(rest, 4);
+    uint64_t size = bytes_fixed(rest, 4);
+    uint64_t time_ns = bytes_fixed(rest, 8);
+    struct bytes record = bytes_take(rest, size - RECORD_HEADER_SIZE);
+    if (kind == RECORD_LOAD)
+        read_load(reader, &record, time_ns);
+    else if (kind == RECORD_MOVE)
+        read_move(reader, &record, time_ns);
+    else if (kind == RECORD_LINES)
+        read_lines(reader, &record);
+    return !record.failed;
+}
+
+size_t jitdump_read(struct bytes dump, struct jit_table *table)
+{
+    struct bytes header = dump;
+    uint64_t magic = bytes_fixed(&header, 4);
+    bytes_take(&header, 4); /* version */
+    uint64_t header_size = bytes_fixed(&header, 4);
+    bytes_take(&header, 20); /* machine, padding, process, time */
+    uint64_t flags = bytes_fixed(&header, 8);
+    if (header.failed || magic != MAGIC || header_size < HEADER_SIZE || header_size > dump.size)
+        return 0;
+    struct reader reader = {.table = table,
+                            .has_times = !(flags & FLAG_PROCESSOR_CLOCK),
+                            .first_line = table->line_count};
+    size_t damage = SIZE_MAX;
+    for (struct bytes rest = bytes_from(dump, header_size); rest.size > 0;) {
+        size_t offset = dump.size - rest.size;
+        if (!read_record(&reader, &rest) && damage == SIZE_MAX)
+            damage = offset;
+    }
+    id_map_deinit(&reader.by_index);
+    return damage;
+}

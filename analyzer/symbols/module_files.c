@@ -1,0 +1,300 @@
+#include "analyzer/symbols/module_files.h"
+
+#include <errno.h>
+#include <libdeflate.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/symbols/debuginfod.h"
+#include "analyzer/symbols/store.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
+void module_files_list_places(const struct module_files *files, const char *path,
+                              struct path_list *list)
+{
+    const struct symbols_options *options = files->options;
+    if (options->sysroot)
+        path_list_add(list, "%s/%s", options->sysroot, path);
+    path_list_add(list, "%s", path);
+    for (size_t i = 0; i < options->debug_dir_count; i++) {
+        const char *directory = options->debug_dirs[i];
+        path_list_add(list, "%s/%s", directory, path_base(path));
+        path_list_add(list, "%s/%s", directory, path);
+        if (starts_with(path, SYSTEM_DEBUG_DIR))
+            path_list_add(list, "%s%s", directory, path + strlen(SYSTEM_DEBUG_DIR));
+    }
+}
+
+void module_files_list_beside(const struct module_files *files, const char *name,
+                              struct path_list *list)
+{
+    const char *recorded = files->build->paths.paths[0];
+    AUTO_FREE char *real = realpath(recorded, NULL);
+    const char *binaries[] = {recorded, real, files->binary ? files->binary->path : NULL};
+    for (size_t i = 0; i < ARRAY_LENGTH(binaries); i++) {
+        if (!binaries[i])
+            continue;
+        AUTO_FREE char *directory = path_directory(binaries[i]);
+        AUTO_FREE char *path = path_resolve(directory, name);
+        AUTO_FREE char *hidden = xasprintf("%s/.debug/%s", directory, name);
+        AUTO_FREE char *system = xasprintf(SYSTEM_DEBUG_DIR "%s", path);
+        module_files_list_places(files, path, list);
+        module_files_list_places(files, hidden, list);
+        module_files_list_places(files, system, list);
+    }
+}
+
+static void list_by_id(const struct module_files *files, const char *id, struct path_list *list)
+{
+    if (strlen(id) <= 2)
+        return;
+    AUTO_FREE char *binary = xasprintf(SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s", id, id + 2);
+    AUTO_FREE char *debug = xasprintf("%s.debug", binary);
+    module_files_list_places(files, debug, list);
+    module_files_list_places(files, binary, list);
+}
+
+/* The user may have renamed the old binary, or named the file itself. */
+static void list_debug_dirs(const struct module_files *files, struct path_list *list)
+{
+    for (size_t i = 0; i < files->options->debug_dir_count; i++) {
+        path_list_add(list, "%s", files->options->debug_dirs[i]);
+        path_list_add_entries(list, files->options->debug_dirs[i]);
+    }
+}
+
+/* More is better. */
+static int richness(const struct elf_file *file)
+{
+    if (!file)
+        return -1;
+    int detail = elf_file_find(file, ".debug_info") ? 2 : elf_file_find(file, ".symtab") != NULL;
+    return 2 * detail + !file->is_damaged;
+}
+
+static bool has_code(const struct elf_file *file)
+{
+    const struct range_entry *first = file->code.entries;
+    return !first || file->sections[first->value].header.sh_type != SHT_NOBITS;
+}
+
+static bool is_satisfied(const struct module_files *files)
+{
+    const struct elf_file *dwarf = module_files_dwarf(files);
+    return files->binary && !files->binary->is_damaged && dwarf && !dwarf->is_damaged;
+}
+
+/* Takes over a file of the right build, and keeps it if it adds something. */
+static void adopt(struct module_files *files, struct elf_file *file)
+{
+    struct elf_file **slot = NULL;
+    if (has_code(file) && (!files->binary || (files->binary->is_damaged && !file->is_damaged)))
+        slot = &files->binary;
+    else if (richness(file) > richness(files->binary) && richness(file) > richness(files->debug))
+        slot = &files->debug;
+    elf_file_destroy(slot ? *slot : file);
+    if (slot)
+        *slot = file;
+}
+
+static void try_paths(struct module_files *files, const struct path_list *list)
+{
+    for (size_t i = 0; i < list->count && !is_satisfied(files); i++) {
+        struct elf_file *file = elf_file_open(list->paths[i]);
+        if (file && build_matches(files->build, file))
+            adopt(files, file);
+        else
+            elf_file_destroy(file);
+    }
+}
+
+static char *describe_problem(const struct build *build)
+{
+    struct elf_file *file = elf_file_open(build->paths.paths[0]);
+    if (!file && errno == ENOENT)
+        return xstrdup("is gone");
+    if (!file)
+        return errno == ENOEXEC ? xstrdup("is damaged: it is no longer an ELF file")
+                                : xasprintf("cannot be read (%m)");
+    char *problem = NULL;
+    if (build_matches(build, file))
+        problem = NULL;
+    else if (file->is_damaged)
+        problem = xstrdup("is damaged");
+    else if (build->id[0] && file->build_id[0])
+        problem = xasprintf("was rebuilt after this run (build id %.8s…, now %.8s…)", build->id,
+                            file->build_id);
+    else
+        problem = xstrdup("was rebuilt or changed after this run");
+    elf_file_destroy(file);
+    return problem;
+}
+
+static void find_by_identity(struct module_files *files)
+{
+    const struct build *build = files->build;
+    AUTO_PATHS struct path_list list = {0};
+    for (size_t i = 0; i < build->paths.count; i++)
+        module_files_list_places(files, build->paths.paths[i], &list);
+    store_list_copies(build, ROLE_BINARY, &list);
+    store_list_copies(build, ROLE_DEBUG, &list);
+    list_by_id(files, build->id, &list);
+    list_debug_dirs(files, &list);
+    try_paths(files, &list);
+}
+
+static void find_by_link(struct module_files *files)
+{
+    struct bytes link = elf_file_read(files->binary, ".gnu_debuglink");
+    const char *name = bytes_string(&link);
+    bytes_take(&link, link.size - sizeof(uint32_t));
+    uint32_t checksum = bytes_fixed(&link, sizeof(uint32_t));
+    if (link.failed)
+        return;
+    AUTO_PATHS struct path_list list = {0};
+    store_list_copies(files->build, ROLE_DEBUG, &list);
+    module_files_list_beside(files, name, &list);
+    for (size_t i = 0; i < list.count && !is_satisfied(files); i++) {
+        struct elf_file *file = elf_file_open(list.paths[i]);
+        if (file &&
+            (files->build->id[0] && file->build_id[0]
+                 ? build_matches(files->build, file)
+                 : libdeflate_crc32(0, file->contents.data, file->contents.size) == checksum)) {
+            adopt(files, file);
+            continue;
+        }
+        if (!files->refused_debug && (file || errno == ENOEXEC))
+            files->refused_debug = xstrdup(list.paths[i]);
+        elf_file_destroy(file);
+    }
+}
+
+static void find_on_servers(struct module_files *files)
+{
+    AUTO_PATHS struct path_list list = {0};
+    if (!module_files_dwarf(files))
+        debuginfod_fetch(DEBUGINFOD_DEBUG, files->build->id, &list);
+    if (!files->binary)
+        debuginfod_fetch(DEBUGINFOD_BINARY, files->build->id, &list);
+    try_paths(files, &list);
+}
+
+/* The id by which a file refers to its dwz file, or such a file to itself; NULL if neither. */
+static char *shared_id(struct elf_file *file, const char **path)
+{
+    struct bytes link = elf_file_read(file, ".gnu_debugaltlink");
+    *path = bytes_string(&link);
+    if (link.failed) {
+        link = bytes_from(elf_file_read(file, ".debug_sup"), 3); /* after a version and a flag */
+        *path = bytes_string(&link);
+        link = bytes_take(&link, bytes_uleb(&link));
+    }
+    return link.failed ? NULL : hex_string(link.data, link.size);
+}
+
+static struct elf_file *open_shared(const struct path_list *list, const char *id)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct elf_file *file = elf_file_open(list->paths[i]);
+        if (!file)
+            continue;
+        const char *path;
+        AUTO_FREE char *own = shared_id(file, &path);
+        if (strcmp(own && !path[0] ? own : file->build_id, id) == 0)
+            return file;
+        elf_file_destroy(file);
+    }
+    return NULL;
+}
+
+static void find_shared(struct module_files *files, struct elf_file *dwarf)
+{
+    const char *name;
+    AUTO_FREE char *id = shared_id(dwarf, &name);
+    if (!id)
+        return;
+    AUTO_FREE char *real = realpath(dwarf->path, NULL);
+    AUTO_FREE char *directory = path_directory(real ? real : dwarf->path);
+    AUTO_FREE char *path = path_resolve(directory, name);
+    AUTO_PATHS struct path_list list = {0};
+    store_list_copies(files->build, ROLE_SHARED, &list);
+    module_files_list_places(files, path, &list);
+    module_files_list_beside(files, name, &list);
+    list_by_id(files, id, &list);
+    files->shared = open_shared(&list, id);
+    if (!files->shared && files->options->debuginfod) {
+        debuginfod_fetch(DEBUGINFOD_DEBUG, id, &list);
+        files->shared = open_shared(&list, id);
+    }
+    if (!files->shared)
+        files->missing_shared = xstrdup(name);
+}
+
+static void find_package(struct module_files *files)
+{
+    AUTO_PATHS struct path_list list = {0};
+    AUTO_FREE char *name = xasprintf("%s.dwp", path_base(files->build->paths.paths[0]));
+    store_list_copies(files->build, ROLE_PACKAGE, &list);
+    size_t kept_count = list.count;
+    module_files_list_beside(files, name, &list);
+    for (size_t i = 0; i < list.count; i++) {
+        struct elf_file *file = elf_file_open(list.paths[i]);
+        if (file && (i < kept_count || !module_files_is_later_build(files, file))) {
+            files->package = file;
+            files->package_sections = debug_sections_read(file, ".dwo");
+            files->package_index = elf_file_read(file, ".debug_cu_index");
+            return;
+        }
+        elf_file_destroy(file);
+    }
+}
+
+void module_files_init(struct module_files *files, const struct build *build,
+                       const struct symbols_options *options)
+{
+    *files = (struct module_files){.build = build, .options = options};
+    if (build->image)
+        files->binary = elf_file_adopt(
+            build->paths.paths[0],
+            memcpy(xmalloc(build->image_size), build->image, build->image_size), build->image_size);
+    else
+        files->problem = describe_problem(build);
+    find_by_identity(files);
+    if (files->binary && !is_satisfied(files))
+        find_by_link(files);
+    if (options->debuginfod && build->id[0] && !is_satisfied(files))
+        find_on_servers(files);
+    struct elf_file *dwarf = module_files_dwarf(files);
+    if (dwarf)
+        find_shared(files, dwarf);
+    if (dwarf && elf_file_find(dwarf, ".debug_addr"))
+        find_package(files);
+}
+
+void module_files_deinit(struct module_files *files)
+{
+    elf_file_destroy(files->binary);
+    elf_file_destroy(files->debug);
+    elf_file_destroy(files->shared);
+    elf_file_destroy(files->package);
+    free(files->problem);
+    free(files->missing_shared);
+    free(files->refused_debug);
+}
+
+struct elf_file *module_files_dwarf(const struct module_files *files)
+{
+    if (files->debug && elf_file_find(files->debug, ".debug_info"))
+        return files->debug;
+    return files->binary && elf_file_find(files->binary, ".debug_info") ? files->binary : NULL;
+}
+
+bool module_files_is_later_build(const struct module_files *files, const struct elf_file *file)
+{
+    AUTO_FREE char *directory = path_directory(file->path);
+    for (size_t i = 0; i < files->options->debug_dir_count; i++) {
+        if (starts_with(directory, files->options->debug_dirs[i]))
+            return false;
+    }
+    return files->problem && file->mtime_ns > files->build->mtime_ns;
+}

@@ -1,0 +1,10 @@
+/* Gives each function the shortest name for text that no other function has. */
+#ifndef PROFINJ_SYMBOLS_SHORT_NAMES_H
+#define PROFINJ_SYMBOLS_SHORT_NAMES_H
+
+#include "analyzer/symbols/registry.h"
+
+/* Sets `short_name` in all entries. */
+void short_names_assign(struct registry *registry);
+
+#endif

@@ -1,0 +1,148 @@
+#include "analyzer/symbols/source_functions.h"
+
+#include <dwarf.h>
+
+#include "analyzer/base/hash.h"
+#include "analyzer/symbols/demangle.h"
+#include "analyzer/symbols/qualifiers.h"
+
+struct known_function {
+    const void *origin;
+    struct source_function function;
+    UT_hash_handle hh;
+};
+
+/* A unit that declares functions. After LTO or dwz, that is not the one with their code. */
+struct known_unit {
+    const Dwarf_CU *key;
+    struct line_table *lines;
+    struct qualifiers qualifiers;
+    UT_hash_handle hh;
+};
+
+static struct known_unit *find_unit(struct source_functions *functions, Dwarf_CU *key)
+{
+    struct known_unit *unit;
+    HASH_FIND_PTR(functions->units, &key, unit);
+    if (!unit) {
+        unit = xcalloc(1, sizeof(*unit));
+        unit->key = key;
+        HASH_ADD_PTR(functions->units, key, unit);
+    }
+    return unit;
+}
+
+static struct line_table *unit_lines(struct source_functions *functions, Dwarf_CU *key)
+{
+    struct known_unit *unit = find_unit(functions, key);
+    bool is_shared = dwarf_cu_getdwarf(key) == functions->shared->dwarf;
+    Dwarf_Die die;
+    if (!unit->lines && dwarf_cu_die(key, &die, NULL, NULL, NULL, NULL, NULL, NULL))
+        unit->lines = line_table_of_unit(
+            is_shared ? &functions->shared->sections : &functions->view->sections, &die);
+    return unit->lines;
+}
+
+static void find_definition(struct source_functions *functions, Dwarf_Die *die,
+                            struct line_table *lines, struct source_function *function)
+{
+    Dwarf_Attribute attribute;
+    function->line = attribute_number(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), 0);
+    if (!dwarf_attr_integrate(die, DW_AT_decl_file, &attribute))
+        return;
+    if (attribute.cu != die->cu)
+        lines = unit_lines(functions, attribute.cu);
+    function->file = line_table_file(lines, attribute_number(&attribute, UINT64_MAX));
+}
+
+/* The symbol of a compiled copy of the function `origin` in this unit, or NULL. */
+static const struct symbol *find_copy(const struct source_functions *functions,
+                                      const struct scope_tree *tree, const struct scope *scope,
+                                      const Dwarf_Die *origin)
+{
+    for (size_t i = 1; scope->parent && i < tree->count; i++) {
+        if (tree->scopes[i].origin == origin->addr)
+            scope = &tree->scopes[i];
+    }
+    const struct symbol *symbol =
+        scope->parent ? NULL : symbol_table_find(functions->symbols, scope->entry);
+    return symbol && symbol->start == scope->entry ? symbol : NULL;
+}
+
+static bool is_cplusplus(const struct scope *scope)
+{
+    Dwarf_Die die = scope->die, unit;
+    if (!dwarf_diecu(&die, &unit, NULL, NULL))
+        return false;
+    uint64_t language = die_number(&unit, DW_AT_language, 0);
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+/* The public name of a function that the source knows by an internal one, or NULL. */
+static const struct symbol *find_alias(const struct source_functions *functions, Dwarf_Die *die,
+                                       const char *name, const struct symbol *copy)
+{
+    const struct symbol *alias = name ? symbol_table_alias(functions->symbols, name) : NULL;
+    /* Another unit may have a static function of the same name. */
+    return alias == copy || dwarf_hasattr_integrate(die, DW_AT_external) ? alias : NULL;
+}
+
+static char *make_name(struct source_functions *functions, const struct scope_tree *tree,
+                       struct scope *scope, Dwarf_Die *origin)
+{
+    const char *linkage = die_linkage_name(&scope->die);
+    if (linkage && is_mangled(linkage))
+        return demangle(linkage);
+    const char *name = dwarf_diename(&scope->die);
+    const struct symbol *copy = find_copy(functions, tree, scope, origin);
+    const struct symbol *alias = find_alias(functions, origin, linkage, copy);
+    if (alias || (alias = find_alias(functions, origin, name, copy)))
+        return demangle(alias->name);
+    if (copy && (!name || is_mangled(copy->name)))
+        return demangle(copy->name);
+    if (!name || !name[0])
+        return NULL;
+    if (is_mangled(name) || !is_cplusplus(scope))
+        return demangle(name);
+    Dwarf_Die declaration = die_follow(*origin, DW_AT_specification);
+    return qualifiers_apply(&find_unit(functions, declaration.cu)->qualifiers, &declaration, name);
+}
+
+struct source_function *source_functions_get(struct source_functions *functions,
+                                             const struct scope_tree *tree, struct scope *scope,
+                                             struct line_table *lines)
+{
+    if (scope->function)
+        return scope->function;
+    Dwarf_Die origin = die_follow(scope->die, DW_AT_abstract_origin);
+    struct known_function *known;
+    HASH_FIND_PTR(functions->functions, &origin.addr, known);
+    if (!known) {
+        known = xcalloc(1, sizeof(*known));
+        known->origin = origin.addr;
+        known->function.name = make_name(functions, tree, scope, &origin);
+        find_definition(functions, &scope->die, lines, &known->function);
+        HASH_ADD_PTR(functions->functions, origin, known);
+    }
+    return scope->function = &known->function;
+}
+
+static void known_function_destroy(struct known_function *known)
+{
+    free(known->function.name);
+    free(known);
+}
+
+static void known_unit_destroy(struct known_unit *unit)
+{
+    line_table_destroy(unit->lines);
+    qualifiers_deinit(&unit->qualifiers);
+    free(unit);
+}
+
+void source_functions_deinit(struct source_functions *functions)
+{
+    HASH_DESTROY(functions->functions, known_function_destroy);
+    HASH_DESTROY(functions->units, known_unit_destroy);
+}

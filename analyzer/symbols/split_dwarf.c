@@ -1,0 +1,135 @@
+#include "analyzer/symbols/split_dwarf.h"
+
+#include <dwarf.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/store.h"
+
+uint64_t split_unit_id(Dwarf_Die *unit)
+{
+    uint64_t id = 0;
+    uint8_t type = 0;
+    dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, &id, NULL, NULL);
+    bool is_split = type == DW_UT_skeleton || type == DW_UT_split_compile;
+    return is_split ? id : die_number(unit, DW_AT_GNU_dwo_id, 0);
+}
+
+static const char *split_name(Dwarf_Die *skeleton)
+{
+    const char *name = die_string(skeleton, DW_AT_dwo_name);
+    if (!name)
+        name = die_string(skeleton, DW_AT_GNU_dwo_name);
+    return name ? name : "";
+}
+
+char *split_unit_path(Dwarf_Die *skeleton)
+{
+    return path_resolve(die_string(skeleton, DW_AT_comp_dir), split_name(skeleton));
+}
+
+static bool open_view(struct split_unit *unit, struct debug_sections sections, Dwarf_Die *skeleton,
+                      const struct range_context *context)
+{
+    /* With the table cut to this unit's part, libdw needs no skeleton to find addresses. */
+    sections.of[DEBUG_ADDR] = context->addresses;
+    if (dwarf_view_init(&unit->view, &sections)) {
+        for (Dwarf_CU *cu = NULL;
+             dwarf_get_units(unit->view.dwarf, cu, &cu, NULL, NULL, &unit->die, NULL) == 0;) {
+            if (unit->die.cu && split_unit_id(&unit->die) == split_unit_id(skeleton)) {
+                unit->context = range_context_split(context, skeleton, &sections);
+                return true;
+            }
+        }
+    }
+    dwarf_view_deinit(&unit->view);
+    return false;
+}
+
+static uint64_t table_cell(struct bytes table, uint64_t number, size_t size)
+{
+    struct bytes cell = bytes_from(table, number * size);
+    return bytes_fixed(&cell, size);
+}
+
+/* The section that a column of the package's index is about, or DEBUG_SECTION_COUNT. */
+static enum debug_section column_section(uint64_t column, uint64_t version)
+{
+    switch (column) {
+    case DW_SECT_INFO:
+        return DEBUG_INFO;
+    case DW_SECT_ABBREV:
+        return DEBUG_ABBREV;
+    case DW_SECT_STR_OFFSETS:
+        return DEBUG_STR_OFFSETS;
+    case DW_SECT_RNGLISTS:
+        return version >= 5 ? DEBUG_RNGLISTS : DEBUG_SECTION_COUNT;
+    default:
+        return DEBUG_SECTION_COUNT;
+    }
+}
+
+/* Cuts the sections of a package down to the parts of one unit. */
+static bool cut_package(struct bytes index, uint64_t id, struct debug_sections *sections)
+{
+    uint64_t version = bytes_fixed(&index, 4);
+    uint64_t column_count = bytes_fixed(&index, 4);
+    uint64_t row_count = bytes_fixed(&index, 4);
+    uint64_t slot_count = bytes_fixed(&index, 4);
+    struct bytes ids = bytes_take(&index, slot_count * 8);
+    struct bytes rows = bytes_take(&index, slot_count * 4);
+    struct bytes columns = bytes_take(&index, column_count * 4);
+    struct bytes offsets = bytes_take(&index, row_count * column_count * 4);
+    uint64_t row = 0;
+    for (uint64_t slot = 0; !index.failed && row == 0 && slot < slot_count; slot++)
+        row = table_cell(ids, slot, 8) == id ? table_cell(rows, slot, 4) : 0;
+    for (uint64_t i = 0; row > 0 && i < column_count; i++) {
+        enum debug_section section = column_section(table_cell(columns, i, 4), version);
+        if (section == DEBUG_SECTION_COUNT)
+            continue;
+        uint64_t cell = (row - 1) * column_count + i;
+        struct bytes rest = bytes_from(sections->of[section], table_cell(offsets, cell, 4));
+        sections->of[section] = bytes_take(&rest, table_cell(index, cell, 4));
+    }
+    return row > 0;
+}
+
+static struct path_list list_candidates(const struct module_files *files, Dwarf_Die *skeleton,
+                                        size_t *kept_count)
+{
+    struct path_list list = {0};
+    AUTO_FREE char *role = store_split_role(split_unit_id(skeleton));
+    AUTO_FREE char *path = split_unit_path(skeleton);
+    store_list_copies(files->build, role, &list);
+    *kept_count = list.count;
+    module_files_list_places(files, path, &list);
+    module_files_list_beside(files, split_name(skeleton), &list);
+    module_files_list_beside(files, path_base(path), &list);
+    return list;
+}
+
+bool split_unit_init(struct split_unit *unit, const struct module_files *files, Dwarf_Die *skeleton,
+                     const struct range_context *context)
+{
+    struct debug_sections part = files->package_sections;
+    if (cut_package(files->package_index, split_unit_id(skeleton), &part) &&
+        open_view(unit, part, skeleton, context))
+        return true;
+    size_t kept_count;
+    AUTO_PATHS struct path_list candidates = list_candidates(files, skeleton, &kept_count);
+    for (size_t i = 0; i < candidates.count; i++) {
+        unit->file = elf_file_open(candidates.paths[i]);
+        if (unit->file && (i < kept_count || !module_files_is_later_build(files, unit->file)) &&
+            open_view(unit, debug_sections_read(unit->file, ".dwo"), skeleton, context))
+            return true;
+        split_unit_deinit(unit);
+    }
+    return false;
+}
+
+void split_unit_deinit(struct split_unit *unit)
+{
+    dwarf_view_deinit(&unit->view);
+    elf_file_destroy(unit->file);
+    *unit = (struct split_unit){0};
+}

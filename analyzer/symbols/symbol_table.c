@@ -1,0 +1,227 @@
+#include "analyzer/symbols/symbol_table.h"
+
+#include "analyzer/base/hash.h"
+#include "analyzer/symbols/demangle.h"
+#include "analyzer/symbols/unwind_bounds.h"
+
+/* Leads from the stem of a less public name to the most public symbol at its address. */
+struct alias {
+    const struct symbol *symbol;
+    UT_hash_handle hh;
+};
+
+enum {
+    VERSION_HIDDEN = 0x8000
+};
+
+static bool is_function(const struct elf_file *file, const Elf64_Sym *entry, const char *name)
+{
+    unsigned type = ELF64_ST_TYPE(entry->st_info);
+    if (entry->st_shndx == SHN_UNDEF || !name[0] ||
+        !range_index_find(&file->code, entry->st_value, NULL))
+        return false;
+    /* Assembly often leaves out the type. */
+    return type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && name[0] != '.');
+}
+
+void symbol_table_add(struct symbol_table *table, struct elf_file *file, const char *name)
+{
+    const struct elf_section *section = elf_file_find(file, name);
+    if (!section)
+        return;
+    bool is_dynamic = section->header.sh_type == SHT_DYNSYM;
+    struct bytes strings = elf_file_linked(file, section);
+    struct bytes versions = is_dynamic ? elf_file_read(file, ".gnu.version") : (struct bytes){0};
+    const char *unit = NULL;
+    uint32_t unit_number = 0;
+    for (struct bytes rest = section->stored; rest.size >= sizeof(Elf64_Sym);) {
+        Elf64_Sym entry;
+        memcpy(&entry, rest.data, sizeof(entry));
+        bytes_take(&rest, sizeof(entry));
+        bool is_hidden = bytes_fixed(&versions, 2) & VERSION_HIDDEN;
+        const char *text = bytes_string_at(strings, entry.st_name);
+        file->is_damaged |= entry.st_name >= strings.size;
+        if (ELF64_ST_TYPE(entry.st_info) == STT_FILE) {
+            unit = text[0] ? text : NULL;
+            unit_number++;
+        }
+        if (!is_function(file, &entry, text))
+            continue;
+        bool is_local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
+        const char *version = strchr(text, '@');
+        *ARRAY_PUSH(table->symbols, table->count, table->capacity) = (struct symbol){
+            .name = text,
+            .unit = is_local ? unit : NULL,
+            .unit_number = is_local && unit ? unit_number : 0,
+            .start = entry.st_value,
+            .size = entry.st_size,
+            .type = ELF64_ST_TYPE(entry.st_info),
+            .is_local = is_local,
+            .is_old_version = is_hidden || (version && version[1] != '@'),
+        };
+        table->is_complete |= !is_dynamic;
+    }
+}
+
+void symbol_table_follow_jumps(struct symbol_table *table, const struct elf_file *file)
+{
+    enum {
+        ENDBR64 = 0xfa1e0ff3,
+        JUMP = 0xe9,
+        SHORT_JUMP = 0xeb
+    };
+    for (size_t i = 0, count = table->count; i < count; i++) {
+        struct symbol symbol = table->symbols[i];
+        struct bytes code = elf_file_at(file, symbol.start), first = code;
+        size_t skipped = bytes_fixed(&first, 4) == ENDBR64 ? 4 : 0;
+        code = bytes_from(code, skipped);
+        uint64_t opcode = bytes_fixed(&code, 1);
+        uint64_t target = symbol.start + skipped +
+                          (opcode == JUMP ? 5 + (int64_t)(int32_t)bytes_fixed(&code, 4)
+                                          : 2 + (int8_t)bytes_fixed(&code, 1));
+        struct address_range range;
+        if ((opcode == JUMP || opcode == SHORT_JUMP) && unwind_bounds_find(file, target, &range) &&
+            range.start == target) {
+            symbol.start = target;
+            symbol.size = range.end - target;
+            *ARRAY_PUSH(table->symbols, table->count, table->capacity) = symbol;
+        }
+    }
+}
+
+/* Lower is more public. */
+static unsigned obscurity(const struct symbol *symbol)
+{
+    size_t underscores = is_mangled(symbol->name) ? 0 : strspn(symbol->name, "_");
+    return (symbol->size == 0) << 8 | (symbol->type == STT_NOTYPE) << 7 | symbol->is_local << 6 |
+           (underscores < 7 ? underscores : 7) << 1 | symbol->is_old_version;
+}
+
+static bool is_preferred(const struct symbol *a, const struct symbol *b)
+{
+    if (obscurity(a) != obscurity(b))
+        return obscurity(a) < obscurity(b);
+    size_t a_length = symbol_stem_length(a->name), b_length = symbol_stem_length(b->name);
+    return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
+}
+
+static void add_alias(struct symbol_table *table, const char *name, const struct symbol *symbol)
+{
+    size_t length = symbol_stem_length(name);
+    struct alias *alias;
+    HASH_FIND(hh, table->aliases, name, length, alias);
+    /* The alias of a piece says nothing of the whole function. */
+    if (alias || name[length] == '.')
+        return;
+    alias = xcalloc(1, sizeof(*alias));
+    alias->symbol = symbol;
+    HASH_ADD_KEYPTR(hh, table->aliases, name, length, alias);
+}
+
+/* Gives the index one entry for each address. */
+static void merge_aliases(struct symbol_table *table)
+{
+    struct range_entry *entries = table->index.entries;
+    size_t kept = 0;
+    for (size_t first = 0, end; first < table->index.count; first = end) {
+        struct range_entry best = entries[first];
+        for (end = first + 1; end < table->index.count && entries[end].start == best.start; end++) {
+            if (is_preferred(&table->symbols[entries[end].value], &table->symbols[best.value]))
+                best = entries[end];
+        }
+        const struct symbol *public = &table->symbols[best.value];
+        for (size_t i = first; i < end; i++) {
+            const struct symbol *symbol = &table->symbols[entries[i].value];
+            if (obscurity(symbol) > obscurity(public))
+                add_alias(table, symbol->name, public);
+        }
+        best.reach = entries[end - 1].reach;
+        entries[kept++] = best;
+    }
+    table->index.count = kept;
+}
+
+void symbol_table_sort(struct symbol_table *table)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        const struct symbol *symbol = &table->symbols[i];
+        range_index_add(&table->index, symbol->start, symbol->start + symbol->size, i);
+    }
+    range_index_sort(&table->index);
+    merge_aliases(table);
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+    HASH_DESTROY(table->aliases, free);
+    range_index_deinit(&table->index);
+    free(table->symbols);
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    const struct range_entry *entry = range_index_find(&table->index, address, NULL);
+    return entry ? &table->symbols[entry->value] : NULL;
+}
+
+const struct symbol *symbol_table_narrow(const struct symbol_table *table, uint64_t address,
+                                         struct address_range *range)
+{
+    size_t rank = range_index_rank(&table->index, address);
+    if (rank < table->index.count && table->index.entries[rank].start < range->end)
+        range->end = table->index.entries[rank].start;
+    if (rank == 0 || table->index.entries[rank - 1].end < range->start)
+        return NULL;
+    const struct range_entry *before = &table->index.entries[rank - 1];
+    range->start = before->end;
+    return before->start == before->end ? &table->symbols[before->value] : NULL;
+}
+
+const struct symbol *symbol_table_alias(const struct symbol_table *table, const char *name)
+{
+    struct alias *alias;
+    HASH_FIND_STR(table->aliases, name, alias);
+    return alias ? alias->symbol : NULL;
+}
+
+/* The symbol called `name` that is closest in scope to `near`: in its unit, or else global. */
+static const struct symbol *find_named(const struct symbol_table *table, const char *name,
+                                       const struct symbol *near)
+{
+    size_t length = strlen(name);
+    const struct symbol *found = NULL;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct symbol *symbol = &table->symbols[i];
+        if (strncmp(symbol->name, name, length) != 0 ||
+            (symbol->name[length] != '\0' && symbol->name[length] != '@'))
+            continue;
+        if (symbol->unit_number == near->unit_number)
+            return symbol;
+        if (symbol->unit_number == 0 || near->unit_number == 0)
+            found = symbol;
+    }
+    return found;
+}
+
+const struct symbol *symbol_table_whole(const struct symbol_table *table,
+                                        const struct symbol *piece)
+{
+    size_t length = symbol_stem_length(piece->name);
+    if (piece->name[length] != '.')
+        return piece;
+    AUTO_FREE char *stem = xstrndup(piece->name, length);
+    const struct symbol *whole = find_named(table, stem, piece);
+    if (!whole && strstr(piece->name, ".cold"))
+        whole = symbol_table_other_half(table, piece);
+    const struct symbol *public = whole ? symbol_table_find(table, whole->start) : NULL;
+    return public ? public : piece;
+}
+
+const struct symbol *symbol_table_other_half(const struct symbol_table *table,
+                                             const struct symbol *symbol)
+{
+    const char *cold = strstr(symbol->name, ".cold");
+    AUTO_FREE char *name =
+        cold ? xstrndup(symbol->name, cold - symbol->name) : xasprintf("%s.cold", symbol->name);
+    return find_named(table, name, symbol);
+}

@@ -1,0 +1,74 @@
+#include "analyzer/symbols/system_code.h"
+
+#include <unistd.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/symbols/files.h"
+
+static bool contains_any(const char *text, const char *const *parts)
+{
+    for (; *parts; parts++) {
+        if (strstr(text, *parts))
+            return true;
+    }
+    return false;
+}
+
+bool is_distribution_path(const char *path)
+{
+    static const char *const roots[] = {
+        "/lib/",       "/lib64/",   "/bin/",      "/sbin/",        "/usr/lib/",
+        "/usr/lib64/", "/usr/bin/", "/usr/sbin/", "/usr/libexec/", "/nix/store/",
+        "/gnu/store/", "/snap/",    NULL};
+    return starts_with_any(path, roots);
+}
+
+static bool is_in_conda(const char *path)
+{
+    const char *library = strstr(path, "/lib/");
+    AUTO_FREE char *marker =
+        library ? xasprintf("%.*s/conda-meta", (int)(library - path), path) : NULL;
+    return marker && access(marker, F_OK) == 0;
+}
+
+bool is_system_library(const char *path)
+{
+    static const char *const runtimes[] = {
+        "ld-linux",      "libc.so", "libm.so",   "libstdc++.so", "libc++.so", "libc++abi.so",
+        "libgcc_s.so",   "libgomp", "libomp.so", "libgfortran",  "libstd-",   "libjvm.so",
+        "libprofinj.so", NULL};
+    static const char *const packages[] = {"/site-packages/",
+                                           "/dist-packages/",
+                                           "/lib-dynload/",
+                                           "/lib/julia/",
+                                           "/.julia/artifacts/",
+                                           "/.rustup/",
+                                           "/opt/intel/",
+                                           "/opt/rh/",
+                                           "/opt/spack/",
+                                           "/usr/local/cuda",
+                                           NULL};
+    return is_distribution_path(path) || starts_with_any(path_base(path), runtimes) ||
+           contains_any(path, packages) || is_in_conda(path);
+}
+
+bool is_system_source(const char *path)
+{
+    static const char *const roots[] = {"/usr/include/", "/usr/local/include/", "/rustc/",
+                                        "/rust/deps/",   "/cargo/registry/",    NULL};
+    static const char *const parts[] = {"/include/c++/",  "/lib/gcc/",
+                                        "/lib/clang/",    "/sysroot/usr/include/",
+                                        "/libstdc++-v3/", "/.cargo/registry/",
+                                        "/lib/rustlib/",  "/sysdeps/",
+                                        "/libgcc/",       NULL};
+    return starts_with_any(path, roots) || is_distribution_path(path) || contains_any(path, parts);
+}
+
+bool is_runtime_function(const char *name)
+{
+    static const char *const prefixes[] = {
+        "std::",           "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "_Unwind_", "operator new",
+        "operator delete", "core::",      "alloc::",      "<std::", "<core::",  "<alloc::",
+        "__rust_",         "__rdl_",      "_gfortran_",   NULL};
+    return starts_with_any(name, prefixes) || strcmp(name, "_start") == 0;
+}

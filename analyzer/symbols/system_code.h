@@ -1,0 +1,16 @@
+/* Tells the code that came with the system or a package manager from the user's own. */
+#ifndef PROFINJ_SYMBOLS_SYSTEM_CODE_H
+#define PROFINJ_SYMBOLS_SYSTEM_CODE_H
+
+#include <stdbool.h>
+
+/* Whether the distribution installed this file, so that the user does not rebuild it. */
+bool is_distribution_path(const char *path);
+
+bool is_system_library(const char *path);
+bool is_system_source(const char *path);
+
+/* For a function with no source file: whether it was linked in from a language's runtime. */
+bool is_runtime_function(const char *name);
+
+#endif
