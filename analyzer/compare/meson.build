@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'change.c',
+  'comparison.c',
+  'matching.c',
+)
