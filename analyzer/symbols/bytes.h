@@ -36,13 +36,21 @@ static inline struct bytes bytes_from(struct bytes bytes, uint64_t offset)
     return bytes;
 }
 
+/* Reads a whole structure, or returns false. */
+static inline bool bytes_copy(struct bytes *bytes, void *target, size_t size)
+{
+    struct bytes taken = bytes_take(bytes, size);
+    if (taken.data)
+        memcpy(target, taken.data, size);
+    return taken.data != NULL;
+}
+
 /* A little-endian number of up to 8 bytes. */
 static inline uint64_t bytes_fixed(struct bytes *bytes, size_t size)
 {
     uint64_t value = 0;
-    struct bytes taken = bytes_take(bytes, size);
-    if (taken.data && size <= sizeof(value))
-        memcpy(&value, taken.data, size);
+    if (size <= sizeof(value))
+        bytes_copy(bytes, &value, size);
     return value;
 }
 

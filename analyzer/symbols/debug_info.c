@@ -198,6 +198,18 @@ void debug_info_function_ranges(struct debug_info *info, uint64_t address,
     }
 }
 
+bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *root,
+                     struct line_table **lines)
+{
+    const struct range_entry *entry = range_index_find(&info->ranges, address, NULL);
+    const struct unit *unit = entry ? read_unit(info, entry->value) : NULL;
+    if (!unit || unit->scopes.count == 0)
+        return false;
+    *root = unit->scopes.scopes[0].die;
+    *lines = unit->lines;
+    return true;
+}
+
 void debug_info_list_split(struct debug_info *info, struct path_list *paths,
                            struct path_list *roles)
 {

@@ -38,6 +38,10 @@ size_t debug_info_find(struct debug_info *info, uint64_t address,
 void debug_info_function_ranges(struct debug_info *info, uint64_t address,
                                 struct range_index *ranges);
 
+/* The root entry and the table of files of the unit at `address`. */
+bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *root,
+                     struct line_table **lines);
+
 /* Adds the path of each .dwo file that can be found, and the role under which a copy is kept. */
 void debug_info_list_split(struct debug_info *info, struct path_list *paths,
                            struct path_list *roles);

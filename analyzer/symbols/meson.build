@@ -11,6 +11,7 @@ analyzer_dependencies += [
 analyzer_sources += files(
   'abridge.c',
   'build.c',
+  'data_names.c',
   'debug_info.c',
   'debuginfod.c',
   'demangle.c',

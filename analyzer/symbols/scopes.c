@@ -67,7 +67,7 @@ static void walk_children(const struct walk *walk, Dwarf_Die *holder, uint32_t p
 void scope_tree_init(struct scope_tree *tree, Dwarf_Die *unit, const struct range_context *context,
                      const struct range_index *code)
 {
-    *ARRAY_PUSH(tree->scopes, tree->count, tree->capacity) = (struct scope){0};
+    *ARRAY_PUSH(tree->scopes, tree->count, tree->capacity) = (struct scope){.die = *unit};
     walk_children(&(struct walk){tree, context, code}, unit, 0, 0);
     range_index_sort(&tree->ranges);
 }

@@ -14,7 +14,7 @@ struct scope {
 
 /* Starts as all zero. */
 struct scope_tree {
-    struct scope *scopes; /* the first is unused; a parent comes before its children */
+    struct scope *scopes; /* the first stands for the unit; a parent comes before its children */
     size_t count;
     size_t capacity;
     struct range_index ranges; /* the value is the scope's number */

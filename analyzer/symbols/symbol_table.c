@@ -34,10 +34,8 @@ void symbol_table_add(struct symbol_table *table, struct elf_file *file, const c
     struct bytes versions = is_dynamic ? elf_file_read(file, ".gnu.version") : (struct bytes){0};
     const char *unit = NULL;
     uint32_t unit_number = 0;
-    for (struct bytes rest = section->stored; rest.size >= sizeof(Elf64_Sym);) {
-        Elf64_Sym entry;
-        memcpy(&entry, rest.data, sizeof(entry));
-        bytes_take(&rest, sizeof(entry));
+    Elf64_Sym entry;
+    for (struct bytes rest = section->stored; bytes_copy(&rest, &entry, sizeof(entry));) {
         bool is_hidden = bytes_fixed(&versions, 2) & VERSION_HIDDEN;
         const char *text = bytes_string_at(strings, entry.st_name);
         file->is_damaged |= entry.st_name >= strings.size;

@@ -186,6 +186,17 @@ const uint8_t *symbols_code(struct symbols *symbols, const struct module *module
 size_t symbols_function_ranges(struct symbols *symbols, const struct module *module,
                                uint64_t address, struct address_range **ranges);
 
+/* The name and range of the global or static variable at `address`; NULL if there is none. */
+const char *symbols_variable(struct symbols *symbols, const struct module *module, uint64_t address,
+                             struct address_range *range);
+
+/*
+ * The name of the user's struct or class of this size in the unit that holds `code_address`; NULL
+ * if there is none, or more than one.
+ */
+const char *symbols_struct_of_size(struct symbols *symbols, const struct module *module,
+                                   uint64_t code_address, uint64_t size);
+
 /* Where a frame's source file can be read on this machine, or NULL. */
 const char *symbols_source_path(struct symbols *symbols, const struct module *module,
                                 const char *file);
