@@ -4,6 +4,7 @@ analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
 # Each directory adds to the two lists above.
 subdir('base')
 subdir('symbols')
+subdir('memory')
 subdir('render')
 subdir('cli')
 subdir('code')

@@ -1,0 +1,104 @@
+#include "analyzer/memory/block_table.h"
+
+#include "analyzer/base/alloc.h"
+
+enum {
+    FIRST_CAPACITY = 1024,
+    LARGE_BLOCK = 64 << 10,
+};
+
+static void resize(struct block_table *table, uint32_t capacity)
+{
+    if (capacity <= table->capacity)
+        alloc_fail();
+    table->capacity = capacity;
+    table->blocks = xreallocarray(table->blocks, capacity, sizeof(*table->blocks));
+    free(table->buckets);
+    table->buckets = xcalloc(capacity, sizeof(*table->buckets));
+    /* The table grows only when every block is live. */
+    for (uint32_t id = 1; id < table->count; id++) {
+        uint32_t *bucket = block_table_bucket(table, table->blocks[id].address);
+        table->blocks[id].next = *bucket;
+        *bucket = id;
+    }
+}
+
+void block_table_init(struct block_table *table)
+{
+    *table = (struct block_table){.count = 1};
+    resize(table, FIRST_CAPACITY);
+}
+
+void block_table_deinit(struct block_table *table)
+{
+    free(table->blocks);
+    free(table->buckets);
+    free(table->queue);
+    range_index_deinit(&table->small);
+    range_index_deinit(&table->large);
+}
+
+void block_table_grow(struct block_table *table)
+{
+    if (table->count == table->capacity)
+        resize(table, 2 * table->capacity);
+    table->blocks[table->count] = (struct block){0};
+    table->first_unused = table->count++;
+}
+
+void block_table_enqueue(struct block_table *table, struct block *block)
+{
+    *ARRAY_PUSH(table->queue, table->queue_count, table->queue_capacity) = block - table->blocks;
+}
+
+static struct range_index *index_of(struct block_table *table, const struct block *block)
+{
+    return block->size >= LARGE_BLOCK && block->chance == 1 ? &table->large : &table->small;
+}
+
+void block_table_unindex(struct block_table *table, struct block *block)
+{
+    range_index_remove(index_of(table, block), block->address);
+}
+
+static void index_queue(struct block_table *table)
+{
+    for (size_t i = 0; i < table->queue_count; i++) {
+        struct block *block = &table->blocks[table->queue[i]];
+        block->flags &= ~BLOCK_QUEUED;
+        if (!(block->flags & BLOCK_LIVE))
+            continue;
+        block->flags |= BLOCK_INDEXED;
+        struct range range = {block->address, block->address + block->size, table->queue[i]};
+        range_index_put(index_of(table, block), range);
+    }
+    table->queue_count = 0;
+}
+
+const struct block *block_table_holding(struct block_table *table, uint64_t address)
+{
+    index_queue(table);
+    const struct range *range = range_index_holding(&table->small, address);
+    if (!range)
+        range = range_index_holding(&table->large, address);
+    return range ? &table->blocks[range->value] : NULL;
+}
+
+const struct block *block_table_nearest(struct block_table *table, uint64_t address, uint64_t reach)
+{
+    index_queue(table);
+    const struct range *sides[] = {range_index_below(&table->small, address),
+                                   range_index_above(&table->small, address)};
+    const struct block *nearest = NULL;
+    for (size_t i = 0; i < ARRAY_LENGTH(sides); i++) {
+        if (!sides[i] || table->blocks[sides[i]->value].chance == 1)
+            continue;
+        uint64_t middle = sides[i]->start + (sides[i]->end - sides[i]->start) / 2;
+        uint64_t distance = middle > address ? middle - address : address - middle;
+        if (distance <= reach) {
+            reach = distance;
+            nearest = &table->blocks[sides[i]->value];
+        }
+    }
+    return nearest;
+}

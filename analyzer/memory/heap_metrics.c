@@ -1,0 +1,81 @@
+/* From the heap's blocks and sites to the profile's weights. */
+#include "analyzer/base/alloc.h"
+#include "analyzer/memory/frames.h"
+#include "analyzer/memory/heap_state.h"
+
+static void add_if_any(struct heap *heap, enum metric metric, const struct origin *origin,
+                       struct weight weight)
+{
+    if (weight.samples)
+        profile_add(heap->profile, metric, origin, weight);
+}
+
+/* The stack that a site's live bytes are shown under. */
+static uint32_t live_stack(struct heap *heap, const struct heap_site *site)
+{
+    const char *holder = frames_holder(heap->profile, heap->now.process->dump, site->origin.stack);
+    return holder ? profile_label(heap->profile, 0, NODE_LABEL, holder) : site->origin.stack;
+}
+
+static void add_live(struct heap *heap)
+{
+    struct heap_process *now = &heap->now;
+    AUTO_FREE uint32_t *stacks = xcalloc(now->site_count, sizeof(*stacks));
+    for (size_t i = 0; i < now->site_count; i++)
+        if (now->sites[i].live.samples && now->sites[i].is_in_window)
+            stacks[i] = live_stack(heap, &now->sites[i]);
+    for (uint32_t id = 1; id < now->blocks.count; id++) {
+        const struct block *block = &now->blocks.blocks[id];
+        if (!(block->flags & BLOCK_LIVE) || !now->sites[block->site].is_in_window)
+            continue;
+        struct origin origin = block->origin;
+        origin.stack = stacks[block->site];
+        profile_add(heap->profile, METRIC_LIVE, &origin, block_weight(block));
+    }
+}
+
+void heap_add_live_and_peak(struct heap *heap)
+{
+    struct heap_process *now = &heap->now;
+    for (size_t i = 0; i < now->site_count; i++)
+        if (now->sites[i].peak_epoch != now->epoch)
+            now->sites[i].peak = (struct weight){0};
+    for (uint32_t id = 1; id < now->blocks.count; id++) {
+        const struct block *block = &now->blocks.blocks[id];
+        if (!(block->flags & BLOCK_LIVE))
+            continue;
+        weight_add(&now->sites[block->site].live, block_weight(block));
+        if (block->epoch < now->epoch)
+            weight_add(&now->sites[block->site].peak, block_weight(block));
+    }
+    for (size_t i = 0; i < now->site_count; i++) {
+        struct origin origin = now->sites[i].origin;
+        origin.time_ns = now->peak_ns;
+        add_if_any(heap, METRIC_PEAK, &origin, now->sites[i].peak);
+    }
+    if (heap->profile->gathered & METRIC_BIT(METRIC_LIVE))
+        add_live(heap);
+}
+
+void heap_add_site_totals(struct heap *heap)
+{
+    for (size_t i = 0; i < heap->now.site_count; i++) {
+        const struct heap_site *site = &heap->now.sites[i];
+        if (!site->is_in_window)
+            continue;
+        add_if_any(heap, METRIC_ALLOC, &site->origin, site->bytes);
+        add_if_any(heap, METRIC_ALLOCS, &site->origin, site->count);
+        add_if_any(heap, METRIC_TEMP, &site->origin, site->temporary);
+    }
+}
+
+void heap_warn(struct heap *heap)
+{
+    const struct profile_process *process = heap->now.process;
+    if (process->dump->header.flags & DUMP_ALLOCATOR_UNSEEN)
+        warnings_add(&heap->profile->warnings, "allocator-unseen",
+                     "%s has its allocator linked in statically, so its heap blocks are not "
+                     "seen; link the allocator as a shared library, or mark blocks with "
+                     "profinj_alloc",
+                     process->name);
+}

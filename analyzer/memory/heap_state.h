@@ -1,0 +1,69 @@
+/* What the files of the heap observer share. */
+#ifndef PROFINJ_MEMORY_HEAP_STATE_H
+#define PROFINJ_MEMORY_HEAP_STATE_H
+
+#include "analyzer/memory/block_table.h"
+#include "analyzer/memory/heap.h"
+
+enum heap_phase {
+    HEAP_BEFORE_WINDOW,
+    HEAP_IN_WINDOW,
+    HEAP_AFTER_WINDOW,
+};
+
+/* All that starts afresh with each process. */
+struct heap_process {
+    struct profile_process *process;
+    struct block_table blocks;
+    struct range_index mappings; /* each value points to a mapping of heap_mappings.c */
+    struct block *last_freed;    /* by thread, in case it was for a realloc that fails */
+
+    struct heap_site *sites;
+    size_t site_count;
+    size_t site_capacity;
+    struct id_map site_ids;
+
+    enum heap_phase phase;
+    uint64_t phase_end_ns;
+    double live_bytes;
+    double peak_bytes;
+    uint64_t peak_ns;
+    uint32_t epoch; /* counts new peaks; a block with a lower one was live at the latest */
+};
+
+struct heap {
+    struct profile *profile;
+    struct heap_listener *listeners;
+    size_t listener_count;
+    size_t listener_capacity;
+    struct heap_process now;
+};
+
+/* Returns the index of a site, which is made if need be. */
+uint32_t heap_site_of(struct heap *heap, const struct origin *origin);
+
+static inline void heap_announce_begin(const struct heap *heap, const struct block *block)
+{
+    for (size_t i = 0; i < heap->listener_count; i++)
+        if (heap->listeners[i].begin)
+            heap->listeners[i].begin(heap->listeners[i].state, block);
+}
+
+static inline void heap_announce_end(const struct heap *heap, const struct block *block,
+                                     uint64_t time_ns)
+{
+    for (size_t i = 0; i < heap->listener_count; i++)
+        heap->listeners[i].end(heap->listeners[i].state, block, time_ns);
+}
+
+/* heap_mappings.c */
+void heap_mappings_record(struct heap *heap, const struct record *record);
+void heap_mappings_end(struct heap *heap);
+const struct block *heap_mapping_at(const struct heap *heap, uint64_t address);
+
+/* heap_metrics.c */
+void heap_add_live_and_peak(struct heap *heap);
+void heap_add_site_totals(struct heap *heap);
+void heap_warn(struct heap *heap);
+
+#endif
