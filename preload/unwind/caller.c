@@ -1,14 +1,20 @@
 #include "preload/unwind/caller.h"
 
+#include "preload/unwind/lost_pointer.h"
 #include "preload/unwind/rule_search.h"
-#include "preload/unwind/tables.h"
 
-bool frame_identify(struct reader *reader, struct frame *frame)
-{
-    rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
-                RULE_BY_TABLES, &frame->rule);
-    return frame->rule.kind != RULE_INVALID;
-}
+static const struct rule frame_pointer_rule = {
+    .kind = RULE_FRAME,
+    .base = UNWIND_RBP,
+    .offset = 16,
+    .slots = {{RULE_AT_CFA, -2},
+              {RULE_AT_CFA, -1},
+              {RULE_LOST, 0},
+              {RULE_LOST, 0},
+              {RULE_LOST, 0},
+              {RULE_LOST, 0},
+              {RULE_LOST, 0}},
+};
 
 /* Tells the memo which words of the stack a rule has read. */
 static void note_dependencies(const struct rule *rule, const struct unwind_registers *frame,
@@ -34,18 +40,67 @@ static void note_dependencies(const struct rule *rule, const struct unwind_regis
         step->flags |= STEP_OPAQUE;
 }
 
+/* A caller that calls a function with a table is not the caller of one without. */
+static bool may_have_called_untabled(struct reader *reader, const struct frame *caller)
+{
+    uintptr_t callee = caller->rule.flags & RULE_GENERATED ? 0 : frame_callee(reader, caller);
+    struct rule rule = {.kind = RULE_NONE};
+    if (callee)
+        rule_search(reader, callee, false, RULE_BY_TABLES, &rule);
+    return rule.kind == RULE_NONE;
+}
+
+static void analyse(struct reader *reader, const struct frame *frame, struct rule *rule)
+{
+    rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
+                RULE_BY_ANALYSIS, rule);
+}
+
+static bool leave_by(struct reader *reader, const struct frame *frame, enum caller_method method,
+                     struct rule *rule, struct frame *caller)
+{
+    bool has_table = frame->rule.kind != RULE_NONE;
+    switch (method) {
+    case CALLER_BY_TABLES:
+        *rule = frame->rule;
+        return frame_leave(reader, frame, rule, caller);
+    case CALLER_BY_ANALYSIS:
+        analyse(reader, frame, rule);
+        if (!(rule->flags & RULE_DOUBTFUL))
+            return frame_leave(reader, frame, rule, caller);
+        return !has_table && frame_leave(reader, frame, rule, caller) &&
+               may_have_called_untabled(reader, caller);
+    case CALLER_BY_LOST_POINTER:
+        *rule = (struct rule){.kind = RULE_NONE};
+        return lost_pointer_leave(reader, frame, caller);
+    default:
+        *rule = frame_pointer_rule;
+        return !has_table && frame_leave(reader, frame, rule, caller) &&
+               may_have_called_untabled(reader, caller);
+    }
+}
+
 bool caller_find(struct reader *reader, const struct frame *frame, enum caller_method *method,
                  struct step *step, struct frame *caller)
 {
-    const struct rule *rule = &frame->rule;
-    if (*method != CALLER_BY_TABLES)
-        return false;
-    bool found =
-        rule->kind == RULE_EXPRESSION
-            ? tables_ready() && tables_evaluate(reader, &frame->registers, &caller->registers)
-            : rule_apply(rule, reader, &frame->registers, &caller->registers);
-    if (!found || !frame_identify(reader, caller))
-        return false;
-    note_dependencies(rule, &frame->registers, caller->registers.value[UNWIND_SP], step);
-    return true;
+    for (; *method < CALLER_METHODS; ++*method) {
+        struct rule rule;
+        if (!leave_by(reader, frame, *method, &rule, caller))
+            continue;
+        if (*method != CALLER_BY_TABLES)
+            step->flags |= STEP_GUESSED;
+        note_dependencies(&rule, &frame->registers, caller->registers.value[UNWIND_SP], step);
+        return true;
+    }
+    return false;
+}
+
+bool caller_is_disputed(struct reader *reader, const struct frame *frame)
+{
+    struct rule rule;
+    struct frame by_tables, by_analysis;
+    analyse(reader, frame, &rule);
+    return !(rule.flags & RULE_DOUBTFUL) && frame_leave(reader, frame, &rule, &by_analysis) &&
+           frame_leave(reader, frame, &frame->rule, &by_tables) &&
+           by_tables.registers.value[UNWIND_SP] != by_analysis.registers.value[UNWIND_SP];
 }

@@ -2,21 +2,17 @@
 #ifndef PROFINJ_UNWIND_CALLER_H
 #define PROFINJ_UNWIND_CALLER_H
 
+#include "preload/unwind/frame.h"
 #include "preload/unwind/unwinder.h"
 
 /* The ways to find a caller, from the most trusted to the least. */
 enum caller_method {
     CALLER_BY_TABLES,
+    CALLER_BY_ANALYSIS,
+    CALLER_BY_LOST_POINTER,
+    CALLER_BY_FRAME_POINTER,
     CALLER_METHODS,
 };
-
-struct frame {
-    struct unwind_registers registers;
-    struct rule rule; /* by the tables */
-};
-
-/* Looks up the rule for the frame's registers. Returns whether a frame can be there. */
-bool frame_identify(struct reader *reader, struct frame *frame);
 
 /*
  * Tries the methods from `*method` on, and leaves it at the first that gives a possible caller.
@@ -24,5 +20,8 @@ bool frame_identify(struct reader *reader, struct frame *frame);
  */
 bool caller_find(struct reader *reader, const struct frame *frame, enum caller_method *method,
                  struct step *step, struct frame *caller);
+
+/* Whether the frame's table and its instructions lead to different callers. */
+bool caller_is_disputed(struct reader *reader, const struct frame *frame);
 
 #endif

@@ -45,6 +45,16 @@ bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *targ
     return code[LONGEST_CALL - DIRECT_CALL_SIZE] == OPCODE_CALL;
 }
 
+bool code_is_stub(struct reader *reader, uintptr_t address)
+{
+    static const uint8_t landing[] = {0xf3, 0x0f, 0x1e, 0xfa}, bounds_prefix = 0xf2;
+    static const uint8_t jump[] = {OPCODE_GROUP_5, 0x25};
+    uint8_t code[sizeof(landing) + 1 + sizeof(jump)] = {0};
+    reader_copy(reader, address, sizeof(code), code);
+    const uint8_t *next = code + (memcmp(code, landing, sizeof(landing)) ? 0 : sizeof(landing));
+    return memcmp(next + (*next == bounds_prefix), jump, sizeof(jump)) == 0;
+}
+
 bool code_returns_from_signal(struct reader *reader, uintptr_t address)
 {
     /* mov $15, %rax or %eax; syscall */

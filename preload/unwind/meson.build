@@ -13,11 +13,17 @@ endforeach
 
 unwind_dependencies = [declare_dependency(compile_args: unwind_paths)]
 unwind_sources = files(
+  'analysis.c',
   'caller.c',
   'code_x86_64.c',
+  'emulation.c',
+  'frame.c',
+  'lost_pointer.c',
   'memo.c',
+  'operation_x86_64.c',
   'private_library.c',
   'private_runtime.c',
+  'prologue.c',
   'reader.c',
   'rule.c',
   'rule_cache.c',

@@ -24,7 +24,7 @@ enum rule_flag {
     RULE_SIMPLE = 1 << 1,
     RULE_NOT_CALLED = 1 << 2, /* a return address that was planted, so no call precedes it */
     RULE_GENERATED = 1 << 3,  /* outside any module: valid while the checksum of the code holds */
-    RULE_DOUBTFUL = 1 << 4,   /* takes an indirect jump for a tail call */
+    RULE_DOUBTFUL = 1 << 4,   /* a guess of the analysis, which needs further evidence */
 };
 
 /* Where a value of the caller is. Below RULE_AT_CFA, it is in the register of that number. */

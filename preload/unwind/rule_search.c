@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 
+#include "preload/unwind/analysis.h"
 #include "preload/unwind/code_x86_64.h"
+#include "preload/unwind/operation_x86_64.h"
 #include "preload/unwind/tables.h"
 
 /* A return address with no call before it is real only if it was planted to end a stack. */
@@ -36,6 +38,10 @@ static bool work_out(struct reader *reader, uintptr_t pc, bool after_call, enum 
         return false;
     if (method == RULE_BY_TABLES)
         consult_tables(reader, pc, after_call, rule);
+    else if (operations_ready())
+        analysis_rule(reader, pc, after_call, rule);
+    else
+        return false;
     return true;
 }
 

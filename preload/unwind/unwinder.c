@@ -1,5 +1,6 @@
 #include "preload/unwind/unwinder.h"
 
+#include "preload/unwind/operation_x86_64.h"
 #include "preload/unwind/private_runtime.h"
 #include "preload/unwind/tables.h"
 
@@ -7,6 +8,8 @@ const char *unwind_start(void)
 {
     if (!tables_start())
         return "cannot load " LIBUNWIND_PATH;
+    if (!operations_start())
+        return "cannot load " ZYDIS_PATH;
     return NULL;
 }
 

@@ -114,6 +114,15 @@ static enum outcome follow(struct walk *walk, const struct frame *leaf,
     }
 }
 
+/* A wrong table may lead to a stale return address, and the chain break only further on. */
+static enum outcome doubt_leaf_table(struct walk *walk, const struct frame *leaf)
+{
+    enum caller_method method = CALLER_BY_ANALYSIS;
+    if (walk->count > walk->unwinder->depth || !caller_is_disputed(&walk->reader, leaf))
+        return WALK_BROKEN;
+    return follow(walk, leaf, &method);
+}
+
 static void finish(struct walk *walk, enum outcome outcome, struct unwind_stack *stack)
 {
     struct unwinder *unwinder = walk->unwinder;
@@ -155,6 +164,8 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
 
     enum caller_method method = CALLER_BY_TABLES;
     enum outcome outcome = follow(&walk, &leaf, &method);
+    if (outcome == WALK_BROKEN && method == CALLER_BY_TABLES)
+        outcome = doubt_leaf_table(&walk, &leaf);
     settle_debt(unwinder, walk.count);
     finish(&walk, outcome, stack);
 }

@@ -1,0 +1,13 @@
+/*
+ * Works out a rule from the instructions alone, by running them symbolically from an address to a
+ * return. docs/unwinding.md tells how often that is right. Needs operations_ready().
+ */
+#ifndef PROFINJ_UNWIND_ANALYSIS_H
+#define PROFINJ_UNWIND_ANALYSIS_H
+
+#include "preload/unwind/rule.h"
+
+/* The rule is of kind RULE_NONE where the analysis declines. */
+void analysis_rule(struct reader *reader, uintptr_t pc, bool after_call, struct rule *rule);
+
+#endif

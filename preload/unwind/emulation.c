@@ -1,0 +1,135 @@
+#include "preload/unwind/emulation.h"
+
+enum {
+    /* Stores that only move data may fill this much, which leaves room for pushes. */
+    PLAIN_STORES = EMULATION_STORES / 2,
+};
+
+void emulation_init(struct emulation *emulation, struct emulated_state *state)
+{
+    emulation->symbols.count = emulation->store_count = state->last_store = 0;
+    for (uint32_t number = 0; number < SYMBOL_FIRST_DERIVED; number++)
+        state->registers[number] = (struct symbolic){number, 0};
+}
+
+static const struct emulated_store *find_store(const struct emulation *emulation,
+                                               const struct emulated_state *state,
+                                               struct symbolic address)
+{
+    for (uint32_t i = state->last_store; i; i = emulation->stores[i - 1].previous)
+        if (symbolic_equal(emulation->stores[i - 1].address, address))
+            return &emulation->stores[i - 1];
+    return NULL;
+}
+
+static struct symbolic load(struct emulation *emulation, const struct emulated_state *state,
+                            struct symbolic address)
+{
+    const struct emulated_store *found = find_store(emulation, state, address);
+    return found ? found->value : symbolic_load(&emulation->symbols, address);
+}
+
+static bool store(struct emulation *emulation, struct emulated_state *state,
+                  struct symbolic address, struct symbolic value)
+{
+    const struct emulated_store *found = find_store(emulation, state, address);
+    if (address.symbol == SYMBOL_UNKNOWN || (found && symbolic_equal(found->value, value)))
+        return true;
+    if (emulation->store_count == EMULATION_STORES)
+        return false;
+    emulation->stores[emulation->store_count++] =
+        (struct emulated_store){address, value, state->last_store};
+    state->last_store = emulation->store_count;
+    return true;
+}
+
+static struct symbolic value_of(const struct emulated_state *state, uint8_t number)
+{
+    return number == OPERAND_NONE ? SYMBOLIC_UNKNOWN : state->registers[number];
+}
+
+static bool is_preserved(uint8_t number)
+{
+    return UNWIND_CALL_KNOWN >> number & 1;
+}
+
+/* Room is short, so only what might lead back to the caller's registers is followed. */
+static bool store_if_needed(struct emulation *emulation, struct emulated_state *state,
+                            struct symbolic address, struct symbolic value)
+{
+    bool may_be_saved = value.symbol != SYMBOL_UNKNOWN && emulation->store_count < PLAIN_STORES &&
+                        (address.symbol == state->registers[UNWIND_SP].symbol ||
+                         address.symbol == state->registers[UNWIND_RBP].symbol);
+    return (!may_be_saved && !find_store(emulation, state, address)) ||
+           store(emulation, state, address, value);
+}
+
+static void pop(struct emulation *emulation, struct emulated_state *state, uint8_t number)
+{
+    struct symbolic top = state->registers[UNWIND_SP];
+    state->registers[UNWIND_SP] = symbolic_add(top, 8);
+    if (number != OPERAND_NONE)
+        state->registers[number] = load(emulation, state, top);
+}
+
+static void clobber(struct emulated_state *state, uint32_t registers)
+{
+    for (int number = 0; number < SYMBOL_FIRST_DERIVED; number++)
+        if (registers >> number & 1)
+            state->registers[number] = SYMBOLIC_UNKNOWN;
+}
+
+bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
+                     const struct operation *operation)
+{
+    struct symbolic *registers = state->registers;
+    struct symbolic value = value_of(state, operation->value);
+    struct symbolic address = symbolic_add(value_of(state, operation->base), operation->offset);
+    switch (operation->kind) {
+    case OPERATION_SWAP:
+        registers[operation->base] = value;
+        registers[operation->value] = address;
+        break;
+    case OPERATION_ADD:
+        registers[operation->value] = address;
+        break;
+    case OPERATION_LOAD:
+        registers[operation->value] = is_preserved(operation->value) ||
+                                              operation->base == UNWIND_SP ||
+                                              operation->base == UNWIND_RBP
+                                          ? load(emulation, state, address)
+                                          : SYMBOLIC_UNKNOWN;
+        break;
+    case OPERATION_STORE:
+        return store_if_needed(emulation, state, address, value);
+    case OPERATION_PUSH:
+        registers[UNWIND_SP] = symbolic_add(registers[UNWIND_SP], -8);
+        return store(emulation, state, registers[UNWIND_SP], value);
+    case OPERATION_LEAVE:
+        registers[UNWIND_SP] = registers[UNWIND_RBP];
+        pop(emulation, state, UNWIND_RBP);
+        break;
+    case OPERATION_POP:
+        pop(emulation, state, operation->value);
+        break;
+    case OPERATION_CALL:
+        clobber(state, ~(uint32_t)UNWIND_CALL_KNOWN);
+        break;
+    default:
+        clobber(state, operation->clobbers);
+    }
+    /* After a realignment, what is stored on the stack must still be found again. */
+    if (registers[UNWIND_SP].symbol == SYMBOL_UNKNOWN)
+        registers[UNWIND_SP] = symbolic_fresh(&emulation->symbols);
+    return true;
+}
+
+bool emulation_return(struct emulation *emulation, const struct emulated_state *state,
+                      struct rule *rule)
+{
+    struct symbolic top = state->registers[UNWIND_SP], values[RULE_SLOTS];
+    for (int i = 0; i < RULE_SLOTS; i++)
+        values[i] =
+            i == RULE_SLOT_PC ? load(emulation, state, top) : state->registers[rule_registers[i]];
+    return symbolic_to_rule(&emulation->symbols, symbolic_add(top, 8), values, rule);
+}

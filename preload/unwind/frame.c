@@ -1,0 +1,45 @@
+#include "preload/unwind/frame.h"
+
+#include "preload/unwind/code_x86_64.h"
+#include "preload/unwind/rule_search.h"
+#include "preload/unwind/tables.h"
+
+bool frame_identify(struct reader *reader, struct frame *frame)
+{
+    rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
+                RULE_BY_TABLES, &frame->rule);
+    return frame->rule.kind != RULE_INVALID;
+}
+
+/*
+ * By the ABI, the outermost frame has a frame pointer of 0. Go plants that frame's PC, and has no
+ * table for it.
+ */
+static bool ends_pointer_chain(const struct frame *frame, const struct frame *caller)
+{
+    const struct unwind_registers *inner = &frame->registers, *outer = &caller->registers;
+    return caller->rule.flags == RULE_NOT_CALLED && frame->rule.kind == RULE_NONE &&
+           register_is_known(inner, UNWIND_RBP) && register_is_known(outer, UNWIND_RBP) &&
+           inner->value[UNWIND_RBP] + 16 == outer->value[UNWIND_SP] && !outer->value[UNWIND_RBP];
+}
+
+bool frame_leave(struct reader *reader, const struct frame *frame, const struct rule *rule,
+                 struct frame *caller)
+{
+    if (rule->kind == RULE_EXPRESSION
+            ? !tables_evaluate(reader, &frame->registers, &caller->registers)
+            : !rule_apply(rule, reader, &frame->registers, &caller->registers))
+        return false;
+    if (!frame_identify(reader, caller) && ends_pointer_chain(frame, caller))
+        caller->rule.kind = RULE_ROOT;
+    return caller->rule.kind != RULE_INVALID;
+}
+
+uintptr_t frame_callee(struct reader *reader, const struct frame *frame)
+{
+    uintptr_t target;
+    return code_follows_call(reader, frame->registers.value[UNWIND_PC], &target) && target &&
+                   !code_is_stub(reader, target)
+               ? target
+               : 0;
+}

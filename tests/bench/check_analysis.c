@@ -1,0 +1,143 @@
+/*
+ * Compares the instruction analysis with the compiler's unwind tables.
+ *
+ *     check_analysis [-v] [-n STRIDE] LIBRARY...
+ *
+ * Prints a line of JSON for each library. It takes every instruction that a table covers, or every
+ * STRIDE-th, except padding, which never runs. With -v it lists the wrong ones on stderr.
+ */
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "preload/unwind/analysis.h"
+#include "preload/unwind/operation_x86_64.h"
+#include "preload/unwind/prologue.h"
+#include "preload/unwind/tables.h"
+
+enum verdict {
+    AGREES,
+    INCOMPARABLE, /* it counts from another register than the table does */
+    DECLINES,
+    DOUBTS_RIGHTLY, /* a doubtful rule, which a walk uses only with further evidence, is wrong */
+    DOUBTS_NEEDLESSLY,
+    WRONG,
+    VERDICTS,
+};
+
+static const char *const verdict_names[VERDICTS] = {
+    "agrees", "incomparable", "declines", "doubtful_wrong", "doubtful_right", "wrong",
+};
+
+struct check {
+    struct reader reader;
+    uintptr_t bias;
+    unsigned long stride, seen, counts[VERDICTS];
+    bool verbose;
+};
+
+static bool same_slot(struct rule_slot a, struct rule_slot b)
+{
+    return a.place == b.place && a.words == b.words;
+}
+
+/* While rbp is saved and not yet changed, or changed back, both places are right. */
+static bool same_rbp(struct rule_slot table, struct rule_slot found)
+{
+    return same_slot(table, found) || found.place == RULE_LOST || found.place == UNWIND_RBP ||
+           table.place == UNWIND_RBP || table.place == RULE_AT_BASE;
+}
+
+static enum verdict compare(struct check *check, uintptr_t pc, struct rule table,
+                            const struct rule *found)
+{
+    if (found->kind == RULE_NONE)
+        return DECLINES;
+    if (table.base == UNWIND_RBP && found->base == UNWIND_SP && table.flags & RULE_SIMPLE) {
+        /* The body of a function with a frame pointer: its prologue relates the two registers. */
+        uintptr_t start, end;
+        tables_function(&check->reader, pc, &start, &end);
+        if (found->offset != table.offset + (int32_t)prologue_frame_size(&check->reader, start))
+            return INCOMPARABLE;
+        table.base = UNWIND_SP;
+        table.offset = found->offset;
+    }
+    if (table.base != found->base || (table.flags ^ found->flags) & RULE_INDIRECT)
+        return INCOMPARABLE;
+    bool right = table.offset == found->offset && table.addend == found->addend &&
+                 same_slot(table.slots[RULE_SLOT_PC], found->slots[RULE_SLOT_PC]) &&
+                 same_rbp(table.slots[RULE_SLOT_RBP], found->slots[RULE_SLOT_RBP]);
+    if (found->flags & RULE_DOUBTFUL)
+        return right ? DOUBTS_NEEDLESSLY : DOUBTS_RIGHTLY;
+    return right ? AGREES : WRONG;
+}
+
+static void check_instruction(struct check *check, uintptr_t pc)
+{
+    struct rule table, found;
+    tables_rule(&check->reader, pc, &table);
+    if (table.kind != RULE_FRAME)
+        return;
+    analysis_rule(&check->reader, pc, false, &found);
+    enum verdict verdict = compare(check, pc, table, &found);
+    check->counts[verdict]++;
+    if (check->verbose && verdict != AGREES)
+        fprintf(stderr, "%s %lx: table r%u%+d, analysis r%u%+d\n", verdict_names[verdict],
+                pc - check->bias, table.base, table.offset, found.base, found.offset);
+}
+
+static void check_function(struct check *check, uintptr_t start, uintptr_t end)
+{
+    struct operation operation;
+    for (uintptr_t pc = start; pc < end; pc = operation.next) {
+        operation_decode(&check->reader, pc, &operation);
+        if (operation.kind != OPERATION_PADDING && check->seen++ % check->stride == 0)
+            check_instruction(check, pc);
+    }
+}
+
+static bool check_library(struct check check, const char *name)
+{
+    struct link_map *map;
+    struct dl_find_object module;
+    void *handle = dlopen(name, RTLD_NOW);
+    if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) || _dl_find_object(map->l_ld, &module)) {
+        fprintf(stderr, "check_analysis: %s\n", dlerror());
+        return false;
+    }
+    check.bias = map->l_addr;
+    /* .eh_frame_hdr: two words, a count, and for each function its start and its table. */
+    const int32_t *index = module.dlfo_eh_frame;
+    for (int32_t i = 0; index && i < index[2]; i++) {
+        uintptr_t start, end;
+        if (tables_function(&check.reader, (uintptr_t)index + index[3 + 2 * i], &start, &end))
+            check_function(&check, start, end);
+    }
+    printf("{\"library\": \"%s\"", name);
+    for (int verdict = 0; verdict < VERDICTS; verdict++)
+        printf(", \"%s\": %lu", verdict_names[verdict], check.counts[verdict]);
+    puts("}");
+    return fflush(stdout) == 0;
+}
+
+int main(int count, char **arguments)
+{
+    struct check check = {.stride = 1, .reader.pinned = true};
+    for (int option; (option = getopt(count, arguments, "vn:")) != -1;) {
+        check.verbose |= option == 'v';
+        if (option == 'n')
+            check.stride = strtoul(optarg, NULL, 10);
+        if (option == '?' || !check.stride)
+            return 2;
+    }
+    if (!tables_start() || !tables_ready() || !operations_start() || !operations_ready()) {
+        fputs("check_analysis: cannot load libunwind and Zydis\n", stderr);
+        return 1;
+    }
+    for (int i = optind; i < count; i++)
+        if (!check_library(check, arguments[i]))
+            return 1;
+    return 0;
+}
