@@ -24,6 +24,8 @@ enum {
     DUMP_MAX_DEPTH = 1 << 16,
     DUMP_MAX_TEXT = 1 << 15,
     DUMP_MAX_BUILD_ID = 64,
+    DUMP_HUGE_PAGE = 2 << 20,
+    DUMP_MIN_WATCHED_BLOCK = 16 << 10,
 };
 
 enum dump_mode {
@@ -192,6 +194,19 @@ enum dump_kind {
     DUMP_STATUS = 41,
     DUMP_RECORDING = 42, /* 0 when paused, 1 when resumed */
     /* Kinds 48 to 55 describe resident memory, and 56 to 63 perf events. */
+    /*
+     * address, length, dump_moment, the bytes of that range in resident pages, the bytes in wholly
+     * resident spans of DUMP_HUGE_PAGE, and at DUMP_MOMENT_BEGIN the bytes that the range stands
+     * for. It is about a watched heap block or anonymous mapping, and lies between the records
+     * that begin and end it. Where a site makes very many, a random part of them is watched.
+     */
+    DUMP_RESIDENT = 48,
+    /*
+     * Follows a DUMP_RESIDENT for each watched range that has changed. The process's faults so
+     * far, then its resident bytes: all, in files and shared memory, in the allocator's memory, in
+     * stacks, and in the program's zero-filled data. The first two of those are 0 where unknown.
+     */
+    DUMP_SURVEY = 49,
 
     /*
      * Heap records are frequent, so they have a short form with no length. The low five bits of
@@ -259,6 +274,12 @@ enum dump_wait {
     DUMP_WAIT_SYSTEM_CALL,
     DUMP_WAIT_BLOCKED,  /* outside a system call, as in a major fault */
     DUMP_WAIT_RUNNABLE, /* waiting for a CPU */
+};
+
+enum dump_moment {
+    DUMP_MOMENT_BEGIN,
+    DUMP_MOMENT_SURVEY,
+    DUMP_MOMENT_RELEASE, /* of the whole range, or of part of a mapping */
 };
 
 enum dump_map_flag {
