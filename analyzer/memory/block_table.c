@@ -34,8 +34,8 @@ void block_table_deinit(struct block_table *table)
     free(table->blocks);
     free(table->buckets);
     free(table->queue);
-    range_index_deinit(&table->small);
-    range_index_deinit(&table->large);
+    range_map_deinit(&table->small);
+    range_map_deinit(&table->large);
 }
 
 void block_table_grow(struct block_table *table)
@@ -51,14 +51,14 @@ void block_table_enqueue(struct block_table *table, struct block *block)
     *ARRAY_PUSH(table->queue, table->queue_count, table->queue_capacity) = block - table->blocks;
 }
 
-static struct range_index *index_of(struct block_table *table, const struct block *block)
+static struct range_map *index_of(struct block_table *table, const struct block *block)
 {
     return block->size >= LARGE_BLOCK && block->chance == 1 ? &table->large : &table->small;
 }
 
 void block_table_unindex(struct block_table *table, struct block *block)
 {
-    range_index_remove(index_of(table, block), block->address);
+    range_map_remove(index_of(table, block), block->address);
 }
 
 static void index_queue(struct block_table *table)
@@ -70,7 +70,7 @@ static void index_queue(struct block_table *table)
             continue;
         block->flags |= BLOCK_INDEXED;
         struct range range = {block->address, block->address + block->size, table->queue[i]};
-        range_index_put(index_of(table, block), range);
+        range_map_put(index_of(table, block), range);
     }
     table->queue_count = 0;
 }
@@ -78,17 +78,17 @@ static void index_queue(struct block_table *table)
 const struct block *block_table_holding(struct block_table *table, uint64_t address)
 {
     index_queue(table);
-    const struct range *range = range_index_holding(&table->small, address);
+    const struct range *range = range_map_holding(&table->small, address);
     if (!range)
-        range = range_index_holding(&table->large, address);
+        range = range_map_holding(&table->large, address);
     return range ? &table->blocks[range->value] : NULL;
 }
 
 const struct block *block_table_nearest(struct block_table *table, uint64_t address, uint64_t reach)
 {
     index_queue(table);
-    const struct range *sides[] = {range_index_below(&table->small, address),
-                                   range_index_above(&table->small, address)};
+    const struct range *sides[] = {range_map_below(&table->small, address),
+                                   range_map_above(&table->small, address)};
     const struct block *nearest = NULL;
     for (size_t i = 0; i < ARRAY_LENGTH(sides); i++) {
         if (!sides[i] || table->blocks[sides[i]->value].chance == 1)

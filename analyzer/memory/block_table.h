@@ -9,7 +9,7 @@
 #define PROFINJ_MEMORY_BLOCK_TABLE_H
 
 #include "analyzer/memory/block.h"
-#include "analyzer/memory/range_index.h"
+#include "analyzer/memory/range_map.h"
 
 struct block_table {
     struct block *blocks; /* the first is not used; the others may lack BLOCK_LIVE */
@@ -22,8 +22,8 @@ struct block_table {
     size_t queue_count;
     size_t queue_capacity;
     /* Apart, because the small blocks of a pool may lie inside a large one. */
-    struct range_index small;
-    struct range_index large;
+    struct range_map small;
+    struct range_map large;
 };
 
 void block_table_init(struct block_table *table);

@@ -21,16 +21,16 @@ static void put_piece(struct heap *heap, const struct mapping *whole, uint64_t s
     *piece = (struct mapping){whole->block, whole->path ? xstrdup(whole->path) : NULL};
     piece->block.address = start;
     piece->block.size = end - start;
-    range_index_put(&heap->now.mappings, (struct range){start, end, (size_t)piece});
+    range_map_put(&heap->now.mappings, (struct range){start, end, (size_t)piece});
 }
 
 static void unmap(struct heap *heap, uint64_t start, uint64_t end, uint64_t time_ns, uint32_t flags)
 {
-    struct range_index *mappings = &heap->now.mappings;
-    for (const struct range *found; (found = range_index_overlapping(mappings, start, end));) {
+    struct range_map *mappings = &heap->now.mappings;
+    for (const struct range *found; (found = range_map_overlapping(mappings, start, end));) {
         struct range range = *found;
         struct mapping *mapping = mapping_of(found);
-        range_index_remove(mappings, range.start);
+        range_map_remove(mappings, range.start);
         put_piece(heap, mapping, range.start, start);
         put_piece(heap, mapping, end, range.end);
 
@@ -73,7 +73,7 @@ static void remap(struct heap *heap, const struct record *record)
 {
     uint64_t start = record->map.old_address;
     uint32_t flags = (uint16_t)record->map.flags | BLOCK_RESIZED;
-    const struct mapping *old = mapping_of(range_index_holding(&heap->now.mappings, start));
+    const struct mapping *old = mapping_of(range_map_holding(&heap->now.mappings, start));
     AUTO_FREE char *path = old && old->path ? xstrdup(old->path) : NULL;
     if (old)
         flags |= old->block.flags & (DUMP_MAP_FILE | DUMP_MAP_SHARED | DUMP_MAP_NO_ACCESS);
@@ -101,17 +101,17 @@ void heap_mappings_record(struct heap *heap, const struct record *record)
 void heap_mappings_end(struct heap *heap)
 {
     unmap(heap, 0, UINT64_MAX, heap->now.process->end_ns, BLOCK_AT_EXIT);
-    range_index_deinit(&heap->now.mappings);
+    range_map_deinit(&heap->now.mappings);
 }
 
 const struct block *heap_mapping_at(const struct heap *heap, uint64_t address)
 {
-    const struct mapping *mapping = mapping_of(range_index_holding(&heap->now.mappings, address));
+    const struct mapping *mapping = mapping_of(range_map_holding(&heap->now.mappings, address));
     return mapping ? &mapping->block : NULL;
 }
 
 const char *heap_mapped_path(const struct heap *heap, const struct block *mapping)
 {
-    const struct range *range = range_index_holding(&heap->now.mappings, mapping->address);
+    const struct range *range = range_map_holding(&heap->now.mappings, mapping->address);
     return range ? mapping_of(range)->path : NULL;
 }

@@ -15,8 +15,8 @@ enum heap_phase {
 struct heap_process {
     struct profile_process *process;
     struct block_table blocks;
-    struct range_index mappings; /* each value points to a mapping of heap_mappings.c */
-    struct block *last_freed;    /* by thread, in case it was for a realloc that fails */
+    struct range_map mappings; /* each value points to a mapping of heap_mappings.c */
+    struct block *last_freed;  /* by thread, in case it was for a realloc that fails */
 
     struct heap_site *sites;
     size_t site_count;

@@ -4,5 +4,5 @@ analyzer_sources += files(
   'heap.c',
   'heap_mappings.c',
   'heap_metrics.c',
-  'range_index.c',
+  'range_map.c',
 )
