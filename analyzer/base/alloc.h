@@ -36,4 +36,7 @@ static inline void free_indirect(void *pointer)
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Orders two numbers, for qsort. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 #endif

@@ -76,13 +76,13 @@ struct dump_span {
 struct dump_damage {
     const char *what; /* of the first damage found, or NULL */
     uint64_t offset;
-    uint64_t count;
 };
 
 struct dump {
     char *path;
     struct dump_header header; /* a copy, whose `host` ends with a zero */
     uint64_t offset_ns;
+    uint64_t ns_per_tick; /* the header's, which as an atomic is slow to use */
     uint64_t file_size;
     struct dump_damage damage;
 
@@ -105,6 +105,7 @@ struct dump {
     const uint8_t *bytes;
     size_t size;
     bool is_mapped;
+    size_t touched; /* bytes read since the pages were last let go */
 };
 
 /* These three return NULL or false with a line in `*error`, which the caller frees. */
@@ -138,6 +139,9 @@ const struct dump_module *dump_module_at(const struct dump *dump, uint64_t addre
 
 /* The first note of a kind, or NULL. */
 const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind);
+
+/* For the parts of the reader, and for models that find a record senseless. */
+__attribute__((cold)) void dump_note_damage(struct dump *dump, uint64_t offset, const char *what);
 
 /* The chance that a block of this size was recorded. It stands for 1 / chance blocks. */
 double dump_block_chance(const struct dump *dump, uint64_t size);

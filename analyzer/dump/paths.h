@@ -8,6 +8,7 @@
 struct dump_file {
     char *path;
     uint64_t start_realtime_ns;
+    uint64_t size; /* of the part that is in use */
     uint64_t device;
     uint64_t inode;
 };

@@ -68,8 +68,7 @@ struct record {
 /* A set of kinds is a uint64_t of these bits. The heap kinds have 12 to 15, which no record uses.
  */
 #define KIND_BIT(kind) (UINT64_C(1) << ((kind) >= DUMP_ALLOC ? 8 + ((kind) >> 5) : (kind)&63))
-#define HEAP_KINDS                                                         \
-    (KIND_BIT(DUMP_ALLOC) | KIND_BIT(DUMP_REALLOC) | KIND_BIT(DUMP_FREE) | \
-     KIND_BIT(DUMP_FREE_TEMPORARY) | KIND_BIT(DUMP_UNFREE))
+#define SHORT_KINDS (KIND_BIT(DUMP_ALLOC) | KIND_BIT(DUMP_REALLOC) | KIND_BIT(DUMP_FREE) | KIND_BIT(DUMP_FREE_TEMPORARY))
+#define HEAP_KINDS (SHORT_KINDS | KIND_BIT(DUMP_UNFREE))
 
 #endif

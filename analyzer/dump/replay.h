@@ -19,6 +19,9 @@ size_t replay_next(struct replay *replay, const struct record **records);
 /* The time of the latest record of any kind that was passed so far. */
 uint64_t replay_time_ns(const struct replay *replay);
 
+/* How much of the file was passed so far. */
+size_t replay_bytes_done(const struct replay *replay);
+
 /* The time of a dump's last record, found without a replay. */
 uint64_t dump_last_time_ns(struct dump *dump);
 

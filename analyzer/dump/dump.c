@@ -1,0 +1,196 @@
+#include "analyzer/dump/dump.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/reader.h"
+#include "analyzer/dump/scan.h"
+
+/* Says what a file that is no dump seems to be, where that tells the user what to do. */
+static const char *foreign_hint(const uint8_t *bytes, size_t size)
+{
+    if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
+        return "; it is a program, which `profinj record -- PROGRAM` would profile";
+    if (size >= 8 && memcmp(bytes, "PERFILE2", 8) == 0)
+        return "; it was written by perf";
+    return "";
+}
+
+/* Returns NULL, or what is wrong. */
+static char *header_parse(const char *path, const uint8_t *bytes, size_t size,
+                          struct dump_header *header)
+{
+    if (size == 0)
+        return xasprintf("%s: the file is empty", path);
+    if (memcmp(bytes, DUMP_MAGIC, size < sizeof(DUMP_MAGIC) ? size : sizeof(DUMP_MAGIC)) != 0)
+        return xasprintf("%s: not a profinj dump%s", path, foreign_hint(bytes, size));
+    memset(header, 0, sizeof(*header));
+    memcpy(header, bytes, size < sizeof(*header) ? size : sizeof(*header));
+    if (header->version > DUMP_VERSION)
+        return xasprintf("%s: dump format version %u is newer than version %d, which this profinj "
+                         "reads; use a newer profinj",
+                         path, header->version, DUMP_VERSION);
+    if (size < sizeof(*header))
+        return xasprintf("%s: the file is cut short at offset %zu, inside its header", path, size);
+    if (header->version == 0 || header->header_size == 0 || header->header_size % DUMP_PAGE != 0 ||
+        header->header_size > DUMP_MAX_CHUNK)
+        return xasprintf("%s: the header is damaged at offset %zu", path,
+                         header->version ? offsetof(struct dump_header, header_size)
+                                         : offsetof(struct dump_header, version));
+    header->host[sizeof(header->host) - 1] = '\0';
+    return NULL;
+}
+
+static char *header_read(const char *path, int fd, struct dump_header *header, struct stat *file)
+{
+    if (fstat(fd, file) != 0)
+        return xasprintf("%s: %s", path, strerror(errno));
+    if (!S_ISREG(file->st_mode))
+        return xasprintf("%s: not a regular file, so not a profinj dump", path);
+    uint8_t bytes[sizeof(*header)];
+    ssize_t size = pread(fd, bytes, sizeof(bytes), 0);
+    if (size < 0)
+        return xasprintf("%s: %s", path, strerror(errno));
+    return header_parse(path, bytes, size, header);
+}
+
+/* Returns the descriptor, or -1. */
+static int file_open(const char *path, struct dump_header *header, struct stat *file, char **error)
+{
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        *error = xasprintf("%s: %s%s", path, strerror(errno),
+                           errno == EACCES ? "; a dump is readable by its owner alone" : "");
+        return -1;
+    }
+    *error = header_read(path, fd, header, file);
+    if (!*error)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+bool dump_read_header(const char *path, struct dump_header *header, char **error)
+{
+    struct stat file;
+    int fd = file_open(path, header, &file, error);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+static struct dump *dump_create(const char *path, const struct dump_header *header,
+                                const uint8_t *bytes, size_t size)
+{
+    struct dump *dump = xcalloc(1, sizeof(*dump));
+    dump->path = xstrdup(path);
+    memcpy(&dump->header, header, sizeof(*header));
+    dump->ns_per_tick = header->ns_per_tick;
+    dump->bytes = bytes;
+    dump->size = size;
+    dump->file_size = size;
+    return dump;
+}
+
+struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error)
+{
+    struct dump_header header;
+    struct stat file;
+    int fd = file_open(path, &header, &file, error);
+    if (fd < 0)
+        return NULL;
+    void *bytes = mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED) {
+        *error = xasprintf("%s: cannot map the file: %s", path, strerror(errno));
+        close(fd);
+        return NULL;
+    }
+    struct dump *dump = dump_create(path, &header, bytes, file.st_size);
+    dump->is_mapped = true;
+    if (header.start_realtime_ns > run_start_ns)
+        dump->offset_ns = (header.start_realtime_ns - run_start_ns) % SCAN_TIME_LIMIT;
+    dump_find_chunks(dump, fd);
+    close(fd);
+    dump_read_definitions(dump);
+    return dump;
+}
+
+struct dump *dump_open_bytes(const char *name, const uint8_t *bytes, size_t size, char **error)
+{
+    struct dump_header header;
+    *error = header_parse(name, bytes, size, &header);
+    if (*error)
+        return NULL;
+    struct dump *dump = dump_create(name, &header, bytes, size);
+    dump_find_chunks(dump, -1);
+    dump_read_definitions(dump);
+    return dump;
+}
+
+void dump_close(struct dump *dump)
+{
+    if (dump->is_mapped)
+        munmap((void *)dump->bytes, dump->size);
+    dump->is_mapped = false;
+    dump->bytes = NULL;
+    dump->size = 0;
+    for (size_t i = 0; i < dump->module_count; i++)
+        dump->modules[i].image = (struct cursor){0};
+    free(dump->nodes);
+    free(dump->definitions);
+    free(dump->spans);
+    dump->nodes = NULL;
+    dump->definitions = NULL;
+    dump->spans = NULL;
+    dump->node_count = dump->definition_count = dump->span_count = 0;
+    id_map_deinit(&dump->stack_ids);
+    id_map_deinit(&dump->thread_ids);
+}
+
+void dump_destroy(struct dump *dump)
+{
+    if (!dump)
+        return;
+    dump_close(dump);
+    for (size_t i = 0; i < dump->module_count; i++)
+        free(dump->modules[i].path);
+    for (size_t i = 0; i < dump->thread_count; i++)
+        free(dump->threads[i].name);
+    for (size_t i = 0; i < dump->note_count; i++)
+        free(dump->notes[i].text);
+    free(dump->modules);
+    free(dump->threads);
+    free(dump->notes);
+    free(dump->path);
+    free(dump);
+}
+
+const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind)
+{
+    for (size_t i = 0; i < dump->note_count; i++) {
+        if (dump->notes[i].kind == kind)
+            return &dump->notes[i];
+    }
+    return NULL;
+}
+
+void dump_note_damage(struct dump *dump, uint64_t offset, const char *what)
+{
+    if (!dump->damage.what)
+        dump->damage = (struct dump_damage){what, offset};
+}
+
+double dump_block_chance(const struct dump *dump, uint64_t size)
+{
+    if (dump->header.heap_period == 0 || size >= dump->header.heap_always)
+        return 1;
+    return -expm1(-((double)size + 1) / (double)dump->header.heap_period);
+}

@@ -1,0 +1,145 @@
+/* Which module was at an address at a time. One may be unloaded, and another take its place. */
+#include <string.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/reader.h"
+
+/* Bounds a lookup. Real modules at so many different addresses never overlap one place. */
+enum { MAX_OVERLAPS = 1024 };
+
+static bool module_parse(const struct dump_definition *record, struct dump_module *module)
+{
+    struct cursor fields = record->fields;
+    *module = (struct dump_module){.seen_ns = record->time_ns, .gone_ns = DUMP_NEVER};
+    module->start = cursor_field(&fields);
+    module->end = cursor_field(&fields);
+    module->bias = cursor_field(&fields);
+    module->flags = cursor_field(&fields);
+    module->file_size = cursor_field(&fields);
+    module->mtime_ns = cursor_field(&fields);
+    struct cursor build_id = cursor_text(&fields);
+    struct cursor path = cursor_text(&fields);
+    module->build_id_size = cursor_left(&build_id);
+    if (fields.failed || module->start >= module->end ||
+        module->build_id_size > DUMP_MAX_BUILD_ID || cursor_left(&path) > DUMP_MAX_TEXT)
+        return false;
+    memcpy(module->build_id, build_id.next, module->build_id_size);
+    module->path = xstrndup((const char *)path.next, cursor_left(&path));
+    return true;
+}
+
+static bool module_equals(const struct dump_module *a, const struct dump_module *b)
+{
+    return a->end == b->end && strcmp(a->path, b->path) == 0 &&
+           memcmp(a->build_id, b->build_id, sizeof(a->build_id)) == 0;
+}
+
+struct module_builder {
+    struct dump *dump;
+    size_t capacity;
+    struct id_map latest; /* from a start address to 1 + the index of the last module there */
+};
+
+/* The module that starts at this address and has not ended, or NULL. */
+static struct dump_module *present_at(const struct module_builder *builder, uint64_t start)
+{
+    uint32_t id = id_map_find(&builder->latest, start, 0);
+    struct dump_module *module = id ? &builder->dump->modules[id - 1] : NULL;
+    return module && module->gone_ns == DUMP_NEVER ? module : NULL;
+}
+
+static void module_add(struct module_builder *builder, const struct dump_definition *record)
+{
+    struct dump *dump = builder->dump;
+    struct dump_module module;
+    if (!module_parse(record, &module)) {
+        dump_note_bad_definition(dump, record, "a module's record is malformed");
+        return;
+    }
+    struct dump_module *before = present_at(builder, module.start);
+    if (before && module_equals(before, &module)) {
+        before->flags |= module.flags;
+        free(module.path);
+        return;
+    }
+    if (before)
+        before->gone_ns = record->time_ns;
+    *ARRAY_PUSH(dump->modules, dump->module_count, builder->capacity) = module;
+    id_map_put(&builder->latest, module.start, 0, dump->module_count);
+}
+
+static int module_compare(const void *left, const void *right)
+{
+    const struct dump_module *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->gone_ns, b->gone_ns);
+}
+
+void dump_build_modules(struct dump *dump, const struct definition_list *records)
+{
+    struct module_builder builder = {.dump = dump};
+    for (size_t i = 0; i < records->count; i++) {
+        const struct dump_definition *record = &records->items[i];
+        if (record->kind == DUMP_MODULE) {
+            module_add(&builder, record);
+            continue;
+        }
+        struct cursor fields = record->fields;
+        struct dump_module *module = present_at(&builder, cursor_field(&fields));
+        if (module && record->kind == DUMP_MODULE_END)
+            module->gone_ns = record->time_ns;
+        else if (module)
+            module->image = cursor_text(&fields);
+    }
+    id_map_deinit(&builder.latest);
+
+    if (dump->module_count)
+        qsort(dump->modules, dump->module_count, sizeof(*dump->modules), module_compare);
+    uint64_t reach = 0;
+    for (size_t i = 0; i < dump->module_count; i++) {
+        if (dump->modules[i].end > reach)
+            reach = dump->modules[i].end;
+        dump->modules[i].reach = reach;
+    }
+}
+
+/* The number of modules that sort at or before this start and time of ending. */
+static size_t count_through(const struct dump *dump, uint64_t start, uint64_t gone_ns)
+{
+    struct dump_module key = {.start = start, .gone_ns = gone_ns};
+    size_t low = 0, high = dump->module_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (module_compare(&dump->modules[middle], &key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Of two modules that had not ended, the one that was there. The other came after it. */
+static bool comes_first(const struct dump_module *a, const struct dump_module *b, uint64_t time_ns)
+{
+    if (a->gone_ns != b->gone_ns)
+        return a->gone_ns < b->gone_ns;
+    /* Neither end was seen, so each lasted until the next was met. */
+    if (a->seen_ns <= time_ns && b->seen_ns <= time_ns)
+        return a->seen_ns > b->seen_ns;
+    return a->seen_ns < b->seen_ns;
+}
+
+const struct dump_module *dump_module_at(const struct dump *dump, uint64_t address,
+                                         uint64_t time_ns)
+{
+    const struct dump_module *best = NULL;
+    size_t end = count_through(dump, address, DUMP_NEVER);
+    for (int i = 0; i < MAX_OVERLAPS && end && dump->modules[end - 1].reach > address; i++) {
+        uint64_t start = dump->modules[end - 1].start;
+        size_t next = count_through(dump, start, time_ns);
+        const struct dump_module *module = &dump->modules[next];
+        if (next < end && address < module->end && (!best || comes_first(module, best, time_ns)))
+            best = module;
+        end = start ? count_through(dump, start - 1, DUMP_NEVER) : 0;
+    }
+    return best;
+}

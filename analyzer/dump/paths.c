@@ -1,0 +1,196 @@
+#include "analyzer/dump/paths.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analyzer/base/alloc.h"
+
+static const char default_path[] = "profinj.data";
+
+enum { MAX_SKIP_WARNINGS = 3 };
+
+/* The dumps that lie directly in one directory. */
+struct listing {
+    struct dump_files files;
+    char *errors[MAX_SKIP_WARNINGS]; /* of the first that are unusable */
+    size_t error_count;
+    uint64_t newest_ns;
+};
+
+static void listing_deinit(struct listing *listing)
+{
+    dump_files_deinit(&listing->files);
+    for (size_t i = 0; i < MAX_SKIP_WARNINGS; i++)
+        free(listing->errors[i]);
+    *listing = (struct listing){0};
+}
+
+static bool listing_is_empty(const struct listing *listing)
+{
+    return listing->files.count == 0 && listing->error_count == 0;
+}
+
+static void listing_add(struct listing *listing, const char *path, const struct stat *file)
+{
+    struct dump_header header;
+    char *error;
+    /* An unusable dump still dates its run, so that an older run is not read in its place. */
+    uint64_t start_ns = (uint64_t)file->st_mtim.tv_sec * 1000000000 + file->st_mtim.tv_nsec;
+    if (dump_read_header(path, &header, &error)) {
+        start_ns = header.start_realtime_ns;
+        uint64_t size = header.size < (uint64_t)file->st_size ? header.size : (uint64_t)file->st_size;
+        struct dump_files *files = &listing->files;
+        *ARRAY_PUSH(files->items, files->count, files->capacity) =
+            (struct dump_file){xstrdup(path), start_ns, size, file->st_dev, file->st_ino};
+    } else if (listing->error_count++ < MAX_SKIP_WARNINGS) {
+        listing->errors[listing->error_count - 1] = error;
+    } else {
+        free(error);
+    }
+    if (start_ns > listing->newest_ns)
+        listing->newest_ns = start_ns;
+}
+
+static bool is_dump_name(const char *name)
+{
+    size_t length = strlen(name), suffix = strlen(DUMP_SUFFIX);
+    return name[0] != '.' && length > suffix && strcmp(name + length - suffix, DUMP_SUFFIX) == 0;
+}
+
+static char *path_join(const char *directory, const char *name)
+{
+    return xasprintf("%s%s%s", directory, directory[strlen(directory) - 1] == '/' ? "" : "/", name);
+}
+
+static void list_run(const char *path, struct listing *listing)
+{
+    DIR *directory = opendir(path);
+    if (!directory) {
+        listing->errors[listing->error_count++] = xasprintf("%s: %s", path, strerror(errno));
+        return;
+    }
+    for (struct dirent *entry; (entry = readdir(directory));) {
+        if (!is_dump_name(entry->d_name))
+            continue;
+        AUTO_FREE char *child = path_join(path, entry->d_name);
+        struct stat file = {0};
+        if (stat(child, &file) != 0 || !S_ISDIR(file.st_mode))
+            listing_add(listing, child, &file);
+    }
+    closedir(directory);
+}
+
+/* By the dumps' own times: a directory's changes when it is copied, or packed. */
+static void list_newest_run(const char *path, struct listing *newest)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    for (struct dirent *entry; (entry = readdir(directory));) {
+        AUTO_FREE char *child = path_join(path, entry->d_name);
+        struct stat file;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
+            stat(child, &file) != 0 || !S_ISDIR(file.st_mode))
+            continue;
+        struct listing run = {0};
+        list_run(child, &run);
+        if (!listing_is_empty(&run) &&
+            (listing_is_empty(newest) || run.newest_ns > newest->newest_ns)) {
+            listing_deinit(newest);
+            *newest = run;
+        } else {
+            listing_deinit(&run);
+        }
+    }
+    closedir(directory);
+}
+
+/* Returns NULL, or why the path gives no dump. */
+static char *list_path(const char *path, struct listing *listing)
+{
+    static const char remedy[] = "; record a run with `profinj record -- PROGRAM`";
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return xasprintf("%s: %s%s", path, strerror(errno), path == default_path ? remedy : "");
+    if (!S_ISDIR(file.st_mode)) {
+        listing_add(listing, path, &file);
+    } else {
+        list_run(path, listing);
+        if (listing_is_empty(listing))
+            list_newest_run(path, listing);
+    }
+    if (listing_is_empty(listing))
+        return xasprintf("%s: no dump (*" DUMP_SUFFIX ") in this directory or one below it%s", path,
+                         remedy);
+    return listing->files.count ? NULL : xstrdup(listing->errors[0]);
+}
+
+static void listing_take(const char *path, struct listing *listing, struct warnings *warnings,
+                         struct dump_files *files)
+{
+    for (size_t i = 0; i < listing->error_count && i < MAX_SKIP_WARNINGS; i++)
+        warnings_add(warnings, "unreadable-dump", "left out %s", listing->errors[i]);
+    if (listing->error_count > MAX_SKIP_WARNINGS)
+        warnings_add(warnings, "unreadable-dump", "left out %zu more unusable dumps in %s",
+                     listing->error_count - MAX_SKIP_WARNINGS, path);
+    for (size_t i = 0; i < listing->files.count; i++)
+        *ARRAY_PUSH(files->items, files->count, files->capacity) = listing->files.items[i];
+    listing->files.count = 0;
+}
+
+static int file_compare(const void *left, const void *right)
+{
+    const struct dump_file *a = left, *b = right;
+    if (a->start_realtime_ns != b->start_realtime_ns)
+        return COMPARE(a->start_realtime_ns, b->start_realtime_ns);
+    return strverscmp(a->path, b->path);
+}
+
+static void drop_repeats(struct dump_files *files)
+{
+    struct id_map seen = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        struct dump_file file = files->items[i];
+        if (id_map_find(&seen, file.inode, file.device)) {
+            free(file.path);
+            continue;
+        }
+        id_map_put(&seen, file.inode, file.device, 1);
+        files->items[kept++] = file;
+    }
+    files->count = kept;
+    id_map_deinit(&seen);
+}
+
+bool dump_files_find(const char *const *paths, size_t count, struct warnings *warnings,
+                     struct dump_files *files, char **error)
+{
+    *files = (struct dump_files){0};
+    for (size_t i = 0; i < (count ? count : 1); i++) {
+        const char *path = count ? paths[i] : default_path;
+        struct listing listing = {0};
+        *error = list_path(path, &listing);
+        if (!*error)
+            listing_take(path, &listing, warnings, files);
+        listing_deinit(&listing);
+        if (*error) {
+            dump_files_deinit(files);
+            return false;
+        }
+    }
+    if (files->count)
+        qsort(files->items, files->count, sizeof(*files->items), file_compare);
+    drop_repeats(files);
+    return true;
+}
+
+void dump_files_deinit(struct dump_files *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        free(files->items[i].path);
+    free(files->items);
+    *files = (struct dump_files){0};
+}

@@ -1,0 +1,34 @@
+/* The steps of opening a dump. Private to the reader. */
+#ifndef PROFINJ_DUMP_READER_H
+#define PROFINJ_DUMP_READER_H
+
+#include "analyzer/dump/dump.h"
+
+/* Fills dump.spans. `fd` is the dump's file, or -1 for bytes in memory. */
+void dump_find_chunks(struct dump *dump, int fd);
+
+/* To be called before a chunk is read: keeps the pages that are mapped few. */
+void dump_pass_chunk(struct dump *dump, const struct dump_span *span);
+
+/* Fills the modules, threads, notes, nodes and other definitions. */
+void dump_read_definitions(struct dump *dump);
+
+struct definition_list {
+    struct dump_definition *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* From the records of the three module kinds, in time order. */
+void dump_build_modules(struct dump *dump, const struct definition_list *records);
+
+/* From the DUMP_STACK records, in any order. */
+void dump_build_stacks(struct dump *dump, const struct definition_list *records);
+
+static inline void dump_note_bad_definition(struct dump *dump, const struct dump_definition *record,
+                                            const char *what)
+{
+    dump_note_damage(dump, record->fields.next - dump->bytes, what);
+}
+
+#endif

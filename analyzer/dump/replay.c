@@ -1,0 +1,291 @@
+#include "analyzer/dump/replay.h"
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/reader.h"
+#include "analyzer/dump/scan.h"
+
+/* Small enough for the first-level cache. */
+enum { BATCH = 128 };
+
+/* One writer's chunks, standing on the next record to give. */
+struct writer {
+    struct scan scan;
+    struct origin context;
+    const struct dump_span *span;
+    const struct dump_span *end;
+};
+
+struct turn {
+    uint64_t key;
+    struct writer *writer;
+};
+
+struct replay {
+    struct dump *dump;
+    uint64_t kinds;
+    uint64_t last_tick;
+    size_t bytes_done;
+    struct writer *writers;
+    struct turn *queue; /* a binary heap, least key first */
+    size_t queue_length;
+    struct record batch[BATCH];
+};
+
+/* Orders by time. At a tie, what takes an address comes after what gives one up. */
+static inline uint64_t scan_key(const struct scan *scan)
+{
+    return scan->tick * 2 + (scan->kind == DUMP_ALLOC || scan->kind == DUMP_REALLOC ||
+                             scan->kind == DUMP_MAP || scan->kind == DUMP_REMAP);
+}
+
+static void queue_sift(struct replay *replay, size_t at)
+{
+    struct turn *queue = replay->queue, moved = queue[at];
+    for (size_t child; (child = 2 * at + 1) < replay->queue_length; at = child) {
+        child += child + 1 < replay->queue_length && queue[child + 1].key < queue[child].key;
+        if (moved.key <= queue[child].key)
+            break;
+        queue[at] = queue[child];
+    }
+    queue[at] = moved;
+}
+
+struct replay *replay_create(struct dump *dump, uint64_t kinds)
+{
+    struct replay *replay = xcalloc(1, sizeof(*replay));
+    replay->dump = dump;
+    replay->kinds = kinds;
+    size_t count = 0, capacity = 0;
+    for (size_t i = 0; i < dump->span_count; i++) {
+        const struct dump_span *span = &dump->spans[i];
+        if (i == 0 || span[-1].writer != span->writer)
+            *ARRAY_PUSH(replay->writers, count, capacity) =
+                (struct writer){.scan = scan_begin(dump, span), .span = span};
+        replay->writers[count - 1].end = span + 1;
+    }
+    replay->queue = xcalloc(count, sizeof(*replay->queue));
+    replay->queue_length = count;
+    for (size_t i = 0; i < count; i++)
+        replay->queue[i] = (struct turn){scan_key(&replay->writers[i].scan), &replay->writers[i]};
+    for (size_t i = count / 2; i-- > 0;)
+        queue_sift(replay, i);
+    return replay;
+}
+
+void replay_destroy(struct replay *replay)
+{
+    free(replay->writers);
+    free(replay->queue);
+    free(replay);
+}
+
+static void note_unknown_stack(struct dump *dump, const uint8_t *position)
+{
+    /* A process that is running, or that ran out of room, may have the event without the stack. */
+    if (dump->header.end != DUMP_END_NONE && dump->header.stop == DUMP_STOP_NONE)
+        dump_note_damage(dump, position - dump->bytes, "a record names a stack that is not there");
+}
+
+static inline uint32_t stack_index(struct dump *dump, uint64_t id, const uint8_t *position)
+{
+    uint32_t stack = dump_stack(dump, id);
+    if (__builtin_expect(!stack && id, 0))
+        note_unknown_stack(dump, position);
+    return stack;
+}
+
+static void read_stack(struct dump *dump, struct cursor *fields, struct record *record)
+{
+    record->origin.stack = stack_index(dump, cursor_field(fields), record->fields.next);
+}
+
+static void read_sample(struct dump *dump, struct cursor *fields, struct record *record)
+{
+    read_stack(dump, fields, record);
+    record->amount = cursor_field(fields);
+    record->origin.flags |= (uint16_t)cursor_field(fields);
+}
+
+static void read_range(struct cursor *fields, struct record *record)
+{
+    record->address = cursor_field(fields);
+    record->amount = cursor_field(fields);
+    fields->failed |= record->amount > UINT64_MAX - record->address;
+}
+
+static void read_status(struct cursor *fields, struct process_status *status)
+{
+    status->usage.user_ns = cursor_field(fields);
+    status->usage.kernel_ns = cursor_field(fields);
+    status->usage.minor_faults = cursor_field(fields);
+    status->usage.major_faults = cursor_field(fields);
+    status->usage.voluntary_switches = cursor_field(fields);
+    status->usage.involuntary_switches = cursor_field(fields);
+    status->peak_resident = cursor_field(fields);
+    status->resident = cursor_field(fields);
+    status->resident_shared = cursor_field(fields);
+}
+
+static void read_fields(struct dump *dump, struct cursor *fields, struct record *record)
+{
+    switch (record->kind) {
+    case DUMP_CPU:
+        read_sample(dump, fields, record);
+        break;
+    case DUMP_WAIT:
+        read_sample(dump, fields, record);
+        record->origin.flags |= ORIGIN_WAITING;
+        record->wait.samples = cursor_field(fields);
+        record->wait.reason = cursor_field(fields);
+        record->wait.system_call = cursor_field(fields);
+        break;
+    case DUMP_FAULT:
+        read_sample(dump, fields, record);
+        record->address = cursor_field(fields);
+        break;
+    case DUMP_UNFREE:
+        record->address = cursor_field(fields);
+        break;
+    case DUMP_MAP:
+        read_stack(dump, fields, record);
+        read_range(fields, record);
+        record->map.flags = cursor_field(fields);
+        record->map.path = cursor_text(fields);
+        break;
+    case DUMP_UNMAP:
+        read_range(fields, record);
+        break;
+    case DUMP_REMAP:
+        read_stack(dump, fields, record);
+        read_range(fields, record);
+        record->map.old_address = record->address;
+        record->map.old_length = record->amount;
+        read_range(fields, record);
+        record->map.flags = cursor_field(fields);
+        break;
+    case DUMP_STATUS:
+        read_status(fields, &record->status);
+        break;
+    case DUMP_RECORDING:
+        record->amount = cursor_field(fields);
+        break;
+    default:
+        break;
+    }
+}
+
+static void read_context(const struct dump *dump, struct cursor fields, struct origin *context)
+{
+    context->thread = dump_thread(dump, cursor_field(&fields));
+    context->region = cursor_field(&fields);
+    context->flags = cursor_field(&fields) & DUMP_CONTEXT_FIRST_CALL ? ORIGIN_FIRST_CALL : 0;
+}
+
+/* Takes in any record but a heap record. Returns whether it is one to give. */
+static bool decode_long(struct replay *replay, struct writer *writer, unsigned kind, uint64_t tick,
+                        struct cursor fields, struct record *record)
+{
+    struct dump *dump = replay->dump;
+    if (kind == 0) {
+        dump_pass_chunk(dump, writer->span);
+        return false;
+    }
+    if (kind == DUMP_CONTEXT)
+        read_context(dump, fields, &writer->context);
+    if (kind >= 64 || !(replay->kinds & KIND_BIT(kind) & ~SHORT_KINDS))
+        return false;
+    *record = (struct record){.kind = kind, .origin = writer->context, .fields = fields};
+    record->origin.time_ns = dump_time_ns(dump, tick);
+    read_fields(dump, &fields, record);
+    if (fields.failed)
+        dump_note_damage(dump, record->fields.next - dump->bytes, "a record is malformed");
+    return !fields.failed;
+}
+
+static inline void decode_heap(struct dump *dump, const struct writer *writer,
+                               const struct scan *scan, struct record *record)
+{
+    record->kind = scan->kind;
+    record->origin = writer->context;
+    record->origin.time_ns = dump_time_ns(dump, scan->tick);
+    record->address = scan->address;
+    if (scan->kind < DUMP_FREE) {
+        record->origin.stack = stack_index(dump, scan->stack_id, scan->rest.next);
+        record->amount = scan->size;
+    }
+}
+
+/* Gives the first writer's records for as long as they are the earliest. Returns the new end. */
+static struct record *take_turn(struct replay *replay, struct record *out)
+{
+    struct dump *dump = replay->dump;
+    struct writer *writer = replay->queue[0].writer;
+    uint64_t limit = UINT64_MAX;
+    for (size_t i = 1; i < 3 && i < replay->queue_length; i++)
+        limit = replay->queue[i].key < limit ? replay->queue[i].key : limit;
+
+    /* A copy, so that the compiler can keep it in registers. */
+    struct scan scan = writer->scan;
+    const uint64_t kinds = replay->kinds;
+    uint64_t tick;
+    bool has_more;
+    do {
+        tick = scan.tick;
+        if (scan.kind < DUMP_ALLOC)
+            out += decode_long(replay, writer, scan.kind, tick, scan.fields, out);
+        else if (kinds & KIND_BIT(scan.kind))
+            decode_heap(dump, writer, &scan, out++);
+        has_more = scan_next(&scan, dump);
+    } while (has_more && out < replay->batch + BATCH && scan_key(&scan) <= limit);
+
+    if (tick > replay->last_tick)
+        replay->last_tick = tick;
+    writer->scan = scan;
+    if (!has_more) {
+        replay->bytes_done += writer->span++->length;
+        writer->context = (struct origin){0};
+        if (writer->span < writer->end)
+            writer->scan = scan_begin(dump, writer->span);
+        else
+            replay->queue[0] = replay->queue[--replay->queue_length];
+    }
+    replay->queue[0].key = scan_key(&replay->queue[0].writer->scan);
+    queue_sift(replay, 0);
+    return out;
+}
+
+size_t replay_next(struct replay *replay, const struct record **records)
+{
+    struct record *out = replay->batch;
+    while (replay->queue_length && out < replay->batch + BATCH)
+        out = take_turn(replay, out);
+    *records = replay->batch;
+    return out - replay->batch;
+}
+
+uint64_t replay_time_ns(const struct replay *replay)
+{
+    return dump_time_ns(replay->dump, replay->last_tick);
+}
+
+size_t replay_bytes_done(const struct replay *replay)
+{
+    return replay->bytes_done;
+}
+
+uint64_t dump_last_time_ns(struct dump *dump)
+{
+    uint64_t last_tick = 0;
+    for (size_t i = 0; i < dump->span_count; i++) {
+        const struct dump_span *span = &dump->spans[i];
+        if (i + 1 < dump->span_count && span[1].writer == span->writer)
+            continue;
+        dump_pass_chunk(dump, span);
+        struct scan scan = scan_begin(dump, span);
+        while (scan_next(&scan, dump))
+            continue;
+        if (scan.tick > last_tick)
+            last_tick = scan.tick;
+    }
+    return dump_time_ns(dump, last_tick);
+}

@@ -1,0 +1,74 @@
+/* Splits one chunk into records. Private to the reader. */
+#ifndef PROFINJ_DUMP_SCAN_H
+#define PROFINJ_DUMP_SCAN_H
+
+#include "analyzer/dump/dump.h"
+
+/* Ticks and times are held below this, so that sums of them cannot overflow. */
+#define SCAN_TIME_LIMIT (UINT64_C(1) << 61)
+
+/* Stands on one record at a time. */
+struct scan {
+    struct cursor rest;
+    unsigned kind; /* 0 before the first record */
+    uint64_t tick;
+    uint64_t address;     /* of a heap record */
+    uint64_t stack_id;    /* of an allocation */
+    uint64_t size;        /* of an allocation */
+    struct cursor fields; /* of any other record */
+};
+
+static inline struct scan scan_begin(const struct dump *dump, const struct dump_span *span)
+{
+    const uint8_t *start = dump->bytes + span->offset;
+    return (struct scan){.rest = {start, start + span->length, false}, .tick = span->start_tick};
+}
+
+static inline uint64_t scan_heap_record(struct scan *scan, unsigned head)
+{
+    uint64_t ticks = head & DUMP_SHORT_TICKS;
+    if (ticks == DUMP_SHORT_TICKS)
+        ticks += cursor_number(&scan->rest);
+    uint64_t step = cursor_number(&scan->rest);
+    scan->address += zigzag_decode(step >> 1) << (step & 1 ? 0 : 4);
+    scan->kind = head & ~(unsigned)DUMP_SHORT_TICKS;
+    if (scan->kind < DUMP_FREE) {
+        scan->stack_id = cursor_number(&scan->rest);
+        scan->size = cursor_number(&scan->rest);
+    }
+    return ticks;
+}
+
+static inline uint64_t scan_long_record(struct scan *scan, unsigned head)
+{
+    scan->kind = head;
+    scan->fields = cursor_take(&scan->rest, cursor_number(&scan->rest));
+    uint64_t ticks = cursor_number(&scan->fields);
+    scan->rest.failed |= head == 0 || scan->fields.failed;
+    return ticks;
+}
+
+/* Moves to the next record. False at the chunk's end, or at damage, which it notes. */
+__attribute__((always_inline)) static inline bool scan_next(struct scan *scan, struct dump *dump)
+{
+    const uint8_t *start = scan->rest.next;
+    if (start == scan->rest.end)
+        return false;
+    unsigned head = *scan->rest.next++;
+    uint64_t ticks =
+        head >= DUMP_ALLOC ? scan_heap_record(scan, head) : scan_long_record(scan, head);
+    if (__builtin_expect(scan->rest.failed || ticks >= SCAN_TIME_LIMIT - scan->tick, 0)) {
+        dump_note_damage(dump, start - dump->bytes, "a record is malformed");
+        return false;
+    }
+    scan->tick += ticks;
+    return true;
+}
+
+static inline uint64_t dump_time_ns(const struct dump *dump, uint64_t tick)
+{
+    __uint128_t ns = ((__uint128_t)tick * dump->ns_per_tick) >> 32;
+    return dump->offset_ns + (ns < SCAN_TIME_LIMIT ? (uint64_t)ns : SCAN_TIME_LIMIT);
+}
+
+#endif

@@ -1,0 +1,72 @@
+/* Builds a dump's tree of stacks. Ids may have gaps, so nodes get indexes of their own. */
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/reader.h"
+
+/* The frames that are kept, and the marks for a skipped middle and a missing root. */
+enum { MAX_NODE_DEPTH = DUMP_MAX_DEPTH + 2 };
+
+/* A record's place in the order of ids, in which every parent comes before its children. */
+struct run {
+    uint64_t first_id;
+    const struct dump_definition *record;
+};
+
+static int run_compare(const void *left, const void *right)
+{
+    const struct run *a = left, *b = right;
+    return a->first_id != b->first_id ? COMPARE(a->first_id, b->first_id)
+                                      : COMPARE(a->record, b->record);
+}
+
+static uint32_t node_add(struct dump *dump, size_t *capacity, struct dump_node node)
+{
+    node.depth = dump->node_count ? dump->nodes[node.parent].depth + 1 : 0;
+    *ARRAY_PUSH(dump->nodes, dump->node_count, *capacity) = node;
+    return dump->node_count - 1;
+}
+
+static bool run_add(struct dump *dump, size_t *capacity, const struct dump_definition *record)
+{
+    struct cursor fields = record->fields;
+    uint64_t id = cursor_field(&fields);
+    uint64_t parent_id = cursor_field(&fields);
+    uint64_t count = cursor_field(&fields);
+    if (fields.failed || id <= parent_id || count > cursor_left(&fields) ||
+        id > UINT64_MAX - count || dump->node_count + count >= INT32_MAX)
+        return false;
+
+    struct dump_node node = {.time_ns = record->time_ns, .parent = dump_stack(dump, parent_id)};
+    if (parent_id && !node.parent) {
+        /* The callers were in a part of the file that is lost. */
+        node.parent = node_add(dump, capacity, (struct dump_node){.address = DUMP_FRAME_TRUNCATED});
+    }
+    for (uint64_t i = 0; i < count; i++) {
+        node.address += zigzag_decode(cursor_number(&fields));
+        if (fields.failed || dump->nodes[node.parent].depth >= MAX_NODE_DEPTH ||
+            dump_stack(dump, id + i))
+            return false;
+        node.parent = node_add(dump, capacity, node);
+        id_map_put(&dump->stack_ids, id + i, 0, node.parent);
+    }
+    return true;
+}
+
+void dump_build_stacks(struct dump *dump, const struct definition_list *records)
+{
+    AUTO_FREE struct run *runs = xcalloc(records->count, sizeof(*runs));
+    bool is_sorted = true;
+    for (size_t i = 0; i < records->count; i++) {
+        struct cursor fields = records->items[i].fields;
+        runs[i] = (struct run){cursor_field(&fields), &records->items[i]};
+        is_sorted &= i == 0 || runs[i - 1].first_id < runs[i].first_id;
+    }
+    if (!is_sorted)
+        qsort(runs, records->count, sizeof(*runs), run_compare);
+
+    size_t capacity = 0;
+    node_add(dump, &capacity, (struct dump_node){0});
+    for (size_t i = 0; i < records->count; i++) {
+        if (!run_add(dump, &capacity, runs[i].record))
+            dump_note_bad_definition(dump, runs[i].record, "a stack is malformed");
+    }
+}
