@@ -3,7 +3,9 @@ analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
 
 # Each directory adds to the two lists above.
 subdir('base')
+subdir('dump')
 subdir('symbols')
+subdir('profile')
 subdir('memory')
 subdir('render')
 subdir('cli')
@@ -11,6 +13,8 @@ subdir('code')
 subdir('calls')
 subdir('annotate')
 subdir('compare')
+subdir('report')
+subdir('export')
 subdir('launch')
 subdir('commands')
 

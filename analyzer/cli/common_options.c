@@ -7,9 +7,6 @@
 #include "analyzer/profile/rows.h"
 #include "preload/core/settings.h"
 
-#pragma weak metric_table
-#pragma weak row_key_names
-
 static const char *metric_choice(size_t index)
 {
     return index < METRIC_COUNT ? metric_table[index].name : NULL;

@@ -4,9 +4,11 @@
 COMMAND(record)
 
 /* Reading stacks. */
+COMMAND(report)
 
 /* Memory. */
 
 /* Measuring. */
 
 /* Comparing and sharing. */
+COMMAND(export)

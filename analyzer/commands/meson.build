@@ -3,10 +3,12 @@ analyzer_sources += files(
   'record.c',
 
   # Reading stacks.
+  'report.c',
 
   # Memory.
 
   # Measuring.
 
   # Comparing and sharing.
+  'export.c',
 )

@@ -106,6 +106,7 @@ static void thread_read_end(struct dump_thread *thread, struct cursor *fields)
     thread->usage.kernel_ns = cursor_field(fields);
     thread->usage.voluntary_switches = cursor_field(fields);
     thread->usage.involuntary_switches = cursor_field(fields);
+    thread->runnable_ns = cursor_field(fields);
 }
 
 /* Gives every thread its index first, so that a creator is known wherever its record stands. */

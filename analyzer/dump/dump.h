@@ -38,9 +38,10 @@ struct dump_thread {
     uint64_t stack_low;
     uint64_t stack_high;
     uint64_t start_ns;
-    uint64_t end_ns; /* DUMP_NEVER if its end was not recorded; the next two are then 0 */
+    uint64_t end_ns; /* DUMP_NEVER if its end was not recorded; the rest is then 0 */
     uint64_t cpu_ns;
     struct usage usage;
+    uint64_t runnable_ns; /* spent waiting for a CPU; 0 where unknown */
 };
 
 /* A frame and its callers. A parent's index is below its child's; that of a root is 0. */

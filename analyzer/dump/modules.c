@@ -5,7 +5,9 @@
 #include "analyzer/dump/reader.h"
 
 /* Bounds a lookup. Real modules at so many different addresses never overlap one place. */
-enum { MAX_OVERLAPS = 1024 };
+enum {
+    MAX_OVERLAPS = 1024
+};
 
 static bool module_parse(const struct dump_definition *record, struct dump_module *module)
 {

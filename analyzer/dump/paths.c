@@ -9,7 +9,9 @@
 
 static const char default_path[] = "profinj.data";
 
-enum { MAX_SKIP_WARNINGS = 3 };
+enum {
+    MAX_SKIP_WARNINGS = 3
+};
 
 /* The dumps that lie directly in one directory. */
 struct listing {
@@ -40,10 +42,11 @@ static void listing_add(struct listing *listing, const char *path, const struct 
     uint64_t start_ns = (uint64_t)file->st_mtim.tv_sec * 1000000000 + file->st_mtim.tv_nsec;
     if (dump_read_header(path, &header, &error)) {
         start_ns = header.start_realtime_ns;
-        uint64_t size = header.size < (uint64_t)file->st_size ? header.size : (uint64_t)file->st_size;
+        uint64_t size =
+            header.size < (uint64_t)file->st_size ? header.size : (uint64_t)file->st_size;
         struct dump_files *files = &listing->files;
-        *ARRAY_PUSH(files->items, files->count, files->capacity) =
-            (struct dump_file){xstrdup(path), start_ns, size, file->st_dev, file->st_ino};
+        *ARRAY_PUSH(files->items, files->count, files->capacity) = (struct dump_file){
+            xstrdup(path), start_ns, size, file->st_dev, file->st_ino, header.modes};
     } else if (listing->error_count++ < MAX_SKIP_WARNINGS) {
         listing->errors[listing->error_count - 1] = error;
     } else {

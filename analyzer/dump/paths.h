@@ -11,6 +11,7 @@ struct dump_file {
     uint64_t size; /* of the part that is in use */
     uint64_t device;
     uint64_t inode;
+    uint32_t modes;
 };
 
 /* Oldest first, so a parent comes before its children. No file is there twice. */

@@ -30,6 +30,16 @@ struct usage {
     uint64_t involuntary_switches;
 };
 
+static inline uint64_t usage_cpu_ns(const struct usage *usage)
+{
+    return usage->user_ns + usage->kernel_ns;
+}
+
+static inline uint64_t usage_faults(const struct usage *usage)
+{
+    return usage->minor_faults + usage->major_faults;
+}
+
 struct process_status {
     struct usage usage;
     uint64_t peak_resident;
@@ -65,10 +75,12 @@ struct record {
     struct cursor fields;
 };
 
-/* A set of kinds is a uint64_t of these bits. The heap kinds have 12 to 15, which no record uses.
- */
-#define KIND_BIT(kind) (UINT64_C(1) << ((kind) >= DUMP_ALLOC ? 8 + ((kind) >> 5) : (kind)&63))
-#define SHORT_KINDS (KIND_BIT(DUMP_ALLOC) | KIND_BIT(DUMP_REALLOC) | KIND_BIT(DUMP_FREE) | KIND_BIT(DUMP_FREE_TEMPORARY))
+/* A set of kinds is a uint64_t of these bits. The heap kinds take 12 to 15, which are unused. */
+#define KIND_INDEX(kind) ((kind) >= DUMP_ALLOC ? 8 + ((kind) >> 5) : (kind)&63)
+#define KIND_BIT(kind) (UINT64_C(1) << KIND_INDEX(kind))
+#define SHORT_KINDS                                                        \
+    (KIND_BIT(DUMP_ALLOC) | KIND_BIT(DUMP_REALLOC) | KIND_BIT(DUMP_FREE) | \
+     KIND_BIT(DUMP_FREE_TEMPORARY))
 #define HEAP_KINDS (SHORT_KINDS | KIND_BIT(DUMP_UNFREE))
 
 #endif

@@ -5,7 +5,9 @@
 #include "analyzer/dump/scan.h"
 
 /* Small enough for the first-level cache. */
-enum { BATCH = 128 };
+enum {
+    BATCH = 128
+};
 
 /* One writer's chunks, standing on the next record to give. */
 struct writer {

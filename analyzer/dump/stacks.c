@@ -3,7 +3,9 @@
 #include "analyzer/dump/reader.h"
 
 /* The frames that are kept, and the marks for a skipped middle and a missing root. */
-enum { MAX_NODE_DEPTH = DUMP_MAX_DEPTH + 2 };
+enum {
+    MAX_NODE_DEPTH = DUMP_MAX_DEPTH + 2
+};
 
 /* A record's place in the order of ids, in which every parent comes before its children. */
 struct run {

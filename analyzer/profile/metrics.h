@@ -36,8 +36,9 @@ struct dump;
 struct observer;
 
 struct metric_info {
-    const char *name;  /* "cpu" */
-    const char *title; /* "CPU time" */
+    const char *name;    /* "cpu" */
+    const char *title;   /* "CPU time" */
+    const char *setting; /* that records it: "PROFINJ_MODE=cpu" */
     enum metric_unit unit;
     uint32_t modes;     /* a dump has this metric if it has all these dump_mode bits... */
     bool is_allocation; /* its stacks end in an allocator's caller: `operator new` is dropped */
@@ -47,13 +48,11 @@ struct metric_info {
 
 extern const struct metric_info metric_table[METRIC_COUNT];
 
-/* Ignores letter case and surrounding spaces. */
-bool metric_parse(const char *name, enum metric *metric);
-
 /* "ns", "bytes" or "count". */
 const char *metric_unit_name(enum metric_unit unit);
 
-/* The set of metrics that an open dump has. */
+/* The set of metrics that a dump with these dump_mode bits may have, and that an open one has. */
+uint32_t metrics_of_modes(uint32_t modes);
 uint32_t metrics_in_dump(const struct dump *dump);
 
 /* An estimate from samples. Variances add, as values do; that of an exact figure is 0. */

@@ -62,9 +62,12 @@ uint32_t profile_stack(struct profile *profile, enum metric metric, uint32_t sta
 /* What was at an absolute address. */
 const struct location *profile_locate(struct profile *profile, uint64_t address, uint64_t time_ns);
 
-/* Names a region of this dump, after its parent (0 for none). Returns its profile.regions index. */
+/*
+ * Names a region of this dump, after its parent (0 for none). A name's first call has an id of its
+ * own. Returns the index in profile.regions, which such ids share.
+ */
 uint32_t profile_define_region(struct profile *profile, uint32_t id, uint32_t parent_id,
-                               const char *name);
+                               const char *name, bool is_first_call);
 
 /* Adds to a function's `calls` column. It then has a row even with no samples. */
 void profile_count_calls(struct profile *profile, const struct function *function, uint64_t count);

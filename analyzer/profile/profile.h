@@ -22,6 +22,10 @@ enum node_kind {
     NODE_STATE,
 };
 
+/* The name of the NODE_STATE of a wait, around a system call's name or a few words. */
+#define WAIT_PREFIX "[waiting: "
+#define WAIT_LABEL WAIT_PREFIX "%s]"
+
 /*
  * A frame with all its callers, shared by all processes and metrics. An inlined frame is a node of
  * its own, and so is each address in a function: merge by frame->function for a call tree. Node 0
@@ -74,6 +78,7 @@ struct profile_thread {
     uint64_t cpu_ns;       /* by the kernel where the thread's end was recorded, else as sampled */
     uint64_t sampled_ns;   /* the part of that in real samples */
     uint64_t unsampled_ns; /* the part that no stack could be given for */
+    uint64_t guessed_ns;   /* the part after its last sample, charged to a likely stack */
     uint64_t late_ns;      /* the part in samples whose signal was held up */
     uint64_t cpu_samples;
     uint64_t wait_ns;
@@ -98,8 +103,11 @@ struct profile_process {
 
     /* No filter applies to these. */
     struct stack_counts stacks; /* of CPU and wall samples */
+    uint64_t recorded_ns;       /* in its CPU records; the next two are parts of it */
     uint64_t startup_ns;
     uint64_t profiler_ns;
+    uint64_t unseen_ns; /* by the kernel, and in no thread's records */
+    uint64_t unseen_faults;
     uint64_t event_faults;   /* faults that perf sampled, with their address */
     uint64_t counted_faults; /* faults that were charged to the next CPU sample */
 };

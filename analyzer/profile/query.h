@@ -36,6 +36,13 @@ char *filter_check(const struct filter *filter);
 /* In query.metrics: `cpu`, or else the first that was recorded. See profile.metric. */
 #define QUERY_DEFAULT_METRIC (UINT32_C(1) << 31)
 
+/* What entries are kept apart by. A command that asks for less needs less memory. */
+enum query_detail {
+    DETAIL_THREADS,
+    DETAIL_PROCESSES, /* an entry's thread tells only its process */
+    DETAIL_RANKS,     /* an entry's thread tells only its rank */
+};
+
 enum {
     QUERY_MAX_OBSERVERS = 8
 };
@@ -56,6 +63,7 @@ struct query {
      */
     uint64_t bucket_ns;
     uint32_t bucket_count;
+    enum query_detail detail;
 
     /* Run beside those that the metrics need; see observer.h. */
     const struct observer *observers[QUERY_MAX_OBSERVERS];

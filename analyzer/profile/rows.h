@@ -36,7 +36,7 @@ struct row {
     const struct profile_thread *thread;   /* by thread */
     const struct profile_process *process; /* by thread, process, host */
     const struct profile_region *region;   /* by region */
-    bool is_label;                         /* stands for no code, as "[startup]" */
+    bool is_label; /* stands for no code, as "[startup]": `function` has the name, by any key */
 
     struct weight self;
     struct weight total; /* with what it calls or holds; once for each sample */

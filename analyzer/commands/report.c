@@ -1,0 +1,49 @@
+/* profinj report: the overview, or one table. */
+#include "analyzer/cli/load.h"
+#include "analyzer/render/messages.h"
+#include "analyzer/report/row_table.h"
+
+enum {
+    TEXT_ROWS = 30
+};
+
+static enum query_detail detail_for(enum row_key by)
+{
+    if (by == BY_THREAD)
+        return DETAIL_THREADS;
+    return by == BY_PROCESS || by == BY_HOST ? DETAIL_PROCESSES : DETAIL_RANKS;
+}
+
+static int run_report(struct arguments *arguments)
+{
+    struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
+    struct query query = arguments_query(arguments);
+    query.detail = detail_for(options.by);
+    AUTO_PROFILE struct profile *profile = NULL;
+    int status = command_load(arguments, &query, &profile);
+    if (status != STATUS_OK)
+        return status;
+    struct rows rows;
+    rows_init(profile, profile->metric, &options, &rows);
+    row_report_print(&(struct row_report){profile, profile->metric, &options, &rows},
+                     arguments->format, stdout);
+    rows_deinit(&rows);
+    warnings_print(&profile->warnings);
+    return STATUS_OK;
+}
+
+const struct command command_report = {
+    .name = "report",
+    .operands = "[PATH...]",
+    .summary = "Show an overview of a run, or one table of it",
+    .description =
+        "Alone, it gives one screen: the totals, and the top functions and lines for time, heap "
+        "and "
+        "page faults. With --metric, --by, --sort, an option that trims, or a machine format, it "
+        "gives one table.\n"
+        "Self is a row's own cost, and Total includes what it calls. Sum is Self added up down the "
+        "table. Error is half the width of the share's 95% interval.",
+    .groups = OPTIONS_PROFILE | OPTIONS_METRIC | OPTIONS_BY | OPTIONS_FORMAT | OPTIONS_TRIM |
+              OPTIONS_SORT | OPTIONS_OUTPUT,
+    .run = run_report,
+};

@@ -1,0 +1,3 @@
+analyzer_sources += files(
+  'folded.c',
+)

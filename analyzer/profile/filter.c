@@ -1,0 +1,174 @@
+/* Which functions, processes, threads and regions a filter's words name. */
+#include <fnmatch.h>
+#include <regex.h>
+#include <string.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/profile/loader.h"
+
+enum verdict {
+    VERDICT_OPEN,
+    VERDICT_MATCH,
+    VERDICT_NO_MATCH,
+};
+
+struct patterns {
+    const struct filter_words *words;
+    regex_t *compiled;
+    uint8_t *verdicts; /* by function id */
+    size_t verdict_capacity;
+};
+
+enum {
+    PATTERN_FLAGS = REG_EXTENDED | REG_NOSUB
+};
+
+static char *check_patterns(const char *option, const struct filter_words *words)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        regex_t compiled;
+        int code = regcomp(&compiled, words->items[i], PATTERN_FLAGS);
+        if (code == 0) {
+            regfree(&compiled);
+            continue;
+        }
+        char reason[128];
+        regerror(code, &compiled, reason, sizeof(reason));
+        return xasprintf("%s '%s' is not a regular expression: %s", option, words->items[i],
+                         reason);
+    }
+    return NULL;
+}
+
+char *filter_check(const struct filter *filter)
+{
+    if (filter->to_ns && filter->to_ns <= filter->from_ns)
+        return xstrdup("--to must be later than --from");
+    char *error = check_patterns("--focus", &filter->focus);
+    return error ? error : check_patterns("--ignore", &filter->ignore);
+}
+
+bool filter_is_set(const struct filter *filter)
+{
+    return filter->focus.count || filter->ignore.count || filter->threads.count ||
+           filter->pids.count || filter->regions.count || filter->calls != FILTER_ALL_CALLS ||
+           filter->from_ns || filter->to_ns;
+}
+
+struct patterns *patterns_create(const struct filter_words *words)
+{
+    if (words->count == 0)
+        return NULL;
+    struct patterns *patterns = xcalloc(1, sizeof(*patterns));
+    patterns->words = words;
+    patterns->compiled = xcalloc(words->count, sizeof(*patterns->compiled));
+    for (size_t i = 0; i < words->count; i++) {
+        if (regcomp(&patterns->compiled[i], words->items[i], PATTERN_FLAGS) != 0)
+            alloc_fail();
+    }
+    return patterns;
+}
+
+void patterns_destroy(struct patterns *patterns)
+{
+    if (!patterns)
+        return;
+    for (size_t i = 0; i < patterns->words->count; i++)
+        regfree(&patterns->compiled[i]);
+    free(patterns->compiled);
+    free(patterns->verdicts);
+    free(patterns);
+}
+
+/* "ns::sum" of "ns::sum(int) const", so that ^ns::sum$ matches it. */
+static char *without_parameters(const char *name)
+{
+    const char *at = strrchr(name, ')');
+    for (int depth = 0; at && at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0)
+            return xstrndup(name, at - name);
+    }
+    return xstrdup(name);
+}
+
+/* Read as a regular expression, "[truncated]" would match nearly every name. */
+static bool is_label(const char *word)
+{
+    return fnmatch("\\[[a-z][a-z][a-z]*]", word, 0) == 0 && !strpbrk(word + 1, "[-");
+}
+
+static bool name_matches(const struct patterns *patterns, const char *name)
+{
+    AUTO_FREE char *bare = without_parameters(name);
+    for (size_t i = 0; i < patterns->words->count; i++) {
+        const char *word = patterns->words->items[i];
+        const regex_t *compiled = &patterns->compiled[i];
+        if (strcmp(word, name) == 0 || strcmp(word, bare) == 0)
+            return true;
+        if (!is_label(word) &&
+            (regexec(compiled, name, 0, NULL, 0) == 0 || regexec(compiled, bare, 0, NULL, 0) == 0))
+            return true;
+    }
+    return false;
+}
+
+bool patterns_match(struct patterns *patterns, const struct function *function)
+{
+    patterns->verdicts =
+        array_reserve(patterns->verdicts, 1, function->id + 1, &patterns->verdict_capacity);
+    uint8_t *verdict = &patterns->verdicts[function->id];
+    if (*verdict == VERDICT_OPEN)
+        *verdict = name_matches(patterns, function->name) ? VERDICT_MATCH : VERDICT_NO_MATCH;
+    return *verdict == VERDICT_MATCH;
+}
+
+static bool words_name(const struct filter_words *words, const char *name)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        if (strcmp(words->items[i], name) == 0 || fnmatch(words->items[i], name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Also in a list with commas, as `pgrep -d,` prints. */
+static bool words_number(const struct filter_words *words, uint32_t number)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        char *end;
+        for (const char *next = words->items[i];; next = end + 1) {
+            unsigned long long value = strtoull(next, &end, 10);
+            if (end != next && value == number && (*end == ',' || *end == '\0'))
+                return true;
+            if (*end != ',')
+                break;
+        }
+    }
+    return false;
+}
+
+bool filter_selects_process(const struct filter *filter, const struct profile_process *process)
+{
+    const struct filter_words *words = &filter->pids;
+    const struct dump_note *command = dump_note(process->dump, DUMP_TEXT_COMMAND);
+    return words->count == 0 || words_number(words, process->dump->header.pid) ||
+           words_name(words, process->name) ||
+           (command && words_name(words, basename(command->text)));
+}
+
+bool filter_selects_thread(const struct filter *filter, const struct profile_thread *thread)
+{
+    const struct filter_words *words = &filter->threads;
+    for (size_t i = 0; i < words->count; i++) {
+        if (thread->is_main && strcmp(words->items[i], "main") == 0)
+            return true;
+    }
+    return words->count == 0 || words_number(words, thread->facts->tid) ||
+           words_name(words, thread->name);
+}
+
+bool filter_names_region(const struct filter *filter, const char *name)
+{
+    return words_name(&filter->regions, name);
+}

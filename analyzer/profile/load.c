@@ -1,0 +1,259 @@
+/* The one pass over a run: each dump is opened, replayed to the observers and closed in turn. */
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/paths.h"
+#include "analyzer/dump/replay.h"
+#include "analyzer/profile/loader.h"
+#include "analyzer/profile/samples.h"
+
+static const struct observer *const constant_observers[] = {
+    &accounts_observer,
+};
+
+/* Batches of records between two calls of query.progress. */
+enum {
+    PROGRESS_EVERY = 1024
+};
+
+struct progress {
+    void (*show)(double done);
+    double done; /* the bytes of the dumps before this one */
+    double total;
+};
+
+static void progress_show(const struct progress *progress, size_t bytes)
+{
+    if (progress->show)
+        progress->show((progress->done + (double)bytes) / (progress->total + 1));
+}
+
+static struct profile *profile_create(const struct query *query)
+{
+    struct profile *profile = xcalloc(1, sizeof(*profile));
+    profile->query = *query;
+    profile->symbols = symbols_create(&profile->query.symbols, &profile->warnings);
+    profile->loader = xcalloc(1, sizeof(*profile->loader));
+    profile->loader->observers = observers_create();
+    profile->loader->focus = patterns_create(&profile->query.filter.focus);
+    profile->loader->ignore = patterns_create(&profile->query.filter.ignore);
+    nodes_init(profile);
+    region_tree_init(profile);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    struct loader *loader = profile->loader;
+    observers_destroy(loader->observers);
+    patterns_destroy(loader->focus);
+    patterns_destroy(loader->ignore);
+    id_map_deinit(&loader->node_ids);
+    id_map_deinit(&loader->call_ids);
+    id_map_deinit(&loader->region_ids);
+    name_ids_deinit(&loader->region_names);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        id_map_deinit(&loader->merged[metric]);
+        free(profile->series[metric].entries);
+    }
+    free(loader->marks);
+    free(loader);
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        process_deinit(&profile->processes[i]);
+    for (size_t i = 0; i < profile->region_count; i++)
+        free(profile->regions[i].name);
+    symbols_destroy(profile->symbols);
+    warnings_deinit(&profile->warnings);
+    free(profile->run_directory);
+    free(profile->nodes);
+    free(profile->processes);
+    free(profile->threads);
+    free(profile->regions);
+    free(profile->breaks);
+    free(profile->calls);
+    free(profile);
+}
+
+static enum metric default_metric(uint32_t modes)
+{
+    if (modes & DUMP_MODE_CPU)
+        return METRIC_CPU;
+    if (modes & DUMP_MODE_WALL)
+        return METRIC_WALL;
+    if (modes & DUMP_MODE_HEAP)
+        return METRIC_ALLOC;
+    return modes & DUMP_MODE_FAULTS ? METRIC_FAULTS : METRIC_CPU;
+}
+
+/* From the headers alone. What the dumps turn out to lack is taken away after the pass. */
+static void choose_metrics(struct profile *profile, const struct dump_files *files)
+{
+    uint32_t modes = 0, possible = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        modes |= files->items[i].modes;
+        possible |= metrics_of_modes(files->items[i].modes);
+    }
+    const struct query *query = &profile->query;
+    uint32_t wanted = query->metrics | query->required;
+    profile->metric =
+        query->required ? (enum metric)__builtin_ctz(query->required) : default_metric(modes);
+    if (wanted & QUERY_DEFAULT_METRIC)
+        wanted |= METRIC_BIT(default_metric(modes));
+    profile->gathered = wanted & possible;
+}
+
+/* Returns NULL, or which required metric the run lacks. */
+static char *settle_metrics(struct profile *profile)
+{
+    profile->gathered &= profile->recorded;
+    if (profile->gathered && !(profile->gathered & METRIC_BIT(profile->metric)))
+        profile->metric = __builtin_ctz(profile->gathered);
+    uint32_t missing = profile->query.required & ~profile->recorded;
+    if (!missing)
+        return NULL;
+    const struct metric_info *info = &metric_table[__builtin_ctz(missing)];
+    return xasprintf("%s: the metric %s was not recorded in this run; record it with %s",
+                     profile->run_directory, info->name, info->setting);
+}
+
+static void start_observers(struct profile *profile)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(constant_observers); i++)
+        observers_add(profile, constant_observers[i]);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (profile->gathered & METRIC_BIT(metric))
+            observers_add(profile, metric_table[metric].observer);
+    }
+    for (size_t i = 0; i < QUERY_MAX_OBSERVERS; i++)
+        observers_add(profile, profile->query.observers[i]);
+}
+
+static uint64_t run_end_ns(const struct profile *profile, const struct dump_files *files)
+{
+    uint64_t end_ns = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        AUTO_FREE char *error = NULL;
+        struct dump *dump = dump_open(files->items[i].path, profile->start_realtime_ns, &error);
+        uint64_t last_ns = dump ? dump_last_time_ns(dump) : 0;
+        end_ns = last_ns > end_ns ? last_ns : end_ns;
+        dump_destroy(dump);
+    }
+    return end_ns;
+}
+
+/* The shortest of 1, 2, 5, 10... us that cuts the window into no more buckets than asked for. */
+static uint64_t choose_bucket(const struct profile *profile, const struct dump_files *files)
+{
+    const struct query *query = &profile->query;
+    if (query->bucket_ns || !query->bucket_count)
+        return query->bucket_ns;
+    uint64_t end_ns = run_end_ns(profile, files);
+    if (query->filter.to_ns && query->filter.to_ns < end_ns)
+        end_ns = query->filter.to_ns;
+    uint64_t length = end_ns > query->filter.from_ns ? end_ns - query->filter.from_ns : 0;
+    uint64_t bucket_ns = 1000;
+    for (unsigned step = 0; bucket_ns < length / query->bucket_count; step++)
+        bucket_ns = step % 3 == 1 ? bucket_ns / 2 * 5 : bucket_ns * 2;
+    return bucket_ns;
+}
+
+static void resolve_creators(struct profile *profile, const struct profile_process *process)
+{
+    for (size_t i = 0; i < process->dump->thread_count; i++) {
+        struct profile_thread *thread = &profile->threads[process->first_thread + i];
+        thread->creator_stack = stacks_resolve(profile, thread->facts->creator_stack);
+    }
+}
+
+static void replay_process(struct profile *profile, struct profile_process *process,
+                           const struct progress *progress)
+{
+    struct loader *loader = profile->loader;
+    loader->process = process;
+    loader->adding = profile->gathered & process->metrics;
+    stacks_begin(profile);
+    observers_begin(loader->observers, process);
+
+    struct replay *replay = replay_create(process->dump, observers_kinds(loader->observers));
+    const struct record *records;
+    for (size_t count, batches = 0; (count = replay_next(replay, &records)); batches++) {
+        observers_give(loader->observers, records, count);
+        if (batches % PROGRESS_EVERY == 0)
+            progress_show(progress, replay_bytes_done(replay));
+    }
+    process->end_ns = replay_time_ns(replay);
+    replay_destroy(replay);
+
+    observers_end(loader->observers, process);
+    series_flush(profile);
+    if (profile->gathered)
+        resolve_creators(profile, process);
+    stacks_end(profile);
+    id_map_deinit(&loader->dump_regions);
+    loader->process = NULL;
+    loader->adding = 0;
+}
+
+/* Returns NULL, or why no dump could be opened. */
+static char *read_dumps(struct profile *profile, const struct dump_files *files)
+{
+    struct progress progress = {.show = profile->query.progress};
+    for (size_t i = 0; i < files->count; i++)
+        progress.total += (double)files->items[i].size;
+    profile->processes = xcalloc(files->count, sizeof(*profile->processes));
+    for (size_t i = 0; i < files->count; i++) {
+        AUTO_FREE char *error = NULL;
+        struct dump *dump = dump_open(files->items[i].path, profile->start_realtime_ns, &error);
+        if (!dump && profile->process_count == 0 && i + 1 == files->count)
+            return xstrdup(error);
+        if (!dump) {
+            warnings_add(&profile->warnings, "unreadable-dump", "left out %s", error);
+            continue;
+        }
+        struct profile_process *process = process_add(profile, dump);
+        if (process->is_selected)
+            replay_process(profile, process, &progress);
+        else
+            process->end_ns = dump_last_time_ns(dump);
+        dump_close(dump);
+        profile->recorded |= process->metrics;
+        profile->end_ns = process->end_ns > profile->end_ns ? process->end_ns : profile->end_ns;
+        progress.done += (double)files->items[i].size;
+    }
+    return NULL;
+}
+
+static char *read_run(struct profile *profile, const struct dump_files *files)
+{
+    profile->run_directory = directory_of(files->items[0].path);
+    profile->start_realtime_ns = files->items[0].start_realtime_ns;
+    profile->bucket_ns = choose_bucket(profile, files);
+    choose_metrics(profile, files);
+    start_observers(profile);
+    char *error = read_dumps(profile, files);
+    if (!error)
+        error = settle_metrics(profile);
+    if (error)
+        return error;
+    trust_check_recording(profile);
+    observers_finish(profile->loader->observers);
+    trust_check_samples(profile);
+    symbols_keep(profile->symbols);
+    return NULL;
+}
+
+struct profile *profile_load(const struct query *query, char **error)
+{
+    *error = filter_check(&query->filter);
+    if (*error)
+        return NULL;
+    struct profile *profile = profile_create(query);
+    struct dump_files files;
+    if (dump_files_find(query->paths, query->path_count, &profile->warnings, &files, error)) {
+        *error = read_run(profile, &files);
+        dump_files_deinit(&files);
+    }
+    if (!*error)
+        return profile;
+    profile_destroy(profile);
+    return NULL;
+}

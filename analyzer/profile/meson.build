@@ -1,0 +1,23 @@
+system_call_names = custom_target('system_call_names',
+  output: 'system_call_names.inc',
+  command: [find_program('list-system-calls'), cc.cmd_array()],
+  capture: true)
+
+analyzer_sources += system_call_names
+analyzer_sources += files(
+  'accounts.c',
+  'filter.c',
+  'load.c',
+  'metrics.c',
+  'nodes.c',
+  'observers.c',
+  'process.c',
+  'region_tree.c',
+  'row_tree.c',
+  'rows.c',
+  'samples.c',
+  'series.c',
+  'stacks.c',
+  'trust_recording.c',
+  'trust_samples.c',
+)

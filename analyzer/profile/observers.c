@@ -1,0 +1,119 @@
+/* Runs the observers, each after those that it needs. */
+#include "analyzer/base/alloc.h"
+#include "analyzer/profile/loader.h"
+
+struct running {
+    const struct observer *observer;
+    void *state;
+};
+
+struct listener {
+    void (*record)(void *state, const struct record *record);
+    void *state;
+};
+
+struct audience {
+    struct listener *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct observers {
+    struct running *items;
+    size_t count;
+    size_t capacity;
+    uint64_t kinds;
+    struct audience by_kind[64]; /* by KIND_INDEX */
+};
+
+struct observers *observers_create(void)
+{
+    return xcalloc(1, sizeof(struct observers));
+}
+
+static const struct running *find(const struct observers *observers,
+                                  const struct observer *observer)
+{
+    for (size_t i = 0; i < observers->count; i++) {
+        if (observers->items[i].observer == observer)
+            return &observers->items[i];
+    }
+    return NULL;
+}
+
+void *profile_observer(const struct profile *profile, const struct observer *observer)
+{
+    const struct running *running = find(profile->loader->observers, observer);
+    return running ? running->state : NULL;
+}
+
+void observers_add(struct profile *profile, const struct observer *observer)
+{
+    struct observers *observers = profile->loader->observers;
+    if (!observer || find(observers, observer))
+        return;
+    for (size_t i = 0; i < OBSERVER_MAX_NEEDS; i++)
+        observers_add(profile, observer->needs[i]);
+    void *state = observer->create ? observer->create(profile) : profile;
+    *ARRAY_PUSH(observers->items, observers->count, observers->capacity) =
+        (struct running){observer, state};
+    if (!observer->record)
+        return;
+    observers->kinds |= observer->kinds;
+    for (size_t i = 0; i < ARRAY_LENGTH(observers->by_kind); i++) {
+        struct audience *audience = &observers->by_kind[i];
+        if (observer->kinds >> i & 1)
+            *ARRAY_PUSH(audience->items, audience->count, audience->capacity) =
+                (struct listener){observer->record, state};
+    }
+}
+
+uint64_t observers_kinds(const struct observers *observers)
+{
+    return observers->kinds;
+}
+
+void observers_begin(const struct observers *observers, struct profile_process *process)
+{
+    for (size_t i = 0; i < observers->count; i++) {
+        if (observers->items[i].observer->begin)
+            observers->items[i].observer->begin(observers->items[i].state, process);
+    }
+}
+
+void observers_give(const struct observers *observers, const struct record *records, size_t count)
+{
+    for (const struct record *record = records; record < records + count; record++) {
+        const struct audience *audience = &observers->by_kind[KIND_INDEX(record->kind)];
+        for (size_t i = 0; i < audience->count; i++)
+            audience->items[i].record(audience->items[i].state, record);
+    }
+}
+
+void observers_end(const struct observers *observers, struct profile_process *process)
+{
+    for (size_t i = 0; i < observers->count; i++) {
+        if (observers->items[i].observer->end)
+            observers->items[i].observer->end(observers->items[i].state, process);
+    }
+}
+
+void observers_finish(const struct observers *observers)
+{
+    for (size_t i = 0; i < observers->count; i++) {
+        if (observers->items[i].observer->finish)
+            observers->items[i].observer->finish(observers->items[i].state);
+    }
+}
+
+void observers_destroy(struct observers *observers)
+{
+    for (size_t i = observers->count; i-- > 0;) {
+        if (observers->items[i].observer->destroy)
+            observers->items[i].observer->destroy(observers->items[i].state);
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(observers->by_kind); i++)
+        free(observers->by_kind[i].items);
+    free(observers->items);
+    free(observers);
+}

@@ -1,0 +1,194 @@
+/* What a dump's header and definitions say of its process and threads. */
+#include <fnmatch.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/replay.h"
+#include "analyzer/profile/loader.h"
+#include "analyzer/render/text.h"
+
+char *directory_of(const char *path)
+{
+    AUTO_FREE char *copy = xstrdup(path);
+    return xstrdup(dirname(copy));
+}
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static const char *program_name(const struct dump *dump)
+{
+    for (size_t i = 0; i < dump->module_count; i++) {
+        if (dump->modules[i].flags & DUMP_MODULE_PROGRAM && *dump->modules[i].path)
+            return last_part(dump->modules[i].path);
+    }
+    const struct dump_note *command = dump_note(dump, DUMP_TEXT_COMMAND);
+    return command && *command->text ? last_part(command->text) : "[unknown]";
+}
+
+static char *quoted_command(const struct dump *dump, const char *name)
+{
+    const struct dump_note *note = dump_note(dump, DUMP_TEXT_COMMAND);
+    if (!note || note->length == 0)
+        return xstrdup(name);
+    char *command;
+    size_t length;
+    FILE *out = open_memstream(&command, &length);
+    if (!out)
+        alloc_fail();
+    for (const char *word = note->text; word < note->text + note->length;
+         word += strlen(word) + 1) {
+        AUTO_FREE char *quoted = text_shell_quoted(word);
+        fprintf(out, "%s%s", word == note->text ? "" : " ", quoted);
+    }
+    if (fclose(out) != 0)
+        alloc_fail();
+    return command;
+}
+
+/* A pid may have been reused, so the process must also have a dump of this name mapped. */
+static bool is_running(const struct dump *dump)
+{
+    struct utsname system;
+    if (dump->header.end != DUMP_END_NONE || uname(&system) != 0 ||
+        strcmp(system.nodename, dump->header.host) != 0)
+        return false;
+    AUTO_FREE char *path = xasprintf("/proc/%u/maps", dump->header.pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return false;
+    AUTO_FREE char *line = NULL;
+    size_t size = 0;
+    bool is_mapped = false;
+    while (!is_mapped && getline(&line, &size, maps) > 0)
+        is_mapped = strstr(line, last_part(dump->path)) != NULL;
+    fclose(maps);
+    return is_mapped;
+}
+
+static void add_modules(struct profile *profile, struct profile_process *process)
+{
+    const struct dump *dump = process->dump;
+    AUTO_FREE char *directory = directory_of(dump->path);
+    process->modules = xcalloc(dump->module_count, sizeof(*process->modules));
+    for (size_t i = 0; i < dump->module_count; i++) {
+        const struct dump_module *module = &dump->modules[i];
+        struct module_facts facts = {
+            .path = module->path,
+            .build_id = module->build_id,
+            .build_id_size = module->build_id_size,
+            .file_size = module->file_size,
+            .mtime_ns = module->mtime_ns,
+            .image = module->image.next,
+            .image_size = cursor_left(&module->image),
+            .run_directory = directory,
+            .is_program = module->flags & DUMP_MODULE_PROGRAM,
+        };
+        process->modules[i] = symbols_module(profile->symbols, &facts);
+    }
+}
+
+static void add_threads(struct profile *profile, const struct profile_process *process)
+{
+    const struct dump *dump = process->dump;
+    for (size_t i = 0; i < dump->thread_count; i++) {
+        const struct dump_thread *facts = &dump->threads[i];
+        struct profile_thread *thread =
+            ARRAY_PUSH(profile->threads, profile->thread_count, profile->loader->thread_capacity);
+        *thread = (struct profile_thread){
+            .facts = facts,
+            .name = i ? process->name : "[unknown thread]",
+            .process = process - profile->processes,
+            .creator = process->first_thread + (facts->creator ? facts->creator : i),
+            .is_main = i && facts->tid == dump->header.pid,
+        };
+        if (facts->name && *facts->name)
+            thread->name = facts->name;
+        thread->is_selected =
+            process->is_selected && filter_selects_thread(&profile->query.filter, thread);
+    }
+}
+
+struct profile_process *process_add(struct profile *profile, struct dump *dump)
+{
+    struct profile_process *process = &profile->processes[profile->process_count++];
+    *process = (struct profile_process){
+        .dump = dump,
+        .name = program_name(dump),
+        .metrics = metrics_in_dump(dump),
+        .first_thread = profile->thread_count,
+        .is_running = is_running(dump),
+        .start_ns = dump->offset_ns,
+        .end_ns = dump->offset_ns,
+    };
+    process->command = quoted_command(dump, process->name);
+    process->is_selected = filter_selects_process(&profile->query.filter, process);
+    add_modules(profile, process);
+    add_threads(profile, process);
+    if (!process->is_selected)
+        process_open_jit(profile, process, false);
+    return process;
+}
+
+/* A runtime announces its jitdump by mapping it. Returns NULL where none did. */
+static char *find_jitdump(struct dump *dump)
+{
+    char *found = NULL;
+    struct replay *replay = replay_create(dump, KIND_BIT(DUMP_MAP));
+    const struct record *records;
+    for (size_t count; !found && (count = replay_next(replay, &records));) {
+        for (size_t i = 0; i < count && !found; i++) {
+            const struct cursor *text = &records[i].map.path;
+            char *path = xstrndup((const char *)text->next, cursor_left(text));
+            if (fnmatch("jit-[0-9]*.dump", last_part(path), 0) == 0)
+                found = path;
+            else
+                free(path);
+        }
+    }
+    replay_destroy(replay);
+    return found;
+}
+
+void process_open_jit(struct profile *profile, struct profile_process *process, bool has_frames)
+{
+    struct dump *dump = process->dump;
+    const struct dump_note *directory = dump_note(dump, DUMP_TEXT_DIRECTORY);
+    AUTO_FREE char *run_directory = directory_of(dump->path);
+    AUTO_FREE char *jitdump = has_frames ? find_jitdump(dump) : NULL;
+    struct jit_facts facts = {
+        .run_directory = run_directory,
+        .host = dump->header.host,
+        .pid = dump->header.pid,
+        .start_realtime_ns = dump->header.start_realtime_ns,
+        .start_monotonic_ns = dump->header.start_monotonic_ns,
+        .directory = directory ? directory->text : NULL,
+        .jitdump_path = jitdump,
+    };
+    process->jit = symbols_jit(profile->symbols, &facts);
+}
+
+void process_deinit(struct profile_process *process)
+{
+    dump_destroy(process->dump);
+    free(process->command);
+    free(process->modules);
+}
+
+void profile_count_calls(struct profile *profile, const struct function *function, uint64_t count)
+{
+    struct loader *loader = profile->loader;
+    uint32_t id = id_map_find(&loader->call_ids, function->id, 0);
+    if (!id) {
+        ARRAY_PUSH(profile->calls, profile->call_count, loader->call_capacity)->function = function;
+        id = profile->call_count;
+        id_map_put(&loader->call_ids, function->id, 0, id);
+    }
+    profile->calls[id - 1].count += count;
+}

@@ -1,0 +1,155 @@
+#include "analyzer/profile/row_tree.h"
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/base/name_ids.h"
+
+struct row_maker {
+    struct rows *rows;
+    size_t capacity;
+    struct id_map row_ids;
+    struct id_map line_ids;
+    struct name_ids names;
+};
+
+static uint32_t row_for(struct row_maker *maker, const void *thing, uint32_t number,
+                        const struct row *row)
+{
+    uint32_t id = id_map_find(&maker->row_ids, (uintptr_t)thing, number);
+    if (!id) {
+        *ARRAY_PUSH(maker->rows->items, maker->rows->count, maker->capacity) = *row;
+        id = maker->rows->count;
+        id_map_put(&maker->row_ids, (uintptr_t)thing, number, id);
+    }
+    return id;
+}
+
+static uint32_t row_of_function(struct row_maker *maker, const struct function *function)
+{
+    uint32_t id = id_map_find(&maker->row_ids, (uintptr_t)function, 0);
+    return id ? id
+              : row_for(maker, function, 0,
+                        &(struct row){function, function->file, function->line,
+                                      .module = function->module});
+}
+
+static uint32_t row_of_line(struct row_maker *maker, const struct frame *frame)
+{
+    uint32_t line = id_map_find(&maker->line_ids, (uintptr_t)frame->file, frame->line);
+    if (!line) {
+        line = maker->line_ids.count + 1;
+        id_map_put(&maker->line_ids, (uintptr_t)frame->file, frame->line, line);
+    }
+    return row_for(maker, frame->function, line,
+                   &(struct row){frame->function, frame->file, frame->line,
+                                 .module = frame->function->module});
+}
+
+static uint32_t row_of_node(struct row_maker *maker, enum row_key by,
+                            const struct profile_node *node)
+{
+    const struct frame *frame = node->frame;
+    const struct module *module = frame->function->module;
+    if (node->kind == NODE_STATE)
+        return 0;
+    if (node->kind == NODE_LABEL)
+        return row_for(maker, frame->function, 0,
+                       &(struct row){.function = frame->function, .is_label = true});
+    if (by == BY_FUNCTION)
+        return row_of_function(maker, frame->function);
+    if (by == BY_LINE)
+        return row_of_line(maker, frame);
+    if (by == BY_FILE && frame->file)
+        return row_for(maker, frame->file, 0, &(struct row){.file = frame->file});
+    return row_for(maker, module, 0, &(struct row){.module = module});
+}
+
+static uint32_t row_of_thread(struct row_maker *maker, const struct row_tree *tree,
+                              const struct profile_thread *thread)
+{
+    const struct profile_process *process = &tree->profile->processes[thread->process];
+    if (tree->options->by == BY_THREAD)
+        return row_for(maker, thread, 0, &(struct row){.thread = thread, .process = process});
+    if (tree->options->by == BY_PROCESS)
+        return row_for(maker, process, 0, &(struct row){.process = process});
+    return row_for(maker, NULL, name_id(&maker->names, process->dump->header.host),
+                   &(struct row){.process = process});
+}
+
+static bool groups_code(enum row_key by)
+{
+    return by == BY_FUNCTION || by == BY_LINE || by == BY_FILE || by == BY_MODULE;
+}
+
+static struct place make_place(struct row_maker *maker, const struct row_tree *tree, uint32_t index)
+{
+    const struct profile *profile = tree->profile;
+    if (groups_code(tree->options->by)) {
+        const struct profile_node *node = &profile->nodes[index];
+        return (struct place){node->parent, .row = row_of_node(maker, tree->options->by, node)};
+    }
+    if (tree->options->by != BY_REGION)
+        return (struct place){.row = row_of_thread(maker, tree, &profile->threads[index - 1])};
+    const struct profile_region *region = &profile->regions[index - 1];
+    return (struct place){region->parent ? region->parent + 1 : 0,
+                          .row = row_for(maker, NULL, name_id(&maker->names, region->name),
+                                         &(struct row){.region = region})};
+}
+
+uint32_t row_tree_place(const struct row_tree *tree, const struct profile_entry *entry)
+{
+    if (!groups_code(tree->options->by))
+        return 1 + (tree->options->by == BY_REGION ? entry->region : entry->thread);
+    return tree->options->user_code ? profile_user_leaf(tree->profile, entry->stack)
+                                    : profile_code_leaf(tree->profile, entry->stack);
+}
+
+/* Walks the tree depth first, and counts how often each row stands on the way from the top. */
+static void mark_outermost(struct row_tree *tree, size_t row_count)
+{
+    struct place *places = tree->places;
+    AUTO_FREE uint32_t *next_child = xcalloc(tree->place_count, sizeof(*next_child));
+    AUTO_FREE uint32_t *sibling = xcalloc(tree->place_count, sizeof(*sibling));
+    AUTO_FREE uint32_t *open = xcalloc(row_count + 1, sizeof(*open));
+    for (size_t i = tree->place_count - 1; i > 0; i--) {
+        sibling[i] = next_child[places[i].parent];
+        next_child[places[i].parent] = i;
+    }
+    for (uint32_t at = 0; at || next_child[0];) {
+        uint32_t child = next_child[at];
+        if (child) {
+            next_child[at] = sibling[child];
+            places[child].is_outermost = open[places[child].row]++ == 0 && places[child].row;
+            at = child;
+        } else {
+            open[places[at].row]--;
+            at = places[at].parent;
+        }
+    }
+}
+
+void row_tree_init(struct row_tree *tree, struct rows *rows)
+{
+    const struct profile *profile = tree->profile;
+    enum row_key by = tree->options->by;
+    tree->place_count = groups_code(by)   ? profile->node_count
+                        : by == BY_REGION ? profile->region_count + 1
+                                          : profile->thread_count + 1;
+    tree->places = xcalloc(tree->place_count, sizeof(*tree->places));
+    struct row_maker maker = {.rows = rows};
+    for (size_t i = 1; i < tree->place_count; i++)
+        tree->places[i] = make_place(&maker, tree, i);
+    for (size_t i = 0; by == BY_FUNCTION && i < profile->call_count; i++) {
+        uint32_t id = row_of_function(&maker, profile->calls[i].function);
+        rows->items[id - 1].has_calls = true;
+        rows->items[id - 1].calls = profile->calls[i].count;
+    }
+    id_map_deinit(&maker.row_ids);
+    id_map_deinit(&maker.line_ids);
+    name_ids_deinit(&maker.names);
+    mark_outermost(tree, rows->count);
+}
+
+void row_tree_deinit(struct row_tree *tree)
+{
+    free(tree->places);
+}

@@ -1,0 +1,279 @@
+/* Sums a metric into rows, in time that grows with the distinct stacks and not with their depth. */
+#include "analyzer/profile/rows.h"
+
+#include <math.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/profile/row_tree.h"
+
+const char *const row_key_names[ROW_KEY_COUNT] = {
+    [BY_FUNCTION] = "function", [BY_LINE] = "line",     [BY_FILE] = "file",
+    [BY_MODULE] = "module",     [BY_THREAD] = "thread", [BY_PROCESS] = "process",
+    [BY_HOST] = "host",         [BY_REGION] = "region",
+};
+
+/* The weight at and below a place. */
+struct load {
+    struct weight weight;
+    double waiting;
+    bool is_listed;
+};
+
+/* What the rank at hand has added to a row, and how many ranks before it had the row. */
+struct rank_part {
+    double self;
+    double total;
+    size_t ranks_seen;
+    bool is_listed;
+};
+
+struct state_sum {
+    uint32_t row;
+    const char *name;
+    double value;
+};
+
+struct summer {
+    struct row_tree tree;
+    struct rows *rows;
+    struct load *loads;
+    uint32_t *listed_places; /* those with a load, each after its parent */
+    size_t listed_place_count;
+    struct rank_part *parts;
+    uint32_t *listed_rows;
+    size_t listed_row_count;
+    struct id_map state_ids;
+    struct state_sum *states;
+    size_t state_count;
+    size_t state_capacity;
+};
+
+static void list_with_parents(struct summer *summer, uint32_t place)
+{
+    const struct place *places = summer->tree.places;
+    size_t count = 0;
+    for (uint32_t at = place; at && !summer->loads[at].is_listed; at = places[at].parent, count++)
+        summer->loads[at].is_listed = true;
+    summer->listed_place_count += count;
+    for (size_t i = 1; i <= count; i++, place = places[place].parent)
+        summer->listed_places[summer->listed_place_count - i] = place;
+}
+
+static void add_state(struct summer *summer, uint32_t row, const char *name, double value)
+{
+    uint32_t id = id_map_find(&summer->state_ids, (uintptr_t)name, row);
+    if (!id) {
+        *ARRAY_PUSH(summer->states, summer->state_count, summer->state_capacity) =
+            (struct state_sum){row, name, 0};
+        id = summer->state_count;
+        id_map_put(&summer->state_ids, (uintptr_t)name, row, id);
+    }
+    summer->states[id - 1].value += value;
+}
+
+static void add_entry(struct summer *summer, const struct profile_entry *entry)
+{
+    uint32_t place = row_tree_place(&summer->tree, entry);
+    uint32_t index = summer->tree.places[place].row - 1;
+    double value = entry->weight.value, waiting = entry->flags & ORIGIN_WAITING ? value : 0;
+    list_with_parents(summer, place);
+    weight_add(&summer->loads[place].weight, entry->weight);
+    summer->loads[place].waiting += waiting;
+
+    struct row *row = &summer->rows->items[index];
+    weight_add(&row->self, entry->weight);
+    row->waiting += waiting;
+    row->kernel += entry->flags & DUMP_SAMPLE_KERNEL && !waiting ? value : 0;
+    summer->parts[index].self += value;
+    const struct profile_node *leaf = &summer->tree.profile->nodes[entry->stack];
+    if (leaf->kind == NODE_STATE)
+        add_state(summer, index, leaf->frame->function->name, value);
+}
+
+/* Hands each load to its parent, and to its row's total where that would not count it twice. */
+static void add_totals(struct summer *summer)
+{
+    while (summer->listed_place_count) {
+        uint32_t at = summer->listed_places[--summer->listed_place_count];
+        const struct place *place = &summer->tree.places[at];
+        struct load load = summer->loads[at];
+        summer->loads[at] = (struct load){0};
+        weight_add(&summer->loads[place->parent].weight, load.weight);
+        summer->loads[place->parent].waiting += load.waiting;
+        if (!place->is_outermost)
+            continue;
+        uint32_t index = place->row - 1;
+        weight_add(&summer->rows->items[index].total, load.weight);
+        summer->rows->items[index].total_waiting += load.waiting;
+        summer->parts[index].total += load.weight.value;
+        if (!summer->parts[index].is_listed)
+            summer->listed_rows[summer->listed_row_count++] = index;
+        summer->parts[index].is_listed = true;
+    }
+}
+
+static void spread_add(struct rank_spread *spread, double value, int32_t rank, bool is_first)
+{
+    spread->min = is_first ? value : fmin(spread->min, value);
+    spread->mean += value;
+    if (is_first || value > spread->max) {
+        spread->max = value;
+        spread->max_rank = rank;
+    }
+}
+
+static void end_rank(struct summer *summer, int32_t rank)
+{
+    add_totals(summer);
+    while (summer->listed_row_count) {
+        uint32_t index = summer->listed_rows[--summer->listed_row_count];
+        struct rank_part *part = &summer->parts[index];
+        struct row *row = &summer->rows->items[index];
+        if (rank >= 0) {
+            spread_add(&row->self_by_rank, part->self, rank, part->ranks_seen == 0);
+            spread_add(&row->total_by_rank, part->total, rank, part->ranks_seen == 0);
+        }
+        *part = (struct rank_part){.ranks_seen = part->ranks_seen + (rank >= 0)};
+    }
+}
+
+static void spread_finish(struct rank_spread *spread, size_t ranks_seen, size_t rank_count)
+{
+    spread->mean /= (double)rank_count;
+    if (ranks_seen < rank_count)
+        spread->min = 0;
+}
+
+/* Consecutive entries of one rank. */
+struct stretch {
+    int32_t rank;
+    size_t start;
+    size_t end;
+};
+
+static int stretch_compare(const void *left, const void *right)
+{
+    const struct stretch *a = left, *b = right;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->start, b->start);
+}
+
+static void add_series(struct summer *summer, const struct profile_series *series)
+{
+    const struct profile *profile = summer->tree.profile;
+    AUTO_FREE struct stretch *stretches = NULL;
+    size_t count = 0, capacity = 0;
+    for (size_t i = 0; i < series->count; i++) {
+        uint32_t process = profile->threads[series->entries[i].thread].process;
+        int32_t rank = profile->processes[process].dump->header.rank;
+        if (count == 0 || stretches[count - 1].rank != rank)
+            *ARRAY_PUSH(stretches, count, capacity) = (struct stretch){rank, i, i};
+        stretches[count - 1].end++;
+    }
+    if (count)
+        qsort(stretches, count, sizeof(*stretches), stretch_compare);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t entry = stretches[i].start; entry < stretches[i].end; entry++)
+            add_entry(summer, &series->entries[entry]);
+        if (i + 1 == count || stretches[i + 1].rank != stretches[i].rank)
+            end_rank(summer, stretches[i].rank);
+    }
+}
+
+static size_t count_ranks(const struct profile *profile)
+{
+    struct id_map seen = {0};
+    for (size_t i = 0; i < profile->process_count; i++) {
+        int32_t rank = profile->processes[i].dump->header.rank;
+        if (profile->processes[i].is_selected && rank >= 0)
+            id_map_put(&seen, rank, 0, 1);
+    }
+    size_t count = seen.count;
+    id_map_deinit(&seen);
+    return count > 1 ? count : 0;
+}
+
+static void finish_rows(const struct summer *summer)
+{
+    struct rows *rows = summer->rows;
+    AUTO_FREE double *most = xcalloc(rows->count, sizeof(*most));
+    for (size_t i = 0; i < summer->state_count; i++) {
+        const struct state_sum *state = &summer->states[i];
+        if (state->value > most[state->row]) {
+            most[state->row] = state->value;
+            rows->items[state->row].state = state->name;
+        }
+    }
+    for (size_t i = 0; rows->rank_count && i < rows->count; i++) {
+        spread_finish(&rows->items[i].self_by_rank, summer->parts[i].ranks_seen, rows->rank_count);
+        spread_finish(&rows->items[i].total_by_rank, summer->parts[i].ranks_seen, rows->rank_count);
+    }
+}
+
+static void sum_rows(const struct profile *profile, enum metric metric,
+                     const struct rows_options *options, struct rows *rows)
+{
+    struct summer summer = {.tree = {.profile = profile, .options = options}, .rows = rows};
+    row_tree_init(&summer.tree, rows);
+    summer.loads = xcalloc(summer.tree.place_count, sizeof(*summer.loads));
+    summer.listed_places = xcalloc(summer.tree.place_count, sizeof(*summer.listed_places));
+    summer.parts = xcalloc(rows->count, sizeof(*summer.parts));
+    summer.listed_rows = xcalloc(rows->count, sizeof(*summer.listed_rows));
+    add_series(&summer, &profile->series[metric]);
+    finish_rows(&summer);
+    row_tree_deinit(&summer.tree);
+    id_map_deinit(&summer.state_ids);
+    free(summer.loads);
+    free(summer.listed_places);
+    free(summer.parts);
+    free(summer.listed_rows);
+    free(summer.states);
+}
+
+/* Ties keep the order in which the rows were made, which has callers first. */
+static int row_compare(const void *left, const void *right, void *options)
+{
+    const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
+    int self = COMPARE(b->self.value, a->self.value);
+    int total = COMPARE(b->total.value, a->total.value);
+    if (self && !(total && ((const struct rows_options *)options)->sort_by_total))
+        return self;
+    return total ? total : COMPARE(a, b);
+}
+
+static void sort_and_trim(const struct rows_options *options, struct rows *rows)
+{
+    AUTO_FREE const struct row **order = xcalloc(rows->count, sizeof(*order));
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct row *row = &rows->items[i];
+        if (row->total.value == 0 && row->total.samples == 0 && !row->has_calls)
+            continue;
+        rows->untrimmed_count++;
+        struct weight figure = options->sort_by_total ? row->total : row->self;
+        if (figure.value * 100 >= options->min_percent * rows->total.value &&
+            figure.samples >= options->min_samples)
+            order[kept++] = row;
+    }
+    qsort_r(order, kept, sizeof(*order), row_compare, (void *)options);
+    rows->count = options->top && options->top < kept ? options->top : kept;
+    struct row *items = xcalloc(rows->count, sizeof(*items));
+    for (size_t i = 0; i < rows->count; i++)
+        items[i] = *order[i];
+    free(rows->items);
+    rows->items = items;
+}
+
+void rows_init(const struct profile *profile, enum metric metric,
+               const struct rows_options *options, struct rows *rows)
+{
+    *rows =
+        (struct rows){.total = profile->series[metric].total, .rank_count = count_ranks(profile)};
+    sum_rows(profile, metric, options, rows);
+    sort_and_trim(options, rows);
+}
+
+void rows_deinit(struct rows *rows)
+{
+    free(rows->items);
+    *rows = (struct rows){0};
+}

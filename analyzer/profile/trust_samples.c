@@ -1,0 +1,274 @@
+/* Warnings about what the samples can bear. docs/accuracy.md lists the limits below. */
+#include <math.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/profile/loader.h"
+#include "analyzer/profile/trust.h"
+#include "analyzer/render/units.h"
+
+enum {
+    FEW_SAMPLES = 50
+};
+
+static const double noticeable_share = 0.05;
+static const double large_share = 0.1;
+static const double least_share_of_rate = 0.75;
+static const double shortest_wait_ns = 50e6;
+
+static void cover_thread(struct coverage *coverage, const struct profile_thread *thread)
+{
+    coverage->samples += (double)thread->cpu_samples;
+    coverage->sampled += (double)thread->sampled_ns;
+    coverage->unsampled += (double)thread->unsampled_ns;
+    coverage->guessed += (double)thread->guessed_ns;
+    coverage->late += (double)thread->late_ns;
+    coverage->runnable += (double)thread->facts->runnable_ns;
+}
+
+struct coverage trust_coverage(const struct profile *profile)
+{
+    struct coverage coverage = {0};
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+        if (!process->is_selected)
+            continue;
+        coverage.event_faults += (double)process->event_faults;
+        coverage.counted_faults += (double)process->counted_faults;
+        coverage.paused = fmax(coverage.paused, (double)process->paused_ns);
+        if (!(process->metrics & METRIC_BIT(METRIC_CPU)))
+            continue;
+        coverage.hz = coverage.hz ? coverage.hz : process->dump->header.hz;
+        coverage.cpu += (double)process->recorded_ns + (double)process->unseen_ns;
+        coverage.startup += (double)process->startup_ns;
+        coverage.profiler += (double)process->profiler_ns;
+        coverage.unsampled += (double)process->unseen_ns;
+        coverage.stacks.whole += process->stacks.whole;
+        coverage.stacks.recovered += process->stacks.recovered;
+        coverage.stacks.truncated += process->stacks.truncated;
+        for (size_t j = 0; j < process->dump->thread_count; j++)
+            cover_thread(&coverage, &profile->threads[process->first_thread + j]);
+    }
+    return coverage;
+}
+
+double trust_expected_samples(const struct profile *profile, const struct profile_thread *thread)
+{
+    const struct profile_process *process = &profile->processes[thread->process];
+    if (!(process->metrics & METRIC_BIT(METRIC_CPU)))
+        return 0;
+    return (double)thread->cpu_ns * process->dump->header.hz / 1e9;
+}
+
+static bool check_filter(struct profile *profile)
+{
+    if (!filter_is_set(&profile->query.filter))
+        return true;
+    bool is_empty = profile->gathered != 0;
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        is_empty &= profile->series[metric].count == 0;
+    if (is_empty || profile->totals.process_count == 0)
+        warnings_add(&profile->warnings, "no-match",
+                     "nothing matches the filters; the run lasted %s, and `profinj info` lists its "
+                     "processes and threads",
+                     readable_ns((double)profile->end_ns).text);
+    return !is_empty;
+}
+
+static void check_length(struct profile *profile, const struct coverage *coverage)
+{
+    struct readable used = readable_ns(coverage->cpu), interval = readable_ns(1e9 / coverage->hz);
+    if (coverage->samples == 0)
+        warnings_add(&profile->warnings, "no-samples",
+                     "no samples: the program used %s of CPU and the interval is %s; run it "
+                     "longer, or raise PROFINJ_HZ",
+                     used.text, interval.text);
+    else
+        warnings_add(
+            &profile->warnings, "few-samples",
+            "only %.0f sample%s: the program used %s of CPU and the interval is %s; run it "
+            "longer, or raise PROFINJ_HZ",
+            coverage->samples, coverage->samples == 1 ? "" : "s", used.text, interval.text);
+}
+
+static const char *remedy_for_few(enum metric metric)
+{
+    if (metric == METRIC_EVENT)
+        return "lower the period in PROFINJ_EVENT";
+    if (metric_table[metric].unit == METRIC_UNIT_NS)
+        return "raise PROFINJ_HZ";
+    if (metric_table[metric].modes & DUMP_MODE_FAULTS)
+        return "set PROFINJ_FAULTS=exact";
+    return "lower PROFINJ_HEAP, or set it to exact";
+}
+
+/* Whether anything may have been missed, where nothing was seen. */
+static bool is_sampled_heap(const struct profile *profile, enum metric metric)
+{
+    return metric_table[metric].modes == DUMP_MODE_HEAP && metric != METRIC_MAPPED &&
+           profile->processes[0].dump->header.heap_period != 0;
+}
+
+static void check_count(struct profile *profile, const struct coverage *coverage)
+{
+    enum metric metric = profile->metric;
+    struct weight total = profile->series[metric].total;
+    const char *name = metric_table[metric].name;
+    bool is_time = metric == METRIC_CPU || metric == METRIC_WALL;
+    if (total.samples >= FEW_SAMPLES)
+        return;
+    if (is_time && coverage->samples < FEW_SAMPLES && coverage->hz &&
+        (metric == METRIC_CPU || total.samples == 0))
+        check_length(profile, coverage);
+    else if (total.samples == 0 && (total.value > 0 || is_sampled_heap(profile, metric)))
+        warnings_add(&profile->warnings, "no-samples",
+                     "no samples of %s: too little for the sampling to see; %s", name,
+                     remedy_for_few(metric));
+    else if (weight_error(total) > large_share * total.value)
+        warnings_add(&profile->warnings, "few-samples",
+                     "only %u sample%s of %s, so shares are rough; run the program longer, or %s",
+                     (unsigned)total.samples, total.samples == 1 ? "" : "s", name,
+                     remedy_for_few(metric));
+}
+
+static void check_waiting(struct profile *profile, const struct coverage *coverage)
+{
+    const struct usage *usage = &profile->totals.usage;
+    double elapsed = (double)profile->totals.elapsed_ns - coverage->paused;
+    double waited = elapsed - coverage->cpu - coverage->runnable;
+    /* One that was only ever preempted did not wait: the machine was busy. */
+    bool never_blocked = usage->voluntary_switches == 0 && usage->involuntary_switches > 0;
+    if (waited < shortest_wait_ns || waited < elapsed / 2 || never_blocked)
+        return;
+    warnings_add(&profile->warnings, "mostly-waiting",
+                 "the program mostly waited: it used %s of CPU in %s, and CPU samples do not show "
+                 "waiting; %s to see where",
+                 readable_ns(coverage->cpu).text, readable_ns(elapsed).text,
+                 profile->recorded & METRIC_BIT(METRIC_WALL) ? "pass --metric wall"
+                                                             : "record it with PROFINJ_MODE=wall");
+}
+
+static void check_unsampled(struct profile *profile, const struct coverage *coverage)
+{
+    /* Any run has a few intervals of each kind. */
+    double least = fmax(noticeable_share * coverage->cpu, 5e9 / coverage->hz);
+    double missed = coverage->unsampled + coverage->guessed;
+    if (coverage->unsampled > least || missed > 2 * least)
+        warnings_add(
+            &profile->warnings, "unsampled",
+            "%s of the CPU time went unsampled, as in threads that are shorter than the "
+            "interval of %s or that block the signal: %s shows as [unsampled] and %s under "
+            "likely stacks; raise PROFINJ_HZ, and see `profinj info` for the threads",
+            readable_share(missed / coverage->cpu).text, readable_ns(1e9 / coverage->hz).text,
+            readable_ns(coverage->unsampled).text, readable_ns(coverage->guessed).text);
+    if (coverage->startup > 2 * least)
+        warnings_add(
+            &profile->warnings, "startup",
+            "%s of the CPU time was used before sampling began, and shows as [startup]: "
+            "exec, loading and constructors; start fewer processes, or load fewer libraries",
+            readable_share(coverage->startup / coverage->cpu).text);
+    if (coverage->late > least)
+        warnings_add(
+            &profile->warnings, "late-samples",
+            "%s of the CPU time was sampled late, while the signal was held up, and may be "
+            "charged to the code that came after; set PROFINJ_SIGNAL to a signal that the "
+            "program leaves alone",
+            readable_share(coverage->late / coverage->cpu).text);
+}
+
+static void check_rate(struct profile *profile, const struct coverage *coverage)
+{
+    double seconds = coverage->sampled / 1e9;
+    if (seconds * coverage->hz < FEW_SAMPLES ||
+        coverage->samples >= least_share_of_rate * seconds * coverage->hz)
+        return;
+    AUTO_FREE char *refusal = trust_perf_refusal(profile);
+    warnings_add(
+        &profile->warnings, "low-rate",
+        "the rate achieved is %.0f Hz, not the %u Hz asked for (%s); totals are right, and "
+        "a longer run gives more samples",
+        coverage->samples / seconds, coverage->hz,
+        refusal ? refusal : "time in the kernel is sampled only at its tick");
+}
+
+static void check_fault_method(struct profile *profile, const struct coverage *coverage)
+{
+    AUTO_FREE char *refusal = trust_perf_refusal(profile);
+    if (refusal && coverage->counted_faults > coverage->event_faults)
+        warnings_add(&profile->warnings, "fault-method",
+                     "page faults were counted by the fallback, with getrusage at each CPU sample "
+                     "(%s), so they are right by function at best, not by line; allow perf events "
+                     "for exact places",
+                     refusal);
+}
+
+static void warn_truncated(struct profile *profile, double share, const struct module *module)
+{
+    warnings_add(&profile->warnings, "truncated-stacks",
+                 "%s of the %s is in stacks that are cut, mostly in %s, and stands under "
+                 "[truncated], so its callers' totals are too low; %s",
+                 readable_share(share).text, metric_table[profile->metric].name, module->name,
+                 module->is_generated
+                     ? "have the runtime keep frame pointers"
+                     : "build that code with unwind tables or -fno-omit-frame-pointer");
+}
+
+/* By the metric that is shown, since an allocation's stack may break where no CPU sample does. */
+static void check_truncated(struct profile *profile)
+{
+    const struct location *mark = symbols_placeholder(profile->symbols, "[truncated]");
+    AUTO_FREE struct weight *below = profile_self_weights(profile, profile->metric);
+    AUTO_FREE double *by_module =
+        xcalloc(symbols_module_count(profile->symbols), sizeof(*by_module));
+    const struct module *worst = mark->module;
+    double cut = 0;
+    for (size_t i = profile->node_count - 1; i > 0; i--) {
+        const struct profile_node *node = &profile->nodes[i];
+        const struct module *module = node->location->module;
+        below[node->parent].value += below[i].value;
+        cut += node->location == mark ? below[i].value : 0;
+        if (profile->nodes[node->parent].location != mark)
+            continue;
+        by_module[module->id] += below[i].value;
+        worst = by_module[module->id] > by_module[worst->id] ? module : worst;
+    }
+    if (cut > noticeable_share * below[0].value)
+        warn_truncated(profile, cut / below[0].value, worst);
+}
+
+/* Modules that hold little of any metric are not worth a word. */
+static void check_detail(struct profile *profile)
+{
+    size_t module_count = symbols_module_count(profile->symbols), count = 0;
+    AUTO_FREE const struct module **modules = xcalloc(module_count, sizeof(*modules));
+    AUTO_FREE double *shares = xcalloc(module_count, sizeof(*shares));
+    const struct profile_series *series = &profile->series[profile->metric];
+    for (size_t i = 0; i < series->count; i++) {
+        const struct profile_entry *entry = &series->entries[i];
+        const struct profile_node *leaf = &profile->nodes[profile_code_leaf(profile, entry->stack)];
+        double *share = &shares[leaf->location->module->id];
+        if (leaf->kind != NODE_CODE || *share >= noticeable_share)
+            continue;
+        *share += entry->weight.value / series->total.value;
+        if (*share >= noticeable_share)
+            modules[count++] = leaf->location->module;
+    }
+    symbols_warn_undetailed(profile->symbols, modules, count);
+}
+
+void trust_check_samples(struct profile *profile)
+{
+    if (!check_filter(profile) || !profile->gathered)
+        return;
+    struct coverage coverage = trust_coverage(profile);
+    check_count(profile, &coverage);
+    if (profile->metric == METRIC_CPU)
+        check_waiting(profile, &coverage);
+    if (metric_table[profile->metric].unit == METRIC_UNIT_NS && coverage.hz) {
+        check_unsampled(profile, &coverage);
+        check_rate(profile, &coverage);
+    }
+    if (profile->gathered & (METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_FAULT_OWNERS)))
+        check_fault_method(profile, &coverage);
+    check_truncated(profile);
+    check_detail(profile);
+}

@@ -1,0 +1,4 @@
+analyzer_sources += files(
+  'row_keys.c',
+  'row_table.c',
+)
