@@ -41,15 +41,18 @@ static size_t token_length(const char *text)
 static const char *skip_group(const char *text)
 {
     size_t parentheses = 0, angles = 0;
+    char previous = '\0';
     do {
         size_t length = token_length(text);
-        if (length == 1 && *text == '(')
+        char sign = length == 1 ? *text : '\0';
+        /* An angle bracket inside parentheses, or "<" after them, may be a comparison. */
+        if (sign == '(')
             parentheses++;
-        else if (length == 1 && *text == ')' && parentheses > 0)
-            parentheses--;
-        /* Inside parentheses, an angle bracket may be a comparison. */
-        else if (length == 1 && parentheses == 0)
-            angles += (*text == '<') - (*text == '>');
+        else if (parentheses > 0)
+            parentheses -= sign == ')';
+        else
+            angles += (sign == '<' && previous != ')') - (sign == '>');
+        previous = sign;
         text += length;
     } while (*text && parentheses + angles > 0);
     return text;

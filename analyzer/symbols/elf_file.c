@@ -145,8 +145,10 @@ struct elf_section *elf_file_find(const struct elf_file *file, const char *name)
 {
     for (size_t i = 0; i < file->section_count; i++) {
         struct elf_section *section = &file->sections[i];
-        bool is_legacy = starts_with(section->name, ".zdebug_");
-        if (section->stored.size > 0 && strcmp(section->name + 1 + is_legacy, name + 1) == 0)
+        bool is_match = starts_with(section->name, ".zdebug_")
+                            ? strcmp(section->name + strlen(".z"), name + strlen(".")) == 0
+                            : strcmp(section->name, name) == 0;
+        if (is_match && section->stored.size > 0)
             return section;
     }
     return NULL;

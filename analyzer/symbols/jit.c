@@ -195,24 +195,26 @@ const struct jit_code *jit_list(struct jit *jit, size_t *count)
     return jit->codes;
 }
 
-void jit_keep_all(struct jit *jits)
+char *jit_keep_all(struct jit *jits)
 {
+    char *error = NULL;
     for (const struct jit *jit = jits; jit; jit = jit->next) {
-        for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++)
-            jit_file_keep(&jit->facts, format);
+        for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++) {
+            if (!jit_file_keep(&jit->facts, format) && !error)
+                error = xasprintf("cannot copy the maps of generated code to %s: %m",
+                                  jit->facts.run_directory);
+        }
     }
+    return error;
 }
 
 void jit_destroy_all(struct jit *jits)
 {
     for (struct jit *jit = jits, *next; jit; jit = next) {
         next = jit->next;
-        for (size_t i = 0; i < jit->table.count; i++)
-            free(jit->table.versions[i].label);
+        jit_table_deinit(&jit->table);
         for (size_t i = 0; i < JIT_FORMAT_COUNT; i++)
             file_unmap(&jit->contents[i]);
-        free(jit->table.versions);
-        free(jit->table.lines);
         free(jit->codes);
         range_index_deinit(&jit->ranges);
         id_map_deinit(&jit->located);

@@ -4,8 +4,8 @@
 
 #include "analyzer/symbols/symbols.h"
 
-/* Both take the first of a list, or NULL. */
-void jit_keep_all(struct jit *jits);
+/* Both take the first of a list, or NULL. This one returns NULL, or a line on what failed. */
+char *jit_keep_all(struct jit *jits);
 void jit_destroy_all(struct jit *jits);
 
 #endif

@@ -10,10 +10,16 @@
 /* File times come from a coarse clock, or from a file server's. */
 #define CLOCK_SLACK_NS 1000000000ULL
 
+static char *file_name(const struct jit_facts *facts, enum jit_format format)
+{
+    return xasprintf(format == JIT_DUMP ? "jit-%" PRIu32 ".dump" : "perf-%" PRIu32 ".map",
+                     facts->pid);
+}
+
 static char *kept_path(const struct jit_facts *facts, enum jit_format format)
 {
-    return xasprintf("%s/jit/%s.%" PRIu32 ".%s", facts->run_directory, path_base(facts->host),
-                     facts->pid, format == JIT_DUMP ? "jitdump" : "map");
+    AUTO_FREE char *name = file_name(facts, format);
+    return xasprintf("%s/jit/host-%s/%s", facts->run_directory, path_base(facts->host), name);
 }
 
 /* LLVM makes a directory with a random name for each process. */
@@ -29,14 +35,12 @@ static void list_llvm_dumps(const char *root, const char *name, struct path_list
 static void list_originals(const struct jit_facts *facts, enum jit_format format,
                            struct path_list *list)
 {
-    if (format == JIT_PERF_MAP) {
-        path_list_add(list, "/tmp/perf-%" PRIu32 ".map", facts->pid);
-        return;
-    }
-    AUTO_FREE char *name = xasprintf("jit-%" PRIu32 ".dump", facts->pid);
-    if (facts->jitdump_path)
+    AUTO_FREE char *name = file_name(facts, format);
+    if (format == JIT_DUMP && facts->jitdump_path)
         path_list_add(list, "%s", facts->jitdump_path);
     path_list_add(list, "/tmp/%s", name);
+    if (format == JIT_PERF_MAP)
+        return;
     const char *roots[] = {facts->directory, facts->run_directory, getenv("JITDUMPDIR"),
                            getenv("HOME")};
     for (size_t i = 0; i < ARRAY_LENGTH(roots); i++) {

@@ -2,6 +2,8 @@
 #ifndef PROFINJ_SYMBOLS_JIT_TABLE_H
 #define PROFINJ_SYMBOLS_JIT_TABLE_H
 
+#include <stdlib.h>
+
 #include "analyzer/symbols/bytes.h"
 
 struct jit_line {
@@ -30,6 +32,14 @@ struct jit_table {
     size_t line_count;
     size_t line_capacity;
 };
+
+static inline void jit_table_deinit(struct jit_table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        free(table->versions[i].label);
+    free(table->versions);
+    free(table->lines);
+}
 
 /* Both add all that they can read, and return the offset of the first damage, or SIZE_MAX. */
 size_t perf_map_read(struct bytes text, struct jit_table *table);

@@ -127,25 +127,29 @@ void symbols_keep(struct symbols *symbols)
             !is_distribution_path(entry->module.path))
             cache_module(symbols, entry);
     }
-    jit_keep_all(symbols->jits);
+    free(jit_keep_all(symbols->jits));
 }
 
-bool symbols_pack(struct symbols *symbols, const struct module *module,
-                  struct packed_module *packed, char **error)
+char *symbols_pack(struct symbols *symbols, const struct module *module, uint64_t *size)
 {
     const struct image *image = symbols_image(symbols, module);
     const struct build *build = &module_entry_of(module)->build;
-    *packed = (struct packed_module){module, symbols_module_detail(symbols, module), 0};
-    *error = NULL;
+    *size = 0;
     if (!image)
-        return true;
+        return NULL;
     image_warn(image, module->name, symbols->warnings);
     AUTO_MANIFEST struct manifest all = manifest_of(&image->files);
-    packed->size = path_list_file_size(&all.paths);
-    for (size_t i = 0; !*error && i < build->run_directories.count; i++) {
+    *size = path_list_file_size(&all.paths);
+    char *error = NULL;
+    for (size_t i = 0; !error && i < build->run_directories.count; i++) {
         AUTO_FREE char *directory = store_packed_directory(build, build->run_directories.paths[i]);
         AUTO_MANIFEST struct manifest lacking = manifest_lacking(&all, directory);
-        *error = manifest_copy(&lacking, directory);
+        error = manifest_copy(&lacking, directory);
     }
-    return !*error;
+    return error;
+}
+
+char *symbols_pack_generated(struct symbols *symbols)
+{
+    return jit_keep_all(symbols->jits);
 }

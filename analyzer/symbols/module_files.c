@@ -291,10 +291,13 @@ struct elf_file *module_files_dwarf(const struct module_files *files)
 
 bool module_files_is_later_build(const struct module_files *files, const struct elf_file *file)
 {
-    AUTO_FREE char *directory = path_directory(file->path);
-    for (size_t i = 0; i < files->options->debug_dir_count; i++) {
-        if (starts_with(directory, files->options->debug_dirs[i]))
+    /* What the user points to is taken at its id. */
+    const struct symbols_options *options = files->options;
+    for (size_t i = 0; i < options->debug_dir_count; i++) {
+        if (starts_with(file->path, options->debug_dirs[i]))
             return false;
     }
+    if (options->sysroot && starts_with(file->path, options->sysroot))
+        return false;
     return files->problem && file->mtime_ns > files->build->mtime_ns;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/base/id_map.h"
 #include "analyzer/symbols/abridge.h"
 #include "analyzer/symbols/files.h"
 
@@ -101,34 +102,32 @@ static char *describe_place(const struct function_entry *entry)
     return file ? xstrdup(path_base(file)) : NULL;
 }
 
-/* For functions of one name in one module. */
-static void add_places(struct registry *registry, struct function_entry **entries, size_t count,
-                       const char *name)
+/* Gives `text` to the entry, with a number if another function of its module has it. */
+static void claim(struct registry *registry, struct id_map *uses, struct function_entry *entry,
+                  const char *text)
 {
-    for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *place = describe_place(entries[i]);
-        AUTO_FREE char *placed = place ? xasprintf("%s (%s)", name, place) : NULL;
-        AUTO_FREE char *numbered = xasprintf("%s (%zu)", name, i + 1);
-        const char *text = registry_text(registry, placed);
-        for (size_t before = 0; text && before < i; before++) {
-            if (entries[before]->short_name == text)
-                text = NULL;
-        }
-        entries[i]->short_name = text ? text : registry_text(registry, numbered);
+    uint32_t module = entry->function.module->id;
+    const char *name = registry_text(registry, text);
+    for (uint32_t count; (count = id_map_find(uses, (uintptr_t)name, module));) {
+        id_map_put(uses, (uintptr_t)name, module, count + 1);
+        AUTO_FREE char *numbered = xasprintf("%s #%" PRIu32, name, count + 1);
+        name = registry_text(registry, numbered);
     }
+    id_map_put(uses, (uintptr_t)name, module, 1);
+    entry->short_name = name;
 }
 
-static void apply(struct registry *registry, const struct name *name)
+static void apply(struct registry *registry, struct id_map *uses, const struct name *name)
 {
     const char *text = name->chosen ? name->chosen : name->draft;
-    for (size_t first = 0, end = 0; first < name->count; first = end) {
-        const struct module *module = name->entries[first]->function.module;
-        while (end < name->count && name->entries[end]->function.module == module)
-            end++;
-        if (end - first > 1)
-            add_places(registry, name->entries + first, end - first, text);
-        else
-            name->entries[first]->short_name = registry_text(registry, text);
+    for (size_t i = 0; i < name->count; i++) {
+        struct function_entry **entry = &name->entries[i];
+        const struct module *module = entry[0]->key.module;
+        bool has_twin = (i > 0 && entry[-1]->key.module == module) ||
+                        (i + 1 < name->count && entry[1]->key.module == module);
+        AUTO_FREE char *place = has_twin ? describe_place(*entry) : NULL;
+        AUTO_FREE char *placed = place ? xasprintf("%s (%s)", text, place) : NULL;
+        claim(registry, uses, *entry, placed ? placed : text);
     }
 }
 
@@ -151,10 +150,12 @@ void short_names_assign(struct registry *registry)
         if (length > 1)
             choose_longer(names + i, length);
     }
+    struct id_map uses = {0};
     for (size_t i = 0; i < count; i++) {
-        apply(registry, &names[i]);
+        apply(registry, &uses, &names[i]);
         free(names[i].draft);
         free(names[i].chosen);
     }
+    id_map_deinit(&uses);
     registry->shortened_count = total;
 }

@@ -99,7 +99,7 @@ static char *make_name(struct source_functions *functions, const struct scope_tr
     const struct symbol *alias = find_alias(functions, origin, linkage, copy);
     if (alias || (alias = find_alias(functions, origin, name, copy)))
         return demangle(alias->name);
-    if (copy && (!name || is_mangled(copy->name)))
+    if (copy && (!name || is_mangled(copy->name) || strcmp(copy->name, name) == 0))
         return demangle(copy->name);
     if (!name || !name[0])
         return NULL;

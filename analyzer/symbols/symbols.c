@@ -121,6 +121,14 @@ size_t symbols_module_count(const struct symbols *symbols)
     return HASH_COUNT(symbols->modules);
 }
 
+const struct module *symbols_next_module(const struct symbols *symbols,
+                                         const struct module *previous)
+{
+    const struct module_entry *next =
+        previous ? module_entry_of(previous)->hh.next : symbols->modules;
+    return next ? &next->module : NULL;
+}
+
 const char *symbols_short_name(struct symbols *symbols, const struct function *function)
 {
     if (symbols->registry.shortened_count != symbols->registry.function_count)

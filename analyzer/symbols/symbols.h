@@ -106,6 +106,10 @@ const struct location *symbols_placeholder(struct symbols *symbols, const char *
 size_t symbols_function_count(const struct symbols *symbols);
 size_t symbols_module_count(const struct symbols *symbols);
 
+/* The module after `previous`, or the first for NULL; NULL after the last. */
+const struct module *symbols_next_module(const struct symbols *symbols,
+                                         const struct module *previous);
+
 /*
  * The name for text: "ns::sum" where that is enough, and longer where another function looked up
  * so far would read the same. Ask after all lookups, or it is slow.
@@ -213,18 +217,12 @@ uint64_t symbols_module_mtime_ns(const struct module *module);
  */
 void symbols_keep(struct symbols *symbols);
 
-/* What `symbols_pack` did for one module. */
-struct packed_module {
-    const struct module *module;
-    enum module_detail detail;
-    uint64_t size;
-};
-
 /*
- * Copies the files of a module into the directory of each run that has it. Returns false with a
- * line in `*error`, which the caller frees. A module that is missing gets a warning instead.
+ * These two copy the files of a module, and those of all generated code, into the directories of
+ * their runs. They return NULL, or a line on what failed, which the caller frees. A module whose
+ * files are missing gets a warning instead.
  */
-bool symbols_pack(struct symbols *symbols, const struct module *module,
-                  struct packed_module *packed, char **error);
+char *symbols_pack(struct symbols *symbols, const struct module *module, uint64_t *size);
+char *symbols_pack_generated(struct symbols *symbols);
 
 #endif

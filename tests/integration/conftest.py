@@ -13,6 +13,13 @@ def private_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache of binaries, for a test that must not find those of another."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "profinj"
+
+
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """build("split.c", "-lm") compiles a workload at -O2 -g, once for each set of flags."""
