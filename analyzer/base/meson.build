@@ -4,5 +4,6 @@ analyzer_sources += files(
   'alloc.c',
   'id_map.c',
   'name_ids.c',
+  'path.c',
   'warnings.c',
 )

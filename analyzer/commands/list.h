@@ -12,3 +12,4 @@ COMMAND(report)
 
 /* Comparing and sharing. */
 COMMAND(export)
+COMMAND(pack)

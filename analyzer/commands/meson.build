@@ -11,4 +11,5 @@ analyzer_sources += files(
 
   # Comparing and sharing.
   'export.c',
+  'pack.c',
 )

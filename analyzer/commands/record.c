@@ -7,6 +7,7 @@
 #include "analyzer/launch/launch.h"
 #include "analyzer/render/messages.h"
 #include "analyzer/render/text.h"
+#include "analyzer/symbols/dump_facts.h"
 
 static bool wants_report;
 
@@ -30,6 +31,8 @@ static int run_record(struct arguments *arguments)
         status = launch_run(&launch);
     if (status != STATUS_OK)
         return status;
+    if (launch.run_directory)
+        symbols_keep_run(launch.run_directory);
     if (launch.run_directory && wants_report)
         command_run("report", (char *[]){"--", launch.run_directory, NULL});
     else if (launch.run_directory)

@@ -9,6 +9,7 @@
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/render/text.h"
+#include "analyzer/symbols/dump_facts.h"
 
 char *directory_of(const char *path)
 {
@@ -75,23 +76,9 @@ static bool is_running(const struct dump *dump)
 static void add_modules(struct profile *profile, struct profile_process *process)
 {
     const struct dump *dump = process->dump;
-    AUTO_FREE char *directory = directory_of(dump->path);
     process->modules = xcalloc(dump->module_count, sizeof(*process->modules));
-    for (size_t i = 0; i < dump->module_count; i++) {
-        const struct dump_module *module = &dump->modules[i];
-        struct module_facts facts = {
-            .path = module->path,
-            .build_id = module->build_id,
-            .build_id_size = module->build_id_size,
-            .file_size = module->file_size,
-            .mtime_ns = module->mtime_ns,
-            .image = module->image.next,
-            .image_size = cursor_left(&module->image),
-            .run_directory = directory,
-            .is_program = module->flags & DUMP_MODULE_PROGRAM,
-        };
-        process->modules[i] = symbols_module(profile->symbols, &facts);
-    }
+    for (size_t i = 0; i < dump->module_count; i++)
+        process->modules[i] = symbols_dump_module(profile->symbols, dump, &dump->modules[i]);
 }
 
 static void add_threads(struct profile *profile, const struct profile_process *process)
@@ -158,20 +145,8 @@ static char *find_jitdump(struct dump *dump)
 
 void process_open_jit(struct profile *profile, struct profile_process *process, bool has_frames)
 {
-    struct dump *dump = process->dump;
-    const struct dump_note *directory = dump_note(dump, DUMP_TEXT_DIRECTORY);
-    AUTO_FREE char *run_directory = directory_of(dump->path);
-    AUTO_FREE char *jitdump = has_frames ? find_jitdump(dump) : NULL;
-    struct jit_facts facts = {
-        .run_directory = run_directory,
-        .host = dump->header.host,
-        .pid = dump->header.pid,
-        .start_realtime_ns = dump->header.start_realtime_ns,
-        .start_monotonic_ns = dump->header.start_monotonic_ns,
-        .directory = directory ? directory->text : NULL,
-        .jitdump_path = jitdump,
-    };
-    process->jit = symbols_jit(profile->symbols, &facts);
+    AUTO_FREE char *jitdump = has_frames ? find_jitdump(process->dump) : NULL;
+    process->jit = symbols_dump_jit(profile->symbols, process->dump, jitdump);
 }
 
 void process_deinit(struct profile_process *process)

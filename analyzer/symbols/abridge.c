@@ -1,9 +1,10 @@
 #include "analyzer/symbols/abridge.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/path.h"
 
 static bool is_word_byte(char byte)
 {

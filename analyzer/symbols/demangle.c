@@ -1,10 +1,12 @@
 #include "analyzer/symbols/demangle.h"
 
+#include <string.h>
+
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/path.h"
 
 bool is_mangled(const char *symbol)
 {

@@ -1,21 +1,14 @@
-/* Small jobs on paths and whole files. Returned strings are the caller's to free. */
+/* Lists of files, and small jobs on whole files. Returned strings are the caller's to free. */
 #ifndef PROFINJ_SYMBOLS_FILES_H
 #define PROFINJ_SYMBOLS_FILES_H
 
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "analyzer/base/path.h"
 #include "analyzer/symbols/bytes.h"
 
-bool starts_with(const char *text, const char *prefix);
-/* `prefixes` ends with NULL. */
-bool starts_with_any(const char *text, const char *const *prefixes);
 char *hex_string(const uint8_t *data, size_t size);
-
-const char *path_base(const char *path);
-char *path_directory(const char *path);
-/* `path` from `directory`, which may be NULL, with no "." and as few ".." as may be. */
-char *path_resolve(const char *directory, const char *path);
 
 /* Starts as all zero. */
 struct path_list {

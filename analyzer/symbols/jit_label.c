@@ -1,8 +1,10 @@
 #include "analyzer/symbols/jit_label.h"
 
+#include <string.h>
+
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/symbols/demangle.h"
-#include "analyzer/symbols/files.h"
 
 /* Cuts a number, and the `separator` before it, off the end of `text`. Returns 0 if none is there.
  */

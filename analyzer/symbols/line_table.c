@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/path.h"
 
 struct path_entry {
     const char *name;

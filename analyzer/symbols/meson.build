@@ -17,6 +17,7 @@ analyzer_sources += files(
   'demangle.c',
   'detail.c',
   'die_ranges.c',
+  'dump_facts.c',
   'dwarf_view.c',
   'elf_file.c',
   'files.c',

@@ -1,4 +1,4 @@
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/path.h"
 #include "analyzer/symbols/plt.h"
 
 enum {

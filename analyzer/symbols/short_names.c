@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "analyzer/base/id_map.h"
+#include "analyzer/base/path.h"
 #include "analyzer/symbols/abridge.h"
-#include "analyzer/symbols/files.h"
 
 /* Beyond this, a table would cut off the part that tells two names apart. */
 enum {

@@ -1,9 +1,10 @@
 #include "analyzer/symbols/system_code.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/path.h"
 
 static bool contains_any(const char *text, const char *const *parts)
 {

@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
+#include "analyzer/base/path.h"
 #include "analyzer/symbols/abridge.h"
 #include "analyzer/symbols/demangle.h"
-#include "analyzer/symbols/files.h"
 #include "analyzer/symbols/short_names.h"
 
 static void assert_made(char *made, const char *expected)
