@@ -1,12 +1,13 @@
 #include "preload/unwind/analysis.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "preload/unwind/emulation.h"
 
 enum {
     MAX_INSTRUCTIONS = 6000,
-    MAX_PENDING = 32,
+    MAX_PENDING = 128,
     VISITED_BITS = 10,
     MAX_VISITED = (1 << VISITED_BITS) * 3 / 4,
     /* A jump this long leaves the function, or goes from its cold part to its hot part. */
@@ -36,13 +37,13 @@ struct path {
 
 struct search {
     struct reader *reader;
-    struct emulation emulation;
     uintptr_t start;
     struct symbolic call_sp; /* at a call that the frame can surely reach */
     uint32_t budget, pending_count, visited_count;
-    struct path pending[MAX_PENDING];
     uint32_t visited[1 << VISITED_BITS];
     struct rule *rule;
+    struct emulation emulation;
+    struct path pending[MAX_PENDING];
 };
 
 /* Whether no path has been at this jump or call before. */
@@ -157,7 +158,8 @@ static void call(struct search *search, struct path *path)
     if (!check_alignment(path, 0))
         return;
     path->call_sp = path->state.registers[UNWIND_SP];
-    if (!path->doubts)
+    if (!path->doubts ||
+        (!path->calls && symbolic_equal(path->call_sp, (struct symbolic){UNWIND_SP, 0})))
         search->call_sp = path->call_sp;
     path->calls++;
     path->doubts |= DOUBT_CALL;
@@ -230,13 +232,14 @@ static bool is_settled(const struct search *search)
 
 void analysis_rule(struct reader *reader, uintptr_t pc, bool after_call, struct rule *rule)
 {
-    struct search search = {
-        .reader = reader,
-        .start = pc,
-        .call_sp = SYMBOLIC_UNKNOWN,
-        .budget = MAX_INSTRUCTIONS,
-        .rule = rule,
-    };
+    /* The large arrays are left untouched, so that a short search uses little of the stack. */
+    struct search search;
+    memset(&search, 0, offsetof(struct search, emulation));
+    search.reader = reader;
+    search.start = pc;
+    search.call_sp = SYMBOLIC_UNKNOWN;
+    search.budget = MAX_INSTRUCTIONS;
+    search.rule = rule;
     *rule = (struct rule){.kind = RULE_NONE};
     struct path path = {.pc = pc, .call_sp = SYMBOLIC_UNKNOWN};
     emulation_init(&search.emulation, &path.state);

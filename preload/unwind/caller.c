@@ -3,6 +3,10 @@
 #include "preload/unwind/lost_pointer.h"
 #include "preload/unwind/rule_search.h"
 
+enum {
+    MAX_JIT_FRAME_BYTES = 1024
+};
+
 static const struct rule frame_pointer_rule = {
     .kind = RULE_FRAME,
     .base = UNWIND_RBP,
@@ -20,18 +24,17 @@ static const struct rule frame_pointer_rule = {
 static void note_dependencies(const struct rule *rule, const struct unwind_registers *frame,
                               uintptr_t cfa, struct step *step)
 {
-    uintptr_t base = frame->value[rule->base];
     struct rule_slot rbp = rule->slots[RULE_SLOT_RBP];
     bool checkable = rule->kind == RULE_FRAME && rule_returns_below_cfa(rule) && !rule->addend &&
                      (rule->base == UNWIND_SP || rule->base == UNWIND_RBP);
     if (rule->base == UNWIND_RBP)
         step->flags |= STEP_USES_BP;
     if (rule->flags & RULE_INDIRECT) {
-        step->cfa_slot = base + rule->offset;
+        step->cfa_slot = frame->value[rule->base] + rule->offset;
         checkable &= step->cfa_slot >= step->sp && step->cfa_slot < cfa;
     }
     if (rbp.place == RULE_AT_CFA || rbp.place == RULE_AT_BASE) {
-        step->bp_slot = rule_slot_address(rbp, base, cfa);
+        step->bp_slot = rule_slot_address(rule, rbp, frame, cfa);
         checkable &= step->bp_slot >= step->sp && step->bp_slot < cfa;
     } else {
         checkable &= rbp.place == UNWIND_RBP;
@@ -50,6 +53,26 @@ static bool may_have_called_untabled(struct reader *reader, const struct frame *
     return rule.kind == RULE_NONE;
 }
 
+/*
+ * A JIT compiler may save rbp beside the return address and then not set it. rbp still points into
+ * a caller's frame, and to follow it would skip that caller.
+ */
+static bool inherits_pointer(struct reader *reader, const struct frame *frame)
+{
+    uint64_t rbp = frame->registers.value[UNWIND_RBP], sp = frame->registers.value[UNWIND_SP], word;
+    if (!(frame->rule.flags & RULE_GENERATED) || frame->rule.flags & RULE_NOT_CALLED)
+        return false;
+    for (uint64_t slot = sp; slot < rbp && slot < sp + MAX_JIT_FRAME_BYTES; slot += 8) {
+        if (!reader_word(reader, slot, &word) || word != rbp)
+            continue;
+        struct frame lower = *frame, caller;
+        lower.registers.value[UNWIND_RBP] = slot;
+        if (frame_leave(reader, &lower, &frame_pointer_rule, &caller))
+            return true;
+    }
+    return false;
+}
+
 static void analyse(struct reader *reader, const struct frame *frame, struct rule *rule)
 {
     rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
@@ -65,6 +88,8 @@ static bool leave_by(struct reader *reader, const struct frame *frame, enum call
         *rule = frame->rule;
         return frame_leave(reader, frame, rule, caller);
     case CALLER_BY_ANALYSIS:
+        if (frame->rule.flags & RULE_NOT_CALLED)
+            return false;
         analyse(reader, frame, rule);
         if (!(rule->flags & RULE_DOUBTFUL))
             return frame_leave(reader, frame, rule, caller);
@@ -76,7 +101,7 @@ static bool leave_by(struct reader *reader, const struct frame *frame, enum call
     default:
         *rule = frame_pointer_rule;
         return !has_table && frame_leave(reader, frame, rule, caller) &&
-               may_have_called_untabled(reader, caller);
+               may_have_called_untabled(reader, caller) && !inherits_pointer(reader, frame);
     }
 }
 

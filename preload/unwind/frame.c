@@ -1,5 +1,7 @@
 #include "preload/unwind/frame.h"
 
+#include <stdlib.h>
+
 #include "preload/unwind/code_x86_64.h"
 #include "preload/unwind/rule_search.h"
 #include "preload/unwind/tables.h"
@@ -23,6 +25,15 @@ static bool ends_pointer_chain(const struct frame *frame, const struct frame *ca
            inner->value[UNWIND_RBP] + 16 == outer->value[UNWIND_SP] && !outer->value[UNWIND_RBP];
 }
 
+/* A generated interpreter, as in HotSpot, pushes a return address and jumps to code nearby. */
+static bool is_generated_jump(const struct frame *frame, const struct frame *caller)
+{
+    const long code_area_size = 1L << 28;
+    long distance = (long)(frame->registers.value[UNWIND_PC] - caller->registers.value[UNWIND_PC]);
+    return frame->rule.flags & caller->rule.flags & RULE_GENERATED &&
+           labs(distance) < code_area_size;
+}
+
 bool frame_leave(struct reader *reader, const struct frame *frame, const struct rule *rule,
                  struct frame *caller)
 {
@@ -30,8 +41,12 @@ bool frame_leave(struct reader *reader, const struct frame *frame, const struct 
             ? !tables_evaluate(reader, &frame->registers, &caller->registers)
             : !rule_apply(rule, reader, &frame->registers, &caller->registers))
         return false;
-    if (!frame_identify(reader, caller) && ends_pointer_chain(frame, caller))
+    if (frame_identify(reader, caller))
+        return true;
+    if (ends_pointer_chain(frame, caller))
         caller->rule.kind = RULE_ROOT;
+    else if (!(rule->flags & RULE_DOUBTFUL) && is_generated_jump(frame, caller))
+        caller->rule.kind = RULE_NONE;
     return caller->rule.kind != RULE_INVALID;
 }
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/user.h>
 
+#include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
 
 enum {
@@ -15,11 +15,6 @@ struct headers {
     Elf64_Ehdr file;
     Elf64_Phdr segments[MAX_SEGMENTS];
 };
-
-static uintptr_t page_above(uintptr_t address)
-{
-    return (address + PAGE_SIZE - 1) & PAGE_MASK;
-}
 
 static bool read_headers(int descriptor, struct headers *headers)
 {
@@ -37,15 +32,15 @@ static bool map_segment(struct private_library *library, int descriptor, const E
     int protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
                      (segment->p_flags & PF_X ? PROT_EXEC : 0);
     uintptr_t start = (uintptr_t)library->base + segment->p_vaddr;
-    uintptr_t file_end = page_above(start + segment->p_filesz);
-    uintptr_t end = page_above(start + segment->p_memsz);
+    uintptr_t file_end = page_round_up(start + segment->p_filesz);
+    uintptr_t end = page_round_up(start + segment->p_memsz);
     if (segment->p_memsz > segment->p_filesz) {
         library->zero_start = (char *)start + segment->p_filesz;
         library->zero_end = (char *)file_end;
     }
-    start &= PAGE_MASK;
+    start = page_round_down(start);
     return SYSCALL(SYS_mmap, start, file_end - start, protection, MAP_PRIVATE | MAP_FIXED,
-                   descriptor, segment->p_offset & PAGE_MASK) > 0 &&
+                   descriptor, page_round_down(segment->p_offset)) > 0 &&
            (end == file_end || SYSCALL(SYS_mmap, file_end, end - file_end, protection,
                                        MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1, 0) > 0);
 }
@@ -172,7 +167,7 @@ static void discard_changes(const struct private_library *library)
     for (int left = file->e_phnum; left; left--, segment++) {
         uintptr_t start = (uintptr_t)library->base + segment->p_vaddr;
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
-            SYSCALL(SYS_madvise, start & PAGE_MASK, start % PAGE_SIZE + segment->p_memsz,
+            SYSCALL(SYS_madvise, page_round_down(start), start % PAGE_BYTES + segment->p_memsz,
                     MADV_DONTNEED);
     }
 }

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/user.h>
 #include <time.h>
 
+#include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
 
 enum {
@@ -69,7 +69,7 @@ static long fail(void)
 
 static long page_size(void)
 {
-    return PAGE_SIZE;
+    return PAGE_BYTES;
 }
 
 static int lock_mutex(private_lock *mutex)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
 
 /* Some sandboxes refuse process_vm_readv. */
@@ -23,7 +24,7 @@ static bool is_readable(uintptr_t address)
 
 static bool fill_window(struct reader *reader, uintptr_t start, uint8_t *window)
 {
-    if (!reader->pinned && !atomic_load(&copying_refused)) {
+    if (!atomic_load(&copying_refused)) {
         /* The process id would not do: it names no memory once the main thread has ended. */
         if (!reader->tid)
             reader->tid = (int)SYSCALL(SYS_gettid);
@@ -41,8 +42,20 @@ static bool fill_window(struct reader *reader, uintptr_t start, uint8_t *window)
     return true;
 }
 
+static bool is_pinned_readable(struct reader *reader, uintptr_t address)
+{
+    uintptr_t page = address / PAGE_BYTES;
+    uintptr_t *known = &reader->pinned_pages[page % READER_PINNED_PAGES];
+    if (!page || (*known != page && !is_readable(address)))
+        return false;
+    *known = page;
+    return true;
+}
+
 static const uint8_t *find_window(struct reader *reader, uintptr_t start)
 {
+    if (reader->pinned)
+        return is_pinned_readable(reader, start) ? (const uint8_t *)start : NULL;
     if (!start)
         return NULL;
     int oldest = 0;

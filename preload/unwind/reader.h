@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 enum {
+    READER_PINNED_PAGES = 8,
     READER_WINDOWS = 6,
     READER_WINDOW_SIZE = 512,
 };
@@ -20,6 +21,7 @@ struct reader {
     uintptr_t direct_low, direct_high;
     /* Whether a page that is found readable can be trusted to stay so, which is much cheaper. */
     bool pinned;
+    uintptr_t pinned_pages[READER_PINNED_PAGES];
     int tid;
     uint32_t clock;
     uintptr_t starts[READER_WINDOWS];

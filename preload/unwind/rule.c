@@ -18,14 +18,15 @@ bool rule_apply(const struct rule *rule, struct reader *reader,
         return leave_signal_frame(reader, frame->value[UNWIND_SP], caller);
     if (rule->kind != RULE_FRAME || !register_is_known(frame, rule->base))
         return false;
-    uint64_t base = frame->value[rule->base];
-    uint64_t cfa = base + rule->offset;
+    uint64_t cfa = frame->value[rule->base] + rule->offset;
     if (rule->flags & RULE_INDIRECT) {
         if (!reader_word(reader, cfa, &cfa))
             return false;
         cfa += rule->addend;
     }
-    uint32_t known = 1 << UNWIND_SP;
+    /* Assembly code may hang its frame from a scratch register that its own callees leave alone. */
+    uint32_t known = 1 << UNWIND_SP | (frame->known & ~UNWIND_CALL_KNOWN);
+    *caller = *frame;
     caller->value[UNWIND_SP] = cfa;
     for (int i = 0; i < RULE_SLOTS; i++) {
         struct rule_slot slot = rule->slots[i];
@@ -35,7 +36,7 @@ bool rule_apply(const struct rule *rule, struct reader *reader,
             *value = frame->value[slot.place];
             found = register_is_known(frame, slot.place);
         } else if (slot.place != RULE_LOST) {
-            found = reader_word(reader, rule_slot_address(slot, base, cfa), value);
+            found = reader_word(reader, rule_slot_address(rule, slot, frame, cfa), value);
         }
         known |= (uint32_t)found << rule_registers[i];
     }

@@ -31,6 +31,7 @@ enum rule_flag {
 enum rule_place {
     RULE_AT_CFA = 16,
     RULE_AT_BASE,
+    RULE_AT_RBP,
     RULE_LOST,
 };
 
@@ -73,9 +74,14 @@ static inline bool rule_returns_below_cfa(const struct rule *rule)
 }
 
 /* The address of a slot that is in memory. */
-static inline uintptr_t rule_slot_address(struct rule_slot slot, uintptr_t base, uintptr_t cfa)
+static inline uintptr_t rule_slot_address(const struct rule *rule, struct rule_slot slot,
+                                          const struct unwind_registers *frame, uintptr_t cfa)
 {
-    return (slot.place == RULE_AT_CFA ? cfa : base) + (intptr_t)slot.words * 8;
+    unsigned base = slot.place == RULE_AT_BASE ? rule->base : UNWIND_RBP;
+    uintptr_t start = slot.place == RULE_AT_CFA        ? cfa
+                      : register_is_known(frame, base) ? frame->value[base]
+                                                       : 0;
+    return start + (intptr_t)slot.words * 8;
 }
 
 /* Finds the caller by a RULE_FRAME or RULE_SIGNAL. */

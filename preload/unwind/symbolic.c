@@ -48,6 +48,8 @@ static struct rule_slot locate(const struct symbol_table *table, struct symbolic
             return slot_at(RULE_AT_CFA, (int64_t)address.offset - cfa.offset);
         if (address.symbol == base)
             return slot_at(RULE_AT_BASE, address.offset);
+        if (address.symbol == UNWIND_RBP)
+            return slot_at(RULE_AT_RBP, address.offset);
     }
     return (struct rule_slot){.place = RULE_LOST};
 }

@@ -7,7 +7,7 @@
 #include "preload/unwind/symbolic.h"
 
 enum {
-    /* libunwind reads a byte at a time. This ends a table that loops, in a few milliseconds. */
+    /* This ends a table that loops, in a few milliseconds. */
     MAX_READS = 1 << 17,
     /* The DW_EH_PE_ encodings that linkers use in .eh_frame_hdr. */
     ENCODING_SIZE_MASK = 0x07,
@@ -28,6 +28,7 @@ struct query {
     const struct unwind_registers *frame;
     struct symbol_table *symbols;
     uint32_t reads;
+    uint64_t last_address, last_word; /* it reads each word once for each of its bytes */
     bool covered, root;
     struct unwind_registers caller;
     unw_proc_info_t function;
@@ -70,13 +71,17 @@ static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t
 {
     (void)unused;
     struct query *query = argument;
-    if (write || ++query->reads > MAX_READS)
+    if (write || !address || ++query->reads > MAX_READS)
         return -UNW_EINVAL;
     if (query->symbols && address >> 56) {
         *value = mark_of(symbolic_load(query->symbols, symbolic_of(query->symbols, address)));
         return 0;
     }
-    return reader_word(query->reader, address, value) ? 0 : -UNW_EINVAL;
+    if (address != query->last_address && !reader_word(query->reader, address, &query->last_word))
+        return -UNW_EINVAL;
+    query->last_address = address;
+    *value = query->last_word;
+    return 0;
 }
 
 static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *value,

@@ -1,6 +1,5 @@
 /* The general walk: all registers, any stack, and rules that are not yet known. */
-#include <sys/user.h>
-
+#include "preload/core/memory.h"
 #include "preload/dump/format.h"
 #include "preload/unwind/caller.h"
 
@@ -33,7 +32,7 @@ static void enter_stack(struct walk *walk, uintptr_t sp)
     const struct unwinder *unwinder = walk->unwinder;
     if (walk->reader.direct_high || !unwinder_owns(unwinder, sp))
         return;
-    walk->reader.direct_low = sp & PAGE_MASK;
+    walk->reader.direct_low = page_round_down(sp);
     walk->reader.direct_high = unwinder->stack_high;
 }
 

@@ -44,7 +44,7 @@ bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registe
             return false;
         *step = (struct step){.pc = pc, .sp = sp, .bp = bp, .flags = flags};
         if (rule.slots[RULE_SLOT_RBP].place == RULE_AT_CFA) {
-            step->bp_slot = rule_slot_address(rule.slots[RULE_SLOT_RBP], 0, cfa);
+            step->bp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_RBP].words * 8;
             if (step->bp_slot < sp)
                 return false;
             bp = *(const uintptr_t *)step->bp_slot;
