@@ -9,6 +9,7 @@ COMMAND(report)
 /* Memory. */
 
 /* Measuring. */
+COMMAND(diagnose)
 
 /* Comparing and sharing. */
 COMMAND(export)

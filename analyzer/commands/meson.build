@@ -8,6 +8,7 @@ analyzer_sources += files(
   # Memory.
 
   # Measuring.
+  'diagnose.c',
 
   # Comparing and sharing.
   'export.c',

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/diagnose/cpu_owners.h"
 #include "analyzer/memory/heap.h"
 #include "analyzer/profile/samples.h"
 
@@ -40,7 +41,8 @@ const struct metric_info metric_table[METRIC_COUNT] = {
                        DUMP_MODE_HEAP, .is_allocation = true, .observer = &heap_observer},
 
     [METRIC_CPU_OWNERS] = {"cpu-owners", "CPU time by owner", "PROFINJ_MODE=cpu,heap",
-                           METRIC_UNIT_NS, DUMP_MODE_CPU | DUMP_MODE_HEAP, .is_allocation = true},
+                           METRIC_UNIT_NS, DUMP_MODE_CPU | DUMP_MODE_HEAP, .is_allocation = true,
+                           .observer = &cpu_owners_observer},
 
     [METRIC_FAULTS] = {"faults", "Page faults", "PROFINJ_MODE=faults", METRIC_UNIT_COUNT,
                        DUMP_MODE_FAULTS, .observer = &faults_observer},

@@ -26,6 +26,7 @@ enum {
     DUMP_MAX_BUILD_ID = 64,
     DUMP_HUGE_PAGE = 2 << 20,
     DUMP_MIN_WATCHED_BLOCK = 16 << 10,
+    DUMP_MAX_WORDS = 12,
 };
 
 enum dump_mode {
@@ -173,7 +174,10 @@ enum dump_kind {
      */
     DUMP_CONTEXT = 32,
     DUMP_CPU = 33, /* stack, ns, dump_sample_flag */
-    /* The 16 general registers in DWARF order, at the DUMP_CPU record just before it. */
+    /*
+     * The 16 general registers in DWARF order, at the thread's DUMP_CPU record just before it. Then
+     * a count, and for each dump_word: the zigzag of its address less the stack pointer, its value.
+     */
     DUMP_REGISTERS = 34,
     /*
      * stack, ns, dump_sample_flag, samples, dump_wait, system call number. Time off the CPU: the
@@ -268,6 +272,12 @@ enum dump_sample_flag {
     DUMP_SAMPLE_MAJOR = 1 << 6,   /* major faults */
     DUMP_SAMPLE_COUNTED =
         1 << 7, /* faults since the last CPU sample, charged to this one's stack */
+};
+
+/* A count or a pointer, of 4 or 8 bytes, that the code near a sample reads from memory. */
+struct dump_word {
+    uint64_t address;
+    uint64_t value;
 };
 
 enum dump_wait {

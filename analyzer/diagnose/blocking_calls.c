@@ -1,0 +1,174 @@
+#include "analyzer/diagnose/blocking_calls.h"
+
+#include <string.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/diagnose/blame.h"
+#include "analyzer/diagnose/machine/routines.h"
+
+enum {
+    MAX_VISITS = 400,
+    /* From this many waits on, the call must be in a loop. */
+    REPEATED_WAITS = 4,
+};
+
+enum likelihood {
+    MAY_BLOCK = 1,
+    MEANT_TO_BLOCK = 2,
+    REPEATS_AS_SEEN = 2,
+    WAS_SAMPLED = 4,
+};
+
+static const char *const waiting_calls[] = {
+    "*sleep",
+    "poll",
+    "ppoll",
+    "select",
+    "pselect",
+    "epoll_*wait*",
+    "pause",
+    "sigsuspend",
+    "sig*wait*",
+    "sem_*wait",
+    "pthread_cond_*wait",
+    "std::condition_variable::wait*",
+    "*_M_futex_wait*",
+    "accept*",
+    "system",
+    "pclose",
+    "wait",
+    "wait[34]",
+    "wait*id",
+    NULL,
+};
+
+static const char *const transfer_calls[] = {
+    "read",    "readv",    "recv*",         "connect",         "getaddrinfo", "fsync", "fdatasync",
+    "flock",   "fgets",    "fread",         "getline",         "getchar",     "getc",  "fgetc",
+    "*_scanf", "*_fscanf", "std::getline*", "std::istream::*", NULL,
+};
+
+struct visit {
+    const struct routine *routine;
+    const struct frame *line; /* the user's line that leads here, or NULL */
+    bool is_in_loop;
+};
+
+struct search {
+    const struct profile *profile;
+    const struct line_costs *costs;
+    struct blocking_calls *calls;
+    struct routines routines;
+    struct visit visits[MAX_VISITS];
+    size_t count;
+};
+
+static void plan_visit(struct search *search, const struct module *module, uint64_t address,
+                       const struct frame *line, bool is_in_loop)
+{
+    if (search->count == MAX_VISITS)
+        return;
+    const struct routine *routine = routines_at(&search->routines, module, address);
+    for (size_t i = 0; i < search->count; i++)
+        if (search->visits[i].routine == routine && search->visits[i].is_in_loop >= is_in_loop)
+            return;
+    if (routine)
+        search->visits[search->count++] = (struct visit){routine, line, is_in_loop};
+}
+
+static bool was_sampled(const struct search *search, const struct frame *line)
+{
+    for (size_t i = 0; i < search->costs->count; i++)
+        if (frame_same_line(search->costs->lines[i].frame, line))
+            return search->costs->lines[i].system_calls.samples > 0;
+    return false;
+}
+
+static void add_call(struct search *search, const char *stub, const struct frame *line,
+                     bool is_in_loop)
+{
+    AUTO_FREE char *name = xstrndup(stub, strcspn(stub, "@("));
+    int likelihood = name_matches(name, waiting_calls)    ? MEANT_TO_BLOCK
+                     : name_matches(name, transfer_calls) ? MAY_BLOCK
+                                                          : 0;
+    if (!likelihood || !line || !line->line)
+        return;
+    if (is_in_loop && search->profile->totals.usage.voluntary_switches >= REPEATED_WAITS)
+        likelihood += REPEATS_AS_SEEN;
+    if (likelihood > MAY_BLOCK && was_sampled(search, line))
+        likelihood += WAS_SAMPLED;
+
+    struct blocking_calls *calls = search->calls;
+    for (size_t i = 0; i < calls->count; i++) {
+        if (frame_same_line(calls->items[i].frame, line)) {
+            if (likelihood > calls->items[i].likelihood)
+                calls->items[i].likelihood = likelihood;
+            return;
+        }
+    }
+    *ARRAY_PUSH(calls->items, calls->count, calls->capacity) =
+        (struct blocking_call){line, xstrdup(name), likelihood};
+}
+
+/* What an operation calls, or takes the address of, as for pthread_create. 0 if nothing. */
+static uint64_t callee_of(const struct routine *routine, const struct operation *operation)
+{
+    if (operation->opcode == OP_ADDRESS && operation->memory.is_in_module)
+        return operation->memory.displacement;
+    bool leaves =
+        operation->opcode == OP_CALL || routine_find(routine, operation->target) == NO_INDEX;
+    return leaves ? operation->target : 0;
+}
+
+static void follow_calls(struct search *search, struct visit visit)
+{
+    struct symbols *symbols = search->profile->symbols;
+    const struct routine *routine = visit.routine;
+    for (uint32_t i = 0; i < routine->operation_count; i++) {
+        uint64_t address = callee_of(routine, &routine->operations[i]);
+        if (!address)
+            continue;
+        const struct function *callee =
+            symbols_lookup(symbols, routine->module, address)->frames[0].function;
+        const struct frame *line = location_user_frame(
+            symbols_lookup(symbols, routine->module, routine->operations[i].address));
+        line = line ? line : visit.line;
+        bool is_in_loop = visit.is_in_loop || routine_loop_of(routine, i);
+        if (function_is_stub(callee))
+            add_call(search, callee->name, line, is_in_loop);
+        else if (callee->is_named)
+            plan_visit(search, routine->module, address, line, is_in_loop);
+    }
+}
+
+static int compare_likelihoods(const void *left, const void *right)
+{
+    const struct blocking_call *a = left;
+    const struct blocking_call *b = right;
+    return a->likelihood != b->likelihood ? b->likelihood - a->likelihood
+                                          : COMPARE(a->frame->line, b->frame->line);
+}
+
+void blocking_calls_init(const struct profile *profile, const struct line_costs *costs,
+                         struct blocking_calls *calls)
+{
+    *calls = (struct blocking_calls){0};
+    struct search search = {profile, costs, calls, .routines.symbols = profile->symbols};
+    for (size_t i = 1; i < profile->node_count; i++) {
+        const struct profile_node *node = &profile->nodes[i];
+        if (node->kind == NODE_CODE && !node->frame->is_system && node->frame->line)
+            plan_visit(&search, node->location->module, node->location->address, NULL, false);
+    }
+    for (size_t i = 0; i < search.count; i++)
+        follow_calls(&search, search.visits[i]);
+    routines_deinit(&search.routines);
+    if (calls->count)
+        qsort(calls->items, calls->count, sizeof(*calls->items), compare_likelihoods);
+}
+
+void blocking_calls_deinit(struct blocking_calls *calls)
+{
+    for (size_t i = 0; i < calls->count; i++)
+        free(calls->items[i].name);
+    free(calls->items);
+}

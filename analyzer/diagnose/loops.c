@@ -1,0 +1,128 @@
+/* Sorts the probes into `stride` and `pointer-chase` suspects. */
+#include "analyzer/diagnose/cpu_owners.h"
+#include "analyzer/diagnose/detectors.h"
+#include "analyzer/diagnose/suspects.h"
+
+static const struct location *locate(const struct profile *profile, const struct scene *scene,
+                                     struct scene_ref operation)
+{
+    return symbols_lookup(profile->symbols, scene->frames[operation.frame].routine->module,
+                          scene_operation(scene, operation)->address);
+}
+
+/* The user's line that an operation is on, or else that the sample's function was called from. */
+static const struct frame *user_line(const struct profile *profile, const struct scene *scene,
+                                     const struct probe *probe, struct scene_ref operation)
+{
+    const struct frame *frame = location_user_frame(locate(profile, scene, operation));
+    return frame && frame->line ? frame : blame_frame(profile, probe->stack);
+}
+
+/* The access may be inside an accessor. What must change is the function that has the loop. */
+static void place_sweep(const struct profile *profile, const struct scene *scene,
+                        struct suspect *suspect)
+{
+    struct level level = suspect->sweep.level;
+    const struct scene_frame *frame = &scene->frames[level.frame];
+    const struct routine *routine = frame->routine;
+    struct scene_ref back = {level.frame,
+                             block_last(&routine->blocks[routine->loops[level.loop].latch])};
+    struct scene_ref access = suspect->target->access;
+    if (access.frame != level.frame)
+        access = ref_beside(back, frame->operation);
+    suspect->loop = user_line(profile, scene, suspect->probe, back);
+    suspect->frame = user_line(profile, scene, suspect->probe, access);
+    const struct location *location = locate(profile, scene, access);
+    for (size_t i = 0; i < location->frame_count; i++)
+        if (location->frames[i].function == suspect->loop->function && location->frames[i].line)
+            suspect->frame = &location->frames[i];
+}
+
+static bool is_large(const struct suspect *suspect)
+{
+    const struct sweep *sweep = &suspect->sweep;
+    const struct target *target = suspect->target;
+    double reach = (double)sweep->steps * (double)sweep->stride;
+    if (sweep->motion.row.index)
+        return sweep->steps && sweep->is_swappable;
+    /* Samples see a loop's full length only now and then. */
+    if (sweep->steps && reach < LARGE_DATA / 2.0)
+        return false;
+    if (target->holding == HELD_IN_BLOCK || target->variable)
+        return target->size >= LARGE_DATA;
+    return reach >= LARGE_DATA;
+}
+
+static bool suspect_stride(const struct profile *profile, const struct loop_lengths *lengths,
+                           struct scene *scene, const struct probe *probe,
+                           struct suspects *suspects)
+{
+    for (size_t i = 0; i < probe->target_count; i++) {
+        struct suspect suspect = {.probe = probe, .target = &probe->targets[i]};
+        if (!sweep_find(scene, lengths, suspect.target->access, &suspect.sweep) ||
+            !is_large(&suspect))
+            continue;
+        int64_t row;
+        if (scene_value(scene, suspect.sweep.motion.row, &row))
+            suspect.row = row;
+        place_sweep(profile, scene, &suspect);
+        suspects_add(suspects, suspect.loop, &suspect);
+        return true;
+    }
+    return false;
+}
+
+static void suspect_chase(const struct profile *profile, struct scene *scene,
+                          const struct probe *probe, struct suspects *suspects)
+{
+    /* An allocator's free lists are not the user's to lay out. */
+    static const char *const allocators[] = {"libc.so*", "lib*malloc*", NULL};
+    if (name_matches(scene->frames[0].routine->module->name, allocators))
+        return;
+    for (size_t i = 0; i < probe->target_count; i++) {
+        struct suspect suspect = {.probe = probe, .target = &probe->targets[i]};
+        if (!suspect.target->address || !chain_find(scene, suspect.target->access, &suspect.chain))
+            continue;
+        suspect.frame = user_line(profile, scene, probe, suspect.target->access);
+        suspects_add(suspects, &(struct frame){.function = suspect.frame->function}, &suspect);
+        return;
+    }
+}
+
+static void report_groups(const struct profile *profile, struct suspects *suspects,
+                          void (*report)(const struct profile *, const struct suspect_group *,
+                                         struct findings *),
+                          struct findings *findings)
+{
+    for (size_t i = 0; i < suspects->numbers.count; i++) {
+        const struct suspect_group *group = &suspects->groups[i];
+        if (group->count >= MIN_PROBES && group->samples >= MIN_SAMPLES &&
+            group->ns >= MIN_SHARE * profile->series[METRIC_CPU].total.value)
+            report(profile, group, findings);
+    }
+    suspects_deinit(suspects);
+}
+
+void detect_slow_loops(const struct profile *profile, struct findings *findings)
+{
+    size_t count;
+    const struct probe *probes = cpu_owners_probes(profile, &count);
+    struct scene scene;
+    struct loop_lengths lengths = {0};
+    for (size_t i = 0; i < count; i++) {
+        scene_init(&scene, &probes[i].snapshot);
+        loop_lengths_observe(&lengths, &scene);
+    }
+    struct suspects strides = {0};
+    struct suspects chases = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!probes[i].samples || !probes[i].target_count || !blame_node(profile, probes[i].stack))
+            continue;
+        scene_init(&scene, &probes[i].snapshot);
+        if (!suspect_stride(profile, &lengths, &scene, &probes[i], &strides))
+            suspect_chase(profile, &scene, &probes[i], &chases);
+    }
+    loop_lengths_deinit(&lengths);
+    report_groups(profile, &strides, report_stride, findings);
+    report_groups(profile, &chases, report_chase, findings);
+}

@@ -1,0 +1,16 @@
+/* Whether the address of an access was itself loaded from memory, and where the chain leads. */
+#ifndef PROFINJ_DIAGNOSE_MACHINE_CHAIN_H
+#define PROFINJ_DIAGNOSE_MACHINE_CHAIN_H
+
+#include "analyzer/diagnose/machine/scene.h"
+
+struct chain {
+    /* By a load whose own address came from the same load: a list, a tree, a hash chain. */
+    bool is_linked;
+    uint64_t hop;  /* if linked: bytes from this node to the next; 0 if unknown */
+    uint64_t slot; /* if not: the address that the pointer was loaded from */
+};
+
+bool chain_find(struct scene *scene, struct scene_ref access, struct chain *chain);
+
+#endif

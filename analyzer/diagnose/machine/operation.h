@@ -1,0 +1,96 @@
+/*
+ * An instruction, reduced to what it does to whole numbers and addresses. Floating-point and vector
+ * instructions keep only their memory access.
+ */
+#ifndef PROFINJ_DIAGNOSE_MACHINE_OPERATION_H
+#define PROFINJ_DIAGNOSE_MACHINE_OPERATION_H
+
+#include "analyzer/symbols/symbols.h"
+
+/* What can hold a value: the general registers in DWARF's order, the flags, and stack slots. */
+enum holder {
+    HOLDER_RESULT = 0,
+    HOLDER_FIRST_ARGUMENT = 5,
+    HOLDER_FRAME = 6,
+    HOLDER_STACK = 7,
+    REGISTER_COUNT = 16,
+    HOLDER_FLAGS = REGISTER_COUNT, /* stands for the difference that was last compared */
+    HOLDER_FIRST_SLOT,
+    HOLDER_NONE = 127,
+    HOLDER_COUNT,
+};
+
+typedef __uint128_t holder_set;
+#define HOLDER_BIT(holder) ((holder_set)1 << (holder))
+
+enum {
+    ARGUMENT_REGISTERS = 0x0336,  /* rdi, rsi, rdx, rcx, r8, r9 */
+    PRESERVED_REGISTERS = 0xf048, /* rbx, rbp, r12 to r15 */
+};
+
+enum opcode {
+    OP_OTHER, /* some function of `a` and `b` */
+    OP_NOTHING,
+    OP_MOVE,
+    OP_ADDRESS, /* that of the memory operand, which is not accessed */
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_MASK,
+    OP_SELECT, /* `a` or `b` */
+    OP_CALL,
+    OP_SYSTEM_CALL,
+    OP_BRANCH,
+    OP_JUMP,
+    OP_STOP, /* a return, a trap, or a jump to a computed address */
+};
+
+enum operand_kind {
+    OPERAND_UNKNOWN,
+    OPERAND_HOLDER,
+    OPERAND_CONSTANT,
+    OPERAND_MEMORY,
+};
+
+struct operand {
+    enum operand_kind kind;
+    uint8_t holder;
+    int64_t constant;
+};
+
+struct memory_operand {
+    int64_t displacement;
+    uint16_t size; /* in bytes; 0 where nothing is accessed */
+    uint8_t base;  /* a holder, or HOLDER_NONE */
+    uint8_t index;
+    uint8_t scale;
+    bool is_in_module; /* the displacement is an address of the module */
+    bool is_gather;    /* indexed by a vector, which samples do not record */
+    bool is_written;
+};
+
+struct operation {
+    holder_set clobbers; /* left unknown, except for `result` */
+    uint64_t address;    /* module-relative */
+    uint64_t target;     /* of a direct call, branch or jump; else 0 */
+    enum opcode opcode;
+    struct operand result;
+    struct operand a;
+    struct operand b;
+    struct memory_operand memory;
+    uint8_t length;
+    bool is_narrow;  /* works on 32 bits */
+    bool sets_flags; /* to its result */
+    bool is_slow;    /* takes long by itself, as a division does */
+
+    /* Filled in by the routine. */
+    uint32_t block;
+    uint32_t access; /* the term for the accessed address; 0 if there is none */
+    uint32_t first_assignment;
+};
+
+/* Bytes that are no instruction give an OP_STOP of length 1. */
+void operation_decode(struct symbols *symbols, const struct module *module, uint64_t address,
+                      struct operation *operation);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * A probe is a CPU sample that has registers, with the memory that it was waiting for. It stands
+ * for the samples at the same place that have none.
+ */
+#ifndef PROFINJ_DIAGNOSE_PROBE_H
+#define PROFINJ_DIAGNOSE_PROBE_H
+
+#include "analyzer/diagnose/machine/routines.h"
+#include "analyzer/diagnose/machine/stall.h"
+#include "analyzer/profile/observer.h"
+
+enum holding {
+    HELD_UNKNOWN,
+    HELD_IN_BLOCK,   /* a recorded heap block or mapping */
+    HELD_NEAR_BLOCK, /* no recorded block, but a small one nearby suggests the site */
+    HELD_IN_MODULE,
+    HELD_IN_STACK,
+};
+
+/* The memory that one instruction accessed. */
+struct target {
+    struct scene_ref access;
+    uint64_t address; /* 0 if unknown */
+    enum holding holding;
+    uint64_t size;        /* of the block or variable; 0 if unknown */
+    uint32_t site;        /* of the block, in profile.nodes */
+    const char *variable; /* in a module; may be NULL */
+};
+
+struct probe {
+    struct snapshot snapshot;
+    struct target targets[STALL_MAX_ACCESSES]; /* likeliest first */
+    size_t target_count;
+    uint32_t stack; /* in profile.nodes; 0 if a filter drops it */
+    uint32_t owner; /* a stack of its own dump */
+    /* Of the samples that it stands for and that the filters keep. */
+    double ns;
+    uint64_t samples;
+};
+
+/* `origin` is the CPU sample's. Returns false where its code is not at hand. */
+bool probe_init(struct probe *probe, struct profile *profile, const struct dump *dump,
+                struct routines *routines, const struct origin *origin, struct cursor fields);
+
+#endif

@@ -1,0 +1,183 @@
+#include "analyzer/diagnose/sites.h"
+
+#include <math.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/diagnose/blame.h"
+#include "analyzer/dump/replay.h"
+#include "analyzer/memory/heap.h"
+
+#define NO_SITE UINT32_MAX
+
+struct sites {
+    struct profile *profile;
+    struct heap *heap;
+    struct site *items;
+    size_t capacity;
+    struct line_numbers lines;
+
+    /* Of the process being replayed. */
+    uint32_t *by_stack; /* a site's index plus 1, NO_SITE, or 0 if not looked up yet */
+    uint64_t start_ns;
+    uint64_t end_ns;
+    bool is_lasting;
+};
+
+static uint32_t add_site(struct sites *sites, uint32_t stack)
+{
+    struct profile *profile = sites->profile;
+    uint32_t leaf = profile_stack(profile, METRIC_ALLOC, stack);
+    uint32_t node = blame_node(profile, leaf);
+    if (!node)
+        return NO_SITE;
+    const struct frame *frame = profile->nodes[node].frame;
+    size_t index = line_numbers_add(&sites->lines, frame);
+    sites->items = array_reserve(sites->items, sizeof(*sites->items), index + 1, &sites->capacity);
+    if (!sites->items[index].frame)
+        sites->items[index] = (struct site){.frame = frame, .node = node, .is_exact = true};
+    sites->items[index].is_by_library |= profile->nodes[leaf].frame->function->module->is_system;
+    return index + 1;
+}
+
+static struct site *site_of(struct sites *sites, const struct block *block)
+{
+    if ((block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)) ||
+        !profile_selects(sites->profile, &block->origin))
+        return NULL;
+    uint32_t *id = &sites->by_stack[block->origin.stack];
+    if (!*id)
+        *id = add_site(sites, block->origin.stack);
+    return *id == NO_SITE ? NULL : &sites->items[*id - 1];
+}
+
+/* How much of the process's life has passed, from 0 to 1. */
+static double progress(const struct sites *sites, uint64_t time_ns)
+{
+    return fmax(0, ((double)time_ns - (double)sites->start_ns) /
+                       fmax(1, (double)sites->end_ns - (double)sites->start_ns));
+}
+
+static void change_live(struct sites *sites, struct site *site, double bytes, double count,
+                        uint64_t time_ns)
+{
+    double passed = progress(sites, time_ns);
+    site->live_bytes += bytes;
+    site->live_count += count;
+    if (site->earlier_peak_count + site->live_count > site->peak_count)
+        site->peak_count = site->earlier_peak_count + site->live_count;
+    if (site->earlier_peak_bytes + site->live_bytes > site->peak_bytes) {
+        site->peak_bytes = site->earlier_peak_bytes + site->live_bytes;
+        if (sites->is_lasting)
+            site->last_peak = passed;
+    }
+    if (sites->is_lasting && passed < 1) {
+        site->changes[(size_t)(passed * SITE_STEPS)] += bytes;
+        site->step_ns = (double)(sites->end_ns - sites->start_ns) / SITE_STEPS;
+    }
+}
+
+static void begin_block(void *state, const struct block *block)
+{
+    struct site *site = site_of(state, block);
+    if (!site)
+        return;
+    double count = block_count(block).value;
+    site->recorded++;
+    site->count += count;
+    site->bytes += block_bytes(block);
+    site->resized += block->flags & BLOCK_RESIZED ? count : 0;
+    site->largest = block->size > site->largest ? block->size : site->largest;
+    site->is_exact &= block->chance == 1;
+    site->is_heap |= !(block->flags & BLOCK_MAPPING);
+    site->is_file |= !!(block->flags & DUMP_MAP_FILE);
+    change_live(state, site, block_bytes(block), count, block->origin.time_ns);
+}
+
+static void end_block(void *state, const struct block *block, uint64_t time_ns)
+{
+    struct site *site = block->flags & BLOCK_AT_EXIT ? NULL : site_of(state, block);
+    if (!site)
+        return;
+    double count = block_count(block).value;
+    site->freed += count;
+    site->lifetime_ns += count * (double)(time_ns - block->origin.time_ns);
+    change_live(state, site, -block_bytes(block), -count, time_ns);
+}
+
+static void sites_record_fault(void *state, const struct record *record)
+{
+    struct sites *sites = state;
+    const struct block *block =
+        sites->is_lasting && record->address ? heap_block_at(sites->heap, record->address) : NULL;
+    struct site *site = block ? site_of(sites, block) : NULL;
+    if (site)
+        site->last_fault = progress(sites, record->origin.time_ns);
+}
+
+static void sites_begin(void *state, struct profile_process *process)
+{
+    struct sites *sites = state;
+    const struct filter *filter = &sites->profile->query.filter;
+    sites->by_stack = xcalloc(process->dump->node_count, sizeof(*sites->by_stack));
+    sites->start_ns = process->start_ns > filter->from_ns ? process->start_ns : filter->from_ns;
+    sites->end_ns = dump_last_time_ns(process->dump);
+    if (filter->to_ns && filter->to_ns < sites->end_ns)
+        sites->end_ns = filter->to_ns;
+    /* Each of a build's many short processes grows, and that is no leak. */
+    sites->is_lasting = sites->end_ns > sites->start_ns &&
+                        sites->end_ns - sites->start_ns >= sites->start_ns - filter->from_ns;
+}
+
+static void sites_end(void *state, struct profile_process *process)
+{
+    (void)process;
+    struct sites *sites = state;
+    free(sites->by_stack);
+    for (size_t i = 0; i < sites->lines.count; i++) {
+        struct site *site = &sites->items[i];
+        site->live_bytes = site->live_count = 0;
+        site->earlier_peak_bytes = site->peak_bytes;
+        site->earlier_peak_count = site->peak_count;
+    }
+}
+
+static void *sites_create(struct profile *profile)
+{
+    struct sites *sites = xcalloc(1, sizeof(*sites));
+    sites->profile = profile;
+    sites->heap = profile_observer(profile, &heap_observer);
+    heap_listen(sites->heap, (struct heap_listener){sites, begin_block, end_block});
+    return sites;
+}
+
+static void sites_destroy(void *state)
+{
+    struct sites *sites = state;
+    id_map_deinit(&sites->lines.ids);
+    free(sites->items);
+    free(sites);
+}
+
+const struct observer sites_observer = {
+    .kinds = KIND_BIT(DUMP_FAULT),
+    .needs = {&heap_observer},
+    .create = sites_create,
+    .begin = sites_begin,
+    .record = sites_record_fault,
+    .end = sites_end,
+    .destroy = sites_destroy,
+};
+
+const struct site *sites_list(const struct profile *profile, size_t *count)
+{
+    const struct sites *sites = profile_observer(profile, &sites_observer);
+    *count = sites->lines.count;
+    return sites->items;
+}
+
+const struct site *sites_find(const struct profile *profile, const struct frame *frame)
+{
+    const struct sites *sites = profile_observer(profile, &sites_observer);
+    size_t index = frame ? line_numbers_find(&sites->lines, frame) : SIZE_MAX;
+    return index == SIZE_MAX ? NULL : &sites->items[index];
+}

@@ -1,0 +1,19 @@
+/* A timed wait on a condition that nobody signals. */
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "exercise.h"
+
+int main(int argc, char **argv)
+{
+    bool fixed = is_fixed(argc, argv);
+    std::mutex mutex;
+    std::condition_variable ready;
+    while (another_round_by(CLOCK_MONOTONIC)) {
+        std::unique_lock<std::mutex> lock(mutex);
+        if (!fixed)
+            ready.wait_for(lock, std::chrono::milliseconds(20)); // SLOW
+        compute(1000000);
+    }
+}
