@@ -128,6 +128,7 @@ void listing_add_instructions(struct listing *listing)
 {
     AUTO_FREE const struct place_cost **hot = NULL;
     size_t count = listing_hot_places(listing, &listing->costs.addresses, &hot);
+    listing->has_instructions = true;
     for (size_t i = 0; i < count; i++) {
         if (!hot[i])
             continue;

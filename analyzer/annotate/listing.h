@@ -28,6 +28,7 @@ struct listing {
     uint64_t context;         /* the cold rows to show on each side of a hot one */
 
     struct costs costs;
+    bool has_instructions;
     struct listing_row *rows;
     size_t count;
     size_t capacity;

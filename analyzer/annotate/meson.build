@@ -3,5 +3,6 @@ analyzer_sources += files(
   'instructions.c',
   'lines.c',
   'listing.c',
+  'listing_table.c',
   'source_file.c',
 )

@@ -4,6 +4,10 @@
 
 #include "analyzer/profile/profile.h"
 
+#define FUNCTION_CHOICE_HELP                                                            \
+    "FUNCTION may leave out namespaces, template arguments and parameters. NAME@FILE, " \
+    "NAME@FILE:LINE or NAME@MODULE picks one of several functions with the same name."
+
 /* One function of the source. It may have been compiled into several modules. */
 struct function_choice {
     const struct function *function; /* the heaviest of them */
@@ -13,9 +17,8 @@ struct function_choice {
 bool function_choice_has(const struct function_choice *choice, const struct function *function);
 
 /*
- * Chooses among the functions in the stacks of the gathered metrics. `name` may leave out
- * namespaces, template arguments and parameters, and may end with @FILE, @FILE:LINE or @MODULE.
- * Returns an exit_status; where that is not STATUS_OK, it has listed the candidates.
+ * Chooses among the functions in the stacks of the gathered metrics. Returns an exit_status; where
+ * that is not STATUS_OK, it has listed the candidates.
  */
 int function_choose(const struct profile *profile, const char *name,
                     struct function_choice *choice);

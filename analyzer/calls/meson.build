@@ -1,8 +1,10 @@
 analyzer_sources += files(
   'call.c',
+  'call_columns.c',
   'call_tree.c',
   'function_choice.c',
   'function_name.c',
+  'function_summary.c',
   'neighbours.c',
   'outline.c',
 )

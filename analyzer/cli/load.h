@@ -19,6 +19,9 @@
  */
 struct query arguments_query(struct arguments *arguments);
 
+/* The least that rows by --by need. */
+enum query_detail arguments_detail(const struct arguments *arguments);
+
 /* --by, --sort and the options that trim. `text_rows` is the number of rows without --top. */
 struct rows_options arguments_rows_options(const struct arguments *arguments, size_t text_rows);
 

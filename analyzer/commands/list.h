@@ -5,6 +5,9 @@ COMMAND(record)
 
 /* Reading stacks. */
 COMMAND(report)
+COMMAND(tree)
+COMMAND(callers)
+COMMAND(annotate)
 
 /* Memory. */
 
@@ -12,5 +15,6 @@ COMMAND(report)
 COMMAND(diagnose)
 
 /* Comparing and sharing. */
+COMMAND(diff)
 COMMAND(export)
 COMMAND(pack)

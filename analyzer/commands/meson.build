@@ -4,6 +4,9 @@ analyzer_sources += files(
 
   # Reading stacks.
   'report.c',
+  'tree.c',
+  'callers.c',
+  'annotate.c',
 
   # Memory.
 
@@ -11,6 +14,7 @@ analyzer_sources += files(
   'diagnose.c',
 
   # Comparing and sharing.
+  'diff.c',
   'export.c',
   'pack.c',
 )

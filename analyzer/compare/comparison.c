@@ -163,7 +163,7 @@ static void compare_rows(struct comparison *comparison, const struct rows rows[S
 void comparison_init(struct comparison *comparison, struct profile *before, struct profile *after,
                      enum metric metric, const struct rows_options *options)
 {
-    *comparison = (struct comparison){.profiles = {before, after}, .metric = metric};
+    *comparison = (struct comparison){{before, after}, metric, .options = *options};
     matching_init(&comparison->matching, comparison->profiles);
     compare_totals(comparison);
     struct rows rows[SIDE_COUNT];

@@ -43,6 +43,7 @@ enum {
 struct comparison {
     struct profile *profiles[SIDE_COUNT];
     enum metric metric;
+    struct rows_options options;
     struct matching matching;
     struct change overall;                              /* of the metric */
     struct changed_total totals[COMPARISON_MAX_TOTALS]; /* the first is `overall` */

@@ -1,5 +1,6 @@
 analyzer_sources += files(
   'change.c',
   'comparison.c',
+  'comparison_table.c',
   'matching.c',
 )

@@ -47,6 +47,11 @@ bool terminal_has_unicode(void)
     return false;
 }
 
+const char *terminal_plus_minus(void)
+{
+    return terminal_has_unicode() ? "±" : "+-";
+}
+
 const char *terminal_style(FILE *out, enum style style)
 {
     static const char *const codes[] = {

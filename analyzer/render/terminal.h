@@ -25,6 +25,9 @@ bool terminal_is_capable(FILE *out);
 /* Whether the user's locale is UTF-8, so that lines and bars can be drawn with more than ASCII. */
 bool terminal_has_unicode(void);
 
+/* "±", or "+-" without Unicode. */
+const char *terminal_plus_minus(void);
+
 /* The code that starts a style, and ends the one before. Empty off a terminal or under NO_COLOR. */
 const char *terminal_style(FILE *out, enum style style);
 
