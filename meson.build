@@ -23,5 +23,7 @@ root_include = include_directories('.')
 
 subdir('preload')
 subdir('analyzer')
-subdir('docs/example')
+subdir('analyzer/manual')
+subdir('docs')
+subdir('scripts/packaging')
 subdir('tests')

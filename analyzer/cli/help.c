@@ -62,13 +62,18 @@ char *help_describe_option(const struct option_spec *option)
     return xasprintf("%s%s", option->help, option->type == OPTION_LIST ? "; may be repeated" : "");
 }
 
-static void print_option(const struct option_spec *option, FILE *out)
+char *help_option_term(const struct option_spec *option)
 {
     const char letter[] = {'-', option->letter, ',', '\0'};
     bool is_switch = option_is_switch(option);
     const char *value = !is_switch ? option->placeholder : option->setting ? "[=on|off]" : "";
-    AUTO_FREE char *term = xasprintf("%3s --%s%s%s", option->letter ? letter : "", option->name,
-                                     is_switch ? "" : " ", value);
+    return xasprintf("%3s --%s%s%s", option->letter ? letter : "", option->name,
+                     is_switch ? "" : " ", value);
+}
+
+static void print_option(const struct option_spec *option, FILE *out)
+{
+    AUTO_FREE char *term = help_option_term(option);
     AUTO_FREE char *meaning = help_describe_option(option);
     print_entry(out, term, OPTION_COLUMN, meaning);
 }

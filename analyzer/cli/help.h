@@ -7,6 +7,9 @@
 void help_print_overview(FILE *out);
 void help_print_command(const struct arguments *arguments, FILE *out);
 
+/* "-m, --metric METRIC", with spaces in place of a missing letter. Free it. */
+char *help_option_term(const struct option_spec *option);
+
 /* An option's help with its choices, its default and its variable. Free it. */
 char *help_describe_option(const struct option_spec *option);
 
