@@ -23,11 +23,11 @@ configure() {
     [ -f "$directory/build.ninja" ] || meson setup "$directory" "$root" "$@"
 }
 
-# Brings build/ up to date. Its output is shown only if it fails.
+# build_quietly TARGET...: brings build/ up to date. Its output is shown only if it fails.
 build_quietly() {
     local log
     [ -x "$root/build/analyzer/profinj" ] || say "building in $root/build"
-    log=$({ configure "$root/build" && ninja -C "$root/build"; } 2>&1 </dev/null) && return
+    log=$({ configure "$root/build" && ninja -C "$root/build" "$@"; } 2>&1 </dev/null) && return
     printf '%s\n' "$log" >&2
     return 1
 }

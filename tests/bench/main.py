@@ -1,0 +1,101 @@
+"""Measures profinj beside its peers, and prints Markdown tables. Run it on an idle machine."""
+
+import argparse
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import footprint
+import overhead
+import reading
+from measure import CORES, Unavailable
+from results import Targets
+from tools import Setup
+
+Benchmark = Callable[[Setup, Targets], None]
+
+GROUPS: dict[str, list[Benchmark]] = {
+    "recording": [overhead.sqlite, overhead.python, overhead.compiler, overhead.xz,
+                  overhead.malloc, overhead.exact, overhead.faults],
+    "footprint": [footprint.startup, footprint.memory, footprint.server, footprint.dump_size,
+                  footprint.unwind, footprint.regions],
+    "reading": [reading.lines, reading.allocations, reading.scaling],
+}
+BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
+              for group in GROUPS.values() for benchmark in group}
+
+
+def describe_benchmarks() -> str:
+    lines = []
+    for group, members in GROUPS.items():
+        lines.append(f"{group}:")
+        lines += [f"  {name:13}{benchmark.__doc__}" for name, benchmark in BENCHMARKS.items()
+                  if benchmark in members]
+    return "\n".join(lines)
+
+
+def selection(name: str) -> list[Benchmark]:
+    if name not in GROUPS and name not in BENCHMARKS:
+        raise argparse.ArgumentTypeError(f"'{name}' is none of {', '.join([*GROUPS, *BENCHMARKS])}")
+    return GROUPS.get(name) or [BENCHMARKS[name]]
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, value = text.split("=", 1)
+    return name.upper().removeprefix("PROFINJ_"), value
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__,
+                                     epilog=describe_benchmarks(),
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", type=selection, metavar="NAME",
+                        help="a benchmark or a group of them (default: all)")
+    parser.add_argument("--rounds", type=positive, default=6, metavar="N",
+                        help="pairs behind each figure (default: 6)")
+    parser.add_argument("--no-peers", action="store_true", help="measure profinj alone")
+    parser.add_argument("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
+                        help="a setting for the library, such as MODE=cpu")
+    parser.add_argument("--server-seconds", type=positive, default=30, metavar="N",
+                        help="how long the server is kept busy (default: 30)")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def print_machine(setup: Setup) -> None:
+    processor = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    version = subprocess.check_output([setup.analyzer, "--version"], text=True).strip()
+    print(f"{version} on {len(CORES)} cores of {processor[0]}, Linux {platform.release()}, "
+          f"{' '.join(platform.libc_ver())}.\n"
+          "A ratio is the median over the bare run, with the lowest and highest in brackets.")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    setup = Setup(arguments.build, arguments.rounds, not arguments.no_peers,
+                  arguments.server_seconds, dict(arguments.set))
+    chosen = [benchmark for group in arguments.names or GROUPS.values() for benchmark in group]
+    targets = Targets()
+    status = 0
+    print_machine(setup)
+    for benchmark in dict.fromkeys(chosen):
+        try:
+            benchmark(setup, targets)
+        except (Unavailable, FileNotFoundError) as reason:
+            print(f"\nNot measured: {benchmark.__doc__}: {reason}")
+            status = 1
+    targets.print()
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
