@@ -165,6 +165,17 @@ enum dump_kind {
      */
     DUMP_THREAD_END = 8,
     /* Kinds 16 to 31 are the definitions of regions, counters and call counts. */
+    DUMP_REGION = 16, /* this and the next three are live records: see live_format.h */
+    DUMP_REGION_TIMES = 17,
+    DUMP_COUNTER = 18,
+    DUMP_CALLS = 19,
+    DUMP_CALLS_NAME = 20, /* dump_calls_outcome, text: one name of PROFINJ_CALLS */
+    /*
+     * One profinj_measure(): region, calls, whether the figure settled, then in picoseconds the
+     * first call, and for one later call the minimum, median, 99th percentile, half the
+     * interquartile range, and the cost of an empty function, which the others are without.
+     */
+    DUMP_MEASUREMENT = 21,
 
     DUMP_FIRST_EVENT = 32,
 
@@ -211,6 +222,8 @@ enum dump_kind {
      * stacks, and in the program's zero-filled data. The first two of those are 0 where unknown.
      */
     DUMP_SURVEY = 49,
+    DUMP_EVENT = 56,     /* stack, count, dump_sample_flag: a sample of PROFINJ_EVENT */
+    DUMP_ALLOCATED = 57, /* blocks, bytes: all that a thread allocated since its last such record */
 
     /*
      * Heap records are frequent, so they have a short form with no length. The low five bits of
