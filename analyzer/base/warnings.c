@@ -22,6 +22,14 @@ void warnings_add(struct warnings *warnings, const char *code, const char *forma
         (struct warning){code, text};
 }
 
+size_t warnings_count(const struct warnings *warnings, const char *code)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < warnings->count; i++)
+        count += strcmp(warnings->items[i].code, code) == 0;
+    return count;
+}
+
 void warnings_deinit(struct warnings *warnings)
 {
     for (size_t i = 0; i < warnings->count; i++)

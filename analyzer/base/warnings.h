@@ -20,6 +20,9 @@ struct warnings {
 __attribute__((format(printf, 3, 4))) void warnings_add(struct warnings *warnings, const char *code,
                                                         const char *format, ...);
 
+/* How many have this code. */
+size_t warnings_count(const struct warnings *warnings, const char *code);
+
 void warnings_deinit(struct warnings *warnings);
 
 #endif

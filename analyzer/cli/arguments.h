@@ -37,6 +37,8 @@ struct arguments {
     struct text_list threads;
     struct text_list pids;
     struct text_list regions;
+    bool first_call;
+    bool later_calls;
     uint64_t from_ns;
     uint64_t to_ns; /* UINT64_MAX if not given */
 

@@ -22,6 +22,9 @@ static struct filter filter_of(const struct arguments *arguments)
         .threads = words_of(&arguments->threads),
         .pids = words_of(&arguments->pids),
         .regions = words_of(&arguments->regions),
+        .calls = arguments->first_call == arguments->later_calls ? FILTER_ALL_CALLS
+                 : arguments->first_call                         ? FILTER_FIRST_CALL
+                                                                 : FILTER_LATER_CALLS,
         .from_ns = arguments->from_ns,
         .to_ns = arguments->to_ns == UINT64_MAX ? 0 : arguments->to_ns,
         .user_code = arguments->user_code,

@@ -81,6 +81,8 @@ int output_finish(int status)
     int error = errno;
     if (temporary_path && (failed || !worked))
         unlink(temporary_path);
+    free(temporary_path);
+    temporary_path = NULL;
     if (!failed || reader_has_gone())
         return status;
     message_print("cannot write to %s: %s", output_name, strerror(error));

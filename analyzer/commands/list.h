@@ -12,6 +12,10 @@ COMMAND(annotate)
 /* Memory. */
 
 /* Measuring. */
+COMMAND(stat)
+COMMAND(events)
+COMMAND(regions)
+COMMAND(jit)
 COMMAND(diagnose)
 
 /* Comparing and sharing. */

@@ -11,6 +11,10 @@ analyzer_sources += files(
   # Memory.
 
   # Measuring.
+  'events.c',
+  'jit.c',
+  'regions.c',
+  'stat.c',
   'diagnose.c',
 
   # Comparing and sharing.

@@ -132,6 +132,7 @@ static void read_fields(struct dump *dump, struct cursor *fields, struct record 
 {
     switch (record->kind) {
     case DUMP_CPU:
+    case DUMP_EVENT:
         read_sample(dump, fields, record);
         break;
     case DUMP_WAIT:

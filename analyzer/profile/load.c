@@ -2,11 +2,16 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/paths.h"
 #include "analyzer/dump/replay.h"
+#include "analyzer/measure/calls.h"
+#include "analyzer/measure/regions.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
 
 static const struct observer *const constant_observers[] = {
     &accounts_observer,
+    &regions_observer,
+    &calls_observer,
+    &event_notes_observer,
 };
 
 /* Batches of records between two calls of query.progress. */

@@ -1,4 +1,5 @@
 #include "analyzer/profile/metrics.h"
+#include "analyzer/measure/counters.h"
 
 #include <math.h>
 
@@ -54,7 +55,8 @@ const struct metric_info metric_table[METRIC_COUNT] = {
     [METRIC_UNTOUCHED] = {"untouched", "Untouched bytes", "PROFINJ_MODE=heap", METRIC_UNIT_BYTES,
                           DUMP_MODE_HEAP, .is_allocation = true},
 
-    [METRIC_EVENT] = {"event", "Events", "PROFINJ_EVENT=NAME", METRIC_UNIT_COUNT, .modes = 0},
+    [METRIC_EVENT] = {"event", "Events", "PROFINJ_EVENT=NAME", METRIC_UNIT_COUNT,
+                      .observer = &event_observer, .is_in_dump = event_is_in_dump},
 };
 
 const char *metric_unit_name(enum metric_unit unit)

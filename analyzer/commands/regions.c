@@ -1,0 +1,184 @@
+/* profinj regions: the times of the regions that profinj.h marks, and of profinj_measure(). */
+#include <math.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/measure/live.h"
+#include "analyzer/measure/region_rows.h"
+#include "analyzer/render/messages.h"
+#include "analyzer/render/text.h"
+
+static bool as_tree;
+static uint64_t top;
+static struct text_list names;
+static struct text_list pids;
+
+static const struct {
+    const char *key;
+    const char *title;
+    enum column_type type;
+    bool is_optional;
+    size_t offset;
+} figures[] = {
+#define FIGURE(field, title, type, optional)                              \
+    {                                                                     \
+#field, title, type, optional, offsetof(struct region_row, field) \
+    }
+    FIGURE(calls, "Calls", COLUMN_COUNT, false),
+    FIGURE(first_ns, "First", COLUMN_FINE_NS, false),
+    FIGURE(min_ns, "Min", COLUMN_FINE_NS, false),
+    FIGURE(median_ns, "Median", COLUMN_FINE_NS, false),
+    FIGURE(spread_ns, "+/-", COLUMN_FINE_NS, true),
+    FIGURE(p99_ns, "P99", COLUMN_FINE_NS, false),
+    FIGURE(max_ns, NULL, COLUMN_FINE_NS, false),
+    FIGURE(total_ns, "Total", COLUMN_FINE_NS, false),
+    FIGURE(overhead_ns, NULL, COLUMN_FINE_NS, false),
+    FIGURE(allocations, "Allocs", COLUMN_COUNT, true),
+    FIGURE(allocated_bytes, "Allocated", COLUMN_BYTES, true),
+    FIGURE(faults, "Faults", COLUMN_COUNT, true),
+#undef FIGURE
+};
+
+static void add_columns(struct table *table, const struct counters *counters)
+{
+    table_add_column(table, "name", NULL, COLUMN_TEXT);
+    table_add_column(table, NULL, "Region", COLUMN_TEXT);
+    for (size_t i = 0; i < ARRAY_LENGTH(figures); i++)
+        table_add_column(table, figures[i].key, figures[i].title, figures[i].type)->optional =
+            figures[i].is_optional;
+    for (const struct counter *it = counters->items; it < counters->items + counters->count; it++)
+        table_add_column(table, it->name, it->name,
+                         it->flags & DUMP_COUNTER_NS ? COLUMN_NS : COLUMN_COUNT);
+    table_add_column(table, "measurable", NULL, COLUMN_BOOL);
+    table_add_column(table, "kind", NULL, COLUMN_LABEL);
+    table_add_column(table, "parent", NULL, COLUMN_TEXT);
+    table_add_column(table, "depth", NULL, COLUMN_ID);
+}
+
+static void add_row(struct table *table, const struct region_row *row,
+                    const struct counters *counters, bool is_text)
+{
+    table_add_text(table, row->name);
+    table_add_textf(table, "%*s%s", 2 * (int)row->depth, "", row->name);
+    for (size_t i = 0; i < ARRAY_LENGTH(figures); i++) {
+        struct cell *cell =
+            table_add_number(table, *(const double *)((const char *)row + figures[i].offset));
+        if (is_text && figures[i].offset == offsetof(struct region_row, median_ns) &&
+            !row->is_measurable && row->calls > 0)
+            cell->text = xstrdup("too small");
+    }
+    for (size_t i = 0; i < counters->count; i++) {
+        struct cell *cell = table_add_number(table, row->counts[i]);
+        if (is_text && counters->items[i].problem)
+            cell->text = xstrdup("not available");
+    }
+    table_add_number(table, row->is_measurable);
+    table_add_text(table, row->is_measurement ? "measure" : "region");
+    table_add_text(table, row->parent);
+    table_add_number(table, row->depth);
+}
+
+static void warn_of_counters(struct warnings *warnings, const struct counters *counters)
+{
+    for (const struct counter *it = counters->items; it < counters->items + counters->count; it++)
+        if (it->problem)
+            warnings_add(warnings, "counter-unavailable", "%s is not available: %s", it->name,
+                         it->problem);
+        else if (it->flags & DUMP_COUNTER_GAPS)
+            warnings_add(warnings, "counter-gaps",
+                         "some threads could not count %s, so it is too low; raise ulimit -n",
+                         it->name);
+        else if (count_coverage(&it->count) < 1)
+            warnings_add(warnings, "counter-scaled",
+                         "%s shared a counter with other events, and is scaled up", it->name);
+}
+
+/* Says how to read the rows that were shown. */
+static void print_notes(const struct region_row *rows, size_t count)
+{
+    const struct region_row *of_kind[2] = {0};
+    const struct region_row *slow_start = NULL;
+    bool has_unmeasurable = false;
+    for (const struct region_row *row = rows; row < rows + count; row++) {
+        of_kind[row->is_measurement] = row;
+        has_unmeasurable |= !row->is_measurable && row->calls > 0;
+        if (!slow_start && row->first_ns > 10 * row->p99_ns && row->first_ns > 1e6)
+            slow_start = row;
+    }
+    putchar('\n');
+    if (of_kind[false])
+        printf("An empty region took %s, which is subtracted from every call.\n",
+               readable_as(COLUMN_FINE_NS, of_kind[false]->overhead_ns).text);
+    if (of_kind[true])
+        printf("An empty function took %s in profinj_measure, which is subtracted.\n",
+               readable_as(COLUMN_FINE_NS, of_kind[true]->overhead_ns).text);
+    if (has_unmeasurable)
+        puts("\"too small\" cannot be told from empty; profinj_measure resolves about 1 ns.");
+    if (slow_start) {
+        AUTO_FREE char *quoted = text_shell_quoted(slow_start->name);
+        text_print(stdout,
+                   "For the slow first call, see: profinj report --region %s --first-call\n",
+                   quoted);
+    }
+}
+
+static void print(const struct arguments *arguments, struct profile *profile)
+{
+    const struct counters *counters = profile_observer(profile, &counters_observer);
+    struct region_rows rows = region_rows_create(profile, as_tree);
+    size_t count = top && top < rows.count ? top : rows.count;
+    bool is_text = arguments->format == FORMAT_TEXT;
+    struct table table = {0};
+    add_columns(&table, counters);
+    for (size_t i = 0; i < count; i++)
+        add_row(&table, &rows.items[i], counters, is_text);
+    warn_of_counters(&profile->warnings, counters);
+    if (!rows.count)
+        warnings_add(&profile->warnings, "no-regions",
+                     "no region was recorded; mark some with PROFINJ_BEGIN and PROFINJ_END from "
+                     "profinj.h");
+    if (is_text && count) {
+        table_print_text(&table, stdout);
+        print_notes(rows.items, count);
+    }
+    if (is_text)
+        warnings_print(&profile->warnings);
+    else
+        command_print_table(arguments, &table, &profile->warnings);
+    table_deinit(&table);
+    free(rows.items);
+}
+
+static int run_regions(struct arguments *arguments)
+{
+    struct query query = arguments_query(arguments);
+    query.metrics = METRIC_BIT(METRIC_FAULTS);
+    query.filter.regions = (struct filter_words){names.items, names.count};
+    query.filter.pids = (struct filter_words){pids.items, pids.count};
+    AUTO_PROFILE struct profile *profile = NULL;
+    int status = command_load(arguments, &query, &profile);
+    if (status == STATUS_OK)
+        print(arguments, profile);
+    return status;
+}
+
+const struct command command_regions = {
+    .name = "regions",
+    .operands = "[PATH...]",
+    .summary = "Show the calls and times of the regions that profinj.h marks",
+    .description = "Min, Median and P99 leave out the first call. Total, allocations, faults and "
+                   "counters are sums over all calls, with the regions inside.",
+    .groups = OPTIONS_PATHS | OPTIONS_FORMAT | OPTIONS_OUTPUT,
+    .options =
+        (const struct option_spec[]){
+            {"tree", NULL, "Give a row to each nesting of names, not to each name", OPTION_FLAG,
+             .target = &as_tree},
+            {"top", "N", "Show only the first N rows", OPTION_COUNT, .target = &top},
+            {"region", "NAME", "Show only this region and those inside it", OPTION_LIST,
+             .target = &names},
+            {"pid", "P", "Read only the processes with this id or name", OPTION_LIST,
+             .target = &pids},
+            {0},
+        },
+    .run = run_regions,
+};

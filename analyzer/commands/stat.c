@@ -1,0 +1,193 @@
+/* profinj stat: the totals and counters of a run, which it may make first. */
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/launch/launch.h"
+#include "analyzer/measure/availability.h"
+#include "analyzer/measure/summary.h"
+#include "analyzer/render/messages.h"
+#include "analyzer/render/text.h"
+
+static uint64_t repeat = 1;
+static const char *output_path;
+
+static bool is_from_here(const struct profile *profile)
+{
+    struct utsname system;
+    return !profile || (uname(&system) == 0 &&
+                        strcmp(system.nodename, profile->processes[0].dump->header.host) == 0);
+}
+
+/* Those about stacks and samples do not bear on totals. */
+static struct warnings warnings_about_totals(const struct profile *profile)
+{
+    static const char *const codes[] = {"damaged-dump",    "no-exit",    "still-running",
+                                        "stopped",         "two-builds", "unreadable-dump",
+                                        "unseen-allocator"};
+    struct warnings kept = {0};
+    for (size_t i = 0; profile && i < profile->warnings.count; i++)
+        for (size_t code = 0; code < ARRAY_LENGTH(codes); code++)
+            if (strcmp(profile->warnings.items[i].code, codes[code]) == 0)
+                warnings_add(&kept, codes[code], "%s", profile->warnings.items[i].text);
+    return kept;
+}
+
+static void print_json(const char *command, const struct summary *summary,
+                       const struct table *table, struct verdict verdict,
+                       const struct warnings *warnings)
+{
+    struct json json = {.out = stdout};
+    json_begin_object(&json, NULL);
+    json_string(&json, "command", command);
+    json_integer(&json, "runs", (int64_t)summary->run_count);
+    table_write_json(table, &json, "rows");
+    json_string(&json, "kind", verdict.kind);
+    json_string(&json, "text", verdict.text);
+    warnings_write_json(warnings, &json);
+    json_end_object(&json);
+}
+
+/* `profile` is that of the last run, or NULL. */
+static int print(const struct arguments *arguments, const struct profile *profile,
+                 const struct figures *runs, size_t run_count)
+{
+    /* Only now, so that the program keeps its own standard output. */
+    if (!output_redirect(output_path))
+        return STATUS_BAD_INPUT;
+    struct summary summary = {runs, run_count,
+                              profile ? profile_observer(profile, &counters_observer) : NULL,
+                              is_from_here(profile)};
+    const char *command = profile ? profile->processes[0].command : arguments->program[0];
+    struct figures mean = summary_mean(&summary);
+    struct verdict verdict = figures_judge(&mean);
+    struct warnings warnings = warnings_about_totals(profile);
+    struct table table = {0};
+    summary_fill_table(&summary, arguments->format == FORMAT_TEXT, &table);
+    if (arguments->format == FORMAT_JSON) {
+        print_json(command, &summary, &table, verdict, &warnings);
+    } else if (arguments->format == FORMAT_CSV) {
+        table_print_csv(&table, stdout);
+    } else {
+        AUTO_FREE char *times = run_count > 1 ? xasprintf(" (%zu runs)", run_count) : xstrdup("");
+        terminal_print_line(stdout, STYLE_BOLD, "%s%s", command, times);
+        putchar('\n');
+        table_print_text(&table, stdout);
+        putchar('\n');
+        text_print_wrapped(stdout, verdict.text, 0, terminal_width(stdout));
+    }
+    warnings_print(&warnings);
+    warnings_deinit(&warnings);
+    table_deinit(&table);
+    free(verdict.text);
+    return STATUS_OK;
+}
+
+static void set_unless_given(struct environment *environment, const char *name, const char *value)
+{
+    const char *given = environment_get(environment, name);
+    if ((!given || !*given) && *value)
+        environment_set(environment, name, value);
+}
+
+static void choose_settings(struct launch *launch)
+{
+    char available[sizeof SUMMARY_COUNTERS + 1] = "";
+    const char *list = SUMMARY_COUNTERS;
+    for (struct word name; launch->settings.perf && event_list_next(&list, &name);) {
+        struct event event;
+        if (event_parse(name, &event) && !event_availability(&event).problem)
+            stpcpy(stpcpy(strchr(available, '\0'), *available ? "," : ""), event.name);
+    }
+    set_unless_given(&launch->environment, SETTINGS_PREFIX "COUNTERS", available);
+    /* Sampling faults is the default mode's main cost, and their total comes from the kernel. */
+    set_unless_given(&launch->environment, SETTINGS_PREFIX "MODE", "cpu,heap");
+}
+
+/* Replaces `*profile` with that of a new run, or with NULL if that was not recorded. */
+static int run_once(const struct arguments *arguments, struct launch *launch,
+                    struct profile **profile, struct figures *figures)
+{
+    profile_destroy_indirect(profile);
+    *profile = NULL;
+    int status = launch_run(launch);
+    if (status != STATUS_OK)
+        return status;
+    struct query query = {.paths = (const char *const *)&launch->run_directory, .path_count = 1};
+    figures_prepare(&query);
+    if (launch->run_directory)
+        command_load(arguments, &query, profile);
+    *figures = figures_of(*profile);
+    figures_set_usage(figures, launch->child.elapsed_ns, &launch->child.usage);
+    return STATUS_OK;
+}
+
+static int stat_program(struct arguments *arguments)
+{
+    if (arguments->operands.count || arguments->inputs.count)
+        return usage_error(arguments, "give either a run to read or a program to run, not both");
+    AUTO_LAUNCH struct launch launch = {0};
+    int status = launch_init(&launch, arguments);
+    if (status != STATUS_OK)
+        return status;
+    if (repeat > 1 && launch.settings.run)
+        return usage_error(arguments, "--repeat needs a run for each time; leave its name unset");
+    choose_settings(&launch);
+
+    AUTO_PROFILE struct profile *profile = NULL;
+    AUTO_FREE struct figures *runs = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    do
+        status = run_once(arguments, &launch, &profile, ARRAY_PUSH(runs, count, capacity));
+    while (status == STATUS_OK && count < repeat && launch_exit_status(&launch) == 0);
+    if (status == STATUS_OK && count < repeat)
+        message_print("the program failed in run %zu, so it was not run again", count);
+    if (status == STATUS_OK)
+        status = print(arguments, profile, runs, count);
+    /* The figures of a program that failed are kept too. */
+    if (status == STATUS_OK && output_path)
+        status = output_finish(status);
+    return status == STATUS_OK ? launch_exit_status(&launch) : status;
+}
+
+static int run_stat(struct arguments *arguments)
+{
+    if (repeat == 0)
+        return usage_error(arguments, "--repeat must be at least 1");
+    if (arguments->program)
+        return stat_program(arguments);
+    bool has_setting = repeat > 1 || arguments->jit;
+    for (size_t i = 0; i < settings_count; i++)
+        has_setting |= arguments->settings[i] != NULL;
+    if (has_setting)
+        return usage_error(arguments, "these options need a program to run, after '--'");
+    struct query query = arguments_query(arguments);
+    figures_prepare(&query);
+    AUTO_PROFILE struct profile *profile = NULL;
+    int status = command_load(arguments, &query, &profile);
+    if (status != STATUS_OK)
+        return status;
+    struct figures figures = figures_of(profile);
+    return print(arguments, profile, &figures, 1);
+}
+
+const struct command command_stat = {
+    .name = "stat",
+    .operands = "[PATH... | -- CMD...]",
+    .summary = "Show a run's totals and counters, and what kind of problem it has",
+    .description = "With CMD it records that first, counts the hardware events that this machine "
+                   "has, and ends as CMD does.",
+    .groups = OPTIONS_PATHS | OPTIONS_FORMAT | OPTIONS_LAUNCH,
+    .options =
+        (const struct option_spec[]){
+            {"repeat", "N", "Run CMD N times, and give the mean and the spread", OPTION_COUNT,
+             &repeat, .letter = 'r'},
+            {"output", "FILE", "Write the figures to FILE, apart from CMD's output", OPTION_TEXT,
+             &output_path, .letter = 'o'},
+            {0},
+        },
+    .run = run_stat,
+};

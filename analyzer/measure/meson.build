@@ -1,0 +1,12 @@
+analyzer_sources += event_sources + files(
+  'availability.c',
+  'calls.c',
+  'compilation.c',
+  'compiler_code.c',
+  'counters.c',
+  'distribution.c',
+  'figures.c',
+  'region_rows.c',
+  'regions.c',
+  'summary.c',
+)
