@@ -10,6 +10,9 @@ COMMAND(callers)
 COMMAND(annotate)
 
 /* Memory. */
+COMMAND(memory)
+COMMAND(faults)
+COMMAND(timeline)
 
 /* Measuring. */
 COMMAND(stat)

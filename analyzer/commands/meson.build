@@ -9,6 +9,9 @@ analyzer_sources += files(
   'annotate.c',
 
   # Memory.
+  'faults.c',
+  'memory.c',
+  'timeline.c',
 
   # Measuring.
   'events.c',

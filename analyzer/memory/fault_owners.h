@@ -13,7 +13,7 @@ struct fault_pair {
     /* In profile.nodes. An owner that is no allocation is a NODE_LABEL, as "[thread stack]". */
     uint32_t toucher;
     uint32_t owner;
-    const char *file; /* the path, where the owner mapped a file; else NULL */
+    const char *detail; /* of the owner: "[file /data/index]", "[variable table]", or NULL */
     struct weight minor;
     struct weight major;
     double inferred; /* the part of both whose owner was not measured */

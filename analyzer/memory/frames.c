@@ -1,7 +1,8 @@
 #include "analyzer/memory/frames.h"
 
 #include <fnmatch.h>
-#include <string.h>
+
+#include "analyzer/base/path.h"
 
 static const char HELD_BY_GLIBC[] = "[held by glibc]";
 static const char HELD_BY_LIBSTDCXX[] = "[held by libstdc++]";
@@ -52,10 +53,7 @@ static const struct dump_module *module_of(const struct dump *dump, uint32_t nod
 
 static bool module_is(const struct dump_module *module, const char *prefix)
 {
-    if (!module)
-        return false;
-    const char *slash = strrchr(module->path, '/');
-    return strncmp(slash ? slash + 1 : module->path, prefix, strlen(prefix)) == 0;
+    return module && starts_with(path_base(module->path), prefix);
 }
 
 static bool module_has(const struct dump_module *module, enum dump_module_flag flag)

@@ -205,7 +205,6 @@ static void heap_end(void *state, struct profile_process *process)
         heap_add_live_and_peak(heap);
     if (!heap->profile->bucket_ns)
         heap_add_site_totals(heap);
-    heap_warn(heap);
 
     for (uint32_t id = 1; heap->listener_count && id < now->blocks.count; id++) {
         struct block *block = &now->blocks.blocks[id];

@@ -68,14 +68,3 @@ void heap_add_site_totals(struct heap *heap)
         add_if_any(heap, METRIC_TEMP, &site->origin, site->temporary);
     }
 }
-
-void heap_warn(struct heap *heap)
-{
-    const struct profile_process *process = heap->now.process;
-    if (process->dump->header.flags & DUMP_ALLOCATOR_UNSEEN)
-        warnings_add(&heap->profile->warnings, "allocator-unseen",
-                     "%s has its allocator linked in statically, so its heap blocks are not "
-                     "seen; link the allocator as a shared library, or mark blocks with "
-                     "profinj_alloc",
-                     process->name);
-}

@@ -64,6 +64,5 @@ const struct block *heap_mapping_at(const struct heap *heap, uint64_t address);
 /* heap_metrics.c */
 void heap_add_live_and_peak(struct heap *heap);
 void heap_add_site_totals(struct heap *heap);
-void heap_warn(struct heap *heap);
 
 #endif

@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "analyzer/diagnose/cpu_owners.h"
+#include "analyzer/memory/fault_owners.h"
 #include "analyzer/memory/heap.h"
+#include "analyzer/memory/residency.h"
 #include "analyzer/profile/samples.h"
 
 /* Standard errors to each side of a 95% interval. */
@@ -50,10 +52,10 @@ const struct metric_info metric_table[METRIC_COUNT] = {
 
     [METRIC_FAULT_OWNERS] = {"fault-owners", "Page faults by owner", "PROFINJ_MODE=heap,faults",
                              METRIC_UNIT_COUNT, DUMP_MODE_HEAP | DUMP_MODE_FAULTS,
-                             .is_allocation = true},
+                             .is_allocation = true, .observer = &fault_owners_observer},
 
     [METRIC_UNTOUCHED] = {"untouched", "Untouched bytes", "PROFINJ_MODE=heap", METRIC_UNIT_BYTES,
-                          DUMP_MODE_HEAP, .is_allocation = true},
+                          DUMP_MODE_HEAP, .is_allocation = true, .observer = &residency_observer},
 
     [METRIC_EVENT] = {"event", "Events", "PROFINJ_EVENT=NAME", METRIC_UNIT_COUNT,
                       .observer = &event_observer, .is_in_dump = event_is_in_dump},

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'resident_table.c',
   'row_keys.c',
   'row_table.c',
 )

@@ -1,0 +1,193 @@
+#include "analyzer/base/alloc.h"
+#include "analyzer/memory/fault_ledger.h"
+#include "analyzer/memory/fault_pair_set.h"
+#include "analyzer/memory/owner_finder.h"
+#include "analyzer/profile/samples.h"
+
+/* A warning says so when more than this share of the owners is inferred. */
+static const double doubtful_share = 0.1;
+
+struct fault_owners {
+    struct profile *profile;
+    struct fault_pair_set pairs; /* of profile.nodes */
+    double total;
+    double inferred;
+
+    /* Of the process being replayed. */
+    struct owner_finder finder;
+    struct fault_ledger ledger;
+    struct fault_pair_set stack_pairs; /* of the dump's stacks */
+    struct survey last_survey;
+};
+
+static void charge(struct fault_owners *owners, const struct origin *toucher, uint32_t owner,
+                   struct weight weight, bool is_inferred)
+{
+    if (!profile_selects(owners->profile, toucher))
+        return;
+    struct origin origin = *toucher;
+    origin.stack = owner;
+    profile_add(owners->profile, METRIC_FAULT_OWNERS, &origin, weight);
+    owners->total += weight.value;
+
+    if (!(owners->profile->gathered & METRIC_BIT(METRIC_FAULTS)))
+        return;
+    struct fault_pair pair = {
+        .toucher = toucher->stack,
+        .owner = owner,
+        .inferred = is_inferred ? weight.value : 0,
+        .kernel = toucher->flags & DUMP_SAMPLE_KERNEL ? weight.value : 0,
+    };
+    *(toucher->flags & DUMP_SAMPLE_MAJOR ? &pair.major : &pair.minor) = weight;
+    fault_pair_set_add(&owners->stack_pairs, pair.toucher, pair.owner, &pair);
+}
+
+static void charge_from_ledger(void *state, const struct origin *toucher, uint32_t owner,
+                               struct weight weight)
+{
+    struct fault_owners *owners = state;
+    charge(owners, toucher, owner ? owner : owners->finder.unknown, weight, owner != 0);
+}
+
+/* The faults of the start-up and of the profiler are their own, whatever the memory. */
+static void charge_to_label(struct fault_owners *owners, const struct record *record)
+{
+    struct origin origin = record->origin;
+    origin.stack = profile_label(owners->profile, 0, NODE_LABEL,
+                                 origin.flags & DUMP_SAMPLE_STARTUP ? "[startup]" : "[profiler]");
+    origin.flags &= ~(DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER);
+    charge(owners, &origin, origin.stack, record_weight(record), false);
+}
+
+static void read_fault(struct fault_owners *owners, const struct record *record)
+{
+    const struct origin *toucher = &record->origin;
+    struct weight weight = record_weight(record);
+    if (toucher->flags & (DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER)) {
+        charge_to_label(owners, record);
+    } else if (record->address) {
+        struct owner owner = owner_at(&owners->finder, toucher, record->address);
+        if (owner.account)
+            fault_ledger_debit(&owners->ledger, owner.account, weight.value);
+        if (owner.is_inferred && profile_selects(owners->profile, toucher))
+            owners->inferred += weight.value;
+        charge(owners, toucher, owner.stack, weight, owner.is_inferred);
+    } else if (toucher->flags & DUMP_SAMPLE_MAJOR) {
+        charge(owners, toucher, owners->finder.unknown, weight, false);
+    } else if (record_is_sample(record) && owner_allocating(&owners->finder, toucher)) {
+        charge(owners, toucher, owner_allocating(&owners->finder, toucher), weight, false);
+    } else if (weight.value > 0) {
+        fault_ledger_add(&owners->ledger, toucher, profile_selects(owners->profile, toucher),
+                         weight);
+    }
+}
+
+static void credit(void *state, const struct growth *growth)
+{
+    fault_ledger_credit(&((struct fault_owners *)state)->ledger, growth);
+}
+
+static void credit_area(struct fault_owners *owners, uint32_t owner, uint64_t before, uint64_t now)
+{
+    if (now > before)
+        credit(owners, &(struct growth){owner, (double)(now - before) / DUMP_PAGE, 0, 1});
+}
+
+static void read_survey(struct fault_owners *owners, struct survey survey)
+{
+    const struct survey *last = &owners->last_survey;
+    /* What a child has at its first survey, it may have inherited. */
+    if (last->faults || !(owners->finder.process->dump->header.flags & DUMP_FORKED)) {
+        credit_area(owners, owners->finder.thread_stack, last->stacks, survey.stacks);
+        credit_area(owners, owners->finder.program_data, last->program_data, survey.program_data);
+    }
+    fault_ledger_settle(&owners->ledger, survey.faults);
+    owners->last_survey = survey;
+}
+
+static void fault_owners_record(void *state, const struct record *record)
+{
+    struct fault_owners *owners = state;
+    if (record->kind == DUMP_FAULT)
+        read_fault(owners, record);
+    else if (record->kind == DUMP_SURVEY)
+        read_survey(owners, survey_decode(record));
+    else
+        owner_finder_add_thread(&owners->finder, record);
+}
+
+static void fault_owners_begin(void *state, struct profile_process *process)
+{
+    struct fault_owners *owners = state;
+    owner_finder_init(&owners->finder, owners->profile, process);
+    owners->last_survey = (struct survey){0};
+}
+
+/* A pair passes --focus if either of its stacks does, and --ignore if both do. */
+static void keep_pair(struct fault_owners *owners, struct fault_pair pair)
+{
+    struct profile *profile = owners->profile;
+    pair.toucher = profile_stack(profile, METRIC_FAULTS, pair.toucher);
+    pair.owner = profile_stack(profile, METRIC_FAULT_OWNERS, pair.owner);
+    if (pair.toucher && pair.owner)
+        fault_pair_set_add(&owners->pairs, pair.toucher, pair.owner, &pair);
+}
+
+static void fault_owners_end(void *state, struct profile_process *process)
+{
+    struct fault_owners *owners = state;
+    if (process->unseen_faults) {
+        struct origin origin = {.time_ns = process->end_ns};
+        fault_ledger_add(&owners->ledger, &origin, profile_selects(owners->profile, &origin),
+                         (struct weight){.value = (double)process->unseen_faults});
+    }
+    fault_ledger_close(&owners->ledger);
+    for (size_t i = 0; i < owners->stack_pairs.count; i++)
+        keep_pair(owners, owners->stack_pairs.items[i]);
+    fault_pair_set_deinit(&owners->stack_pairs);
+    owner_finder_deinit(&owners->finder);
+}
+
+static void fault_owners_finish(void *state)
+{
+    struct fault_owners *owners = state;
+    if (owners->profile->query.required & METRIC_BIT(METRIC_FAULT_OWNERS) &&
+        owners->inferred > doubtful_share * owners->total)
+        warnings_add(&owners->profile->warnings, "inferred-owners",
+                     "the owners of %.0f%% of the faults are inferred from the sampled blocks "
+                     "next to them; PROFINJ_HEAP=exact measures them",
+                     100 * owners->inferred / owners->total);
+}
+
+static void *fault_owners_create(struct profile *profile)
+{
+    struct fault_owners *owners = xcalloc(1, sizeof(*owners));
+    owners->profile = profile;
+    owners->ledger = (struct fault_ledger){.state = owners, .charge = charge_from_ledger};
+    residency_listen(profile_observer(profile, &residency_observer),
+                     (struct growth_listener){owners, credit});
+    return owners;
+}
+
+static void fault_owners_destroy(void *state)
+{
+    fault_pair_set_deinit(&((struct fault_owners *)state)->pairs);
+    free(state);
+}
+
+const struct observer fault_owners_observer = {
+    .kinds = KIND_BIT(DUMP_FAULT) | KIND_BIT(DUMP_SURVEY) | KIND_BIT(DUMP_THREAD_START),
+    .needs = {&residency_observer},
+    .create = fault_owners_create,
+    .begin = fault_owners_begin,
+    .record = fault_owners_record,
+    .end = fault_owners_end,
+    .finish = fault_owners_finish,
+    .destroy = fault_owners_destroy,
+};
+
+const struct fault_pair_set *fault_owners_pairs(const struct profile *profile)
+{
+    const struct fault_owners *owners = profile_observer(profile, &fault_owners_observer);
+    return owners ? &owners->pairs : NULL;
+}

@@ -1,0 +1,43 @@
+/* What the files of the residency observer share. */
+#ifndef PROFINJ_MEMORY_RESIDENCY_STATE_H
+#define PROFINJ_MEMORY_RESIDENCY_STATE_H
+
+#include "analyzer/memory/heap.h"
+#include "analyzer/memory/residency.h"
+
+/* Estimates over the live watched ranges, in bytes. */
+struct watched_totals {
+    double absent_from_blocks;
+    double in_private_mappings;
+    double in_shared_mappings;
+    double in_break; /* the part of the private ones that sbrk gave */
+};
+
+/* resident_peak.c: splits a resident size, given what was live at the time. */
+struct resident_peak resident_split(const struct survey *survey, double heap_bytes,
+                                    const struct watched_totals *watched);
+
+/* untouched.c: sums up one process's blocks as they end. Starts as all zero. */
+struct untouched {
+    struct untouched_site *sites; /* beside heap_sites() */
+    size_t site_capacity;
+    struct untouched_ratio *ratios; /* by stack */
+    size_t ratio_capacity;
+};
+
+/* Whether the library watches blocks like this one. */
+static inline bool block_is_watchable(const struct block *block)
+{
+    return block->flags & BLOCK_MAPPING ? !(block->flags & DUMP_MAP_FILE)
+                                        : block->size >= DUMP_MIN_WATCHED_BLOCK;
+}
+
+/* `size` bytes of a block have ended: watched, with that weight, or else not watched. */
+void untouched_add_watched(struct untouched *untouched, const struct block *block, uint64_t size,
+                           double resident, double weight);
+void untouched_add_unwatched(struct untouched *untouched, const struct block *block, uint64_t size);
+
+/* Adds the weights to the profile, and starts afresh. */
+void untouched_flush(struct untouched *untouched, const struct heap *heap, struct profile *profile);
+
+#endif

@@ -1,0 +1,105 @@
+#include "analyzer/memory/site_habits.h"
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/memory/heap.h"
+
+struct gatherer {
+    struct profile *profile;
+    struct heap *heap;
+    struct site_habits *kept;
+    size_t kept_count;
+    size_t kept_capacity;
+
+    struct habits *sites; /* beside heap_sites() */
+    size_t site_capacity;
+};
+
+void habits_merge(struct habits *habits, const struct habits *other)
+{
+    histogram_merge(&habits->sizes, &other->sizes);
+    histogram_merge(&habits->lifetimes, &other->lifetimes);
+    habits->growth += other->growth;
+}
+
+void habits_deinit(struct habits *habits)
+{
+    histogram_deinit(&habits->sizes);
+    histogram_deinit(&habits->lifetimes);
+}
+
+static void block_ended(void *state, const struct block *block, uint64_t time_ns)
+{
+    struct gatherer *gatherer = state;
+    const struct filter *filter = &gatherer->profile->query.filter;
+    uint64_t start_ns = block->origin.time_ns, to_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
+    if (start_ns > to_ns)
+        return;
+    if (block->site >= gatherer->site_capacity)
+        gatherer->sites = array_reserve(gatherer->sites, sizeof(*gatherer->sites), block->site + 1,
+                                        &gatherer->site_capacity);
+    struct habits *habits = &gatherer->sites[block->site];
+    bool outlives_window = time_ns > to_ns || block->flags & BLOCK_AT_EXIT;
+    if (start_ns < filter->from_ns) {
+        habits->growth -= time_ns >= filter->from_ns && !outlives_window ? block_bytes(block) : 0;
+        return;
+    }
+    habits->growth += outlives_window ? block_bytes(block) : 0;
+    double count = block_count(block).value;
+    histogram_add(&habits->sizes, block->size, count);
+    histogram_add(&habits->lifetimes, time_ns - start_ns, count);
+}
+
+static void site_habits_end(void *state, struct profile_process *process)
+{
+    struct gatherer *gatherer = state;
+    size_t count;
+    const struct heap_site *sites = heap_sites(gatherer->heap, &count);
+    for (size_t i = 0; i < count && i < gatherer->site_capacity; i++) {
+        struct habits *habits = &gatherer->sites[i];
+        struct origin origin = sites[i].origin;
+        origin.time_ns = gatherer->profile->query.filter.from_ns;
+        uint32_t stack = 0;
+        if ((habits->sizes.count || habits->growth != 0) &&
+            profile_selects(gatherer->profile, &origin))
+            stack = profile_stack(gatherer->profile, METRIC_ALLOC, origin.stack);
+        if (stack)
+            *ARRAY_PUSH(gatherer->kept, gatherer->kept_count, gatherer->kept_capacity) =
+                (struct site_habits){stack, process->first_thread + origin.thread, *habits};
+        else
+            habits_deinit(habits);
+        *habits = (struct habits){0};
+    }
+}
+
+static void *site_habits_create(struct profile *profile)
+{
+    struct gatherer *gatherer = xcalloc(1, sizeof(*gatherer));
+    gatherer->profile = profile;
+    gatherer->heap = profile_observer(profile, &heap_observer);
+    heap_listen(gatherer->heap, (struct heap_listener){.state = gatherer, .end = block_ended});
+    return gatherer;
+}
+
+static void site_habits_destroy(void *state)
+{
+    struct gatherer *gatherer = state;
+    for (size_t i = 0; i < gatherer->kept_count; i++)
+        habits_deinit(&gatherer->kept[i].habits);
+    free(gatherer->kept);
+    free(gatherer->sites);
+    free(gatherer);
+}
+
+const struct observer site_habits_observer = {
+    .needs = {&heap_observer},
+    .create = site_habits_create,
+    .end = site_habits_end,
+    .destroy = site_habits_destroy,
+};
+
+const struct site_habits *site_habits(const struct profile *profile, size_t *count)
+{
+    const struct gatherer *gatherer = profile_observer(profile, &site_habits_observer);
+    *count = gatherer->kept_count;
+    return gatherer->kept;
+}
