@@ -2,7 +2,7 @@
 #ifndef PROFINJ_CORE_COMPILER_H
 #define PROFINJ_CORE_COMPILER_H
 
-/* Also needs a line in exports.map. */
+/* Also needs its name in exports.map. */
 #define EXPORT __attribute__((visibility("default")))
 
 /* Reached with one load, and never through the loader, which may allocate. */

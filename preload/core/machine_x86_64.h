@@ -9,7 +9,8 @@
 #include "preload/unwind/registers_x86_64.h"
 
 enum {
-    MACHINE_ELF = EM_X86_64
+    MACHINE_ELF = EM_X86_64,
+    MACHINE_RED_ZONE = 128,
 };
 
 static ALWAYS_INLINE uint64_t machine_cycles(void)

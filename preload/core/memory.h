@@ -34,8 +34,17 @@ static inline uintptr_t page_round_up(uintptr_t size)
 void *memory_map(size_t size);
 void memory_unmap(void *memory, size_t size);
 
-/* The same, but a forked child finds them zero again. */
+/* Puts zeroed pages where nothing is mapped. */
+void memory_map_at(void *memory, size_t size);
+
+/* Like memory_map(), but a forked child finds them zero again. */
 void *memory_map_unforked(size_t size);
+
+/*
+ * Gives pages of a shared file mapping their place on disk, so that a full disk is an error here
+ * and no SIGBUS later. Returns 0 or a negated error number.
+ */
+int memory_make_writable(void *memory, size_t size);
 
 /* Copies from memory that may not be mapped. */
 bool memory_read(uintptr_t address, void *buffer, size_t size);

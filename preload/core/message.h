@@ -16,7 +16,10 @@ void message_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Only keeps it for the dump: for what an ancestor has said already. */
 void message_keep(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Says a line only if stderr was a terminal, and does not keep it. */
+/* Whether stderr was a terminal at the start, and messages are wanted. */
+bool message_has_terminal(void);
+
+/* Says a line on that terminal, and does not keep it. */
 void message_say_on_terminal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Writes the messages that the dump does not have yet. */

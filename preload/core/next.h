@@ -5,6 +5,7 @@
 #ifndef PROFINJ_CORE_NEXT_H
 #define PROFINJ_CORE_NEXT_H
 
+#include <link.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
@@ -13,6 +14,9 @@ void *next_find(const char *name);
 
 /* The first definition in the process, which may be this library's, or NULL. */
 void *next_find_first(const char *name);
+
+/* The entry by which this library exports a name, or NULL. */
+ElfW(Sym) * next_own_symbol(const char *name);
 
 static inline void *next_find_cached(void *_Atomic *cache, const char *name)
 {

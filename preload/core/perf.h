@@ -29,6 +29,9 @@ enum perf_option {
 int perf_event_open(struct perf_event *event, struct thread *thread,
                     const struct perf_event_attr *attr, unsigned options);
 
+/* Notes in the dump that a thread goes without an event, and why. */
+void perf_note_refusal(int error, enum dump_loss loss);
+
 /* On the thread that opened it. Does nothing to a closed event. */
 void perf_event_close(struct perf_event *event, struct thread *thread);
 

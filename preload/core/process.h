@@ -42,17 +42,23 @@ static inline bool process_has_mode(enum dump_mode modes)
     return process.settings.modes & modes;
 }
 
-/* False in a child of vfork or of a raw clone, which must leave the library's state alone. */
+/* False in any child that has no dump of its own. */
 static inline bool process_is_own(void)
 {
     return SYSCALL(SYS_getpid) == process.pid;
 }
+
+/* True in a child of vfork, which must leave the library's state alone: it is its parent's. */
+bool process_shares_memory(void);
 
 /* Starts the library unless that has been tried. The caller holds no lock of libc or of malloc. */
 void process_start(void);
 
 /* Gives a forked child a dump of its own. */
 void process_start_forked(void);
+
+/* Stops recording for good, and calls `explain` on a stack with room. May be called anywhere. */
+void process_stop(void (*explain)(void *));
 
 /* Completes the dump. Returns false if there was nothing to complete. May be called anywhere. */
 bool process_finish(enum dump_end end, int status);

@@ -20,12 +20,20 @@ struct stack_memo {
     uint32_t generation;
 };
 
+enum thread_kind {
+    THREAD_FIRST,   /* the one that started the library, or that forked */
+    THREAD_CREATED, /* through a hook */
+    THREAD_ADOPTED, /* met when it had run for a while */
+};
+
 /* How a thread came to be. */
 struct thread_origin {
+    enum thread_kind kind;
     void *routine;
     void *argument;
     uint32_t creator;
     uint32_t creator_stack;
+    void *stack; /* where the program supplied it */
     size_t stack_size;
 };
 
@@ -45,6 +53,7 @@ struct thread {
     uint32_t tid;
     struct address_range stack; /* empty where unknown */
     struct thread_origin origin;
+    struct dump_usage inherited; /* what it used in an earlier image of the process */
     uint64_t name_hash;
     uint32_t exit_rounds;
 
@@ -66,9 +75,6 @@ static ALWAYS_INLINE struct thread *thread_enter(void)
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
 }
-
-/* The same, but first begins a thread that libc started without passing a hook. */
-struct thread *thread_enter_or_adopt(void);
 
 /*
  * Enters spare state, whose events belong to no thread: for records that must not be lost, and for
@@ -96,6 +102,9 @@ static ALWAYS_INLINE void thread_leave(struct thread *thread)
 
 /* Calls a function on an entered thread's work stack of 128 KB, signals blocked and errno kept. */
 void thread_run(struct thread *thread, void (*function)(void *), void *argument);
+
+/* The same for a caller that has blocked all signals, and is not on the work stack. */
+void thread_run_blocked(struct thread *thread, void (*function)(void *), void *argument);
 
 /* The head of the list that `next` links. */
 struct thread *thread_first(void);

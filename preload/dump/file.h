@@ -25,11 +25,14 @@ bool dump_file_create(void);
 /* Replaces a mapping, which may be empty, with a new chunk of `size` bytes, or at least `least`. */
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size);
 
-/* Cuts the file to size, and `last` to what it holds if it ends the file. No chunk follows. */
-void dump_file_close(struct chunk_mapping *last);
+/*
+ * Cuts the file to size, and returns whether that worked. No chunk follows. `last` may be NULL; if
+ * it ends the file it is cut to what it holds, and must not be written again.
+ */
+bool dump_file_close(struct chunk_mapping *last);
 
-/* Undoes dump_file_close(), after an exec that failed. */
-void dump_file_reopen(void);
+/* Undoes dump_file_close(NULL), after an exec that failed. */
+void dump_file_reopen(bool was_cut);
 
 static inline void dump_count_loss(enum dump_loss loss)
 {

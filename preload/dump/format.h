@@ -71,6 +71,17 @@ enum dump_loss {
     DUMP_LOSS_SLOTS = 32,
 };
 
+/* Totals by the kernel, in the order of a DUMP_THREAD_END record. */
+struct dump_usage {
+    uint64_t cpu_ns;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+    uint64_t user_ns;
+    uint64_t kernel_ns;
+    uint64_t voluntary_switches;
+    uint64_t involuntary_switches;
+};
+
 struct dump_header {
     char magic[8];
     uint32_t version;
@@ -108,6 +119,10 @@ struct dump_header {
     _Atomic uint32_t stop;
     _Atomic int32_t perf_errno; /* of the last refused perf_event_open; -1 if PROFINJ_PERF=off */
     _Atomic uint64_t losses[DUMP_LOSS_SLOTS];
+
+    /* The kernel's totals go on across an exec. These are for the next image to subtract. */
+    struct dump_usage process_at_exec;
+    struct dump_usage thread_at_exec;
 };
 
 enum dump_chunk_flag {

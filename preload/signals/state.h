@@ -12,8 +12,8 @@ struct perf_event;
 
 /* Which of the hidden signals the program believes to be blocked. See mask.h. */
 struct mask_view {
-    uint64_t always;
-    uint64_t never;
+    uint64_t always; /* blocked although the primary signal is not */
+    uint64_t never;  /* open although the primary signal is blocked */
     uint64_t parked; /* really blocked, because one of the program's own is waiting */
 };
 
@@ -21,6 +21,9 @@ struct thread_signals {
     int number; /* the signal that this thread's timer sends */
     int timer;
     bool has_timer;
+    bool is_suspended;
+    uint64_t ticked_ns; /* the thread's ticked clocks, at its timer's last signal */
+    uint64_t ticked_user_ns;
     struct perf_event *events; /* those that signal this thread */
     struct mask_view view;
     struct address_range own_stack; /* the alternate stack that the kernel knows */

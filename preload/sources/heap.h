@@ -8,22 +8,41 @@
 #include "preload/core/machine_x86_64.h"
 #include "preload/sources/heap_blocks.h"
 
-/* Bytes until this thread's next slow path. It starts at 0, which brings a new thread there. */
-extern HIDDEN THREAD_LOCAL uint64_t heap_countdown;
+/* Each block counts one byte more than it has, so that empty ones are sampled too. */
+struct heap_counter {
+    uint64_t countdown; /* to the next slow path; its start at 0 brings a new thread there */
+    uint64_t count;     /* of all the thread's allocations */
+    uint64_t granted;   /* all that the countdown has been given */
+};
 
-/*
- * Counts an allocation. If this returns true, heap_allocated() must follow the real call. Each
- * block counts one byte more than it has, so that empty ones are sampled too.
- */
+extern HIDDEN THREAD_LOCAL struct heap_counter heap_counter;
+
+/* Counts an allocation. If this returns true, heap_uncount() must follow at once. */
 static ALWAYS_INLINE bool heap_is_due(size_t size)
 {
-    return UNLIKELY(__builtin_sub_overflow(heap_countdown, size + 1, &heap_countdown));
+    heap_counter.count++;
+    return UNLIKELY(
+        __builtin_sub_overflow(heap_counter.countdown, size + 1, &heap_counter.countdown));
 }
 
-/* Undoes the count of a heap_is_due() that returned true. It comes before the real call. */
+/* Takes the count back before the real call. heap_allocated() follows that, and counts again. */
 static ALWAYS_INLINE void heap_uncount(size_t size)
 {
-    heap_countdown += size + 1;
+    heap_counter.count--;
+    heap_counter.countdown += size + 1;
+}
+
+struct heap_totals {
+    uint64_t count;
+    uint64_t bytes;
+};
+
+/* What the calling thread has allocated, sampled or not. Only differences mean anything. */
+static ALWAYS_INLINE struct heap_totals heap_thread_totals(void)
+{
+    const struct heap_counter *counter = &heap_counter;
+    return (struct heap_totals){counter->count,
+                                counter->granted - counter->countdown - counter->count};
 }
 
 /* Records a block if it is to be sampled. `block` may be NULL; `kind` is DUMP_ALLOC or REALLOC. */
@@ -34,6 +53,9 @@ bool heap_freeing(void *block);
 
 /* The realloc that heap_freeing() returned true for has failed. */
 void heap_free_failed(void *block);
+
+/* An address in the module that serves malloc. */
+uintptr_t heap_allocator_address(void);
 
 /* Whether code belongs to an allocator other than libc's. */
 bool heap_is_allocator_code(uintptr_t address);

@@ -1,12 +1,16 @@
-/* The sources. Each defines `const struct source NAME_source`, and is called in this order. */
+/*
+ * The sources. Each defines `const struct source NAME_source`, and is called in this order. The
+ * faults come last, to tell those that the others have caused from the program's.
+ */
 #ifndef PROFINJ_SOURCES_LIST_H
 #define PROFINJ_SOURCES_LIST_H
 
-#define FOR_EACH_SOURCE(X) \
-    X(CPU, cpu)            \
-    X(FAULTS, faults)      \
-    X(HEAP, heap)          \
-    X(STATUS, status)
+#define FOR_EACH_SOURCE(X)  \
+    X(CPU, cpu)             \
+    X(REGISTERS, registers) \
+    X(HEAP, heap)           \
+    X(STATUS, status)       \
+    X(FAULTS, faults)
 
 #define SOURCE_ID(id, name) SOURCE_##id,
 enum source_id {

@@ -19,7 +19,8 @@ struct interrupt {
     bool in_library;
     bool is_paused; /* what it stands for is to be left out */
 
-    bool is_walked; /* by interrupt_stack(), which sets the two below */
+    bool has_cpu_record; /* the last record written is its DUMP_CPU */
+    bool is_walked;      /* by interrupt_stack(), which sets the two below */
     uint32_t stack;
     uint32_t flags; /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */
 };

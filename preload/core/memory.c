@@ -1,0 +1,71 @@
+#include "preload/core/memory.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "preload/core/syscall_x86_64.h"
+
+void *memory_map(size_t size)
+{
+    long address = SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (address < 0)
+        return NULL;
+    /* A huge page would make all of it resident at the first touch. */
+    SYSCALL(SYS_madvise, address, size, MADV_NOHUGEPAGE);
+    return (void *)address;
+}
+
+void memory_unmap(void *memory, size_t size)
+{
+    SYSCALL(SYS_munmap, memory, size);
+}
+
+void memory_map_at(void *memory, size_t size)
+{
+    SYSCALL(SYS_mmap, memory, size, PROT_READ | PROT_WRITE,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+}
+
+void *memory_map_unforked(size_t size)
+{
+    void *memory = memory_map(size);
+    if (memory && SYSCALL(SYS_madvise, memory, size, MADV_WIPEONFORK) < 0) {
+        memory_unmap(memory, size);
+        return NULL;
+    }
+    return memory;
+}
+
+int memory_make_writable(void *memory, size_t size)
+{
+    long result = SYSCALL(SYS_madvise, memory, size, MADV_POPULATE_WRITE);
+    if (result != -EINVAL)
+        return (int)result;
+    /* Before Linux 5.14: a store that the kernel makes fails with EFAULT. This one adds 0. */
+    const long add_zero = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
+    result = 0;
+    for (char *page = memory; result >= 0 && page < (char *)memory + size; page += PAGE_BYTES)
+        result = SYSCALL(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page, add_zero);
+    return result < 0 ? (int)result : 0;
+}
+
+/* The kernel copies in the new mask before it finds `how` invalid, and so changes nothing. */
+static bool page_is_readable(uintptr_t page)
+{
+    return page && SYSCALL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+bool memory_read(uintptr_t address, void *buffer, size_t size)
+{
+    if (address + size < address)
+        return false;
+    for (uintptr_t page = page_round_down(address); page < address + size; page += PAGE_BYTES) {
+        if (!page_is_readable(page))
+            return false;
+    }
+    memcpy(buffer, (const void *)address, size);
+    return true;
+}

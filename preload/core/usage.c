@@ -1,0 +1,53 @@
+#include "preload/core/usage.h"
+
+#include "preload/core/clock.h"
+#include "preload/core/syscall_x86_64.h"
+
+struct usage_start usage_start;
+
+static uint64_t ns_of(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+}
+
+static struct dump_usage read_usage(int who, uint64_t *peak_resident)
+{
+    /* Reading the exact clock also brings the times of getrusage up to date. */
+    uint64_t thread_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct rusage usage = {0};
+    SYSCALL(SYS_getrusage, who, &usage);
+    if (peak_resident)
+        *peak_resident = usage.ru_maxrss * UINT64_C(1024);
+    return (struct dump_usage){
+        .cpu_ns = who == RUSAGE_THREAD ? thread_ns : ns_of(usage.ru_utime) + ns_of(usage.ru_stime),
+        .minor_faults = usage.ru_minflt,
+        .major_faults = usage.ru_majflt,
+        .user_ns = ns_of(usage.ru_utime),
+        .kernel_ns = ns_of(usage.ru_stime),
+        .voluntary_switches = usage.ru_nvcsw,
+        .involuntary_switches = usage.ru_nivcsw,
+    };
+}
+
+struct dump_usage usage_of_thread(void)
+{
+    return read_usage(RUSAGE_THREAD, NULL);
+}
+
+struct dump_usage usage_of_process(uint64_t *peak_resident)
+{
+    return read_usage(RUSAGE_SELF, peak_resident);
+}
+
+struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier)
+{
+    return (struct dump_usage){
+        EXCESS(usage.cpu_ns, earlier->cpu_ns),
+        EXCESS(usage.minor_faults, earlier->minor_faults),
+        EXCESS(usage.major_faults, earlier->major_faults),
+        EXCESS(usage.user_ns, earlier->user_ns),
+        EXCESS(usage.kernel_ns, earlier->kernel_ns),
+        EXCESS(usage.voluntary_switches, earlier->voluntary_switches),
+        EXCESS(usage.involuntary_switches, earlier->involuntary_switches),
+    };
+}

@@ -1,0 +1,27 @@
+/* What the kernel has counted. May be used anywhere. */
+#ifndef PROFINJ_CORE_USAGE_H
+#define PROFINJ_CORE_USAGE_H
+
+#include <sys/resource.h>
+
+#include "preload/core/compiler.h"
+#include "preload/dump/format.h"
+
+/* What earlier images of this process used, and what its first thread used before the library. */
+struct usage_start {
+    struct dump_usage earlier_process;
+    struct dump_usage earlier_thread;
+    struct dump_usage first_thread;
+};
+
+extern HIDDEN struct usage_start usage_start;
+
+/* Of the calling thread. */
+struct dump_usage usage_of_thread(void);
+
+/* `peak_resident` is in bytes, and may be NULL. */
+struct dump_usage usage_of_process(uint64_t *peak_resident);
+
+struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier);
+
+#endif

@@ -1,0 +1,178 @@
+#include "preload/dump/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "preload/core/descriptors.h"
+#include "preload/core/memory.h"
+#include "preload/core/message.h"
+#include "preload/core/process.h"
+#include "preload/core/text.h"
+#include "preload/signals/set.h"
+
+/* The run's processes share a count of its bytes in this file, to spare each a directory scan. */
+#define SIZE_FILE ".size"
+
+enum {
+    DIRECTORY_FLAGS = O_PATH | O_DIRECTORY | O_CLOEXEC,
+    /* The process that made the directory may be the only one, so it counts only beyond this. */
+    UNCOUNTED_BYTES = 64 << 10,
+};
+
+struct run_size {
+    _Atomic uint64_t bytes;
+    _Atomic bool was_announced;
+};
+
+static char path[PATH_MAX];
+static bool is_own_creation;
+static struct run_size *_Atomic run_size;
+static _Atomic uint64_t uncounted_bytes;
+
+const char *directory_path(void)
+{
+    return path;
+}
+
+/* Where others may write, only one's own link counts, or root's on the way to PROFINJ_OUT. */
+static bool may_follow(int parent, const struct stat *link, bool is_last)
+{
+    struct stat directory = {0};
+    SYSCALL(SYS_fstat, parent, &directory);
+    return link->st_uid == SYSCALL(SYS_geteuid) || !(directory.st_mode & (S_IWGRP | S_IWOTH)) ||
+           (link->st_uid == 0 && !is_last);
+}
+
+static long open_or_create(int parent, const char *name, mode_t mode, bool *is_new)
+{
+    long fd = SYSCALL(SYS_openat, parent, name, DIRECTORY_FLAGS | O_NOFOLLOW);
+    if (fd != -ENOENT)
+        return fd;
+    long result = SYSCALL(SYS_mkdirat, parent, name, mode);
+    *is_new = result == 0;
+    if (result < 0 && result != -EEXIST)
+        return result;
+    return SYSCALL(SYS_openat, parent, name, DIRECTORY_FLAGS | O_NOFOLLOW);
+}
+
+static bool is_link(int parent, const char *name, struct stat *status)
+{
+    return SYSCALL(SYS_newfstatat, parent, name, status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISLNK(status->st_mode);
+}
+
+static long descend(int parent, const char *name, bool is_last)
+{
+    bool is_new;
+    struct stat link = {0};
+    long fd = open_or_create(parent, name, 0777, &is_new);
+    if (fd != -ENOTDIR || !is_link(parent, name, &link))
+        return fd;
+    if (!may_follow(parent, &link, is_last))
+        return -ELOOP;
+    return SYSCALL(SYS_openat, parent, name, DIRECTORY_FLAGS);
+}
+
+static long open_out(void)
+{
+    const char *rest = process.settings.out;
+    long fd = SYSCALL(SYS_open, rest[0] == '/' ? "/" : ".", DIRECTORY_FLAGS);
+    for (rest += strspn(rest, "/"); fd >= 0 && *rest;) {
+        char name[NAME_MAX + 2];
+        size_t length = strcspn(rest, "/");
+        text_format(name, sizeof(name), "%.*s", (int)length, rest);
+        rest += length + strspn(rest + length, "/");
+        long child = descend((int)fd, name, !*rest);
+        SYSCALL(SYS_close, fd);
+        fd = child;
+    }
+    return fd;
+}
+
+int directory_open(void)
+{
+    const char *run = process.settings.run;
+    text_format(path, sizeof(path), "%s/%s", process.settings.out, run);
+    is_own_creation = false;
+    uncounted_bytes = 0;
+    long out = open_out();
+    if (out < 0)
+        return (int)out;
+    struct stat link = {0};
+    long fd = open_or_create((int)out, run, 0777, &is_own_creation);
+    if (fd == -ENOTDIR && is_link((int)out, run, &link))
+        fd = -ELOOP;
+    SYSCALL(SYS_close, out);
+    return (int)fd;
+}
+
+static bool is_own_plain_file(long fd)
+{
+    struct stat status = {0};
+    return SYSCALL(SYS_fstat, fd, &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_nlink == 1 && status.st_uid == SYSCALL(SYS_geteuid);
+}
+
+static void map_run_size(int directory)
+{
+    struct rlimit limit = {0};
+    SYSCALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    if (limit.rlim_cur < sizeof(struct run_size))
+        return;
+    long fd = SYSCALL(SYS_openat, directory, SIZE_FILE,
+                      O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    long page = -1;
+    if (is_own_plain_file(fd) && SYSCALL(SYS_ftruncate, fd, sizeof(struct run_size)) == 0)
+        page = SYSCALL(SYS_mmap, NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    SYSCALL(SYS_close, fd);
+    if (page < 0)
+        return;
+    if (memory_make_writable((void *)page, PAGE_BYTES) == 0)
+        run_size = (struct run_size *)page;
+    else
+        memory_unmap((void *)page, PAGE_BYTES);
+}
+
+bool directory_is_full(int directory)
+{
+    if (is_own_creation)
+        return false;
+    if (!run_size)
+        map_run_size(directory);
+    /* The first process has at least a header and a chunk, which it has not counted. */
+    if (!run_size || run_size->bytes + 2 * DUMP_PAGE < process.settings.max_run_size)
+        return false;
+    if (!atomic_exchange(&run_size->was_announced, true))
+        message_say("%s has reached PROFINJ_MAX_RUN_SIZE; new processes are not profiled", path);
+    return true;
+}
+
+static void map_run_size_late(void)
+{
+    uint64_t mask = signal_mask_block_all();
+    if (descriptors_begin_open()) {
+        long directory = SYSCALL(SYS_open, path, DIRECTORY_FLAGS | O_NOFOLLOW);
+        if (directory >= 0) {
+            map_run_size((int)directory);
+            SYSCALL(SYS_close, directory);
+        }
+        descriptors_end_open();
+    }
+    signal_mask_restore(mask);
+}
+
+void directory_count_bytes(uint64_t bytes)
+{
+    uint64_t before = atomic_fetch_add(&uncounted_bytes, bytes);
+    if (!run_size && before <= UNCOUNTED_BYTES && before + bytes > UNCOUNTED_BYTES)
+        map_run_size_late();
+    if (run_size)
+        run_size->bytes += atomic_exchange(&uncounted_bytes, 0);
+}

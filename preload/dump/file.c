@@ -1,0 +1,281 @@
+#include "preload/dump/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "preload/core/descriptors.h"
+#include "preload/core/environment.h"
+#include "preload/core/memory.h"
+#include "preload/core/message.h"
+#include "preload/core/process.h"
+#include "preload/core/text.h"
+#include "preload/core/usage.h"
+#include "preload/dump/directory.h"
+
+#define FILE_CLOSED (UINT64_C(1) << 63)
+
+enum {
+    MAX_IMAGES = 1 << 16
+};
+
+struct dump_header *dump_header;
+
+static struct {
+    char path[PATH_MAX];
+    dev_t device;
+    ino_t inode;
+    uint64_t capacity;
+    enum dump_stop stop_at_capacity;
+    _Atomic uint64_t reserved; /* bytes, and FILE_CLOSED */
+} file;
+
+static uint64_t file_size_limit(void)
+{
+    struct rlimit limit = {0};
+    SYSCALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    return page_round_down(limit.rlim_cur);
+}
+
+/* A dump of this pid that ended in an exec is the previous image's, unless the pid was reused. */
+static void take_over_from(int directory, const char *name)
+{
+    struct dump_header earlier = {0};
+    long fd = SYSCALL(SYS_openat, directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    SYSCALL(SYS_read, fd, &earlier, sizeof(earlier));
+    SYSCALL(SYS_close, fd);
+    if (earlier.end == DUMP_END_EXEC &&
+        earlier.thread_at_exec.cpu_ns <= usage_start.first_thread.cpu_ns) {
+        usage_start.earlier_process = earlier.process_at_exec;
+        usage_start.earlier_thread = earlier.thread_at_exec;
+    }
+}
+
+static void set_name(char name[NAME_MAX], const char *host, uint32_t image)
+{
+    text_format(name, NAME_MAX, "%s.%u.%u" DUMP_SUFFIX, host, process.pid, image);
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '_';
+}
+
+static long create_next_image(int directory, const char *host, uint32_t *image)
+{
+    char name[NAME_MAX];
+    long fd = -EEXIST;
+    for (*image = 0; *image < MAX_IMAGES; ++*image) {
+        set_name(name, host, *image);
+        fd = SYSCALL(SYS_openat, directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd != -EEXIST)
+            break;
+    }
+    text_format(file.path, sizeof(file.path), "%s/%s", directory_path(), name);
+    if (fd >= 0 && *image > 0 && !process.is_forked) {
+        set_name(name, host, *image - 1);
+        take_over_from(directory, name);
+    }
+    return fd;
+}
+
+static long map_header(long fd)
+{
+    struct stat status = {0};
+    SYSCALL(SYS_fstat, fd, &status);
+    file.device = status.st_dev;
+    file.inode = status.st_ino;
+    long result = SYSCALL(SYS_ftruncate, fd, file.capacity);
+    if (result < 0)
+        return result;
+    long page = SYSCALL(SYS_mmap, NULL, DUMP_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (page < 0)
+        return page;
+    /* Chunks are copies of this mapping, and inherit both. Read-ahead would fill in the holes. */
+    SYSCALL(SYS_madvise, page, DUMP_PAGE, MADV_DONTFORK);
+    SYSCALL(SYS_madvise, page, DUMP_PAGE, MADV_RANDOM);
+    if (memory_make_writable((void *)page, DUMP_PAGE) < 0) {
+        memory_unmap((void *)page, DUMP_PAGE);
+        return -ENOSPC;
+    }
+    dump_header = (struct dump_header *)page;
+    return 0;
+}
+
+static void fill_header(const char *host, uint32_t image)
+{
+    const struct settings *settings = &process.settings;
+    struct dump_header *header = dump_header;
+    header->version = DUMP_VERSION;
+    header->header_size = DUMP_PAGE;
+    header->machine = MACHINE_ELF;
+    header->pid = process.pid;
+    header->parent_pid = SYSCALL(SYS_getppid);
+    header->image = image;
+    header->rank = environment.rank;
+    header->flags =
+        (process.is_forked ? DUMP_FORKED : 0) | (process.is_first ? DUMP_FIRST_PROCESS : 0);
+    text_format(header->host, sizeof(header->host), "%s", host);
+    header->start_realtime_ns = clock_origin.realtime_ns;
+    header->start_monotonic_ns = clock_origin.monotonic_ns;
+    header->ns_per_tick = clock_ns_per_tick();
+    header->modes = settings->modes;
+    header->hz = settings->hz;
+    header->depth = settings->depth;
+    header->kernel_tick_ns = clock_origin.kernel_tick_ns;
+    header->fault_period = settings->fault_period;
+    header->perf_errno = settings->perf ? 0 : -1;
+    header->size = file.reserved = DUMP_PAGE;
+    memcpy(header->magic, DUMP_MAGIC, sizeof(DUMP_MAGIC));
+}
+
+static long create_in(int directory)
+{
+    uint64_t allowed = file_size_limit();
+    file.capacity = MIN(page_round_down(process.settings.max_size), allowed);
+    file.stop_at_capacity = file.capacity == allowed ? DUMP_STOP_FILE_LIMIT : DUMP_STOP_MAX_SIZE;
+    if (file.capacity < DUMP_PAGE)
+        return -EFBIG;
+
+    struct utsname system = {0};
+    SYSCALL(SYS_uname, &system);
+    uint32_t image;
+    long fd = create_next_image(directory, system.nodename, &image);
+    if (fd < 0)
+        return fd;
+    long result = map_header(fd);
+    SYSCALL(SYS_close, fd);
+    if (result < 0) {
+        SYSCALL(SYS_unlinkat, directory, strrchr(file.path, '/') + 1, 0);
+        return result;
+    }
+    fill_header(system.nodename, image);
+    directory_count_bytes(DUMP_PAGE);
+    return 0;
+}
+
+bool dump_file_create(void)
+{
+    long result = directory_open();
+    if (result >= 0) {
+        int directory = (int)result;
+        bool is_full = directory_is_full(directory);
+        result = is_full ? 0 : create_in(directory);
+        SYSCALL(SYS_close, directory);
+        if (result == 0)
+            return !is_full;
+    }
+    if (!environment.ancestor_failed)
+        message_say("cannot create a dump in %s: %s; process %u (%s) runs without profiling",
+                    directory_path(),
+                    result == -ELOOP ? "it leads through a symbolic link that is not to be trusted"
+                    : result == -EFBIG ? "the file size limit (ulimit -f) is too low"
+                                       : text_of_error(result),
+                    process.pid, program_invocation_short_name);
+    return false;
+}
+
+static void say_why_stopped(void *argument)
+{
+    static const char *const reasons[] = {
+        [DUMP_STOP_MAX_SIZE] = "the dump has reached PROFINJ_MAX_SIZE",
+        [DUMP_STOP_FILE_LIMIT] = "the dump has reached the file size limit (ulimit -f)",
+        [DUMP_STOP_DISK_FULL] = "the disk is full",
+        [DUMP_STOP_NO_MEMORY] = "there is no memory to map the dump",
+    };
+    (void)argument;
+    message_say("recording has stopped in process %u: %s (%s)", process.pid,
+                reasons[dump_header->stop], file.path);
+}
+
+static bool stop(enum dump_stop reason)
+{
+    uint32_t none = DUMP_STOP_NONE;
+    if (atomic_compare_exchange_strong(&dump_header->stop, &none, reason))
+        process_stop(say_why_stopped);
+    return false;
+}
+
+/*
+ * mremap of no bytes makes a second mapping of the file, from the same offset on. So a chunk is the
+ * end of a window that starts at an earlier one, or at the header.
+ */
+static long map_after(const struct chunk_mapping *earlier, uint64_t offset, uint32_t size)
+{
+    const void *from = earlier->chunk ? (const void *)earlier->chunk : (const void *)dump_header;
+    uint64_t skip = offset - earlier->offset;
+    long window = SYSCALL(SYS_mremap, from, 0, skip + size, MREMAP_MAYMOVE);
+    if (window < 0)
+        return window;
+    memory_unmap((void *)window, skip);
+    return window + (long)skip;
+}
+
+bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
+{
+    uint64_t offset = file.reserved;
+    do {
+        if (offset & FILE_CLOSED || dump_header->stop)
+            return false;
+        if (offset + least > file.capacity)
+            return stop(file.stop_at_capacity);
+        size = MIN(size, file.capacity - offset);
+    } while (!atomic_compare_exchange_weak(&file.reserved, &offset, offset + size));
+
+    long chunk = map_after(mapping, offset, size);
+    if (chunk < 0)
+        return stop(DUMP_STOP_NO_MEMORY);
+    int error = memory_make_writable((void *)chunk, size);
+    if (error) {
+        memory_unmap((void *)chunk, size);
+        return stop(error == -ENOMEM ? DUMP_STOP_NO_MEMORY : DUMP_STOP_DISK_FULL);
+    }
+    uint64_t known = dump_header->size;
+    while (known < offset + size &&
+           !atomic_compare_exchange_weak(&dump_header->size, &known, offset + size)) {
+    }
+    directory_count_bytes(size);
+    if (mapping->chunk)
+        memory_unmap(mapping->chunk, mapping->size);
+    *mapping = (struct chunk_mapping){(struct dump_chunk *)chunk, offset, size};
+    return true;
+}
+
+/* It may fail after a change of user or root, which only leaves the file sparse. */
+static bool resize(uint64_t size)
+{
+    if (!descriptors_begin_open())
+        return false;
+    struct stat status = {0};
+    long fd = SYSCALL(SYS_open, file.path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool is_resized = fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 &&
+                      status.st_dev == file.device && status.st_ino == file.inode &&
+                      (size <= (uint64_t)status.st_size || size <= file_size_limit()) &&
+                      SYSCALL(SYS_ftruncate, fd, size) == 0;
+    if (fd >= 0)
+        SYSCALL(SYS_close, fd);
+    descriptors_end_open();
+    return is_resized;
+}
+
+bool dump_file_close(struct chunk_mapping *last)
+{
+    uint64_t size = atomic_fetch_or(&file.reserved, FILE_CLOSED) & ~FILE_CLOSED;
+    if (last && last->chunk && last->offset + last->size == size) {
+        last->chunk->size = page_round_up(sizeof(*last->chunk) + last->chunk->used);
+        dump_header->size = size = last->offset + last->chunk->size;
+    }
+    return resize(size);
+}
+
+void dump_file_reopen(bool was_cut)
+{
+    bool has_room = !was_cut || resize(file.capacity);
+    if (has_room)
+        file.reserved &= ~FILE_CLOSED;
+    else
+        stop(DUMP_STOP_FILE_LIMIT);
+}

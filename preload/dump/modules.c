@@ -1,0 +1,173 @@
+#include "preload/dump/modules.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "preload/core/text.h"
+#include "preload/dump/module_facts.h"
+#include "preload/dump/stacks.h"
+#include "preload/sources/heap.h"
+
+enum {
+    MAX_MODULES = 4096,
+    SLOT_FREE = 0,
+    SLOT_FILLING = 1,
+};
+
+/* A module that the dump has. Two threads may add one twice, which does no harm. */
+struct slot {
+    _Atomic uintptr_t start; /* stored last */
+    uintptr_t end;
+    uint64_t identity; /* 0 for a module that was there at the start */
+};
+
+static struct slot slots[MAX_MODULES];
+static _Atomic unsigned slots_used;
+static _Atomic bool has_vdso_image;
+static uintptr_t vdso_start;
+static uintptr_t program_address;
+
+struct address_range modules_range_of(const void *code)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)code, &found) != 0)
+        return (struct address_range){0};
+    return (struct address_range){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end};
+}
+
+static bool is_recorded(uintptr_t address)
+{
+    for (unsigned i = 0; i < slots_used; i++) {
+        uintptr_t start = slots[i].start;
+        if (start > SLOT_FILLING && address >= start && address < slots[i].end)
+            return true;
+    }
+    return false;
+}
+
+static struct slot *take_slot(void)
+{
+    for (unsigned i = 0; i < MAX_MODULES; i++) {
+        uintptr_t expected = SLOT_FREE;
+        if (slots[i].start != SLOT_FREE ||
+            !atomic_compare_exchange_strong(&slots[i].start, &expected, SLOT_FILLING))
+            continue;
+        unsigned used = slots_used;
+        while (used <= i && !atomic_compare_exchange_weak(&slots_used, &used, i + 1)) {
+        }
+        return &slots[i];
+    }
+    return NULL;
+}
+
+/* Tells a module from another that was loaded in its place. */
+static uint64_t identity_of(const struct module_facts *facts)
+{
+    uint64_t hash = text_hash(facts->range.end, facts->loader_name);
+    for (size_t i = 0; i < facts->build_id_size; i++)
+        hash = hash * 257 + facts->build_id[i];
+    return hash | 1;
+}
+
+static uint32_t flags_of(const struct module_facts *facts)
+{
+    return (address_range_holds(facts->range, program_address) ? DUMP_MODULE_PROGRAM : 0) |
+           (modules_is_own_code(facts->range.start) ? DUMP_MODULE_PROFILER : 0) |
+           (facts->range.start == vdso_start ? DUMP_MODULE_VDSO : 0) |
+           (address_range_holds(facts->range, heap_allocator_address()) ? DUMP_MODULE_ALLOCATOR
+                                                                        : 0);
+}
+
+static bool write_module(struct writer *writer, const struct module_facts *facts)
+{
+    struct module_file file;
+    module_file_find(facts, &file);
+    size_t length = strlen(file.path);
+    uint8_t *out =
+        writer_begin(writer, DUMP_MODULE, 8 * NUMBER_MAX_BYTES + facts->build_id_size + length);
+    if (!out)
+        return false;
+    const uint64_t numbers[] = {facts->range.start, facts->range.end, facts->bias,
+                                flags_of(facts),    file.size,        file.modified_ns};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        out = encode_number(out, numbers[i]);
+    out = encode_text(out, facts->build_id, facts->build_id_size);
+    writer_commit(writer, encode_text(out, file.path, length));
+    return true;
+}
+
+static void record(struct thread *thread, uintptr_t address, bool is_pinned)
+{
+    struct module_facts facts;
+    if (is_recorded(address) || !module_facts_read(address, is_pinned, &facts))
+        return;
+    struct slot *slot = take_slot();
+    if (!slot) {
+        dump_count_loss(DUMP_LOSS_MODULES);
+        return;
+    }
+    slot->end = facts.range.end;
+    slot->identity = is_pinned ? 0 : identity_of(&facts);
+    slot->start = write_module(&thread->writer, &facts) ? facts.range.start : SLOT_FREE;
+}
+
+/* The vDSO has no file. Its image is large, so it is kept only once a stack leads into it. */
+static void keep_vdso_image(struct thread *thread, uintptr_t address)
+{
+    if (has_vdso_image || !vdso_start || address - vdso_start >= DUMP_MAX_TEXT)
+        return;
+    const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)vdso_start;
+    size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
+    if (address - vdso_start < size && !atomic_exchange(&has_vdso_image, true))
+        WRITE_TEXT_RECORD(&thread->writer, DUMP_MODULE_IMAGE, image, size, vdso_start);
+}
+
+void modules_note(struct thread *thread, uintptr_t address)
+{
+    if (address < DUMP_FRAME_FIRST_ADDRESS)
+        return;
+    record(thread, address, false);
+    keep_vdso_image(thread, address);
+}
+
+void modules_start(struct thread *thread)
+{
+    memset(slots, 0, slots_used * sizeof(*slots));
+    slots_used = 0;
+    has_vdso_image = false;
+    if (process.is_forked) {
+        /* The fork may have caught another thread changing the loader's list. */
+        record(thread, program_address, true);
+        record(thread, heap_allocator_address(), true);
+        return;
+    }
+    vdso_start = getauxval(AT_SYSINFO_EHDR);
+    program_address = (uintptr_t)_r_debug.r_map->l_ld;
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        record(thread, (uintptr_t)map->l_ld, true);
+}
+
+static bool is_still_loaded(uintptr_t start, uint64_t identity)
+{
+    struct module_facts facts;
+    if (identity == 0)
+        return modules_range_of((const void *)start).end != 0;
+    return module_facts_read(start, false, &facts) && identity_of(&facts) == identity;
+}
+
+void modules_sweep(struct thread *thread)
+{
+    for (unsigned i = 0; i < slots_used; i++) {
+        struct address_range range = {.start = slots[i].start};
+        range.end = slots[i].end;
+        if (range.start <= SLOT_FILLING || is_still_loaded(range.start, slots[i].identity) ||
+            !atomic_compare_exchange_strong(&slots[i].start, &range.start, SLOT_FILLING))
+            continue;
+        WRITE_RECORD(&thread->writer, DUMP_MODULE_END, range.start);
+        unwind_forget(range.start, range.end);
+        stacks_forget(range);
+        slots[i].start = SLOT_FREE;
+    }
+}

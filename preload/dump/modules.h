@@ -1,0 +1,29 @@
+/* Records which file is loaded where: at the start, and then when a stack first leads into one. */
+#ifndef PROFINJ_DUMP_MODULES_H
+#define PROFINJ_DUMP_MODULES_H
+
+#include "preload/core/thread.h"
+
+/* Set by the linker. */
+extern HIDDEN const char __ehdr_start[];
+extern HIDDEN const char _end[];
+
+static inline bool modules_is_own_code(uintptr_t address)
+{
+    return address_range_holds((struct address_range){(uintptr_t)__ehdr_start, (uintptr_t)_end},
+                               address);
+}
+
+/* The addresses of the module that holds some code; empty if none does. May be called anywhere. */
+struct address_range modules_range_of(const void *code);
+
+/* At the start of a process image, also a forked one. */
+void modules_start(struct thread *thread);
+
+/* Records the module at an address, if the dump lacks it. On the thread's work stack. */
+void modules_note(struct thread *thread, uintptr_t address);
+
+/* Records the end of each module that is gone, and forgets its code. On the thread's work stack. */
+void modules_sweep(struct thread *thread);
+
+#endif

@@ -1,0 +1,75 @@
+/* The calls that close descriptors. To the program, those of the library are not open. */
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "preload/core/compiler.h"
+#include "preload/core/descriptors.h"
+#include "preload/core/next.h"
+
+static bool is_parked(int fd)
+{
+    return fd >= 0 && descriptors_find(fd, fd) >= 0;
+}
+
+static int bad_descriptor(void)
+{
+    errno = EBADF;
+    return -1;
+}
+
+/* close is a cancellation point. One that is pending acts before the library's count rises. */
+EXPORT int close(int fd)
+{
+    pthread_testcancel();
+    descriptors_begin_close();
+    int result = is_parked(fd) ? bad_descriptor() : NEXT(close)(fd);
+    descriptors_end_close();
+    return result;
+}
+
+EXPORT int dup2(int old, int new)
+{
+    descriptors_begin_close();
+    descriptors_vacate(new);
+    int result = is_parked(old) ? bad_descriptor() : NEXT(dup2)(old, new);
+    descriptors_end_close();
+    return result;
+}
+
+EXPORT int dup3(int old, int new, int flags)
+{
+    descriptors_begin_close();
+    descriptors_vacate(new);
+    int result = is_parked(old) ? bad_descriptor() : NEXT(dup3)(old, new, flags);
+    descriptors_end_close();
+    return result;
+}
+
+static int close_around(unsigned first, unsigned last, int flags)
+{
+    for (int parked; (parked = descriptors_find(first, last)) >= 0; first = parked + 1) {
+        if ((unsigned)parked > first && NEXT(close_range)(first, parked - 1, flags) != 0)
+            return -1;
+        if ((unsigned)parked == last)
+            return 0;
+    }
+    return NEXT(close_range)(first, last, flags);
+}
+
+EXPORT int close_range(unsigned first, unsigned last, int flags)
+{
+    descriptors_begin_close();
+    int result = close_around(first, last, flags);
+    descriptors_end_close();
+    return result;
+}
+
+EXPORT void closefrom(int first)
+{
+    descriptors_begin_close();
+    if (close_around(MAX(first, 0), UINT_MAX, 0) != 0)
+        NEXT(closefrom)(first);
+    descriptors_end_close();
+}

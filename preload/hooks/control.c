@@ -1,0 +1,32 @@
+/* The functions of profinj.h that pause recording, and that report the blocks of a pool. */
+#include "preload/core/window.h"
+#include "preload/sources/heap.h"
+
+EXPORT void profinj_pause(void);
+EXPORT void profinj_resume(void);
+EXPORT void profinj_alloc(void *block, size_t size);
+EXPORT void profinj_free(void *block);
+
+void profinj_pause(void)
+{
+    window_set_paused(true);
+}
+
+void profinj_resume(void)
+{
+    window_set_paused(false);
+}
+
+void profinj_alloc(void *block, size_t size)
+{
+    if (heap_is_due(size)) {
+        heap_uncount(size);
+        heap_allocated(block, size, &THIS_CALLER(), DUMP_ALLOC);
+    }
+}
+
+void profinj_free(void *block)
+{
+    if (heap_blocks_may_hold(block))
+        heap_freeing(block);
+}

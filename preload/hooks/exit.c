@@ -1,0 +1,33 @@
+/* The ways out that run no exit handler, and the fork that runs no fork handler. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "preload/core/next.h"
+#include "preload/core/process.h"
+
+EXPORT void _exit(int status)
+{
+    process_finish(DUMP_END_EXIT, status);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+EXPORT void quick_exit(int status)
+{
+    process_finish(DUMP_END_EXIT, status);
+    NEXT(quick_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT pid_t _Fork(void)
+{
+    pid_t child = NEXT(_Fork)();
+    if (child == 0)
+        process_start_forked();
+    return child;
+}

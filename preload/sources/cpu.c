@@ -1,0 +1,209 @@
+/*
+ * CPU time. A sample weighs what the thread's own clock has advanced since the one before, so the
+ * total is right at any rate. Above the kernel's tick, a perf clock adds samples of user code; each
+ * weighs one period, and the ticks that fall in the kernel get the rest.
+ */
+#include <errno.h>
+
+#include "preload/core/perf.h"
+#include "preload/core/usage.h"
+#include "preload/core/window.h"
+#include "preload/signals/timer.h"
+#include "preload/sources/source.h"
+
+enum {
+    SIBLING_SLOTS = 256,
+    /* A tick this soon after a perf sample, at the same instruction, fell in its delivery. */
+    DELIVERY_NS = 200000,
+    /* More unclaimed time than this many ticks is not the kernel's: the perf clock missed it. */
+    KERNEL_DEBT_TICKS = 4,
+};
+
+struct cpu_state {
+    _Atomic uint64_t accounted_ns; /* of the thread's clock */
+    _Atomic uint64_t own_ns;       /* used inside the library, and not written yet */
+    _Atomic uint32_t last_stack;
+    _Atomic uint32_t last_flags;
+
+    struct perf_event clock;
+    bool wants_clock;
+    uint64_t period_ns;
+    uint64_t clock_sample_ns;
+    uintptr_t clock_sample_pc;
+};
+
+/* The last sample of the threads that were started alike: a key, its kernel flag, its stack. */
+static _Atomic uint64_t siblings[SIBLING_SLOTS];
+#define SIBLING_KERNEL (UINT64_C(1) << 32)
+
+static bool is_wanted(void)
+{
+    return process_has_mode(DUMP_MODE_CPU | DUMP_MODE_WALL);
+}
+
+static void start(struct thread *thread)
+{
+    (void)thread;
+    for (size_t i = 0; process.is_forked && i < SIBLING_SLOTS; i++)
+        siblings[i] = 0;
+}
+
+static uint64_t sibling_key(const struct thread *thread)
+{
+    const struct thread_origin *origin = &thread->origin;
+    uint64_t seed = (uintptr_t)origin->routine + ((uint64_t)origin->creator_stack << 32);
+    return seed * 0x9e3779b97f4a7c15 >> 33 << 33;
+}
+
+static _Atomic uint64_t *sibling_slot(uint64_t key)
+{
+    return &siblings[(key >> 56) % SIBLING_SLOTS];
+}
+
+static void open_clock(struct thread *thread, struct cpu_state *state)
+{
+    /* A little short of the round period, so as not to fall in step with the program. */
+    uint64_t round = NS_PER_SECOND / process.settings.hz;
+    state->period_ns = round - round / 200 - thread_random(thread) % (round / 100);
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = state->period_ns,
+        .wakeup_events = 1,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+    int error = perf_event_open(&state->clock, thread, &attr, PERF_SIGNALS);
+    state->wants_clock = error == EAGAIN;
+    if (error && error != EAGAIN)
+        perf_note_refusal(error, DUMP_LOSS_CLOCK_EVENTS);
+}
+
+static void begin_thread(struct thread *thread)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    if (NS_PER_SECOND / process.settings.hz < clock_origin.kernel_tick_ns * 9 / 10)
+        open_clock(thread, state);
+    if (thread->origin.kind == THREAD_CREATED)
+        return;
+
+    state->accounted_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!window_is_open(thread))
+        return;
+    if (thread->origin.kind == THREAD_ADOPTED) {
+        WRITE_RECORD(&thread->writer, DUMP_CPU, 0, state->accounted_ns, DUMP_SAMPLE_REMAINDER);
+        return;
+    }
+    uint64_t before = usage_start.first_thread.cpu_ns;
+    WRITE_RECORD(&thread->writer, DUMP_CPU, 0, EXCESS(before, thread->inherited.cpu_ns),
+                 DUMP_SAMPLE_STARTUP);
+    state->own_ns = EXCESS(state->accounted_ns, before);
+}
+
+/* The part of the unaccounted time that an interrupt stands for. */
+static uint64_t weigh(struct cpu_state *state, const struct interrupt *interrupt, uint64_t now,
+                      uint64_t debt)
+{
+    uintptr_t pc = machine_context_pc(interrupt->context);
+    uint64_t allowed_debt = KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns;
+    if (!perf_event_is_open(&state->clock))
+        return debt;
+    if (!interrupt->is_tick) {
+        state->clock_sample_ns = now;
+        state->clock_sample_pc = pc;
+        return MIN(debt, state->period_ns + EXCESS(debt, allowed_debt) / 4);
+    }
+    bool is_in_delivery = pc == state->clock_sample_pc &&
+                          now - state->clock_sample_ns < DELIVERY_NS &&
+                          !machine_context_in_syscall(interrupt->context);
+    bool clock_is_silent = now - state->clock_sample_ns > 2 * allowed_debt;
+    return (interrupt->in_kernel && !is_in_delivery) || clock_is_silent ? debt : 0;
+}
+
+static void write_own_time(struct thread *self, struct cpu_state *state)
+{
+    uint64_t own = state->own_ns ? atomic_exchange(&state->own_ns, 0) : 0;
+    if (own)
+        WRITE_RECORD(&self->writer, DUMP_CPU, 0, own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
+}
+
+static void write_sample(struct thread *thread, struct interrupt *interrupt, uint64_t weight)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    write_own_time(thread, state);
+    uint32_t stack = interrupt_stack(thread, interrupt);
+    uint32_t flags = interrupt->flags | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0) |
+                     (interrupt->is_late ? DUMP_SAMPLE_LATE : 0);
+    interrupt->has_cpu_record = WRITE_RECORD(&thread->writer, DUMP_CPU, stack, weight, flags);
+    if (flags & DUMP_SAMPLE_PROFILER)
+        return;
+    state->last_stack = stack;
+    state->last_flags = flags & DUMP_SAMPLE_KERNEL;
+    if (thread->origin.kind == THREAD_CREATED) {
+        uint64_t key = sibling_key(thread);
+        *sibling_slot(key) = key | (interrupt->in_kernel ? SIBLING_KERNEL : 0) | stack;
+    }
+}
+
+static void take_sample(struct thread *thread, struct interrupt *interrupt)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    if (!interrupt->is_tick && !perf_event_sent(&state->clock, interrupt->info))
+        return;
+    uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t accounted = state->accounted_ns;
+    uint64_t debt = EXCESS(now, accounted);
+    uint64_t weight = interrupt->is_paused ? debt : weigh(state, interrupt, now, debt);
+    /* This fails only if another thread's exit has just written the rest. */
+    if (!weight ||
+        !atomic_compare_exchange_strong(&state->accounted_ns, &accounted, accounted + weight) ||
+        interrupt->is_paused)
+        return;
+    if (interrupt->in_library)
+        state->own_ns += weight;
+    else
+        write_sample(thread, interrupt, weight);
+    if (state->wants_clock)
+        open_clock(thread, state);
+}
+
+/* The time since a thread's last sample goes to that sample's stack, or to that of its like. */
+static void flush_thread(struct thread *self, struct thread *thread)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    uint64_t now = clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
+    uint64_t accounted = now ? atomic_exchange(&state->accounted_ns, now) : 0;
+    uint64_t rest = EXCESS(now, accounted);
+    write_own_time(self, state);
+    if (!rest || !window_is_open(self))
+        return;
+
+    uint32_t stack = state->last_stack;
+    uint32_t flags = state->last_flags;
+    uint64_t key = sibling_key(thread);
+    uint64_t sibling = *sibling_slot(key);
+    if (!stack && thread->origin.kind == THREAD_CREATED && (sibling ^ key) >> 33 == 0) {
+        stack = (uint32_t)sibling;
+        flags = sibling & SIBLING_KERNEL ? DUMP_SAMPLE_KERNEL : 0;
+    }
+    /* So long a silence means that the samples stopped, and the last one says nothing about it. */
+    if (rest > 2 * timer_interval_ns() + 2 * KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns)
+        stack = flags = 0;
+    WRITE_RECORD(&self->writer, DUMP_CPU, stack, rest, flags | DUMP_SAMPLE_REMAINDER);
+}
+
+static void end_thread(struct thread *thread)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    perf_event_close(&state->clock, thread);
+}
+
+const struct source cpu_source = {
+    .is_wanted = is_wanted,
+    .thread_state_size = sizeof(struct cpu_state),
+    .start = start,
+    .begin_thread = begin_thread,
+    .interrupt = take_sample,
+    .flush_thread = flush_thread,
+    .end_thread = end_thread,
+};

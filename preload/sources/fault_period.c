@@ -1,0 +1,47 @@
+#include "preload/sources/fault_period.h"
+
+enum {
+    LEAST_MINOR_PERIOD = 32,
+    GREATEST_PERIOD = 512,
+    SAMPLES_IN_COUNT = 96,
+    /* The kernel answers each change with one extra sample. */
+    SAMPLES_BETWEEN_CHANGES = 24,
+};
+
+static bool is_prime(uint64_t number)
+{
+    for (uint64_t divisor = 2; divisor * divisor <= number; divisor++) {
+        if (number % divisor == 0)
+            return false;
+    }
+    return true;
+}
+
+static uint64_t draw(struct fault_period *period, struct thread *thread, uint64_t count)
+{
+    uint64_t mean = process.settings.fault_period;
+    if (!mean)
+        mean = MIN(MAX(count / SAMPLES_IN_COUNT, period->least), GREATEST_PERIOD);
+    uint64_t spread = MAX(mean / 4, mean > 1);
+    uint64_t drawn = mean - spread + thread_random(thread) % (2 * spread + 1);
+    while (!is_prime(drawn))
+        drawn++;
+    bool is_exact = process.settings.fault_period == 1;
+    period->next_change = is_exact ? UINT64_MAX : count + SAMPLES_BETWEEN_CHANGES * drawn;
+    return drawn;
+}
+
+uint64_t fault_period_first(struct fault_period *period, struct thread *thread, bool is_major)
+{
+    period->least = is_major ? 1 : LEAST_MINOR_PERIOD;
+    return draw(period, thread, 0);
+}
+
+void fault_period_vary(struct fault_period *period, struct thread *thread,
+                       const struct perf_event *event, uint64_t count)
+{
+    if (!perf_event_is_open(event) || count < period->next_change)
+        return;
+    uint64_t faults = draw(period, thread, count);
+    perf_event_control(event, PERF_EVENT_IOC_PERIOD, &faults);
+}

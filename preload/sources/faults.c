@@ -1,0 +1,360 @@
+/*
+ * A perf event samples the faults of user code, with their address. The rest of the thread's count
+ * by getrusage, which is all of it where there is no event, is charged to the stacks of CPU ticks.
+ *
+ * The first perf_event_open on a machine can take tens of ms. So at the defaults a thread opens its
+ * events only once it faults, or is about to.
+ */
+#include "preload/sources/faults.h"
+
+#include <errno.h>
+
+#include "preload/core/perf.h"
+#include "preload/core/usage.h"
+#include "preload/core/window.h"
+#include "preload/dump/modules.h"
+#include "preload/sources/fault_period.h"
+#include "preload/sources/source.h"
+
+enum {
+    FAULTS_TO_OPEN = 256,
+    BYTES_TO_OPEN = 1 << 20,
+    /* This many threads open theirs at birth, once the process has shown that it faults. */
+    EAGER_THREADS = 64,
+    /* Counted faults wait this many ticks for one in the kernel, which is where faults happen. */
+    PATIENCE_TICKS = 4,
+};
+
+enum fault_kind {
+    FAULT_MINOR,
+    FAULT_MAJOR,
+    FAULT_KINDS,
+};
+
+/* What the ring holds of a sample. */
+enum {
+    WORD_PC,
+    WORD_ADDRESS,
+    WORD_COUNT,
+    WORDS,
+};
+
+struct fault_stream {
+    struct perf_event event;
+    struct fault_period period;
+    uint64_t event_count; /* at its last sample */
+    uint32_t event_stack;
+    uint64_t settled; /* of the count by getrusage: written, or set aside in the two below */
+    uint64_t own;     /* the library's */
+    uint64_t owed;    /* waiting for a stack */
+    bool was_refused;
+};
+
+struct faults_state {
+    struct fault_stream streams[FAULT_KINDS];
+    uint64_t counted; /* faults that went unsampled for want of an event */
+    uint64_t expected_bytes;
+    uint64_t last_total;
+    uint32_t owed_stack; /* where `owed` goes if no better tick comes */
+    uint32_t owed_ticks;
+    uint32_t kernel_stack; /* of the last tick that could have been a fault's */
+    uint32_t ticks_since_kernel;
+};
+
+static _Atomic bool process_faults;
+static _Atomic unsigned eager_threads;
+
+static bool is_wanted(void)
+{
+    return process_has_mode(DUMP_MODE_FAULTS);
+}
+
+static void start(struct thread *thread)
+{
+    (void)thread;
+    process_faults = false;
+    eager_threads = 0;
+}
+
+static void write_faults(struct thread *self, enum fault_kind kind, uint32_t stack, uint64_t count,
+                         uint32_t flags, uintptr_t address)
+{
+    if (count)
+        WRITE_RECORD(&self->writer, DUMP_FAULT, stack, count,
+                     flags | (kind == FAULT_MAJOR ? DUMP_SAMPLE_MAJOR : 0), address);
+}
+
+static void read_totals(uint64_t totals[FAULT_KINDS])
+{
+    struct rusage usage = {0};
+    SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    totals[FAULT_MINOR] = usage.ru_minflt;
+    totals[FAULT_MAJOR] = usage.ru_majflt;
+}
+
+static void open_stream(struct thread *thread, enum fault_kind kind)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    struct fault_stream *stream = &state->streams[kind];
+    if (perf_event_is_open(&stream->event) || stream->was_refused)
+        return;
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config =
+            kind == FAULT_MAJOR ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN,
+        .sample_period = fault_period_first(&stream->period, thread, kind == FAULT_MAJOR),
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_READ,
+        .wakeup_events = 1,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+    stream->event_count = 0;
+    int error = perf_event_open(&stream->event, thread, &attr, PERF_SIGNALS | PERF_RING);
+    stream->was_refused = error && error != EAGAIN;
+    if (stream->was_refused && kind == FAULT_MINOR)
+        perf_note_refusal(error, DUMP_LOSS_FAULT_EVENTS);
+    if (!error && kind == FAULT_MINOR)
+        process_faults = true;
+}
+
+/* Faults so far are set aside, as they would otherwise pass for those of system calls. */
+static void open_minor_stream(void *argument)
+{
+    struct thread *thread = argument;
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    struct fault_stream *stream = &state->streams[FAULT_MINOR];
+    uint64_t before[FAULT_KINDS];
+    uint64_t after[FAULT_KINDS];
+    read_totals(before);
+    open_stream(thread, FAULT_MINOR);
+    if (!perf_event_is_open(&stream->event))
+        return;
+    read_totals(after);
+    if (window_is_open(thread))
+        write_faults(thread, FAULT_MINOR, state->owed_stack,
+                     stream->owed + EXCESS(before[FAULT_MINOR], stream->settled),
+                     DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER, 0);
+    stream->owed = 0;
+    stream->own += after[FAULT_MINOR] - before[FAULT_MINOR];
+    stream->settled = after[FAULT_MINOR];
+}
+
+void faults_expect(struct thread *thread, size_t bytes)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    if (!state || thread->is_borrowed || state->expected_bytes >= BYTES_TO_OPEN)
+        return;
+    state->expected_bytes += bytes;
+    if (state->expected_bytes >= BYTES_TO_OPEN &&
+        !perf_event_is_open(&state->streams[FAULT_MINOR].event) && process_is_own())
+        thread_run(thread, open_minor_stream, thread);
+}
+
+static void settle_earlier_faults(struct thread *thread, struct faults_state *state)
+{
+    const struct dump_usage *before = &usage_start.first_thread;
+    bool is_first = thread->origin.kind == THREAD_FIRST;
+    uint64_t totals[FAULT_KINDS];
+    read_totals(totals);
+    uint64_t earlier[FAULT_KINDS] = {
+        is_first ? EXCESS(before->minor_faults, thread->inherited.minor_faults) : totals[0],
+        is_first ? EXCESS(before->major_faults, thread->inherited.major_faults) : totals[1],
+    };
+    uint64_t own[FAULT_KINDS] = {totals[0] - before->minor_faults,
+                                 totals[1] - before->major_faults};
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        state->streams[kind].settled = totals[kind];
+        if (!window_is_open(thread))
+            continue;
+        write_faults(thread, kind, 0, earlier[kind],
+                     is_first ? DUMP_SAMPLE_STARTUP : DUMP_SAMPLE_REMAINDER, 0);
+        state->streams[kind].own = is_first ? own[kind] : 0;
+    }
+}
+
+static void begin_thread(struct thread *thread)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    state->ticks_since_kernel = PATIENCE_TICKS;
+    if (thread->origin.kind != THREAD_CREATED)
+        settle_earlier_faults(thread, state);
+    if (process.settings.fault_period) {
+        open_minor_stream(thread);
+        open_stream(thread, FAULT_MAJOR);
+    } else if (process_faults && eager_threads++ < EAGER_THREADS) {
+        open_minor_stream(thread);
+    }
+}
+
+/*
+ * Without an interrupt, the samples are of the library's own faults. One that is not at the
+ * interrupted instruction was taken while the signal was blocked.
+ */
+static void take_samples(struct thread *thread, enum fault_kind kind, struct interrupt *interrupt)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    struct fault_stream *stream = &state->streams[kind];
+    uint64_t words[WORDS];
+    while (perf_event_next_sample(&stream->event, words, WORDS)) {
+        uint64_t count = EXCESS(words[WORD_COUNT], stream->event_count);
+        stream->event_count += count;
+        stream->settled += count;
+        if (interrupt && interrupt->is_paused)
+            continue;
+        if (!interrupt || interrupt->in_library) {
+            stream->own += count;
+        } else if (words[WORD_PC] == machine_context_pc(interrupt->context)) {
+            uint32_t stack = interrupt_stack(thread, interrupt);
+            write_faults(thread, kind, stack, count, interrupt->flags, words[WORD_ADDRESS]);
+            if (!(interrupt->flags & DUMP_SAMPLE_PROFILER))
+                stream->event_stack = stack;
+        } else if (modules_is_own_code(words[WORD_PC])) {
+            stream->own += count;
+        } else {
+            write_faults(thread, kind, 0, count, DUMP_SAMPLE_LATE, words[WORD_ADDRESS]);
+        }
+    }
+}
+
+/* Faults that the event has seen since its last sample. One that has been lost is closed. */
+static uint64_t unsampled(struct thread *thread, struct fault_stream *stream)
+{
+    uint64_t count;
+    if (!perf_event_is_open(&stream->event))
+        return 0;
+    if (perf_event_read(&stream->event, &count, 1))
+        return EXCESS(count, stream->event_count);
+    perf_event_close(&stream->event, thread);
+    return 0;
+}
+
+static void pay_owed(struct thread *self, struct faults_state *state, uint32_t stack,
+                     uint32_t flags)
+{
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        struct fault_stream *stream = &state->streams[kind];
+        uint32_t where = perf_event_is_open(&stream->event) ? DUMP_SAMPLE_KERNEL : 0;
+        write_faults(self, kind, stack, stream->owed, flags | where | DUMP_SAMPLE_COUNTED, 0);
+        stream->owed = 0;
+    }
+}
+
+static bool is_owing(const struct faults_state *state)
+{
+    return state->streams[FAULT_MINOR].owed || state->streams[FAULT_MAJOR].owed;
+}
+
+/* Adds what getrusage has counted, and no event, to what is owed. */
+static void count_unseen(struct thread *thread, struct faults_state *state, bool is_paused)
+{
+    uint64_t totals[FAULT_KINDS];
+    read_totals(totals);
+    if (totals[FAULT_MINOR] + totals[FAULT_MAJOR] == state->last_total)
+        return;
+    state->last_total = totals[FAULT_MINOR] + totals[FAULT_MAJOR];
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        struct fault_stream *stream = &state->streams[kind];
+        uint64_t known = stream->settled + unsampled(thread, stream);
+        uint64_t unseen = EXCESS(totals[kind], known);
+        stream->settled += unseen;
+        stream->owed += is_paused ? 0 : unseen;
+        if (kind == FAULT_MINOR)
+            state->counted += unseen;
+    }
+}
+
+static void charge_tick(struct thread *thread, struct interrupt *interrupt)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    bool was_owing = is_owing(state);
+    count_unseen(thread, state, interrupt->is_paused);
+    if (interrupt->is_paused)
+        return;
+
+    bool has_event = perf_event_is_open(&state->streams[FAULT_MINOR].event);
+    bool could_be_fault = interrupt->in_kernel && (!has_event || state->streams[FAULT_MAJOR].owed ||
+                                                   machine_context_in_syscall(interrupt->context));
+    state->ticks_since_kernel++;
+    if (!is_owing(state))
+        return;
+    uint32_t stack = interrupt_stack(thread, interrupt);
+    if (could_be_fault) {
+        state->kernel_stack = state->owed_stack = stack;
+        state->ticks_since_kernel = 0;
+        pay_owed(thread, state, stack, interrupt->flags);
+    } else if (!was_owing) {
+        bool is_recent = state->ticks_since_kernel <= PATIENCE_TICKS;
+        state->owed_stack = is_recent ? state->kernel_stack : stack;
+        state->owed_ticks = 0;
+    } else if (++state->owed_ticks >= PATIENCE_TICKS) {
+        pay_owed(thread, state, state->owed_stack, 0);
+    }
+}
+
+static void tend_streams(struct thread *thread, struct faults_state *state)
+{
+    struct fault_stream *minor = &state->streams[FAULT_MINOR];
+    bool is_due = state->counted >= FAULTS_TO_OPEN || process.settings.fault_period;
+    if (is_due && !perf_event_is_open(&minor->event) && !minor->was_refused)
+        open_minor_stream(thread);
+    /* Major faults are slow enough to be worth an event from the first few on. */
+    if (perf_event_is_open(&minor->event) && state->streams[FAULT_MAJOR].settled > 0)
+        open_stream(thread, FAULT_MAJOR);
+}
+
+static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
+        take_samples(thread, kind, interrupt);
+    if (interrupt->in_library)
+        return;
+    if (interrupt->is_tick) {
+        charge_tick(thread, interrupt);
+        tend_streams(thread, state);
+    }
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        struct fault_stream *stream = &state->streams[kind];
+        fault_period_vary(&stream->period, thread, &stream->event, stream->event_count);
+        take_samples(thread, kind, NULL);
+    }
+}
+
+static void flush_thread(struct thread *self, struct thread *thread)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    bool is_paused = !window_is_open(self);
+    if (thread != self)
+        return;
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        struct fault_stream *stream = &state->streams[kind];
+        take_samples(thread, kind, NULL);
+        uint64_t rest = unsampled(thread, stream);
+        stream->event_count += rest;
+        stream->settled += rest;
+        write_faults(self, kind, stream->event_stack, is_paused ? 0 : rest, DUMP_SAMPLE_REMAINDER,
+                     0);
+        write_faults(self, kind, 0, stream->own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER, 0);
+        stream->own = 0;
+    }
+    bool has_stack = is_owing(state) || state->ticks_since_kernel < PATIENCE_TICKS;
+    count_unseen(thread, state, is_paused);
+    pay_owed(self, state, has_stack ? state->owed_stack : 0, DUMP_SAMPLE_REMAINDER);
+}
+
+static void end_thread(struct thread *thread)
+{
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
+        perf_event_close(&state->streams[kind].event, thread);
+}
+
+const struct source faults_source = {
+    .is_wanted = is_wanted,
+    .thread_state_size = sizeof(struct faults_state),
+    .start = start,
+    .begin_thread = begin_thread,
+    .interrupt = on_interrupt,
+    .flush_thread = flush_thread,
+    .end_thread = end_thread,
+};

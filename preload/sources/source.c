@@ -1,0 +1,89 @@
+#include "preload/sources/source.h"
+
+#include <string.h>
+
+#include "preload/dump/modules.h"
+#include "preload/dump/stacks.h"
+
+#define SOURCE_ADDRESS(id, name) [SOURCE_##id] = &name##_source,
+static const struct source *const all_sources[SOURCE_COUNT] = {FOR_EACH_SOURCE(SOURCE_ADDRESS)};
+
+static bool is_chosen[SOURCE_COUNT];
+
+#define CALL_SOURCES(function, ...)                     \
+    for (int id = 0; id < SOURCE_COUNT; id++) {         \
+        if (is_chosen[id] && all_sources[id]->function) \
+            all_sources[id]->function(__VA_ARGS__);     \
+    }
+
+void sources_choose(void)
+{
+    for (int id = 0; id < SOURCE_COUNT; id++)
+        is_chosen[id] = !all_sources[id]->is_wanted || all_sources[id]->is_wanted();
+}
+
+static size_t state_size(int id)
+{
+    return is_chosen[id] ? (all_sources[id]->thread_state_size + 15) & ~(size_t)15 : 0;
+}
+
+size_t sources_state_size(void)
+{
+    size_t size = 0;
+    for (int id = 0; id < SOURCE_COUNT; id++)
+        size += state_size(id);
+    return size;
+}
+
+void sources_place_state(struct thread *thread, void *memory)
+{
+    char *cursor = memory;
+    for (int id = 0; id < SOURCE_COUNT; id++) {
+        thread->source_state[id] = is_chosen[id] ? cursor : NULL;
+        cursor += state_size(id);
+    }
+}
+
+void sources_start(struct thread *thread)
+{
+    CALL_SOURCES(start, thread)
+}
+
+void sources_begin_thread(struct thread *thread)
+{
+    for (int id = 0; id < SOURCE_COUNT; id++) {
+        if (is_chosen[id])
+            memset(thread->source_state[id], 0, state_size(id));
+    }
+    CALL_SOURCES(begin_thread, thread)
+}
+
+void sources_interrupt(struct thread *thread, struct interrupt *interrupt)
+{
+    CALL_SOURCES(interrupt, thread, interrupt)
+}
+
+void sources_flush_thread(struct thread *self, struct thread *thread)
+{
+    CALL_SOURCES(flush_thread, self, thread)
+}
+
+void sources_end_thread(struct thread *thread)
+{
+    CALL_SOURCES(end_thread, thread)
+}
+
+void sources_finish(struct thread *self){CALL_SOURCES(finish, self)}
+
+uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt)
+{
+    if (!interrupt->is_walked) {
+        struct unwind_registers registers;
+        unwind_registers_from_context(interrupt->context, &registers);
+        interrupt->stack = stack_of_registers(thread, &registers, &interrupt->flags);
+        if (modules_is_own_code(registers.value[UNWIND_PC]))
+            interrupt->flags |= DUMP_SAMPLE_PROFILER;
+        interrupt->is_walked = true;
+    }
+    return interrupt->stack;
+}

@@ -1,0 +1,140 @@
+#include "preload/sources/status.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "preload/core/descriptors.h"
+#include "preload/core/message.h"
+#include "preload/core/text.h"
+#include "preload/core/thread_life.h"
+#include "preload/core/usage.h"
+#include "preload/sources/source.h"
+
+#define STATUS_FILE "/proc/thread-self/status"
+#define LEAST_GAP_NS (10 * NS_PER_MS)
+#define GREATEST_GAP_NS (250 * NS_PER_MS)
+
+enum {
+    /* The gap grows with the run, and keeps about this many records over its length. */
+    RESOLUTION = 128,
+    TICKS_BETWEEN_NAMES = 32,
+    STATUS_BYTES = 4096,
+};
+
+struct residency {
+    uint64_t peak;
+    uint64_t all;
+    uint64_t files;
+};
+
+static _Atomic uint64_t next_due_ns;
+static _Atomic uint64_t last_resident;
+static _Atomic bool is_reading;
+static struct descriptor *status_file;
+
+uint64_t status_resident_bytes(void)
+{
+    return last_resident;
+}
+
+static void start(struct thread *thread)
+{
+    (void)thread;
+    next_due_ns = clock_origin.monotonic_ns;
+    last_resident = 0;
+    is_reading = false;
+    status_file = NULL;
+}
+
+static uint64_t field_bytes(const char *text, const char *name)
+{
+    const char *value = strstr(text, name);
+    if (!value)
+        return 0;
+    value += strlen(name);
+    return text_take_number(&value) * 1024;
+}
+
+/* A file that is opened anew takes the lowest free number for a moment, so it is kept open. */
+static void park_status_file(void)
+{
+    if (!descriptors_have_room() || !descriptors_begin_open())
+        return;
+    long fd = SYSCALL(SYS_open, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        status_file = descriptor_park((int)fd);
+    descriptors_end_open();
+}
+
+static void read_parked(char text[STATUS_BYTES])
+{
+    if (atomic_exchange(&is_reading, true))
+        return;
+    if (!status_file)
+        park_status_file();
+    int fd = status_file ? descriptor_get(status_file) : -1;
+    if (fd >= 0) {
+        long length = SYSCALL(SYS_pread64, fd, text, STATUS_BYTES - 1, 0);
+        text[MAX(length, 0)] = '\0';
+        descriptor_put(status_file);
+    } else if (status_file) {
+        descriptor_close(status_file);
+        status_file = NULL;
+    }
+    is_reading = false;
+}
+
+static struct residency read_residency(bool is_last)
+{
+    char text[STATUS_BYTES];
+    text[0] = '\0';
+    if (is_last)
+        descriptors_read_file(STATUS_FILE, text, sizeof(text));
+    else
+        read_parked(text);
+    return (struct residency){field_bytes(text, "\nVmHWM:"), field_bytes(text, "\nVmRSS:"),
+                              field_bytes(text, "\nRssFile:") + field_bytes(text, "\nRssShmem:")};
+}
+
+static void write_status(struct thread *thread, bool is_last)
+{
+    /* The peak of getrusage is second best: it includes that of the image before an exec. */
+    uint64_t peak;
+    struct residency resident = read_residency(is_last);
+    struct dump_usage used = usage_less(usage_of_process(&peak), &usage_start.earlier_process);
+    last_resident = resident.all;
+    WRITE_RECORD(&thread->writer, DUMP_STATUS, used.user_ns, used.kernel_ns, used.minor_faults,
+                 used.major_faults, used.voluntary_switches, used.involuntary_switches,
+                 resident.peak ? resident.peak : peak, resident.all, resident.files);
+}
+
+static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
+{
+    uint32_t *ticks = thread->source_state[SOURCE_STATUS];
+    if (!interrupt->is_tick || interrupt->in_library)
+        return;
+    if ((*ticks)++ % TICKS_BETWEEN_NAMES == 0)
+        thread_note_name(thread);
+
+    uint64_t now = clock_monotonic_ns();
+    uint64_t due = next_due_ns;
+    uint64_t gap = (now - clock_origin.monotonic_ns) / RESOLUTION;
+    gap = MIN(MAX(gap, LEAST_GAP_NS), GREATEST_GAP_NS);
+    if (now < due || !atomic_compare_exchange_strong(&next_due_ns, &due, now + gap))
+        return;
+    dump_header->ns_per_tick = clock_ns_per_tick();
+    write_status(thread, false);
+    message_record(&thread->writer);
+}
+
+static void finish(struct thread *self)
+{
+    write_status(self, true);
+}
+
+const struct source status_source = {
+    .thread_state_size = sizeof(uint32_t),
+    .start = start,
+    .interrupt = on_interrupt,
+    .finish = finish,
+};
