@@ -182,9 +182,8 @@ const struct symbol *symbol_table_alias(const struct symbol_table *table, const 
     return alias ? alias->symbol : NULL;
 }
 
-/* The symbol called `name` that is closest in scope to `near`: in its unit, or else global. */
-static const struct symbol *find_named(const struct symbol_table *table, const char *name,
-                                       const struct symbol *near)
+const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name,
+                                        uint32_t unit_number)
 {
     size_t length = strlen(name);
     const struct symbol *found = NULL;
@@ -193,9 +192,9 @@ static const struct symbol *find_named(const struct symbol_table *table, const c
         if (strncmp(symbol->name, name, length) != 0 ||
             (symbol->name[length] != '\0' && symbol->name[length] != '@'))
             continue;
-        if (symbol->unit_number == near->unit_number)
+        if (symbol->unit_number == unit_number)
             return symbol;
-        if (symbol->unit_number == 0 || near->unit_number == 0)
+        if (symbol->unit_number == 0 || unit_number == 0)
             found = symbol;
     }
     return found;
@@ -208,7 +207,7 @@ const struct symbol *symbol_table_whole(const struct symbol_table *table,
     if (piece->name[length] != '.')
         return piece;
     AUTO_FREE char *stem = xstrndup(piece->name, length);
-    const struct symbol *whole = find_named(table, stem, piece);
+    const struct symbol *whole = symbol_table_named(table, stem, piece->unit_number);
     if (!whole && strstr(piece->name, ".cold"))
         whole = symbol_table_other_half(table, piece);
     const struct symbol *public = whole ? symbol_table_find(table, whole->start) : NULL;
@@ -221,5 +220,5 @@ const struct symbol *symbol_table_other_half(const struct symbol_table *table,
     const char *cold = strstr(symbol->name, ".cold");
     AUTO_FREE char *name =
         cold ? xstrndup(symbol->name, cold - symbol->name) : xasprintf("%s.cold", symbol->name);
-    return find_named(table, name, symbol);
+    return symbol_table_named(table, name, symbol->unit_number);
 }

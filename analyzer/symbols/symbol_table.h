@@ -43,6 +43,10 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 const struct symbol *symbol_table_narrow(const struct symbol_table *table, uint64_t address,
                                          struct address_range *range);
 
+/* The symbol of this name in that unit, or else a global one; NULL if there is none. It is slow. */
+const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name,
+                                        uint32_t unit_number);
+
 /* A more public symbol for the same code as `name`, or NULL. */
 const struct symbol *symbol_table_alias(const struct symbol_table *table, const char *name);
 

@@ -152,6 +152,13 @@ const uint8_t *symbols_code(struct symbols *symbols, const struct module *module
     return code.size > 0 ? code.data : NULL;
 }
 
+uint64_t symbols_main(struct symbols *symbols, const struct module *module)
+{
+    const struct image *image = symbols_image(symbols, module);
+    const struct symbol *symbol = image ? symbol_table_named(&image->symbols, "main", 0) : NULL;
+    return symbol ? symbol->start : 0;
+}
+
 size_t symbols_function_ranges(struct symbols *symbols, const struct module *module,
                                uint64_t address, struct address_range **ranges)
 {
