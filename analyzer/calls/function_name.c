@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/cli/suggest.h"
 
 /* The last parentheses hold the parameters, unless a name follows: "(anonymous namespace)::f". */
@@ -35,10 +36,10 @@ static char *without_brackets(const char *name)
         bool is_operator =
             depth == 0 && (ends_with(plain, length, "operator") ||
                            (*c == '<' && ends_with(plain, length, "operator<") && c[-1] == '<'));
-        if ((*c == '<' && !is_operator) || strncmp(c, "[abi:", 5) == 0)
+        if ((*c == '<' && !is_operator) || (*c == '[' && (depth > 0 || starts_with(c, "[abi:"))))
             depth++;
         else if (depth > 0)
-            depth -= *c == '>' || (*c == ']' && depth == 1 && !strpbrk(c, ">"));
+            depth -= *c == '>' || *c == ']';
         else
             plain[length++] = *c;
     }

@@ -66,7 +66,7 @@ void neighbours_init(struct neighbours *neighbours, const struct profile *profil
                 continue;
             is_in_stack = true;
             const struct frame *caller = nodes[nodes[node].parent].frame;
-            if (caller)
+            if (nodes[node].parent)
                 count_call(&callers, caller, caller, stack, weight);
             if (child)
                 count_call(&callees, nodes[child].frame, nodes[node].frame, stack, weight);

@@ -1,9 +1,20 @@
-executable('bench_unwind', 'unwind.c', unwind_sources,
+bench_programs = []
+
+bench_programs += executable('bench_unwind', 'unwind.c', unwind_sources,
   include_directories: root_include,
   dependencies: [unwind_dependencies, dependency('libunwind')],
   build_by_default: false)
 
-executable('check_analysis', 'check_analysis.c', unwind_sources,
+bench_programs += executable('check_analysis', 'check_analysis.c', unwind_sources,
   include_directories: root_include,
   dependencies: unwind_dependencies,
   build_by_default: false)
+
+foreach name : ['fault_loop', 'malloc_loop', 'region_pair', 'resident']
+  bench_programs += executable('bench_' + name, name + '.c',
+    include_directories: root_include,
+    dependencies: [cc.find_library('m'), dependency('threads')],
+    build_by_default: false)
+endforeach
+
+alias_target('bench', bench_programs)

@@ -26,7 +26,7 @@ class Overhead:
 
 def paired(work: Command, tool: Tool, rounds: int, pinned: bool) -> list[tuple[Usage, Usage]]:
     """Each core takes its share of the rounds, and the two take turns to start first."""
-    lanes: Sequence[int | None] = CORES[:rounds] if pinned else [None]
+    lanes: list[int | None] = [*CORES[:rounds]] if pinned else [None]
     base, wrapped = tool.base(work), tool.wrap(work)
 
     def run_lane(lane: int) -> list[tuple[Usage, Usage]]:

@@ -21,8 +21,8 @@ static NOINLINE void mark_pairs(void)
 static NOINLINE void read_clock_pairs(void)
 {
     for (int i = 0; i < PAIRS; i++) {
-        KEEP(machine_cycles_ordered());
-        KEEP(machine_cycles_ordered());
+        KEEP(machine_cycles());
+        KEEP(machine_cycles());
     }
 }
 

@@ -30,10 +30,10 @@ def environment(**extra):
     return kept | {name: str(value) for name, value in extra.items()}
 
 
-def run(command, *, status=0, env=None, **options):
+def run(command, *, status=0, env=None, timeout=TIMEOUT, **options):
     """Runs a command to its end, and checks its exit status unless `status` is None."""
     result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
-                            errors="surrogateescape", timeout=TIMEOUT,
+                            errors="surrogateescape", timeout=timeout,
                             env=environment(**(env or {})), **options)
     assert status is None or result.returncode == status, (
         f"{command} ended with {result.returncode}\n{result.stdout[-2000:]}{result.stderr[-4000:]}")

@@ -1,5 +1,7 @@
 # Each name is a file test_NAME.c, linked with the analyzer.
 unit_tests = [
+  'function_name',
+  'render',
   'jit_maps',
   'names',
 ]

@@ -1,0 +1,120 @@
+/* Text that stays text, numbers as people read them, and tables that fit. */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/render/table.h"
+#include "analyzer/render/text.h"
+
+#include <cmocka.h>
+
+enum {
+    CASES = 5000,
+    MAX_PIECES = 12,
+};
+
+/* Pieces of characters and of escape codes, which join into both valid and broken text. */
+static char *random_text(unsigned *seed)
+{
+    static const char *const pieces[] = {
+        "a",    " ",    "\"",   "\\",   "'",    ",",    "=",    "\n", "\t", "\033[2J", "\x7f",
+        "\xc2", "\x9b", "\xe2", "\x80", "\xae", "\xed", "\xa0", "é",  "漢", "😀",       "</",
+    };
+    char *text = xcalloc(MAX_PIECES, 8);
+    char *end = text;
+    for (int count = rand_r(seed) % MAX_PIECES; count > 0; count--)
+        end = stpcpy(end, pieces[rand_r(seed) % ARRAY_LENGTH(pieces)]);
+    return text;
+}
+
+static void assert_inert(const char *text)
+{
+    while (*text) {
+        uint32_t character;
+        size_t length = utf8_decode(text, &character);
+        assert_true(length > 0 && !character_is_control(character));
+        text += length;
+    }
+}
+
+static void inert_text_spells_out_what_it_replaces(void **state)
+{
+    (void)state;
+    AUTO_FREE char *inert = text_inert("é\n\033\xff\xc0\xaf\xed\xa0\x80\xc2\x9b");
+    assert_string_equal(inert, "é\\n\\x1b\\xff\\xc0\\xaf\\xed\\xa0\\x80\\u009b");
+}
+
+static void any_text_is_made_inert_and_fits_any_width(void **state)
+{
+    (void)state;
+    unsigned seed = 1;
+    for (int i = 0; i < CASES; i++) {
+        AUTO_FREE char *text = random_text(&seed);
+        AUTO_FREE char *inert = text_inert(text);
+        size_t width = rand_r(&seed) % 24;
+        AUTO_FREE char *fitted = text_fit(inert, width, i % 3);
+        AUTO_FREE char *quoted = text_shell_quoted(text);
+        assert_inert(inert);
+        assert_inert(fitted);
+        assert_inert(quoted);
+        assert_true(text_width(fitted) <= width);
+        assert_int_equal(strcmp(fitted, inert) == 0, text_width(inert) <= width);
+    }
+}
+
+static void table_of_any_text_keeps_its_lines_and_width(void **state)
+{
+    (void)state;
+    unsigned seed = 2;
+    struct table table = {0};
+    table_add_column(&table, "bytes", "Bytes", COLUMN_BYTES);
+    table_add_column(&table, "name", "Name", COLUMN_TEXT);
+    table_add_column(&table, "path", "Path", COLUMN_PATH);
+    for (int i = 0; i < CASES; i++) {
+        AUTO_FREE char *text = random_text(&seed);
+        table_add_number(&table, rand_r(&seed));
+        table_add_text(&table, text);
+        table_add_text(&table, text);
+    }
+    AUTO_FREE char *printed = NULL;
+    size_t size;
+    FILE *out = open_memstream(&printed, &size);
+    setenv("COLUMNS", "40", 1);
+    table_print_text(&table, out);
+    fclose(out);
+    table_deinit(&table);
+
+    size_t lines = 0;
+    for (char *line = strtok(printed, "\n"); line; line = strtok(NULL, "\n"), lines++) {
+        assert_inert(line);
+        assert_true(text_width(line) <= 40);
+    }
+    assert_int_equal(lines, CASES + 1);
+}
+
+static void numbers_change_unit_before_they_round_to_four_digits(void **state)
+{
+    (void)state;
+    assert_string_equal(readable_ns(999.4e6).text, "999 ms");
+    assert_string_equal(readable_ns(999.6e6).text, "1.00 s");
+    assert_string_equal(readable_ns(-35e6).text, "-35.0 ms");
+    assert_string_equal(readable_bytes(1536).text, "1.50 KiB");
+    assert_string_equal(readable_bytes(-0.2).text, "0 B");
+    assert_string_equal(readable_count(-1234567).text, "-1,234,567");
+    assert_string_equal(readable_share(NAN).text, "-");
+    assert_string_equal(machine_number(2010000000).text, "2010000000");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(inert_text_spells_out_what_it_replaces),
+        cmocka_unit_test(any_text_is_made_inert_and_fits_any_width),
+        cmocka_unit_test(table_of_any_text_keeps_its_lines_and_width),
+        cmocka_unit_test(numbers_change_unit_before_they_round_to_four_digits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
