@@ -1,7 +1,6 @@
 /* Times a PROFINJ_BEGIN and PROFINJ_END pair, and the two clock reads that it cannot do without. */
 #include <math.h>
 
-#include "preload/core/machine_x86_64.h"
 #include "preload/include/profinj.h"
 #include "tests/workloads/workload.h"
 
@@ -21,8 +20,8 @@ static NOINLINE void mark_pairs(void)
 static NOINLINE void read_clock_pairs(void)
 {
     for (int i = 0; i < PAIRS; i++) {
-        KEEP(machine_cycles());
-        KEEP(machine_cycles());
+        KEEP(__builtin_ia32_rdtsc());
+        KEEP(__builtin_ia32_rdtsc());
     }
 }
 
