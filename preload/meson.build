@@ -52,6 +52,11 @@ library_sources = settings_sources + unwind_sources + files(
   'sources/mappings.c',
   'sources/operands_x86_64.c',
   'sources/registers.c',
+  'sources/residency.c',
+  'sources/residency_areas.c',
+  'sources/residency_pages.c',
+  'sources/residency_survey.c',
+  'sources/residency_table.c',
   'sources/source.c',
   'sources/status.c',
 )

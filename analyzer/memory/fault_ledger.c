@@ -79,12 +79,6 @@ void fault_ledger_debit(struct fault_ledger *ledger, uint32_t owner, double faul
     account_of(ledger, owner)->balance -= faults;
 }
 
-void fault_ledger_add(struct fault_ledger *ledger, const struct origin *toucher, bool is_selected,
-                      struct weight weight)
-{
-    pool_add(&ledger->recent, (struct pooled_faults){*toucher, is_selected, weight});
-}
-
 static int by_span_pages(const void *left, const void *right, void *accounts)
 {
     const struct fault_account *all = accounts;
@@ -151,7 +145,8 @@ static void match(struct fault_ledger *ledger, struct fault_pool *pool)
         return;
     qsort(pool->items, pool->count, sizeof(*pool->items), by_faults);
     sort_active(ledger, by_balance);
-    for (size_t i = 0, next = 0; i < pool->count && next < ledger->active_count;) {
+    size_t i = 0;
+    for (size_t next = 0; i < pool->count && next < ledger->active_count;) {
         struct pooled_faults *faults = &pool->items[i];
         struct fault_account *account = &ledger->accounts[ledger->active[next]];
         double amount = fmin(faults->weight.value, rint(account->balance));
@@ -160,11 +155,19 @@ static void match(struct fault_ledger *ledger, struct fault_pool *pool)
         account->balance -= amount;
         ledger->charge(ledger->state, &faults->origin, account->owner,
                        split_off(&faults->weight, amount));
-        if (faults->weight.value > 0)
-            next++;
-        else
-            i++, next += rint(account->balance) <= 0;
+        i += faults->weight.value <= 0;
+        next += rint(account->balance) <= 0;
     }
+    ledger->has_credit = i == pool->count || pool->items[i].weight.value <= 0;
+}
+
+/* A tick's faults are written after its survey, or some ticks later, so they may be due at once. */
+void fault_ledger_add(struct fault_ledger *ledger, const struct origin *toucher, bool is_selected,
+                      struct weight weight)
+{
+    pool_add(&ledger->recent, (struct pooled_faults){*toucher, is_selected, weight});
+    if (ledger->has_credit)
+        match(ledger, &ledger->recent);
 }
 
 static void set_recent_aside(struct fault_ledger *ledger)
@@ -179,10 +182,11 @@ void fault_ledger_settle(struct fault_ledger *ledger, uint64_t faults)
 {
     book_growth(ledger, fmax((double)faults - (double)ledger->faults_at_survey, 0));
     ledger->faults_at_survey = faults;
+    ledger->has_credit = true;
     match(ledger, &ledger->recent);
     set_recent_aside(ledger);
 
-    /* An account stays for one more round, since a thread writes its faults at its next tick. */
+    /* An account that grew stays for one more round. */
     size_t kept = 0;
     for (size_t i = 0; i < ledger->active_count; i++) {
         struct fault_account *account = &ledger->accounts[ledger->active[i]];

@@ -33,6 +33,7 @@ struct fault_ledger {
     uint32_t *active; /* the accounts that grew before the last survey or since */
     size_t active_count;
     size_t active_capacity;
+    bool has_credit; /* false once they are known to have none */
     uint64_t faults_at_survey;
 };
 

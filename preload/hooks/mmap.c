@@ -11,6 +11,8 @@
 
 EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int fd, off_t offset)
 {
+    if (flags & MAP_FIXED)
+        mappings_replacing(hint, length);
     void *address = NEXT(mmap)(hint, length, protection, flags, fd, offset);
     if (address != MAP_FAILED)
         mappings_mapped(address, length,
@@ -39,8 +41,12 @@ EXPORT void *mremap(void *old_address, size_t old_length, size_t length, int fla
     void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
 
-    void *address = NEXT(mremap)(old_address, old_length, length, flags, wanted);
     bool keeps_old = old_length == 0 || flags & MREMAP_DONTUNMAP;
+    if (!keeps_old)
+        mappings_replacing(old_address, old_length);
+    if (flags & MREMAP_FIXED)
+        mappings_replacing(wanted, length);
+    void *address = NEXT(mremap)(old_address, old_length, length, flags, wanted);
     if (address != MAP_FAILED)
         mappings_remapped(old_address, old_length, address, length,
                           keeps_old ? DUMP_MAP_KEEP_OLD : 0, &THIS_CALLER());

@@ -10,6 +10,7 @@
 #include "preload/dump/modules.h"
 #include "preload/dump/stacks.h"
 #include "preload/sources/faults.h"
+#include "preload/sources/residency.h"
 #include "preload/sources/source.h"
 
 enum {
@@ -183,6 +184,7 @@ static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, s
     writer_publish(&thread->writer, encode_number(encode_number(out, stack), size));
     state->last_block = block;
     state->last_count = heap_counter.count;
+    residency_allocated(thread, block, size, stack);
     if (size >= LARGE_BLOCK)
         faults_expect(thread, size);
 }
@@ -209,6 +211,7 @@ bool heap_freeing(void *block)
     struct thread *thread = thread_enter_or_borrow();
     if (UNLIKELY(!thread))
         return false;
+    residency_freeing(thread, block);
     const struct heap_state *state = thread->source_state[SOURCE_HEAP];
     bool is_temporary = state->last_block == block && state->last_count == heap_counter.count &&
                         !thread->is_borrowed;

@@ -9,6 +9,7 @@
     X(CPU, cpu)             \
     X(REGISTERS, registers) \
     X(HEAP, heap)           \
+    X(RESIDENCY, residency) \
     X(STATUS, status)       \
     X(FAULTS, faults)
 

@@ -7,6 +7,7 @@
 #include "preload/dump/stacks.h"
 #include "preload/sources/faults.h"
 #include "preload/sources/heap.h"
+#include "preload/sources/residency.h"
 
 struct mapping {
     struct thread *thread;
@@ -33,6 +34,8 @@ static void write_mapping(const struct mapping *mapping, const char *path, size_
     count_if_lost(WRITE_TEXT_RECORD(&mapping->thread->writer, DUMP_MAP, path, path_length,
                                     mapping->stack, mapping->address, mapping->length,
                                     mapping->flags));
+    residency_mapped(mapping->thread, mapping->address, mapping->length, mapping->flags,
+                     mapping->stack);
 }
 
 static void write_file_mapping(void *argument)
@@ -77,13 +80,24 @@ void mappings_remapped(void *old_address, size_t old_length, void *address, size
     if (!thread)
         return;
     bool is_allocator = heap_is_allocator_code(caller->pc);
-    if (is_allocator || window_is_open(thread))
-        count_if_lost(WRITE_RECORD(&thread->writer, DUMP_REMAP,
-                                   is_allocator ? 0 : stack_of_caller(thread, caller),
-                                   (uintptr_t)old_address, old_length, (uintptr_t)address, length,
-                                   flags | (is_allocator ? DUMP_MAP_ALLOCATOR : 0)));
-    else if (!(flags & DUMP_MAP_KEEP_OLD))
+    if (is_allocator || window_is_open(thread)) {
+        uint32_t stack = is_allocator ? 0 : stack_of_caller(thread, caller);
+        flags |= is_allocator ? DUMP_MAP_ALLOCATOR : 0;
+        count_if_lost(WRITE_RECORD(&thread->writer, DUMP_REMAP, stack, (uintptr_t)old_address,
+                                   old_length, (uintptr_t)address, length, flags));
+        residency_mapped(thread, (uintptr_t)address, length, flags, stack);
+    } else if (!(flags & DUMP_MAP_KEEP_OLD)) {
         WRITE_RECORD(&thread->writer, DUMP_UNMAP, (uintptr_t)old_address, old_length);
+    }
+    thread_leave(thread);
+}
+
+void mappings_replacing(void *address, size_t length)
+{
+    struct thread *thread = watch_has_mappings() ? enter() : NULL;
+    if (!thread)
+        return;
+    residency_unmapping(thread, (uintptr_t)address, length);
     thread_leave(thread);
 }
 
@@ -92,6 +106,7 @@ void mappings_unmapping(void *address, size_t length)
     struct thread *thread = enter();
     if (!thread)
         return;
+    residency_unmapping(thread, (uintptr_t)address, length);
     count_if_lost(WRITE_RECORD(&thread->writer, DUMP_UNMAP, (uintptr_t)address, length));
     thread_leave(thread);
 }

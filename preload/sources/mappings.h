@@ -17,4 +17,7 @@ void mappings_remapped(void *old_address, size_t old_length, void *address, size
 /* Before the real call, after which another thread may get the addresses at once. */
 void mappings_unmapping(void *address, size_t length);
 
+/* Comes before a call that moves the range or maps over it, whether or not that will work. */
+void mappings_replacing(void *address, size_t length);
+
 #endif

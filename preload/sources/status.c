@@ -21,27 +21,14 @@ enum {
     STATUS_BYTES = 4096,
 };
 
-struct residency {
-    uint64_t peak;
-    uint64_t all;
-    uint64_t files;
-};
-
 static _Atomic uint64_t next_due_ns;
-static _Atomic uint64_t last_resident;
 static _Atomic bool is_reading;
 static struct descriptor *status_file;
-
-uint64_t status_resident_bytes(void)
-{
-    return last_resident;
-}
 
 static void start(struct thread *thread)
 {
     (void)thread;
     next_due_ns = clock_origin.monotonic_ns;
-    last_resident = 0;
     is_reading = false;
     status_file = NULL;
 }
@@ -84,7 +71,7 @@ static void read_parked(char text[STATUS_BYTES])
     is_reading = false;
 }
 
-static struct residency read_residency(bool is_last)
+struct resident_size status_read_resident(bool is_last)
 {
     char text[STATUS_BYTES];
     text[0] = '\0';
@@ -92,17 +79,17 @@ static struct residency read_residency(bool is_last)
         descriptors_read_file(STATUS_FILE, text, sizeof(text));
     else
         read_parked(text);
-    return (struct residency){field_bytes(text, "\nVmHWM:"), field_bytes(text, "\nVmRSS:"),
-                              field_bytes(text, "\nRssFile:") + field_bytes(text, "\nRssShmem:")};
+    return (struct resident_size){field_bytes(text, "\nVmHWM:"), field_bytes(text, "\nVmRSS:"),
+                                  field_bytes(text, "\nRssFile:") +
+                                      field_bytes(text, "\nRssShmem:")};
 }
 
 static void write_status(struct thread *thread, bool is_last)
 {
     /* The peak of getrusage is second best: it includes that of the image before an exec. */
     uint64_t peak;
-    struct residency resident = read_residency(is_last);
+    struct resident_size resident = status_read_resident(is_last);
     struct dump_usage used = usage_less(usage_of_process(&peak), &usage_start.earlier_process);
-    last_resident = resident.all;
     WRITE_RECORD(&thread->writer, DUMP_STATUS, used.user_ns, used.kernel_ns, used.minor_faults,
                  used.major_faults, used.voluntary_switches, used.involuntary_switches,
                  resident.peak ? resident.peak : peak, resident.all, resident.files);

@@ -2,9 +2,17 @@
 #ifndef PROFINJ_SOURCES_STATUS_H
 #define PROFINJ_SOURCES_STATUS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* The resident bytes in the last DUMP_STATUS record, or 0. May be called anywhere. */
-uint64_t status_resident_bytes(void);
+/* In bytes; 0 where unknown. */
+struct resident_size {
+    uint64_t peak;
+    uint64_t all;
+    uint64_t files; /* and shared memory */
+};
+
+/* Asks the kernel, on a work stack. Unless `is_last`, it keeps a descriptor for the next time. */
+struct resident_size status_read_resident(bool is_last);
 
 #endif
