@@ -4,13 +4,29 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/compare/comparison_table.h"
+#include "analyzer/export/formats.h"
 #include "analyzer/render/messages.h"
 
 enum {
     TEXT_ROWS = 20
 };
 
+/* Flame graphs, after the values of enum format. */
+enum {
+    FORMAT_SVG = FORMAT_CSV + 1,
+    FORMAT_HTML,
+};
+
 static double fail_above = NOT_GIVEN;
+static int format = FORMAT_TEXT;
+
+static const char *format_choice(size_t index)
+{
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv",
+        [FORMAT_SVG] = "svg",   [FORMAT_HTML] = "html", NULL};
+    return names[index];
+}
 
 /* The second run must have the metric that was chosen for the first. */
 static int load_side(const struct arguments *arguments, struct query query, enum side side,
@@ -69,15 +85,19 @@ static void print_json(const struct comparison *comparison, const struct warning
     json_end_object(&json);
 }
 
-static int report_comparison(const struct arguments *arguments, const struct comparison *comparison)
+static int report_comparison(const struct comparison *comparison)
 {
     __attribute__((cleanup(warnings_deinit))) struct warnings warnings = {0};
     gather_warnings(comparison, &warnings);
     bool has_failed = judge(comparison, &warnings);
-    if (arguments->format == FORMAT_JSON)
+    if (format == FORMAT_JSON)
         print_json(comparison, &warnings, has_failed);
-    else if (arguments->format == FORMAT_CSV)
+    else if (format == FORMAT_CSV)
         comparison_print_csv(comparison);
+    else if (format == FORMAT_SVG)
+        svg_write_comparison(comparison, &warnings, stdout);
+    else if (format == FORMAT_HTML)
+        html_write_comparison(comparison, &warnings, stdout);
     else
         comparison_print_text(comparison);
     warnings_print(&warnings);
@@ -94,6 +114,9 @@ static int run_diff(struct arguments *arguments)
     if (query.path_count != SIDE_COUNT)
         return usage_error(arguments, "diff needs two runs, BEFORE and AFTER, and got %zu",
                            query.path_count);
+    if (format >= FORMAT_SVG && arguments->by != NOT_GIVEN && arguments->by != BY_FUNCTION)
+        return usage_error(arguments, "a flame graph is by function; leave out --by");
+    arguments->format = format < FORMAT_SVG ? format : FORMAT_JSON; /* which keeps every row */
     struct profile *profiles[SIDE_COUNT] = {0};
     int status = load_side(arguments, query, BEFORE, profiles);
     if (status == STATUS_OK)
@@ -103,7 +126,7 @@ static int run_diff(struct arguments *arguments)
         struct comparison comparison;
         comparison_init(&comparison, profiles[BEFORE], profiles[AFTER], profiles[AFTER]->metric,
                         &options);
-        status = report_comparison(arguments, &comparison);
+        status = report_comparison(&comparison);
         comparison_deinit(&comparison);
     }
     profile_destroy_indirect(&profiles[BEFORE]);
@@ -121,6 +144,8 @@ const struct command command_diff = {
               OPTIONS_SORT | OPTIONS_OUTPUT,
     .options =
         (const struct option_spec[]){
+            {"format", "FORMAT", "How to print; svg and html are flame graphs (default: text)",
+             OPTION_CHOICE, &format, .letter = 'f', .choice = format_choice},
             {"fail-above", "PERCENT",
              "End with status 3 if the metric's total grew by more than this and than its error",
              OPTION_PERCENT, .target = &fail_above},

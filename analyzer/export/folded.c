@@ -1,10 +1,10 @@
 /* Folded stacks: one line for each, root first, as flamegraph.pl and its relatives read them. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/name_ids.h"
+#include "analyzer/export/common.h"
 #include "analyzer/export/formats.h"
 #include "analyzer/render/text.h"
 
@@ -61,13 +61,11 @@ static void fold(struct folder *folder, const struct profile *profile)
 static void print_stacks(const struct folder *folder, size_t max_depth, FILE *out)
 {
     AUTO_FREE const char **path = xcalloc(max_depth, sizeof(*path));
-    double carry = 0; /* so that the whole numbers add up to the total */
+    double carry = 0;
     for (size_t i = 1; i < folder->count; i++) {
         if (folder->stacks[i].value == 0)
             continue;
-        double exact = folder->stacks[i].value + carry;
-        uint64_t value = weight_round((struct weight){.value = exact});
-        carry = exact - rint(exact);
+        uint64_t value = round_carrying(folder->stacks[i].value, &carry);
         size_t depth = 0;
         for (uint32_t at = i; at && value; at = folder->stacks[at].parent)
             path[depth++] = folder->stacks[at].name;
@@ -80,14 +78,15 @@ static void print_stacks(const struct folder *folder, size_t max_depth, FILE *ou
     }
 }
 
-void folded_write(struct profile *profile, FILE *out)
+void folded_write(const struct export_job *job)
 {
+    const struct profile *profile = job->profile;
     size_t function_count = symbols_function_count(profile->symbols);
     struct folder folder = {.stacks = xcalloc(profile->node_count, sizeof(*folder.stacks)),
                             .count = 1,
                             .names = xcalloc(function_count, sizeof(*folder.names))};
     fold(&folder, profile);
-    print_stacks(&folder, profile_max_depth(profile), out);
+    print_stacks(&folder, profile_max_depth(profile), job->out);
     for (size_t i = 0; i < function_count; i++)
         free(folder.names[i].text);
     free(folder.names);

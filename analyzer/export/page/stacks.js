@@ -1,0 +1,123 @@
+// The tree of all stacks, and the sums over it. Each sum is one pass over typed arrays, so that a
+// million nodes can be weighed again while a time range is dragged.
+
+/** @import { Series, StackData } from "./data.js" */
+
+/**
+ * One quantity for each node: of the stacks that end there, and of those that pass through.
+ * @typedef {{self: Float64Array, total: Float64Array}} Weights
+ */
+
+/**
+ * Buckets from `from` up to `to`, and one thread or all.
+ * @typedef {{range: {from: number, to: number} | null, thread: number | null}} Scope
+ */
+
+export class Stacks {
+  /** @param {StackData} data */
+  constructor(data) {
+    const { up, site } = data.nodes;
+    this.data = data;
+    this.count = up.length;
+    this.parent = new Uint32Array(up).map((distance, node) => node - distance);
+    this.site = new Uint32Array(site);
+    this.function = this.site.map((index) => data.sites.function[index]);
+    this.firstChild = new Uint32Array(this.count);
+    this.nextSibling = new Uint32Array(this.count);
+    for (let node = this.count - 1; node > 0; node--) {
+      this.nextSibling[node] = this.firstChild[this.parent[node]];
+      this.firstChild[this.parent[node]] = node;
+    }
+  }
+
+  /**
+   * @param {Float64Array} self
+   * @returns {Weights}
+   */
+  accumulate(self) {
+    const total = self.slice();
+    for (let node = this.count - 1; node > 0; node--) total[this.parent[node]] += total[node];
+    return { self, total };
+  }
+
+  /**
+   * @param {Series} series
+   * @param {Scope} scope
+   * @param {"value" | "samples"} column
+   */
+  weigh(series, { range, thread }, column = "value") {
+    const self = new Float64Array(this.count);
+    const { from, to } = range ?? { from: 0, to: Infinity };
+    const values = series[column];
+    for (let i = 0; i < values.length; i++) {
+      const bucket = series.bucket[i];
+      if (bucket >= from && bucket < to && (thread === null || series.thread[i] === thread))
+        self[series.node[i]] += values[i];
+    }
+    return this.accumulate(self);
+  }
+
+  /**
+   * Marks each node whose stack holds one of the functions.
+   * @param {boolean[]} functions
+   */
+  markStacksWith(functions) {
+    const marks = new Uint8Array(this.count);
+    for (let node = 1; node < this.count; node++)
+      marks[node] = functions[this.function[node]] ? 1 : marks[this.parent[node]];
+    return marks;
+  }
+
+  /**
+   * Marks each node that has no caller with the same key.
+   * @param {Uint32Array} keys
+   * @param {number} keyCount
+   */
+  markOutermost(keys, keyCount) {
+    const marks = new Uint8Array(this.count);
+    const open = new Uint32Array(keyCount);
+    for (let node = this.firstChild[0]; node > 0;) {
+      marks[node] = open[keys[node]]++ === 0 ? 1 : 0;
+      let next = this.firstChild[node];
+      for (; next === 0 && node > 0; node = this.parent[node]) {
+        open[keys[node]]--;
+        next = this.nextSibling[node];
+      }
+      node = next;
+    }
+    return marks;
+  }
+}
+
+/** Sums by function or by line, as `profinj report` does: a recursion counts once. */
+export class Grouping {
+  /**
+   * @param {Stacks} stacks
+   * @param {ArrayLike<number>} keyOfSite
+   * @param {number} keyCount
+   */
+  constructor(stacks, keyOfSite, keyCount) {
+    this.stacks = stacks;
+    this.keyCount = keyCount;
+    this.keys = stacks.site.map((site) => keyOfSite[site]);
+    this.isOutermost = stacks.markOutermost(this.keys, keyCount);
+    this.isState = stacks.data.functions.map(({ kind }) => kind === "state");
+  }
+
+  /**
+   * @param {Weights} weights by node
+   * @returns {Weights} by key
+   */
+  sum(weights) {
+    const { stacks, keys } = this;
+    const self = new Float64Array(this.keyCount);
+    const total = new Float64Array(this.keyCount);
+    for (let node = 1; node < stacks.count; node++) {
+      if (weights.total[node] === 0) continue;
+      const isState = this.isState[stacks.function[node]] && stacks.parent[node] > 0;
+      self[keys[isState ? stacks.parent[node] : node]] += weights.self[node];
+      if (this.isOutermost[node] && !isState) total[keys[node]] += weights.total[node];
+    }
+    return { self, total };
+  }
+}
