@@ -24,4 +24,5 @@ COMMAND(diagnose)
 /* Comparing and sharing. */
 COMMAND(diff)
 COMMAND(export)
+COMMAND(info)
 COMMAND(pack)

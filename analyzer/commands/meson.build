@@ -23,5 +23,6 @@ analyzer_sources += files(
   # Comparing and sharing.
   'diff.c',
   'export.c',
+  'info.c',
   'pack.c',
 )

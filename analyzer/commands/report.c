@@ -1,6 +1,7 @@
 /* profinj report: the overview, or one table. */
 #include "analyzer/cli/load.h"
 #include "analyzer/render/messages.h"
+#include "analyzer/report/overview.h"
 #include "analyzer/report/row_table.h"
 
 enum {
@@ -14,20 +15,39 @@ static enum query_detail detail_for(enum row_key by)
     return by == BY_PROCESS || by == BY_HOST ? DETAIL_PROCESSES : DETAIL_RANKS;
 }
 
+static bool wants_table(const struct arguments *arguments)
+{
+    return arguments->metric != NOT_GIVEN || arguments->by != NOT_GIVEN ||
+           arguments->format != FORMAT_TEXT || arguments->sort != NOT_GIVEN ||
+           arguments->top != (uint64_t)NOT_GIVEN || arguments->min_percent >= 0 ||
+           arguments->min_samples;
+}
+
+static void print_table(const struct profile *profile, const struct rows_options *options,
+                        enum format format)
+{
+    struct rows rows;
+    rows_init(profile, profile->metric, options, &rows);
+    row_report_print(&(struct row_report){profile, profile->metric, options, &rows}, format,
+                     stdout);
+    rows_deinit(&rows);
+}
+
 static int run_report(struct arguments *arguments)
 {
     struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
     struct query query = arguments_query(arguments);
     query.detail = detail_for(options.by);
+    if (!wants_table(arguments))
+        overview_prepare(&query);
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
     if (status != STATUS_OK)
         return status;
-    struct rows rows;
-    rows_init(profile, profile->metric, &options, &rows);
-    row_report_print(&(struct row_report){profile, profile->metric, &options, &rows},
-                     arguments->format, stdout);
-    rows_deinit(&rows);
+    if (wants_table(arguments))
+        print_table(profile, &options, arguments->format);
+    else
+        overview_print(profile, stdout);
     warnings_print(&profile->warnings);
     return STATUS_OK;
 }

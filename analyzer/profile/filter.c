@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/profile/loader.h"
 
 enum verdict {
@@ -154,7 +155,7 @@ bool filter_selects_process(const struct filter *filter, const struct profile_pr
     const struct dump_note *command = dump_note(process->dump, DUMP_TEXT_COMMAND);
     return words->count == 0 || words_number(words, process->dump->header.pid) ||
            words_name(words, process->name) ||
-           (command && words_name(words, basename(command->text)));
+           (command && words_name(words, path_base(command->text)));
 }
 
 bool filter_selects_thread(const struct filter *filter, const struct profile_thread *thread)

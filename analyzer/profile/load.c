@@ -1,5 +1,6 @@
 /* The one pass over a run: each dump is opened, replayed to the observers and closed in turn. */
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/dump/paths.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/measure/calls.h"
@@ -229,7 +230,7 @@ static char *read_dumps(struct profile *profile, const struct dump_files *files)
 
 static char *read_run(struct profile *profile, const struct dump_files *files)
 {
-    profile->run_directory = directory_of(files->items[0].path);
+    profile->run_directory = path_directory(files->items[0].path);
     profile->start_realtime_ns = files->items[0].start_realtime_ns;
     profile->bucket_ns = choose_bucket(profile, files);
     choose_metrics(profile, files);

@@ -67,7 +67,6 @@ void observers_destroy(struct observers *observers);
 struct profile_process *process_add(struct profile *profile, struct dump *dump);
 void process_open_jit(struct profile *profile, struct profile_process *process, bool has_frames);
 void process_deinit(struct profile_process *process);
-char *directory_of(const char *path);
 
 /* nodes.c. Each gives the node of the innermost frame that it added or found. */
 uint32_t node_for(struct profile *profile, uint32_t parent, enum node_kind kind,

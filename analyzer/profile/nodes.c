@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/profile/loader.h"
 
 static uint32_t node_add(struct profile *profile, struct profile_node node, struct node_marks marks)
@@ -38,7 +39,7 @@ static uint32_t node_add_frame(struct profile *profile, struct profile_node node
 static bool is_from_our_header(const struct function *function)
 {
     return function->name[0] == 'p' && function->file &&
-           strcmp(basename(function->file), "profinj.h") == 0;
+           strcmp(path_base(function->file), "profinj.h") == 0;
 }
 
 uint32_t node_for(struct profile *profile, uint32_t parent, enum node_kind kind,
@@ -69,9 +70,8 @@ uint32_t node_for_label(struct profile *profile, uint32_t parent, const char *na
 /* One form may call another, and the last calls malloc: together they are the allocator. */
 static uint32_t without_operator_new(const struct profile *profile, uint32_t stack)
 {
-    static const char prefix[] = "operator new";
     while (profile->nodes[stack].parent &&
-           strncmp(profile->nodes[stack].frame->function->name, prefix, strlen(prefix)) == 0)
+           starts_with(profile->nodes[stack].frame->function->name, "operator new"))
         stack = profile->nodes[stack].parent;
     return stack;
 }

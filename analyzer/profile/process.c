@@ -1,36 +1,24 @@
 /* What a dump's header and definitions say of its process and threads. */
 #include <fnmatch.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/render/text.h"
 #include "analyzer/symbols/dump_facts.h"
 
-char *directory_of(const char *path)
-{
-    AUTO_FREE char *copy = xstrdup(path);
-    return xstrdup(dirname(copy));
-}
-
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static const char *program_name(const struct dump *dump)
 {
     for (size_t i = 0; i < dump->module_count; i++) {
         if (dump->modules[i].flags & DUMP_MODULE_PROGRAM && *dump->modules[i].path)
-            return last_part(dump->modules[i].path);
+            return path_base(dump->modules[i].path);
     }
     const struct dump_note *command = dump_note(dump, DUMP_TEXT_COMMAND);
-    return command && *command->text ? last_part(command->text) : "[unknown]";
+    return command && *command->text ? path_base(command->text) : "[unknown]";
 }
 
 static char *quoted_command(const struct dump *dump, const char *name)
@@ -68,7 +56,7 @@ static bool is_running(const struct dump *dump)
     size_t size = 0;
     bool is_mapped = false;
     while (!is_mapped && getline(&line, &size, maps) > 0)
-        is_mapped = strstr(line, last_part(dump->path)) != NULL;
+        is_mapped = strstr(line, path_base(dump->path)) != NULL;
     fclose(maps);
     return is_mapped;
 }
@@ -133,7 +121,7 @@ static char *find_jitdump(struct dump *dump)
         for (size_t i = 0; i < count && !found; i++) {
             const struct cursor *text = &records[i].map.path;
             char *path = xstrndup((const char *)text->next, cursor_left(text));
-            if (fnmatch("jit-[0-9]*.dump", last_part(path), 0) == 0)
+            if (fnmatch("jit-[0-9]*.dump", path_base(path), 0) == 0)
                 found = path;
             else
                 free(path);
@@ -154,6 +142,15 @@ void process_deinit(struct profile_process *process)
     dump_destroy(process->dump);
     free(process->command);
     free(process->modules);
+}
+
+const struct profile_process *profile_first_process(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        if (profile->processes[i].is_selected)
+            return &profile->processes[i];
+    }
+    return profile->processes;
 }
 
 void profile_count_calls(struct profile *profile, const struct function *function, uint64_t count)

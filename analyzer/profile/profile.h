@@ -177,6 +177,9 @@ struct profile {
 struct profile *profile_load(const struct query *query, char **error);
 void profile_destroy(struct profile *profile);
 
+/* The process that names the run: the first that passes the filters, or else the first of all. */
+const struct profile_process *profile_first_process(const struct profile *profile);
+
 /* The node of the code that a stack was in: the leaf, or the parent of a NODE_STATE. */
 uint32_t profile_code_leaf(const struct profile *profile, uint32_t stack);
 

@@ -204,7 +204,7 @@ static void check_fault_method(struct profile *profile, const struct coverage *c
 static void warn_truncated(struct profile *profile, double share, const struct module *module)
 {
     warnings_add(&profile->warnings, "truncated-stacks",
-                 "%s of the %s is in stacks that are cut, mostly in %s, and stands under "
+                 "%s of the metric %s is in stacks that are cut, mostly in %s, and stands under "
                  "[truncated], so its callers' totals are too low; %s",
                  readable_share(share).text, metric_table[profile->metric].name, module->name,
                  module->is_generated
@@ -261,7 +261,7 @@ void trust_check_samples(struct profile *profile)
         return;
     struct coverage coverage = trust_coverage(profile);
     check_count(profile, &coverage);
-    if (profile->metric == METRIC_CPU)
+    if (profile->metric == METRIC_CPU && !(profile->gathered & METRIC_BIT(METRIC_WALL)))
         check_waiting(profile, &coverage);
     if (metric_table[profile->metric].unit == METRIC_UNIT_NS && coverage.hz) {
         check_unsampled(profile, &coverage);

@@ -91,18 +91,22 @@ static void write_json_cell(const struct column *column, const struct cell *cell
         json_number(json, column->key, machine_value(column, cell));
 }
 
+void table_write_json_row(const struct table *table, size_t row, struct json *json, const char *key)
+{
+    const struct cell *cells = &table->cells[row * table->column_count];
+    json_begin_object(json, key);
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].key)
+            write_json_cell(&table->columns[i], &cells[i], json);
+    }
+    json_end_object(json);
+}
+
 void table_write_json(const struct table *table, struct json *json, const char *key)
 {
     json_begin_array(json, key);
-    for (size_t row = 0; row < table_row_count(table); row++) {
-        const struct cell *cells = &table->cells[row * table->column_count];
-        json_begin_object(json, NULL);
-        for (size_t i = 0; i < table->column_count; i++) {
-            if (table->columns[i].key)
-                write_json_cell(&table->columns[i], &cells[i], json);
-        }
-        json_end_object(json);
-    }
+    for (size_t row = 0; row < table_row_count(table); row++)
+        table_write_json_row(table, row, json, NULL);
     json_end_array(json);
 }
 

@@ -102,4 +102,8 @@ void table_print_csv(const struct table *table, FILE *out);
 /* Writes an array with an object for each row. */
 void table_write_json(const struct table *table, struct json *json, const char *key);
 
+/* Writes one row's object. */
+void table_write_json_row(const struct table *table, size_t row, struct json *json,
+                          const char *key);
+
 #endif

@@ -1,5 +1,8 @@
 analyzer_sources += files(
   'resident_table.c',
+  'info_facts.c',
+  'info_lists.c',
+  'overview.c',
   'row_keys.c',
   'row_table.c',
 )

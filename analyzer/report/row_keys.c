@@ -1,9 +1,9 @@
 #include "analyzer/report/row_keys.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 
 enum field {
     FIELD_THREAD,
@@ -73,9 +73,9 @@ void row_keys_add_columns(struct table *table, enum row_key by, enum format form
 char *row_place(const struct row *row)
 {
     if (row->file && row->line)
-        return xasprintf("%s:%u", basename(row->file), row->line);
+        return xasprintf("%s:%u", path_base(row->file), row->line);
     if (row->file)
-        return xstrdup(basename(row->file));
+        return xstrdup(path_base(row->file));
     return row->module ? xstrdup(row->module->name) : NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/render/messages.h"
 #include "analyzer/report/row_keys.h"
 
@@ -76,7 +77,7 @@ static bool has_ranks(const struct row_report *report)
 static void add_wait_name(struct table *table, const char *state)
 {
     size_t prefix = strlen(WAIT_PREFIX);
-    if (state && strncmp(state, WAIT_PREFIX, prefix) == 0)
+    if (state && starts_with(state, WAIT_PREFIX))
         table_add_textf(table, "%.*s", (int)(strlen(state) - prefix - 1), state + prefix);
     else
         table_add_text(table, NULL);
@@ -87,7 +88,7 @@ static double calls_of(const struct row *row)
     return row->has_calls ? (double)row->calls : NAN;
 }
 
-static double per_call(const struct row *row)
+double row_per_call(const struct row *row)
 {
     return row->calls ? row->total.value / (double)row->calls : NAN;
 }
@@ -207,7 +208,7 @@ static void add_text_cells(struct table *table, const struct row_report *report,
     table_add_number(table, (double)figure.samples);
     if (has_calls(report)) {
         table_add_number(table, calls_of(row));
-        table_add_number(table, per_call(row));
+        table_add_number(table, row_per_call(row));
     }
     if (report->metric == METRIC_WALL) {
         double waiting = by_total ? row->total_waiting : row->waiting;
@@ -239,16 +240,22 @@ static void fill_table(struct table *table, const struct row_report *report, enu
     }
 }
 
+void metric_print_heading(const struct profile *profile, enum metric metric, const char *grouping,
+                          FILE *out)
+{
+    uint64_t samples = profile->series[metric].total.samples;
+    terminal_print_line(out, STYLE_BOLD, "%s: %s in %s sample%s, by %s", metric_table[metric].title,
+                        metric_readable_total(profile, metric).text,
+                        readable_count((double)samples).text, samples == 1 ? "" : "s", grouping);
+}
+
 static void print_text(const struct row_report *report, const struct table *table, FILE *out)
 {
     const struct rows *rows = report->rows;
-    AUTO_FREE char *ranks =
-        has_ranks(report) ? xasprintf(", over %zu ranks", rows->rank_count) : xstrdup("");
-    terminal_print_line(
-        out, STYLE_BOLD, "%s: %s in %s sample%s, by %s%s", metric_table[report->metric].title,
-        metric_readable_total(report->profile, report->metric).text,
-        readable_count((double)rows->total.samples).text, rows->total.samples == 1 ? "" : "s",
-        row_key_names[report->options->by], ranks);
+    const char *key = row_key_names[report->options->by];
+    AUTO_FREE char *grouping =
+        has_ranks(report) ? xasprintf("%s, over %zu ranks", key, rows->rank_count) : xstrdup(key);
+    metric_print_heading(report->profile, report->metric, grouping, out);
     if (rows->count) {
         fputc('\n', out);
         table_print_text(table, out);

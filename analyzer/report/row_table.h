@@ -24,6 +24,13 @@ struct readable metric_readable(enum metric metric, double value);
 /* A metric's total, with its sampling error where it has one: "381 MiB +-7.1%". */
 struct readable metric_readable_total(const struct profile *profile, enum metric metric);
 
+/* Prints "CPU time: 2.01 s in 503 samples, by " and `grouping`. */
+void metric_print_heading(const struct profile *profile, enum metric metric, const char *grouping,
+                          FILE *out);
+
+/* A row's total for each of its calls; NAN where those were not counted. */
+double row_per_call(const struct row *row);
+
 /* Adds a cell with the error of part / whole, "+-4.3%", which is empty for an exact figure. */
 void table_add_share_error(struct table *table, struct weight part, struct weight whole);
 

@@ -1,0 +1,192 @@
+#include "analyzer/report/overview.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/render/text.h"
+#include "analyzer/report/row_keys.h"
+#include "analyzer/report/row_table.h"
+
+static const struct section {
+    enum metric metric;
+    size_t rows;
+} sections[] = {
+    {METRIC_CPU, 5}, {METRIC_WALL, 5}, {METRIC_EVENT, 3}, {METRIC_ALLOC, 3}, {METRIC_FAULTS, 3},
+};
+
+enum {
+    CALL_ROWS = 4
+};
+
+static const double least_percent = 0.5;
+
+void overview_prepare(struct query *query)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(sections); i++)
+        query->metrics |= METRIC_BIT(sections[i].metric);
+    query->metrics |= METRIC_BIT(METRIC_ALLOCS) | METRIC_BIT(METRIC_PEAK);
+    query->detail = DETAIL_RANKS;
+}
+
+static void print_totals(const struct profile *profile, FILE *out)
+{
+    const struct profile_totals *totals = &profile->totals;
+    const struct usage *usage = &totals->usage;
+    terminal_print_line(out, STYLE_BOLD, "%s", profile_first_process(profile)->command);
+    terminal_print_line(
+        out, STYLE_PLAIN, "Time    %s elapsed, %s user, %s kernel; %zu thread%s in %zu process%s",
+        readable_ns((double)totals->elapsed_ns).text, readable_ns((double)usage->user_ns).text,
+        readable_ns((double)usage->kernel_ns).text, totals->thread_count,
+        totals->thread_count == 1 ? "" : "s", totals->process_count,
+        totals->process_count == 1 ? "" : "es");
+    if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
+        terminal_print_line(out, STYLE_PLAIN, "Heap    %s in %s allocations; peak %s",
+                            metric_readable_total(profile, METRIC_ALLOC).text,
+                            metric_readable_total(profile, METRIC_ALLOCS).text,
+                            metric_readable_total(profile, METRIC_PEAK).text);
+    terminal_print_line(
+        out, STYLE_PLAIN, "Memory  %s page faults, %s of them major; peak resident %s",
+        readable_count((double)usage_faults(usage)).text,
+        readable_count((double)usage->major_faults).text,
+        totals->peak_resident ? readable_bytes((double)totals->peak_resident).text : "unknown");
+}
+
+static const struct row *row_at(const struct rows *rows, size_t index)
+{
+    return index < rows->count ? &rows->items[index] : NULL;
+}
+
+static void add_blanks(struct table *table, size_t count)
+{
+    while (count-- > 0)
+        table_add_text(table, "");
+}
+
+static void add_function(struct table *table, const struct profile *profile, enum metric metric,
+                         const struct row *row)
+{
+    struct weight whole = profile->series[metric].total;
+    if (!row) {
+        add_blanks(table, 5);
+        return;
+    }
+    table_add_number(table, row->self.value / whole.value);
+    table_add_share_error(table, row->self, whole);
+    table_add_textf(table, "%9s", metric_readable(metric, row->self.value).text);
+    table_add_text(table, symbols_short_name(profile->symbols, row->function));
+    table_add_text(table, row->waiting > row->self.value / 2 ? row->state : NULL);
+}
+
+static void add_line(struct table *table, const struct profile *profile, struct weight whole,
+                     const struct row *row)
+{
+    if (!row) {
+        add_blanks(table, 4);
+        return;
+    }
+    AUTO_FREE char *place = row_place(row);
+    table_add_text(table, terminal_has_unicode() ? "│" : "|")->style = STYLE_DIM;
+    table_add_number(table, row->self.value / whole.value);
+    table_add_text(table, place)->style = STYLE_CYAN;
+    table_add_text(table, symbols_short_name(profile->symbols, row->function));
+}
+
+static void add_section_columns(struct table *table)
+{
+    table_add_column(table, NULL, "Share", COLUMN_SHARE)->heat = true;
+    table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
+    table_add_column(table, NULL, "Self", COLUMN_REAL);
+    table_add_column(table, NULL, "Function", COLUMN_TEXT);
+    table_add_column(table, NULL, "State", COLUMN_LABEL)->optional = true;
+    table_add_column(table, NULL, "", COLUMN_LABEL);
+    table_add_column(table, NULL, "Share", COLUMN_SHARE)->heat = true;
+    table_add_column(table, NULL, "Line", COLUMN_PATH);
+    table_add_column(table, NULL, "In", COLUMN_TEXT)->optional = true;
+}
+
+static void keep_known_lines(struct rows *rows)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        if (rows->items[i].line)
+            rows->items[kept++] = rows->items[i];
+    }
+    rows->count = kept;
+}
+
+/* On the left the functions where the cost falls, and on the right the user's lines behind it. */
+static void print_section(const struct profile *profile, const struct section *section, FILE *out)
+{
+    struct rows functions, lines;
+    struct rows_options options = {.min_percent = least_percent};
+    rows_init(profile, section->metric, &options, &functions);
+    options.by = BY_LINE;
+    options.user_code = true;
+    rows_init(profile, section->metric, &options, &lines);
+    keep_known_lines(&lines);
+
+    struct table table = {.headless = true, .indent = 2};
+    add_section_columns(&table);
+    for (size_t i = 0; i < section->rows && (i < functions.count || i < lines.count); i++) {
+        add_function(&table, profile, section->metric, row_at(&functions, i));
+        add_line(&table, profile, lines.total, row_at(&lines, i));
+    }
+    fputc('\n', out);
+    metric_print_heading(profile, section->metric,
+                         lines.count ? "function and by line" : "function", out);
+    table_print_text(&table, out);
+    table_deinit(&table);
+    rows_deinit(&functions);
+    rows_deinit(&lines);
+}
+
+static void print_calls(const struct profile *profile, FILE *out)
+{
+    struct rows rows;
+    rows_init(profile, profile->metric, &(struct rows_options){.sort_by_total = true}, &rows);
+    struct table table = {.indent = 2};
+    table_add_column(&table, NULL, "Calls", COLUMN_COUNT);
+    table_add_column(&table, NULL, "Per call", COLUMN_REAL);
+    table_add_column(&table, NULL, "Function", COLUMN_TEXT);
+    for (size_t i = 0; i < rows.count && table_row_count(&table) < CALL_ROWS; i++) {
+        const struct row *row = &rows.items[i];
+        if (!row->has_calls)
+            continue;
+        table_add_number(&table, (double)row->calls);
+        table_add_text(&table, metric_readable(profile->metric, row_per_call(row)).text);
+        table_add_text(&table, symbols_short_name(profile->symbols, row->function));
+    }
+    fputc('\n', out);
+    table_print_text(&table, out);
+    table_deinit(&table);
+    rows_deinit(&rows);
+}
+
+/* The warnings go to stderr, so an overview that is saved to a file must at least name them. */
+static void print_warning_codes(const struct warnings *warnings, FILE *out)
+{
+    if (warnings->count == 0 || isatty(fileno(out)))
+        return;
+    fputs("Read with care:", out);
+    for (size_t i = 0; i < warnings->count; i++) {
+        if (i == 0 || warnings->items[i].code != warnings->items[i - 1].code)
+            fprintf(out, "%s %s", i ? "," : "", warnings->items[i].code);
+    }
+    fputc('\n', out);
+}
+
+void overview_print(const struct profile *profile, FILE *out)
+{
+    print_totals(profile, out);
+    for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
+        if (profile->series[sections[i].metric].total.value > 0)
+            print_section(profile, &sections[i], out);
+    }
+    if (profile->call_count)
+        print_calls(profile, out);
+    fputc('\n', out);
+    terminal_print_line(out, STYLE_DIM,
+                        "More: profinj report --by line, tree, annotate, memory, diagnose, info");
+    print_warning_codes(&profile->warnings, out);
+}
