@@ -1,3 +1,4 @@
+subdir('fuzz')
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
   subdir('unit')

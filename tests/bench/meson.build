@@ -17,4 +17,10 @@ foreach name : ['fault_loop', 'malloc_loop', 'region_pair', 'resident']
     build_by_default: false)
 endforeach
 
+# All of the analyzer is linked in, as code for the frames to lie in.
+bench_programs += executable('bench_generate', 'generate.c', synthetic_dump_sources,
+  link_whole: analyzer_library,
+  dependencies: analyzer_dependency,
+  build_by_default: false)
+
 alias_target('bench', bench_programs)

@@ -14,3 +14,7 @@ endforeach
 
 # The integration tests compare its output with that of llvm-symbolizer.
 executable('symbolize', 'symbolize.c', dependencies: analyzer_dependency)
+
+test('dump_reader', executable('test_dump_reader', 'test_dump_reader.c', exercise_sources,
+  dependencies: [analyzer_dependency, cmocka],
+  build_by_default: false))

@@ -1,0 +1,31 @@
+"""Usage: seeds.py CORPUS DUMP...
+
+Writes the fuzzer's first inputs: each dump whole, and its records alone, as fuzz_dump.c takes them.
+"""
+
+import struct
+import sys
+from pathlib import Path
+
+PAGE = 4096
+CHUNK = struct.Struct("<4sII20x")
+
+
+def chunks(dump):
+    offset = PAGE
+    while offset + CHUNK.size <= len(dump):
+        magic, size, used = CHUNK.unpack_from(dump, offset)
+        if magic == b"CHNK":
+            yield dump[offset + CHUNK.size:offset + CHUNK.size + used]
+        offset += size if magic == b"CHNK" else PAGE
+
+
+def main(corpus, *paths):
+    for number, path in enumerate(paths):
+        dump = Path(path).read_bytes()
+        Path(corpus, f"seed-{number}").write_bytes(dump)
+        Path(corpus, f"seed-{number}-records").write_bytes(b"\1" + b"\0\0\0W".join(chunks(dump)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

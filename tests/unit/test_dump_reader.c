@@ -1,0 +1,234 @@
+/* Seeded properties of the reader: what was written comes back in order, and damage is survived. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/replay.h"
+#include "tests/fuzz/exercise.h"
+#include "tests/fuzz/synthetic_dump.h"
+
+enum {
+    SEEDS = 60,
+    MAX_WRITERS = 6,
+    STACKS = 40,
+    CODE_START = 0x400000,
+};
+
+static const enum dump_kind kinds[] = {DUMP_CPU,   DUMP_WAIT, DUMP_FAULT,          DUMP_MAP,
+                                       DUMP_ALLOC, DUMP_FREE, DUMP_FREE_TEMPORARY, DUMP_REALLOC,
+                                       DUMP_UNMAP};
+
+/* The events that were written, by time: no two share one. */
+struct truth {
+    struct record *events;
+    size_t count;
+    size_t capacity;
+};
+
+static void write_event(struct synthetic *dump, const struct record *event)
+{
+    uint64_t stack = event->origin.stack;
+    dump->now = event->origin.time_ns;
+    if (event->kind >= DUMP_ALLOC)
+        synthetic_heap(dump, event->kind, event->address, stack, event->amount);
+    else if (event->kind == DUMP_MAP)
+        SYNTHETIC_RECORD(dump, DUMP_MAP, "/file", stack, event->address, event->amount, 0);
+    else if (event->kind == DUMP_UNMAP)
+        SYNTHETIC_RECORD(dump, DUMP_UNMAP, NULL, event->address, event->amount);
+    else
+        SYNTHETIC_RECORD(dump, event->kind, NULL, stack, event->amount, 0, event->address);
+}
+
+static void write_definitions(struct synthetic *dump, uint64_t *state, uint32_t writers)
+{
+    synthetic_begin_writer(dump, 0);
+    SYNTHETIC_RECORD(dump, DUMP_TEXT, "app", DUMP_TEXT_COMMAND);
+    SYNTHETIC_RECORD(dump, DUMP_MODULE, "/app", CODE_START, CODE_START + 30, 0, DUMP_MODULE_PROGRAM,
+                     0, 0, 0);
+    for (uint64_t id = 1; id <= STACKS; id++)
+        SYNTHETIC_RECORD(dump, DUMP_STACK, NULL, id, synthetic_random(state) % id, 1,
+                         (CODE_START + id) * 2);
+    for (uint64_t thread = 1; thread <= writers; thread++)
+        SYNTHETIC_RECORD(dump, DUMP_THREAD_START, NULL, thread, 100 + thread, thread - 1, 1);
+    /* A kind of a later version. */
+    SYNTHETIC_RECORD(dump, 100, "unknown", 1, 2, 3);
+}
+
+static struct record random_event(uint64_t *state, uint64_t after_ns, uint32_t writers)
+{
+    struct record event = {.kind = kinds[synthetic_random(state) % ARRAY_LENGTH(kinds)]};
+    bool is_free = event.kind >= DUMP_FREE;
+    event.origin.time_ns = after_ns + 1 + synthetic_random(state) % 20;
+    event.origin.thread = 1 + synthetic_random(state) % writers;
+    if (!is_free && event.kind != DUMP_UNMAP)
+        event.origin.stack = synthetic_random(state) % (STACKS + 1);
+    if (event.kind != DUMP_CPU && event.kind != DUMP_WAIT)
+        event.address = 0x7f0000000000 + synthetic_random(state) % 64 * 1032;
+    if (!is_free)
+        event.amount = synthetic_random(state) >> (30 + synthetic_random(state) % 34);
+    return event;
+}
+
+static void generate(uint64_t seed, size_t most_events, struct synthetic *dump, struct truth *truth)
+{
+    uint64_t state = seed;
+    uint32_t writers = 1 + synthetic_random(&state) % MAX_WRITERS;
+    *truth = (struct truth){0};
+    for (uint64_t left = 1 + synthetic_random(&state) % most_events, now = 0; left > 0; left--) {
+        struct record event = random_event(&state, now, writers);
+        *ARRAY_PUSH(truth->events, truth->count, truth->capacity) = event;
+        now = event.origin.time_ns;
+    }
+    synthetic_init(dump, 0);
+    dump->header.modes |= DUMP_MODE_WALL;
+    write_definitions(dump, &state, writers);
+    for (uint32_t thread = 1; thread <= writers; thread++) {
+        synthetic_begin_writer(dump, thread);
+        for (size_t i = 0; i < truth->count; i++) {
+            if (truth->events[i].origin.thread == thread)
+                write_event(dump, &truth->events[i]);
+        }
+    }
+    synthetic_finish(dump);
+}
+
+static void assert_same_event(const struct record *read, const struct record *written)
+{
+    assert_int_equal(read->kind, written->kind);
+    assert_int_equal(read->origin.time_ns, written->origin.time_ns);
+    assert_int_equal(read->origin.thread, written->origin.thread);
+    assert_int_equal(read->origin.stack, written->origin.stack);
+    assert_int_equal(read->address, written->address);
+    if (read->kind < DUMP_FREE)
+        assert_int_equal(read->amount, written->amount);
+}
+
+/* Checks that the replay gives only true events, in order, and returns how many. */
+static size_t replay_against(struct dump *dump, const struct truth *truth)
+{
+    uint64_t wanted = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
+        wanted |= KIND_BIT(kinds[i]);
+    struct replay *replay = replay_create(dump, wanted);
+    const struct record *records;
+    size_t seen = 0, next = 0;
+    for (size_t count; (count = replay_next(replay, &records)); seen += count) {
+        for (size_t i = 0; i < count; i++) {
+            while (next < truth->count &&
+                   truth->events[next].origin.time_ns < records[i].origin.time_ns)
+                next++;
+            assert_true(next < truth->count);
+            assert_same_event(&records[i], &truth->events[next++]);
+        }
+    }
+    replay_destroy(replay);
+    return seen;
+}
+
+static struct dump *open_start(const struct synthetic *written, size_t size)
+{
+    char *error;
+    struct dump *dump = dump_open_bytes("test", written->bytes, size, &error);
+    assert_non_null(dump);
+    return dump;
+}
+
+static void every_event_comes_back_in_time_order(void **unused)
+{
+    (void)unused;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct synthetic written;
+        struct truth truth;
+        generate(seed, 5000, &written, &truth);
+        struct dump *dump = open_start(&written, written.size);
+        assert_int_equal(replay_against(dump, &truth), truth.count);
+        assert_int_equal(dump_last_time_ns(dump), truth.events[truth.count - 1].origin.time_ns);
+        assert_null(dump->damage.what);
+        dump_destroy(dump);
+        synthetic_deinit(&written);
+        free(truth.events);
+    }
+}
+
+static void a_cut_loses_only_what_follows_it_and_is_noticed(void **unused)
+{
+    (void)unused;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct synthetic written;
+        struct truth truth;
+        generate(seed, 2000, &written, &truth);
+        size_t saved = 0;
+        for (size_t size = 2 * DUMP_PAGE + seed; size < written.size; size += 997) {
+            struct dump *dump = open_start(&written, size);
+            size_t count = replay_against(dump, &truth);
+            assert_true(count >= saved);
+            assert_non_null(dump->damage.what);
+            assert_int_equal(dump->damage.offset, size);
+            saved = count;
+            dump_destroy(dump);
+        }
+        /* No event is shorter than two bytes. */
+        assert_true(saved + 997 / 2 >= truth.count);
+        synthetic_deinit(&written);
+        free(truth.events);
+    }
+}
+
+static void damaged_bytes_break_no_promise(void **unused)
+{
+    (void)unused;
+    for (uint64_t seed = 0; seed < 10 * SEEDS; seed++) {
+        struct synthetic written;
+        struct truth truth;
+        generate(seed, 200, &written, &truth);
+        uint64_t state = ~seed;
+        for (uint64_t left = seed % 12; left > 0; left--) {
+            /* The start of a page is where its header and most of its records are. */
+            size_t page = synthetic_random(&state) % (written.size / DUMP_PAGE);
+            size_t offset = page * DUMP_PAGE + synthetic_random(&state) % 400;
+            memset(written.bytes + offset, seed % 3 ? (uint8_t)synthetic_random(&state) : 0xff,
+                   1 + synthetic_random(&state) % 9);
+        }
+        exercise_reader(written.bytes, written.size);
+        exercise_profile(written.bytes, written.size);
+        synthetic_deinit(&written);
+        free(truth.events);
+    }
+}
+
+static void an_address_belongs_to_the_module_that_was_there(void **unused)
+{
+    (void)unused;
+    struct synthetic written;
+    synthetic_init(&written, 0);
+    synthetic_begin_writer(&written, 0);
+    SYNTHETIC_RECORD(&written, DUMP_MODULE, "/first", 0x10000, 0x20000, 0, 0, 0, 0, 0);
+    written.now = 100;
+    SYNTHETIC_RECORD(&written, DUMP_MODULE_END, NULL, 0x10000);
+    written.now = 200;
+    SYNTHETIC_RECORD(&written, DUMP_MODULE, "/second", 0x18000, 0x28000, 0, 0, 0, 0, 0);
+    synthetic_finish(&written);
+    struct dump *dump = open_start(&written, written.size);
+    assert_string_equal(dump_module_at(dump, 0x19000, 50)->path, "/first");
+    assert_string_equal(dump_module_at(dump, 0x19000, 150)->path, "/second");
+    assert_null(dump_module_at(dump, 0x11000, 150));
+    assert_null(dump_module_at(dump, 0x28000, 250));
+    dump_destroy(dump);
+    synthetic_deinit(&written);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_event_comes_back_in_time_order),
+        cmocka_unit_test(a_cut_loses_only_what_follows_it_and_is_noticed),
+        cmocka_unit_test(damaged_bytes_break_no_promise),
+        cmocka_unit_test(an_address_belongs_to_the_module_that_was_there),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
