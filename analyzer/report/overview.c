@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/render/text.h"
+#include "analyzer/diagnose/diagnose.h"
 #include "analyzer/report/row_keys.h"
 #include "analyzer/report/row_table.h"
 
@@ -16,7 +16,8 @@ static const struct section {
 };
 
 enum {
-    CALL_ROWS = 4
+    CALL_ROWS = 4,
+    FINDINGS = 2,
 };
 
 static const double least_percent = 0.5;
@@ -27,6 +28,7 @@ void overview_prepare(struct query *query)
         query->metrics |= METRIC_BIT(sections[i].metric);
     query->metrics |= METRIC_BIT(METRIC_ALLOCS) | METRIC_BIT(METRIC_PEAK);
     query->detail = DETAIL_RANKS;
+    diagnose_prepare(query);
 }
 
 static void print_totals(const struct profile *profile, FILE *out)
@@ -163,6 +165,23 @@ static void print_calls(const struct profile *profile, FILE *out)
     rows_deinit(&rows);
 }
 
+static void print_findings(const struct profile *profile, FILE *out)
+{
+    struct findings findings;
+    findings_init(profile, &findings);
+    if (findings.count) {
+        fputc('\n', out);
+        terminal_print_line(out, STYLE_BOLD,
+                            "Findings: %zu; `profinj diagnose` has the evidence and what to change",
+                            findings.count);
+    }
+    for (size_t i = 0; i < findings.count && i < FINDINGS; i++) {
+        AUTO_FREE char *title = finding_title(profile, &findings.items[i]);
+        terminal_print_line(out, STYLE_PLAIN, "  %s: %s", findings.items[i].kind, title);
+    }
+    findings_deinit(&findings);
+}
+
 /* The warnings go to stderr, so an overview that is saved to a file must at least name them. */
 static void print_warning_codes(const struct warnings *warnings, FILE *out)
 {
@@ -185,6 +204,7 @@ void overview_print(const struct profile *profile, FILE *out)
     }
     if (profile->call_count)
         print_calls(profile, out);
+    print_findings(profile, out);
     fputc('\n', out);
     terminal_print_line(out, STYLE_DIM,
                         "More: profinj report --by line, tree, annotate, memory, diagnose, info");
