@@ -12,7 +12,7 @@ enum {
 
 static const double noticeable_share = 0.05;
 static const double large_share = 0.1;
-static const double least_share_of_rate = 0.75;
+
 static const double shortest_wait_ns = 50e6;
 
 static void cover_thread(struct coverage *coverage, const struct profile_thread *thread)
@@ -177,17 +177,19 @@ static void check_unsampled(struct profile *profile, const struct coverage *cove
 
 static void check_rate(struct profile *profile, const struct coverage *coverage)
 {
-    double seconds = coverage->sampled / 1e9;
-    if (seconds * coverage->hz < FEW_SAMPLES ||
-        coverage->samples >= least_share_of_rate * seconds * coverage->hz)
+    double tick_ns = profile_first_process(profile)->dump->header.kernel_tick_ns;
+    bool is_above_tick = coverage->hz * tick_ns > 1.1e9;
+    double expected = coverage->sampled / 1e9 * coverage->hz;
+    if (expected < FEW_SAMPLES || coverage->samples >= expected * (is_above_tick ? 0.75 : 0.5))
         return;
     AUTO_FREE char *refusal = trust_perf_refusal(profile);
+    const char *cause = refusal ? refusal : "time in the kernel is sampled only at its tick";
     warnings_add(
         &profile->warnings, "low-rate",
         "the rate achieved is %.0f Hz, not the %u Hz asked for (%s); totals are right, and "
         "a longer run gives more samples",
-        coverage->samples / seconds, coverage->hz,
-        refusal ? refusal : "time in the kernel is sampled only at its tick");
+        coverage->samples / expected * coverage->hz, coverage->hz,
+        is_above_tick ? cause : "on a busy machine, a thread can run between the kernel's ticks");
 }
 
 static void check_fault_method(struct profile *profile, const struct coverage *coverage)

@@ -11,8 +11,14 @@
 static const struct section {
     enum metric metric;
     size_t rows;
+    double least; /* a smaller total is not worth a section */
 } sections[] = {
-    {METRIC_CPU, 5}, {METRIC_WALL, 5}, {METRIC_EVENT, 3}, {METRIC_ALLOC, 3}, {METRIC_FAULTS, 3},
+    {METRIC_CPU, 5, 1},
+    {METRIC_WALL, 5, 1},
+    {METRIC_EVENT, 3, 1},
+    {METRIC_ALLOC, 3, 1},
+    /* Any program takes some hundreds while it is loaded. */
+    {METRIC_FAULTS, 3, 500},
 };
 
 enum {
@@ -35,6 +41,7 @@ static void print_totals(const struct profile *profile, FILE *out)
 {
     const struct profile_totals *totals = &profile->totals;
     const struct usage *usage = &totals->usage;
+    uint64_t heap_period = profile_first_process(profile)->dump->header.heap_period;
     terminal_print_line(out, STYLE_BOLD, "%s", profile_first_process(profile)->command);
     terminal_print_line(
         out, STYLE_PLAIN, "Time    %s elapsed, %s user, %s kernel; %zu thread%s in %zu process%s",
@@ -42,7 +49,12 @@ static void print_totals(const struct profile *profile, FILE *out)
         readable_ns((double)usage->kernel_ns).text, totals->thread_count,
         totals->thread_count == 1 ? "" : "s", totals->process_count,
         totals->process_count == 1 ? "" : "es");
-    if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
+    if (profile->gathered & METRIC_BIT(METRIC_ALLOC) && !profile->series[METRIC_ALLOC].count &&
+        heap_period)
+        terminal_print_line(out, STYLE_PLAIN,
+                            "Heap    no samples, at one for each %s; PROFINJ_HEAP=exact counts all",
+                            readable_bytes((double)heap_period).text);
+    else if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
         terminal_print_line(out, STYLE_PLAIN, "Heap    %s in %s allocations; peak %s",
                             metric_readable_total(profile, METRIC_ALLOC).text,
                             metric_readable_total(profile, METRIC_ALLOCS).text,
@@ -199,7 +211,7 @@ void overview_print(const struct profile *profile, FILE *out)
 {
     print_totals(profile, out);
     for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
-        if (profile->series[sections[i].metric].total.value > 0)
+        if (profile->series[sections[i].metric].total.value >= sections[i].least)
             print_section(profile, &sections[i], out);
     }
     if (profile->call_count)
