@@ -1,9 +1,16 @@
-# The analyzer parses the same settings, with the same code.
+# The analyzer parses the same settings and events, with the same code.
 settings_sources = files('core/quantity.c', 'core/settings.c')
+event_sources = files('events/event.c', 'events/event_names.c', 'events/event_pmu.c')
 
 subdir('unwind')
 
-library_sources = settings_sources + unwind_sources + files(
+library_sources = settings_sources + event_sources + unwind_sources + files(
+  'calls/calls.c',
+  'calls/function_names.c',
+  'calls/instrumented.c',
+  'calls/instrumented_x86_64.c',
+  'calls/symbol_table.c',
+  'calls/targets.c',
   'core/clock.c',
   'core/descriptors.c',
   'core/environment.c',
@@ -23,10 +30,15 @@ library_sources = settings_sources + unwind_sources + files(
   'core/window.c',
   'dump/directory.c',
   'dump/file.c',
+  'dump/live.c',
   'dump/module_facts.c',
   'dump/modules.c',
   'dump/stacks.c',
   'dump/writer.c',
+  'events/counters.c',
+  'events/opening.c',
+  'events/sampling.c',
+  'events/totals.c',
   'hooks/close.c',
   'hooks/control.c',
   'hooks/dlclose.c',
@@ -38,12 +50,17 @@ library_sources = settings_sources + unwind_sources + files(
   'hooks/sigaction.c',
   'hooks/sigmask.c',
   'hooks/thread.c',
+  'regions/marks.c',
+  'regions/measure.c',
+  'regions/recorder.c',
+  'regions/tree.c',
   'signals/altstack.c',
   'signals/claim.c',
   'signals/frame_x86_64.c',
   'signals/handler.c',
   'signals/mask.c',
   'signals/timer.c',
+  'sources/allocated.c',
   'sources/cpu.c',
   'sources/fault_period.c',
   'sources/faults.c',
@@ -66,7 +83,7 @@ library_sources = settings_sources + unwind_sources + files(
 # pages. Hooks must end in tail calls, whatever the build type.
 library = shared_library('profinj', library_sources,
   include_directories: root_include,
-  dependencies: unwind_dependencies,
+  dependencies: unwind_dependencies + [cc.find_library('iberty', static: true)],
   c_args: ['-O2', '-fcf-protection=none', '-fno-plt', '-fno-semantic-interposition',
            '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS'],
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-z,separate-code', '-Wl,-Bsymbolic-functions',
@@ -75,5 +92,4 @@ library = shared_library('profinj', library_sources,
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true)
-event_sources = files('events/event.c', 'events/event_names.c', 'events/event_pmu.c')
 install_headers('include/profinj.h')

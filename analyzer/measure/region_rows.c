@@ -198,6 +198,7 @@ static void add_measurement(struct maker *maker, const struct measurement *measu
     const struct profile_region *region = &profile->regions[measurement->region];
     if (!region->is_selected)
         return;
+    bool has_heap = profile->recorded & METRIC_BIT(METRIC_ALLOC);
     struct region_row row = {
         .name = region->name,
         .parent = region->parent ? profile->regions[region->parent].name : NULL,
@@ -212,8 +213,8 @@ static void add_measurement(struct maker *maker, const struct measurement *measu
         .spread_ns = measurement->spread_ns,
         .total_ns = measurement->first_ns + (measurement->calls - 1) * measurement->median_ns,
         .overhead_ns = measurement->overhead_ns,
-        .allocations = NAN,
-        .allocated_bytes = NAN,
+        .allocations = has_heap ? measurement->allocations : NAN,
+        .allocated_bytes = has_heap ? measurement->allocated_bytes : NAN,
         .faults = NAN,
     };
     for (size_t i = 0; i < DUMP_MAX_COUNTERS; i++)

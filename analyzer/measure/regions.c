@@ -204,6 +204,8 @@ static void read_measurements(const struct reading *reading)
                            &item->p99_ns,   &item->spread_ns, &item->overhead_ns};
         for (size_t field = 0; field < ARRAY_LENGTH(times); field++)
             *times[field] = (double)cursor_field(&fields) / 1000;
+        item->allocations = (double)cursor_field(&fields);
+        item->allocated_bytes = (double)cursor_field(&fields);
     }
 }
 

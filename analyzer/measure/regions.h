@@ -36,6 +36,8 @@ struct measurement {
     double p99_ns;
     double spread_ns;
     double overhead_ns;
+    double allocations;
+    double allocated_bytes;
 };
 
 struct regions {

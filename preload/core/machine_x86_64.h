@@ -11,6 +11,7 @@
 enum {
     MACHINE_ELF = EM_X86_64,
     MACHINE_RED_ZONE = 128,
+    MACHINE_BREAKPOINTS = 4,
 };
 
 static ALWAYS_INLINE uint64_t machine_cycles(void)
@@ -22,6 +23,17 @@ static ALWAYS_INLINE uint64_t machine_cycles_ordered(void)
 {
     unsigned cpu;
     return __builtin_ia32_rdtscp(&cpu);
+}
+
+/* No later instruction starts until all earlier ones have finished. */
+static ALWAYS_INLINE void machine_serialize(void)
+{
+    __builtin_ia32_lfence();
+}
+
+static inline uint64_t machine_read_counter(uint32_t index)
+{
+    return __builtin_ia32_rdpmc((int)index);
 }
 
 static inline uintptr_t machine_context_pc(const ucontext_t *context)

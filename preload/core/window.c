@@ -1,5 +1,7 @@
 #include "preload/core/window.h"
 
+#include "preload/events/totals.h"
+
 _Atomic bool window_is_in_use;
 
 static _Atomic bool is_paused;
@@ -31,6 +33,7 @@ bool window_check(struct thread *thread)
         atomic_exchange(&dump_says_closed, !is_open) == is_open) {
         dump_header->flags |= DUMP_WINDOWED;
         WRITE_RECORD(&thread->writer, DUMP_RECORDING, is_open);
+        totals_window_changed(is_open);
     }
     return is_open;
 }

@@ -188,7 +188,8 @@ enum dump_kind {
     /*
      * One profinj_measure(): region, calls, whether the figure settled, then in picoseconds the
      * first call, and for one later call the minimum, median, 99th percentile, half the
-     * interquartile range, and the cost of an empty function, which the others are without.
+     * interquartile range, and the cost of an empty function, which the others are without. Last,
+     * the allocations and allocated bytes of all the calls.
      */
     DUMP_MEASUREMENT = 21,
 

@@ -105,16 +105,10 @@ static uint64_t draw_gap(struct thread *thread)
            (fraction_bits + 32);
 }
 
-static ALWAYS_INLINE void set_countdown(uint64_t countdown)
-{
-    heap_counter.granted += countdown - heap_counter.countdown;
-    heap_counter.countdown = countdown;
-}
-
 /* The countdown is kept short, so that a large block always reaches the slow path. */
 static void set_gap(struct heap_state *state, uint64_t gap)
 {
-    set_countdown(MIN(gap, heap.always));
+    heap_set_countdown(MIN(gap, heap.always));
     state->reserve = gap - heap_counter.countdown;
 }
 
@@ -163,7 +157,7 @@ static NOINLINE struct thread *enter_slowly(uintptr_t caller)
     struct thread *thread = thread_enter_or_adopt();
     if (heap.is_on && process_is_recording())
         return thread || thread_current ? thread : borrow_with_gap();
-    set_countdown(IDLE_COUNTDOWN);
+    heap_set_countdown(IDLE_COUNTDOWN);
     if (thread)
         thread_leave(thread);
     return NULL;

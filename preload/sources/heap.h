@@ -37,12 +37,23 @@ struct heap_totals {
     uint64_t bytes;
 };
 
-/* What the calling thread has allocated, sampled or not. Only differences mean anything. */
-static ALWAYS_INLINE struct heap_totals heap_thread_totals(void)
+/* What a thread has allocated, sampled or not. Only differences mean anything. */
+static ALWAYS_INLINE struct heap_totals heap_totals_of(const struct heap_counter *counter)
 {
-    const struct heap_counter *counter = &heap_counter;
     return (struct heap_totals){counter->count,
                                 counter->granted - counter->countdown - counter->count};
+}
+
+static ALWAYS_INLINE struct heap_totals heap_thread_totals(void)
+{
+    return heap_totals_of(&heap_counter);
+}
+
+/* Keeps the totals as they are. */
+static ALWAYS_INLINE void heap_set_countdown(uint64_t countdown)
+{
+    heap_counter.granted += countdown - heap_counter.countdown;
+    heap_counter.countdown = countdown;
 }
 
 /* Records a block if it is to be sampled. `block` may be NULL; `kind` is DUMP_ALLOC or REALLOC. */

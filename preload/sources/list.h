@@ -10,6 +10,12 @@
     X(REGISTERS, registers) \
     X(HEAP, heap)           \
     X(RESIDENCY, residency) \
+    X(ALLOCATED, allocated) \
+    X(TOTALS, totals)       \
+    X(COUNTERS, counters)   \
+    X(CALLS, calls)         \
+    X(EVENT, event)         \
+    X(REGIONS, regions)     \
     X(STATUS, status)       \
     X(FAULTS, faults)
 

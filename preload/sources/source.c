@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "preload/calls/calls.h"
 #include "preload/dump/modules.h"
 #include "preload/dump/stacks.h"
 
@@ -81,7 +82,8 @@ uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt)
         struct unwind_registers registers;
         unwind_registers_from_context(interrupt->context, &registers);
         interrupt->stack = stack_of_registers(thread, &registers, &interrupt->flags);
-        if (modules_is_own_code(registers.value[UNWIND_PC]))
+        uintptr_t pc = registers.value[UNWIND_PC];
+        if (modules_is_own_code(pc) || calls_break_at(pc))
             interrupt->flags |= DUMP_SAMPLE_PROFILER;
         interrupt->is_walked = true;
     }

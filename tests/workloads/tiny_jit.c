@@ -1,6 +1,7 @@
 /*
  * tiny_jit dump|map: generates "first", runs it for 100 ms, and then "second" for 200 ms. With a
- * jitdump, in the working directory, both have the same address.
+ * jitdump, in the working directory, both have the same address. A second argument makes it take
+ * 150 ms to compile "first", and 50 ms for "second".
  */
 #include <fcntl.h>
 #include <string.h>
@@ -61,9 +62,14 @@ static NOINLINE void run_code(void *code, int ms)
         ((void (*)(long))code)(500000);
 }
 
+static NOINLINE void compile_code(int ms)
+{
+    SPIN_MS(ms);
+}
+
 int main(int argc, char **argv)
 {
-    CHECK(argc == 2);
+    CHECK(argc >= 2);
     int is_map = strcmp(argv[1], "map") == 0;
     char path[64];
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
@@ -73,6 +79,8 @@ int main(int argc, char **argv)
     CHECK(file && page != MAP_FAILED);
     const char *names[] = {"first", "second"};
     for (volatile int i = 0; i < 2; i++) {
+        if (argc > 2)
+            compile_code(i ? 50 : 150);
         void *code = memcpy(page + (is_map ? 64 * i : 0), machine_code, sizeof(machine_code));
         if (is_map)
             fprintf(file, "%lx %zx %s\n", (unsigned long)code, sizeof(machine_code), names[i]);

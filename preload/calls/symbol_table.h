@@ -1,0 +1,23 @@
+/* The functions of the loaded modules, read from their files. For the start only. */
+#ifndef PROFINJ_CALLS_SYMBOL_TABLE_H
+#define PROFINJ_CALLS_SYMBOL_TABLE_H
+
+#include "preload/core/memory.h"
+
+/* It lasts for one call of the visitor. */
+struct function_symbol {
+    const char *name;
+    uintptr_t address;
+    size_t size;
+    bool is_indirect; /* the address is that of a resolver, which returns the function's */
+
+    /* Of its module. */
+    struct address_range code;
+    uintptr_t hook_slot; /* where it keeps the address of __cyg_profile_func_enter, or 0 */
+};
+
+/* Visits the program first, static functions too, and leaves this library out. */
+void symbol_tables_visit(void (*visit)(const struct function_symbol *symbol, void *argument),
+                         void *argument);
+
+#endif

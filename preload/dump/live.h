@@ -1,0 +1,18 @@
+/* Live records, which stay mapped and are updated in place. May be used anywhere. */
+#ifndef PROFINJ_DUMP_LIVE_H
+#define PROFINJ_DUMP_LIVE_H
+
+#include <stddef.h>
+
+#include "preload/dump/live_format.h"
+
+/* Serves one caller at a time. All zeros is ready for use, and is what a forked child needs. */
+struct live_space {
+    struct dump_chunk *chunk;
+    uint32_t size;
+};
+
+/* Adds a record of less than 16 KB, and returns its struct, zeroed. NULL if the dump is full. */
+void *live_add(struct live_space *space, enum dump_kind kind, size_t size);
+
+#endif

@@ -1,0 +1,93 @@
+#include "preload/events/counters.h"
+
+#include "preload/core/message.h"
+#include "preload/events/counter_page.h"
+#include "preload/events/opening.h"
+#include "preload/events/totals.h"
+#include "preload/sources/source.h"
+
+static const char variable[] = "PROFINJ_COUNTERS";
+
+struct counter {
+    struct event event;
+    struct perf_event total;
+    struct dump_counter *record;
+};
+
+size_t counter_count;
+
+static struct counter *counters;
+
+void thread_counters_open(struct thread_counters *own, struct thread *thread)
+{
+    for (size_t i = 0; i < counter_count; i++) {
+        struct counter *counter = &counters[i];
+        own->events[i] = (struct perf_event){0};
+        if (!counter->record || !perf_event_is_open(&counter->total))
+            continue;
+        struct perf_event_attr attr = event_attributes(&counter->event);
+        bool has_page = attr.type != PERF_TYPE_SOFTWARE &&
+                        !event_open_on(thread, &counter->event, &attr, PERF_PAGE, &own->events[i]);
+        if (!has_page && event_open_on(thread, &counter->event, &attr, 0, &own->events[i]))
+            counter->record->flags |= DUMP_COUNTER_GAPS;
+    }
+}
+
+void thread_counters_close(struct thread_counters *own, struct thread *thread)
+{
+    for (size_t i = 0; i < counter_count; i++)
+        perf_event_close(&own->events[i], thread);
+}
+
+void thread_counters_read(const struct thread_counters *own, struct dump_count *counts)
+{
+    for (size_t i = 0; i < counter_count; i++) {
+        const struct perf_event *event = &own->events[i];
+        if (!event->page || !counter_page_read(event->page, machine_read_counter, &counts[i]))
+            count_read(event, &counts[i]);
+    }
+}
+
+static void parse_list(void)
+{
+    counters = memory_map(DUMP_MAX_COUNTERS * sizeof *counters);
+    const char *list = process.settings.counters;
+    for (struct word name; counters && event_list_next(&list, &name);) {
+        if (counter_count == DUMP_MAX_COUNTERS) {
+            message_say("%s: ignoring \"%s\"; expected at most %u events", variable, name.start,
+                        DUMP_MAX_COUNTERS);
+            return;
+        }
+        counter_count += event_parse_setting(variable, name, &counters[counter_count].event);
+    }
+}
+
+static void open_totals(void *thread)
+{
+    struct live_space space = {0};
+    for (struct counter *counter = counters; counter < counters + counter_count; counter++) {
+        struct perf_event_attr attr = event_attributes(&counter->event);
+        totals_cover_threads(&attr);
+        int error = event_open_on(thread, &counter->event, &attr, 0, &counter->total);
+        counter->record = event_record(&space, variable, &counter->event, &attr, error);
+        if (counter->record && !error)
+            totals_follow(&counter->total, &counter->record->count, NULL);
+    }
+}
+
+static bool is_wanted(void)
+{
+    return process.settings.counters;
+}
+
+static void start(struct thread *thread)
+{
+    if (!counters)
+        parse_list();
+    thread_run(thread, open_totals, thread);
+}
+
+const struct source counters_source = {
+    .is_wanted = is_wanted,
+    .start = start,
+};

@@ -1,0 +1,39 @@
+/* PROFINJ_COUNTERS: events counted over the whole process, and on a thread for its regions. */
+#ifndef PROFINJ_EVENTS_COUNTERS_H
+#define PROFINJ_EVENTS_COUNTERS_H
+
+#include "preload/core/perf.h"
+#include "preload/dump/live_format.h"
+
+/* How many were asked for, available or not. Fixed once the process has started. */
+extern HIDDEN size_t counter_count;
+
+struct thread_counters {
+    struct perf_event events[DUMP_MAX_COUNTERS];
+};
+
+/* On the thread itself, with signals blocked. */
+void thread_counters_open(struct thread_counters *counters, struct thread *thread);
+void thread_counters_close(struct thread_counters *counters, struct thread *thread);
+
+/* On the thread itself, anywhere. Gives counter_count of them; one that is not open reads as 0. */
+void thread_counters_read(const struct thread_counters *counters, struct dump_count *counts);
+
+/* For an event that was opened with event_attributes(). */
+static inline bool count_read(const struct perf_event *event, struct dump_count *count)
+{
+    uint64_t values[3] = {0};
+    bool is_read = perf_event_is_open(event) && perf_event_read(event, values, COUNT_OF(values));
+    *count = (struct dump_count){values[0], values[1], values[2]};
+    return is_read;
+}
+
+static inline void count_add_change(struct dump_count *sum, const struct dump_count *before,
+                                    const struct dump_count *after)
+{
+    sum->value += EXCESS(after->value, before->value);
+    sum->enabled_ns += EXCESS(after->enabled_ns, before->enabled_ns);
+    sum->running_ns += EXCESS(after->running_ns, before->running_ns);
+}
+
+#endif

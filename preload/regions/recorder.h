@@ -1,0 +1,60 @@
+/*
+ * What a thread needs for its marks. It is made at the thread's first mark, and passes to a later
+ * thread when this one ends, so memory grows with the threads that run at once, not with all.
+ */
+#ifndef PROFINJ_REGIONS_RECORDER_H
+#define PROFINJ_REGIONS_RECORDER_H
+
+#include "preload/events/counters.h"
+#include "preload/regions/tree.h"
+#include "preload/sources/heap.h"
+
+enum {
+    /* Beyond this many open regions, the oldest are forgotten. */
+    RECORDER_MAX_OPEN = 1 << 15
+};
+
+/* A region that has begun, and the running totals at that moment. */
+struct open_region {
+    const struct region_link *link;
+    uint64_t start;
+    uint64_t ended;
+    struct heap_totals heap;
+    bool is_timed; /* false while paused, and for one that began before a fork */
+};
+
+struct recorder {
+    bool is_busy;
+    struct region_node *current;
+    uint32_t bottom; /* the open regions are from here up to `top`, modulo RECORDER_MAX_OPEN */
+    uint32_t top;
+    uint64_t ended;    /* regions so far */
+    uint64_t excluded; /* time that the library's slow paths took, which no region is charged */
+    struct thread_counters *counters; /* NULL unless some are asked for */
+    struct dump_count *open_counts;   /* counter_count of them for each of `open` */
+
+    _Atomic bool is_taken;
+    struct recorder *next;
+    struct region_tree tree;
+    struct open_region open[RECORDER_MAX_OPEN];
+};
+
+extern HIDDEN THREAD_LOCAL struct recorder *recorder_current;
+
+/* Gives the calling thread a recorder, or returns NULL. Not in a hook. */
+struct recorder *recorder_acquire(void);
+
+static ALWAYS_INLINE struct open_region *recorder_open(struct recorder *recorder, uint32_t level)
+{
+    return &recorder->open[level % RECORDER_MAX_OPEN];
+}
+
+/* Makes a node the one that the thread's samples carry. */
+static ALWAYS_INLINE void recorder_move(struct recorder *recorder, struct thread *thread,
+                                        struct region_node *node)
+{
+    recorder->current = node;
+    writer_set_context(&thread->writer, thread->number, node->id, 0);
+}
+
+#endif

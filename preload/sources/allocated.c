@@ -1,0 +1,42 @@
+/* The exact number and bytes of each thread's allocations, which the heap's fast path keeps. */
+#include "preload/sources/heap.h"
+#include "preload/sources/source.h"
+
+struct allocated_state {
+    const struct heap_counter *counter;
+    struct heap_totals written;
+};
+
+static bool is_wanted(void)
+{
+    return process_has_mode(DUMP_MODE_HEAP);
+}
+
+static void begin_thread(struct thread *thread)
+{
+    struct allocated_state *state = thread->source_state[SOURCE_ALLOCATED];
+    *state = (struct allocated_state){&heap_counter, heap_thread_totals()};
+}
+
+static void flush_thread(struct thread *self, struct thread *thread)
+{
+    struct allocated_state *state = thread->source_state[SOURCE_ALLOCATED];
+    /* Another thread may end meanwhile, and its storage with it. */
+    struct heap_counter counter;
+    if (thread == thread_current)
+        counter = heap_counter;
+    else if (!memory_read((uintptr_t)state->counter, &counter, sizeof counter) || !thread->is_live)
+        return;
+    struct heap_totals now = heap_totals_of(&counter);
+    if (now.count > state->written.count)
+        WRITE_RECORD(&self->writer, DUMP_ALLOCATED, now.count - state->written.count,
+                     EXCESS(now.bytes, state->written.bytes));
+    state->written = now;
+}
+
+const struct source allocated_source = {
+    .is_wanted = is_wanted,
+    .thread_state_size = sizeof(struct allocated_state),
+    .begin_thread = begin_thread,
+    .flush_thread = flush_thread,
+};

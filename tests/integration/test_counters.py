@@ -1,0 +1,179 @@
+"""Perf events, and `profinj stat`. Software events stand in for the processor's counters."""
+
+import json
+import re
+import struct
+
+import pytest
+from dump_builder import MS, DumpBuilder
+from harness import ANALYZER, LIBRARY, need, profinj, run, share_tolerance
+
+
+def events(*names):
+    rows = json.loads(profinj("events", "--format", "json", *names).stdout)["rows"]
+    return {row["name"]: row for row in rows}
+
+
+def need_event(name):
+    (event,) = events(name).values()
+    if not event["available"]:
+        pytest.skip(f"{name} cannot be counted: {event['reason']}")
+
+
+def figures(report):
+    return {row["name"]: row for row in report["rows"]}
+
+
+@pytest.fixture
+def busy(build):
+    return build("measuring/busy.c")
+
+
+@pytest.fixture
+def stat(tmp_path):
+    def run_stat(*arguments, **options):
+        profinj("stat", "--format", "json", "-o", tmp_path / "stat.json", *arguments, cwd=tmp_path,
+                **options)
+        return json.loads((tmp_path / "stat.json").read_text())
+
+    return run_stat
+
+
+def test_encodings_are_those_of_perf():
+    perf = need("perf")
+    listed = events()
+    names = [*listed, *(row["alias"] for row in listed.values() if row["alias"]), "r1a8"]
+    compared = 0
+    for name, event in events(*names).items():
+        said = run([perf, "stat", "-vv", "-e", name, "true"], status=None).stderr
+        attributes = said.partition("perf_event_attr:")[2].partition("---")[0]
+        fields = dict(re.findall(r"^ +(type|config) +(\w+)", attributes, re.MULTILINE))
+        compared += bool(attributes)
+        # On a hybrid processor perf puts the kind of core in the upper half.
+        assert not attributes or (event["type"], int(event["config"], 0)) == (
+            int(fields.get("type", "0")), int(fields.get("config", "0"), 0) % 2**32), name
+    assert compared > 0.8 * len(names)
+
+
+@pytest.mark.analyzer
+def test_events_gives_a_reason_for_each_that_is_missing():
+    listed = events()
+    assert {"cycles", "dTLB-load-misses", "page-faults", "task-clock"} < set(listed)
+    assert all(row["available"] != bool(row["reason"]) for row in listed.values())
+    assert not events("cs:u")["cs:u"]["available"]
+    assert "'cycels'" in profinj("events", "cycels", status=2).stderr
+
+
+def test_regions_count_events(build, record):
+    need_event("page-faults")
+    recording = record(build("measuring/marks.c"), "memory", MODE="cpu",
+                       COUNTERS="Page-Faults, task-clock,cs:u,nonsense")
+    rows = figures(recording.json("regions"))
+    assert 20000 <= rows["touch"]["Page-Faults"] <= 20020
+    assert 0 < rows["sleep"]["task-clock"] < rows["sleep"]["total_ns"]
+    assert rows["sleep"]["cs:u"] is None and "not available" in recording.text("regions")
+    assert "nonsense" in recording.stderr and "cs:u is not available" in recording.stderr
+
+
+def test_process_counts_events_on_all_threads(busy, record):
+    need_event("page-faults")
+    rows = figures(record(busy, "faults", MODE="cpu", COUNTERS="faults,cs:u").json("stat"))
+    assert 40000 <= rows["faults"]["value"] <= 41000
+    assert rows["cs:u"]["value"] is None and "kernel" in rows["cs:u"]["note"]
+
+
+@pytest.mark.analyzer
+@pytest.mark.parametrize("event", ["page-faults@50", "minor-faults"])
+def test_event_samples_stacks(event, busy, record):
+    need_event("page-faults")
+    recording = record(busy, "faults", EVENT=event)
+    report, functions = recording.report("event"), recording.functions("event")
+    assert report["total"] == pytest.approx(40000, rel=0.02)
+    assert functions["on_main"]["total"] / report["total"] == pytest.approx(
+        0.75, abs=share_tolerance(0.75, report["samples"]))
+
+
+def test_every_fault_can_be_sampled(record):
+    need_event("page-faults")
+    report = record("sh", "-c", "date; :", EVENT="page-faults@1").report("event")
+    assert report["samples"] > 20
+
+
+def test_clock_event_samples_time(busy, record):
+    need_event("task-clock")
+    report = record(busy, "user", EVENT="task-clock@1ms").report("event")
+    assert report["total"] == pytest.approx(150e6, rel=0.1) and report["samples"] > 100
+
+
+@pytest.mark.parametrize("settings, reason", [
+    ({"EVENT": "context-switches"}, "only in the kernel"),
+    ({"EVENT": "page-faults", "PERF": "off"}, "PROFINJ_PERF is off"),
+    ({"EVENT": "page-faults@x"}, "expected a name"),
+])
+def test_missing_event_is_explained_and_never_zero(settings, reason, record):
+    recording = record("true", **settings)
+    assert reason in recording.stderr and len(recording.stderr.splitlines()) == 1
+    profinj("report", "--metric", "event", recording.path, status=1)
+
+
+def test_stat_agrees_with_perf_stat(busy, tmp_path):
+    """Both watch the same run, so that the machine's load cannot come between them."""
+    need_event("task-clock")
+    said = run([need("perf"), "stat", "-x,", "-e", "task-clock,page-faults", "env",
+                f"LD_PRELOAD={LIBRARY}", "sh", "-c", f"{busy} faults; {busy} user; {busy} user"],
+               cwd=tmp_path).stderr
+    milliseconds, faults = (float(line.split(",")[0]) for line in said.splitlines())
+    rows = figures(json.loads(profinj("stat", "--format", "json", cwd=tmp_path).stdout))
+    assert rows["cpu"]["value"] == pytest.approx(milliseconds * MS, rel=0.02)
+    assert rows["faults"]["value"] == pytest.approx(faults, rel=0.02)
+
+
+@pytest.mark.analyzer
+def test_stat_repeats_and_counts_allocations(busy, stat):
+    report = stat("--repeat", "3", "--", busy, "faults")
+    rows = figures(report)
+    assert report["runs"] == 3
+    assert rows["faults"]["value"] == pytest.approx(40000, rel=0.02)
+    assert rows["cpu"]["min"] < rows["cpu"]["value"] < rows["cpu"]["max"]
+    assert 0 < rows["cpu"]["stddev"] < rows["cpu"]["max"] - rows["cpu"]["min"]
+    assert 1000 <= rows["allocations"]["value"] <= 1005
+    assert rows["peak-resident"]["value"] > 1000 * 4096
+    assert (rows["cycles"]["value"] or 0) > 0 or rows["cycles"]["note"]
+
+
+@pytest.mark.parametrize("how, kinds", [
+    ("user", {"computing"}), ("kernel", {"kernel"}), ("sleep", {"blocked"})])
+def test_stat_names_the_kind_of_problem(how, kinds, busy, stat):
+    report = stat("--", busy, how)
+    # One chain of multiplications may well finish few instructions a cycle.
+    assert report["kind"] in kinds or (how == "user" and figures(report)["ipc"]["value"] < 0.5)
+
+
+def test_stat_ends_as_the_program_does(busy, stat):
+    assert stat("--repeat", "5", "--", busy, "nothing", "7", status=7)["runs"] == 1
+
+
+def test_stat_of_a_static_program_has_the_kernels_totals(build, stat):
+    rows = figures(stat("--", build("measuring/busy.c", "-static"), "user"))
+    assert rows["cpu"]["value"] > 150e6 and rows["allocations"]["value"] is None
+
+
+def test_stat_leaves_the_programs_output_alone(tmp_path):
+    result = run([ANALYZER, "stat", "-o", "figures", "--", "echo", "hello"], cwd=tmp_path)
+    assert result.stdout == "hello\n" and "CPU time" in (tmp_path / "figures").read_text()
+
+
+@pytest.mark.analyzer
+@pytest.mark.parametrize("instructions, kind", [(200, "memory"), (1000, "computing")])
+def test_stat_scales_shared_counters(instructions, kind, tmp_path):
+    dump = DumpBuilder()
+    for name, count in (("cycles", (1000, 80, 80)), ("instructions", (instructions, 80, 40)),
+                        ("cache-misses", (0, 80, 0))):
+        dump.records.append((0, 18, struct.pack("<4x96s128s5Q", name.encode(), b"", 0, 0, *count)))
+    dump.cpu(dump.stack(0x1000), count=10)
+    dump.status(40 * MS)
+    report = json.loads(profinj("stat", "--format", "json", dump.write(tmp_path)).stdout)
+    rows = figures(report)
+    assert rows["instructions"]["value"] == 2 * instructions
+    assert "50.0%" in rows["instructions"]["note"] and rows["cache-misses"]["value"] is None
+    assert (rows["ipc"]["value"], report["kind"]) == (instructions / 500, kind)
