@@ -61,12 +61,13 @@ static void add_metric(struct callgrind *file, size_t column)
     double carry = 0;
     for (size_t i = profile->node_count - 1; i > 0; i--) {
         const struct profile_node *node = &profile->nodes[i];
-        if (self[i].value > 0) {
-            uint64_t value = round_carrying(self[i].value, &carry);
-            cost_at(file, node->frame, NULL)->values[column] += value;
-            weight_add(&total[i], (struct weight){(double)value, 0, self[i].samples});
-        }
-        if (total[i].value == 0 || node->parent == 0)
+        uint64_t value = round_carrying(self[i].value, &carry);
+        weight_add(&total[i], (struct weight){(double)value, 0, self[i].samples});
+        if (total[i].value == 0)
+            continue;
+        /* Even if that is 0: callgrind_annotate shows only the lines that have their own cost. */
+        cost_at(file, node->frame, NULL)->values[column] += value;
+        if (node->parent == 0)
             continue;
         weight_add(&total[node->parent], total[i]);
         struct cost *call =
@@ -147,7 +148,7 @@ static void write_event_name(FILE *out, enum metric metric)
 static void write_header(const struct callgrind *file)
 {
     const struct profile *profile = file->profile;
-    const struct profile_process *process = export_first_process(profile);
+    const struct profile_process *process = profile_first_process(profile);
     FILE *out = file->out;
     fprintf(out, "# callgrind format\nversion: 1\ncreator: profinj " PROFINJ_VERSION "\n");
     fprintf(out, "pid: %u\n", process->dump->header.pid);

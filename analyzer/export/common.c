@@ -42,18 +42,9 @@ size_t export_metrics(const struct profile *profile, enum metric metrics[METRIC_
     return count;
 }
 
-const struct profile_process *export_first_process(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->process_count; i++) {
-        if (profile->processes[i].is_selected)
-            return &profile->processes[i];
-    }
-    return &profile->processes[0];
-}
-
 uint64_t export_interval_ns(const struct profile *profile)
 {
-    uint32_t hz = export_first_process(profile)->dump->header.hz;
+    uint32_t hz = profile_first_process(profile)->dump->header.hz;
     return 1000000000 / (hz ? hz : 1);
 }
 
@@ -75,9 +66,10 @@ char *export_thread_label(const struct profile *profile, uint32_t index)
 {
     const struct profile_thread *thread = &profile->threads[index];
     const char *program = profile->processes[thread->process].name;
-    if (profile->totals.process_count > 1 && strcmp(program, thread->name) != 0)
-        return xasprintf("%s: %s (%u)", program, thread->name, thread->facts->tid);
-    return xasprintf("%s (%u)", thread->name, thread->facts->tid);
+    bool names_program = profile->totals.process_count > 1 && strcmp(program, thread->name) != 0;
+    AUTO_FREE char *name =
+        names_program ? xasprintf("%s: %s", program, thread->name) : xstrdup(thread->name);
+    return thread->facts->tid ? xasprintf("%s (%u)", name, thread->facts->tid) : xstrdup(name);
 }
 
 static int compare_by_thread_and_time(const void *left, const void *right)

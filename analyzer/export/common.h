@@ -21,9 +21,6 @@ char *export_change_text(const struct change *change);
 /* Fills `metrics` with those gathered, the profile's own first, and returns their number. */
 size_t export_metrics(const struct profile *profile, enum metric metrics[METRIC_COUNT]);
 
-/* The first process that passes the filters: it names the run, and its settings stand for all. */
-const struct profile_process *export_first_process(const struct profile *profile);
-
 /* The time between two samples of a thread, as it was asked for. */
 uint64_t export_interval_ns(const struct profile *profile);
 

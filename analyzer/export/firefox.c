@@ -70,7 +70,7 @@ static void write_notes(const struct profile *profile, struct json *json)
 
 static void write_meta(const struct profile *profile, size_t selected_thread, struct json *json)
 {
-    const struct profile_process *process = export_first_process(profile);
+    const struct profile_process *process = profile_first_process(profile);
     json_begin_object(json, "meta");
     json_integer(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     json_integer(json, "version", GECKO_VERSION);

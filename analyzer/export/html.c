@@ -153,7 +153,8 @@ static void write_place(struct page *page, const char *key, const struct frame *
 {
     struct symbols *symbols = page->tree.profiles[AFTER]->symbols;
     json_begin_object(&page->json, key);
-    json_inert_string(&page->json, "name",
+    json_inert_string(&page->json, "name", frame ? frame->function->name : "");
+    json_inert_string(&page->json, "short",
                       frame ? symbols_short_name(symbols, frame->function) : "");
     if (frame)
         page_write_line(page, frame->function->module, frame->file, frame->line);

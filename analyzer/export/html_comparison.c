@@ -20,11 +20,12 @@ static void write_total(struct page *page, const struct changed_total *total)
 static void write_overview(struct page *page, const struct comparison *comparison)
 {
     struct json *json = &page->json;
-    json_inert_string(json, "title", export_first_process(comparison->profiles[AFTER])->name);
+    json_inert_string(json, "title", profile_first_process(comparison->profiles[AFTER])->name);
     json_begin_array(json, "commands");
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-        AUTO_FREE char *line = xasprintf("%s: %s", side == BEFORE ? "before" : "after",
-                                         export_first_process(comparison->profiles[side])->command);
+        AUTO_FREE char *line =
+            xasprintf("%s: %s", side == BEFORE ? "before" : "after",
+                      profile_first_process(comparison->profiles[side])->command);
         json_inert_string(json, NULL, line);
     }
     json_end_array(json);

@@ -30,6 +30,8 @@ static void write_filters(struct json *json, const struct filter *filter)
         fprintf(out, " --from %gs", (double)filter->from_ns / 1e9);
     if (filter->to_ns)
         fprintf(out, " --to %gs", (double)filter->to_ns / 1e9);
+    if (filter->calls != FILTER_ALL_CALLS)
+        fputs(filter->calls == FILTER_FIRST_CALL ? " --first-call" : " --later-calls", out);
     if (filter->user_code)
         fputs(" --user-code", out);
     if (fclose(out) != 0)
@@ -85,7 +87,7 @@ static void write_facts(struct page *page, const struct profile *profile)
 
 void page_write_overview(struct page *page, const struct profile *profile)
 {
-    const struct profile_process *process = export_first_process(profile);
+    const struct profile_process *process = profile_first_process(profile);
     json_inert_string(&page->json, "title", process->name);
     json_begin_array(&page->json, "commands");
     json_inert_string(&page->json, NULL, process->command);

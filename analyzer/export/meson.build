@@ -21,7 +21,14 @@ analyzer_sources += files(
 
 assets = {
   'page_body': files('page/page.html'),
-  'page_style': files('page/theme.css', 'page/shell.css', 'page/views.css'),
+  'page_style': files(
+    'page/theme.css',
+    'page/shell.css',
+    'page/overview.css',
+    'page/timeline.css',
+    'page/flame.css',
+    'page/tables.css',
+  ),
   'page_script': files(
     'page/boxes.js',
     'page/data.js',

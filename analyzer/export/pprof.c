@@ -226,7 +226,7 @@ static void put_facts(struct pprof *pprof)
 {
     const struct profile *profile = pprof->profile;
     const struct filter *filter = &profile->query.filter;
-    const struct profile_process *process = export_first_process(profile);
+    const struct profile_process *process = profile_first_process(profile);
     uint64_t end_ns =
         filter->to_ns && filter->to_ns < profile->end_ns ? filter->to_ns : profile->end_ns;
     for (size_t i = 0; i < pprof->metric_count; i++)

@@ -91,7 +91,7 @@ void speedscope_write(const struct export_job *job)
 {
     const struct profile *profile = job->profile;
     AUTO_FREE uint32_t *path = xcalloc(profile_max_depth(profile), sizeof(*path));
-    AUTO_FREE char *name = xasprintf("%s: %s", export_first_process(profile)->name,
+    AUTO_FREE char *name = xasprintf("%s: %s", profile_first_process(profile)->name,
                                      metric_table[profile->metric].title);
     struct speedscope file = {profile, {.out = job->out, .compact = true}, .path = path};
     json_begin_object(&file.json, NULL);

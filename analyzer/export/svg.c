@@ -196,7 +196,7 @@ static void write_box(const struct picture *picture, uint32_t node)
 
 static void write_head(const struct picture *picture)
 {
-    const struct profile_process *process = export_first_process(picture->tree.profiles[AFTER]);
+    const struct profile_process *process = profile_first_process(picture->tree.profiles[AFTER]);
     FILE *out = picture->out;
     fprintf(out, "<text id=\"title\" x=\"%d\" y=\"26\">", MARGIN);
     write_text(out, process->name, NOTE_LENGTH / 4);
@@ -236,7 +236,9 @@ static void write_picture(const struct picture *picture, const struct warnings *
         fprintf(out, "<text class=\"warning\" x=\"%d\" y=\"%zu\">", MARGIN,
                 graph_end + (i + 1) * ROW_HEIGHT);
         write_text(out, warnings->items[i].text, NOTE_LENGTH);
-        fputs("</text>\n", out);
+        fputs("<title>", out);
+        write_text(out, warnings->items[i].text, SIZE_MAX);
+        fputs("</title></text>\n", out);
     }
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", asset_picture_script);
 }

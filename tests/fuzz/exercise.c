@@ -97,7 +97,7 @@ static void print_profile(struct profile *profile, uint32_t choice)
     }
     overview_print(profile, out);
     print_info(profile, out);
-    folded_write(profile, out);
+    folded_write(&(struct export_job){.profile = profile, .out = out});
     fclose(out);
 }
 

@@ -41,7 +41,7 @@
  * @property {number[]} samples
  */
 
-/** @typedef {{name: string, file: number, line: number}} Place */
+/** @typedef {{name: string, short: string, file: number, line: number}} Place */
 /** @typedef {{label: string, value: string, detail: string}} Fact */
 
 /**

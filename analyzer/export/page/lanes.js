@@ -18,6 +18,8 @@
  * @property {Layer[]} layers from the back to the front
  */
 
+const NEGLIGIBLE_SHARE = 0.002;
+
 /** @param {ArrayLike<number>} values */
 function largest(values) {
   return Math.max(0, ...Array.from(values));
@@ -36,7 +38,7 @@ function spreadBack(values, capacity) {
 }
 
 /**
- * The threads that have any of the metric, the busiest first.
+ * The busiest first, without those that together have next to nothing.
  * @param {Series} series
  */
 function busyThreads(series) {
@@ -45,7 +47,10 @@ function busyThreads(series) {
   series.thread.forEach((thread, i) =>
     totals.set(thread, (totals.get(thread) ?? 0) + series.value[i]),
   );
-  return [...totals].sort((a, b) => b[1] - a[1]).map(([thread]) => thread);
+  const ranked = [...totals].sort((a, b) => b[1] - a[1]);
+  let spare = NEGLIGIBLE_SHARE * ranked.reduce((sum, [, total]) => sum + total, 0);
+  while (ranked.length > 1 && (spare -= ranked[ranked.length - 1][1]) > 0) ranked.pop();
+  return ranked.map(([thread]) => thread);
 }
 
 /**
@@ -66,9 +71,10 @@ export function threadLanes(data, series, found, limit) {
     matching: new Float64Array(data.bucket_count),
   }));
   series.value.forEach((value, i) => {
-    const { all, matching } = sums[laneOf.get(series.thread[i]) ?? shown.length];
-    all[series.bucket[i]] += value;
-    if (found?.[series.node[i]]) matching[series.bucket[i]] += value;
+    const sum = sums[laneOf.get(series.thread[i]) ?? shown.length];
+    if (!sum) return;
+    sum.all[series.bucket[i]] += value;
+    if (found?.[series.node[i]]) sum.matching[series.bucket[i]] += value;
   });
 
   const isTime = series.unit === "ns";

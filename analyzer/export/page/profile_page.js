@@ -45,7 +45,11 @@ export class ProfilePage {
         { id: "source", label: "Source" },
         ...(data.pairs.length > 0 ? [{ id: "pairs", label: "Page faults" }] : []),
       ],
-      measures: data.series.map(({ name, title }) => ({ label: name, title })),
+      measures: data.series.map(({ name, title, value }) => ({
+        label: name,
+        title,
+        isEmpty: !value.some(Boolean),
+      })),
       firstMeasure: data.series.findIndex(({ name }) => name === data.metric),
       draw: () => this.draw(),
       clear: () => this.narrow({ range: null, thread: null }),
@@ -159,7 +163,7 @@ export class ProfilePage {
     head.append(
       where
         ? button("link", where, () => this.showSource(place))
-        : element("span", "muted", place.name),
+        : element("span", "muted", place.short),
     );
     return element(
       "article",
@@ -195,7 +199,8 @@ export class ProfilePage {
       `${this.series().title}: ${readable(this.values().total[0], this.series().unit)}`;
     if (panel === "flame") this.flame.show(this.flameModel(), found?.functions ?? null);
     else if (panel === "functions" || panel === "lines") this.tables.drawCosts(panel);
-    else if (panel === "source") this.source.show(this.sourceColumns());
+    else if (panel === "source")
+      this.source.show(this.sourceColumns(), this.stacks.blame(this.values()));
     else this.tables.drawPairs();
   }
 }

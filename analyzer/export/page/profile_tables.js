@@ -47,8 +47,8 @@ export class ProfileTables {
       {
         title: titles[0],
         className: "name",
-        key: (item) => placeOf(item).name,
-        content: (item) => element("span", { title: placeOf(item).name }, placeOf(item).name),
+        key: (item) => placeOf(item).short,
+        content: (item) => element("span", { title: placeOf(item).name }, placeOf(item).short),
       },
       {
         title: titles[1],
@@ -71,10 +71,8 @@ export class ProfileTables {
     const scale = { unit: page.series().unit, whole: page.values().total[0] };
     const functionOf = (/** @type {number} */ row) => (isByLine ? sites.function[row] : row);
     const placeOf = (/** @type {number} */ row) => {
-      const { short: name, file, line } = functions[functionOf(row)];
-      return isByLine
-        ? { name, file: sites.file[row], line: sites.line[row] }
-        : { name, file, line };
+      const info = functions[functionOf(row)];
+      return isByLine ? { ...info, file: sites.file[row], line: sites.line[row] } : info;
     };
     /** @type {Column<number>[]} */
     const columns = [

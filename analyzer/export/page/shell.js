@@ -6,6 +6,8 @@ import { counted } from "./units.js";
 
 /** @import { Overview } from "./data.js" */
 
+/** @typedef {{label: string, title?: string, isEmpty?: boolean}} Option */
+
 const OPEN_WARNINGS = 2;
 
 /** @param {Overview} overview */
@@ -31,7 +33,7 @@ export function drawOverview({ title, commands, facts, warnings, started }) {
 export class Choice {
   /**
    * @param {HTMLElement} host
-   * @param {{label: string, title?: string}[]} options
+   * @param {Option[]} options
    * @param {() => void} onChange
    * @param {number} index of the one that is chosen at first
    */
@@ -39,8 +41,8 @@ export class Choice {
     this.index = index;
     this.onChange = onChange;
     this.isTabs = host.role === "tablist";
-    this.buttons = options.map(({ label, title }, index) => {
-      const made = button("", label, () => this.choose(index));
+    this.buttons = options.map(({ label, title, isEmpty }, index) => {
+      const made = button(isEmpty ? "muted" : "", label, () => this.choose(index));
       return Object.assign(made, { role: this.isTabs ? "tab" : "radio", title: title ?? "" });
     });
     host.append(...this.buttons);
@@ -99,7 +101,7 @@ export class Shell {
   /**
    * @param {object} page
    * @param {{id: string, label: string}[]} page.panels
-   * @param {{label: string, title?: string}[]} page.measures what the widths may stand for
+   * @param {Option[]} page.measures what the widths may stand for
    * @param {number} [page.firstMeasure]
    * @param {() => void} page.draw
    * @param {() => void} [page.clear] for the Escape key, when there is no search to end
@@ -144,7 +146,7 @@ export class Shell {
    */
   open(id, takesFocus = false) {
     this.tabs.choose(this.panels.findIndex((panel) => panel.id === id));
-    if (takesFocus) byId(id === "flame" ? "flame-canvas" : id).focus();
+    if (takesFocus) (byId(id).querySelector("canvas") ?? byId(id)).focus();
   }
 
   /** @param {string} text */

@@ -38,6 +38,8 @@ export class SourceView {
   place = null;
   /** @type {SourceColumn[]} the first two are the metric's self and total */
   columns = [];
+  /** @type {Float64Array} */
+  blame = new Float64Array();
   isUnfolded = false;
   mustReveal = false;
 
@@ -56,8 +58,12 @@ export class SourceView {
     this.mustReveal = true;
   }
 
-  /** @param {SourceColumn[]} columns */
-  show(columns) {
+  /**
+   * @param {SourceColumn[]} columns
+   * @param {Float64Array} blame tells which sites are hottest
+   */
+  show(columns, blame) {
+    this.blame = blame;
     this.columns = columns;
     this.draw();
   }
@@ -65,21 +71,21 @@ export class SourceView {
   /** The files that have any cost: those with text first, and then the hottest. */
   rankedFiles() {
     const { files, sites } = this.data;
-    const [self, total] = this.columns;
+    const [, total] = this.columns;
     const ranks = files.map(({ lines }, file) => ({
       file,
       hasText: Number(Boolean(lines)),
-      self: 0,
+      heat: 0,
       reach: 0,
     }));
     sites.file.forEach((file, site) => {
       if (file < 0) return;
-      ranks[file].self += self.bySite[site];
+      ranks[file].heat += this.blame[site];
       ranks[file].reach += total.bySite[site];
     });
     return ranks
       .filter(({ reach }) => reach > 0)
-      .sort((a, b) => b.hasText - a.hasText || b.self - a.self || b.reach - a.reach);
+      .sort((a, b) => b.hasText - a.hasText || b.heat - a.heat || b.reach - a.reach);
   }
 
   /**
@@ -100,15 +106,24 @@ export class SourceView {
     return costs;
   }
 
-  /** @param {{file: number, self: number, hasText: number}} rank */
-  drawFileButton({ file, self, hasText }) {
+  /** @param {number} file */
+  hottestLine(file) {
+    const { sites } = this.data;
+    const own = [...sites.file.keys()].filter(
+      (site) => sites.file[site] === file && sites.line[site] > 0,
+    );
+    return sites.line[own.sort((a, b) => this.blame[b] - this.blame[a])[0]];
+  }
+
+  /** @param {{file: number, heat: number, hasText: number}} rank */
+  drawFileButton({ file, heat, hasText }) {
     const name = element("span", {}, placeName(this.data.files, { file, line: 0 }));
     const made = button(hasText ? "" : "muted", name, () => {
       this.goTo({ file, line: 0 });
       this.draw();
     });
     made.title = this.data.files[file].path;
-    made.append(element("small", {}, percent(self, this.columns[0].whole)));
+    made.append(element("small", {}, percent(heat, this.columns[0].whole)));
     return made;
   }
 
@@ -134,8 +149,7 @@ export class SourceView {
    */
   drawLines({ file, line }) {
     const costs = this.costsOf(file);
-    const hottest = [...costs].sort(([, a], [, b]) => b[0] - a[0] || b[1] - a[1])[0]?.[0];
-    const marked = line || hottest;
+    const marked = line || this.hottestLine(file);
     const near = new Set();
     for (const centre of [marked, ...costs.keys()])
       for (let step = -CONTEXT_LINES; step <= CONTEXT_LINES; step++) near.add(centre + step);

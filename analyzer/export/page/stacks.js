@@ -58,6 +58,24 @@ export class Stacks {
   }
 
   /**
+   * For each site, its own cost. The program's sites also get that of the system code they call.
+   * @param {Weights} weights
+   */
+  blame({ self }) {
+    const isUser = this.data.functions.map(({ kind }) => kind === "user");
+    const userNode = new Uint32Array(this.count);
+    const bySite = new Float64Array(this.data.sites.line.length);
+    for (let node = 1; node < this.count; node++) {
+      const user = (userNode[node] = isUser[this.function[node]]
+        ? node
+        : userNode[this.parent[node]]);
+      bySite[this.site[node]] += self[node];
+      if (user > 0 && user !== node) bySite[this.site[user]] += self[node];
+    }
+    return bySite;
+  }
+
+  /**
    * Marks each node whose stack holds one of the functions.
    * @param {boolean[]} functions
    */

@@ -11,7 +11,7 @@ import {
 } from "./dom.js";
 import { memoryLanes, threadLanes } from "./lanes.js";
 import { themeValue } from "./theme.js";
-import { readable } from "./units.js";
+import { readable, readableTime } from "./units.js";
 
 /** @import { ProfileData, Series } from "./data.js" */
 /** @import { Lane } from "./lanes.js" */
@@ -56,7 +56,7 @@ function axisTicks({ start_ns, bucket_ns, bucket_count }, width) {
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const ticks = [];
   for (let n = Math.ceil(start_ns / step); n * step < start_ns + span - least / 2; n++) {
-    const tick = element("span", {}, readable(n * step, "ns"));
+    const tick = element("span", {}, readableTime(n * step));
     tick.style.left = `${(100 * (n * step - start_ns)) / span}%`;
     ticks.push(tick);
   }
@@ -116,7 +116,7 @@ export class Timeline {
 
   /** @param {number} bucket */
   timeOf(bucket) {
-    return readable(this.data.start_ns + bucket * this.data.bucket_ns, "ns");
+    return readableTime(this.data.start_ns + bucket * this.data.bucket_ns);
   }
 
   /** @param {MouseEvent} event */

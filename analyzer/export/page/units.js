@@ -23,6 +23,15 @@ export function readable(value, unit) {
 }
 
 /**
+ * A point in the run, to as many digits as it has: "2 s", "12.35 s".
+ * @param {number} ns
+ */
+export function readableTime(ns) {
+  const scale = Math.min(3, Math.floor(Math.log10(Math.max(ns, 1)) / 3));
+  return ns === 0 ? "0" : `${Number((ns / 1000 ** scale).toFixed(6))} ${SCALES.ns.names[scale]}`;
+}
+
+/**
  * @param {number} part
  * @param {number} whole
  */

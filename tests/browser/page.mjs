@@ -1,0 +1,205 @@
+// Scenarios for the HTML page. They use it as a person would, and return what it then shows.
+
+const ROW_HEIGHT = 22;
+
+/** The page draws before the next frame. */
+function settle(page) {
+  return page.evaluate(
+    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+  );
+}
+
+async function textOf(page, selector) {
+  await settle(page);
+  return page.locator(selector).first().textContent();
+}
+
+async function press(page, ...keys) {
+  for (const key of keys) {
+    await page.keyboard.press(key);
+    await settle(page);
+  }
+}
+
+async function openTab(page, name) {
+  await page.getByRole("tab", { name }).click();
+  await settle(page);
+}
+
+/** The texts of each row's cells. A cost is given by its share. */
+async function rowsOf(page, table) {
+  await settle(page);
+  return page
+    .locator(`${table} tbody tr`)
+    .evaluateAll((rows) =>
+      rows.map((row) =>
+        [...row.cells].map((cell) => (cell.querySelector(".share") ?? cell).textContent),
+      ),
+    );
+}
+
+/** Moves the mouse over a part of the width of an element, and some pixels below its top. */
+async function pointAt(page, selector, part, down) {
+  await page.locator(selector).scrollIntoViewIfNeeded();
+  const { x, y, width } = await page.locator(selector).boundingBox();
+  await page.mouse.move(x + width * part, y + down);
+}
+
+/** Goes down the flame graph at a part of its width, until the tooltip names a function. */
+async function pointAtBox(page, part, name) {
+  for (let row = 0; row < 20; row++) {
+    await pointAt(page, "#flame-canvas", part, (row + 0.5) * ROW_HEIGHT);
+    if ((await page.locator("#tooltip b").allTextContents())[0] === name) return;
+  }
+  throw new Error(`no box of ${name} at ${part} of the width`);
+}
+
+async function click(page) {
+  await page.mouse.down();
+  await page.mouse.up();
+  await settle(page);
+}
+
+async function drag(page, from, to) {
+  await pointAt(page, "#track", from, 30);
+  await page.mouse.down();
+  await pointAt(page, "#track", to, 30);
+  await page.mouse.up();
+}
+
+export async function byMouse(page) {
+  const seen = {
+    total: await textOf(page, "#total"),
+    lanes: await page.locator("#lane-labels > *").allTextContents(),
+  };
+  await pointAtBox(page, 0.1, "first_phase");
+  await click(page);
+  await pointAtBox(page, 0.9, "first_phase");
+  seen.zoomed = await textOf(page, "#flame-details");
+  await page.getByRole("button", { name: "Invert" }).click();
+  await pointAt(page, "#flame-canvas", 0.01, 1.5 * ROW_HEIGHT);
+  seen.invertedFirst = await textOf(page, "#tooltip b");
+
+  await page.locator("#search").fill("^SECOND_|no such name");
+  seen.found = await textOf(page, "#found");
+  await page.locator("#search").fill("");
+
+  await openTab(page, "Functions");
+  seen.functions = await rowsOf(page, "#functions");
+  await page.getByRole("button", { name: /^Function/ }).click();
+  seen.byName = (await rowsOf(page, "#functions")).map((row) => row[3]);
+
+  await page.getByRole("button", { name: /^worker/ }).click();
+  seen.inWorker = await rowsOf(page, "#functions");
+  await page.locator(".chip").click();
+
+  await page.getByRole("radio", { name: "alloc", exact: true }).click();
+  await openTab(page, "Lines");
+  seen.allocatingLines = await rowsOf(page, "#lines");
+  await page.locator("#lines td button").first().click();
+  seen.source = await textOf(page, ".marked");
+  await openTab(page, "Page faults");
+  seen.pairs = await rowsOf(page, "#pairs");
+  return seen;
+}
+
+export async function timeRange(page) {
+  await openTab(page, "Functions");
+  await drag(page, 0.4, 0.15);
+  return { range: await textOf(page, ".chip"), functions: await rowsOf(page, "#functions") };
+}
+
+export async function byKeyboard(page) {
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const seen = { light: await background() };
+  await page.emulateMedia({ colorScheme: "dark" });
+  await settle(page);
+  seen.dark = await background();
+  await press(page, "d");
+  seen.toggled = await background();
+
+  await press(page, "1", "i", "ArrowDown", "ArrowDown", "Enter");
+  seen.caller = await textOf(page, "#flame-details b");
+  seen.isZoomed = [await page.locator("#reset-zoom").isVisible()];
+  await press(page, "Escape");
+  seen.isZoomed.push(await page.locator("#reset-zoom").isVisible());
+  await press(page, "ArrowDown", "s");
+  seen.source = await textOf(page, ".marked");
+
+  await press(page, "/", ..."mid", "Enter", "m");
+  seen.search = await page.locator("#search").inputValue();
+  seen.metric = await textOf(page, "#measures [aria-checked=true]");
+  await press(page, "Escape", "t", "ArrowRight", "Shift+ArrowRight");
+  seen.ranges = [await page.locator(".chip").count()];
+  await press(page, "Escape");
+  seen.ranges.push(await page.locator(".chip").count());
+  return seen;
+}
+
+export async function everyView(page) {
+  let text = "";
+  await pointAt(page, "#flame-canvas", 0.5, ROW_HEIGHT * 1.5);
+  for (const name of await page.getByRole("tab").allTextContents()) {
+    await openTab(page, name);
+    if (name === "Source" && (await page.locator(".fold button").count()) > 0)
+      await page.locator(".fold button").first().click();
+    text += await page.locator("td [title]").evaluateAll((all) => all.map((cell) => cell.title));
+    text += (await textOf(page, "header")) + (await textOf(page, "main"));
+  }
+  return {
+    text,
+    scripts: await page.locator("script").count(),
+    injected: await page.locator("#x").count(),
+  };
+}
+
+/** Red, green and blue at the left end of a row of the flame graph, above its label. */
+async function colourOfRow(page, row) {
+  await settle(page);
+  return page
+    .locator("#flame-canvas")
+    .evaluate(
+      (canvas, y) => [...canvas.getContext("2d").getImageData(20, y, 1, 1).data].slice(0, 3),
+      row * ROW_HEIGHT + 2,
+    );
+}
+
+export async function comparison(page) {
+  await press(page, "1", "i", "ArrowDown");
+  const seen = { after: [await textOf(page, "#flame-details"), await colourOfRow(page, 1)] };
+  await press(page, "ArrowUp", "m", "ArrowDown");
+  seen.before = [await textOf(page, "#flame-details"), await colourOfRow(page, 1)];
+  await openTab(page, "Functions");
+  seen.changes = await rowsOf(page, "#functions");
+  return seen;
+}
+
+/** Also the time from each action to the frame that shows it, which no test should judge. */
+export async function manyStacks(page) {
+  const milliseconds = {
+    load: await page.evaluate(() => performance.getEntriesByType("navigation")[0].duration),
+  };
+  const steps = {
+    zoom: ["1", "ArrowDown", "ArrowDown", "ArrowDown", "Enter"],
+    invert: ["i"],
+    search: ["/", "1"],
+    range: ["Escape", "t", "ArrowRight"],
+    move: ["ArrowRight"],
+    functions: ["Escape", "2"],
+    lines: ["3"],
+  };
+  await settle(page);
+  for (const [name, keys] of Object.entries(steps)) {
+    await press(page, ...keys.slice(0, -1));
+    const start = performance.now();
+    await press(page, keys.at(-1));
+    milliseconds[name] = Math.round(performance.now() - start);
+  }
+  const elements = await page.locator("*").count();
+  return {
+    milliseconds,
+    elements,
+    total: await textOf(page, "#total"),
+    rows: await rowsOf(page, "#functions"),
+  };
+}

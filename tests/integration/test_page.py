@@ -1,0 +1,152 @@
+"""Headless Chromium uses the HTML page, which must show what the terminal reports show."""
+
+import json
+import random
+import re
+from decimal import ROUND_HALF_UP, Decimal
+from xml.etree import ElementTree
+
+import pytest
+from dump_builder import DumpBuilder
+from export_tools import SOURCE, WORKER, browse, export
+from harness import Recording, line_of, profinj
+
+BASE = 0x100000
+STACKS_IN_DUMP = 10_000  # the builder writes a single chunk
+
+
+def share(part, whole):
+    """Rounded as JavaScript does, where a tie goes up."""
+    return f"{Decimal(100 * part / whole).quantize(Decimal('0.1'), ROUND_HALF_UP)}%"
+
+
+def shares(report):
+    """Each function with its self and total, as the page's table gives them."""
+    return {(row["function"], *(share(row[key], report["total"]) for key in ("self", "total")))
+            for row in report["rows"]}
+
+
+def shown_shares(rows):
+    return {(row[3], row[0], row[1]) for row in rows}
+
+
+def place(mark):
+    return f"{SOURCE}:{line_of(SOURCE, mark)}"
+
+
+def synthetic(directory, samples):
+    """A run of stacks in one missing module, from pairs of offsets and a number of samples."""
+    samples = list(samples)
+    for first in range(0, len(samples), STACKS_IN_DUMP):
+        dump = DumpBuilder(pid=100 + first)
+        dump.module("/gone/app", BASE, build_id=b"same")
+        for offsets, count in samples[first:first + STACKS_IN_DUMP]:
+            dump.cpu(dump.stack(*(BASE + offset for offset in offsets)), count)
+        dump.write(directory / "run")
+    return Recording(directory, "", "", 0)
+
+
+def test_by_mouse(build, record):
+    phases = record(build(SOURCE))
+    seen = browse("byMouse", export(phases, "html"))
+    report = phases.report()
+    totals = {name: total for name, _, total in shares(report)}
+
+    value, unit = seen["total"].removeprefix("CPU time: ").split()
+    assert float(value) * {"ms": 1e6, "s": 1e9}[unit] == pytest.approx(report["total"], rel=0.005)
+    lanes = " ".join(seen["lanes"])
+    assert all(name in lanes for name in ("two_phases", "worker", "Heap", "Page faults"))
+    assert seen["zoomed"].startswith("first_phase") and totals["first_phase"] in seen["zoomed"]
+    assert seen["invertedFirst"] == report["rows"][0]["function"]
+    assert seen["found"] == f"1 function, {totals['second_phase']}"
+    assert shown_shares(seen["functions"]) == shares(report)
+    assert seen["byName"] == sorted(row[3] for row in seen["functions"])
+
+    worker = phases.report("cpu", "function", "--thread", "worker")
+    assert shown_shares(seen["inWorker"]) == shares(worker)
+    assert WORKER in (row[3] for row in seen["inWorker"])
+
+    assert seen["allocatingLines"][0][3:5] == ["allocate_buffer", place("owner line")]
+    assert "malloc(BUFFER_SIZE)" in seen["source"] and "24.0 MiB" in seen["source"]
+    assert seen["pairs"][0][1:5] == ["touch_buffer", place("toucher line"),
+                                     "allocate_buffer", place("owner line")]
+
+
+def test_a_dragged_range_is_that_of_from_and_to(tmp_path):
+    # Samples end on the buckets' edges, so the window for `report` stops just short of the last.
+    run = synthetic(tmp_path / "data",
+                    [([0x10, 0x20], 50), ([0x10, 0x30], 50), ([0x10, 0x40], 100)])
+    seen = browse("timeRange", export(run, "html"))
+    start, end = map(int, re.fullmatch(r"(\d+) ms to (\d+) ms", seen["range"]).groups())
+    assert (start, end) == pytest.approx((0.15 * 800, 0.4 * 800), abs=5)
+    report = run.report("cpu", "function", "--from", f"{start}ms", "--to", f"{end - 1}ms")
+    assert shown_shares(seen["functions"]) == shares(report)
+    assert {row["function"] for row in report["rows"]} == {"app+0x10", "app+0x20", "app+0x30"}
+
+
+def test_by_keyboard_in_light_and_dark(build, record):
+    seen = browse("byKeyboard", export(record(build(SOURCE)), "html"))
+    brightness = {key: int(re.search(r"\d+", seen[key])[0]) for key in ("light", "dark", "toggled")}
+    assert brightness["dark"] < 64 and brightness["light"] == brightness["toggled"] > 192
+    assert seen["caller"] == "first_phase" and seen["isZoomed"] == [True, False]
+    assert "inlined line" in seen["source"]
+    assert (seen["search"], seen["metric"], seen["ranges"]) == ("mid", "alloc", [1, 0])
+
+
+@pytest.mark.analyzer
+def test_no_source_leaves_the_text_out(build, record):
+    phases = record(build(SOURCE))
+    assert "toucher line" in export(phases, "html").read_text()
+    assert "toucher line" not in export(phases, "html", "--no-source").read_text()
+
+
+def test_an_empty_selection_shows_its_filter_and_warning(build, record):
+    path = export(record(build(SOURCE)), "html", "--focus", "absent")
+    data = json.loads(re.search(r'"application/json">(.*?)</script>', path.read_text(), re.S)[1])
+    text = browse("everyView", path)["text"]
+    assert "filtered by --focus absent" in text and "Nothing in this selection" in text
+    assert data["warnings"] and all(warning in text for warning in data["warnings"])
+
+
+def test_a_hundred_thousand_stacks(tmp_path):
+    generator = random.Random(1)
+    stacks = ([0x10 * (1 + number // 10**digit % 10 + 10 * digit) for digit in range(5)]
+              + [0x1000 + 0x10 * int(generator.paretovariate(0.5) % 3000) for _ in range(5)]
+              for number in range(100_000))
+    run = synthetic(tmp_path / "data", ((stack, 1) for stack in stacks))
+    seen = browse("manyStacks", export(run, "html"))
+    print(seen["milliseconds"])
+    assert seen["total"] == "CPU time: 400 s" and seen["elements"] < 10_000
+    assert shown_shares(seen["rows"]) <= shares(run.report())
+    assert len(seen["rows"]) == 200
+
+
+class TestDifferentialFlameGraph:
+    @pytest.fixture
+    def runs(self, tmp_path):
+        """app+0x20 grows, app+0x30 shrinks, and app+0x40 changes by no more than chance."""
+        stacks = [[0x10, 0x20], [0x10, 0x30], [0x10, 0x40]]
+        return [synthetic(tmp_path / name, zip(stacks, counts)).path
+                for name, counts in (("before", (100, 300, 50)), ("after", (400, 100, 52)))]
+
+    @pytest.mark.analyzer
+    def test_as_a_picture(self, runs):
+        picture = ElementTree.fromstring(profinj("diff", "--format", "svg", *runs).stdout)
+        boxes = {box.get("data-name"): box for box in picture.iterfind(".//*[@data-name]")}
+        colours = {name: bytes.fromhex(box[1].get("fill")[1:]) for name, box in boxes.items()}
+        redness = {name: red - blue for name, (red, _, blue) in colours.items()}
+        assert redness["app+0x20"] > 50 and redness["app+0x30"] < -50
+        assert abs(redness["app+0x40"]) < 20
+        assert boxes["app+0x20"][0].text == "app+0x20 (400 ms → 1.60 s, +300.0%)"
+        assert boxes["app+0x40"][0].text.endswith("+4.0%, within sampling error)")
+
+    def test_as_a_page(self, runs, tmp_path):
+        path = tmp_path / "diff.html"
+        profinj("diff", "--format", "html", "--fail-above", "10%", "-o", path, *runs, status=3)
+        seen = browse("comparison", path)
+        (grown, (red, _, blue)) = seen["after"]
+        assert grown.startswith("app+0x20400 ms → 1.60 s+1.20 s (+300.0%)") and red > blue + 50
+        (shrunk, (red, _, blue)) = seen["before"]
+        assert shrunk.startswith("app+0x301.20 s → 400 ms") and blue > red + 50
+        assert [(row[3], row[5]) for row in seen["changes"][:3]] == [
+            ("app+0x20", ""), ("app+0x30", ""), ("app+0x40", "within sampling error")]
