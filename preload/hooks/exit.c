@@ -24,6 +24,13 @@ EXPORT void quick_exit(int status)
     __builtin_unreachable();
 }
 
+/* Another library's constructor may fork before ours has run, and the child must join the run. */
+EXPORT pid_t fork(void)
+{
+    process_start();
+    return NEXT(fork)();
+}
+
 EXPORT pid_t _Fork(void)
 {
     pid_t child = NEXT(_Fork)();
