@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 
 /* Functions that one thread loads this close together were compiled together. */
 static const uint64_t batch_gap_ns = 2000000;
@@ -144,6 +145,12 @@ static int compare_steps(const void *left, const void *right)
     return !!a->code - !!b->code;
 }
 
+/* Julia wraps each function for its own calls, at a cost that belongs to the function. */
+static double effort_of(const struct jit_code *code)
+{
+    return starts_with(code->label, "jfptr_") ? 1e-6 : (double)code->size + 1;
+}
+
 /* Shares `weight` by size among the batch of loads that starts at `first`. Returns its end. */
 static const struct step *charge_batch(struct splitter *splitter, const struct step *first,
                                        struct weight weight)
@@ -152,11 +159,11 @@ static const struct step *charge_batch(struct splitter *splitter, const struct s
     const struct step *end = first;
     double size = 0;
     do
-        size += (double)end++->code->size + 1;
+        size += effort_of(end++->code);
     while (end < limit && end->code && end->thread == first->thread &&
            end->time_ns - end[-1].time_ns <= batch_gap_ns);
     for (const struct step *step = first; step < end; step++) {
-        double share = ((double)step->code->size + 1) / size;
+        double share = effort_of(step->code) / size;
         weight_add(&row_of(splitter, step->code->function)->compiling,
                    (struct weight){share * weight.value, share * share * weight.variance,
                                    (uint64_t)rint(share * (double)weight.samples)});

@@ -6,6 +6,8 @@
 #include "preload/events/event.h"
 
 static const double memory_bound_ipc = 0.5;
+/* Stands for the wait after a preemption, where the run does not tell. */
+static const double long_turn_ns = 20e6;
 
 struct allocated {
     double count;
@@ -120,9 +122,10 @@ struct figures figures_of(const struct profile *profile)
         return figures;
     set_usage(&figures, profile->totals.elapsed_ns, &profile->totals.usage);
     figures.values[FIGURE_PEAK_RESIDENT] = (double)profile->totals.peak_resident;
-    figures.values[FIGURE_RUNNABLE] = 0;
+    double runnable = 0;
     for (size_t i = 0; i < profile->thread_count; i++)
-        figures.values[FIGURE_RUNNABLE] += (double)profile->threads[i].facts->runnable_ns;
+        runnable += (double)profile->threads[i].facts->runnable_ns;
+    figures.values[FIGURE_RUNNABLE] = runnable > 0 ? runnable : NAN;
     set_allocations(&figures, profile);
     set_counters(&figures, profile_observer(profile, &counters_observer));
     return figures;
@@ -149,7 +152,8 @@ struct verdict figures_judge(const struct figures *figures)
 {
     const double *values = figures->values;
     /* Waiting for a CPU on a busy machine is not the program's doing. */
-    double runnable = isnan(values[FIGURE_RUNNABLE]) ? 0 : values[FIGURE_RUNNABLE];
+    double runnable = values[FIGURE_RUNNABLE] > 0 ? values[FIGURE_RUNNABLE]
+                                                  : values[FIGURE_FORCED_SWITCHES] * long_turn_ns;
     double blocked = values[FIGURE_ELAPSED] - values[FIGURE_CPU] - runnable;
     bool has_slept = values[FIGURE_SWITCHES] > values[FIGURE_FORCED_SWITCHES];
     if (blocked > values[FIGURE_CPU] && has_slept)

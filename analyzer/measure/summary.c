@@ -176,6 +176,8 @@ static void add_figure(const struct summary *summary, bool is_text, struct table
     struct line line = lines[figure];
     struct spread spread = spread_of(summary, figure);
     bool is_heap = figure == FIGURE_ALLOCATIONS || figure == FIGURE_ALLOCATED;
+    if (isnan(spread.mean) && figure == FIGURE_RUNNABLE)
+        return;
     if (isnan(spread.mean))
         line.note = figure == FIGURE_IPC ? "it needs cycles and instructions"
                     : is_heap            ? "the heap was not recorded"

@@ -75,12 +75,18 @@ static void index_queue(struct block_table *table)
     table->queue_count = 0;
 }
 
+static const struct range *range_holding(const struct block_table *table, uint64_t address)
+{
+    const struct range *range = range_map_holding(&table->small, address);
+    return range ? range : range_map_holding(&table->large, address);
+}
+
 const struct block *block_table_holding(struct block_table *table, uint64_t address)
 {
     index_queue(table);
-    const struct range *range = range_map_holding(&table->small, address);
+    const struct range *range = range_holding(table, address | DUMP_POOL_BLOCK);
     if (!range)
-        range = range_map_holding(&table->large, address);
+        range = range_holding(table, address);
     return range ? &table->blocks[range->value] : NULL;
 }
 

@@ -15,6 +15,9 @@
 #define DUMP_MAGIC "PROFINJ"
 #define DUMP_SUFFIX ".profinj"
 
+/* Set in the address of a block from profinj_alloc(), which may start where its pool does. */
+#define DUMP_POOL_BLOCK (UINT64_C(1) << 60)
+
 enum {
     DUMP_VERSION = 1,
     /* The size of the header, and the unit of chunk offsets and sizes. */

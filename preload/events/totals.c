@@ -44,21 +44,21 @@ static void update_one(struct total *total)
 }
 
 /* Gives up after `yields` turns, because the thread at work may be the one that was interrupted. */
-static void update(unsigned yields, bool is_paused)
+static void update(unsigned yields)
 {
     for (; atomic_exchange(&totals.is_busy, true); SYSCALL(SYS_sched_yield))
         if (yields-- == 0)
             return;
     for (size_t i = 0; i < totals.count; i++)
         update_one(&totals.items[i]);
-    totals.is_paused = is_paused;
+    totals.is_paused = !window_is_open(NULL);
     totals.is_busy = false;
 }
 
-void totals_window_changed(bool is_open)
+void totals_window_changed(void)
 {
     if (totals.count && process_is_recording())
-        update(MOST_YIELDS, !is_open);
+        update(MOST_YIELDS);
 }
 
 static bool is_wanted(void)
@@ -80,13 +80,13 @@ static void interrupt(struct thread *thread, struct interrupt *interrupt)
     if (!interrupt->is_tick || now_ns < totals.due_ns)
         return;
     totals.due_ns = now_ns + UPDATE_INTERVAL_NS;
-    update(0, interrupt->is_paused);
+    update(0);
 }
 
 static void finish(struct thread *self)
 {
     (void)self;
-    update(MOST_YIELDS, totals.is_paused);
+    update(MOST_YIELDS);
 }
 
 const struct source totals_source = {

@@ -21,6 +21,6 @@ void totals_follow(const struct perf_event *event, struct dump_count *count,
                    _Atomic uint64_t *calls);
 
 /* Recording has just been paused or resumed. May be called anywhere. */
-void totals_window_changed(bool is_open);
+void totals_window_changed(void);
 
 #endif

@@ -17,16 +17,21 @@ void profinj_resume(void)
     window_set_paused(false);
 }
 
+static void *as_pool_block(void *block)
+{
+    return (void *)((uintptr_t)block | DUMP_POOL_BLOCK);
+}
+
 void profinj_alloc(void *block, size_t size)
 {
-    if (heap_is_due(size)) {
+    if (block && heap_is_due(size)) {
         heap_uncount(size);
-        heap_allocated(block, size, &THIS_CALLER(), DUMP_ALLOC);
+        heap_allocated(as_pool_block(block), size, &THIS_CALLER(), DUMP_ALLOC);
     }
 }
 
 void profinj_free(void *block)
 {
-    if (heap_blocks_may_hold(block))
-        heap_freeing(block);
+    if (block && heap_blocks_may_hold(as_pool_block(block)))
+        heap_freeing(as_pool_block(block));
 }

@@ -178,7 +178,8 @@ static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, s
     writer_publish(&thread->writer, encode_number(encode_number(out, stack), size));
     state->last_block = block;
     state->last_count = heap_counter.count;
-    residency_allocated(thread, block, size, stack);
+    if (LIKELY(!((uintptr_t)block & DUMP_POOL_BLOCK)))
+        residency_allocated(thread, block, size, stack);
     if (size >= LARGE_BLOCK)
         faults_expect(thread, size);
 }

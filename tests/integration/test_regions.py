@@ -193,8 +193,16 @@ def test_pause_leaves_out_samples_and_regions(marks):
 
 def test_blocks_of_a_pool_count_as_allocations(marks):
     recording = marks("pooled", HEAP="exact")
-    assert recording.functions("alloc")["pool_take"]["self"] == 100000
-    assert recording.functions("live")["pool_take"]["self"] == 25000
+    assert recording.functions("alloc")["pool_take"]["self"] == 100 * 40960
+    live = recording.functions("live")
+    assert (live["pool_take"]["self"], live["pooled"]["self"]) == (25 * 40960, 100 * 40960)
+
+
+def test_blocks_of_a_pool_own_their_faults(marks):
+    recording = marks("pooled", HEAP="exact", FAULTS="exact")
+    if "fault-method" in str(recording.report("faults")["warnings"]):
+        pytest.skip("perf does not give the addresses of faults here")
+    assert recording.functions("fault-owners")["pool_take"]["self"] == pytest.approx(1000, abs=5)
 
 
 @pytest.mark.parametrize("rate", [250, 10000])

@@ -18,3 +18,8 @@ executable('symbolize', 'symbolize.c', dependencies: analyzer_dependency)
 test('dump_reader', executable('test_dump_reader', 'test_dump_reader.c', exercise_sources,
   dependencies: [analyzer_dependency, cmocka],
   build_by_default: false))
+
+test('measuring', executable('test_measuring', 'test_measuring.c',
+  '../../preload/calls/function_names.c',
+  dependencies: [analyzer_dependency, cmocka],
+  build_by_default: false))

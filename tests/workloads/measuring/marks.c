@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -210,20 +211,21 @@ static void paused(void)
     recorded();
 }
 
-static NOINLINE void *pool_take(size_t size)
+static NOINLINE void *pool_take(char **pool, size_t size)
 {
-    static char pool[1 << 20];
-    static size_t used;
-    void *block = pool + used;
-    used += size;
+    void *block = *pool;
+    *pool += size;
     profinj_alloc(block, size);
     return block;
 }
 
-static void pooled(void)
+static NOINLINE void pooled(void)
 {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    char *pool = malloc(100 * 40960);
     for (int i = 0; i < 100; i++) {
-        void *block = pool_take(1000);
+        void *block = memset(pool_take(&pool, 40960), 1, 40960);
+        KEEP(block);
         if (i % 4)
             profinj_free(block);
     }
