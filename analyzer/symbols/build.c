@@ -51,12 +51,16 @@ void build_deinit(struct build *build)
     path_list_deinit(&build->run_directories);
 }
 
+bool build_matches_copy(const struct build *build, const struct elf_file *file)
+{
+    return build->id[0] ? strcmp(build->id, file->build_id) == 0
+                        : file->contents.size == build->file_size;
+}
+
 bool build_matches(const struct build *build, const struct elf_file *file)
 {
-    if (build->id[0])
-        return strcmp(build->id, file->build_id) == 0;
     /* Archives and some file systems drop the fraction of a second. */
     bool is_same_time = file->mtime_ns == build->mtime_ns ||
                         file->mtime_ns == build->mtime_ns - build->mtime_ns % NS_PER_SECOND;
-    return file->contents.size == build->file_size && is_same_time;
+    return build_matches_copy(build, file) && (build->id[0] || is_same_time);
 }

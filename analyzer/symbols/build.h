@@ -26,5 +26,7 @@ void build_add_facts(struct build *build, const struct module_facts *facts);
 void build_deinit(struct build *build);
 
 bool build_matches(const struct build *build, const struct elf_file *file);
+/* The same for a file that was kept under the build's key, and may have lost its time since. */
+bool build_matches_copy(const struct build *build, const struct elf_file *file);
 
 #endif

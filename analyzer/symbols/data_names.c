@@ -53,14 +53,13 @@ static void consider_type(struct type_search *search, Dwarf_Die *die)
 {
     /* A structure with no name goes by that of its typedef. */
     Dwarf_Die type = *die;
-    Dwarf_Attribute attribute;
     if (dwarf_tag(die) == DW_TAG_typedef &&
-        (!dwarf_formref_die(dwarf_attr(die, DW_AT_type, &attribute), &type) ||
-         dwarf_diename(&type)))
+        (!die_reference(die, DW_AT_type, &type) ||
+         die_name(&type)))
         return;
     if (!is_record(dwarf_tag(&type)) || die_number(&type, DW_AT_byte_size, 0) != search->size)
         return;
-    const char *name = dwarf_diename(die);
+    const char *name = die_name(die);
     const char *file = line_table_file(search->lines, die_number(die, DW_AT_decl_file, UINT64_MAX));
     if (!name || !file || file[strlen(file) - 1] == '>' || is_system_source(file))
         return;

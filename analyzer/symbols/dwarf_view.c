@@ -7,6 +7,9 @@
 
 #include "analyzer/base/alloc.h"
 
+/* Of references, which a damaged file may have in a circle. */
+enum { MAX_HOPS = 16 };
+
 /* Also the string table of each session's ELF object. The empty first row is its null name. */
 static const char section_names[1 + DEBUG_SECTION_COUNT][20] = {
     [1 + DEBUG_INFO] = ".debug_info",         [1 + DEBUG_ABBREV] = ".debug_abbrev",
@@ -110,20 +113,47 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback)
     return attribute_number(dwarf_attr(die, attribute, &value), fallback);
 }
 
-const char *die_linkage_name(Dwarf_Die *die)
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {
     Dwarf_Attribute value;
-    const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &value));
-    return name ? name
-                : dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &value));
+    if (!dwarf_hasattr(die, attribute) || !dwarf_attr(die, attribute, &value))
+        return false;
+    /* libdw 0.188 looks for the target of DWARF 5's form in the wrong file. */
+    if (value.form == DW_FORM_ref_sup4 || value.form == DW_FORM_ref_sup8)
+        value.form = DW_FORM_GNU_ref_alt;
+    return dwarf_formref_die(&value, target) != NULL;
 }
 
 Dwarf_Die die_follow(Dwarf_Die die, unsigned reference)
 {
-    Dwarf_Attribute attribute;
     Dwarf_Die next;
-    for (int hops = 0;
-         hops < 16 && dwarf_formref_die(dwarf_attr(&die, reference, &attribute), &next); hops++)
+    for (int hops = 0; hops < MAX_HOPS && die_reference(&die, reference, &next); hops++)
         die = next;
     return die;
+}
+
+Dwarf_Attribute *die_inherited(Dwarf_Die die, unsigned attribute, Dwarf_Attribute *value)
+{
+    Dwarf_Die next;
+    for (int hops = 0; hops < MAX_HOPS; hops++, die = next) {
+        if (dwarf_hasattr(&die, attribute))
+            return dwarf_attr(&die, attribute, value);
+        if (!die_reference(&die, DW_AT_abstract_origin, &next) &&
+            !die_reference(&die, DW_AT_specification, &next))
+            break;
+    }
+    return NULL;
+}
+
+const char *die_name(Dwarf_Die *die)
+{
+    Dwarf_Attribute value;
+    return dwarf_formstring(die_inherited(*die, DW_AT_name, &value));
+}
+
+const char *die_linkage_name(Dwarf_Die *die)
+{
+    Dwarf_Attribute value;
+    const char *name = dwarf_formstring(die_inherited(*die, DW_AT_linkage_name, &value));
+    return name ? name : dwarf_formstring(die_inherited(*die, DW_AT_MIPS_linkage_name, &value));
 }

@@ -47,10 +47,13 @@ const char *die_string(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 uint64_t attribute_number(Dwarf_Attribute *attribute, uint64_t fallback);
 
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 /* Follows references of one kind to their end. */
 Dwarf_Die die_follow(Dwarf_Die die, unsigned reference);
 
-/* The name for the linker, from this entry or one that it completes; NULL if there is none. */
+/* These look at the entry, and then at those that it completes. NULL if none has the attribute. */
+Dwarf_Attribute *die_inherited(Dwarf_Die die, unsigned attribute, Dwarf_Attribute *value);
+const char *die_name(Dwarf_Die *die);
 const char *die_linkage_name(Dwarf_Die *die);
 
 #endif

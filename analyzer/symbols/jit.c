@@ -3,7 +3,7 @@
 #include "analyzer/symbols/internal.h"
 #include "analyzer/symbols/jit_files.h"
 #include "analyzer/symbols/jit_label.h"
-#include "analyzer/symbols/jit_table.h"
+#include "analyzer/symbols/v8_lines.h"
 
 struct jit {
     struct symbols *symbols;
@@ -107,7 +107,7 @@ static const struct function *version_function(struct jit *jit, size_t number)
                                 .file = label.file,
                                 .line = label.line,
                                 .is_named = true};
-    if (!label.file && version->line_count > 0 && jit->table.lines[version->first_line].file[0])
+    if (!label.file && !v8_label_tier(code->label) && version->line_count > 0 && jit->table.lines[version->first_line].file[0])
         function.file = jit->table.lines[version->first_line].file;
     function.file = symbols_mapped_file(symbols, function.file);
     code->function = registry_function(&symbols->registry, function, 0, NULL);
@@ -141,25 +141,45 @@ static void warn_if_ambiguous(struct jit *jit, uint64_t address, size_t chosen)
     }
 }
 
-static struct frame version_frame(struct jit *jit, size_t number, uint64_t address)
+static const struct jit_line *find_line(const struct jit_table *table,
+                                        const struct jit_version *version, uint64_t address)
 {
-    const struct jit_version *version = &jit->table.versions[number];
-    struct frame frame = {.function = version_function(jit, number)};
-    frame.file = frame.function->file;
     const struct jit_line *found = NULL;
     for (size_t i = 0; i < version->line_count; i++) {
-        const struct jit_line *line = &jit->table.lines[version->first_line + i];
+        const struct jit_line *line = &table->lines[version->first_line + i];
         if (line->offset > address - version->address)
             break;
         found = line;
     }
-    if (found && found->file[0]) {
-        size_t scheme = starts_with(found->file, "file://") ? strlen("file://") : 0;
-        frame.file = symbols_mapped_file(jit->symbols, found->file + scheme);
-        frame.line = found->line;
+    return found;
+}
+
+static struct frame version_frame(struct jit *jit, const struct jit_version *version)
+{
+    const struct function *function = version_function(jit, version - jit->table.versions);
+    return (struct frame){.function = function,
+                          .file = function->file,
+                          .is_system = function->file && starts_with(function->file, "node:")};
+}
+
+static const struct location *locate(struct jit *jit, const struct jit_version *version,
+                                     uint64_t address)
+{
+    const struct jit_line *line = find_line(&jit->table, version, address);
+    struct frame outer = version_frame(jit, version), frames[] = {outer, outer};
+    if (line && v8_label_tier(version->label)) {
+        const struct jit_version *owner =
+            v8_line_owner(&jit->table, version, outer.function->line, line);
+        if (owner) {
+            frames[0] = version_frame(jit, owner);
+            frames[0].line = frames[0].file ? line->line : 0;
+            frames[0].is_inlined = owner != version;
+        }
+    } else if (line && line->file[0]) {
+        frames[0].file = symbols_mapped_file(jit->symbols, line->file);
+        frames[0].line = line->line;
     }
-    frame.is_system = frame.file && starts_with(frame.file, "node:");
-    return frame;
+    return registry_location(&jit->symbols->registry, address, frames, 1 + frames[0].is_inlined);
 }
 
 const struct location *jit_lookup(struct jit *jit, uint64_t address, uint64_t time_ns)
@@ -180,8 +200,7 @@ const struct location *jit_lookup(struct jit *jit, uint64_t address, uint64_t ti
     if (number)
         return symbols->registry.locations[number - 1];
     warn_if_ambiguous(jit, address, best->value);
-    struct frame frame = version_frame(jit, best->value, address);
-    const struct location *location = registry_location(&symbols->registry, address, &frame, 1);
+    const struct location *location = locate(jit, &jit->table.versions[best->value], address);
     id_map_put(&jit->located, address, best->value, symbols->registry.location_count);
     return location;
 }

@@ -27,11 +27,22 @@ static const char *find_script(const char *text)
     return strrchr(text, ' ');
 }
 
-/* "*name /path/script.js:LINE:COLUMN", where the first sign is the tier. */
+const char *v8_label_tier(const char *label)
+{
+    static const char *const kinds[] = {"JS:", "LazyCompile:", "Function:", "InterpretedFunction:",
+                                     "Script:", "Eval:", NULL};
+    return starts_with_any(label, kinds) ? strchr(label, ':') + 1 : NULL;
+}
+
+const char *v8_label_function(const char *label)
+{
+    const char *tier = v8_label_tier(label);
+    return tier + strspn(tier, "~^+*'");
+}
+
+/* "name /path/script.js:LINE:COLUMN" */
 static struct jit_label parse_v8(const char *text)
 {
-    text += text[0] && strchr("~^+*", text[0]);
-    text += text[0] == '\'';
     const char *space = find_script(text);
     size_t length = space ? (size_t)(space - text) : strlen(text);
     struct jit_label label = {.name = length ? xstrndup(text, length) : xstrdup("(anonymous)")};
@@ -54,11 +65,9 @@ static struct jit_label parse_python(const char *text)
 
 struct jit_label jit_label_parse(const char *label)
 {
-    static const char *const v8[] = {
-        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:", NULL};
     static const char *const julia[] = {"julia_", "japi1_", "japi3_", NULL};
-    if (starts_with_any(label, v8))
-        return parse_v8(strchr(label, ':') + 1);
+    if (v8_label_tier(label))
+        return parse_v8(v8_label_function(label));
     if (starts_with(label, "py::"))
         return parse_python(label);
     if (is_mangled(label))

@@ -13,4 +13,9 @@ struct jit_label {
 struct jit_label jit_label_parse(const char *label);
 void jit_label_deinit(struct jit_label *label);
 
+/* V8's label for a function, from the sign of its tier on; NULL for any other label. */
+const char *v8_label_tier(const char *label);
+/* What follows that sign, which is the same for all versions of the function. */
+const char *v8_label_function(const char *label);
+
 #endif

@@ -10,6 +10,7 @@ struct jit_line {
     uint64_t offset; /* in its code */
     const char *file;
     uint32_t line;
+    uint32_t column; /* by V8; others put a discriminator there */
 };
 
 struct jit_version {

@@ -7,6 +7,8 @@ enum {
     MAGIC = 0x4a695444,
     HEADER_SIZE = 40,
     RECORD_HEADER_SIZE = 16,
+    RECORD_ALIGNMENT = 8,
+    ENTRY_HEADER_SIZE = 16,
     FLAG_PROCESSOR_CLOCK = 1,
     /* V8 and LLVM add this to the address of each line, for the ELF file that perf makes. */
     PERF_TEXT_OFFSET = 0x40,
@@ -33,30 +35,53 @@ static int compare_lines(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static void read_lines(struct reader *reader, struct bytes *record)
+/* With `name_size` 0, a file name ends at its first zero byte. Returns whether all made sense. */
+static bool read_entries(struct reader *reader, struct bytes entries, uint64_t count,
+                         size_t name_size)
 {
     struct jit_table *table = reader->table;
     table->line_count = reader->first_line;
-    reader->lines_address = bytes_fixed(record, 8);
-    uint64_t lowest = UINT64_MAX;
     const char *file = "";
-    for (uint64_t left = bytes_fixed(record, 8); left > 0 && !record->failed; left--) {
-        uint64_t offset = bytes_fixed(record, 8) - reader->lines_address;
-        uint32_t line = bytes_fixed(record, 4);
-        bytes_take(record, 4); /* discriminator */
-        const char *name = bytes_string(record);
-        file = strcmp(name, "\xff") == 0 ? file : name;
-        lowest = offset < lowest ? offset : lowest;
-        *ARRAY_PUSH(table->lines, table->line_count, table->line_capacity) =
-            (struct jit_line){offset, file, line};
+    for (; count > 0; count--) {
+        struct jit_line line = {.offset = bytes_fixed(&entries, 8) - reader->lines_address};
+        line.line = bytes_fixed(&entries, 4);
+        line.column = bytes_fixed(&entries, 4);
+        struct bytes field = name_size ? bytes_take(&entries, name_size) : entries;
+        const char *name = bytes_string(name_size ? &field : &entries);
+        if (entries.failed || field.failed || line.offset > INT32_MAX) {
+            table->line_count = reader->first_line;
+            return false;
+        }
+        line.file = file = strcmp(name, "\xff") == 0 ? file : name;
+        *ARRAY_PUSH(table->lines, table->line_count, table->line_capacity) = line;
     }
-    if (record->failed)
-        table->line_count = reader->first_line;
-    for (size_t i = reader->first_line; lowest >= PERF_TEXT_OFFSET && i < table->line_count; i++)
-        table->lines[i].offset -= PERF_TEXT_OFFSET;
-    if (table->line_count > reader->first_line)
-        qsort(table->lines + reader->first_line, table->line_count - reader->first_line,
-              sizeof(*table->lines), compare_lines);
+    return true;
+}
+
+/* Node 20 writes freed memory, with zero bytes in it, for names that are all of one length. */
+static bool read_even_entries(struct reader *reader, struct bytes entries, uint64_t count)
+{
+    for (size_t size = entries.size / count;
+         size > ENTRY_HEADER_SIZE && entries.size - size * count < RECORD_ALIGNMENT; size--) {
+        if (read_entries(reader, entries, count, size - ENTRY_HEADER_SIZE))
+            return true;
+    }
+    return false;
+}
+
+static void read_lines(struct reader *reader, struct bytes *record)
+{
+    reader->lines_address = bytes_fixed(record, 8);
+    uint64_t count = bytes_fixed(record, 8);
+    record->failed |=
+        !read_entries(reader, *record, count, 0) && !read_even_entries(reader, *record, count);
+    if (record->failed || count == 0)
+        return;
+    struct jit_line *lines = &reader->table->lines[reader->first_line];
+    qsort(lines, count, sizeof(*lines), compare_lines);
+    uint64_t shift = lines[0].offset >= PERF_TEXT_OFFSET ? PERF_TEXT_OFFSET : 0;
+    for (size_t i = 0; i < count; i++)
+        lines[i].offset -= shift;
 }
 
 static void add_version(struct reader *reader, struct jit_version version, const char *label,

@@ -47,4 +47,5 @@ analyzer_sources += files(
   'symbols.c',
   'system_code.c',
   'unwind_bounds.c',
+  'v8_lines.c',
 )

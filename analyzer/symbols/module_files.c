@@ -97,11 +97,11 @@ static void adopt(struct module_files *files, struct elf_file *file)
         *slot = file;
 }
 
-static void try_paths(struct module_files *files, const struct path_list *list)
+static void try_paths(struct module_files *files, const struct path_list *list, bool (*matches)(const struct build *, const struct elf_file *))
 {
     for (size_t i = 0; i < list->count && !is_satisfied(files); i++) {
         struct elf_file *file = elf_file_open(list->paths[i]);
-        if (file && build_matches(files->build, file))
+        if (file && matches(files->build, file))
             adopt(files, file);
         else
             elf_file_destroy(file);
@@ -133,14 +133,21 @@ static char *describe_problem(const struct build *build)
 static void find_by_identity(struct module_files *files)
 {
     const struct build *build = files->build;
-    AUTO_PATHS struct path_list list = {0};
+    AUTO_PATHS struct path_list recorded = {0};
     for (size_t i = 0; i < build->paths.count; i++)
-        module_files_list_places(files, build->paths.paths[i], &list);
-    store_list_copies(build, ROLE_BINARY, &list);
-    store_list_copies(build, ROLE_DEBUG, &list);
-    list_by_id(files, build->id, &list);
-    list_debug_dirs(files, &list);
-    try_paths(files, &list);
+        module_files_list_places(files, build->paths.paths[i], &recorded);
+    try_paths(files, &recorded, build_matches);
+
+    AUTO_PATHS struct path_list kept = {0};
+    store_list_copies(build, ROLE_BINARY, &kept);
+    if (build->id[0])
+        store_list_copies(build, ROLE_DEBUG, &kept);
+    try_paths(files, &kept, build_matches_copy);
+
+    AUTO_PATHS struct path_list others = {0};
+    list_by_id(files, build->id, &others);
+    list_debug_dirs(files, &others);
+    try_paths(files, &others, build_matches);
 }
 
 static void find_by_link(struct module_files *files)
@@ -176,7 +183,7 @@ static void find_on_servers(struct module_files *files)
         debuginfod_fetch(DEBUGINFOD_DEBUG, files->build->id, &list);
     if (!files->binary)
         debuginfod_fetch(DEBUGINFOD_BINARY, files->build->id, &list);
-    try_paths(files, &list);
+    try_paths(files, &list, build_matches);
 }
 
 /* The id by which a file refers to its dwz file, or such a file to itself; NULL if neither. */

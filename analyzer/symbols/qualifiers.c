@@ -29,7 +29,7 @@ static void add_holders(struct qualifiers *qualifiers, Dwarf_Die *parent, uint64
 /* NULL for a holder that adds nothing to a name. */
 static const char *holder_name(Dwarf_Die *holder, const char *member)
 {
-    const char *name = dwarf_diename(holder);
+    const char *name = die_name(holder);
     switch (dwarf_tag(holder)) {
     case DW_TAG_namespace:
         return name ? name : "(anonymous namespace)";

@@ -47,8 +47,8 @@ static void find_definition(struct source_functions *functions, Dwarf_Die *die,
                             struct line_table *lines, struct source_function *function)
 {
     Dwarf_Attribute attribute;
-    function->line = attribute_number(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), 0);
-    if (!dwarf_attr_integrate(die, DW_AT_decl_file, &attribute))
+    function->line = attribute_number(die_inherited(*die, DW_AT_decl_line, &attribute), 0);
+    if (!die_inherited(*die, DW_AT_decl_file, &attribute))
         return;
     if (attribute.cu != die->cu)
         lines = unit_lines(functions, attribute.cu);
@@ -84,8 +84,9 @@ static const struct symbol *find_alias(const struct source_functions *functions,
                                        const char *name, const struct symbol *copy)
 {
     const struct symbol *alias = name ? symbol_table_alias(functions->symbols, name) : NULL;
+    Dwarf_Attribute value;
     /* Another unit may have a static function of the same name. */
-    return alias == copy || dwarf_hasattr_integrate(die, DW_AT_external) ? alias : NULL;
+    return alias == copy || die_inherited(*die, DW_AT_external, &value) ? alias : NULL;
 }
 
 static char *make_name(struct source_functions *functions, const struct scope_tree *tree,
@@ -94,7 +95,7 @@ static char *make_name(struct source_functions *functions, const struct scope_tr
     const char *linkage = die_linkage_name(&scope->die);
     if (linkage && is_mangled(linkage))
         return demangle(linkage);
-    const char *name = dwarf_diename(&scope->die);
+    const char *name = die_name(&scope->die);
     const struct symbol *copy = find_copy(functions, tree, scope, origin);
     const struct symbol *alias = find_alias(functions, origin, linkage, copy);
     if (alias || (alias = find_alias(functions, origin, name, copy)))

@@ -1,13 +1,15 @@
-// Spends a second of CPU time in one generated function.
+// Spends a second of CPU time in one generated function, and in one that is inlined into it.
+const { step } = require("./hot_helper.js");
+
 function hotLoop(steps) {
-  let sum = 0;
-  for (let i = 0; i < steps; i++) sum = (Math.imul(sum, 31) + i) | 0; // hot line
-  return sum;
+  let x = 1;
+  for (let i = 0; i < steps; i++) x = step(x);
+  return x;
 }
 
 function driver() {
   let sum = 0;
-  while (process.cpuUsage().user < 1e6) sum ^= hotLoop(3e6);
+  while (process.cpuUsage().user < 1e6) sum += hotLoop(1e6);
   return sum;
 }
 

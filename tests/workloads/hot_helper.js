@@ -1,0 +1,4 @@
+// The function that hot_loop.js spends its time in, and inlines.
+exports.step = function step(x) {
+  return 1 / (1 / (1 / (x + 1) + 1) + 1); // hot line
+};
