@@ -54,8 +54,7 @@ static void consider_type(struct type_search *search, Dwarf_Die *die)
     /* A structure with no name goes by that of its typedef. */
     Dwarf_Die type = *die;
     if (dwarf_tag(die) == DW_TAG_typedef &&
-        (!die_reference(die, DW_AT_type, &type) ||
-         die_name(&type)))
+        (!die_reference(die, DW_AT_type, &type) || die_name(&type)))
         return;
     if (!is_record(dwarf_tag(&type)) || die_number(&type, DW_AT_byte_size, 0) != search->size)
         return;

@@ -8,7 +8,9 @@
 #include "analyzer/base/alloc.h"
 
 /* Of references, which a damaged file may have in a circle. */
-enum { MAX_HOPS = 16 };
+enum {
+    MAX_HOPS = 16
+};
 
 /* Also the string table of each session's ELF object. The empty first row is its null name. */
 static const char section_names[1 + DEBUG_SECTION_COUNT][20] = {

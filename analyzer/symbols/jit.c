@@ -107,7 +107,8 @@ static const struct function *version_function(struct jit *jit, size_t number)
                                 .file = label.file,
                                 .line = label.line,
                                 .is_named = true};
-    if (!label.file && !v8_label_tier(code->label) && version->line_count > 0 && jit->table.lines[version->first_line].file[0])
+    if (!label.file && !v8_label_tier(code->label) && version->line_count > 0 &&
+        jit->table.lines[version->first_line].file[0])
         function.file = jit->table.lines[version->first_line].file;
     function.file = symbols_mapped_file(symbols, function.file);
     code->function = registry_function(&symbols->registry, function, 0, NULL);
@@ -169,7 +170,7 @@ static const struct location *locate(struct jit *jit, const struct jit_version *
     struct frame outer = version_frame(jit, version), frames[] = {outer, outer};
     if (line && v8_label_tier(version->label)) {
         const struct jit_version *owner =
-            v8_line_owner(&jit->table, version, outer.function->line, line);
+            v8_line_owner(&jit->table, version, line);
         if (owner) {
             frames[0] = version_frame(jit, owner);
             frames[0].line = frames[0].file ? line->line : 0;

@@ -29,8 +29,8 @@ static const char *find_script(const char *text)
 
 const char *v8_label_tier(const char *label)
 {
-    static const char *const kinds[] = {"JS:", "LazyCompile:", "Function:", "InterpretedFunction:",
-                                     "Script:", "Eval:", NULL};
+    static const char *const kinds[] = {
+        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:", NULL};
     return starts_with_any(label, kinds) ? strchr(label, ':') + 1 : NULL;
 }
 

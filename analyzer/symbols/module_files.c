@@ -97,7 +97,8 @@ static void adopt(struct module_files *files, struct elf_file *file)
         *slot = file;
 }
 
-static void try_paths(struct module_files *files, const struct path_list *list, bool (*matches)(const struct build *, const struct elf_file *))
+static void try_paths(struct module_files *files, const struct path_list *list,
+                      bool (*matches)(const struct build *, const struct elf_file *))
 {
     for (size_t i = 0; i < list->count && !is_satisfied(files); i++) {
         struct elf_file *file = elf_file_open(list->paths[i]);

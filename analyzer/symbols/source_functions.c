@@ -104,6 +104,9 @@ static char *make_name(struct source_functions *functions, const struct scope_tr
         return demangle(copy->name);
     if (!name || !name[0])
         return NULL;
+    /* Julia ends the name of an inlined function with a semicolon. */
+    if (name[strlen(name) - 1] == ';')
+        return xstrndup(name, strlen(name) - 1);
     if (is_mangled(name) || !is_cplusplus(scope))
         return demangle(name);
     Dwarf_Die declaration = die_follow(*origin, DW_AT_specification);

@@ -2,8 +2,9 @@
 
 #include "analyzer/symbols/jit_label.h"
 
-static bool is_optimised(const char *tier)
+static bool is_optimised(const struct jit_version *version)
 {
+    const char *tier = v8_label_tier(version->label);
     return *tier == '*' || *tier == '+';
 }
 
@@ -13,44 +14,52 @@ static bool is_same_function(const struct jit_version *a, const struct jit_versi
 }
 
 static bool has_position(const struct jit_table *table, const struct jit_version *version,
-                         const struct jit_line *wanted, uint32_t *last_line)
+                         const struct jit_line *wanted)
 {
-    bool is_found = false;
-    *last_line = 0;
     for (size_t i = 0; i < version->line_count; i++) {
         const struct jit_line *line = &table->lines[version->first_line + i];
-        is_found |= line->line == wanted->line && line->column == wanted->column;
-        *last_line = line->line > *last_line ? line->line : *last_line;
+        if (line->line == wanted->line && line->column == wanted->column)
+            return v8_label_tier(version->label) != NULL;
     }
-    return is_found;
+    return false;
+}
+
+/* Of two optimised versions that have `line`, whether it is rather that of `a` than of `b`. */
+static bool is_closer(const struct jit_version *a, const struct jit_version *b, uint32_t line)
+{
+    struct jit_label first = jit_label_parse(a->label);
+    struct jit_label second = b ? jit_label_parse(b->label) : (struct jit_label){0};
+    bool is_same_script = first.file && second.file && strcmp(first.file, second.file) == 0;
+    /* Across scripts, the callee alone is smaller than a caller that holds it. */
+    bool result = first.line <= line &&
+                  (!b || (is_same_script ? first.line > second.line : a->size < b->size));
+    jit_label_deinit(&first);
+    jit_label_deinit(&second);
+    return result;
 }
 
 const struct jit_version *v8_line_owner(const struct jit_table *table,
-                                        const struct jit_version *version, uint32_t first_line,
+                                        const struct jit_version *version,
                                         const struct jit_line *line)
 {
-    if (!is_optimised(v8_label_tier(version->label)))
+    if (!is_optimised(version))
         return version;
-    const struct jit_version *owner = NULL;
+    const struct jit_version *plain = NULL, *optimised = NULL;
     bool is_ambiguous = false;
-    uint32_t own_last_line = UINT32_MAX;
-    for (const struct jit_version *other = table->versions; other < table->versions + table->count;
-         other++) {
-        const char *tier = other->line_count > 0 ? v8_label_tier(other->label) : NULL;
-        if (!tier || is_optimised(tier))
+    for (size_t i = 0; i < table->count; i++) {
+        const struct jit_version *other = &table->versions[i];
+        if (!has_position(table, other, line))
             continue;
-        uint32_t last_line;
-        bool is_found = has_position(table, other, line, &last_line);
-        if (is_same_function(other, version)) {
-            if (is_found)
-                return version;
-            own_last_line = last_line;
-        } else if (is_found) {
-            is_ambiguous |= owner && !is_same_function(owner, other);
-            owner = other;
+        if (is_optimised(other)) {
+            optimised = is_closer(other, optimised, line->line) ? other : optimised;
+        } else if (is_same_function(other, version)) {
+            return version;
+        } else {
+            is_ambiguous |= plain && !is_same_function(plain, other);
+            plain = other;
         }
     }
-    if (owner)
-        return is_ambiguous ? NULL : owner;
-    return first_line <= line->line && line->line <= own_last_line ? version : NULL;
+    if (plain)
+        return is_ambiguous ? NULL : plain;
+    return optimised && is_same_function(optimised, version) ? version : optimised;
 }
