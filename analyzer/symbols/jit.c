@@ -169,9 +169,8 @@ static const struct location *locate(struct jit *jit, const struct jit_version *
     const struct jit_line *line = find_line(&jit->table, version, address);
     struct frame outer = version_frame(jit, version), frames[] = {outer, outer};
     if (line && v8_label_tier(version->label)) {
-        const struct jit_version *owner =
-            v8_line_owner(&jit->table, version, line);
-        if (owner) {
+        const struct jit_version *owner = v8_line_owner(&jit->table, version, line);
+        if (owner == version || (owner && !jit->symbols->options.no_inline)) {
             frames[0] = version_frame(jit, owner);
             frames[0].line = frames[0].file ? line->line : 0;
             frames[0].is_inlined = owner != version;

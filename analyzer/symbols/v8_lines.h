@@ -11,6 +11,8 @@
 #include "analyzer/symbols/jit_table.h"
 
 /* A version of the function that this line of `version` belongs to; NULL if that is not clear. */
-const struct jit_version *v8_line_owner(const struct jit_table *table, const struct jit_version *version, const struct jit_line *line);
+const struct jit_version *v8_line_owner(const struct jit_table *table,
+                                        const struct jit_version *version,
+                                        const struct jit_line *line);
 
 #endif
