@@ -78,7 +78,8 @@ def compare(ours, theirs, names, places):
         theirs = without_own_tails(theirs)
         kinds.add("own tail" if len(ours) == len(theirs) else "wrong depth")
     for (name, file, line), frame in zip(ours, theirs):
-        if line != frame["Line"] or (line and not os.path.normpath(frame["FileName"]).endswith(file)):
+        is_same_file = file and os.path.normpath(frame["FileName"]).endswith(file)
+        if line != frame["Line"] or (line and not is_same_file):
             kinds.add("wrong line")
         kinds.add(compare_names(name, names[frame["FunctionName"]], places))
     return kinds - {"same"} or {"same"}
@@ -109,7 +110,7 @@ def test_agrees_with_llvm_symbolizer(tmp_path, language):
         kinds = compare(ours, other, names, places)
         counts.update(kinds)
         if any(kind.startswith("wrong") for kind in kinds):
-            wrong.append((hex(address), ours, [(names[f["FunctionName"]], f["Line"]) for f in other]))
+            wrong.append((hex(address), ours, other))
     print(language, dict(counts))
     assert sum(frames[0]["Line"] > 0 for frames in theirs) > len(addresses) / 2
     assert not wrong[:3]

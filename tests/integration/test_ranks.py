@@ -1,0 +1,32 @@
+"""Many processes in one run: the ranks of Open MPI and Slurm, and several hosts."""
+
+import pytest
+from harness import LIBRARY, Recording, need, run
+
+MS = 1e6
+
+
+def assert_ranks(recording):
+    """uneven_ranks.c works for 100, 200 and 300 ms. A sample may straddle its start or end."""
+    assert len(list(recording.path.iterdir())) == 1
+    assert sorted(row["rank"] for row in recording.report("cpu", "process")["rows"]) == [0, 1, 2]
+    (row,) = [row for row in recording.report()["rows"] if row["function"] == "solve"]
+    spread = [row[f"total_rank_{name}"] for name in ("min", "mean", "max")]
+    assert spread == pytest.approx([100 * MS, 200 * MS, 300 * MS], abs=30 * MS)
+    (host,) = recording.report("cpu", "host")["rows"]
+    assert host["self"] == recording.report()["total"]
+
+
+def test_mpirun(build, tmp_path):
+    run([need("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", 3,
+         "--mca", "oob_tcp_if_include", "lo", "-x", f"LD_PRELOAD={LIBRARY}",
+         build("uneven_ranks.c")], cwd=tmp_path)
+    assert_ranks(Recording(tmp_path / "profinj.data", "", "", 0))
+
+
+def test_slurm(build, tmp_path):
+    for rank in range(3):
+        run([build("uneven_ranks.c")], cwd=tmp_path,
+            env={"LD_PRELOAD": LIBRARY, "SLURM_JOB_ID": 77, "SLURM_STEP_ID": 0, "SLURM_STEPID": 0,
+                 "SLURM_NTASKS": 3, "SLURM_PROCID": rank})
+    assert_ranks(Recording(tmp_path / "profinj.data", "", "", 0))
