@@ -76,6 +76,10 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'sources/residency_table.c',
   'sources/source.c',
   'sources/status.c',
+  'sources/wall.c',
+  'sources/wall_ledger.c',
+  'sources/wall_probe.c',
+  'sources/wall_sampler.c',
 )
 
 # Handlers are entered by a jump, which a shadow stack forbids. Lazy binding would run the loader

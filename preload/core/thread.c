@@ -10,8 +10,6 @@ enum {
     WORK_STACK_BYTES = 128 << 10,
     /* The program's own handlers may run here too; see signals/altstack.h. */
     SIGNAL_STACK_BYTES = 256 << 10,
-    /* Each takes up to two of the 65,530 mappings that a process may have. */
-    MAX_THREADS = 10240,
     /* A pointer leaves this many bits for a tag, against the ABA problem of the free list. */
     TAG_SHIFT = 48,
 };

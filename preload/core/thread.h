@@ -13,6 +13,11 @@
 #include "preload/sources/list.h"
 #include "preload/unwind/unwind.h"
 
+enum {
+    /* Each takes up to two of the 65,530 mappings that a process may have. */
+    MAX_THREADS = 10240
+};
+
 /* The ids of the frames of the unwinder's last stack. */
 struct stack_memo {
     uint32_t *ids;

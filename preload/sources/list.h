@@ -8,6 +8,7 @@
 #define FOR_EACH_SOURCE(X)  \
     X(CPU, cpu)             \
     X(REGISTERS, registers) \
+    X(WALL, wall)           \
     X(HEAP, heap)           \
     X(RESIDENCY, residency) \
     X(ALLOCATED, allocated) \

@@ -1,7 +1,7 @@
 #include "preload/unwind/caller.h"
 
 #include "preload/unwind/lost_pointer.h"
-#include "preload/unwind/rule_search.h"
+#include "preload/unwind/rules/rule_search.h"
 
 enum {
     MAX_JIT_FRAME_BYTES = 1024

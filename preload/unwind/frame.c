@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "preload/unwind/code_x86_64.h"
-#include "preload/unwind/rule_search.h"
-#include "preload/unwind/tables.h"
+#include "preload/unwind/rules/code_x86_64.h"
+#include "preload/unwind/rules/rule_search.h"
+#include "preload/unwind/rules/tables.h"
 
 bool frame_identify(struct reader *reader, struct frame *frame)
 {
@@ -53,8 +53,7 @@ bool frame_leave(struct reader *reader, const struct frame *frame, const struct 
 uintptr_t frame_callee(struct reader *reader, const struct frame *frame)
 {
     uintptr_t target;
-    return code_follows_call(reader, frame->registers.value[UNWIND_PC], &target) && target &&
-                   !code_is_stub(reader, target)
-               ? target
-               : 0;
+    if (!code_follows_call(reader, frame->registers.value[UNWIND_PC], &target))
+        return 0;
+    return target ? code_follow_stubs(reader, target) : 0;
 }

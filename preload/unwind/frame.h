@@ -2,7 +2,7 @@
 #ifndef PROFINJ_UNWIND_FRAME_H
 #define PROFINJ_UNWIND_FRAME_H
 
-#include "preload/unwind/rule.h"
+#include "preload/unwind/rules/rule.h"
 
 struct frame {
     struct unwind_registers registers;
@@ -16,7 +16,7 @@ bool frame_identify(struct reader *reader, struct frame *frame);
 bool frame_leave(struct reader *reader, const struct frame *frame, const struct rule *rule,
                  struct frame *caller);
 
-/* The function that a frame has called, or 0 if the call is indirect or goes through a stub. */
+/* The function that a frame has called, or 0 if the call is through a register or a table. */
 uintptr_t frame_callee(struct reader *reader, const struct frame *frame);
 
 #endif

@@ -2,21 +2,23 @@
 
 #include <dlfcn.h>
 
-#include "preload/unwind/operation_x86_64.h"
-#include "preload/unwind/prologue.h"
-#include "preload/unwind/tables.h"
+#include "preload/core/memory.h"
+#include "preload/unwind/rules/rule_search.h"
+#include "preload/unwind/rules/tables.h"
 
 enum {
-    /* What arguments and realignment may add to the size that the prologue gives. */
+    /* What arguments on the stack may add to the size that the prologue gives. */
     NEAR_BYTES = 256,
-    /* What alloca may add, in which stale frames can lie. */
-    FAR_BYTES = 1 << 17,
+    /* What alloca or a realignment may add, in which stale frames can lie. */
+    FAR_BYTES = 1 << 20,
     MAX_CHAIN = 1024,
+    /* The frames that start a thread, whose indirect calls leave nothing stale. */
+    START_FRAMES = 3,
 };
 
 struct candidate {
     struct frame frame, caller;
-    uintptr_t function;
+    struct address_range function;
 };
 
 /* Tries the candidate's rbp. */
@@ -31,50 +33,82 @@ static bool is_possible(struct reader *reader, struct candidate *candidate)
            frame_leave(reader, frame, &frame->rule, &candidate->caller);
 }
 
-/* As far as the tables go. */
-static bool reaches_root(struct reader *reader, const struct candidate *candidate)
+/* What the chain from a candidate to the root tells. */
+enum chain {
+    CHAIN_FALSE,
+    CHAIN_SOUND,
+    CHAIN_AMBIGUOUS, /* another indirect call further up could be the real one */
+};
+
+/* A stale chain unwinds too, since it runs into the real one. Goes as far as the tables do. */
+static enum chain follow_chain(struct reader *reader, const struct candidate *candidate,
+                               bool is_named)
 {
     struct frame frame = candidate->caller, caller;
-    for (int i = 0; i < MAX_CHAIN && frame.rule.kind != RULE_ROOT; i++, frame = caller)
+    int length = 0, rival = MAX_CHAIN;
+    for (; length < MAX_CHAIN && frame.rule.kind != RULE_ROOT; length++, frame = caller) {
+        if (!is_named && address_range_holds(candidate->function, frame.registers.value[UNWIND_PC]))
+            return CHAIN_FALSE;
+        if (!is_named && length && length < rival && !frame_callee(reader, &frame))
+            rival = length;
+        if (frame.rule.kind == RULE_NONE)
+            break;
         if (!frame_leave(reader, &frame, &frame.rule, &caller))
-            return frame.rule.kind == RULE_NONE;
-    return true;
+            return CHAIN_FALSE;
+    }
+    return length - rival < START_FRAMES ? CHAIN_SOUND : CHAIN_AMBIGUOUS;
 }
 
-/* With `named`, accepts only a caller whose call instruction names the function. */
-static bool scan(struct reader *reader, struct candidate *candidate, uintptr_t from, size_t size,
-                 bool named)
+/* Moves the candidate's rbp up to the next place where a caller can be, short of `end`. */
+static bool advance(struct reader *reader, struct candidate *candidate, uintptr_t end)
 {
     uint64_t *rbp = &candidate->frame.registers.value[UNWIND_RBP], word;
-    for (*rbp = from; *rbp < from + size && reader_word(reader, *rbp, &word); *rbp += 8) {
-        if (!is_possible(reader, candidate))
-            continue;
-        uintptr_t callee = frame_callee(reader, &candidate->caller);
-        if ((callee == candidate->function || (!callee && !named)) &&
-            reaches_root(reader, candidate))
+    for (*rbp += 8; *rbp < end && reader_word(reader, *rbp, &word); *rbp += 8)
+        if (is_possible(reader, candidate))
             return true;
-    }
     return false;
+}
+
+/* The first candidate whose call instruction names the function, or else is indirect. */
+static enum chain scan(struct reader *reader, struct candidate *candidate, uintptr_t from,
+                       size_t size, bool is_named)
+{
+    enum chain chain = CHAIN_FALSE;
+    candidate->frame.registers.value[UNWIND_RBP] = from - 8;
+    while (chain == CHAIN_FALSE && advance(reader, candidate, from + size))
+        if (frame_callee(reader, &candidate->caller) == (is_named ? candidate->function.start : 0))
+            chain = follow_chain(reader, candidate, is_named);
+    return chain;
+}
+
+static bool search(struct reader *reader, struct candidate *candidate, const struct rule *prologue)
+{
+    uintptr_t least = candidate->frame.registers.value[UNWIND_SP] + prologue->offset;
+    bool is_variable = prologue->flags & RULE_DOUBTFUL;
+    candidate->frame.registers.value[UNWIND_RBP] = least;
+    if (!is_variable && is_possible(reader, candidate))
+        return true;
+    size_t size = is_variable ? FAR_BYTES : NEAR_BYTES;
+    if (scan(reader, candidate, least, size, true) != CHAIN_FALSE)
+        return true;
+    enum chain chain = scan(reader, candidate, least, size, false);
+    return chain == CHAIN_SOUND || (chain == CHAIN_AMBIGUOUS && !is_variable);
 }
 
 bool lost_pointer_leave(struct reader *reader, const struct frame *frame, struct frame *caller)
 {
-    const struct unwind_registers *registers = &frame->registers;
-    struct candidate candidate = {.frame = *frame};
-    uintptr_t end;
     if (frame->rule.kind != RULE_FRAME || frame->rule.base != UNWIND_RBP ||
-        register_is_known(registers, UNWIND_RBP) || !operations_ready() ||
-        !tables_function(reader, registers->value[UNWIND_PC] - registers->after_call,
-                         &candidate.function, &end))
+        register_is_known(&frame->registers, UNWIND_RBP))
         return false;
-    uintptr_t least = registers->value[UNWIND_SP] + prologue_frame_size(reader, candidate.function);
+    uintptr_t address = frame->registers.value[UNWIND_PC] - frame->registers.after_call;
+    struct candidate candidate = {.frame = *frame};
+    struct rule prologue;
+    rule_search(reader, address, false, RULE_BY_PROLOGUE, &prologue);
+    if (prologue.kind != RULE_FRAME ||
+        !tables_function(reader, address, &candidate.function.start, &candidate.function.end))
+        return false;
     candidate.frame.registers.known |= 1 << UNWIND_RBP;
-    candidate.frame.registers.value[UNWIND_RBP] = least;
-    /* At the prologue's own size any caller will do, since it may have come by a tail call. */
-    bool found = (is_possible(reader, &candidate) && reaches_root(reader, &candidate)) ||
-                 scan(reader, &candidate, least, NEAR_BYTES, false) ||
-                 scan(reader, &candidate, least, FAR_BYTES, true) ||
-                 scan(reader, &candidate, least, FAR_BYTES, false);
+    bool found = search(reader, &candidate, &prologue);
     *caller = candidate.caller;
     return found;
 }

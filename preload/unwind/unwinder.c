@@ -1,8 +1,8 @@
 #include "preload/unwind/unwinder.h"
 
-#include "preload/unwind/operation_x86_64.h"
-#include "preload/unwind/private_runtime.h"
-#include "preload/unwind/tables.h"
+#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/loading/private_runtime.h"
+#include "preload/unwind/rules/tables.h"
 
 const char *unwind_start(void)
 {

@@ -8,7 +8,7 @@
 #ifndef PROFINJ_UNWIND_UNWINDER_H
 #define PROFINJ_UNWIND_UNWINDER_H
 
-#include "preload/unwind/rule_cache.h"
+#include "preload/unwind/rules/rule_cache.h"
 #include "preload/unwind/unwind.h"
 
 enum step_flag {

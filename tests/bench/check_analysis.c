@@ -12,10 +12,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "preload/unwind/analysis.h"
-#include "preload/unwind/operation_x86_64.h"
-#include "preload/unwind/prologue.h"
-#include "preload/unwind/tables.h"
+#include "preload/unwind/analysis/analysis.h"
+#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/prologue.h"
+#include "preload/unwind/rules/tables.h"
 
 enum verdict {
     AGREES,
@@ -57,9 +57,9 @@ static enum verdict compare(struct check *check, uintptr_t pc, struct rule table
         return DECLINES;
     if (table.base == UNWIND_RBP && found->base == UNWIND_SP && table.flags & RULE_SIMPLE) {
         /* The body of a function with a frame pointer: its prologue relates the two registers. */
-        uintptr_t start, end;
-        tables_function(&check->reader, pc, &start, &end);
-        if (found->offset != table.offset + (int32_t)prologue_frame_size(&check->reader, start))
+        struct rule prologue;
+        prologue_rule(&check->reader, pc, &prologue);
+        if (found->offset != table.offset + prologue.offset)
             return INCOMPARABLE;
         table.base = UNWIND_SP;
         table.offset = found->offset;

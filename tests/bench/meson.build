@@ -1,14 +1,14 @@
 bench_programs = []
 
-bench_programs += executable('bench_unwind', 'unwind.c', unwind_sources,
-  include_directories: root_include,
-  dependencies: [unwind_dependencies, dependency('libunwind')],
+bench_programs += executable('bench_unwind', 'unwind.c',
+  dependencies: [unwinder_dependency, dependency('libunwind')],
+  override_options: unsanitized,
   build_by_default: false)
 
-bench_programs += executable('check_analysis', 'check_analysis.c', unwind_sources,
-  include_directories: root_include,
-  dependencies: unwind_dependencies,
-  build_by_default: false)
+# The integration tests run this one too.
+bench_programs += executable('check_analysis', 'check_analysis.c',
+  dependencies: unwinder_dependency,
+  override_options: unsanitized)
 
 foreach name : ['fault_loop', 'malloc_loop', 'region_pair', 'resident']
   bench_programs += executable('bench_' + name, name + '.c',

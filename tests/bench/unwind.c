@@ -1,11 +1,8 @@
 /* Times a warm walk of 30 frames that differ in the last 3, against libunwind's unw_backtrace. */
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
-#include <pthread.h>
-#include <string.h>
 
-#include "preload/unwind/unwind.h"
-#include "tests/workloads/workload.h"
+#include "tests/unit/unwind/fixture.h"
 
 enum {
     FRAMES = 30,
@@ -34,8 +31,7 @@ static NOINLINE void walk_profinj(void)
     registers.value[UNWIND_SP] = (uintptr_t)(frame + 2);
     registers.known = 1 << UNWIND_RBP | 1 << UNWIND_PC | 1 << UNWIND_SP;
     registers.after_call = true;
-    if (!unwinder_walk_cached(unwinder, &registers, &stack))
-        unwinder_walk(unwinder, &registers, &stack);
+    walk_as_hook(unwinder, &registers, &stack);
 }
 
 /* The tail call makes it, too, walk from its caller. */
@@ -87,21 +83,10 @@ static NOINLINE double measure(void (*function)(void), int levels, int walks)
     return ns;
 }
 
-static void start_unwinder(void)
-{
-    pthread_attr_t attributes;
-    void *low;
-    size_t size;
-    CHECK(unwind_start() == NULL);
-    CHECK(pthread_getattr_np(pthread_self(), &attributes) == 0);
-    CHECK(pthread_attr_getstack(&attributes, &low, &size) == 0);
-    unwinder = unwinder_init(calloc(1, unwinder_size(DEPTH)), DEPTH);
-    unwinder_set_stack(unwinder, (uintptr_t)low, (uintptr_t)low + size);
-}
-
 int main(void)
 {
-    start_unwinder();
+    CHECK(unwind_start() == NULL);
+    unwinder = unwinder_for_thread(DEPTH);
     measure(walk_profinj, 0, 1);
     int levels = FRAMES - (int)stack.count;
 

@@ -23,3 +23,4 @@ test('measuring', executable('test_measuring', 'test_measuring.c',
   '../../preload/calls/function_names.c',
   dependencies: [analyzer_dependency, cmocka],
   build_by_default: false))
+subdir('unwind')

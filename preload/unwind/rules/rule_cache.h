@@ -8,11 +8,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "preload/unwind/rule.h"
+#include "preload/unwind/rules/rule.h"
 
 enum rule_method {
     RULE_BY_TABLES,
     RULE_BY_ANALYSIS,
+    RULE_BY_PROLOGUE, /* not a way to the caller; see prologue.h */
 };
 
 enum {
@@ -20,7 +21,7 @@ enum {
     RULE_CACHE_SET_BITS = 12,
     RULE_CACHE_WAYS = 4,
     RULE_ADDRESS_BITS = 47,
-    RULE_KEY_SHIFT = 2,
+    RULE_KEY_SHIFT = 3,
     RULE_VERSION_BITS = 64 - RULE_ADDRESS_BITS - RULE_KEY_SHIFT,
 };
 

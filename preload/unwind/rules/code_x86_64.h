@@ -7,8 +7,8 @@
 /* Whether a call can end just before `address`. The target is 0 unless the call is direct. */
 bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *target);
 
-/* Whether the code only jumps through a global pointer, as an entry of the PLT does. */
-bool code_is_stub(struct reader *reader, uintptr_t address);
+/* Where a call arrives, past the PLT and other jumps through global pointers. */
+uintptr_t code_follow_stubs(struct reader *reader, uintptr_t address);
 
 /* Whether the code makes the rt_sigreturn system call. */
 bool code_returns_from_signal(struct reader *reader, uintptr_t address);

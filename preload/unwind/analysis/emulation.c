@@ -1,4 +1,4 @@
-#include "preload/unwind/emulation.h"
+#include "preload/unwind/analysis/emulation.h"
 
 enum {
     /* Stores that only move data may fill this much, which leaves room for pushes. */

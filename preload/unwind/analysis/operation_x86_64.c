@@ -1,8 +1,8 @@
-#include "preload/unwind/operation_x86_64.h"
+#include "preload/unwind/analysis/operation_x86_64.h"
 
 #include <Zydis/Zydis.h>
 
-#include "preload/unwind/private_library.h"
+#include "preload/unwind/loading/private_library.h"
 
 struct decoding {
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];

@@ -5,7 +5,7 @@
 #ifndef PROFINJ_UNWIND_TABLES_H
 #define PROFINJ_UNWIND_TABLES_H
 
-#include "preload/unwind/rule.h"
+#include "preload/unwind/rules/rule.h"
 
 bool tables_start(void);
 

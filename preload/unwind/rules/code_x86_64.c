@@ -1,4 +1,4 @@
-#include "preload/unwind/code_x86_64.h"
+#include "preload/unwind/rules/code_x86_64.h"
 
 #include <elf.h>
 #include <stdatomic.h>
@@ -13,6 +13,7 @@ enum {
     DIRECT_CALL_SIZE = 5,
     LONGEST_CALL = 7, /* without prefixes */
     ENTRY_SIZE = 96,
+    MAX_STUBS = 3,
 };
 
 /* The size of the indirect call that starts at `code`, or 0. */
@@ -45,14 +46,23 @@ bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *targ
     return code[LONGEST_CALL - DIRECT_CALL_SIZE] == OPCODE_CALL;
 }
 
-bool code_is_stub(struct reader *reader, uintptr_t address)
+uintptr_t code_follow_stubs(struct reader *reader, uintptr_t address)
 {
     static const uint8_t landing[] = {0xf3, 0x0f, 0x1e, 0xfa}, bounds_prefix = 0xf2;
     static const uint8_t jump[] = {OPCODE_GROUP_5, 0x25};
-    uint8_t code[sizeof(landing) + 1 + sizeof(jump)] = {0};
-    reader_copy(reader, address, sizeof(code), code);
-    const uint8_t *next = code + (memcmp(code, landing, sizeof(landing)) ? 0 : sizeof(landing));
-    return memcmp(next + (*next == bounds_prefix), jump, sizeof(jump)) == 0;
+    for (int i = 0; i < MAX_STUBS; i++) {
+        int32_t distance;
+        uint8_t code[sizeof(landing) + 1 + sizeof(jump) + sizeof(distance)] = {0};
+        reader_copy(reader, address, sizeof(code), code);
+        size_t at = memcmp(code, landing, sizeof(landing)) ? 0 : sizeof(landing);
+        at += code[at] == bounds_prefix;
+        memcpy(&distance, code + at + sizeof(jump), sizeof(distance));
+        if (memcmp(code + at, jump, sizeof(jump)) != 0 ||
+            !reader_word(reader, address + at + sizeof(jump) + sizeof(distance) + distance,
+                         &address))
+            break;
+    }
+    return address;
 }
 
 bool code_returns_from_signal(struct reader *reader, uintptr_t address)

@@ -5,7 +5,7 @@
 #ifndef PROFINJ_UNWIND_SYMBOLIC_H
 #define PROFINJ_UNWIND_SYMBOLIC_H
 
-#include "preload/unwind/rule.h"
+#include "preload/unwind/rules/rule.h"
 
 /* Symbols below SYMBOL_FIRST_DERIVED are the frame's registers. */
 enum {

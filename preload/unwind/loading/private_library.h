@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "preload/unwind/private_runtime.h"
+#include "preload/unwind/loading/private_runtime.h"
 
 struct private_library {
     char *base;

@@ -1,4 +1,4 @@
-#include "preload/unwind/private_runtime.h"
+#include "preload/unwind/loading/private_runtime.h"
 
 #include <errno.h>
 #include <stdatomic.h>

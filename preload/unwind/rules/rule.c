@@ -1,4 +1,4 @@
-#include "preload/unwind/rule.h"
+#include "preload/unwind/rules/rule.h"
 
 static bool leave_signal_frame(struct reader *reader, uintptr_t sp, struct unwind_registers *caller)
 {
@@ -31,12 +31,16 @@ bool rule_apply(const struct rule *rule, struct reader *reader,
     for (int i = 0; i < RULE_SLOTS; i++) {
         struct rule_slot slot = rule->slots[i];
         uint64_t *value = &caller->value[rule_registers[i]];
+        uintptr_t address = rule_slot_address(rule, slot, frame, cfa);
         bool found = false;
+        /* gcc's table for a realigned frame still counts from rbp once that has been restored. */
+        if (slot.place == RULE_AT_RBP && address >= cfa && i != RULE_SLOT_PC)
+            slot.place = rule_registers[i];
         if (slot.place < RULE_AT_CFA) {
             *value = frame->value[slot.place];
             found = register_is_known(frame, slot.place);
         } else if (slot.place != RULE_LOST) {
-            found = reader_word(reader, rule_slot_address(rule, slot, frame, cfa), value);
+            found = reader_word(reader, address, value);
         }
         known |= (uint32_t)found << rule_registers[i];
     }

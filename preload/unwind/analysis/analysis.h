@@ -5,7 +5,7 @@
 #ifndef PROFINJ_UNWIND_ANALYSIS_H
 #define PROFINJ_UNWIND_ANALYSIS_H
 
-#include "preload/unwind/rule.h"
+#include "preload/unwind/rules/rule.h"
 
 /* The rule is of kind RULE_NONE where the analysis declines. */
 void analysis_rule(struct reader *reader, uintptr_t pc, bool after_call, struct rule *rule);

@@ -2,8 +2,8 @@
 #ifndef PROFINJ_UNWIND_EMULATION_H
 #define PROFINJ_UNWIND_EMULATION_H
 
-#include "preload/unwind/operation_x86_64.h"
-#include "preload/unwind/symbolic.h"
+#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/rules/symbolic.h"
 
 enum {
     EMULATION_STORES = 192

@@ -1,9 +1,9 @@
-#include "preload/unwind/analysis.h"
+#include "preload/unwind/analysis/analysis.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/unwind/emulation.h"
+#include "preload/unwind/analysis/emulation.h"
 
 enum {
     MAX_INSTRUCTIONS = 6000,

@@ -1,10 +1,10 @@
-#include "preload/unwind/tables.h"
+#include "preload/unwind/rules/tables.h"
 
 #include <dlfcn.h>
 #include <libunwind.h>
 
-#include "preload/unwind/private_library.h"
-#include "preload/unwind/symbolic.h"
+#include "preload/unwind/loading/private_library.h"
+#include "preload/unwind/rules/symbolic.h"
 
 enum {
     /* This ends a table that loops, in a few milliseconds. */

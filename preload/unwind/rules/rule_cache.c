@@ -1,4 +1,4 @@
-#include "preload/unwind/rule_cache.h"
+#include "preload/unwind/rules/rule_cache.h"
 
 enum {
     VERSION_MASK = (1 << RULE_VERSION_BITS) - 1

@@ -1,11 +1,12 @@
-#include "preload/unwind/rule_search.h"
+#include "preload/unwind/rules/rule_search.h"
 
 #include <dlfcn.h>
 
-#include "preload/unwind/analysis.h"
-#include "preload/unwind/code_x86_64.h"
-#include "preload/unwind/operation_x86_64.h"
-#include "preload/unwind/tables.h"
+#include "preload/unwind/analysis/analysis.h"
+#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/prologue.h"
+#include "preload/unwind/rules/code_x86_64.h"
+#include "preload/unwind/rules/tables.h"
 
 /* A return address with no call before it is real only if it was planted to end a stack. */
 static void describe_planted(struct reader *reader, uintptr_t pc, struct rule *rule)
@@ -38,10 +39,12 @@ static bool work_out(struct reader *reader, uintptr_t pc, bool after_call, enum 
         return false;
     if (method == RULE_BY_TABLES)
         consult_tables(reader, pc, after_call, rule);
-    else if (operations_ready())
+    else if (!operations_ready())
+        return false;
+    else if (method == RULE_BY_ANALYSIS)
         analysis_rule(reader, pc, after_call, rule);
     else
-        return false;
+        prologue_rule(reader, pc, rule);
     return true;
 }
 

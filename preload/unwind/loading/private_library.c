@@ -1,4 +1,4 @@
-#include "preload/unwind/private_library.h"
+#include "preload/unwind/loading/private_library.h"
 
 #include <fcntl.h>
 #include <string.h>

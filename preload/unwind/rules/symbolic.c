@@ -1,4 +1,4 @@
-#include "preload/unwind/symbolic.h"
+#include "preload/unwind/rules/symbolic.h"
 
 static struct symbolic define(struct symbol_table *table, struct symbolic address)
 {

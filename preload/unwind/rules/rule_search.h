@@ -2,7 +2,7 @@
 #ifndef PROFINJ_UNWIND_RULE_SEARCH_H
 #define PROFINJ_UNWIND_RULE_SEARCH_H
 
-#include "preload/unwind/rule_cache.h"
+#include "preload/unwind/rules/rule_cache.h"
 
 /* RULE_BY_TABLES comes first: it also tells roots, signal frames and impossible addresses. */
 void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule_method method,

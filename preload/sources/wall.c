@@ -1,0 +1,252 @@
+/*
+ * Time off the CPU. A sampler thread finds where each thread is blocked. The time that a thread
+ * waits for a CPU is charged by the thread itself, to the stack of its next tick.
+ */
+#include "preload/core/descriptors.h"
+#include "preload/core/text.h"
+#include "preload/core/window.h"
+#include "preload/dump/stacks.h"
+#include "preload/sources/source.h"
+#include "preload/sources/wall_probe.h"
+#include "preload/sources/wall_sampler.h"
+
+enum {
+    /* Among many threads, a long wait is looked at again when it has grown by one such part... */
+    AGE_PARTS = 24,
+    /* ...but no more rarely than lets each round look at this many. */
+    LOOKS_PER_ROUND = 16,
+    CLAIM_PAUSE_NS = 50000,
+    CLAIM_ATTEMPTS = 10000,
+    ROUTINE_BITS = 6,
+};
+
+enum access {
+    ACCESS_CLOSED,
+    ACCESS_FREE,
+    ACCESS_CLAIMED,
+};
+
+struct wall_state {
+    _Atomic enum access access; /* to the ledger */
+    _Atomic uint64_t next_look_ns;
+    _Atomic uint64_t queued_ns; /* for the thread's next tick */
+    _Atomic uint32_t running_stack;
+    struct wall_ledger ledger;
+};
+
+/* A wait of threads with one start routine, for those that end before the sampler sees them. */
+static struct routine_wait {
+    void *_Atomic routine;
+    _Atomic uint64_t stack_and_call;
+} routine_waits[1 << ROUTINE_BITS];
+
+/* The sampler's own list, which spares it a visit to the memory of each idle thread. */
+static struct {
+    _Atomic bool is_stale;
+    uint32_t count;
+    struct {
+        struct thread *thread;
+        uint64_t next_look_ns;
+    } entries[MAX_THREADS];
+} roster;
+
+static struct wall_state *state_of(const struct thread *thread)
+{
+    return thread->source_state[SOURCE_WALL];
+}
+
+static struct routine_wait *routine_wait_of(const struct thread *thread)
+{
+    return &routine_waits[(uintptr_t)thread->origin.routine * 0x9e3779b97f4a7c15 >>
+                          (64 - ROUTINE_BITS)];
+}
+
+static bool try_claim(struct wall_state *state)
+{
+    enum access expected = ACCESS_FREE;
+    return atomic_compare_exchange_strong(&state->access, &expected, ACCESS_CLAIMED);
+}
+
+/* Waits out one look of the sampler, but not for ever. */
+static bool claim(struct wall_state *state)
+{
+    for (int attempt = 0; attempt < CLAIM_ATTEMPTS && state->access != ACCESS_CLOSED; attempt++) {
+        if (try_claim(state))
+            return true;
+        SYSCALL(SYS_nanosleep, &(struct timespec){.tv_nsec = CLAIM_PAUSE_NS});
+    }
+    return false;
+}
+
+static void enter_look(struct thread *self, struct wall_state *state, const struct wall_look *look)
+{
+    if (window_is_open(self))
+        state->queued_ns += wall_ledger_enter(&state->ledger, look, &self->writer);
+    else
+        wall_ledger_skip(&state->ledger, look, &self->writer);
+}
+
+static bool look_at(struct thread *self, const struct thread *thread, uint64_t longest_gap_ns)
+{
+    struct wall_state *state = state_of(thread);
+    struct wall_look look = state->ledger.last;
+    if (!wall_probe(self, thread, &look))
+        return false;
+    enter_look(self, state, &look);
+    uint64_t age_ns = look.times.now_ns - state->ledger.site_since_ns;
+    state->next_look_ns = look.times.now_ns + MIN(age_ns / AGE_PARTS, longest_gap_ns);
+    if (look.is_blocked && !age_ns && look.site.kind == DUMP_WAIT_SYSTEM_CALL &&
+        !(look.site.flags & DUMP_SAMPLE_PROFILER)) {
+        struct routine_wait *wait = routine_wait_of(thread);
+        wait->routine = thread->origin.routine;
+        wait->stack_and_call = (uint64_t)look.site.stack << 32 | look.site.system_call;
+    }
+    return true;
+}
+
+static void refresh_roster(void)
+{
+    roster.count = 0;
+    for (struct thread *thread = thread_first(); thread && roster.count < MAX_THREADS;
+         thread = thread->next) {
+        if (state_of(thread)->access == ACCESS_CLOSED)
+            continue;
+        roster.entries[roster.count].thread = thread;
+        roster.entries[roster.count++].next_look_ns = state_of(thread)->next_look_ns;
+    }
+}
+
+static bool visit_threads(struct thread *self)
+{
+    if (atomic_exchange(&roster.is_stale, false))
+        refresh_roster();
+    uint64_t longest_gap_ns = roster.count / LOOKS_PER_ROUND * NS_PER_SECOND / process.settings.hz;
+    uint64_t now_ns = clock_monotonic_ns();
+    uint32_t gone = 0;
+    for (uint32_t i = 0; i < roster.count && process_is_recording(); i++) {
+        if (roster.entries[i].next_look_ns > now_ns)
+            continue;
+        const struct thread *thread = roster.entries[i].thread;
+        struct wall_state *state = state_of(thread);
+        if (!try_claim(state))
+            continue;
+        gone += !look_at(self, thread, longest_gap_ns);
+        roster.entries[i].next_look_ns = state->next_look_ns;
+        state->access = ACCESS_FREE;
+    }
+    return gone < roster.count;
+}
+
+static bool is_wanted(void)
+{
+    return process_has_mode(DUMP_MODE_WALL);
+}
+
+static void begin_thread(struct thread *thread)
+{
+    struct wall_state *state = state_of(thread);
+    if (thread->origin.kind == THREAD_FIRST)
+        wall_sampler_start(thread, visit_threads);
+    state->ledger.last.times = (struct thread_times){
+        .now_ns = clock_monotonic_ns(),
+        .cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID),
+        .turns = 1,
+    };
+    state->access = ACCESS_FREE;
+    roster.is_stale = true;
+}
+
+static void start(struct thread *thread)
+{
+    (void)thread;
+    roster.count = 0;
+    roster.is_stale = false;
+    for (size_t i = 0; i < COUNT_OF(routine_waits); i++)
+        routine_waits[i].stack_and_call = 0;
+}
+
+static void interrupt(struct thread *thread, struct interrupt *interrupt)
+{
+    struct wall_state *state = state_of(thread);
+    if (!interrupt->is_tick || interrupt->in_library || interrupt->is_paused)
+        return;
+    state->running_stack = interrupt_stack(thread, interrupt);
+    struct wait_site site = {
+        .context = thread->writer.context,
+        .stack = state->running_stack,
+        .flags = interrupt->flags,
+        .kind = DUMP_WAIT_RUNNABLE,
+    };
+    wait_write(&thread->writer, &site, atomic_exchange(&state->queued_ns, 0), 0);
+}
+
+static void take_last_look(struct thread *self, const struct thread *thread)
+{
+    struct wall_state *state = state_of(thread);
+    struct wall_look look = state->ledger.last;
+    look.times.now_ns = clock_monotonic_ns();
+    look.times.cpu_ns = clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
+    if (look.times.cpu_ns != state->ledger.last.times.cpu_ns) {
+        char path[48], text[96];
+        text_format(path, sizeof(path), "/proc/self/task/%u/schedstat", thread->tid);
+        if (descriptors_read_file(path, text, sizeof(text)))
+            thread_times_parse(text, &look.times);
+        look.is_blocked = false;
+    }
+    enter_look(self, state, &look);
+    wall_ledger_write(&state->ledger, &self->writer);
+}
+
+/* Where the thread most likely spent the waits that no look fell into. */
+static struct wait_site guess_site(const struct thread *thread)
+{
+    struct wait_site site = state_of(thread)->ledger.brief_site;
+    const struct routine_wait *wait = routine_wait_of(thread);
+    uint64_t stack_and_call = wait->stack_and_call;
+    if (!site.stack && wait->routine == thread->origin.routine) {
+        site.stack = stack_and_call >> 32;
+        site.system_call = (uint32_t)stack_and_call;
+    }
+    if (!site.stack)
+        site.kind = DUMP_WAIT_BLOCKED;
+    site.context = thread->writer.context;
+    site.flags |= DUMP_SAMPLE_REMAINDER;
+    return site;
+}
+
+static void flush_thread(struct thread *self, struct thread *thread)
+{
+    struct wall_state *state = state_of(thread);
+    if (!claim(state))
+        return;
+    take_last_look(self, thread);
+    struct wait_site site = guess_site(thread);
+    wait_write(&self->writer, &site, state->ledger.unplaced_ns, 0);
+    state->ledger.unplaced_ns = 0;
+
+    site.kind = DUMP_WAIT_RUNNABLE;
+    site.system_call = 0;
+    if (state->running_stack)
+        site.stack = state->running_stack;
+    wait_write(&self->writer, &site, atomic_exchange(&state->queued_ns, 0), 0);
+    state->access = ACCESS_FREE;
+}
+
+static void end_thread(struct thread *thread)
+{
+    struct wall_state *state = state_of(thread);
+    claim(state);
+    state->access = ACCESS_CLOSED;
+    roster.is_stale = true;
+}
+
+const struct source wall_source = {
+    .is_wanted = is_wanted,
+    .thread_state_size = sizeof(struct wall_state),
+    .start = start,
+    .begin_thread = begin_thread,
+    .interrupt = interrupt,
+    .flush_thread = flush_thread,
+    .end_thread = end_thread,
+    .finish = wall_sampler_write_cost,
+};

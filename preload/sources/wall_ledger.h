@@ -1,0 +1,56 @@
+/*
+ * Splits one thread's time off the CPU among its waits, from occasional looks at it.
+ *
+ * The amount is exact: elapsed time less the thread's CPU clock. The scheduler tells how much of it
+ * was spent waiting for a CPU, and the looks tell where the rest was spent. May be used anywhere.
+ */
+#ifndef PROFINJ_SOURCES_WALL_LEDGER_H
+#define PROFINJ_SOURCES_WALL_LEDGER_H
+
+#include "preload/dump/writer.h"
+
+/* Where a thread is blocked. */
+struct wait_site {
+    uint64_t context; /* of its writer */
+    uint32_t stack;
+    uint32_t flags;
+    enum dump_wait kind;
+    uint32_t system_call;
+};
+
+struct thread_times {
+    uint64_t now_ns, cpu_ns;
+    uint64_t queued_ns; /* waited for a CPU; a wait counts once it is over */
+    uint64_t turns;     /* on a CPU */
+};
+
+struct wall_look {
+    struct thread_times times;
+    bool is_blocked;
+    struct wait_site site; /* if it is blocked */
+};
+
+struct wall_ledger {
+    struct wall_look last;
+    struct wait_site site;       /* the latest that was seen */
+    struct wait_site brief_site; /* the latest that was over by the next look */
+    uint64_t site_since_ns;
+    uint64_t site_ns, site_sampled_ns; /* not yet written */
+    uint64_t unplaced_ns;              /* blocked in waits that fell between two looks */
+    uint64_t advance_ns;               /* counted as queued before the scheduler has done so */
+};
+
+/* Enters the time since the last look. Returns how much of it running code waited for a CPU. */
+uint64_t wall_ledger_enter(struct wall_ledger *ledger, const struct wall_look *look,
+                           struct writer *writer);
+
+/* Passes over the time since the last look. */
+void wall_ledger_skip(struct wall_ledger *ledger, const struct wall_look *look,
+                      struct writer *writer);
+
+/* Writes what the latest site has gathered. */
+void wall_ledger_write(struct wall_ledger *ledger, struct writer *writer);
+
+void wait_write(struct writer *writer, const struct wait_site *site, uint64_t ns, uint64_t samples);
+
+#endif

@@ -1,0 +1,168 @@
+#include "preload/sources/wall_probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <string.h>
+
+#include "preload/core/message.h"
+#include "preload/core/text.h"
+#include "preload/dump/modules.h"
+#include "preload/dump/stacks.h"
+#include "preload/sources/wall_x86_64.h"
+
+enum {
+    OPEN_THREADS = 128,
+    LINE_BYTES = 192,
+    /* A blocked thread's line ends with its stack pointer and its PC. */
+    MAX_FIELDS = SYSTEM_CALL_ARGUMENTS + 2,
+};
+
+enum task_file {
+    FILE_SYSCALL,
+    FILE_SCHEDSTAT,
+    TASK_FILES,
+};
+
+/* A thread's open files. Each is a descriptor or a negated error number. */
+struct task_files {
+    uint32_t thread;
+    long descriptors[TASK_FILES];
+};
+
+/* The directory is kept open, so that a chroot does not take it away. */
+static long task_directory;
+static struct task_files open_files[OPEN_THREADS];
+
+static void close_files(struct task_files *files)
+{
+    for (int i = 0; files->thread && i < TASK_FILES; i++)
+        SYSCALL(SYS_close, files->descriptors[i]);
+    files->thread = 0;
+}
+
+static bool open_task(struct task_files *files, const struct thread *thread)
+{
+    static const char *const names[TASK_FILES] = {"syscall", "schedstat"};
+    close_files(files);
+    files->thread = thread->number;
+    for (int i = 0; i < TASK_FILES; i++) {
+        char path[32];
+        text_format(path, sizeof(path), "%u/%s", thread->tid, names[i]);
+        files->descriptors[i] = SYSCALL(SYS_openat, task_directory, path, O_RDONLY | O_CLOEXEC);
+    }
+    return files->descriptors[TASK_FILES - 1] != -EMFILE;
+}
+
+static const struct task_files *files_of(const struct thread *thread)
+{
+    struct task_files *files = &open_files[thread->number % OPEN_THREADS];
+    if (files->thread == thread->number)
+        return files;
+    if (!open_task(files, thread)) {
+        for (int i = 0; i < OPEN_THREADS; i++)
+            close_files(&open_files[i]);
+        open_task(files, thread);
+    }
+    static bool has_complained;
+    if (files->descriptors[FILE_SYSCALL] == -EACCES && !has_complained) {
+        has_complained = true;
+        message_keep("some waits have no stack: /proc/self/task is closed to a process that has "
+                     "changed its user or made itself undumpable");
+    }
+    return files;
+}
+
+long wall_probe_start(const struct thread *first)
+{
+    memset(open_files, 0, sizeof(open_files));
+    long result = SYSCALL(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
+    if (result < 0)
+        return result;
+    task_directory = SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_PATH | O_CLOEXEC);
+    return MIN(task_directory < 0 ? task_directory : files_of(first)->descriptors[FILE_SYSCALL], 0);
+}
+
+static void read_line(const struct task_files *files, enum task_file file, char line[LINE_BYTES])
+{
+    long length = SYSCALL(SYS_pread64, files->descriptors[file], line, LINE_BYTES - 1, 0);
+    line[MAX(length, 0)] = '\0';
+}
+
+void thread_times_parse(const char *text, struct thread_times *times)
+{
+    text_take_number(&text);
+    times->queued_ns = text_take_number(&text);
+    times->turns = text_take_number(&text);
+}
+
+/* Reads the numbers that follow " 0x", and returns how many there are. */
+static int parse_fields(const char *line, uint64_t fields[MAX_FIELDS])
+{
+    int count = 0;
+    for (; count < MAX_FIELDS && (line = strchr(line, 'x')); count++) {
+        fields[count] = 0;
+        for (line++; *line > ' '; line++)
+            fields[count] = fields[count] * 16 + (*line <= '9' ? *line - '0' : *line - 'a' + 10);
+    }
+    return count;
+}
+
+/* The line is "running", or "-1 SP PC", or a system call's number and arguments and then those. */
+static bool parse_wait(const char *line, struct wait_site *site, struct unwind_registers *registers)
+{
+    uint64_t fields[MAX_FIELDS];
+    int count = parse_fields(line, fields);
+    if (count < 2)
+        return false;
+    bool in_call = count == MAX_FIELDS;
+    *site = (struct wait_site){
+        .kind = in_call ? DUMP_WAIT_SYSTEM_CALL : DUMP_WAIT_BLOCKED,
+        .system_call = text_take_number(&line),
+    };
+    registers_of_blocked_thread(fields[count - 2], fields[count - 1], in_call ? fields : NULL,
+                                registers);
+    return true;
+}
+
+static uint64_t cpu_ns_of(const struct thread *thread)
+{
+    return clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
+}
+
+bool wall_probe(struct thread *self, const struct thread *thread, struct wall_look *look)
+{
+    uint64_t cpu_ns = cpu_ns_of(thread);
+    look->times.now_ns = clock_monotonic_ns();
+    if (!cpu_ns)
+        return false;
+    if (look->is_blocked && cpu_ns == look->times.cpu_ns)
+        return true;
+    look->times.cpu_ns = cpu_ns;
+
+    const struct task_files *files = files_of(thread);
+    char line[LINE_BYTES], again[LINE_BYTES];
+    read_line(files, FILE_SCHEDSTAT, line);
+    thread_times_parse(line, &look->times);
+    read_line(files, FILE_SYSCALL, line);
+    struct unwind_registers registers;
+    struct wait_site site = {.kind = DUMP_WAIT_BLOCKED};
+    look->is_blocked = parse_wait(line, &site, &registers);
+    if (!look->is_blocked)
+        return true;
+    if (!registers.value[UNWIND_SP]) {
+        look->is_blocked = false;
+        return false;
+    }
+    site.context = thread->writer.context;
+    site.stack = stack_of_registers(self, &registers, &site.flags);
+    if (thread->is_entered && modules_is_own_code(registers.value[UNWIND_PC]))
+        site.flags |= DUMP_SAMPLE_PROFILER;
+    look->site = site;
+    /* The stack holds if the thread has not run meanwhile, or is back in the very same call. */
+    if (cpu_ns_of(thread) != cpu_ns) {
+        read_line(files, FILE_SYSCALL, again);
+        look->is_blocked = strcmp(line, again) == 0;
+    }
+    return true;
+}

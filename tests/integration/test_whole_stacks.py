@@ -1,0 +1,93 @@
+"""Stacks reach their root, through the right callers."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import BUILD, run, share_tolerance
+
+LIBRARIES = ("-lopenblas", "-lgmp", "-lcrypto", "-ljpeg")
+BLAS = ["dgemm", "sgemm", "zgemm", "dtrsm", "dgemv", "ddot"]
+CORE_TYPES = {"Prescott": "pni", "Nehalem": "sse4_2", "Sandybridge": "avx", "Haswell": "avx2",
+              "Zen": "avx2", "SkylakeX": "avx512vl"}
+
+
+def sampled(stacks):
+    return [(frames, weight) for frames, weight in stacks
+            if frames[-1] not in ("[startup]", "[profiler]")]
+
+
+def run_kernels(build, record, milliseconds, kernels, core_type=None):
+    env = {"OPENBLAS_NUM_THREADS": 1}
+    if core_type:
+        if CORE_TYPES[core_type] not in Path("/proc/cpuinfo").read_text().split():
+            pytest.skip(f"this processor cannot run OpenBLAS's kernels for {core_type}")
+        env["OPENBLAS_CORETYPE"] = core_type
+    return record(build("foreign_kernels.c", *LIBRARIES), milliseconds, *kernels, MODE="cpu",
+                  HZ=1000, env=env)
+
+
+def check_callers(recording, share):
+    """Each kernel's time must stand under its own caller, and that under main."""
+    stacks, truth = sampled(recording.stacks()), recording.truth()
+    total = sum(weight for _, weight in stacks)
+    assert sum(weight for frames, weight in stacks if frames[0] == "_start") >= share * total
+    for frames, _ in stacks:
+        if frames[0] == "_start" and any(name.startswith("via_") for name in frames):
+            assert frames[frames.index("main") + 1].startswith("via_")
+    for kernel, used in truth.items():
+        found = sum(weight for frames, weight in stacks if f"via_{kernel}" in frames)
+        # A phase gains or loses up to one tick at each end, which is 10 ms on some kernels.
+        assert found == pytest.approx(used, abs=20e6 + (1 - share) * used), kernel
+
+
+@pytest.mark.parametrize("core_type", CORE_TYPES)
+def test_openblas(build, record, core_type):
+    check_callers(run_kernels(build, record, 200, BLAS, core_type), 0.99)
+
+
+@pytest.mark.parametrize("kernels, share", [(["multiply", "power", "small_numbers"], 0.99),
+                                            (["digests", "ciphers", "public_keys"], 0.99),
+                                            (["jpeg"], 0.95)], ids=["gmp", "libcrypto", "libjpeg"])
+def test_assembly_libraries(build, record, kernels, share):
+    check_callers(run_kernels(build, record, 1200 // len(kernels), kernels), share)
+
+
+def test_equal_callers_in_c_and_in_dgemm_read_the_same(build, record):
+    recording = run_kernels(build, record, 800, ["plain", "dgemm"], "Nehalem")
+    rows, truth = recording.functions(), recording.truth()
+    share = rows["via_dgemm"]["total"] / (rows["via_dgemm"]["total"] + rows["via_plain"]["total"])
+    assert share == pytest.approx(truth["dgemm"] / sum(truth.values()), abs=0.02)
+
+
+@pytest.mark.parametrize("levels, depth", [(3000, 1024), (100, 16), (200000, 1024)])
+def test_a_deep_stack_keeps_both_ends(build, record, levels, depth):
+    stacks = record(build("deep_stack.c"), levels, MODE="cpu", DEPTH=depth).stacks()
+    deep = [(frames, weight) for frames, weight in stacks if "bottom" in frames]
+    for frames, _ in deep:
+        assert frames[0] == "_start" and frames.count("[skipped]") == 1
+        assert frames[frames.index("bottom") - 1] == "descend"
+    first, second = (sum(weight for frames, weight in deep if name in frames)
+                     for name in ("first", "second"))
+    assert first / (first + second) == pytest.approx(0.5, abs=share_tolerance(0.5, 50))
+
+
+def test_stacks_end_at_every_kind_of_root(build, record):
+    library = build("stack_roots.c", "-DAS_LIBRARY", "-shared", "-fPIC")
+    recording = record(build("stack_roots.c", "-Wl,--no-as-needed", library), HEAP="exact")
+    stacks = recording.stacks() + recording.stacks("allocs")
+    assert not [frames for frames, _ in stacks if frames[0] == "[truncated]"]
+    for function, under in {"in_handler": "main", "in_vdso": "main", "in_destructor": "_start",
+                            "in_context": None, "in_thread": None,
+                            "in_library_constructor": None}.items():
+        found = [frames for frames, _ in stacks if function in frames]
+        assert found and all(under is None or under in frames for frames in found), function
+
+
+@pytest.mark.parametrize("library", ["libstdc++.so.6", "libsqlite3.so.0", "libdw.so.1"])
+def test_the_analysis_agrees_with_the_compilers_tables(library):
+    output = run([BUILD / "tests" / "bench" / "check_analysis", "-n", 11, library]).stdout
+    counts = json.loads(output)
+    total = sum(count for name, count in counts.items() if name != "library")
+    assert counts["agrees"] > 0.85 * total
+    assert counts["wrong"] < 0.001 * total
