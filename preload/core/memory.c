@@ -52,12 +52,6 @@ int memory_make_writable(void *memory, size_t size)
     return result < 0 ? (int)result : 0;
 }
 
-/* The kernel copies in the new mask before it finds `how` invalid, and so changes nothing. */
-static bool page_is_readable(uintptr_t page)
-{
-    return page && SYSCALL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;
-}
-
 bool memory_read(uintptr_t address, void *buffer, size_t size)
 {
     if (address + size < address)

@@ -2,9 +2,12 @@
 #ifndef PROFINJ_CORE_MEMORY_H
 #define PROFINJ_CORE_MEMORY_H
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "preload/core/syscall_x86_64.h"
 
 enum {
     PAGE_BYTES = 4096
@@ -45,6 +48,12 @@ void *memory_map_unforked(size_t size);
  * and no SIGBUS later. Returns 0 or a negated error number.
  */
 int memory_make_writable(void *memory, size_t size);
+
+/* The kernel copies in the new mask before it finds `how` invalid, and so changes nothing. */
+static inline bool page_is_readable(uintptr_t page)
+{
+    return page && SYSCALL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;
+}
 
 /* Copies from memory that may not be mapped. */
 bool memory_read(uintptr_t address, void *buffer, size_t size);

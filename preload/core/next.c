@@ -122,6 +122,11 @@ void *next_find(const char *name)
     return is_preloaded ? NULL : find_between(_r_debug.r_map, own, name);
 }
 
+void *next_find_in(const struct link_map *map, const char *name)
+{
+    return find_between(map, map->l_next, name);
+}
+
 void *next_find_first(const char *name)
 {
     return find_between(_r_debug.r_map, NULL, name);

@@ -12,6 +12,9 @@
 /* The definition that the program would have without this library, or NULL. */
 void *next_find(const char *name);
 
+/* The definition in one object, or NULL. */
+void *next_find_in(const struct link_map *map, const char *name);
+
 /* The first definition in the process, which may be this library's, or NULL. */
 void *next_find_first(const char *name);
 

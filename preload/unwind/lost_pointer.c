@@ -64,7 +64,7 @@ static bool advance(struct reader *reader, struct candidate *candidate, uintptr_
 {
     uint64_t *rbp = &candidate->frame.registers.value[UNWIND_RBP], word;
     for (*rbp += 8; *rbp < end && reader_word(reader, *rbp, &word); *rbp += 8)
-        if (is_possible(reader, candidate))
+        if (is_possible(reader, candidate) && !(candidate->caller.rule.flags & RULE_NOT_CALLED))
             return true;
     return false;
 }

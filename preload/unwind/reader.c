@@ -1,40 +1,41 @@
 #include "preload/unwind/reader.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/uio.h>
 
 #include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
 
-/* Some sandboxes refuse process_vm_readv. */
-static atomic_bool copying_refused;
+enum {
+    NO_COPYING = -1
+};
 
 void reader_init(struct reader *reader)
 {
     memset(reader, 0, offsetof(struct reader, windows));
 }
 
-/* The kernel reads the new mask before it rejects the operation. */
-static bool is_readable(uintptr_t address)
+/* A seccomp filter may kill the process for so rare a call as process_vm_readv. */
+static int tid_for_copying(void)
 {
-    return SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+    /* The process id would not do: it names no memory once the main thread has ended. */
+    return SYSCALL(SYS_prctl, PR_GET_SECCOMP) > 0 ? NO_COPYING : (int)SYSCALL(SYS_gettid);
 }
 
 static bool fill_window(struct reader *reader, uintptr_t start, uint8_t *window)
 {
-    if (!atomic_load(&copying_refused)) {
-        /* The process id would not do: it names no memory once the main thread has ended. */
-        if (!reader->tid)
-            reader->tid = (int)SYSCALL(SYS_gettid);
+    if (!reader->tid)
+        reader->tid = tid_for_copying();
+    if (reader->tid != NO_COPYING) {
         struct iovec to = {window, READER_WINDOW_SIZE}, from = {(void *)start, READER_WINDOW_SIZE};
         long copied = SYSCALL(SYS_process_vm_readv, reader->tid, &to, 1, &from, 1, 0);
         if (copied >= 0 || copied == -EFAULT || copied == -ENOMEM)
             return copied == READER_WINDOW_SIZE;
-        atomic_store(&copying_refused, true);
+        reader->tid = NO_COPYING;
     }
-    if (!is_readable(start))
+    if (!page_is_readable(start))
         return false;
     /* Not memcpy: a sanitizer that wraps it would object to the bytes around those asked for. */
     size_t size = READER_WINDOW_SIZE;
@@ -46,7 +47,7 @@ static bool is_pinned_readable(struct reader *reader, uintptr_t address)
 {
     uintptr_t page = address / PAGE_BYTES;
     uintptr_t *known = &reader->pinned_pages[page % READER_PINNED_PAGES];
-    if (!page || (*known != page && !is_readable(address)))
+    if (!page || (*known != page && !page_is_readable(address)))
         return false;
     *known = page;
     return true;

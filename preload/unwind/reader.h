@@ -2,7 +2,8 @@
  * Checked reads of the process's own memory, for the length of one walk.
  *
  * The live part of the thread's stack is read directly. The kernel copies everything else, so an
- * address that is bad, or is unmapped meanwhile, fails the read. May be used in a signal handler.
+ * address that is bad, or is unmapped meanwhile, fails the read. Under seccomp the kernel is
+ * only asked whether the page is readable. May be used in a signal handler.
  */
 #ifndef PROFINJ_UNWIND_READER_H
 #define PROFINJ_UNWIND_READER_H
@@ -19,6 +20,7 @@ enum {
 
 struct reader {
     uintptr_t direct_low, direct_high;
+    uintptr_t running_pc; /* where the calling thread itself is, or 0 */
     /* Whether a page that is found readable can be trusted to stay so, which is much cheaper. */
     bool pinned;
     uintptr_t pinned_pages[READER_PINNED_PAGES];

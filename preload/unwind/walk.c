@@ -155,11 +155,10 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
         return;
     }
 
-    /* The module that this very thread is running cannot be unloaded under it. */
+    if (unwinder_owns(unwinder, registers->value[UNWIND_SP]))
+        walk.reader.running_pc = registers->value[UNWIND_PC];
     struct frame leaf = {.registers = *registers};
-    walk.reader.pinned = unwinder_owns(unwinder, registers->value[UNWIND_SP]);
     frame_identify(&walk.reader, &leaf);
-    walk.reader.pinned = false;
 
     enum caller_method method = CALLER_BY_TABLES;
     enum outcome outcome = follow(&walk, &leaf, &method);

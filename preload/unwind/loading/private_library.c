@@ -1,10 +1,10 @@
 #include "preload/unwind/loading/private_library.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "preload/core/memory.h"
+#include "preload/core/next.h"
 #include "preload/core/syscall_x86_64.h"
 
 enum {
@@ -59,14 +59,14 @@ static bool map_file(struct private_library *library, int descriptor)
     if (base < 0)
         return false;
     library->base = (char *)base;
-    const Elf64_Dyn *dynamic = NULL;
+    Elf64_Dyn *dynamic = NULL;
     for (const Elf64_Phdr *segment = headers.segments; segment < end; segment++) {
         if (segment->p_type == PT_LOAD && !map_segment(library, descriptor, segment)) {
             SYSCALL(SYS_munmap, base, size);
             return false;
         }
         if (segment->p_type == PT_DYNAMIC)
-            dynamic = (const Elf64_Dyn *)(library->base + segment->p_vaddr);
+            dynamic = (Elf64_Dyn *)(library->base + segment->p_vaddr);
     }
     library->dynamic = dynamic;
     return dynamic != NULL;
@@ -155,8 +155,7 @@ static bool link_library(const struct private_library *library)
     for (volatile char *byte = library->zero_start; byte < library->zero_end; byte++)
         *byte = 0;
     relocate_packed(library);
-    return dynamic_value(library, DT_GNU_HASH) && relocate(library, DT_RELA, DT_RELASZ) &&
-           relocate(library, DT_JMPREL, DT_PLTRELSZ);
+    return relocate(library, DT_RELA, DT_RELASZ) && relocate(library, DT_JMPREL, DT_PLTRELSZ);
 }
 
 /* A fork may have cut an earlier attempt short, so each starts from the file's own contents. */
@@ -189,23 +188,6 @@ bool private_library_use(struct private_library *library, bool (*prepare)(void))
 
 void *private_library_find(const struct private_library *library, const char *name)
 {
-    const struct {
-        uint32_t bucket_count, first_symbol, filter_words, filter_shift;
-        uint64_t filter[];
-    } *table = dynamic_table(library, DT_GNU_HASH);
-    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
-    const uint32_t *chains = buckets + table->bucket_count;
-    const Elf64_Sym *symbols = dynamic_table(library, DT_SYMTAB);
-    const char *names = dynamic_table(library, DT_STRTAB);
-
-    uint32_t hash = 5381;
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 33 + (unsigned char)*letter;
-    for (uint32_t index = buckets[hash % table->bucket_count]; index; index++) {
-        if (strcmp(names + symbols[index].st_name, name) == 0)
-            return library->base + symbols[index].st_value;
-        if (chains[index - table->first_symbol] & 1)
-            break;
-    }
-    return NULL;
+    struct link_map map = {.l_addr = (uintptr_t)library->base, .l_ld = library->dynamic};
+    return next_find_in(&map, name);
 }

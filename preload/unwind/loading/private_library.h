@@ -17,7 +17,7 @@
 
 struct private_library {
     char *base;
-    const Elf64_Dyn *dynamic;
+    Elf64_Dyn *dynamic;
     char *zero_start, *zero_end; /* the zeroed data that shares a page with data from the file */
     private_lock lock;
     atomic_bool linked;

@@ -59,12 +59,16 @@ void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule
     if (rule_cache_find(key, RULE_WORDS, rule) &&
         (!(rule->flags & RULE_GENERATED) || rule->checksum == code_checksum(reader, pc)))
         return;
-    if (!work_out(reader, pc, after_call, method, rule))
-        return;
     struct dl_find_object module;
-    if (_dl_find_object((void *)pc, &module) != 0) {
+    bool in_module = _dl_find_object((void *)pc, &module) == 0;
+    /* The module that this very thread is running cannot be unloaded under it. */
+    reader->pinned = in_module && pc == reader->running_pc;
+    bool is_known = work_out(reader, pc, after_call, method, rule);
+    reader->pinned = false;
+    if (!in_module) {
         rule->flags |= RULE_GENERATED;
         rule->checksum = code_checksum(reader, pc);
     }
-    rule_cache_store(key, rule);
+    if (is_known)
+        rule_cache_store(key, rule);
 }

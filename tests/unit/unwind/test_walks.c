@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "tests/unit/unwind/fixture.h"
@@ -209,7 +210,8 @@ static atomic_bool is_done;
 
 static void *flicker(void *area)
 {
-    for (int i = 0; !is_done; i++)
+    /* Under seccomp, a read is checked first and made afterwards. */
+    for (int i = 0; !is_done && prctl(PR_GET_SECCOMP) == 0; i++)
         mprotect(area, AREA_BYTES / 2, i % 2 ? PROT_READ : PROT_NONE);
     return NULL;
 }
