@@ -1,0 +1,108 @@
+"""Mapped and untouched bytes, the resident peak, and the timeline."""
+
+import csv
+import io
+
+import pytest
+
+MIB = 1 << 20
+
+
+@pytest.fixture
+def pages(build):
+    return build("memory_pages.c")
+
+
+def self_values(recording, metric):
+    return {name: row["self"] for name, row in recording.functions(metric).items() if row["self"]}
+
+
+@pytest.mark.analyzer
+def test_every_way_to_map_and_unmap(pages, record):
+    recording = record(pages, "mappings")
+    mapped = {"map_whole": 16, "map_over": 4, "map_64": 2, "map_again": 1, "map_small": 1,
+              "map_larger": 6, "move_break": 3, "reserve": 64}
+    assert self_values(recording, "mapped") == {name: size * MIB for name, size in mapped.items()}
+    untouched = {"map_whole": 12, "map_over": 1, "map_64": 2, "map_again": 1, "map_small": 1,
+                 "map_larger": 1, "move_break": 1}
+    assert self_values(recording, "untouched") == pytest.approx(
+        {name: size * MIB for name, size in untouched.items()}, rel=0.01)
+
+
+@pytest.mark.parametrize("case, settings", [
+    ("pairs", {}), ("pairs", {"PERF": "off"}), ("pairs", {"HEAP": "exact", "MODE": "heap"}),
+    ("huge-pages", {})])
+def test_untouched_bytes_of_a_freed_block_and_a_live_mapping(pages, record, case, settings):
+    untouched = self_values(record(pages, case, **settings), "untouched")
+    # The last huge page may reach past what was touched.
+    slack = 2 * MIB if case == "huge-pages" else 8192
+    assert untouched["make_grid"] == pytest.approx(60 * MIB, abs=slack)
+    assert untouched["make_index"] == 80 * MIB
+
+
+def test_untouched_bytes_of_more_mappings_than_are_watched(pages, record):
+    row = record(pages, "scratch").functions("untouched")["make_scratch"]
+    assert row["samples"] < 1000
+    assert row["self"] == pytest.approx(3000 * 48 * 4096, rel=0.001)
+
+
+@pytest.mark.analyzer
+@pytest.mark.parametrize("heap", ["64K", "exact"])
+def test_the_parts_add_up_to_the_resident_peak(pages, record, heap):
+    recording = record(pages, "resident-peak", HEAP=heap)
+    resident = recording.json("memory")["resident"]
+    parts = resident["parts"]
+    assert sum(parts.values()) == resident["peak"]
+    # 250 samples stand for the 16 MB of small blocks: 4.5 standard errors are 4.5 MB.
+    assert parts["heap_in_use"] == pytest.approx(120 * MIB + 16384 * 1000, abs=5 * MIB)
+    assert parts["heap_in_use"] + parts["held_by_allocator"] == pytest.approx(
+        120 * MIB + 65536 * 1008, abs=MIB)
+    assert parts["mappings"] == 80 * MIB
+    assert parts["stacks"] == pytest.approx(4 * MIB, rel=0.1)
+    assert parts["static_data"] == pytest.approx(16.5 * MIB, rel=0.01)
+    assert 0 < parts["files"] + parts["rest"] < 16 * MIB
+    assert "held by the allocator" in recording.text("memory")
+
+
+@pytest.fixture
+def server(build, record):
+    return record(build("memory_heap.c", "-fno-builtin"), "server")
+
+
+@pytest.mark.analyzer
+def test_the_timeline_adds_up_and_shows_a_leak(server):
+    rows = server.json("timeline")["rows"]
+    assert all(a["end_ns"] == b["start_ns"] for a, b in zip(rows, rows[1:]))
+    assert sum(row["cpu_ns"] for row in rows) == pytest.approx(server.truth()["cpu_ns"], rel=0.03)
+    assert sum(row["faults"] for row in rows) == pytest.approx(
+        server.report("faults")["total"], rel=0.03)
+    # One sample of a small block, which the program's output may cause, stands for 512 KB.
+    heaps = [row["heap"] // MIB for row in rows if row["heap"] >= 20 * MIB]
+    assert heaps == sorted(heaps) and set(heaps) == set(range(20, 31))
+    assert rows[-1]["resident"] - rows[len(rows) // 20]["resident"] > 8 * MIB
+
+    table = list(csv.DictReader(io.StringIO(server.text("timeline", "--format", "csv"))))
+    assert [int(row["heap"]) for row in table] == [row["heap"] for row in rows]
+    assert len(server.json("timeline", "--points", 5)["rows"]) == 5
+    text = server.text("timeline")
+    assert all(title in text for title in ["CPU", "Heap", "Resident memory", "Page faults"])
+
+
+@pytest.mark.analyzer
+def test_a_window_shows_what_grew_in_it(server):
+    rows = server.json("timeline", "--points", 2000)["rows"]
+
+    def middle_of_step(heap):
+        times = [row["start_ns"] for row in rows if row["heap"] == heap * MIB]
+        return f"{times[len(times) // 2] / 1e6}ms"
+
+    window = ["--from", middle_of_step(23), "--to", middle_of_step(27)]
+    sites = server.json("memory", *window)["rows"]
+    assert [(site["function"], site["growth"], site["alloc"], site["live"], site["peak"])
+            for site in sites] == [("slow_leak", 4 * MIB, 4 * MIB, 4 * MIB, 7 * MIB),
+                                   ("steady_cache", 0, 8 * MIB, 8 * MIB, 20 * MIB)]
+    assert server.functions("live", *window[2:])["slow_leak"]["self"] == 7 * MIB
+    steps = server.json("timeline", *window)["rows"]
+    assert (steps[0]["heap"], steps[-1]["heap"]) == (23 * MIB, 27 * MIB)
+    leak_alone = server.json("timeline", "--focus", "slow_leak")["rows"]
+    assert leak_alone[-1]["heap"] == 10 * MIB
