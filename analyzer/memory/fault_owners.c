@@ -1,6 +1,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/memory/fault_ledger.h"
 #include "analyzer/memory/fault_pair_set.h"
+#include "analyzer/memory/inheritance.h"
 #include "analyzer/memory/owner_finder.h"
 #include "analyzer/profile/samples.h"
 
@@ -123,16 +124,6 @@ static void fault_owners_begin(void *state, struct profile_process *process)
     owners->last_survey = (struct survey){0};
 }
 
-/* A pair passes --focus if either of its stacks does, and --ignore if both do. */
-static void keep_pair(struct fault_owners *owners, struct fault_pair pair)
-{
-    struct profile *profile = owners->profile;
-    pair.toucher = profile_stack(profile, METRIC_FAULTS, pair.toucher);
-    pair.owner = profile_stack(profile, METRIC_FAULT_OWNERS, pair.owner);
-    if (pair.toucher && pair.owner)
-        fault_pair_set_add(&owners->pairs, pair.toucher, pair.owner, &pair);
-}
-
 static void fault_owners_end(void *state, struct profile_process *process)
 {
     struct fault_owners *owners = state;
@@ -142,8 +133,11 @@ static void fault_owners_end(void *state, struct profile_process *process)
                          (struct weight){.value = (double)process->unseen_faults});
     }
     fault_ledger_close(&owners->ledger);
-    for (size_t i = 0; i < owners->stack_pairs.count; i++)
-        keep_pair(owners, owners->stack_pairs.items[i]);
+    for (size_t i = 0; i < owners->stack_pairs.count; i++) {
+        struct fault_pair pair = owners->stack_pairs.items[i];
+        if (profile_stack_pair(owners->profile, &pair.toucher, &pair.owner))
+            fault_pair_set_add(&owners->pairs, pair.toucher, pair.owner, &pair);
+    }
     fault_pair_set_deinit(&owners->stack_pairs);
     owner_finder_deinit(&owners->finder);
 }
@@ -177,7 +171,7 @@ static void fault_owners_destroy(void *state)
 
 const struct observer fault_owners_observer = {
     .kinds = KIND_BIT(DUMP_FAULT) | KIND_BIT(DUMP_SURVEY) | KIND_BIT(DUMP_THREAD_START),
-    .needs = {&residency_observer},
+    .needs = {&residency_observer, &inheritance_observer},
     .create = fault_owners_create,
     .begin = fault_owners_begin,
     .record = fault_owners_record,

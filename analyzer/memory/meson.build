@@ -8,6 +8,7 @@ analyzer_sources += files(
   'heap_mappings.c',
   'heap_metrics.c',
   'histogram.c',
+  'inheritance.c',
   'owner_finder.c',
   'range_map.c',
   'residency.c',

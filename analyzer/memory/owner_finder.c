@@ -2,6 +2,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/memory/frames.h"
+#include "analyzer/memory/inheritance.h"
 
 /* The longest instruction. */
 enum {
@@ -104,9 +105,11 @@ static struct owner owner_in_module(const struct owner_finder *finder, const str
 static struct owner owner_elsewhere(struct owner_finder *finder, const struct origin *toucher,
                                     uint64_t address)
 {
-    uint32_t allocating = owner_allocating(finder, toucher);
-    if (allocating)
-        return (struct owner){.stack = allocating};
+    uint32_t known = owner_allocating(finder, toucher);
+    if (!known)
+        known = inherited_stack(finder->profile, address);
+    if (known)
+        return (struct owner){.stack = known};
     const struct block *near = heap_block_near(finder->heap, address);
     if (!near)
         return (struct owner){.stack = finder->unknown};

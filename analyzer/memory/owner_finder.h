@@ -1,4 +1,7 @@
-/* Whose memory an address is, as a stack to charge, while a process is being replayed. */
+/*
+ * Whose memory an address is, as a stack to charge, while a process is being replayed. It needs
+ * inheritance_observer.
+ */
 #ifndef PROFINJ_MEMORY_OWNER_FINDER_H
 #define PROFINJ_MEMORY_OWNER_FINDER_H
 

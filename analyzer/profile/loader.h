@@ -74,8 +74,8 @@ uint32_t node_for(struct profile *profile, uint32_t parent, enum node_kind kind,
 uint32_t node_for_label(struct profile *profile, uint32_t parent, const char *name);
 void nodes_init(struct profile *profile);
 
-/* What the filters and the kind of metric leave of a stack; 0 if it is dropped. */
-uint32_t node_filtered(struct profile *profile, enum metric metric, uint32_t stack);
+/* What --user-code and the kind of metric leave of a stack. */
+uint32_t node_trimmed(struct profile *profile, enum metric metric, uint32_t stack);
 
 /* stacks.c: from the stacks of the process being replayed to nodes. */
 void stacks_begin(struct profile *profile);

@@ -76,11 +76,8 @@ static uint32_t without_operator_new(const struct profile *profile, uint32_t sta
     return stack;
 }
 
-uint32_t node_filtered(struct profile *profile, enum metric metric, uint32_t stack)
+uint32_t node_trimmed(struct profile *profile, enum metric metric, uint32_t stack)
 {
-    const struct node_marks *marks = &profile->loader->marks[stack];
-    if (!marks->is_focused || marks->is_ignored)
-        return 0;
     uint32_t code = profile_code_leaf(profile, stack);
     uint32_t leaf = metric_table[metric].is_allocation ? without_operator_new(profile, code) : code;
     if (profile->query.filter.user_code)

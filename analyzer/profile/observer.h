@@ -59,6 +59,16 @@ uint32_t profile_label(struct profile *profile, uint32_t stack, enum node_kind k
  */
 uint32_t profile_stack(struct profile *profile, enum metric metric, uint32_t stack);
 
+/*
+ * The same for both stacks of a pair, in place. It returns false unless --focus matches either
+ * stack and --ignore matches neither.
+ */
+bool profile_stack_pair(struct profile *profile, uint32_t *toucher, uint32_t *owner);
+
+/* These carry a stack over to a later process, as a number between. 0 is no stack. */
+uint32_t profile_export_stack(struct profile *profile, uint32_t stack);
+uint32_t profile_import_stack(struct profile *profile, uint32_t exported);
+
 /* What was at an absolute address. */
 const struct location *profile_locate(struct profile *profile, uint64_t address, uint64_t time_ns);
 

@@ -246,7 +246,8 @@ bool stacks_ends_in_profiler(const struct profile *profile, uint32_t stack)
     return profile->loader->stacks->slots[stack].kind == SLOT_PROFILER;
 }
 
-uint32_t stacks_show(struct profile *profile, enum metric metric, uint32_t stack, uint32_t flags)
+static uint32_t labelled_node(struct profile *profile, enum metric metric, uint32_t stack,
+                              uint32_t flags)
 {
     uint32_t node = stacks_resolve(profile, stack);
     bool is_own =
@@ -257,7 +258,36 @@ uint32_t stacks_show(struct profile *profile, enum metric metric, uint32_t stack
         node = node_for_label(profile, profile_code_leaf(profile, node), "[profiler]");
     else if (!node)
         node = node_for_label(profile, 0, "[unsampled]");
-    return node_filtered(profile, metric, node);
+    return node;
+}
+
+uint32_t stacks_show(struct profile *profile, enum metric metric, uint32_t stack, uint32_t flags)
+{
+    uint32_t node = labelled_node(profile, metric, stack, flags);
+    const struct node_marks *marks = &profile->loader->marks[node];
+    return marks->is_focused && !marks->is_ignored ? node_trimmed(profile, metric, node) : 0;
+}
+
+bool profile_stack_pair(struct profile *profile, uint32_t *toucher, uint32_t *owner)
+{
+    uint32_t first = labelled_node(profile, METRIC_FAULTS, *toucher, 0);
+    uint32_t second = labelled_node(profile, METRIC_FAULT_OWNERS, *owner, 0);
+    *toucher = node_trimmed(profile, METRIC_FAULTS, first);
+    *owner = node_trimmed(profile, METRIC_FAULT_OWNERS, second);
+    const struct node_marks *marks = profile->loader->marks;
+    return (marks[first].is_focused || marks[second].is_focused) && !marks[first].is_ignored &&
+           !marks[second].is_ignored;
+}
+
+uint32_t profile_export_stack(struct profile *profile, uint32_t stack)
+{
+    return stacks_resolve(profile, stack);
+}
+
+uint32_t profile_import_stack(struct profile *profile, uint32_t exported)
+{
+    struct slot slot = {.node = exported, .epoch = 1, .kind = SLOT_LABEL};
+    return extra_slot(profile->loader->stacks, slot.kind, slot.node, slot);
 }
 
 uint32_t profile_stack(struct profile *profile, enum metric metric, uint32_t stack)

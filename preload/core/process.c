@@ -17,6 +17,7 @@
 #include "preload/hooks/new.h"
 #include "preload/signals/claim.h"
 #include "preload/signals/set.h"
+#include "preload/sources/heap.h"
 #include "preload/sources/source.h"
 
 /* What no child inherits. */
@@ -92,7 +93,7 @@ static bool start_first_image(void)
         message_say("stacks will be cut short: %s", problem);
     /* Registered before the program's handlers and the loader's, this runs after them. */
     on_exit(finish_at_exit, NULL);
-    pthread_atfork(NULL, NULL, process_start_forked);
+    pthread_atfork(heap_forking, NULL, process_start_forked);
 
     uint64_t mask = signal_mask_block_all();
     claim_signals();

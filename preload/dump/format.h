@@ -241,6 +241,7 @@ enum dump_kind {
      * stacks, and in the program's zero-filled data. The first two of those are 0 where unknown.
      */
     DUMP_SURVEY = 49,
+    DUMP_FORK = 50,      /* the process is about to fork; the child gets what is live now */
     DUMP_EVENT = 56,     /* stack, count, dump_sample_flag: a sample of PROFINJ_EVENT */
     DUMP_ALLOCATED = 57, /* blocks, bytes: all that a thread allocated since its last such record */
 

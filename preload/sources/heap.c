@@ -230,6 +230,15 @@ void heap_free_failed(void *block)
     thread_leave(thread);
 }
 
+void heap_forking(void)
+{
+    struct thread *thread = heap.is_on ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    writer_put(&thread->writer, DUMP_FORK, NULL, 0, NULL, 0);
+    thread_leave(thread);
+}
+
 const struct source heap_source = {
     .is_wanted = is_wanted,
     .thread_state_size = sizeof(struct heap_state),

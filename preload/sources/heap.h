@@ -68,6 +68,9 @@ void heap_free_failed(void *block);
 /* An address in the module that serves malloc. */
 uintptr_t heap_allocator_address(void);
 
+/* The process is about to fork. */
+void heap_forking(void);
+
 /* Whether code belongs to an allocator other than libc's. */
 bool heap_is_allocator_code(uintptr_t address);
 

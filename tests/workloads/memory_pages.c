@@ -130,11 +130,11 @@ static void small_blocks(void)
 static void copy_on_write(void)
 {
     char *grid = make_grid();
-    extend_grid(grid);
+    COUNT_FAULTS("parent", extend_grid(grid));
+    fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
         COUNT_FAULTS("child", extend_grid(grid));
-        print_truth("pid", getpid());
         exit(0);
     }
     CHECK(waitpid(child, NULL, 0) == child);
