@@ -14,11 +14,15 @@ enum {
     PROSE_WIDTH = 100,
 };
 
+/* Smaller rows are mostly the noise of sampling, so text leaves them out unless it is asked. */
+static const double text_min_percent = 0.5;
+
 struct fault_report {
     const struct profile *profile;
     struct table table;
     struct fault_pair sum;
     size_t left_out;
+    bool has_user_caller; /* the first row is in system code that the user's code called */
 };
 
 static const struct column figure_columns[] = {
@@ -103,6 +107,20 @@ static void add_row(struct fault_report *report, const struct fault_pair *pair)
     add_note(table, pair);
 }
 
+/* Major faults cost far more, so a large share of them keeps a row too. */
+static bool is_large_enough(const struct fault_pair *pair, const struct fault_pair *sum,
+                            double percent)
+{
+    return 100 * faults_of(pair).value >= percent * faults_of(sum).value ||
+           (pair->major.samples > 1 && 100 * pair->major.value >= percent * sum->major.value);
+}
+
+static bool has_user_caller(const struct profile *profile, const struct fault_pair *pair)
+{
+    return profile_user_leaf(profile, pair->toucher) != pair->toucher ||
+           profile_user_leaf(profile, pair->owner) != pair->owner;
+}
+
 static void fill_table(struct fault_report *report, const struct rows_options *options)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(figure_columns); i++)
@@ -116,12 +134,13 @@ static void fill_table(struct fault_report *report, const struct rows_options *o
     for (size_t i = 0; i < count; i++) {
         struct weight faults = faults_of(&pairs[i]);
         if ((!options->top || table_row_count(&report->table) < options->top) &&
-            100 * faults.value >= options->min_percent * faults_of(&report->sum).value &&
+            is_large_enough(&pairs[i], &report->sum, options->min_percent) &&
             faults.samples >= options->min_samples)
             add_row(report, &pairs[i]);
         else
             report->left_out++;
     }
+    report->has_user_caller = count && has_user_caller(report->profile, &pairs[0]);
 }
 
 static void print_text(const struct fault_report *report, const struct fault_method *method)
@@ -138,6 +157,8 @@ static void print_text(const struct fault_report *report, const struct fault_met
     }
     if (report->left_out)
         terminal_print_line(stdout, STYLE_DIM, "%zu more; --top 0 shows all", report->left_out);
+    if (report->has_user_caller)
+        row_print_user_code_hint(stdout);
 }
 
 static void print_json(const struct fault_report *report, const struct fault_method *method)
@@ -172,6 +193,9 @@ static int run_faults(struct arguments *arguments)
 
     struct fault_report report = {.profile = profile};
     struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
+    if (options.top == TEXT_ROWS && arguments->min_percent == NOT_GIVEN &&
+        arguments->format == FORMAT_TEXT)
+        options.min_percent = text_min_percent;
     fill_table(&report, &options);
     struct fault_method method = fault_method(profile);
     if (arguments->format == FORMAT_JSON)

@@ -28,6 +28,7 @@ static const struct site_column {
     {METRIC_LIVE, "live", "live_error", "Live", false},
     {METRIC_UNTOUCHED, "untouched", "untouched_error", "Untouched", false},
     {METRIC_MAPPED, "mapped", "mapped_error", "Mapped", true},
+    {METRIC_CPU_OWNERS, "cpu_owners", "cpu_owners_error", "CPU", true},
     {METRIC_TEMP, "temp", "temp_error", NULL, true},
     {METRIC_FAULT_OWNERS, "fault_owners", "fault_owners_error", NULL, true},
 };
@@ -69,6 +70,7 @@ static void add_columns(const struct site_report *report, struct table *table)
             table_add_column(table, "typical_lifetime_ns", "Lifetime", COLUMN_NS);
         }
     }
+    table_add_column(table, "mappings", NULL, COLUMN_COUNT);
     table_add_column(table, "samples", NULL, COLUMN_COUNT);
     row_keys_add_columns(table, report->by, report->format);
 }
@@ -81,7 +83,8 @@ static void add_error_cell(struct table *table, struct weight weight)
         return;
     }
     double share = weight_error(weight) / weight.value;
-    table_add_textf(table, share < 0.1 ? "+-%.1f%%" : "+-%.0f%%", 100 * share)->style = STYLE_DIM;
+    table_add_textf(table, "%s%.*f%%", terminal_plus_minus(), share < 0.1, 100 * share)->style =
+        STYLE_DIM;
 }
 
 static void add_cells(const struct site_report *report, const struct site_row *row,
@@ -93,6 +96,8 @@ static void add_cells(const struct site_report *report, const struct site_row *r
     for (size_t i = 0; i < ARRAY_LENGTH(site_columns); i++) {
         const struct site_column *column = &site_columns[i];
         struct weight weight = row->weights[column->metric];
+        if (column->metric == METRIC_ALLOCS && report->format == FORMAT_TEXT)
+            weight.value += (double)row->weights[METRIC_MAPPED].samples;
         bool is_known = profile->gathered & METRIC_BIT(column->metric);
         bool is_blank = report->format == FORMAT_TEXT && column->is_optional && weight.value == 0;
         table_add_number(table, is_known && !is_blank ? weight.value : NAN);
@@ -104,6 +109,7 @@ static void add_cells(const struct site_report *report, const struct site_row *r
             table_add_number(table, histogram_typical(&row->habits.lifetimes));
         }
     }
+    table_add_number(table, (double)row->weights[METRIC_MAPPED].samples);
     table_add_number(table, (double)row->rank.samples);
     row_keys_add_cells(table, profile, report->by, report->format, &row->key);
 }
@@ -111,7 +117,7 @@ static void add_cells(const struct site_report *report, const struct site_row *r
 static void print_text(const struct site_report *report, const struct table *table)
 {
     const struct profile *profile = report->profile;
-    printf("Allocated %s in %s blocks. Heap at its peak %s, live at the end %s.\n\n",
+    printf("Allocated: %s in %s blocks\nHeap: %s at its peak, %s live at the end\n\n",
            metric_readable_total(profile, METRIC_ALLOC).text,
            metric_readable_total(profile, METRIC_ALLOCS).text,
            metric_readable_total(profile, METRIC_PEAK).text,
@@ -121,6 +127,8 @@ static void print_text(const struct site_report *report, const struct table *tab
     if (report->rows->count < report->rows->untrimmed_count)
         terminal_print_line(stdout, STYLE_DIM, "%zu more; --top 0 shows all",
                             report->rows->untrimmed_count - report->rows->count);
+    if (report->rows->count && report->rows->items[0].has_user_caller)
+        row_print_user_code_hint(stdout);
     if (report->rows->untrimmed_count)
         putchar('\n');
     resident_table_print(residency_peak(profile), stdout);
@@ -170,6 +178,7 @@ static int run_memory(struct arguments *arguments)
     struct query query = arguments_query(arguments);
     query.required = METRIC_BIT(metric);
     query.metrics = 0;
+    query.detail = arguments_detail(arguments);
     for (size_t i = 0; i < ARRAY_LENGTH(site_columns); i++)
         if (site_columns[i].title || site_columns[i].metric == METRIC_TEMP)
             query.metrics |= METRIC_BIT(site_columns[i].metric);

@@ -58,8 +58,7 @@ static void print_title(const struct timeline *timeline, enum timeline_series se
         sum += timeline->points[i].values[series];
     if (column->type == COLUMN_BYTES)
         terminal_print_line(
-            stdout, STYLE_BOLD, "%s: from %s to %s", column->title,
-            readable_bytes(timeline->points[0].values[series]).text,
+            stdout, STYLE_BOLD, "%s: %s in the last step", column->title,
             readable_bytes(timeline->points[timeline->count - 1].values[series]).text);
     else
         terminal_print_line(stdout, STYLE_BOLD, "%s %s: %s in all", column->title,

@@ -15,8 +15,9 @@ static void resize(struct block_table *table, uint32_t capacity)
     table->blocks = xreallocarray(table->blocks, capacity, sizeof(*table->blocks));
     free(table->buckets);
     table->buckets = xcalloc(capacity, sizeof(*table->buckets));
-    /* The table grows only when every block is live. */
     for (uint32_t id = 1; id < table->count; id++) {
+        if (!(table->blocks[id].flags & BLOCK_LIVE))
+            continue;
         uint32_t *bucket = block_table_bucket(table, table->blocks[id].address);
         table->blocks[id].next = *bucket;
         *bucket = id;

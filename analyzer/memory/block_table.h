@@ -41,40 +41,50 @@ static inline uint32_t *block_table_bucket(const struct block_table *table, uint
     return &table->buckets[hash & (table->capacity - 1)];
 }
 
-/* A new block with only its address and flags set. No live one may have that address. */
+/* Makes a block live at its address, which no live one may have. Its other flags are cleared. */
+static inline void block_table_insert(struct block_table *table, struct block *block)
+{
+    uint32_t *bucket = block_table_bucket(table, block->address);
+    block->next = *bucket;
+    *bucket = block - table->blocks;
+    if (__builtin_expect(!(block->flags & BLOCK_QUEUED), 0))
+        block_table_enqueue(table, block);
+    block->flags = BLOCK_LIVE | BLOCK_QUEUED;
+}
+
+/* Inserts a new block, of which only the address and the flags are set. */
 static inline struct block *block_table_add(struct block_table *table, uint64_t address)
 {
     if (__builtin_expect(!table->first_unused, 0))
         block_table_grow(table);
-    uint32_t id = table->first_unused, *bucket = block_table_bucket(table, address);
-    struct block *block = &table->blocks[id];
+    struct block *block = &table->blocks[table->first_unused];
     table->first_unused = block->next;
-    block->next = *bucket;
-    *bucket = id;
     block->address = address;
-    if (__builtin_expect(!(block->flags & BLOCK_QUEUED), 0))
-        block_table_enqueue(table, block);
-    block->flags = BLOCK_LIVE | BLOCK_QUEUED;
+    block_table_insert(table, block);
     return block;
 }
 
-/* Takes out the block that starts at the address, and returns it, or NULL. */
+/* Takes out the block that starts at the address, and returns it, or NULL. It keeps its place. */
 static inline struct block *block_table_remove(struct block_table *table, uint64_t address)
 {
     uint32_t *link = block_table_bucket(table, address);
     while (*link && table->blocks[*link].address != address)
         link = &table->blocks[*link].next;
-    uint32_t id = *link;
-    if (!id)
+    if (!*link)
         return NULL;
-    struct block *block = &table->blocks[id];
+    struct block *block = &table->blocks[*link];
     *link = block->next;
-    block->next = table->first_unused;
-    table->first_unused = id;
     block->flags &= ~BLOCK_LIVE;
     if (block->flags & BLOCK_INDEXED)
         block_table_unindex(table, block);
     return block;
+}
+
+/* Lets a new block have the place of one that was removed. */
+static inline void block_table_recycle(struct block_table *table, uint32_t id)
+{
+    table->blocks[id].next = table->first_unused;
+    table->first_unused = id;
 }
 
 /* The block that holds the address, or NULL. */

@@ -82,6 +82,9 @@ struct fault_pair *fault_pairs(const struct profile *profile, bool user_code, si
     return lines.items;
 }
 
+/* The method's text passes over fewer counted faults than this. */
+static const double notable_share = 0.05;
+
 /* Why faults were counted and not sampled. Free it. */
 static char *why_counted(int perf_errno)
 {
@@ -113,7 +116,7 @@ struct fault_method fault_method(const struct profile *profile)
     }
     const char *sampling =
         "Method: perf events, which give each sampled fault's stack and address.";
-    if (counted < 0.01 * sampled)
+    if (counted < notable_share * sampled)
         return (struct fault_method){"perf", xstrdup(sampling)};
     return (struct fault_method){
         perf_errno ? "mixed" : "perf",

@@ -64,19 +64,23 @@ static inline void end_block(struct heap *heap, const struct block *block, uint6
     heap_announce_end(heap, block, time_ns);
 }
 
-static inline struct block *add_block(struct heap *heap, uint64_t address, uint64_t time_ns)
+/* A block whose free was not recorded ends when its address is used again. */
+static inline void vacate(struct heap *heap, const struct record *record)
 {
-    const struct block *stale = block_table_remove(&heap->now.blocks, address);
-    if (stale)
-        end_block(heap, stale, time_ns);
-    return block_table_add(&heap->now.blocks, address);
+    struct block_table *table = &heap->now.blocks;
+    const struct block *stale = block_table_remove(table, record->address);
+    if (__builtin_expect(!stale, 1))
+        return;
+    end_block(heap, stale, record->origin.time_ns);
+    block_table_recycle(table, stale - table->blocks);
 }
 
 static inline void allocate(struct heap *heap, const struct record *record)
 {
     struct heap_process *now = &heap->now;
     const struct dump *dump = now->process->dump;
-    struct block *block = add_block(heap, record->address, record->origin.time_ns);
+    vacate(heap, record);
+    struct block *block = block_table_add(&now->blocks, record->address);
     block->origin = record->origin;
     block->size = record->amount;
     block->chance = dump->header.heap_period ? dump_block_chance(dump, record->amount) : 1;
@@ -84,11 +88,12 @@ static inline void allocate(struct heap *heap, const struct record *record)
     block->site = find_site(now, &record->origin);
     block->epoch = now->epoch;
 
-    weight_add(&now->sites[block->site].bytes, block_weight(block));
-    weight_add(&now->sites[block->site].count, block_count(block));
+    struct weight bytes = block_weight(block), count = block_count(block);
+    weight_add(&now->sites[block->site].bytes, bytes);
+    weight_add(&now->sites[block->site].count, count);
     if (heap->profile->bucket_ns) {
-        profile_add(heap->profile, METRIC_ALLOC, &block->origin, block_weight(block));
-        profile_add(heap->profile, METRIC_ALLOCS, &block->origin, block_count(block));
+        profile_add(heap->profile, METRIC_ALLOC, &block->origin, bytes);
+        profile_add(heap->profile, METRIC_ALLOCS, &block->origin, count);
     }
     begin_block(heap, block, record->origin.time_ns);
 }
@@ -103,18 +108,19 @@ static inline void count_temporary(struct heap *heap, const struct block *block,
 
 static inline void release(struct heap *heap, const struct record *record)
 {
-    struct block *last_freed = &heap->now.last_freed[record->origin.thread];
-    struct block *block = block_table_remove(&heap->now.blocks, record->address);
-    if (!block) {
-        last_freed->chance = 0;
+    struct block_table *table = &heap->now.blocks;
+    uint32_t *last_freed = &heap->now.last_freed[record->origin.thread];
+    if (*last_freed)
+        block_table_recycle(table, *last_freed);
+    struct block *block = block_table_remove(table, record->address);
+    *last_freed = block ? block - table->blocks : 0;
+    if (!block)
         return;
-    }
-    *last_freed = *block;
     if (record->kind == DUMP_FREE_TEMPORARY) {
-        last_freed->flags |= BLOCK_TEMPORARY;
+        block->flags |= BLOCK_TEMPORARY;
         count_temporary(heap, block, block_count(block));
     }
-    end_block(heap, last_freed, record->origin.time_ns);
+    end_block(heap, block, record->origin.time_ns);
 }
 
 static struct weight negated(struct weight weight)
@@ -126,21 +132,22 @@ static struct weight negated(struct weight weight)
 static void revive(struct heap *heap, const struct record *record)
 {
     struct heap_process *now = &heap->now;
-    struct block *freed = &now->last_freed[record->origin.thread];
-    if (freed->chance == 0 || freed->address != record->address)
+    uint32_t *last_freed = &now->last_freed[record->origin.thread];
+    struct block *block = &now->blocks.blocks[*last_freed];
+    if (!*last_freed || block->address != record->address)
         return;
-    struct heap_site *site = &now->sites[freed->site];
-    if (freed->flags & BLOCK_TEMPORARY)
-        count_temporary(heap, freed, negated(block_count(freed)));
-    if (was_live_at_peak(now, freed) && site->peak_epoch == now->epoch &&
-        site->peak.value >= block_bytes(freed) && site->peak.samples)
-        weight_add(&site->peak, negated(block_weight(freed)));
+    *last_freed = 0;
+    struct heap_site *site = &now->sites[block->site];
+    if (block->flags & BLOCK_TEMPORARY)
+        count_temporary(heap, block, negated(block_count(block)));
+    if (was_live_at_peak(now, block) && site->peak_epoch == now->epoch &&
+        site->peak.value >= block_bytes(block) && site->peak.samples)
+        weight_add(&site->peak, negated(block_weight(block)));
 
-    struct block *block = add_block(heap, record->address, record->origin.time_ns);
-    freed->next = block->next;
-    freed->flags = block->flags | (freed->flags & BLOCK_RESIZED) | BLOCK_REVIVED;
-    *block = *freed;
-    freed->chance = 0;
+    uint32_t flags = (block->flags & BLOCK_RESIZED) | BLOCK_REVIVED;
+    vacate(heap, record);
+    block_table_insert(&now->blocks, block);
+    block->flags |= flags;
     begin_block(heap, block, record->origin.time_ns);
 }
 
@@ -190,7 +197,7 @@ static void heap_begin(void *state, struct profile_process *process)
     heap_deinit_process(&heap->now);
     heap->now = (struct heap_process){
         .process = process,
-        .last_freed = xcalloc(process->dump->thread_count, sizeof(struct block)),
+        .last_freed = xcalloc(process->dump->thread_count, sizeof(uint32_t)),
         .phase_end_ns = heap->profile->query.filter.from_ns,
     };
     block_table_init(&heap->now.blocks);

@@ -16,7 +16,7 @@ struct heap_process {
     struct profile_process *process;
     struct block_table blocks;
     struct range_map mappings; /* each value points to a mapping of heap_mappings.c */
-    struct block *last_freed;  /* by thread, in case it was for a realloc that fails */
+    uint32_t *last_freed;      /* by thread: a block, kept in case its realloc fails, or 0 */
 
     struct heap_site *sites;
     size_t site_count;

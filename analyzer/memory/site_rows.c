@@ -21,7 +21,26 @@ static struct site_row *row_of(struct site_summer *summer, const struct profile_
         ARRAY_PUSH(rows->items, rows->count, summer->capacity)->key = summer->keys.items[key];
         summer->positions[key] = rows->count;
     }
-    return &rows->items[summer->positions[key] - 1];
+    struct site_row *row = &rows->items[summer->positions[key] - 1];
+    const struct profile *profile = summer->tree.profile;
+    row->has_user_caller |= row->key.function && profile_user_leaf(profile, entry->stack) !=
+                                                     profile_code_leaf(profile, entry->stack);
+    return row;
+}
+
+/* Labels such as "[kernel]" own CPU time and faults, but are no sites. */
+static void drop_other_owners(const struct profile *profile, struct site_rows *rows)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct site_row *row = &rows->items[i];
+        if (!row->key.is_label || row->habits.sizes.count || row->weights[METRIC_PEAK].samples ||
+            row->weights[METRIC_LIVE].samples || row->weights[profile->metric].value > 0)
+            rows->items[kept++] = *row;
+        else
+            habits_deinit(&rows->items[i].habits);
+    }
+    rows->count = kept;
 }
 
 static void sum_sites(const struct profile *profile, const struct rows_options *options,
@@ -108,6 +127,7 @@ void site_rows_init(const struct profile *profile, const struct rows_options *op
 {
     *rows = (struct site_rows){0};
     sum_sites(profile, options, rows);
+    drop_other_owners(profile, rows);
     rows->untrimmed_count = rows->count;
     struct site_totals totals = {
         .peak = order == SITES_BY_BYTES ? profile->series[METRIC_PEAK].total.value : 0};

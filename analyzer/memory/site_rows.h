@@ -9,6 +9,7 @@ struct site_row {
     struct row key; /* with no weights */
     struct weight weights[METRIC_COUNT];
     struct habits habits; /* empty by region */
+    bool has_user_caller; /* it is system code, which --user-code would pass over */
     struct weight rank;   /* what the rows are ordered by */
 };
 

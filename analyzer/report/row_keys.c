@@ -140,3 +140,9 @@ void row_keys_add_cells(struct table *table, const struct profile *profile, enum
             add_code_cell(table, profile, field, by, format, row);
     }
 }
+
+void row_print_user_code_hint(FILE *out)
+{
+    terminal_print_line(out, STYLE_DIM,
+                        "--user-code shows the lines of your own code that led here");
+}

@@ -13,4 +13,7 @@ void row_keys_add_cells(struct table *table, const struct profile *profile, enum
 /* "parse.c:41", or else the module's name; NULL for a label. The caller frees it. */
 char *row_place(const struct row *row);
 
+/* The line under a table whose first row is in system code. */
+void row_print_user_code_hint(FILE *out);
+
 #endif
