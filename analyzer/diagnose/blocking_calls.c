@@ -154,6 +154,15 @@ void blocking_calls_init(const struct profile *profile, const struct line_costs 
 {
     *calls = (struct blocking_calls){0};
     struct search search = {profile, costs, calls, .routines.symbols = profile->symbols};
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+        for (size_t k = 0; process->is_selected && k < process->dump->module_count; k++) {
+            const struct module *module = process->modules[k];
+            if (module && module->is_program &&
+                symbols_module_detail(profile->symbols, module) == MODULE_LINES)
+                plan_visit(&search, module, symbols_main(profile->symbols, module), NULL, false);
+        }
+    }
     for (size_t i = 1; i < profile->node_count; i++) {
         const struct profile_node *node = &profile->nodes[i];
         if (node->kind == NODE_CODE && !node->frame->is_system && node->frame->line)

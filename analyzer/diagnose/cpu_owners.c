@@ -22,6 +22,7 @@ struct sample {
 /* Of the process being replayed. */
 struct replayed {
     const struct dump *dump;
+    struct owner_finder finder;
     struct sample *latest; /* for each thread: not charged yet, since its registers may follow */
     struct sample *deferred;
     size_t deferred_count;
@@ -89,8 +90,7 @@ static void settle(struct cpu_owners *owners, struct sample *sample)
 static void add_probe(struct cpu_owners *owners, const struct sample *sample, struct cursor fields)
 {
     struct probe probe;
-    if (!probe_init(&probe, owners->profile, owners->now.dump, &owners->routines, &sample->origin,
-                    fields))
+    if (!probe_init(&probe, &owners->now.finder, &owners->routines, &sample->origin, fields))
         return;
     *ARRAY_PUSH(owners->probes, owners->probe_count, owners->probe_capacity) = probe;
     id_map_put(&owners->now.probe_ids, sample->origin.stack, KEY_STACK, owners->probe_count);
@@ -101,6 +101,10 @@ static void add_probe(struct cpu_owners *owners, const struct sample *sample, st
 static void cpu_owners_record(void *state, const struct record *record)
 {
     struct cpu_owners *owners = state;
+    if (record->kind == DUMP_THREAD_START) {
+        owner_finder_add_thread(&owners->now.finder, record);
+        return;
+    }
     struct sample *latest = &owners->now.latest[record->origin.thread];
     if (record->kind == DUMP_REGISTERS && latest->ns)
         add_probe(owners, latest, record->fields);
@@ -126,6 +130,7 @@ static void cpu_owners_begin(void *state, struct profile_process *process)
         .in_kernel = profile_label(owners->profile, 0, NODE_LABEL, "[kernel]"),
         .not_examined = profile_label(owners->profile, 0, NODE_LABEL, "[no registers]"),
     };
+    owner_finder_init(&owners->now.finder, owners->profile, process);
 }
 
 static void cpu_owners_end(void *state, struct profile_process *process)
@@ -141,6 +146,7 @@ static void cpu_owners_end(void *state, struct profile_process *process)
            &(struct sample){{.time_ns = process->end_ns, .flags = DUMP_SAMPLE_REMAINDER},
                             process->unseen_ns},
            0, 0);
+    owner_finder_deinit(&now->finder);
     free(now->latest);
     free(now->deferred);
     id_map_deinit(&now->probe_ids);
@@ -163,7 +169,7 @@ static void cpu_owners_destroy(void *state)
 }
 
 const struct observer cpu_owners_observer = {
-    .kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_REGISTERS),
+    .kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_REGISTERS) | KIND_BIT(DUMP_THREAD_START),
     .needs = {&heap_observer},
     .create = cpu_owners_create,
     .begin = cpu_owners_begin,

@@ -16,6 +16,8 @@ enum {
 #define MIN_UNTOUCHED_PART 0.6
 /* The rest of the run is left for tearing down. */
 #define GROWS_UNTIL 0.8
+/* A block that doubles is there twice for a moment, and then a third of the bytes go. */
+#define MIN_KEPT_PART 0.6
 
 /* What a share of memory refers to: the heap at its largest, and the mappings. */
 static double memory_held(const struct profile *profile)
@@ -64,7 +66,7 @@ static double rise(const struct site *site, double live[SITE_STEPS])
     for (size_t i = 0; i < SITE_STEPS; i++) {
         live[i] = (i ? live[i - 1] : 0) + site->changes[i];
         highest = fmax(highest, live[i]);
-        if ((double)(i + 1) / SITE_STEPS <= GROWS_UNTIL && live[i] < 0.75 * highest)
+        if ((double)(i + 1) / SITE_STEPS <= GROWS_UNTIL && live[i] < MIN_KEPT_PART * highest)
             return 0;
     }
     return highest;

@@ -48,7 +48,7 @@ static bool is_large(const struct suspect *suspect)
     /* Samples see a loop's full length only now and then. */
     if (sweep->steps && reach < LARGE_DATA / 2.0)
         return false;
-    if (target->holding == HELD_IN_BLOCK || target->variable)
+    if (target->size && !target->is_inferred)
         return target->size >= LARGE_DATA;
     return reach >= LARGE_DATA;
 }
@@ -62,9 +62,8 @@ static bool suspect_stride(const struct profile *profile, const struct loop_leng
         if (!sweep_find(scene, lengths, suspect.target->access, &suspect.sweep) ||
             !is_large(&suspect))
             continue;
-        int64_t row;
-        if (scene_value(scene, suspect.sweep.motion.row, &row))
-            suspect.row = row;
+        if (!scene_address_nearby(scene, suspect.sweep.motion.row, &suspect.row))
+            suspect.row = 0;
         place_sweep(profile, scene, &suspect);
         suspects_add(suspects, suspect.loop, &suspect);
         return true;

@@ -1,7 +1,5 @@
 #include "analyzer/diagnose/probe.h"
 
-#include "analyzer/memory/heap.h"
-
 enum {
     /* The loop that matters may be in the caller of a small function, but not of a large one. */
     SMALL_ROUTINE = 600,
@@ -53,54 +51,34 @@ static void find_places(struct snapshot *snapshot, struct profile *profile, cons
     }
 }
 
-static bool find_in_module(struct profile *profile, const struct dump *dump, uint64_t time_ns,
-                           struct target *target)
+static void describe_holder(struct owner_finder *finder, uint64_t time_ns, struct target *target)
 {
-    const struct dump_module *module = dump_module_at(dump, target->address, time_ns);
-    if (!module)
-        return false;
-    struct address_range range = {0};
-    target->variable =
-        symbols_variable(profile->symbols, profile_locate(profile, module->start, time_ns)->module,
-                         target->address - module->bias, &range);
-    target->size = target->variable ? range.end - range.start : 0;
-    return true;
+    const struct dump *dump = finder->process->dump;
+    const struct block *block = heap_block_at(finder->heap, target->address);
+    const struct dump_module *module =
+        block ? NULL : dump_module_at(dump, target->address, time_ns);
+    if (module) {
+        struct address_range range = {0};
+        target->variable = symbols_variable(finder->profile->symbols,
+                                            finder->process->modules[module - dump->modules],
+                                            target->address - module->bias, &range);
+        target->size = range.end - range.start;
+        return;
+    }
+    target->is_inferred = !block;
+    if (block || (block = heap_block_near(finder->heap, target->address))) {
+        target->size = block->size;
+        target->site = profile_stack(finder->profile, METRIC_CPU_OWNERS, block->origin.stack);
+    }
 }
 
-/* Fills in the rest of a target that has its address, and returns its owner's stack. */
-static uint32_t find_owner(struct profile *profile, const struct dump *dump,
-                           const struct origin *origin, struct target *target)
+bool probe_init(struct probe *probe, struct owner_finder *finder, struct routines *routines,
+                const struct origin *origin, struct cursor fields)
 {
-    const struct dump_thread *thread = &dump->threads[origin->thread];
-    if (target->address >= thread->stack_low && target->address < thread->stack_high) {
-        target->holding = HELD_IN_STACK;
-        return profile_label(profile, 0, NODE_LABEL, "[thread stack]");
-    }
-    struct heap *heap = profile_observer(profile, &heap_observer);
-    const struct block *block = heap_block_at(heap, target->address);
-    if (!block && find_in_module(profile, dump, origin->time_ns, target)) {
-        target->holding = HELD_IN_MODULE;
-        return profile_label(profile, 0, NODE_LABEL, "[static data]");
-    }
-    target->holding = block ? HELD_IN_BLOCK : HELD_NEAR_BLOCK;
-    if (!block && !(block = heap_block_near(heap, target->address))) {
-        target->holding = HELD_UNKNOWN;
-        return profile_label(profile, 0, NODE_LABEL, "[unknown owner]");
-    }
-    uint32_t stack = block->origin.stack;
-    target->size = block->size;
-    target->site = profile_stack(profile, METRIC_CPU_OWNERS, stack);
-    return target->holding == HELD_IN_BLOCK
-               ? stack
-               : profile_label(profile, stack, NODE_STATE, "[inferred]");
-}
-
-bool probe_init(struct probe *probe, struct profile *profile, const struct dump *dump,
-                struct routines *routines, const struct origin *origin, struct cursor fields)
-{
+    struct profile *profile = finder->profile;
     *probe = (struct probe){0};
     read_snapshot(&probe->snapshot, &fields);
-    find_places(&probe->snapshot, profile, dump, routines, origin);
+    find_places(&probe->snapshot, profile, finder->process->dump, routines, origin);
     if (probe->snapshot.place_count == 0)
         return false;
     probe->stack = profile_stack(profile, METRIC_CPU, origin->stack);
@@ -109,14 +87,19 @@ bool probe_init(struct probe *probe, struct profile *profile, const struct dump 
     scene_init(&scene, &probe->snapshot);
     struct scene_ref accesses[STALL_MAX_ACCESSES];
     probe->target_count = stall_accesses(&scene, accesses);
-    for (size_t i = probe->target_count; i-- > 0;) {
+    for (size_t i = 0; i < probe->target_count; i++) {
         struct target *target = &probe->targets[i];
         target->access = accesses[i];
-        if (!scene_address_nearby(&scene, scene_access(&scene, accesses[i]), &target->address))
+        if (scene_address_nearby(&scene, scene_access(&scene, accesses[i]), &target->address))
+            describe_holder(finder, origin->time_ns, target);
+        else
             target->address = 0;
-        probe->owner = find_owner(profile, dump, origin, target);
     }
     if (probe->target_count == 0)
         probe->owner = profile_label(profile, 0, NODE_LABEL, "[no data access]");
+    else if (probe->targets[0].address == 0)
+        probe->owner = finder->unknown;
+    else
+        probe->owner = owner_at(finder, origin, probe->targets[0].address).stack;
     return true;
 }

@@ -7,21 +7,13 @@
 
 #include "analyzer/diagnose/machine/routines.h"
 #include "analyzer/diagnose/machine/stall.h"
-#include "analyzer/profile/observer.h"
-
-enum holding {
-    HELD_UNKNOWN,
-    HELD_IN_BLOCK,   /* a recorded heap block or mapping */
-    HELD_NEAR_BLOCK, /* no recorded block, but a small one nearby suggests the site */
-    HELD_IN_MODULE,
-    HELD_IN_STACK,
-};
+#include "analyzer/memory/owner_finder.h"
 
 /* The memory that one instruction accessed. */
 struct target {
     struct scene_ref access;
-    uint64_t address; /* 0 if unknown */
-    enum holding holding;
+    uint64_t address;     /* 0 if unknown */
+    bool is_inferred;     /* the size and the site are those of a small block nearby */
     uint64_t size;        /* of the block or variable; 0 if unknown */
     uint32_t site;        /* of the block, in profile.nodes */
     const char *variable; /* in a module; may be NULL */
@@ -39,7 +31,7 @@ struct probe {
 };
 
 /* `origin` is the CPU sample's. Returns false where its code is not at hand. */
-bool probe_init(struct probe *probe, struct profile *profile, const struct dump *dump,
-                struct routines *routines, const struct origin *origin, struct cursor fields);
+bool probe_init(struct probe *probe, struct owner_finder *finder, struct routines *routines,
+                const struct origin *origin, struct cursor fields);
 
 #endif

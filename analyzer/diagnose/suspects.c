@@ -51,8 +51,6 @@ void finding_say_origin(const struct profile *profile, const struct target *targ
         finding_say(finding, " allocated %s %s", site->line ? "at" : "in", place);
     } else if (target->variable) {
         finding_say(finding, " in the variable %s", target->variable);
-    } else if (target->holding == HELD_IN_STACK) {
-        finding_say(finding, " on the stack");
     }
     finding_note_site(finding, site);
 }

@@ -9,6 +9,7 @@
 
 enum {
     MIN_WAITING_NS = 100000000,
+    LONGEST_TURN_NS = 50000000, /* of the other threads together, on a busy machine */
     MAX_LISTED_CALLS = 3,
 };
 
@@ -96,6 +97,16 @@ static void detect_measured(const struct profile *profile, struct findings *find
     id_map_deinit(&numbers.ids);
 }
 
+/* Where the kernel's figure was not recorded, the most that a thread can have waited for a CPU. */
+static double runnable_ns(const struct dump_thread *thread)
+{
+    if (thread->runnable_ns || thread->end_ns == DUMP_NEVER)
+        return (double)thread->runnable_ns;
+    double off_cpu =
+        fmax(0, (double)thread->end_ns - (double)thread->start_ns - (double)thread->cpu_ns);
+    return fmin(off_cpu, (double)(thread->usage.involuntary_switches + 1) * LONGEST_TURN_NS);
+}
+
 /* The elapsed time in which no thread can have run or been ready to; 0 where that is unknown. */
 static double idle_ns(const struct profile *profile)
 {
@@ -107,7 +118,7 @@ static double idle_ns(const struct profile *profile)
     const struct usage *usage = &profile->totals.usage;
     double idle = (double)profile->totals.elapsed_ns - (double)(usage->user_ns + usage->kernel_ns);
     for (size_t i = 0; i < profile->thread_count; i++)
-        idle -= (double)profile->threads[i].facts->runnable_ns;
+        idle -= runnable_ns(profile->threads[i].facts);
     for (size_t i = 0; i < profile->process_count; i++) {
         const struct dump_header *header = &profile->processes[i].dump->header;
         if (header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE ||

@@ -56,6 +56,7 @@ struct thread {
     _Atomic bool is_live; /* set after the fields below, which hold while it is */
     uint32_t number;      /* in the dump; never used again */
     uint32_t tid;
+    uint64_t start_ns; /* on the monotonic clock */
     struct address_range stack; /* empty where unknown */
     struct thread_origin origin;
     struct dump_usage inherited; /* what it used in an earlier image of the process */

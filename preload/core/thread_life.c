@@ -15,7 +15,8 @@
 #include "preload/sources/source.h"
 
 enum {
-    NAME_BYTES = 16
+    NAME_BYTES = 16,
+    SHORT_LIFE_NS = 50000000,
 };
 
 extern void *__libc_stack_end;
@@ -80,6 +81,7 @@ static void begin_blocked(void *argument)
     const struct thread_origin *origin = &thread->origin;
     thread->number = ++last_number;
     thread->tid = SYSCALL(SYS_gettid);
+    thread->start_ns = clock_monotonic_ns();
     thread->random = clock_origin.realtime_ns * thread->tid + thread->number;
     thread->random = thread_random(thread);
     thread->stack = find_stack(thread);
@@ -130,6 +132,20 @@ struct thread *thread_enter_or_adopt(void)
     return thread_enter();
 }
 
+/* The time spent waiting for a CPU. A short life is not worth the cost of reading it. */
+static uint64_t runnable_ns(const struct thread *thread)
+{
+    if (clock_monotonic_ns() - thread->start_ns < SHORT_LIFE_NS)
+        return 0;
+    char path[48];
+    char numbers[80] = "";
+    text_format(path, sizeof(path), "/proc/self/task/%u/schedstat", thread->tid);
+    descriptors_read_file(path, numbers, sizeof(numbers));
+    const char *rest = numbers;
+    text_take_number(&rest);
+    return text_take_number(&rest);
+}
+
 static void flush(struct thread *self, struct thread *thread)
 {
     uint64_t context = self->writer.context;
@@ -152,7 +168,7 @@ static void flush(struct thread *self, struct thread *thread)
     used = usage_less(used, &thread->inherited);
     WRITE_RECORD(&self->writer, DUMP_THREAD_END, thread->number, used.cpu_ns, used.minor_faults,
                  used.major_faults, used.user_ns, used.kernel_ns, used.voluntary_switches,
-                 used.involuntary_switches);
+                 used.involuntary_switches, runnable_ns(thread));
 }
 
 /* The calling thread comes last, so that its total includes this work. */

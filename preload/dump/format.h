@@ -179,7 +179,7 @@ enum dump_kind {
     /*
      * thread, then its own totals by the kernel: CPU ns, minor faults, major faults, user ns,
      * kernel ns, voluntary and involuntary switches. A thread that another thread's exit ends
-     * has its CPU time alone.
+     * has its CPU time alone. Then the ns that it waited for a CPU, or 0 if not asked.
      */
     DUMP_THREAD_END = 8,
     /* Kinds 16 to 31 are the definitions of regions, counters and call counts. */

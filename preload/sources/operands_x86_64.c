@@ -4,8 +4,12 @@
  */
 #include "preload/sources/operands_x86_64.h"
 
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
+
 #include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
+#include "preload/unwind/reader.h"
 
 enum {
     REACH = 112,    /* bytes of code on each side of the sample */
@@ -68,14 +72,25 @@ static bool is_resident(uintptr_t address)
 }
 
 /* Anything but a count or a pointer is the program's data, and stays out of the dump. */
-static bool read_word(uintptr_t address, size_t size, struct dump_word *word)
+static bool read_word(struct reader *reader, uintptr_t address, size_t size, struct dump_word *word)
 {
     *word = (struct dump_word){address, 0};
-    if (!is_resident(address) || !memory_read(address, &word->value, size))
+    if (!is_resident(address) || reader_copy(reader, address, size, &word->value) != size)
         return false;
     int64_t number = size == 4 ? (int32_t)word->value : (int64_t)word->value;
     return (number > -LARGEST_COUNT && number < LARGEST_COUNT) ||
            (size == 8 && word->value >> 47 == 0);
+}
+
+/*
+ * Another thread may unmap a page at any moment, so the kernel must do the copying. A seccomp
+ * filter may kill for the call that does that, so under one there is no safe way.
+ */
+static bool start_reading(struct reader *reader)
+{
+    reader_init(reader);
+    reader->pinned = __libc_single_threaded;
+    return reader->pinned || SYSCALL(SYS_prctl, PR_GET_SECCOMP) == 0;
 }
 
 static bool is_listed(const struct dump_word *words, size_t count, uintptr_t address)
@@ -91,7 +106,9 @@ size_t operands_read(const struct unwind_registers *registers,
 {
     uint8_t code[2 * (REACH + MARGIN)];
     uintptr_t pc = registers->value[UNWIND_PC];
-    if (!memory_read(pc - REACH - MARGIN, code, sizeof(code)))
+    struct reader reader;
+    if (!start_reading(&reader) ||
+        reader_copy(&reader, pc - REACH - MARGIN, sizeof(code), code) != sizeof(code))
         return 0;
     size_t count = 0;
     for (int step = 0, reads = 0; step < 2 * REACH && reads < MAX_READS; step++) {
@@ -106,7 +123,7 @@ size_t operands_read(const struct unwind_registers *registers,
         if (address < LOWEST_DATA || address % size || is_listed(words, count, address))
             continue;
         reads++;
-        count += read_word(address, size, &words[count]);
+        count += read_word(&reader, address, size, &words[count]);
     }
     return count;
 }

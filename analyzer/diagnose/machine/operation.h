@@ -10,6 +10,7 @@
 /* What can hold a value: the general registers in DWARF's order, the flags, and stack slots. */
 enum holder {
     HOLDER_RESULT = 0,
+    HOLDER_SECOND_ARGUMENT = 4,
     HOLDER_FIRST_ARGUMENT = 5,
     HOLDER_FRAME = 6,
     HOLDER_STACK = 7,
@@ -24,7 +25,6 @@ typedef __uint128_t holder_set;
 #define HOLDER_BIT(holder) ((holder_set)1 << (holder))
 
 enum {
-    ARGUMENT_REGISTERS = 0x0336,  /* rdi, rsi, rdx, rcx, r8, r9 */
     PRESERVED_REGISTERS = 0xf048, /* rbx, rbp, r12 to r15 */
 };
 

@@ -281,5 +281,15 @@ static bool find_nearby(struct scene *scene, struct scene_ref ref, int depth, ui
 
 bool scene_address_nearby(struct scene *scene, struct scene_ref term, uint64_t *address)
 {
+    if (find_nearby(scene, term, 0, address))
+        return true;
+    const struct scene_frame *frame = &scene->frames[term.frame];
+    uint32_t loop = routine_loop_of(frame->routine, frame->operation);
+    if (loop) {
+        struct scene next = *scene;
+        scene_advance(&next, term.frame, loop);
+        if (find_nearby(&next, term, 0, address))
+            return true;
+    }
     return find_nearby(scene, term, NEARBY_DEPTH, address);
 }

@@ -66,7 +66,7 @@ bool scene_value(struct scene *scene, struct scene_ref term, int64_t *value);
 /* With made-up numbers for what is unknown. They cancel in the difference of related terms. */
 int64_t scene_assumed_value(struct scene *scene, struct scene_ref term);
 
-/* An address term's value, or else that of its base or of the next pointer in its chain. */
+/* An address term's value; or else that in the next iteration, or that of its base. */
 bool scene_address_nearby(struct scene *scene, struct scene_ref term, uint64_t *address);
 
 /* Moves on to a loop's next iteration, as far as what it carries over is known. */

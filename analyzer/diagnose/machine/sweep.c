@@ -124,10 +124,10 @@ static void add_call(struct footprint *footprint, struct scene_ref call)
         return;
     uint32_t held[HOLDER_COUNT];
     routine_terms_before(frame->routine, call.index, held);
-    for (size_t i = 0; i < REGISTER_COUNT; i++) {
+    const uint32_t arguments[] = {held[HOLDER_FIRST_ARGUMENT], held[HOLDER_SECOND_ARGUMENT]};
+    for (size_t i = 0; i < ARRAY_LENGTH(arguments); i++) {
         int64_t offset;
-        if ((ARGUMENT_REGISTERS >> i & 1) &&
-            moves_alike(footprint, ref_beside(call, held[i]), &offset))
+        if (moves_alike(footprint, ref_beside(call, arguments[i]), &offset))
             footprint->is_open |= is_same_array(footprint, offset);
     }
 }
