@@ -43,6 +43,14 @@ static void drop_other_owners(const struct profile *profile, struct site_rows *r
     rows->count = kept;
 }
 
+/* CPU time that no allocation owns gets a row only where that is what the table ranks. */
+static bool is_site(const struct profile *profile, enum metric metric,
+                    const struct profile_entry *entry)
+{
+    return metric != METRIC_CPU_OWNERS || profile->metric == metric ||
+           profile->nodes[profile_code_leaf(profile, entry->stack)].kind == NODE_CODE;
+}
+
 static void sum_sites(const struct profile *profile, const struct rows_options *options,
                       struct site_rows *rows)
 {
@@ -51,9 +59,11 @@ static void sum_sites(const struct profile *profile, const struct rows_options *
     summer.positions = xcalloc(summer.keys.count, sizeof(*summer.positions));
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         const struct profile_series *series = &profile->series[metric];
-        for (size_t i = 0; i < series->count; i++)
-            weight_add(&row_of(&summer, &series->entries[i])->weights[metric],
-                       series->entries[i].weight);
+        for (size_t i = 0; i < series->count; i++) {
+            const struct profile_entry *entry = &series->entries[i];
+            if (is_site(profile, metric, entry))
+                weight_add(&row_of(&summer, entry)->weights[metric], entry->weight);
+        }
     }
     size_t count;
     const struct site_habits *sites = site_habits(profile, &count);
