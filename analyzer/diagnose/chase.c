@@ -47,7 +47,7 @@ static void measure_spread(const struct suspect_group *group, struct layout *lay
 {
     AUTO_FREE struct pair *lines = xcalloc(group->count, sizeof(*lines));
     for (size_t i = 0; i < group->count; i++)
-        lines[i].key = group->items[i].target->address / CACHE_LINE;
+        lines[i].key = group->items[i].chain.node / CACHE_LINE;
     qsort(lines, group->count, sizeof(*lines), compare_pairs);
     size_t distinct = 1;
     for (size_t i = 1; i < group->count; i++)
@@ -76,8 +76,7 @@ static double disorder(const struct suspect_group *group)
     size_t count = 0;
     for (size_t i = 0; i < group->count; i++)
         if (group->items[i].chain.slot)
-            pairs[count++] =
-                (struct pair){group->items[i].chain.slot, group->items[i].target->address};
+            pairs[count++] = (struct pair){group->items[i].chain.slot, group->items[i].chain.node};
     qsort(pairs, count, sizeof(*pairs), compare_pairs);
     double rises = 0;
     double falls = 0;
@@ -138,7 +137,7 @@ static void say_order(const struct layout *layout, struct finding *finding)
 void report_chase(const struct profile *profile, const struct suspect_group *group,
                   struct findings *findings)
 {
-    double share = group->ns / profile->series[METRIC_CPU].total.value;
+
     struct layout layout = measure_layout(group);
     const struct target *target = group_typical(group, from_same_site)->target;
     const struct site *site = sites_find(profile, blame_frame(profile, target->site));
@@ -147,18 +146,17 @@ void report_chase(const struct profile *profile, const struct suspect_group *gro
                    : target->size > MAX_NODE_BYTES
                        ? fmax((double)target->size, site ? site->peak_bytes : 0)
                        : layout.span;
-    if (!is_scattered(&layout, share) || bytes < LARGE_DATA)
+    if (!is_scattered(&layout, group->share) || bytes < LARGE_DATA)
         return;
 
-    struct finding *finding = findings_add(findings, "pointer-chase",
-                                           group_typical(group, on_same_line)->frame, share, "CPU");
+    struct finding *finding = findings_add(
+        findings, "pointer-chase", group_typical(group, on_same_line)->frame, group->share, "CPU");
     finding_say(finding, "%s",
                 layout.is_linked
                     ? "Each load's address comes from the last, over "
                     : "Each access goes through a pointer that was just loaded, over ");
     if (has_nodes)
-        finding_say(finding, "%s%s blocks of %s", site->is_exact ? "" : "about ",
-                    readable_count(site->peak_count).text,
+        finding_say(finding, "%s blocks of %s", site_readable_count(site, site->peak_count).text,
                     readable_bytes(site->bytes / site->count).text);
     else
         finding_say(finding, "%s", readable_bytes(bytes).text);
@@ -167,7 +165,8 @@ void report_chase(const struct profile *profile, const struct suspect_group *gro
                 has_nodes && !site->is_exact ? " (inferred from the sampled blocks around them)"
                                              : "");
     say_order(&layout, finding);
-    finding->advice = "Keep the items in one array, in the order in which they are visited.";
+    finding->advice = "Keep the items in one array, in the order in which they are visited, or in "
+                      "a flat table if they are looked up.";
     finding_note(finding, "blocks", site ? round(site->peak_count) : NAN);
     finding_note(finding, "bytes", round(bytes));
     finding_note(finding, "far_share", layout.far);

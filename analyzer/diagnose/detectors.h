@@ -25,7 +25,7 @@ struct line_costs {
     struct line_cost *lines;
     size_t count;
     size_t capacity;
-    double cpu_ns;
+    double cpu_ns; /* without the profiler's own */
     double faults;
     struct weight paging; /* kernel time in page faults, and in calls that map or unmap */
 };
@@ -40,7 +40,8 @@ const char *stack_call_name(const struct profile *profile, uint32_t stack);
 char *stack_call_description(const struct profile *profile, uint32_t stack);
 
 /* They run in this order: a later one leaves alone what an earlier one has explained. */
-void detect_slow_loops(const struct profile *profile, struct findings *findings);
+void detect_slow_loops(const struct profile *profile, const struct line_costs *costs,
+                       struct findings *findings);
 void detect_refault(const struct profile *profile, const struct line_costs *costs,
                     struct findings *findings);
 void detect_churn(const struct profile *profile, const struct line_costs *costs,

@@ -26,10 +26,10 @@ void diagnose_prepare(struct query *query)
     add_observer(query, &sites_observer);
 }
 
-/* Lost time is what the user came for, so a share of memory counts half. */
+/* Lost time is what the user came for, so a share of memory counts a quarter. */
 static double cost_of(const struct finding *finding)
 {
-    return strcmp(finding->share_of, SHARE_OF_MEMORY) == 0 ? finding->share / 2 : finding->share;
+    return strcmp(finding->share_of, SHARE_OF_MEMORY) == 0 ? finding->share / 4 : finding->share;
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -42,7 +42,7 @@ void findings_init(const struct profile *profile, struct findings *findings)
     *findings = (struct findings){0};
     struct line_costs costs;
     line_costs_init(profile, &costs);
-    detect_slow_loops(profile, findings);
+    detect_slow_loops(profile, &costs, findings);
     detect_refault(profile, &costs, findings);
     detect_churn(profile, &costs, findings);
     detect_kernel(profile, &costs, findings);

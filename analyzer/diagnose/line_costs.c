@@ -164,11 +164,14 @@ void line_costs_init(const struct profile *profile, struct line_costs *costs)
     const struct profile_series *cpu = &profile->series[METRIC_CPU];
     const struct profile_series *faults = &profile->series[METRIC_FAULT_OWNERS];
     const struct profile_series *untouched = &profile->series[METRIC_UNTOUCHED];
-    *costs = (struct line_costs){.cpu_ns = cpu->total.value, .faults = faults->total.value};
+    *costs = (struct line_costs){.faults = faults->total.value};
     struct gatherer gatherer = {.profile = profile, .costs = costs};
     AUTO_FREE bool *in_allocator = mark_allocator(profile);
     for (size_t i = 0; i < cpu->count; i++) {
         const struct profile_entry *entry = &cpu->entries[i];
+        if (strcmp(profile->nodes[entry->stack].frame->function->name, "[profiler]") == 0)
+            continue;
+        costs->cpu_ns += entry->weight.value;
         if (in_allocator[entry->stack])
             weight_add(&line_of(&gatherer, entry->stack)->allocator, entry->weight);
         if (entry->flags & DUMP_SAMPLE_KERNEL)

@@ -42,7 +42,7 @@ static bool is_large(const struct suspect *suspect)
 {
     const struct sweep *sweep = &suspect->sweep;
     const struct target *target = suspect->target;
-    double reach = (double)sweep->steps * (double)sweep->stride;
+    double reach = (double)sweep->lines * (double)sweep->stride;
     if (sweep->motion.row.index)
         return sweep->steps && sweep->is_swappable;
     /* Samples see a loop's full length only now and then. */
@@ -80,7 +80,7 @@ static void suspect_chase(const struct profile *profile, struct scene *scene,
         return;
     for (size_t i = 0; i < probe->target_count; i++) {
         struct suspect suspect = {.probe = probe, .target = &probe->targets[i]};
-        if (!suspect.target->address || !chain_find(scene, suspect.target->access, &suspect.chain))
+        if (!chain_find(scene, suspect.target->access, &suspect.chain))
             continue;
         suspect.frame = user_line(profile, scene, probe, suspect.target->access);
         suspects_add(suspects, &(struct frame){.function = suspect.frame->function}, &suspect);
@@ -88,21 +88,23 @@ static void suspect_chase(const struct profile *profile, struct scene *scene,
     }
 }
 
-static void report_groups(const struct profile *profile, struct suspects *suspects,
+static void report_groups(const struct profile *profile, struct suspects *suspects, double cpu_ns,
                           void (*report)(const struct profile *, const struct suspect_group *,
                                          struct findings *),
                           struct findings *findings)
 {
     for (size_t i = 0; i < suspects->numbers.count; i++) {
-        const struct suspect_group *group = &suspects->groups[i];
+        struct suspect_group *group = &suspects->groups[i];
+        group->share = group->ns / cpu_ns;
         if (group->count >= MIN_PROBES && group->samples >= MIN_SAMPLES &&
-            group->ns >= MIN_SHARE * profile->series[METRIC_CPU].total.value)
+            group->share >= MIN_SHARE)
             report(profile, group, findings);
     }
     suspects_deinit(suspects);
 }
 
-void detect_slow_loops(const struct profile *profile, struct findings *findings)
+void detect_slow_loops(const struct profile *profile, const struct line_costs *costs,
+                       struct findings *findings)
 {
     size_t count;
     const struct probe *probes = cpu_owners_probes(profile, &count);
@@ -122,6 +124,6 @@ void detect_slow_loops(const struct profile *profile, struct findings *findings)
             suspect_chase(profile, &scene, &probes[i], &chases);
     }
     loop_lengths_deinit(&lengths);
-    report_groups(profile, &strides, report_stride, findings);
-    report_groups(profile, &chases, report_chase, findings);
+    report_groups(profile, &strides, costs->cpu_ns, report_stride, findings);
+    report_groups(profile, &chases, costs->cpu_ns, report_chase, findings);
 }

@@ -7,6 +7,15 @@ static bool step_alike(const struct suspect *a, const struct suspect *b)
            a->sweep.used == b->sweep.used && a->target->site == b->target->site;
 }
 
+/* In a sieve or a shell sort the step keeps changing. That is the algorithm, and not the layout. */
+static bool has_steady_step(const struct suspect_group *group, const struct suspect *typical)
+{
+    double ns = 0;
+    for (size_t i = 0; i < group->count; i++)
+        ns += group->items[i].sweep.stride == typical->sweep.stride ? group->items[i].probe->ns : 0;
+    return ns >= group->ns / 4;
+}
+
 static uint64_t greatest_divisor(uint64_t a, uint64_t b)
 {
     return b ? greatest_divisor(b, a % b) : a;
@@ -52,6 +61,8 @@ void report_stride(const struct profile *profile, const struct suspect_group *gr
                    struct findings *findings)
 {
     const struct suspect *typical = group_typical(group, step_alike);
+    if (!has_steady_step(group, typical))
+        return;
     const struct sweep *sweep = &typical->sweep;
     bool is_rows = sweep->motion.row.index;
     uint64_t stride = is_rows ? row_distance(group, typical) : sweep->stride;
@@ -62,9 +73,7 @@ void report_stride(const struct profile *profile, const struct suspect_group *gr
     double size = is_measured ? (double)typical->target->size : reach;
     const char *type = find_struct(profile, typical);
 
-    struct finding *finding =
-        findings_add(findings, "stride", typical->frame,
-                     group->ns / profile->series[METRIC_CPU].total.value, "CPU");
+    struct finding *finding = findings_add(findings, "stride", typical->frame, group->share, "CPU");
     finding_say(finding, "Steps %s bytes at a time through %s%s%s",
                 readable_count((double)stride).text, is_measured ? "" : "at least ",
                 readable_bytes(size).text, is_rows ? " of rows" : "");

@@ -29,6 +29,7 @@ struct suspect_group {
     size_t count;
     size_t capacity;
     double ns;
+    double share; /* of the CPU time, once all are added */
     uint64_t samples;
 };
 

@@ -18,11 +18,6 @@ enum {
 
 #define MIN_ALLOCATOR_SHARE 0.15
 
-static const char *about(const struct site *site)
-{
-    return site->is_exact ? "" : "about ";
-}
-
 static bool mostly_resizes(const struct site *site)
 {
     return site->resized > site->count / 2;
@@ -63,11 +58,11 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
         struct finding *finding =
             findings_add(findings, "refault", site->frame, kernel_ns / costs->cpu_ns, "CPU");
         finding_say(finding,
-                    "%s %s %s%s times and gives it back, so the kernel provides its pages anew: %s "
+                    "%s %s %s times and gives it back, so the kernel provides its pages anew: %s "
                     "page faults, %s of all. By that share they cost %s in the kernel.",
                     site->is_heap ? "Allocates" : "Maps",
-                    readable_bytes(site->bytes / site->count).text, about(site),
-                    readable_count(site->count).text, readable_count(line->faults).text,
+                    readable_bytes(site->bytes / site->count).text,
+                    site_readable_count(site, site->count).text, readable_count(line->faults).text,
                     readable_share(fault_share).text, readable_ns(kernel_ns).text);
         say_caller(profile, site, finding);
         finding->advice = "Allocate the buffer once, outside the loop, and use it again.";
@@ -79,29 +74,30 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
     }
 }
 
-static void add_churn(const struct profile *profile, const struct site *site, double share,
-                      struct findings *findings)
+static void add_churn(const struct profile *profile, const struct site *site, double ns,
+                      double share, struct findings *findings)
 {
     struct finding *finding = findings_add(findings, "churn", site->frame, share, "CPU");
     double size = site->bytes / site->count;
     double lifetime_ns = site->lifetime_ns / site->freed;
     if (mostly_resizes(site)) {
-        finding_say(finding, "Calls realloc %s%s times, for blocks of up to %s.", about(site),
-                    readable_count(site->resized).text, readable_bytes((double)site->largest).text);
+        finding_say(finding, "Calls realloc %s times, for blocks of up to %s.",
+                    site_readable_count(site, site->resized).text,
+                    readable_bytes((double)site->largest).text);
         finding->advice = "Double the capacity each time, or allocate the final size at once.";
     } else {
-        finding_say(finding, "Allocates %s%s blocks of %s on average, and frees them after %s.",
-                    about(site), readable_count(site->count).text, readable_bytes(size).text,
+        finding_say(finding, "Allocates %s blocks of %s on average, and frees them within %s.",
+                    site_readable_count(site, site->count).text, readable_bytes(size).text,
                     readable_ns(lifetime_ns).text);
         finding->advice =
             "Use one object again, reserve its room, or keep it on the stack or in a pool.";
     }
-    finding_say(finding,
-                " The share is the allocator's time for this line, and its part of the frees.");
+    finding_say(finding, " The allocator spends %s on them.", readable_ns(ns).text);
     say_caller(profile, site, finding);
     finding_note(finding, "calls", round(site->count));
     finding_note(finding, "reallocs", round(site->resized));
     finding_note(finding, "size_bytes", round(size));
+    finding_note(finding, "allocator_ns", round(ns));
     finding_note(finding, "lifetime_ns", round(lifetime_ns));
 }
 
@@ -129,6 +125,6 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
         double ns = line->allocator.value +
                     freeing_ns * fmax(0, site->freed - site->resized) / fmax(freed, 1);
         if (ns >= MIN_SHARE * costs->cpu_ns)
-            add_churn(profile, site, ns / costs->cpu_ns, findings);
+            add_churn(profile, site, ns, ns / costs->cpu_ns, findings);
     }
 }

@@ -70,55 +70,90 @@ static bool feeds_itself(const struct scene *scene, struct scene_ref link)
     return false;
 }
 
+/* The address of a load; 0 for another term, or where it is unknown. */
+static uint64_t loaded_from(struct scene *scene, struct scene_ref ref)
+{
+    const struct term *term = scene_term(scene, ref);
+    int64_t address;
+    bool is_known =
+        term->kind == TERM_LOAD && scene_value(scene, ref_beside(ref, term->a), &address);
+    return is_known && is_pointer_like(address) ? address : 0;
+}
+
 /* The sample may have lost the link's address already, so this tries two iterations. */
 static uint64_t hop_by_iterating(const struct scene *scene, struct scene_ref link)
 {
     const struct term *term = scene_term(scene, link);
     uint32_t loop = scene->frames[link.frame].routine->blocks[term->block].loop;
     struct scene future = *scene;
-    int64_t before = 0;
+    uint64_t before = 0;
     for (int i = 0; loop && i < 3; i++) {
-        int64_t address;
-        if (!scene_value(&future, ref_beside(link, term->a), &address) || !is_pointer_like(address))
-            address = 0;
+        uint64_t address = loaded_from(&future, link);
         if (before && address)
-            return magnitude(address - before);
+            return magnitude((int64_t)(address - before));
         before = address;
         scene_advance(&future, link.frame, loop);
     }
     return 0;
 }
 
-/* The distance to the nearest node that this one points to. */
+/* In an unrolled loop, one link follows another within an iteration. */
+static uint64_t hop_within_iteration(struct scene *scene, struct scene_ref link, uint64_t *node)
+{
+    struct ancestry cycle;
+    trace(scene, link, true, &cycle);
+    for (size_t i = 0; i < cycle.count; i++) {
+        uint64_t to = loaded_from(scene, cycle.terms[i]);
+        if (!to)
+            continue;
+        struct ancestry before;
+        trace(scene, ref_beside(cycle.terms[i], scene_term(scene, cycle.terms[i])->a), false,
+              &before);
+        for (size_t k = 0; k < before.count; k++) {
+            struct scene_ref earlier = before.terms[k];
+            uint64_t from = loaded_from(scene, earlier);
+            if (from && earlier.frame == cycle.terms[i].frame &&
+                earlier.index < cycle.terms[i].index && feeds_itself(scene, earlier)) {
+                *node = to;
+                return magnitude((int64_t)(to - from));
+            }
+        }
+    }
+    return 0;
+}
+
+static bool is_in_node(uint64_t address, uint64_t node)
+{
+    return magnitude((int64_t)(address - node)) < NODE_BYTES;
+}
+
+/* The shortest link out of a node, or else into it. */
 static uint64_t hop_by_pointers(const struct snapshot *snapshot, uint64_t node)
 {
-    uint64_t nearest = 0;
+    uint64_t out = 0;
+    uint64_t in = 0;
     for (size_t i = 0; i < snapshot->word_count; i++) {
         const struct dump_word *word = &snapshot->words[i];
         uint64_t hop = magnitude((int64_t)(word->value - word->address));
-        if (magnitude((int64_t)(word->address - node)) < NODE_BYTES &&
-            is_pointer_like((int64_t)word->value) && hop >> MAX_HOP_BITS == 0 &&
-            (nearest == 0 || hop < nearest))
-            nearest = hop;
+        uint64_t *shortest = is_in_node(word->address, node) ? &out
+                             : is_in_node(word->value, node) ? &in
+                                                             : NULL;
+        if (shortest && is_pointer_like((int64_t)word->value) && hop >> MAX_HOP_BITS == 0 &&
+            (!*shortest || hop < *shortest))
+            *shortest = hop;
     }
-    return nearest;
+    return out ? out : in;
 }
 
-static uint64_t find_hop(struct scene *scene, struct scene_ref address, struct scene_ref link)
+static void follow_link(struct scene *scene, struct scene_ref link, struct chain *chain)
 {
-    uint64_t node;
-    uint64_t hop = hop_by_iterating(scene, link);
-    if (hop == 0 && scene_address_nearby(scene, address, &node))
-        hop = hop_by_pointers(scene->snapshot, node);
-    return hop;
-}
-
-static uint64_t find_slot(struct scene *scene, struct scene_ref link)
-{
-    const struct term *term = scene_term(scene, link);
-    int64_t address;
-    bool is_pointer = term->kind == TERM_LOAD && term->constant == sizeof(uint64_t);
-    return is_pointer && scene_value(scene, ref_beside(link, term->a), &address) ? address : 0;
+    chain->is_linked = true;
+    chain->slot = 0;
+    chain->hop = hop_by_iterating(scene, link);
+    if (!chain->hop)
+        chain->hop = hop_within_iteration(scene, link, &chain->node);
+    if (!chain->hop)
+        chain->hop = hop_by_pointers(scene->snapshot, chain->node);
 }
 
 bool chain_find(struct scene *scene, struct scene_ref access, struct chain *chain)
@@ -126,6 +161,8 @@ bool chain_find(struct scene *scene, struct scene_ref access, struct chain *chai
     struct scene_ref address = scene_access(scene, access);
     struct ancestry ancestry;
     *chain = (struct chain){0};
+    if (!scene_address_nearby(scene, address, &chain->node))
+        return false;
     trace(scene, address, false, &ancestry);
     for (size_t i = 0; i < ancestry.count; i++) {
         struct scene_ref link = ancestry.terms[i];
@@ -136,11 +173,11 @@ bool chain_find(struct scene *scene, struct scene_ref access, struct chain *chai
         if (level_first(scene, access, &level) && motion_is_still(motion_of(scene, level, link)))
             continue;
         if (feeds_itself(scene, link)) {
-            *chain = (struct chain){.is_linked = true, .hop = find_hop(scene, address, link)};
+            follow_link(scene, link, chain);
             return true;
         }
-        if (!chain->slot)
-            chain->slot = find_slot(scene, link);
+        if (!chain->slot && scene_term(scene, link)->constant == sizeof(uint64_t))
+            chain->slot = loaded_from(scene, link);
     }
     return chain->slot != 0;
 }

@@ -7,6 +7,7 @@
 struct chain {
     /* By a load whose own address came from the same load: a list, a tree, a hash chain. */
     bool is_linked;
+    uint64_t node; /* an address in the node that was accessed, or in the next */
     uint64_t hop;  /* if linked: bytes from this node to the next; 0 if unknown */
     uint64_t slot; /* if not: the address that the pointer was loaded from */
 };

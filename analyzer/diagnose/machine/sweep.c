@@ -5,6 +5,7 @@
 enum {
     /* A loop this short is a kernel or a tile: what it touches is still cached the next time. */
     SHORT_LOOP = 128,
+    SHORT_NEST = 8192,
     MAX_UNROLLING = 32,
     MAX_PIECES = 256,
     /* Accesses more than this many steps apart are taken to be in different arrays. */
@@ -242,6 +243,7 @@ bool sweep_find(struct scene *scene, const struct loop_lengths *lengths, struct 
                 struct sweep *sweep)
 {
     struct level level;
+    uint64_t lines = 1; /* that the short loops so far touch before they use one again */
     for (bool has_level = level_first(scene, access, &level); has_level;
          has_level = level_next(scene, &level)) {
         *sweep = (struct sweep){.level = level,
@@ -250,8 +252,10 @@ bool sweep_find(struct scene *scene, const struct loop_lengths *lengths, struct 
         bool is_far = sweep->motion.row.index || magnitude(sweep->motion.bytes) >= CACHE_LINE;
         if (!sweep->motion.is_known || (is_far && !measure_level(scene, lengths, access, sweep)))
             return false;
-        if (sweep->steps && sweep->steps <= SHORT_LOOP)
+        lines = is_far ? lines * sweep->steps : 1;
+        if (sweep->steps && sweep->steps <= SHORT_LOOP && lines <= SHORT_NEST)
             continue;
+        sweep->lines = lines;
         if (!is_far)
             return false;
         look_outwards(scene, access, sweep);

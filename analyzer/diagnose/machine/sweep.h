@@ -24,6 +24,7 @@ struct sweep {
     uint64_t stride;      /* 0 where each step takes the next row from a table of pointers */
     uint64_t used;        /* bytes of each step */
     uint64_t steps;       /* 0 if unknown */
+    uint64_t lines;       /* the same, times those of the short loops inside that also step far */
     bool is_swappable;    /* a loop further out runs along memory */
 };
 
