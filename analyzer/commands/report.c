@@ -8,13 +8,6 @@ enum {
     TEXT_ROWS = 30
 };
 
-static enum query_detail detail_for(enum row_key by)
-{
-    if (by == BY_THREAD)
-        return DETAIL_THREADS;
-    return by == BY_PROCESS || by == BY_HOST ? DETAIL_PROCESSES : DETAIL_RANKS;
-}
-
 static bool wants_table(const struct arguments *arguments)
 {
     return arguments->metric != NOT_GIVEN || arguments->by != NOT_GIVEN ||
@@ -37,7 +30,7 @@ static int run_report(struct arguments *arguments)
 {
     struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
     struct query query = arguments_query(arguments);
-    query.detail = detail_for(options.by);
+    query.detail = arguments_detail(arguments);
     if (!wants_table(arguments))
         overview_prepare(&query);
     AUTO_PROFILE struct profile *profile = NULL;

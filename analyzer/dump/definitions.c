@@ -1,9 +1,13 @@
 /* Collects a dump's definitions from its chunks, and builds its threads and notes. */
+#include <obstack.h>
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/reader.h"
 #include "analyzer/dump/scan.h"
+
+#define obstack_chunk_alloc xmalloc
+#define obstack_chunk_free free
 
 enum family {
     FAMILY_STACKS,
@@ -34,7 +38,19 @@ static enum family family_of(unsigned kind)
     }
 }
 
-static void collect(struct dump *dump, struct definition_list lists[FAMILY_COUNT])
+/* Stacks and threads are strewn over the whole file: going back to them would map all of it. */
+static struct cursor keep_fields(const struct scan *scan, struct obstack *copies)
+{
+    enum family family = family_of(scan->kind);
+    if (family != FAMILY_STACKS && family != FAMILY_THREADS)
+        return scan->fields;
+    size_t size = cursor_left(&scan->fields);
+    const uint8_t *copy = obstack_copy(copies, scan->fields.next, size);
+    return (struct cursor){copy, copy + size, false};
+}
+
+static void collect(struct dump *dump, struct obstack *copies,
+                    struct definition_list lists[FAMILY_COUNT])
 {
     for (size_t i = 0; i < dump->span_count; i++) {
         const struct dump_span *span = &dump->spans[i];
@@ -45,8 +61,9 @@ static void collect(struct dump *dump, struct definition_list lists[FAMILY_COUNT
             if (scan.kind >= DUMP_FIRST_EVENT)
                 continue;
             struct definition_list *list = &lists[family_of(scan.kind)];
-            *ARRAY_PUSH(list->items, list->count, list->capacity) =
-                (struct dump_definition){scan.kind, dump_time_ns(dump, scan.tick), scan.fields};
+            *ARRAY_PUSH(list->items, list->count, list->capacity) = (struct dump_definition){
+                scan.kind, dump_time_ns(dump, scan.tick), keep_fields(&scan, copies),
+                scan.fields.next - dump->bytes};
         }
     }
 }
@@ -56,7 +73,7 @@ static int compare_by_time(const void *left, const void *right)
     const struct dump_definition *a = left, *b = right;
     if (a->time_ns != b->time_ns)
         return COMPARE(a->time_ns, b->time_ns);
-    return COMPARE(a->fields.next, b->fields.next);
+    return COMPARE(a->offset, b->offset);
 }
 
 static void build_notes(struct dump *dump, const struct definition_list *records)
@@ -68,7 +85,7 @@ static void build_notes(struct dump *dump, const struct definition_list *records
         struct cursor text = cursor_text(&fields);
         size_t length = cursor_left(&text);
         if (fields.failed || length > DUMP_MAX_TEXT) {
-            dump_note_bad_definition(dump, &records->items[i], "a text is malformed");
+            dump_note_damage(dump, records->items[i].offset, "a text is malformed");
             continue;
         }
         char *copy = memcpy(xcalloc(length + 1, 1), text.next, length);
@@ -148,14 +165,16 @@ static void build_threads(struct dump *dump, const struct definition_list *recor
             thread_read_end(thread, &fields);
         }
         if (fields.failed)
-            dump_note_bad_definition(dump, record, "a thread's record is malformed");
+            dump_note_damage(dump, record->offset, "a thread's record is malformed");
     }
 }
 
 void dump_read_definitions(struct dump *dump)
 {
     struct definition_list lists[FAMILY_COUNT] = {0};
-    collect(dump, lists);
+    struct obstack copies;
+    obstack_init(&copies);
+    collect(dump, &copies, lists);
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
         if (family != FAMILY_STACKS && lists[family].count)
             qsort(lists[family].items, lists[family].count, sizeof(struct dump_definition),
@@ -169,4 +188,5 @@ void dump_read_definitions(struct dump *dump)
     dump->definition_count = lists[FAMILY_OTHERS].count;
     for (enum family family = 0; family < FAMILY_OTHERS; family++)
         free(lists[family].items);
+    obstack_free(&copies, NULL);
 }

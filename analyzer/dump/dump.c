@@ -151,7 +151,10 @@ void dump_close(struct dump *dump)
     dump->definitions = NULL;
     dump->spans = NULL;
     dump->node_count = dump->definition_count = dump->span_count = 0;
-    id_map_deinit(&dump->stack_ids);
+    free(dump->low_stack_ids);
+    dump->low_stack_ids = NULL;
+    dump->low_stack_limit = 0;
+    id_map_deinit(&dump->high_stack_ids);
     id_map_deinit(&dump->thread_ids);
 }
 

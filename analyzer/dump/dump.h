@@ -63,6 +63,7 @@ struct dump_definition {
     enum dump_kind kind;
     uint64_t time_ns;
     struct cursor fields;
+    uint64_t offset; /* of the fields, in the file */
 };
 
 /* The records of one chunk. */
@@ -101,7 +102,9 @@ struct dump {
     size_t definition_count;
     struct dump_span *spans; /* by writer, then by offset */
     size_t span_count;
-    struct id_map stack_ids;
+    uint32_t *low_stack_ids; /* by id; the library's ids have few gaps, so nearly all are here */
+    size_t low_stack_limit;
+    struct id_map high_stack_ids;
     struct id_map thread_ids;
     const uint8_t *bytes;
     size_t size;
@@ -126,7 +129,8 @@ void dump_destroy(struct dump *dump);
 /* From an id in a record to an index of dump.nodes or dump.threads; 0 if it was never defined. */
 static inline uint32_t dump_stack(const struct dump *dump, uint64_t id)
 {
-    return id_map_find(&dump->stack_ids, id, 0);
+    return id < dump->low_stack_limit ? dump->low_stack_ids[id]
+                                      : id_map_find(&dump->high_stack_ids, id, 0);
 }
 
 static inline uint32_t dump_thread(const struct dump *dump, uint64_t id)

@@ -25,10 +25,4 @@ void dump_build_modules(struct dump *dump, const struct definition_list *records
 /* From the DUMP_STACK records, in any order. */
 void dump_build_stacks(struct dump *dump, const struct definition_list *records);
 
-static inline void dump_note_bad_definition(struct dump *dump, const struct dump_definition *record,
-                                            const char *what)
-{
-    dump_note_damage(dump, record->fields.next - dump->bytes, what);
-}
-
 #endif

@@ -52,7 +52,7 @@ static void queue_sift(struct replay *replay, size_t at)
     queue[at] = moved;
 }
 
-struct replay *replay_create(struct dump *dump, uint64_t kinds)
+struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_order order)
 {
     struct replay *replay = xcalloc(1, sizeof(*replay));
     replay->dump = dump;
@@ -60,7 +60,7 @@ struct replay *replay_create(struct dump *dump, uint64_t kinds)
     size_t count = 0, capacity = 0;
     for (size_t i = 0; i < dump->span_count; i++) {
         const struct dump_span *span = &dump->spans[i];
-        if (i == 0 || span[-1].writer != span->writer)
+        if (i == 0 || (order == REPLAY_BY_TIME && span[-1].writer != span->writer))
             *ARRAY_PUSH(replay->writers, count, capacity) =
                 (struct writer){.scan = scan_begin(dump, span), .span = span};
         replay->writers[count - 1].end = span + 1;
@@ -181,7 +181,6 @@ static void read_context(const struct dump *dump, struct cursor fields, struct o
 {
     context->thread = dump_thread(dump, cursor_field(&fields));
     context->region = cursor_field(&fields);
-    context->flags = cursor_field(&fields) & DUMP_CONTEXT_FIRST_CALL ? ORIGIN_FIRST_CALL : 0;
 }
 
 /* Takes in any record but a heap record. Returns whether it is one to give. */

@@ -9,8 +9,13 @@
 
 struct replay;
 
+enum replay_order {
+    REPLAY_BY_TIME,
+    REPLAY_BY_WRITER, /* one after the other, which is faster where there are many */
+};
+
 /* Only records of these `kinds` (KIND_BIT) are given. Damage is noted in the dump. */
-struct replay *replay_create(struct dump *dump, uint64_t kinds);
+struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_order order);
 void replay_destroy(struct replay *replay);
 
 /* The next records, which last until the next call. Returns their number, and 0 at the end. */

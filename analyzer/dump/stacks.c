@@ -48,7 +48,10 @@ static bool run_add(struct dump *dump, size_t *capacity, const struct dump_defin
             dump_stack(dump, id + i))
             return false;
         node.parent = node_add(dump, capacity, node);
-        id_map_put(&dump->stack_ids, id + i, 0, node.parent);
+        if (id + i < dump->low_stack_limit)
+            dump->low_stack_ids[id + i] = node.parent;
+        else
+            id_map_put(&dump->high_stack_ids, id + i, 0, node.parent);
     }
     return true;
 }
@@ -60,15 +63,17 @@ void dump_build_stacks(struct dump *dump, const struct definition_list *records)
     for (size_t i = 0; i < records->count; i++) {
         struct cursor fields = records->items[i].fields;
         runs[i] = (struct run){cursor_field(&fields), &records->items[i]};
+        dump->low_stack_limit += cursor_left(&fields); /* a frame takes a byte or more */
         is_sorted &= i == 0 || runs[i - 1].first_id < runs[i].first_id;
     }
     if (!is_sorted)
         qsort(runs, records->count, sizeof(*runs), run_compare);
 
+    dump->low_stack_ids = xcalloc(dump->low_stack_limit, sizeof(*dump->low_stack_ids));
     size_t capacity = 0;
     node_add(dump, &capacity, (struct dump_node){0});
     for (size_t i = 0; i < records->count; i++) {
         if (!run_add(dump, &capacity, runs[i].record))
-            dump_note_bad_definition(dump, runs[i].record, "a stack is malformed");
+            dump_note_damage(dump, runs[i].record->offset, "a stack is malformed");
     }
 }

@@ -3,6 +3,11 @@
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
 
+struct toggle {
+    uint64_t time_ns;
+    bool is_recording;
+};
+
 struct accounts {
     struct profile *profile;
     struct id_map break_ids;
@@ -12,7 +17,10 @@ struct accounts {
     /* Of the process being replayed. */
     struct profile_process *process;
     struct usage recorded; /* in all its records */
-    uint64_t paused_at_ns; /* or DUMP_NEVER */
+    uint64_t status_ns;    /* the time of process.status */
+    struct toggle *toggles;
+    size_t toggle_count;
+    size_t toggle_capacity;
 };
 
 static void *accounts_create(struct profile *profile)
@@ -26,6 +34,7 @@ static void accounts_destroy(void *state)
 {
     struct accounts *accounts = state;
     id_map_deinit(&accounts->break_ids);
+    free(accounts->toggles);
     free(accounts);
 }
 
@@ -34,7 +43,8 @@ static void accounts_begin(void *state, struct profile_process *process)
     struct accounts *accounts = state;
     accounts->process = process;
     accounts->recorded = (struct usage){0};
-    accounts->paused_at_ns = DUMP_NEVER;
+    accounts->status_ns = 0;
+    accounts->toggle_count = 0;
     if (accounts->profile->totals.process_count == 0)
         accounts->first_start_ns = process->start_ns;
 }
@@ -108,11 +118,27 @@ static void count_fault(struct profile_process *process, const struct record *re
         process->event_faults += record->amount;
 }
 
-static void count_pause(struct accounts *accounts, bool is_recording, uint64_t time_ns)
+static void add_toggle(struct accounts *accounts, struct toggle toggle)
 {
-    if (accounts->paused_at_ns < time_ns)
-        accounts->process->paused_ns += time_ns - accounts->paused_at_ns;
-    accounts->paused_at_ns = is_recording ? DUMP_NEVER : time_ns;
+    *ARRAY_PUSH(accounts->toggles, accounts->toggle_count, accounts->toggle_capacity) = toggle;
+}
+
+static int toggle_compare(const void *left, const void *right)
+{
+    const struct toggle *a = left, *b = right;
+    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
+                                    : COMPARE(a->is_recording, b->is_recording);
+}
+
+static void count_pauses(struct accounts *accounts, struct profile_process *process)
+{
+    add_toggle(accounts, (struct toggle){process->end_ns, true});
+    const struct toggle *toggles = accounts->toggles;
+    qsort(accounts->toggles, accounts->toggle_count, sizeof(*toggles), toggle_compare);
+    for (size_t i = 1; i < accounts->toggle_count; i++) {
+        if (!toggles[i - 1].is_recording)
+            process->paused_ns += toggles[i].time_ns - toggles[i - 1].time_ns;
+    }
 }
 
 static void accounts_record(void *state, const struct record *record)
@@ -133,10 +159,13 @@ static void accounts_record(void *state, const struct record *record)
         count_stack(accounts, &record->origin, record->wait.samples);
         break;
     case DUMP_STATUS:
-        process->status = record->status;
+        if (record->origin.time_ns >= accounts->status_ns) {
+            process->status = record->status;
+            accounts->status_ns = record->origin.time_ns;
+        }
         break;
     default:
-        count_pause(accounts, record->amount, record->origin.time_ns);
+        add_toggle(accounts, (struct toggle){record->origin.time_ns, record->amount != 0});
         break;
     }
 }
@@ -190,7 +219,7 @@ static void add_to_totals(const struct accounts *accounts, const struct profile_
 static void accounts_end(void *state, struct profile_process *process)
 {
     struct accounts *accounts = state;
-    count_pause(accounts, true, process->end_ns);
+    count_pauses(accounts, process);
     balance(process, &accounts->recorded);
     for (size_t i = 0; i < process->dump->thread_count; i++) {
         struct profile_thread *thread = thread_of(accounts, i);
@@ -217,6 +246,7 @@ static void accounts_finish(void *state)
 const struct observer accounts_observer = {
     .kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_WAIT) | KIND_BIT(DUMP_FAULT) |
              KIND_BIT(DUMP_STATUS) | KIND_BIT(DUMP_RECORDING),
+    .takes_any_order = true,
     .create = accounts_create,
     .begin = accounts_begin,
     .record = accounts_record,

@@ -57,7 +57,7 @@ void profile_destroy(struct profile *profile)
     id_map_deinit(&loader->region_ids);
     name_ids_deinit(&loader->region_names);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        id_map_deinit(&loader->merged[metric]);
+        series_index_deinit(&loader->indexes[metric]);
         free(profile->series[metric].entries);
     }
     free(loader->marks);
@@ -179,7 +179,7 @@ static void replay_process(struct profile *profile, struct profile_process *proc
     stacks_begin(profile);
     observers_begin(loader->observers, process);
 
-    struct replay *replay = replay_create(process->dump, observers_kinds(loader->observers));
+    struct replay *replay = observers_replay(loader->observers, process->dump);
     const struct record *records;
     for (size_t count, batches = 0; (count = replay_next(replay, &records)); batches++) {
         observers_give(loader->observers, records, count);

@@ -5,10 +5,17 @@
 #include "analyzer/base/name_ids.h"
 #include "analyzer/profile/observer.h"
 
+/* Finds 1 + the position of an entry in a series. Most stacks have one entry, and need no hash. */
+struct series_index {
+    uint32_t *first; /* by stack */
+    size_t capacity;
+    struct id_map later;
+};
+
 /* Entries that are being added up. */
 struct tally {
     struct profile_series series;
-    struct id_map index; /* to 1 + an entry's position */
+    struct series_index index;
 };
 
 /* What a node has from its callers. */
@@ -33,7 +40,7 @@ struct loader {
     struct id_map call_ids;
     struct name_ids region_names;
     struct id_map region_ids;
-    struct id_map merged[METRIC_COUNT]; /* the index of each of profile.series */
+    struct series_index indexes[METRIC_COUNT]; /* of profile.series */
 
     /* Of the process being replayed. */
     struct profile_process *process;
@@ -57,7 +64,7 @@ bool filter_is_set(const struct filter *filter);
 struct observers *observers_create(void);
 void observers_add(struct profile *profile, const struct observer *observer);
 void observers_begin(const struct observers *observers, struct profile_process *process);
-uint64_t observers_kinds(const struct observers *observers);
+struct replay *observers_replay(const struct observers *observers, struct dump *dump);
 void observers_give(const struct observers *observers, const struct record *records, size_t count);
 void observers_end(const struct observers *observers, struct profile_process *process);
 void observers_finish(const struct observers *observers);
@@ -94,6 +101,7 @@ const struct module *stacks_break(struct profile *profile, uint32_t stack);
 
 /* series.c: moves the tallies of the process being replayed into the profile. */
 void series_flush(struct profile *profile);
+void series_index_deinit(struct series_index *index);
 
 /* region_tree.c */
 struct region_use {

@@ -17,7 +17,8 @@ enum {
 
 /* Any function may be NULL. Without `create`, the state is the profile. */
 struct observer {
-    uint64_t kinds; /* KIND_BIT of the records that it wants */
+    uint64_t kinds;       /* KIND_BIT of the records that it wants */
+    bool takes_any_order; /* it only adds up: the writers need not be merged by time for it */
     /* These are created before it, and see each record and each `begin` and `end` before it. */
     const struct observer *needs[OBSERVER_MAX_NEEDS];
 

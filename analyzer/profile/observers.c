@@ -1,5 +1,6 @@
 /* Runs the observers, each after those that it needs. */
 #include "analyzer/base/alloc.h"
+#include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
 
 struct running {
@@ -23,6 +24,7 @@ struct observers {
     size_t count;
     size_t capacity;
     uint64_t kinds;
+    bool needs_order;
     struct audience by_kind[64]; /* by KIND_INDEX */
 };
 
@@ -60,6 +62,7 @@ void observers_add(struct profile *profile, const struct observer *observer)
     if (!observer->record)
         return;
     observers->kinds |= observer->kinds;
+    observers->needs_order |= !observer->takes_any_order;
     for (size_t i = 0; i < ARRAY_LENGTH(observers->by_kind); i++) {
         struct audience *audience = &observers->by_kind[i];
         if (observer->kinds >> i & 1)
@@ -68,9 +71,10 @@ void observers_add(struct profile *profile, const struct observer *observer)
     }
 }
 
-uint64_t observers_kinds(const struct observers *observers)
+struct replay *observers_replay(const struct observers *observers, struct dump *dump)
 {
-    return observers->kinds;
+    return replay_create(dump, observers->kinds,
+                         observers->needs_order ? REPLAY_BY_TIME : REPLAY_BY_WRITER);
 }
 
 void observers_begin(const struct observers *observers, struct profile_process *process)

@@ -115,7 +115,7 @@ struct profile_process *process_add(struct profile *profile, struct dump *dump)
 static char *find_jitdump(struct dump *dump)
 {
     char *found = NULL;
-    struct replay *replay = replay_create(dump, KIND_BIT(DUMP_MAP));
+    struct replay *replay = replay_create(dump, KIND_BIT(DUMP_MAP), REPLAY_BY_WRITER);
     const struct record *records;
     for (size_t count; !found && (count = replay_next(replay, &records));) {
         for (size_t i = 0; i < count && !found; i++) {

@@ -44,7 +44,7 @@ static void cpu_end(void *profile, struct profile_process *process)
 }
 
 const struct observer cpu_observer = {
-    .kinds = KIND_BIT(DUMP_CPU), .record = cpu_record, .end = cpu_end};
+    .kinds = KIND_BIT(DUMP_CPU), .takes_any_order = true, .record = cpu_record, .end = cpu_end};
 
 static void faults_record(void *profile, const struct record *record)
 {
@@ -56,8 +56,10 @@ static void faults_end(void *profile, struct profile_process *process)
     add_unseen(profile, METRIC_FAULTS, process, process->unseen_faults);
 }
 
-const struct observer faults_observer = {
-    .kinds = KIND_BIT(DUMP_FAULT), .record = faults_record, .end = faults_end};
+const struct observer faults_observer = {.kinds = KIND_BIT(DUMP_FAULT),
+                                         .takes_any_order = true,
+                                         .record = faults_record,
+                                         .end = faults_end};
 
 static uint32_t wait_stack(struct profile *profile, const struct record *record)
 {
@@ -126,5 +128,7 @@ static void wall_end(void *profile, struct profile_process *process)
     add_unseen(profile, METRIC_WALL, process, process->unseen_ns);
 }
 
-const struct observer wall_observer = {
-    .kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_WAIT), .record = wall_record, .end = wall_end};
+const struct observer wall_observer = {.kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_WAIT),
+                                       .takes_any_order = true,
+                                       .record = wall_record,
+                                       .end = wall_end};

@@ -1,6 +1,6 @@
 /*
- * Adds weights up. During a replay they gather by the dump's own numbers, which costs one probe of
- * a table. At its end each distinct entry is named, filtered and merged into the profile.
+ * Adds weights up. During a replay they gather by the dump's own numbers, which costs a look at
+ * an array. At its end each distinct entry is named, filtered and merged into the profile.
  */
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
@@ -10,27 +10,55 @@ enum {
     LABEL_FLAGS = DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER,
 };
 
-/* Without an index, the entry is just appended. */
-static inline void series_add(struct profile_series *series, struct id_map *index,
-                              const struct profile_entry *entry)
+void series_index_deinit(struct series_index *index)
 {
+    free(index->first);
+    id_map_deinit(&index->later);
+    *index = (struct series_index){0};
+}
+
+/* Adds the weight to the entry at `id`, if there is one and it agrees in all else. */
+static inline bool merge(struct profile_series *series, uint32_t id,
+                         const struct profile_entry *entry)
+{
+    if (id == 0)
+        return false;
+    struct profile_entry *other = &series->entries[id - 1];
+    if (other->thread != entry->thread || other->flags != entry->flags ||
+        other->region != entry->region || other->time_ns != entry->time_ns)
+        return false;
+    weight_add(&other->weight, entry->weight);
+    return true;
+}
+
+static uint32_t append(struct profile_series *series, const struct profile_entry *entry)
+{
+    *ARRAY_PUSH(series->entries, series->count, series->capacity) = *entry;
+    return series->count;
+}
+
+static void add_later(struct profile_series *series, struct series_index *index,
+                      const struct profile_entry *entry)
+{
+    index->first =
+        array_reserve(index->first, sizeof(*index->first), entry->stack + 1, &index->capacity);
+    if (!index->first[entry->stack]) {
+        index->first[entry->stack] = append(series, entry);
+        return;
+    }
     /* Two entries may share this key. They then take turns in the index, which is harmless. */
     uint64_t wide = (uint64_t)entry->stack << 32 | entry->thread;
-    uint32_t narrow =
-        entry->flags ^
-        (((entry->time_ns + ((uint64_t)entry->region << 40)) * 0x9e3779b97f4a7c15) >> 32);
-    uint32_t id = index ? id_map_find(index, wide, narrow) : 0;
-    if (id) {
-        struct profile_entry *same = &series->entries[id - 1];
-        if (same->time_ns == entry->time_ns && same->region == entry->region &&
-            same->flags == entry->flags) {
-            weight_add(&same->weight, entry->weight);
-            return;
-        }
-    }
-    *ARRAY_PUSH(series->entries, series->count, series->capacity) = *entry;
-    if (index)
-        id_map_put(index, wide, narrow, series->count);
+    uint64_t mixed = (entry->time_ns + ((uint64_t)entry->region << 40)) * 0x9e3779b97f4a7c15;
+    uint32_t narrow = entry->flags ^ mixed >> 32;
+    if (!merge(series, id_map_find(&index->later, wide, narrow), entry))
+        id_map_put(&index->later, wide, narrow, append(series, entry));
+}
+
+static inline void series_add(struct profile_series *series, struct series_index *index,
+                              const struct profile_entry *entry)
+{
+    if (entry->stack >= index->capacity || !merge(series, index->first[entry->stack], entry))
+        add_later(series, index, entry);
 }
 
 static inline bool selects_time_and_thread(const struct profile *profile,
@@ -73,7 +101,7 @@ void profile_add(struct profile *profile, enum metric metric, const struct origi
         .weight = weight,
     };
     struct tally *tally = &loader->tallies[metric];
-    series_add(&tally->series, bucket_ns == 1 ? NULL : &tally->index, &entry);
+    series_add(&tally->series, &tally->index, &entry);
 }
 
 /* Processes of no rank share their entries, as those of the first, where the query allows. */
@@ -98,11 +126,8 @@ static void flush_metric(struct profile *profile, enum metric metric)
     struct loader *loader = profile->loader;
     struct tally *tally = &loader->tallies[metric];
     struct profile_series *series = &profile->series[metric];
-    struct id_map own = {0};
-    struct id_map *index =
-        shares_entries(profile, loader->process) ? &loader->merged[metric] : &own;
     uint32_t first_thread = first_thread_of_entries(profile);
-    id_map_deinit(&tally->index);
+    series_index_deinit(&tally->index);
     for (size_t i = 0; i < tally->series.count; i++) {
         struct profile_entry entry = tally->series.entries[i];
         struct region_use use = region_tree_find(profile, entry.region);
@@ -114,10 +139,9 @@ static void flush_metric(struct profile *profile, enum metric metric)
         entry.thread += first_thread;
         entry.region = use.region;
         entry.flags = (entry.flags & KEPT_FLAGS) | (use.is_first_call ? ORIGIN_FIRST_CALL : 0);
-        series_add(series, profile->bucket_ns == 1 ? NULL : index, &entry);
+        series_add(series, &loader->indexes[metric], &entry);
         weight_add(&series->total, entry.weight);
     }
-    id_map_deinit(&own);
     free(tally->series.entries);
     *tally = (struct tally){0};
 }

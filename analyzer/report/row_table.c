@@ -13,11 +13,6 @@ static enum column_type value_type(enum metric metric)
     return column_type_of_unit(metric_unit_name(metric_table[metric].unit));
 }
 
-static const char *plus_minus(void)
-{
-    return terminal_has_unicode() ? "±" : "+-";
-}
-
 struct readable metric_readable(enum metric metric, double value)
 {
     return readable_as(value_type(metric), value);
@@ -39,8 +34,8 @@ struct readable metric_readable_total(const struct profile *profile, enum metric
     struct readable result = metric_readable(metric, value);
     size_t length = strlen(result.text);
     if (error > value / 2000)
-        snprintf(result.text + length, sizeof(result.text) - length, " %s%.10s", plus_minus(),
-                 readable_share(error / value).text);
+        snprintf(result.text + length, sizeof(result.text) - length, " %s%.10s",
+                 terminal_plus_minus(), readable_share(error / value).text);
     return result;
 }
 
@@ -48,7 +43,8 @@ void table_add_share_error(struct table *table, struct weight part, struct weigh
 {
     double error = weight_share_error(part, whole);
     if (error > 0)
-        table_add_textf(table, "%s%s", plus_minus(), readable_share(error).text)->style = STYLE_DIM;
+        table_add_textf(table, "%s%s", terminal_plus_minus(), readable_share(error).text)->style =
+            STYLE_DIM;
     else
         table_add_text(table, "");
 }

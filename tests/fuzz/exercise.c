@@ -3,15 +3,17 @@
 #undef NDEBUG
 #include <assert.h>
 #include <math.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/cli/load.h"
 #include "analyzer/dump/replay.h"
-#include "analyzer/export/formats.h"
-#include "analyzer/report/info.h"
-#include "analyzer/report/overview.h"
 #include "analyzer/report/row_table.h"
+
+/* As the root of the paths in an input, and as the cache: nothing can be found or made under it. */
+static char nowhere[] = "/dev/null";
 
 static void check_definitions(const struct dump *dump)
 {
@@ -34,7 +36,7 @@ void exercise_reader(const uint8_t *bytes, size_t size)
     if (!dump)
         return;
     check_definitions(dump);
-    struct replay *replay = replay_create(dump, UINT64_MAX);
+    struct replay *replay = replay_create(dump, UINT64_MAX, REPLAY_BY_TIME);
     const struct record *records;
     for (size_t count, seen = 0; (count = replay_next(replay, &records));) {
         seen += count;
@@ -69,65 +71,69 @@ static void check_rows(const struct profile *profile, enum metric metric, enum r
     rows_deinit(&rows);
 }
 
-static void print_info(const struct profile *profile, FILE *out)
+static void check_profile(const char *path, uint32_t choice)
 {
-    struct table tables[9] = {0};
-    info_run(profile, &tables[0]);
-    info_settings(profile, &tables[1]);
-    info_sampling(profile, &tables[2]);
-    info_processes(profile, SIZE_MAX, &tables[3]);
-    info_threads(profile, SIZE_MAX, &tables[4]);
-    info_modules(profile, SIZE_MAX, &tables[5]);
-    info_breaks(profile, SIZE_MAX, &tables[6]);
-    info_losses(profile, SIZE_MAX, &tables[7]);
-    info_messages(profile, SIZE_MAX, &tables[8]);
-    for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {
-        table_print_csv(&tables[i], out);
-        table_deinit(&tables[i]);
+    struct query query = {.paths = &path,
+                          .path_count = 1,
+                          .symbols.sysroot = nowhere,
+                          .metrics = ALL_METRICS,
+                          .bucket_count = choice & 1 ? 20 : 0,
+                          .filter.user_code = choice & 2,
+                          .filter.from_ns = choice & 4 ? 100 : 0,
+                          .filter.to_ns = choice & 8 ? 5000 : 0,
+                          .detail = choice / 16 % 3};
+    AUTO_FREE char *error = NULL;
+    AUTO_PROFILE struct profile *profile = profile_load(&query, &error);
+    assert(!profile == !!error);
+    for (enum metric metric = 0; profile && metric < METRIC_COUNT; metric++) {
+        if (profile->series[metric].count)
+            check_rows(profile, metric, (choice + metric) % ROW_KEY_COUNT, choice % 3, stdout);
     }
 }
 
-static void print_profile(struct profile *profile, uint32_t choice)
+static bool takes_sysroot(const char *name)
 {
-    FILE *out = fopen("/dev/null", "we");
-    assert(out);
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (profile->series[metric].count)
-            check_rows(profile, metric, (choice + metric) % ROW_KEY_COUNT, choice % 3, out);
-    }
-    overview_print(profile, out);
-    print_info(profile, out);
-    folded_write(&(struct export_job){.profile = profile, .out = out});
-    fclose(out);
+    const struct command *const *command = commands;
+    while (strcmp((*command)->name, name) != 0)
+        command++;
+    return (*command)->groups & OPTIONS_SYMBOLS;
+}
+
+static void check_command(char *path, uint32_t choice)
+{
+    char *const lines[][2] = {
+        {"report", "-ftext"},   {"info", "-ftext"},      {"info", "-fjson"},
+        {"tree", "-ftext"},     {"memory", "-ftext"},    {"faults", "-ftext"},
+        {"timeline", "-ftext"}, {"stat", "-ftext"},      {"regions", "-ftext"},
+        {"jit", "-ftext"},      {"diagnose", "-ftext"},  {"diff", path},
+        {"export", "-ffolded"}, {"export", "-fpprof"},   {"export", "-fspeedscope"},
+        {"export", "-fsvg"},    {"export", "-ffirefox"}, {"export", "-fcallgrind"},
+        {"export", "-fhtml"},
+    };
+    char *const *line = lines[choice % ARRAY_LENGTH(lines)];
+    char *sysroot = takes_sysroot(line[0]) ? "--sysroot" : NULL;
+    int status = command_run(line[0], (char *[]){line[1], path, sysroot, nowhere, NULL});
+    assert(status == STATUS_OK || status == STATUS_BAD_INPUT);
 }
 
 void exercise_profile(const uint8_t *bytes, size_t size)
 {
     int fd = memfd_create("dump", MFD_CLOEXEC);
-    assert(fd >= 0 && write(fd, bytes, size) == (ssize_t)size);
+    ssize_t written = write(fd, bytes, size);
+    assert(written == (ssize_t)size);
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
     uint32_t choice = 0;
     for (size_t i = 0; i < size; i++)
         choice += bytes[i];
 
-    /* The paths in the input lead nowhere under this root, and there is no cache to fill. */
-    setenv("XDG_CACHE_HOME", "/dev/null", 1);
-    struct query query = {.paths = (const char *const[]){path},
-                          .path_count = 1,
-                          .symbols.sysroot = "/dev/null",
-                          .metrics = ALL_METRICS,
-                          .bucket_count = choice & 1 ? 20 : 0,
-                          .filter.user_code = choice & 2,
-                          .filter.from_ns = choice & 4 ? 100 : 0,
-                          .filter.to_ns = choice & 8 ? 5000 : 0};
-    overview_prepare(&query);
-    query.detail = choice / 16 % 3;
-    AUTO_FREE char *error = NULL;
-    struct profile *profile = profile_load(&query, &error);
-    assert(!profile == !!error);
-    if (profile) {
-        print_profile(profile, choice);
-        profile_destroy(profile);
-    }
+    setenv("XDG_CACHE_HOME", nowhere, 1);
+    FILE *out = stdout, *errors = stderr;
+    stdout = stderr = fopen("/dev/null", "we");
+    assert(stdout);
+    check_profile(path, choice);
+    check_command(path, choice);
+    fclose(stdout);
+    stdout = out;
+    stderr = errors;
     close(fd);
 }

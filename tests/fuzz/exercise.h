@@ -8,7 +8,7 @@
 /* Opens and replays them in memory, and checks what the reader's headers promise. */
 void exercise_reader(const uint8_t *bytes, size_t size);
 
-/* Loads them as a profile with every metric, and prints its tables into nothing. */
+/* Loads them as a profile with every metric, checks its rows, and runs a command on them. */
 void exercise_profile(const uint8_t *bytes, size_t size);
 
 #endif

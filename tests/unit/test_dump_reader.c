@@ -114,7 +114,7 @@ static size_t replay_against(struct dump *dump, const struct truth *truth)
     uint64_t wanted = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
         wanted |= KIND_BIT(kinds[i]);
-    struct replay *replay = replay_create(dump, wanted);
+    struct replay *replay = replay_create(dump, wanted, REPLAY_BY_TIME);
     const struct record *records;
     size_t seen = 0, next = 0;
     for (size_t count; (count = replay_next(replay, &records)); seen += count) {
