@@ -139,13 +139,16 @@ def exact(setup: Setup, targets: Targets) -> None:
     """the same loop in exact mode, and with 100 sites of 500 sizes"""
     pairs = 5_000_000
     print_overhead_head("Recording every allocation")
-    for name, sites, sizes in [("One site", 1, 100), ("100 sites of 500 sizes", 100, 500)]:
-        ours, heaptrack = compare(setup, name, malloc_work(setup, pairs, 1, sites, sizes),
-                                  [tools.profinj_exact(setup), tools.HEAPTRACK])
-        work = f"Exact mode, {name.lower()}"
-        targets.at_most(f"{work}: over heaptrack", quotient(ours.ratio, heaptrack.ratio), 0.1)
-        targets.at_most(f"{work}: dump for each allocation", quotient(ours.written_bytes, pairs),
-                        12, " B")
+    one, heaptrack = compare(setup, "One site", malloc_work(setup, pairs),
+                             [tools.profinj_exact(setup), tools.HEAPTRACK])
+    # heaptrack needs about a millisecond for each allocation here, so it would run for an hour.
+    (many,) = compare(setup, "100 sites of 500 sizes", malloc_work(setup, pairs, 1, 100, 500),
+                      [tools.profinj_exact(setup)])
+    for name, ours in [("one site", one), ("100 sites of 500 sizes", many)]:
+        targets.at_most(f"Exact mode, {name}: over heaptrack with one site",
+                        quotient(ours.ratio, heaptrack.ratio), 0.1)
+        targets.at_most(f"Exact mode, {name}: dump for each allocation",
+                        quotient(ours.written_bytes, pairs), 12, " B")
 
 
 def faults(setup: Setup, targets: Targets) -> None:
