@@ -57,14 +57,17 @@ static void show_around(struct body *body, size_t index, uint64_t context)
     }
 }
 
-/* The annotated function's own frame, or else that of the function that it was inlined into. */
+/* The annotated function's own frame. Around inlined code, the innermost of the user's. */
 static const struct frame *frame_at(const struct listing *listing, const struct location *location)
 {
-    size_t i = 0;
-    while (i + 1 < location->frame_count &&
-           !function_choice_has(listing->choice, location->frames[i].function))
-        i++;
-    return &location->frames[i];
+    const struct frame *frame = &location->frames[location->frame_count - 1];
+    for (size_t i = 0; i < location->frame_count; i++) {
+        if (function_choice_has(listing->choice, location->frames[i].function))
+            return &location->frames[i];
+        if (!location->frames[i].is_system && frame > &location->frames[i])
+            frame = &location->frames[i];
+    }
+    return frame;
 }
 
 static void describe(struct symbols *symbols, const struct body *body, struct listing_row *row)

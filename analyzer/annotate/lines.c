@@ -10,7 +10,7 @@ static int compare_lines(const void *left, const void *right, void *own_file)
     const struct frame *a = (*(const struct place_cost *const *)left)->frame;
     const struct frame *b = (*(const struct place_cost *const *)right)->frame;
     if (a->file == b->file)
-        return (a->line - 1 > b->line - 1) - (a->line - 1 < b->line - 1);
+        return COMPARE(a->line - 1, b->line - 1);
     if (!a->file || !b->file)
         return a->file ? -1 : 1;
     return a->file == own_file ? -1 : b->file == own_file ? 1 : strcmp(a->file, b->file);

@@ -49,7 +49,7 @@ static int compare_heat(const void *left, const void *right, void *metric)
     const struct place_cost *b = *(const struct place_cost *const *)right;
     enum metric index = *(enum metric *)metric;
     double gap = b->cost.totals[index].value - a->cost.totals[index].value;
-    return gap != 0 ? (gap > 0) - (gap < 0) : (a > b) - (a < b);
+    return gap != 0 ? COMPARE(gap, 0) : COMPARE(a, b);
 }
 
 size_t listing_hot_places(const struct listing *listing, const struct place_costs *places,

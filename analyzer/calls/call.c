@@ -38,5 +38,5 @@ uint32_t call_set_add(struct call_set *set, const struct function *function,
 int call_compare(const struct call *a, const struct call *b)
 {
     int order = strcmp(a->function->name, b->function->name);
-    return order ? order : (a->line > b->line) - (a->line < b->line);
+    return order ? order : COMPARE(a->line, b->line);
 }

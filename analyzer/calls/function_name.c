@@ -73,6 +73,10 @@ enum name_fit function_name_fit(const char *name, const char *typed)
     }
     if (best != FIT_NONE)
         return best;
+    /* glibc's "__memset_avx2" is what a call of memset runs. */
+    if (*typed && starts_with(name, "__") && starts_with(name + 2, typed) &&
+        name[2 + strlen(typed)] == '_')
+        return FIT_VARIANT;
     const char *scope_end = strrchr(plain, ':');
     bool is_similar = strcasestr(plain, typed) || suggestion_distance(typed, plain) != SIZE_MAX ||
                       (scope_end && suggestion_distance(typed, scope_end + 1) != SIZE_MAX);

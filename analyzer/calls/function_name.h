@@ -8,6 +8,7 @@
 enum name_fit {
     FIT_NONE,
     FIT_SIMILAR, /* "summ", "su": worth suggesting, and no more */
+    FIT_VARIANT, /* only in C: "memset" for "__memset_avx2" */
     FIT_TAIL,    /* "sum", "sum<int>" */
     FIT_PLAIN,   /* "ns::sum", "ns::sum<int>" */
     FIT_WHOLE,

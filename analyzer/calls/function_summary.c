@@ -23,14 +23,17 @@ void function_summary_print(const struct function_summary *summary, const struct
 {
     const struct function *function = summary->function;
     terminal_print_line(stdout, STYLE_BOLD, "%s", function->name);
-    if (function->file)
-        text_print(stdout, "in %s, %s:%u\n", function->module->name, function->file,
-                   function->line);
-    else
-        text_print(stdout, "in %s\n", function->module->name);
+    AUTO_FREE char *place = function->file ? xasprintf("%s:%u, in %s", function->file,
+                                                       function->line, function->module->name)
+                                           : xasprintf("in %s", function->module->name);
+    AUTO_FREE char *inert = text_inert(place);
+    AUTO_FREE char *fitted = text_fit(inert, terminal_width(stdout), TEXT_CUT_START);
+    puts(fitted);
     AUTO_FREE char *total = describe_part(summary->total, profile);
     AUTO_FREE char *self = describe_part(summary->self, profile);
-    printf("%s: total %s, self %s\n", metric_table[profile->metric].title, total, self);
+    AUTO_FREE char *costs =
+        xasprintf("%s: total %s, self %s", metric_table[profile->metric].title, total, self);
+    text_print_wrapped(stdout, costs, 0, terminal_width(stdout));
 }
 
 static void write_summary(const struct function_summary *summary, struct json *json)

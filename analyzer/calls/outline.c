@@ -22,7 +22,7 @@ static int compare_nodes(const void *left, const void *right, void *context)
     if (nodes[a].depth != nodes[b].depth)
         return nodes[a].depth < nodes[b].depth ? -1 : 1;
     int order = call_compare(call_tree_call(tree, a), call_tree_call(tree, b));
-    return order ? order : (a > b) - (a < b);
+    return order ? order : COMPARE(a, b);
 }
 
 /* Returns their number, and the nodes themselves heaviest first. */

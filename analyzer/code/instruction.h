@@ -19,7 +19,7 @@ bool instruction_decode(struct symbols *symbols, const struct module *module, ui
 /* Where a direct jump or call leads, or what an operand relative to rip names. */
 bool instruction_target(const struct instruction *instruction, uint64_t *target);
 
-/* Whether the instruction after it in memory can be the next to run. */
+/* Whether the instruction after it in memory can be the next to run. After a call it is not. */
 bool instruction_falls_through(const struct instruction *instruction);
 
 /* In Intel's syntax. Free it. */

@@ -32,7 +32,7 @@ bool instruction_falls_through(const struct instruction *instruction)
 {
     ZydisInstructionCategory category = instruction->decoded.meta.category;
     return category != ZYDIS_CATEGORY_UNCOND_BR && category != ZYDIS_CATEGORY_RET &&
-           instruction->decoded.mnemonic != ZYDIS_MNEMONIC_UD2;
+           category != ZYDIS_CATEGORY_CALL && instruction->decoded.mnemonic != ZYDIS_MNEMONIC_UD2;
 }
 
 char *instruction_text(const struct instruction *instruction)

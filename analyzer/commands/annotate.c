@@ -1,11 +1,13 @@
 /* profinj annotate: cost beside source lines and instructions. */
-#include <sys/stat.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "analyzer/annotate/listing_table.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/calls/function_summary.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/render/messages.h"
+#include "preload/core/settings.h"
 
 enum {
     TEXT_CONTEXT = 3
@@ -15,13 +17,29 @@ static const char *function_name;
 static bool wants_asm;
 static uint64_t context = NOT_GIVEN;
 
+/* A name may hold a slash, as in `net/http.Get`; but with no run to read, it is a mistyped path. */
+static bool is_path(const struct arguments *arguments, const char *word)
+{
+    bool has_run = arguments->operands.count + arguments->inputs.count > 1 ||
+                   access(setting_find("OUT", strlen("OUT"))->fallback, F_OK) == 0;
+    return access(word, F_OK) == 0 || (strpbrk(word, "/.") && !has_run);
+}
+
 static const char *take_function(struct arguments *arguments)
 {
-    if (function_name || arguments->operands.count == 0)
+    if (function_name || arguments->operands.count == 0 ||
+        is_path(arguments, arguments->operands.items[0]))
         return function_name;
-    const char *word = arguments->operands.items[0];
-    struct stat status;
-    return stat(word, &status) == 0 ? NULL : arguments_take_operand(arguments);
+    return arguments_take_operand(arguments);
+}
+
+/* For `profinj annotate main`, beside a program called main. */
+static void suggest_function_option(const struct arguments *arguments)
+{
+    const char *word = arguments->operands.count > 0 ? arguments->operands.items[0] : "/";
+    if (!strpbrk(word, "/.") && access(word, F_OK) == 0)
+        message_print("'%s' exists, so it was taken as a path; for a function, use --function %s",
+                      word, word);
 }
 
 static const struct function *find_hottest(const struct profile *profile, bool user_code)
@@ -119,6 +137,8 @@ static int run_annotate(struct arguments *arguments)
     AUTO_PROFILE struct profile *profile = NULL;
     struct function_choice choice;
     int status = command_load(arguments, &query, &profile);
+    if (status == STATUS_BAD_INPUT && !name)
+        suggest_function_option(arguments);
     if (status == STATUS_OK)
         status = name ? function_choose(profile, name, &choice) : choose_hottest(profile, &choice);
     if (status != STATUS_OK)

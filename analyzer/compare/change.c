@@ -13,12 +13,15 @@ double change_ratio(const struct change *change)
     return amount == 0 ? 0 : amount / change->sides[BEFORE].value;
 }
 
-/* The runs are independent, so their variances add. */
+/*
+ * The runs are independent, so their variances add. One sample's weight on top is the correction
+ * for small counts, without which 4 samples against none would pass for a change.
+ */
 double change_error(const struct change *change)
 {
     struct weight both = change->sides[BEFORE];
     weight_add(&both, change->sides[AFTER]);
-    return weight_error(both);
+    return weight_error(both) + (both.value > 0 ? both.variance / both.value : 0);
 }
 
 /* Values are whole numbers of their unit, so less than a half is only rounding. */

@@ -52,6 +52,17 @@ static void compare_totals(struct comparison *c)
                  b->peak_resident);
 }
 
+/* A thread that was given no name has that of its program, which may differ between the runs. */
+static char *thread_key(const struct row *row)
+{
+    enum {
+        LONGEST_THREAD_NAME = 15
+    };
+    const struct profile_thread *thread = row->thread;
+    bool is_unnamed = strncmp(thread->name, row->process->name, LONGEST_THREAD_NAME) == 0;
+    return xasprintf("%d %s", thread->is_main, is_unnamed ? "" : thread->name);
+}
+
 static char *key_of(const struct matching *matching, enum row_key by, enum side side,
                     const struct row *row)
 {
@@ -62,7 +73,7 @@ static char *key_of(const struct matching *matching, enum row_key by, enum side 
         return xasprintf("%u %u", matching_id(matching, side, row->function),
                          row->line ? row->line - row->function->line + 1 : 0);
     if (by == BY_THREAD)
-        return xstrdup(row->thread->is_main ? "" : row->thread->name);
+        return thread_key(row);
     if (by == BY_PROCESS)
         return xstrdup(row->process->name);
     if (by == BY_HOST)
@@ -80,8 +91,16 @@ static int compare_keys(const void *left, const void *right)
     const struct keyed_row *b = right;
     int order = strcmp(a->key, b->key);
     if (order == 0 && a->side == b->side)
-        return (a->row < b->row) - (a->row > b->row);
+        return COMPARE(b->row, a->row);
     return order ? order : (int)a->side - (int)b->side;
+}
+
+/* Start-up and the like are measured, but vary from run to run as much as what is sampled. */
+static struct weight as_if_sampled(struct weight part, struct weight whole)
+{
+    if (part.samples == 0 && part.variance == 0 && whole.value > 0)
+        part.variance = part.value * whole.variance / whole.value;
+    return part;
 }
 
 static struct changed_row merge_rows(const struct comparison *comparison,
@@ -89,9 +108,10 @@ static struct changed_row merge_rows(const struct comparison *comparison,
 {
     struct changed_row merged = {.row = *rows[count - 1].row, .side = rows[count - 1].side};
     for (size_t i = 0; i < count; i++) {
-        weight_add(&merged.self.sides[rows[i].side], rows[i].row->self);
+        struct weight whole = comparison->overall.sides[rows[i].side];
+        weight_add(&merged.self.sides[rows[i].side], as_if_sampled(rows[i].row->self, whole));
         struct weight *total = &merged.total.sides[rows[i].side];
-        weight_add(total, rows[i].row->total);
+        weight_add(total, as_if_sampled(rows[i].row->total, whole));
         /* Functions that are merged may call each other, and then their totals do not add. */
         if (merged.row.function && i > 0 && rows[i - 1].side == rows[i].side)
             total->value = NAN;
@@ -127,7 +147,7 @@ static int compare_changes(const void *left, const void *right, void *options)
     double gap = fabs(change_amount(b)) - fabs(change_amount(a));
     if (gap == 0)
         gap = b->sides[AFTER].value - a->sides[AFTER].value;
-    return (gap > 0) - (gap < 0);
+    return COMPARE(gap, 0);
 }
 
 static void compare_rows(struct comparison *comparison, const struct rows rows[SIDE_COUNT],

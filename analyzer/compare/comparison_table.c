@@ -99,8 +99,10 @@ static void fill_rows(const struct comparison *comparison, struct table *table, 
         table_add_column(table, other_keys[i], NULL, type);
     for (size_t i = 0; i < comparison->row_count; i++) {
         const struct changed_row *row = &comparison->rows[i];
-        add_change_cells(table, type, comparison->options.sort_by_total ? &row->total : &row->self,
-                         true);
+        const struct change *shown = comparison->options.sort_by_total ? &row->total : &row->self;
+        if (format == FORMAT_TEXT && shown->sides[BEFORE].value + shown->sides[AFTER].value == 0)
+            continue;
+        add_change_cells(table, type, shown, true);
         add_key_cells(table, comparison, row, format);
         table_add_number(table, row->self.sides[BEFORE].value);
         table_add_number(table, row->self.sides[AFTER].value);
@@ -126,10 +128,10 @@ void comparison_print_text(const struct comparison *comparison)
                         row_key_names[comparison->options.by]);
     fill_rows(comparison, &table, FORMAT_TEXT);
     table_print_text(&table, stdout);
-    table_deinit(&table);
     terminal_print_line(stdout, STYLE_DIM,
                         "%zu of %zu rows; ~ marks a change within sampling error",
-                        comparison->row_count, comparison->untrimmed_count);
+                        table_row_count(&table), comparison->untrimmed_count);
+    table_deinit(&table);
 }
 
 void comparison_print_csv(const struct comparison *comparison)

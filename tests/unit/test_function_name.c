@@ -21,6 +21,7 @@ static void names_may_be_typed_in_part(void **state)
         {"parse", "", FIT_SIMILAR},
         {"reparse", "parse", FIT_SIMILAR},
         {"parse", "prase", FIT_SIMILAR},
+        {"__memset_avx2_erms", "memset", FIT_VARIANT},
         {"parse", "render", FIT_NONE},
         {"ns::sum<int>(int const*, int)", "ns::sum", FIT_PLAIN},
         {"ns::sum<int>(int const*, int)", "sum<int>", FIT_TAIL},

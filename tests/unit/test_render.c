@@ -1,11 +1,14 @@
 /* Text that stays text, numbers as people read them, and tables that fit. */
 #include <math.h>
+#include <pty.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/render/progress.h"
 #include "analyzer/render/table.h"
 #include "analyzer/render/text.h"
 
@@ -108,6 +111,48 @@ static void numbers_change_unit_before_they_round_to_four_digits(void **state)
     assert_string_equal(machine_number(2010000000).text, "2010000000");
 }
 
+/* Works for `ms` with stderr on `fd`, and says how far it is each millisecond. */
+static void work_with_progress(int fd, int ms)
+{
+    int saved = dup(STDERR_FILENO);
+    dup2(fd, STDERR_FILENO);
+    for (int i = 0; i < ms; i++) {
+        progress_update("reading", 1, 4);
+        usleep(1000);
+    }
+    progress_end();
+    fputs("end", stderr);
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    close(fd);
+}
+
+static void read_to_end(int fd, char *text, size_t size)
+{
+    size_t length = 0;
+    for (ssize_t part; (part = read(fd, text + length, size - length - 1)) > 0;)
+        length += part;
+    text[length] = '\0';
+    close(fd);
+}
+
+static void progress_shows_only_on_a_terminal_and_is_taken_away(void **state)
+{
+    (void)state;
+    char shown[1 << 16];
+    int ends[2];
+    setenv("TERM", "xterm", 1);
+    assert_int_equal(pipe(ends), 0);
+    work_with_progress(ends[1], 600);
+    read_to_end(ends[0], shown, sizeof(shown));
+    assert_string_equal(shown, "end");
+
+    assert_int_equal(openpty(&ends[0], &ends[1], NULL, NULL, NULL), 0);
+    work_with_progress(ends[1], 200);
+    read_to_end(ends[0], shown, sizeof(shown));
+    assert_non_null(strstr(shown, "profinj: reading 25%\r\033[Kend"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +160,7 @@ int main(void)
         cmocka_unit_test(any_text_is_made_inert_and_fits_any_width),
         cmocka_unit_test(table_of_any_text_keeps_its_lines_and_width),
         cmocka_unit_test(numbers_change_unit_before_they_round_to_four_digits),
+        cmocka_unit_test(progress_shows_only_on_a_terminal_and_is_taken_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
