@@ -47,6 +47,7 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'hooks/malloc.c',
   'hooks/mmap.c',
   'hooks/new.c',
+  'hooks/profil.c',
   'hooks/sigaction.c',
   'hooks/sigmask.c',
   'hooks/thread.c',

@@ -9,7 +9,6 @@
 #include "preload/signals/claim.h"
 #include "preload/signals/handler.h"
 #include "preload/signals/mask.h"
-#include "preload/signals/timer.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
@@ -133,8 +132,7 @@ static const sigset_t *holding_samples(const sigset_t *mask, sigset_t *copy)
     struct thread *thread = thread_current;
     if (!mask || !thread || thread->signals.view.parked || claim_is_handled(claim.spare))
         return mask;
-    claim.prefers_spare = true;
-    timer_follow_claim(thread);
+    claim_leave_primary();
     *copy = *mask;
     signal_set_store(copy, (signal_set_bits(mask) & ~claim.hidden) | signal_bit(claim.spare));
     return copy;

@@ -63,7 +63,7 @@ void claim_reset_action(int number)
     install(number);
 }
 
-static void leave_primary(void)
+void claim_leave_primary(void)
 {
     claim.prefers_spare = true;
     if (thread_current)
@@ -74,11 +74,17 @@ static void leave_primary(void)
 static void take(int number)
 {
     struct sigaction old;
-    if (NEXT(sigaction)(number, NULL, &old) != 0)
+    if (NEXT(sigaction)(number, NULL, &old) != 0 || old.sa_sigaction == handler_for_claimed)
         return;
     old.sa_handler = handler_as_seen(number, old.sa_handler);
     store(number, &old);
     install(number);
+}
+
+void claim_take_back(int number)
+{
+    if (claim.all & signal_bit(number))
+        take(number);
 }
 
 void claim_signals(void)
@@ -109,7 +115,7 @@ static int change_claimed(int number, const struct sigaction *action, struct sig
         NEXT(sigaction)(number, action, NULL);
     } else if (action) {
         if (is_function(action->sa_handler) && number == claim.primary)
-            leave_primary();
+            claim_leave_primary();
         store(number, action);
         actions[number].flags |= FLAG_RESTORER;
         install(number);
@@ -128,7 +134,7 @@ static bool adapt(int number, struct sigaction *action)
         process_shares_memory())
         return false;
     if (mask & signal_bit(claim.primary))
-        leave_primary();
+        claim_leave_primary();
     signal_set_store(&action->sa_mask, mask & ~claim.hidden);
     if (wants_altstack && action->sa_sigaction != handler_on_altstack) {
         actions[number].handler = action->sa_handler;

@@ -27,6 +27,12 @@ extern HIDDEN struct claim claim;
 
 void claim_signals(void);
 
+/* Moves the calling thread to the spare signal now, and the others at their next sample. */
+void claim_leave_primary(void);
+
+/* Takes over a handler that libc may have set by itself. */
+void claim_take_back(int number);
+
 /* What the program has set for a signal. */
 struct action {
     void *_Atomic handler;

@@ -4,7 +4,6 @@
 
 #include "preload/core/next.h"
 #include "preload/signals/claim.h"
-#include "preload/signals/timer.h"
 
 static bool blocks_primary(uint64_t mask)
 {
@@ -66,10 +65,8 @@ int mask_change(int how, const sigset_t *set, sigset_t *old)
 
     const struct mask_view before = thread->signals.view;
     uint64_t wanted = set ? signal_set_bits(set) : 0;
-    if (how != SIG_UNBLOCK && blocks_primary(wanted)) {
-        claim.prefers_spare = true;
-        timer_follow_claim(thread);
-    }
+    if (how != SIG_UNBLOCK && blocks_primary(wanted))
+        claim_leave_primary();
     if (set && before.parked)
         release_parked(thread, how, wanted);
 

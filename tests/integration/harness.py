@@ -23,6 +23,13 @@ def need(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
+def need_library(name):
+    """The path of a shared library that the loader knows; skips if it is missing."""
+    known = run(["/sbin/ldconfig", "-p"]).stdout.splitlines()
+    paths = [line.split(" => ")[1] for line in known if line.split()[0] == name]
+    return paths[0] if paths else pytest.skip(f"{name} is not installed")
+
+
 def environment(**extra):
     """This process's environment without any profiler settings, plus `extra`."""
     kept = {name: value for name, value in os.environ.items()

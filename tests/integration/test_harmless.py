@@ -1,0 +1,127 @@
+"""A program behaves under the library as it does without it, and is sampled all the same."""
+
+import os
+import re
+import resource
+import shutil
+import signal
+
+import pytest
+from harness import WORKLOADS, need_library, run
+
+RATES = {"default": {}, "highest": {"HZ": 10000, "HEAP": "exact", "FAULTS": "exact"}}
+FLAGS = ("-Wl,-z,now", "-lm")
+
+# Scenarios whose outcome depends on timing. scripts/soak runs these again and again.
+RACY = {
+    "blocks_every_signal", "duplicates_while_threads_start", "execs_unprofiled",
+    "exits_main_thread", "exits_while_threads_allocate", "forks_while_threads_allocate",
+    "frees_in_destructors", "hosts_exceptions", "loads_in_threads", "waits_with_sigsuspend",
+    "waits_with_sigwait",
+}
+
+# The process images of the scenarios that have several, where /bin/sh runs `exit` by itself.
+IMAGES = {
+    "forks_while_threads_allocate": 21, "forks_and_works_in_child": 2, "spawns": 7,
+    "becomes_daemon": 2, "execs_in_each_way": 10, "execs_unprofiled": 13, "changes_directory": 2,
+    "duplicates_over_all": None, "duplicates_past_libc": None,
+}
+
+STATUSES = {
+    "handles_once": -signal.SIGPROF, "uses_timer_thread": 3, "is_killed": -signal.SIGKILL,
+    "crashes": -signal.SIGSEGV, "aborts": -signal.SIGABRT, "exits_at_once": 5, "exits_quickly": 6,
+}
+
+
+def scenarios(*programs):
+    for program in programs:
+        for name in re.findall(r"SCENARIO\((\w+)\)", (WORKLOADS / "harm" / program).read_text()):
+            if name not in ("reports", "drops_privileges"):
+                marks = [pytest.mark.racy] if name in RACY else []
+                yield pytest.param(program, name, id=name, marks=marks)
+
+
+@pytest.fixture(scope="session")
+def programs(build):
+    def build_loader():
+        host = build("harm/loader.c", "-Wl,-rpath,$ORIGIN/plugins")
+        plugins = host.parent / "plugins"
+        if not plugins.exists():
+            plugins.mkdir()
+            for name in ("libone.so", "libtwo.so", "liblzma.so.5", "libunwind.so.8"):
+                shutil.copy(build("harm/plugin.c", "-shared", "-fPIC"), plugins / name)
+            shutil.copy(build("harm/throwing.cc", "-shared", "-fPIC"), plugins / "libthrowing.so")
+        return host
+
+    def build_program(name):
+        if name == "loader.c":
+            return build_loader()
+        if name == "lifetime.c":
+            return build("harm/lifetime.c", build("harm/early.c", "-shared", "-fPIC"))
+        return build(f"harm/{name}", *FLAGS)
+
+    return build_program
+
+
+def no_core_dump():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def assert_sampled(recording):
+    """work() spins for 15 ticks or more, and allocates a block that is always recorded."""
+    rows = recording.functions("cpu", "--focus", "^work$", "--no-inline")
+    assert sum(row["samples"] for row in rows.values()) >= 3
+    assert recording.functions("alloc")["work"]["self"] >= 2 << 20
+
+
+def compare(record, command, rate, status=0, preload=()):
+    options = {"preexec_fn": no_core_dump}
+    bare = run(command, status=status, env={"LD_PRELOAD": ":".join(preload)}, **options)
+    recording = record(*command, status=status, preload=preload, options=options, **RATES[rate])
+    assert recording.stdout == bare.stdout
+    assert_sampled(recording)
+    return bare, recording
+
+
+@pytest.mark.parametrize("rate", RATES)
+@pytest.mark.parametrize("program, name", scenarios(
+    "loader.c", "lifetime.c", "signals.c", "stacks.c", "processes.c", "descriptors.c"))
+def test_behaves_the_same(programs, record, program, name, rate):
+    bare, recording = compare(record, [programs(program), name], rate, STATUSES.get(name, 0))
+    if IMAGES.get(name, 1):
+        assert recording.stderr == bare.stderr
+        assert len(recording.dumps()) == IMAGES.get(name, 1)
+
+
+@pytest.mark.parametrize("rate", RATES)
+@pytest.mark.parametrize("allocator", [
+    None, "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
+@pytest.mark.parametrize("program, name", scenarios("allocators.c"))
+def test_allocator_keeps_its_contract(build, record, program, name, allocator, rate):
+    command = [build(f"harm/{program}", "-fno-builtin"), name]
+    compare(record, command, rate, preload=[need_library(allocator)] if allocator else [])
+
+
+@pytest.mark.parametrize("rate", RATES)
+def test_gprof_build_gets_its_own_profile(build, record, tmp_path, rate):
+    program = build("harm/descriptors.c", "-pg")
+    assert_sampled(record(program, "opens_lowest", **RATES[rate]))
+    flat = run(["gprof", "--flat-profile", "--brief", program], cwd=tmp_path).stdout
+    (seconds,) = re.findall(r"^\s*[\d.]+\s+[\d.]+\s+([\d.]+).* work$", flat, re.MULTILINE)
+    # It spins for 0.06 s. With the library's signals as well, gprof would count 0.2 s or more.
+    assert 0 < float(seconds) < 0.15
+
+
+def test_allocation_by_an_earlier_constructor_is_recorded(programs, record):
+    recording = record(programs("lifetime.c"), "starts_early")
+    assert recording.functions("alloc")["begin_early"]["self"] == 3000000
+    assert "begin_early" not in recording.functions("live")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
+@pytest.mark.parametrize("rate", RATES)
+def test_child_without_privileges_runs_on_and_says_so(programs, record, rate):
+    _, recording = compare(record, [programs("processes.c"), "drops_privileges"], rate)
+    assert len(recording.dumps()) == 1
+    assert re.fullmatch(r"profinj: cannot create a dump in .*: Permission denied.*\n",
+                        recording.stderr)

@@ -1,0 +1,228 @@
+/* Programs with little stack, stacks of their own, and unwind tables that lie. */
+#include <alloca.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "scenario.h"
+
+enum {
+    PAGE = 4096,
+    CANARY = 0x5a,
+};
+
+/* Memory with an inaccessible page on each side. */
+static char *map_guarded(size_t size)
+{
+    char *memory = mmap(NULL, size + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED && mprotect(memory + PAGE, size, PROT_READ | PROT_WRITE) == 0);
+    return memory + PAGE;
+}
+
+static char *small_stack;
+
+static NOINLINE void work_with_one_kilobyte(void)
+{
+    char *rest = alloca((char *)__builtin_frame_address(0) - small_stack - 1024);
+    KEEP(rest);
+    work();
+    KEEP(rest);
+}
+
+static void *use_up_stack(void *unused)
+{
+    /* The thread's first allocation sets up an arena, which needs more. */
+    void *first = malloc(1);
+    KEEP(first);
+    free(first);
+    work_with_one_kilobyte();
+    return unused;
+}
+
+static void has_little_stack(void)
+{
+    const size_t size = 16 * PAGE;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    small_stack = map_guarded(size);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, small_stack, size);
+    CHECK(pthread_create(&thread, &attributes, use_up_stack, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static stack_t own_stack;
+
+static void show_stack(void)
+{
+    stack_t seen;
+    char *here = __builtin_frame_address(0);
+    CHECK(sigaltstack(NULL, &seen) == 0);
+    SHOW(seen.ss_flags);
+    SHOW(seen.ss_sp == own_stack.ss_sp && seen.ss_size == own_stack.ss_size);
+    SHOW((size_t)(here - (char *)own_stack.ss_sp) < own_stack.ss_size);
+}
+
+static void set_own_stack(size_t size)
+{
+    own_stack = (stack_t){.ss_sp = memset(map_guarded(size), CANARY, size), .ss_size = size};
+    CHECK(sigaltstack(&own_stack, NULL) == 0);
+}
+
+static void handle(int number, void (*handler)(int), int flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+    CHECK(sigaction(number, &action, NULL) == 0);
+}
+
+static void work_and_show_stack(int number)
+{
+    (void)number;
+    work();
+    show_stack();
+}
+
+static void has_alternate_stack(void)
+{
+    show_stack();
+    set_own_stack(16 * PAGE);
+    show_stack();
+    const int numbers[] = {SIGUSR1, SIGPROF};
+    for (size_t i = 0; i < 2 * COUNT_OF(numbers); i++) {
+        handle(numbers[i / 2], work_and_show_stack, i % 2 ? SA_ONSTACK : 0);
+        CHECK(raise(numbers[i / 2]) == 0);
+    }
+    SHOW(sigaltstack(&(stack_t){.ss_sp = own_stack.ss_sp, .ss_size = 100}, NULL) ? errno : 0);
+    SHOW(sigaltstack(&(stack_t){.ss_flags = 77}, NULL) ? errno : 0);
+}
+
+static void has_tiny_alternate_stack(void)
+{
+    set_own_stack(2048);
+    work();
+    size_t touched = 0;
+    for (size_t i = 0; i < own_stack.ss_size; i++)
+        touched += ((char *)own_stack.ss_sp)[i] != CANARY;
+    SHOW(touched);
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number)
+{
+    show_stack();
+    siglongjmp(recovery, number);
+}
+
+static NOINLINE int recurse(int depth)
+{
+    char padding[500];
+    KEEP(padding);
+    int result = depth < 0 ? 0 : recurse(depth + 1);
+    KEEP(result);
+    return result;
+}
+
+static void recovers_from_overflow(void)
+{
+    struct sigaction old;
+    CHECK(sigaction(SIGSEGV, NULL, &old) == 0);
+    SHOW(old.sa_handler == SIG_DFL);
+    set_own_stack(16 * PAGE);
+    handle(SIGSEGV, recover, SA_ONSTACK);
+    for (volatile int i = 0; i < 2; i++) {
+        if (!sigsetjmp(recovery, 1))
+            recurse(0);
+    }
+    work();
+}
+
+static ucontext_t scheduler;
+static ucontext_t coroutine;
+
+static void run_coroutine(void)
+{
+    work();
+    for (;;) {
+        void *block = malloc(5000);
+        KEEP(block);
+        swapcontext(&coroutine, &scheduler);
+        free(block);
+    }
+}
+
+static void switches_coroutines(void)
+{
+    CHECK(getcontext(&coroutine) == 0);
+    coroutine.uc_stack = (stack_t){.ss_sp = map_guarded(2 * PAGE), .ss_size = 2 * PAGE};
+    makecontext(&coroutine, run_coroutine, 0);
+    FOR_CPU_MS(120)
+        swapcontext(&scheduler, &coroutine);
+}
+
+static jmp_buf landing;
+
+static NOINLINE void descend_and_jump(int depth)
+{
+    void *block = malloc(1000);
+    KEEP(block);
+    free(block);
+    if (depth == 0)
+        longjmp(landing, 1);
+    if (depth > 0)
+        descend_and_jump(depth - 1);
+    KEEP(depth);
+}
+
+static void jumps_out(void)
+{
+    static int64_t end;
+    end = thread_cpu_ns() + 60000000;
+    setjmp(landing);
+    if (thread_cpu_ns() < end)
+        descend_and_jump(20);
+    work();
+}
+
+/* Each calls its first argument, and claims that its frame hangs from its second. */
+void call_with_false_table(void (*function)(void), uintptr_t frame);
+void call_with_false_expression(void (*function)(void), uintptr_t frame);
+void call_without_table(void (*function)(void), uintptr_t frame);
+#define LIAR(name, begin, lie, end)                                                \
+    __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" begin \
+            "\npush %rbp\nmov %rsi, %rbp\n" lie "\ncall *%rdi\npop %rbp\nret\n" end "\n")
+LIAR(call_with_false_table, ".cfi_startproc", ".cfi_def_cfa %rbp, 16", ".cfi_endproc");
+/* DW_CFA_def_cfa_expression: rbp, dereferenced. */
+LIAR(call_with_false_expression, ".cfi_startproc", ".cfi_escape 0x0f, 3, 0x76, 0, 0x06",
+     ".cfi_endproc");
+LIAR(call_without_table, "", "", "");
+
+static void work_briefly(void)
+{
+    void *block = malloc(1 << 20);
+    KEEP(block);
+    SPIN_MS(5);
+    free(block);
+}
+
+static void has_false_tables(void)
+{
+    static uintptr_t loop[4];
+    loop[0] = (uintptr_t)loop;
+    loop[1] = (uintptr_t)call_with_false_table + 6;
+    char *guard = map_guarded(PAGE) + PAGE;
+    const uintptr_t frames[] = {
+        0, 8, (uintptr_t)guard, (uintptr_t)guard - 12, (uintptr_t)loop, UINTPTR_MAX - 8, 1UL << 47,
+    };
+    for (size_t i = 0; i < COUNT_OF(frames); i++) {
+        call_with_false_table(work_briefly, frames[i]);
+        call_with_false_expression(work_briefly, frames[i]);
+        call_without_table(work_briefly, frames[i]);
+    }
+    call_with_false_table(work, (uintptr_t)guard);
+}
+
+SCENARIOS(SCENARIO(has_little_stack), SCENARIO(has_alternate_stack),
+          SCENARIO(has_tiny_alternate_stack), SCENARIO(recovers_from_overflow),
+          SCENARIO(switches_coroutines), SCENARIO(jumps_out), SCENARIO(has_false_tables))

@@ -1,0 +1,103 @@
+/* Programs whose time is divided in known ways. Each prints what its own clock measured. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "harm/scenario.h"
+
+static NOINLINE void in_user_code(double ms)
+{
+    SPIN_MS(ms);
+}
+
+static NOINLINE void in_kernel(int zero, double ms)
+{
+    static char buffer[4 << 20];
+    FOR_CPU_MS(ms)
+        CHECK(read(zero, buffer, sizeof(buffer)) > 0);
+}
+
+static void half_kernel(void)
+{
+    int zero = open("/dev/zero", O_RDONLY);
+    int64_t kernel_ns = 0;
+    for (int i = 0; i < 12; i++) {
+        in_user_code(50);
+        int64_t before = thread_cpu_ns();
+        in_kernel(zero, 50);
+        kernel_ns += thread_cpu_ns() - before;
+    }
+    print_truth("in_kernel", (double)kernel_ns);
+    print_truth("total", (double)thread_cpu_ns());
+}
+
+static _Atomic int64_t brief_ns;
+
+static NOINLINE void *live_briefly(void *unused)
+{
+    SPIN_MS(0.5);
+    brief_ns += thread_cpu_ns();
+    return unused;
+}
+
+static void brief_threads(void)
+{
+    for (int i = 0; i < 1000; i++)
+        run_threads(2, live_briefly);
+    print_truth("live_briefly", (double)brief_ns);
+}
+
+static NOINLINE void *block_and_spin(void *index)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    pthread_setname_np(pthread_self(), index ? "second" : "first");
+    in_user_code(index ? 300 : 100);
+    print_truth(index ? "second" : "first", (double)thread_cpu_ns());
+    return NULL;
+}
+
+static void unequal_threads(void)
+{
+    run_threads(2, block_and_spin);
+}
+
+static NOINLINE void long_phase(void)
+{
+    SPIN_MS(7.5);
+}
+
+static NOINLINE void short_phase(void)
+{
+    SPIN_MS(2.5);
+}
+
+/* Its period is that of a profiler at 100 Hz. */
+static void periodic(void)
+{
+    int64_t long_ns = 0;
+    for (int i = 0; i < 200; i++) {
+        int64_t before = thread_cpu_ns();
+        long_phase();
+        long_ns += thread_cpu_ns() - before;
+        short_phase();
+    }
+    print_truth("long_phase", (double)long_ns);
+    print_truth("total", (double)thread_cpu_ns());
+}
+
+/* The kernel's totals go on across an exec. */
+static void replaces_itself(void)
+{
+    struct rusage usage;
+    in_user_code(100);
+    if (!arguments[2])
+        execl(arguments[0], arguments[0], arguments[1], "again", NULL);
+    getrusage(RUSAGE_SELF, &usage);
+    print_truth("total", (double)thread_cpu_ns());
+    print_truth("faults", (double)(usage.ru_minflt + usage.ru_majflt));
+}
+
+SCENARIOS(SCENARIO(half_kernel), SCENARIO(brief_threads), SCENARIO(unequal_threads),
+          SCENARIO(periodic), SCENARIO(replaces_itself))
