@@ -19,6 +19,7 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'core/memory.c',
   'core/message.c',
   'core/next.c',
+  'core/parent_run.c',
   'core/perf.c',
   'core/process.c',
   'core/run_name.c',

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "preload/core/message.h"
+#include "preload/core/parent_run.h"
 #include "preload/core/process.h"
 #include "preload/core/run_name.h"
 #include "preload/core/text.h"
@@ -112,7 +113,7 @@ static void read_origin(void)
         text += *text == ':';
     }
     if (!origin.pid)
-        origin.pid = process.pid;
+        origin.pid = parent_run_join() ? SYSCALL(SYS_getppid) : process.pid;
     if (!origin.start_ns || origin.start_ns > clock_origin.monotonic_ns)
         origin.start_ns = clock_origin.monotonic_ns;
     process.is_first = origin.pid == process.pid;
@@ -196,6 +197,7 @@ static void make_preload_absolute(void)
 
 void environment_hand_down(bool has_dump)
 {
+    char **original = environ;
     char text[96];
     text_format(text, sizeof(text), "%lu:%lu:%lu:%u", origin.pid, origin.start_ns,
                 origin.complaints, origin.has_failed || (process.is_first && !has_dump));
@@ -203,6 +205,7 @@ void environment_hand_down(bool has_dump)
     variable_set(SETTINGS_PREFIX "RUN", process.settings.run);
     variable_set(SETTINGS_ORIGIN, text);
     make_preload_absolute();
+    parent_run_leave_mark(original);
 }
 
 void environment_keep_command(int count, char **arguments)

@@ -25,6 +25,8 @@ struct handover {
 
 static struct handover prepare_spawn(void)
 {
+    /* The child of a constructor that runs before the library's would begin a run of its own. */
+    process_start();
     return (struct handover){.revealed = mask_reveal(), .yielded = claim_yield_ignored()};
 }
 
@@ -36,10 +38,7 @@ static struct handover prepare_exec(const char *path)
     if (is_suspended)
         timer_suspend(thread_current);
     bool is_finished = !is_missing && process_finish(DUMP_END_EXEC, 0);
-    struct handover handover = prepare_spawn();
-    handover.is_suspended = is_suspended;
-    handover.is_finished = is_finished;
-    return handover;
+    return (struct handover){mask_reveal(), claim_yield_ignored(), is_suspended, is_finished};
 }
 
 static void take_back(const struct handover *handover)
