@@ -7,6 +7,17 @@ from harness import LIBRARY, ROOT, WORKLOADS, Recording, need, run
 COMPILERS = {".c": "gcc", ".cc": "g++", ".f90": "gfortran"}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--repeat", type=int, default=1, help="runs each test this many times")
+
+
+def pytest_generate_tests(metafunc):
+    count = metafunc.config.getoption("repeat")
+    if count > 1:
+        metafunc.fixturenames.append("round")
+        metafunc.parametrize("round", range(count))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Keeps the tests out of the user's own cache."""

@@ -1,9 +1,11 @@
 """Builds workloads, runs them under the real library, and reads the real analyzer's output."""
 
+import ctypes
 import json
 import math
 import os
 import shutil
+import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "preload" / "libprofinj.so"
 ANALYZER = Path(os.environ.get("TEST_ANALYZER", BUILD / "analyzer" / "profinj")).resolve()
 TIMEOUT = 300
+RATES = {"default": {}, "highest": {"HZ": 10000, "HEAP": "exact", "FAULTS": "exact"}}
 
 
 def need(program):
@@ -28,6 +31,17 @@ def need_library(name):
     known = run(["/sbin/ldconfig", "-p"]).stdout.splitlines()
     paths = [line.split(" => ")[1] for line in known if line.split()[0] == name]
     return paths[0] if paths else pytest.skip(f"{name} is not installed")
+
+
+def need_perf():
+    """Skips where this user may not open a software event on its own thread."""
+    perf_event_open, software, size, task_clock, user_only = 298, 1, 64, 1, 0b1100000
+    attributes = struct.pack("IIQ24xQ16x", software, size, task_clock, user_only)
+    arguments = map(ctypes.c_long, (0, -1, -1, 0))
+    descriptor = ctypes.CDLL(None).syscall(perf_event_open, attributes, *arguments)
+    if descriptor < 0:
+        pytest.skip("perf_event_open is refused")
+    os.close(descriptor)
 
 
 def environment(**extra):

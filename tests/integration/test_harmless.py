@@ -7,9 +7,8 @@ import shutil
 import signal
 
 import pytest
-from harness import WORKLOADS, need_library, run
+from harness import RATES, WORKLOADS, need_library, run
 
-RATES = {"default": {}, "highest": {"HZ": 10000, "HEAP": "exact", "FAULTS": "exact"}}
 FLAGS = ("-Wl,-z,now", "-lm")
 
 # Scenarios whose outcome depends on timing. scripts/soak runs these again and again.

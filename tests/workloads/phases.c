@@ -3,13 +3,13 @@
 
 #include "harm/scenario.h"
 
-#define PHASE(name)                       \
-    static NOINLINE void name(void)       \
-    {                                     \
-        void *block = malloc(1 << 20);    \
-        KEEP(block);                      \
-        SPIN_MS(40);                      \
-        free(block);                      \
+#define PHASE(name)                    \
+    static NOINLINE void name(void)    \
+    {                                  \
+        void *block = malloc(1 << 20); \
+        KEEP(block);                   \
+        SPIN_MS(40);                   \
+        free(block);                   \
     }
 
 PHASE(first)

@@ -1,6 +1,7 @@
 /* Programs whose time is divided in known ways. Each prints what its own clock measured. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "harm/scenario.h"
@@ -14,7 +15,7 @@ static NOINLINE void in_kernel(int zero, double ms)
 {
     static char buffer[4 << 20];
     FOR_CPU_MS(ms)
-        CHECK(read(zero, buffer, sizeof(buffer)) > 0);
+    CHECK(read(zero, buffer, sizeof(buffer)) > 0);
 }
 
 static void half_kernel(void)
@@ -91,6 +92,11 @@ static void periodic(void)
 static void replaces_itself(void)
 {
     struct rusage usage;
+    static char pages[4000][4096];
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    for (size_t i = 0; i < COUNT_OF(pages); i++)
+        pages[i][0] = 1;
+    KEEP(pages);
     in_user_code(100);
     if (!arguments[2])
         execl(arguments[0], arguments[0], arguments[1], "again", NULL);

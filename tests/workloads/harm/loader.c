@@ -27,7 +27,8 @@ static int allocate_in_callback(struct dl_phdr_info *module, size_t size, void *
 static void *use_loader(void *index)
 {
     void *frames[32];
-    FOR_CPU_MS(50) {
+    FOR_CPU_MS(50)
+    {
         if ((intptr_t)index < 2)
             CHECK(call_plugin(index ? "libone.so" : "libtwo.so", 0, "plugin_allocate") == 1);
         else if ((intptr_t)index == 2)

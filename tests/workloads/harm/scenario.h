@@ -64,19 +64,19 @@ static __attribute__((unused)) char **arguments;
 #define SCENARIO(function) {#function, function}
 /* clang-format on */
 
-#define SCENARIOS(...)                                              \
-    int main(int argc, char **argv)                                 \
-    {                                                               \
-        static const struct scenario scenarios[] = {__VA_ARGS__};   \
-        arguments = argv;                                           \
-        setvbuf(stdout, NULL, _IOLBF, 0);                           \
+#define SCENARIOS(...)                                                 \
+    int main(int argc, char **argv)                                    \
+    {                                                                  \
+        static const struct scenario scenarios[] = {__VA_ARGS__};      \
+        arguments = argv;                                              \
+        setvbuf(stdout, NULL, _IOLBF, 0);                              \
         for (size_t i = 0; argc > 1 && i < COUNT_OF(scenarios); i++) { \
-            if (strcmp(scenarios[i].name, argv[1]) == 0) {          \
-                scenarios[i].run();                                 \
-                return 0;                                           \
-            }                                                       \
-        }                                                           \
-        return 2;                                                   \
+            if (strcmp(scenarios[i].name, argv[1]) == 0) {             \
+                scenarios[i].run();                                    \
+                return 0;                                              \
+            }                                                          \
+        }                                                              \
+        return 2;                                                      \
     }
 
 #endif

@@ -166,7 +166,7 @@ static void waits_with_sigwait(void)
     const struct timespec no_time = {0};
     int stray = 0;
     FOR_CPU_MS(40)
-        stray += sigtimedwait(&all, NULL, &no_time) > 0;
+    stray += sigtimedwait(&all, NULL, &no_time) > 0;
     work();
     SHOW(stray);
     const int numbers[] = {SIGPROF, SIGSTKFLT, SIGUSR1};
@@ -186,7 +186,7 @@ static void waits_with_signalfd(void)
     struct signalfd_siginfo info;
     int stray = 0;
     FOR_CPU_MS(40)
-        stray += read(fd, &info, sizeof(info)) > 0;
+    stray += read(fd, &info, sizeof(info)) > 0;
     work();
     SHOW(stray);
     CHECK(kill(getpid(), SIGPROF) == 0);
@@ -203,7 +203,8 @@ static void waits_with_sigsuspend(void)
     handle(SIGUSR1, count_signal, 0);
     block_all();
     int early = 0;
-    FOR_CPU_MS(80) {
+    FOR_CPU_MS(80)
+    {
         received[SIGUSR1] = 0;
         CHECK(kill(getpid(), SIGUSR1) == 0);
         sigsuspend(&none);
@@ -243,7 +244,8 @@ static void is_never_interrupted(void)
 static void keeps_errno(void)
 {
     int changed = 0;
-    FOR_CPU_MS(60) {
+    FOR_CPU_MS(60)
+    {
         errno = EDOM;
         for (size_t size = 1; size < 1 << 22; size *= 4) {
             void *block = malloc(size);

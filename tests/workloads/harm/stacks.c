@@ -158,7 +158,7 @@ static void switches_coroutines(void)
     coroutine.uc_stack = (stack_t){.ss_sp = map_guarded(2 * PAGE), .ss_size = 2 * PAGE};
     makecontext(&coroutine, run_coroutine, 0);
     FOR_CPU_MS(120)
-        swapcontext(&scheduler, &coroutine);
+    swapcontext(&scheduler, &coroutine);
 }
 
 static jmp_buf landing;
@@ -189,7 +189,7 @@ static void jumps_out(void)
 void call_with_false_table(void (*function)(void), uintptr_t frame);
 void call_with_false_expression(void (*function)(void), uintptr_t frame);
 void call_without_table(void (*function)(void), uintptr_t frame);
-#define LIAR(name, begin, lie, end)                                                \
+#define LIAR(name, begin, lie, end)                                                   \
     __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" begin \
             "\npush %rbp\nmov %rsi, %rbp\n" lie "\ncall *%rdi\npop %rbp\nret\n" end "\n")
 LIAR(call_with_false_table, ".cfi_startproc", ".cfi_def_cfa %rbp, 16", ".cfi_endproc");

@@ -1,0 +1,79 @@
+"""Every thread is charged its own CPU time: in the kernel, when brief, and at any rate."""
+
+import pytest
+from harness import need_perf, share_tolerance
+
+TICK_NS = 10_000_000  # the longest that kernels have
+
+
+@pytest.fixture
+def shares(build):
+    return build("shares.c")
+
+
+def share_of(report, function):
+    return sum(row["total"]
+               for row in report["rows"] if row["function"] == function) / report["total"]
+
+
+@pytest.mark.parametrize("settings", [{
+    "HZ": 250
+}, {
+    "HZ": 4000
+}, {
+    "HZ": 4000,
+    "PERF": "off"
+}], ids=str)
+def test_time_in_the_kernel_is_charged_to_its_caller(shares, record, settings):
+    recording = record(shares, "half_kernel", **settings)
+    truth, report = recording.truth(), recording.report()
+    assert report["total"] == pytest.approx(truth["total"], rel=0.01)
+    assert share_of(report, "in_kernel") == pytest.approx(truth["in_kernel"] / truth["total"],
+                                                          abs=0.03)
+
+
+@pytest.mark.parametrize("hz", [1000, 10000])
+def test_a_rate_above_the_tick_is_reached(shares, record, hz):
+    need_perf()
+    report = record(shares, "unequal_threads", HZ=hz).report()
+    assert report["samples"] == pytest.approx(hz * report["total"] / 1e9, rel=0.15)
+
+
+def test_without_perf_the_rate_achieved_is_given(shares, record):
+    report = record(shares, "unequal_threads", HZ=10000, PERF="off").report()
+    assert "low-rate" in [warning["code"] for warning in report["warnings"]]
+
+
+@pytest.mark.parametrize("hz", [1, 30, 250, 4000])
+def test_threads_that_block_all_signals_get_their_own_time(shares, record, hz):
+    recording = record(shares, "unequal_threads", HZ=hz)
+    rows = {row["thread"]: row for row in recording.report("cpu", "thread")["rows"]}
+    for name, ns in recording.truth().items():
+        assert rows[name]["self"] == pytest.approx(ns, abs=TICK_NS)
+        assert rows[name]["samples"] >= int(min(hz, 100) * ns / 1e9 / 2)
+
+
+def test_threads_shorter_than_a_tick_get_their_time(shares, record):
+    recording = record(shares, "brief_threads")
+    report = recording.report()
+    true_share = recording.truth()["live_briefly"] / report["total"]
+    tolerance = max(0.15 * true_share, share_tolerance(true_share, report["samples"]))
+    assert share_of(report, "live_briefly") == pytest.approx(true_share, abs=tolerance)
+
+
+def test_samples_do_not_fall_in_step_with_a_periodic_program(shares, record):
+    recording = record(shares, "periodic", HZ=100)
+    truth, report = recording.truth(), recording.report()
+    share = truth["long_phase"] / truth["total"]
+    assert share_of(report,
+                    "long_phase") == pytest.approx(share,
+                                                   abs=share_tolerance(share, report["samples"]))
+    assert share_of(report, "short_phase") > 0
+
+
+def test_totals_are_counted_once_across_an_exec(shares, record):
+    recording = record(shares, "replaces_itself")
+    truth = recording.truth()
+    assert len(recording.dumps()) == 2
+    assert recording.report("cpu")["total"] == pytest.approx(truth["total"], abs=TICK_NS)
+    assert recording.report("faults")["total"] == pytest.approx(truth["faults"], rel=0.02)
