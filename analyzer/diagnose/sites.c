@@ -21,6 +21,7 @@ struct sites {
     uint32_t *by_stack; /* a site's index plus 1, NO_SITE, or 0 if not looked up yet */
     uint64_t start_ns;
     uint64_t end_ns;
+    double life_per_ns; /* the part of the time from start to end that 1 ns is */
     bool is_lasting;
 };
 
@@ -40,7 +41,7 @@ static uint32_t add_site(struct sites *sites, uint32_t stack)
     return index + 1;
 }
 
-static struct site *site_of(struct sites *sites, const struct block *block)
+static inline struct site *site_of(struct sites *sites, const struct block *block)
 {
     if ((block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)) ||
         !profile_selects(sites->profile, &block->origin))
@@ -54,12 +55,13 @@ static struct site *site_of(struct sites *sites, const struct block *block)
 /* How much of the process's life has passed, from 0 to 1. */
 static double progress(const struct sites *sites, uint64_t time_ns)
 {
-    return fmax(0, ((double)time_ns - (double)sites->start_ns) /
-                       fmax(1, (double)sites->end_ns - (double)sites->start_ns));
+    return time_ns > sites->start_ns
+               ? (double)(int64_t)(time_ns - sites->start_ns) * sites->life_per_ns
+               : 0;
 }
 
-static void change_live(struct sites *sites, struct site *site, double bytes, double count,
-                        uint64_t time_ns)
+static inline void change_live(struct sites *sites, struct site *site, double bytes, double count,
+                               uint64_t time_ns)
 {
     double passed = progress(sites, time_ns);
     site->live_bytes += bytes;
@@ -124,6 +126,7 @@ static void sites_begin(void *state, struct profile_process *process)
     sites->end_ns = dump_last_time_ns(process->dump);
     if (filter->to_ns && filter->to_ns < sites->end_ns)
         sites->end_ns = filter->to_ns;
+    sites->life_per_ns = 1 / fmax(1, (double)sites->end_ns - (double)sites->start_ns);
     /* Each of a build's many short processes grows, and that is no leak. */
     sites->is_lasting = sites->end_ns > sites->start_ns &&
                         sites->end_ns - sites->start_ns >= sites->start_ns - filter->from_ns;

@@ -26,6 +26,7 @@ struct replay {
     struct dump *dump;
     uint64_t kinds;
     uint64_t last_tick;
+    uint64_t plain_ticks; /* below this, a tick and its time are within the limits */
     size_t bytes_done;
     struct writer *writers;
     struct turn *queue; /* a binary heap, least key first */
@@ -57,6 +58,7 @@ struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_orde
     struct replay *replay = xcalloc(1, sizeof(*replay));
     replay->dump = dump;
     replay->kinds = kinds;
+    replay->plain_ticks = SCAN_TIME_LIMIT / ((dump->ns_per_tick >> 32) + 1);
     size_t count = 0, capacity = 0;
     for (size_t i = 0; i < dump->span_count; i++) {
         const struct dump_span *span = &dump->spans[i];
@@ -165,6 +167,7 @@ static void read_fields(struct dump *dump, struct cursor *fields, struct record 
         record->map.old_length = record->amount;
         read_range(fields, record);
         record->map.flags = cursor_field(fields);
+        record->map.path = cursor_take(fields, 0);
         break;
     case DUMP_STATUS:
         read_status(fields, &record->status);
@@ -184,10 +187,11 @@ static void read_context(const struct dump *dump, struct cursor fields, struct o
 }
 
 /* Takes in any record but a heap record. Returns whether it is one to give. */
-static bool decode_long(struct replay *replay, struct writer *writer, unsigned kind, uint64_t tick,
-                        struct cursor fields, struct record *record)
+static bool decode_long(struct replay *replay, struct writer *writer, struct record *record)
 {
     struct dump *dump = replay->dump;
+    unsigned kind = writer->scan.kind;
+    struct cursor fields = writer->scan.fields;
     if (kind == 0) {
         dump_pass_chunk(dump, writer->span);
         return false;
@@ -196,8 +200,11 @@ static bool decode_long(struct replay *replay, struct writer *writer, unsigned k
         read_context(dump, fields, &writer->context);
     if (kind >= 64 || !(replay->kinds & KIND_BIT(kind) & ~SHORT_KINDS))
         return false;
-    *record = (struct record){.kind = kind, .origin = writer->context, .fields = fields};
-    record->origin.time_ns = dump_time_ns(dump, tick);
+    record->kind = kind;
+    record->origin = writer->context;
+    record->address = record->amount = 0;
+    record->fields = fields;
+    record->origin.time_ns = dump_time_ns(dump, writer->scan.tick);
     read_fields(dump, &fields, record);
     if (fields.failed)
         dump_note_damage(dump, record->fields.next - dump->bytes, "a record is malformed");
@@ -205,8 +212,9 @@ static bool decode_long(struct replay *replay, struct writer *writer, unsigned k
 }
 
 static inline void decode_heap(struct dump *dump, const struct writer *writer,
-                               const struct scan *scan, struct record *record)
+                               struct record *record)
 {
+    const struct scan *scan = &writer->scan;
     record->kind = scan->kind;
     record->origin = writer->context;
     record->origin.time_ns = dump_time_ns(dump, scan->tick);
@@ -215,6 +223,51 @@ static inline void decode_heap(struct dump *dump, const struct writer *writer,
         record->origin.stack = stack_index(dump, scan->stack_id, scan->rest.next);
         record->amount = scan->size;
     }
+}
+
+/*
+ * The fast path, for the millions of heap records of exact mode: takes those that follow the one
+ * at hand. It leaves to scan_next whatever is unusual, near the chunk's end, or not before `limit`.
+ */
+__attribute__((noinline)) static struct record *take_heap_records(const struct replay *replay,
+                                                                  struct writer *writer,
+                                                                  uint64_t limit,
+                                                                  struct record *out)
+{
+    struct scan *scan = &writer->scan;
+    const struct dump *dump = replay->dump;
+    const struct record *full = replay->batch + BATCH;
+    const uint8_t *next = scan->rest.next, *last = scan->rest.end - SCAN_MAX_HEAP_RECORD;
+    uint64_t tick = scan->tick, address = scan->address;
+    bool is_wanted = replay->kinds & SHORT_KINDS;
+    while (next <= last && *next >= DUMP_ALLOC && out < full) {
+        struct scan peek = {.rest.next = next + 1, .address = address};
+        peek.tick = tick + scan_heap_record(&peek, *next, number_within_bounds);
+        if (peek.rest.failed || peek.tick >= limit)
+            break;
+        out->origin.stack = 0;
+        if (peek.kind < DUMP_FREE) {
+            if (peek.stack_id >= dump->low_stack_limit || !dump->low_stack_ids[peek.stack_id])
+                break;
+            out->origin.stack = dump->low_stack_ids[peek.stack_id];
+            out->amount = peek.size;
+        }
+        next = peek.rest.next;
+        tick = peek.tick;
+        address = peek.address;
+        if (!is_wanted)
+            continue;
+        out->kind = peek.kind;
+        out->address = address;
+        out->origin.time_ns = dump->offset_ns + (uint64_t)dump_ticks_in_ns(dump, tick);
+        out->origin.thread = writer->context.thread;
+        out->origin.region = writer->context.region;
+        out++->origin.flags = 0;
+    }
+    scan->rest.next = next;
+    scan->tick = tick;
+    scan->address = address;
+    return out;
 }
 
 /* Gives the first writer's records for as long as they are the earliest. Returns the new end. */
@@ -226,23 +279,24 @@ static struct record *take_turn(struct replay *replay, struct record *out)
     for (size_t i = 1; i < 3 && i < replay->queue_length; i++)
         limit = replay->queue[i].key < limit ? replay->queue[i].key : limit;
 
-    /* A copy, so that the compiler can keep it in registers. */
-    struct scan scan = writer->scan;
-    const uint64_t kinds = replay->kinds;
+    uint64_t tick_limit = limit / 2 < replay->plain_ticks ? limit / 2 : replay->plain_ticks;
+    struct scan *scan = &writer->scan;
     uint64_t tick;
     bool has_more;
     do {
-        tick = scan.tick;
-        if (scan.kind < DUMP_ALLOC)
-            out += decode_long(replay, writer, scan.kind, tick, scan.fields, out);
-        else if (kinds & KIND_BIT(scan.kind))
-            decode_heap(dump, writer, &scan, out++);
-        has_more = scan_next(&scan, dump);
-    } while (has_more && out < replay->batch + BATCH && scan_key(&scan) <= limit);
+        if (scan->kind < DUMP_ALLOC) {
+            out += decode_long(replay, writer, out);
+        } else {
+            if (replay->kinds & SHORT_KINDS)
+                decode_heap(dump, writer, out++);
+            out = take_heap_records(replay, writer, tick_limit, out);
+        }
+        tick = scan->tick;
+        has_more = scan_next(scan, dump);
+    } while (has_more && out < replay->batch + BATCH && scan_key(scan) <= limit);
 
     if (tick > replay->last_tick)
         replay->last_tick = tick;
-    writer->scan = scan;
     if (!has_more) {
         replay->bytes_done += writer->span++->length;
         writer->context = (struct origin){0};

@@ -14,7 +14,7 @@ enum replay_order {
     REPLAY_BY_WRITER, /* one after the other, which is faster where there are many */
 };
 
-/* Only records of these `kinds` (KIND_BIT) are given. Damage is noted in the dump. */
+/* Gives these `kinds` (KIND_BIT), where one of SHORT_KINDS brings all. Notes damage in the dump. */
 struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_order order);
 void replay_destroy(struct replay *replay);
 

@@ -24,17 +24,42 @@ static inline struct scan scan_begin(const struct dump *dump, const struct dump_
     return (struct scan){.rest = {start, start + span->length, false}, .tick = span->start_tick};
 }
 
-static inline uint64_t scan_heap_record(struct scan *scan, unsigned head)
+/* The most that scan_heap_record reads with number_within_bounds. */
+enum {
+    SCAN_MAX_HEAP_RECORD = 1 + 4 * 8
+};
+
+/* For a cursor that is known to have eight bytes left. A longer number fails. */
+__attribute__((always_inline)) static inline uint64_t number_within_bounds(struct cursor *cursor)
+{
+    uint64_t value = *cursor->next++;
+    if (value < 0x80)
+        return value;
+    value += ((uint64_t)*cursor->next++ - 1) << 7;
+    for (unsigned shift = 14; __builtin_expect(cursor->next[-1] >= 0x80, 0); shift += 7) {
+        if (shift == 56) {
+            cursor->failed = true;
+            break;
+        }
+        /* The 1 takes away the bit that said that this byte follows. */
+        value += ((uint64_t)*cursor->next++ - 1) << shift;
+    }
+    return value;
+}
+
+/* Reads what follows the first byte, and returns the record's ticks. */
+__attribute__((always_inline)) static inline uint64_t
+scan_heap_record(struct scan *scan, unsigned head, uint64_t (*number)(struct cursor *cursor))
 {
     uint64_t ticks = head & DUMP_SHORT_TICKS;
     if (ticks == DUMP_SHORT_TICKS)
-        ticks += cursor_number(&scan->rest);
-    uint64_t step = cursor_number(&scan->rest);
+        ticks += number(&scan->rest);
+    uint64_t step = number(&scan->rest);
     scan->address += zigzag_decode(step >> 1) << (step & 1 ? 0 : 4);
     scan->kind = head & ~(unsigned)DUMP_SHORT_TICKS;
     if (scan->kind < DUMP_FREE) {
-        scan->stack_id = cursor_number(&scan->rest);
-        scan->size = cursor_number(&scan->rest);
+        scan->stack_id = number(&scan->rest);
+        scan->size = number(&scan->rest);
     }
     return ticks;
 }
@@ -55,8 +80,8 @@ __attribute__((always_inline)) static inline bool scan_next(struct scan *scan, s
     if (start == scan->rest.end)
         return false;
     unsigned head = *scan->rest.next++;
-    uint64_t ticks =
-        head >= DUMP_ALLOC ? scan_heap_record(scan, head) : scan_long_record(scan, head);
+    uint64_t ticks = head >= DUMP_ALLOC ? scan_heap_record(scan, head, cursor_number)
+                                        : scan_long_record(scan, head);
     if (__builtin_expect(scan->rest.failed || ticks >= SCAN_TIME_LIMIT - scan->tick, 0)) {
         dump_note_damage(dump, start - dump->bytes, "a record is malformed");
         return false;
@@ -65,9 +90,14 @@ __attribute__((always_inline)) static inline bool scan_next(struct scan *scan, s
     return true;
 }
 
+static inline __uint128_t dump_ticks_in_ns(const struct dump *dump, uint64_t ticks)
+{
+    return ((__uint128_t)ticks * dump->ns_per_tick) >> 32;
+}
+
 static inline uint64_t dump_time_ns(const struct dump *dump, uint64_t tick)
 {
-    __uint128_t ns = ((__uint128_t)tick * dump->ns_per_tick) >> 32;
+    __uint128_t ns = dump_ticks_in_ns(dump, tick);
     return dump->offset_ns + (ns < SCAN_TIME_LIMIT ? (uint64_t)ns : SCAN_TIME_LIMIT);
 }
 

@@ -39,6 +39,7 @@ static struct profile *profile_create(const struct query *query)
     profile->symbols = symbols_create(&profile->query.symbols, &profile->warnings);
     profile->loader = xcalloc(1, sizeof(*profile->loader));
     profile->loader->observers = observers_create();
+    profile->loader->has_filter = filter_is_set(&query->filter);
     profile->loader->focus = patterns_create(&profile->query.filter.focus);
     profile->loader->ignore = patterns_create(&profile->query.filter.ignore);
     nodes_init(profile);

@@ -27,6 +27,7 @@ struct node_marks {
 
 struct loader {
     struct observers *observers;
+    bool has_filter;
     struct patterns *focus; /* or NULL */
     struct patterns *ignore;
 

@@ -119,16 +119,10 @@ static void wall_record(void *profile, const struct record *record)
 {
     if (record->kind == DUMP_WAIT)
         add_wait(profile, record);
-    else
+    else if (record->origin.thread != 0) /* the wall sampler has no thread of the program */
         profile_add(profile, METRIC_WALL, &record->origin, record_weight(record));
-}
-
-static void wall_end(void *profile, struct profile_process *process)
-{
-    add_unseen(profile, METRIC_WALL, process, process->unseen_ns);
 }
 
 const struct observer wall_observer = {.kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_WAIT),
                                        .takes_any_order = true,
-                                       .record = wall_record,
-                                       .end = wall_end};
+                                       .record = wall_record};

@@ -80,6 +80,8 @@ static bool selects_region(const struct profile *profile, struct region_use use)
 
 bool profile_selects(struct profile *profile, const struct origin *origin)
 {
+    if (!profile->loader->has_filter)
+        return true;
     return selects_time_and_thread(profile, origin) &&
            selects_region(profile, region_tree_find(profile, origin->region));
 }
