@@ -3,6 +3,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/load.h"
+#include "analyzer/measure/caveats.h"
 #include "analyzer/measure/live.h"
 #include "analyzer/measure/region_rows.h"
 #include "analyzer/render/messages.h"
@@ -99,9 +100,11 @@ static void print_notes(const struct region_row *rows, size_t count)
     const struct region_row *of_kind[2] = {0};
     const struct region_row *slow_start = NULL;
     bool has_unmeasurable = false;
+    bool has_faults = false;
     for (const struct region_row *row = rows; row < rows + count; row++) {
         of_kind[row->is_measurement] = row;
         has_unmeasurable |= !row->is_measurable && row->calls > 0;
+        has_faults |= row->faults > 0;
         if (!slow_start && row->first_ns > 10 * row->p99_ns && row->first_ns > 1e6)
             slow_start = row;
     }
@@ -114,6 +117,8 @@ static void print_notes(const struct region_row *rows, size_t count)
                readable_as(COLUMN_FINE_NS, of_kind[true]->overhead_ns).text);
     if (has_unmeasurable)
         puts("\"too small\" cannot be told from empty; profinj_measure resolves about 1 ns.");
+    if (has_faults)
+        puts("Faults are estimated from samples; PROFINJ_COUNTERS=page-faults counts them.");
     if (slow_start) {
         AUTO_FREE char *quoted = text_shell_quoted(slow_start->name);
         text_print(stdout,
@@ -125,6 +130,7 @@ static void print_notes(const struct region_row *rows, size_t count)
 static void print(const struct arguments *arguments, struct profile *profile)
 {
     const struct counters *counters = profile_observer(profile, &counters_observer);
+    caveats_keep_exact(&profile->warnings);
     struct region_rows rows = region_rows_create(profile, as_tree);
     size_t count = top && top < rows.count ? top : rows.count;
     bool is_text = arguments->format == FORMAT_TEXT;

@@ -7,6 +7,7 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/launch/launch.h"
 #include "analyzer/measure/availability.h"
+#include "analyzer/measure/caveats.h"
 #include "analyzer/measure/summary.h"
 #include "analyzer/render/messages.h"
 #include "analyzer/render/text.h"
@@ -19,20 +20,6 @@ static bool is_from_here(const struct profile *profile)
     struct utsname system;
     return !profile || (uname(&system) == 0 &&
                         strcmp(system.nodename, profile->processes[0].dump->header.host) == 0);
-}
-
-/* Those about stacks and samples do not bear on totals. */
-static struct warnings warnings_about_totals(const struct profile *profile)
-{
-    static const char *const codes[] = {"damaged-dump",    "no-exit",    "still-running",
-                                        "stopped",         "two-builds", "unreadable-dump",
-                                        "unseen-allocator"};
-    struct warnings kept = {0};
-    for (size_t i = 0; profile && i < profile->warnings.count; i++)
-        for (size_t code = 0; code < ARRAY_LENGTH(codes); code++)
-            if (strcmp(profile->warnings.items[i].code, codes[code]) == 0)
-                warnings_add(&kept, codes[code], "%s", profile->warnings.items[i].text);
-    return kept;
 }
 
 static void print_json(const char *command, const struct summary *summary,
@@ -51,7 +38,7 @@ static void print_json(const char *command, const struct summary *summary,
 }
 
 /* `profile` is that of the last run, or NULL. */
-static int print(const struct arguments *arguments, const struct profile *profile,
+static int print(const struct arguments *arguments, struct profile *profile,
                  const struct figures *runs, size_t run_count)
 {
     /* Only now, so that the program keeps its own standard output. */
@@ -63,11 +50,12 @@ static int print(const struct arguments *arguments, const struct profile *profil
     const char *command = profile ? profile->processes[0].command : arguments->program[0];
     struct figures mean = summary_mean(&summary);
     struct verdict verdict = figures_judge(&mean);
-    struct warnings warnings = warnings_about_totals(profile);
+    struct warnings *warnings = profile ? &profile->warnings : &(struct warnings){0};
+    caveats_keep_exact(warnings);
     struct table table = {0};
     summary_fill_table(&summary, arguments->format == FORMAT_TEXT, &table);
     if (arguments->format == FORMAT_JSON) {
-        print_json(command, &summary, &table, verdict, &warnings);
+        print_json(command, &summary, &table, verdict, warnings);
     } else if (arguments->format == FORMAT_CSV) {
         table_print_csv(&table, stdout);
     } else {
@@ -78,8 +66,7 @@ static int print(const struct arguments *arguments, const struct profile *profil
         putchar('\n');
         text_print_wrapped(stdout, verdict.text, 0, terminal_width(stdout));
     }
-    warnings_print(&warnings);
-    warnings_deinit(&warnings);
+    warnings_print(warnings);
     table_deinit(&table);
     free(verdict.text);
     return STATUS_OK;
@@ -102,8 +89,8 @@ static void choose_settings(struct launch *launch)
             stpcpy(stpcpy(strchr(available, '\0'), *available ? "," : ""), event.name);
     }
     set_unless_given(&launch->environment, SETTINGS_PREFIX "COUNTERS", available);
-    /* Sampling faults is the default mode's main cost, and their total comes from the kernel. */
-    set_unless_given(&launch->environment, SETTINGS_PREFIX "MODE", "cpu,heap");
+    /* The totals need no samples of faults or allocations, whose cost would be in them. */
+    set_unless_given(&launch->environment, SETTINGS_PREFIX "MODE", "cpu");
 }
 
 /* Replaces `*profile` with that of a new run, or with NULL if that was not recorded. */

@@ -1,6 +1,7 @@
 #include "analyzer/measure/figures.h"
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/measure/caveats.h"
 #include "analyzer/measure/live.h"
 #include "analyzer/render/units.h"
 #include "preload/events/event.h"
@@ -79,12 +80,10 @@ void figures_set_usage(struct figures *figures, uint64_t elapsed_ns, const struc
 
 static void set_allocations(struct figures *figures, const struct profile *profile)
 {
-    if (!(profile->gathered & METRIC_BIT(METRIC_ALLOCS)))
-        return;
-    for (size_t i = 0; i < profile->process_count; i++)
-        if (profile->processes[i].dump->header.flags & DUMP_ALLOCATOR_UNSEEN)
-            return;
     const struct allocated *exact = profile_observer(profile, &allocated_observer);
+    bool has_samples = profile->gathered & METRIC_BIT(METRIC_ALLOCS);
+    if (!allocations_are_counted(profile) || (exact->is_partial && !has_samples))
+        return;
     figures->estimates_allocations = exact->is_partial;
     figures->values[FIGURE_ALLOCATIONS] =
         exact->is_partial ? profile->series[METRIC_ALLOCS].total.value : exact->count;

@@ -1,6 +1,7 @@
 analyzer_sources += event_sources + files(
   'availability.c',
   'calls.c',
+  'caveats.c',
   'compilation.c',
   'compiler_code.c',
   'counters.c',

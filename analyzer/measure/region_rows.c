@@ -1,6 +1,7 @@
 #include "analyzer/measure/region_rows.h"
 
 #include "analyzer/base/hash.h"
+#include "analyzer/measure/caveats.h"
 #include "analyzer/measure/live.h"
 #include "analyzer/render/units.h"
 
@@ -29,6 +30,7 @@ struct maker {
     struct group **group_of;
     double overhead_ns;
     double noise_ns;
+    bool sees_heap;
     struct region_rows rows;
 };
 
@@ -61,6 +63,8 @@ static void add_faults(const struct maker *maker)
     const struct profile_series *series = &profile->series[METRIC_FAULTS];
     for (size_t i = 0; i < series->count; i++) {
         const struct profile_entry *entry = &series->entries[i];
+        if (profile->nodes[entry->stack].kind == NODE_LABEL)
+            continue;
         for (uint32_t region = entry->region; region; region = profile->regions[region].parent) {
             struct group *group = maker->group_of[region];
             if (group->last_entry != entry)
@@ -128,7 +132,7 @@ static void add_row(struct maker *maker, struct group *group, unsigned depth)
     if (tally->calls + tally->unended <= 0)
         return;
     uint32_t recorded = maker->profile->recorded;
-    bool has_heap = recorded & METRIC_BIT(METRIC_ALLOC) && tally->outer_calls > 0;
+    bool has_heap = maker->sees_heap && tally->outer_calls > 0;
     struct region_row row = {
         .name = group->name,
         .parent = group->parent && !group->has_several_parents ? group->parent->name : NULL,
@@ -198,7 +202,6 @@ static void add_measurement(struct maker *maker, const struct measurement *measu
     const struct profile_region *region = &profile->regions[measurement->region];
     if (!region->is_selected)
         return;
-    bool has_heap = profile->recorded & METRIC_BIT(METRIC_ALLOC);
     struct region_row row = {
         .name = region->name,
         .parent = region->parent ? profile->regions[region->parent].name : NULL,
@@ -213,8 +216,8 @@ static void add_measurement(struct maker *maker, const struct measurement *measu
         .spread_ns = measurement->spread_ns,
         .total_ns = measurement->first_ns + (measurement->calls - 1) * measurement->median_ns,
         .overhead_ns = measurement->overhead_ns,
-        .allocations = has_heap ? measurement->allocations : NAN,
-        .allocated_bytes = has_heap ? measurement->allocated_bytes : NAN,
+        .allocations = maker->sees_heap ? measurement->allocations : NAN,
+        .allocated_bytes = maker->sees_heap ? measurement->allocated_bytes : NAN,
         .faults = NAN,
     };
     for (size_t i = 0; i < DUMP_MAX_COUNTERS; i++)
@@ -230,7 +233,7 @@ struct region_rows region_rows_create(struct profile *profile, bool as_tree)
     AUTO_FREE struct group *groups = xcalloc(profile->region_count, sizeof *groups);
     AUTO_FREE struct group **group_of = xcalloc(profile->region_count, sizeof *group_of);
     struct maker maker = {profile, profile_observer(profile, &regions_observer), groups, group_of,
-                          .overhead_ns = 0};
+                          .sees_heap = allocations_are_counted(profile)};
     struct distribution *empty = &maker.regions->empty.later;
     if (empty->count) {
         maker.overhead_ns = distribution_median(empty);

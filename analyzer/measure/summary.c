@@ -180,7 +180,7 @@ static void add_figure(const struct summary *summary, bool is_text, struct table
         return;
     if (isnan(spread.mean))
         line.note = figure == FIGURE_IPC ? "it needs cycles and instructions"
-                    : is_heap            ? "the heap was not recorded"
+                    : is_heap            ? "a process was killed, or its malloc was out of reach"
                                          : "nothing was recorded";
     else if (is_heap && summary_mean(summary).estimates_allocations)
         line.note = "estimated from samples";

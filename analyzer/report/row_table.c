@@ -86,7 +86,8 @@ static double calls_of(const struct row *row)
 
 double row_per_call(const struct row *row)
 {
-    return row->calls ? row->total.value / (double)row->calls : NAN;
+    /* Without a sample, the cost is too small to tell, which is not the same as none. */
+    return row->calls && row->total.samples ? row->total.value / (double)row->calls : NAN;
 }
 
 static void add_machine_columns(struct table *table, const struct row_report *report)

@@ -16,6 +16,7 @@ enum {
 
 struct sampler {
     struct perf_event event;
+    uint64_t period;
     uint64_t counted; /* the count that records, or pauses, stand for */
 };
 
@@ -74,13 +75,13 @@ static void begin_thread(struct thread *thread)
     struct event_thread *state = thread->source_state[SOURCE_EVENT];
     for (size_t i = 0; record && i < part_count; i++) {
         struct perf_event_attr attr = event_sampling_attributes(&parts[i]);
+        state->samplers[i].period = attr.sample_period;
         if (event_open_on(thread, &parts[i], &attr, PERF_SIGNALS, &state->samplers[i].event))
             record->flags |= DUMP_COUNTER_GAPS;
     }
 }
 
-/* The events since the last call. */
-static uint64_t take_count(struct sampler *sampler)
+static uint64_t unrecorded(const struct sampler *sampler)
 {
     struct dump_count now;
     if (!count_read(&sampler->event, &now))
@@ -88,29 +89,40 @@ static uint64_t take_count(struct sampler *sampler)
     uint64_t value = now.value;
     if (now.running_ns && now.running_ns < now.enabled_ns)
         value = (unsigned __int128)value * now.enabled_ns / now.running_ns;
-    uint64_t count = EXCESS(value, sampler->counted);
-    sampler->counted += count;
-    return count;
+    return EXCESS(value, sampler->counted);
 }
 
 /* A period that varies around its mean cannot fall in step with a loop. */
 static void vary_period(struct thread *thread, struct sampler *sampler)
 {
     uint64_t reach = parts[0].period / 4;
-    uint64_t period = parts[0].period - reach + thread_random(thread) % (2 * reach + 1);
+    sampler->period = parts[0].period - reach + thread_random(thread) % (2 * reach + 1);
     if (reach)
-        perf_event_control(&sampler->event, PERF_EVENT_IOC_PERIOD, &period);
+        perf_event_control(&sampler->event, PERF_EVENT_IOC_PERIOD, &sampler->period);
+}
+
+/*
+ * When two events overflow at once, only one of their signals arrives. And a software event
+ * overflows once, far too early, after each change of its period.
+ */
+static bool is_due(const struct sampler *sampler, uint64_t count, const siginfo_t *info)
+{
+    return count >=
+           (perf_event_sent(&sampler->event, info) ? (sampler->period + 1) / 2 : sampler->period);
 }
 
 static void interrupt(struct thread *thread, struct interrupt *interrupt)
 {
+    if (interrupt->in_library || interrupt->is_tick)
+        return;
     struct event_thread *state = thread->source_state[SOURCE_EVENT];
     for (struct sampler *sampler = state->samplers; sampler < state->samplers + part_count;
          sampler++) {
-        if (interrupt->in_library || !perf_event_sent(&sampler->event, interrupt->info))
+        uint64_t count = unrecorded(sampler);
+        if (!is_due(sampler, count, interrupt->info))
             continue;
-        uint64_t count = take_count(sampler);
-        if (count && !interrupt->is_paused) {
+        sampler->counted += count;
+        if (!interrupt->is_paused) {
             uint32_t stack = interrupt_stack(thread, interrupt);
             WRITE_RECORD(&thread->writer, DUMP_EVENT, stack, count, interrupt->flags);
         }
@@ -121,11 +133,12 @@ static void interrupt(struct thread *thread, struct interrupt *interrupt)
 static void flush_thread(struct thread *self, struct thread *thread)
 {
     struct event_thread *state = thread->source_state[SOURCE_EVENT];
-    uint64_t count = 0;
-    for (size_t i = 0; i < part_count; i++)
-        count += take_count(&state->samplers[i]);
-    if (count && window_is_open(self))
-        WRITE_RECORD(&self->writer, DUMP_EVENT, 0, count, DUMP_SAMPLE_REMAINDER);
+    for (size_t i = 0; i < part_count; i++) {
+        uint64_t count = unrecorded(&state->samplers[i]);
+        state->samplers[i].counted += count;
+        if (count && window_is_open(self))
+            WRITE_RECORD(&self->writer, DUMP_EVENT, 0, count, DUMP_SAMPLE_REMAINDER);
+    }
 }
 
 static void end_thread(struct thread *thread)

@@ -69,7 +69,7 @@ static ALWAYS_INLINE struct recorder *enter(void)
     return recorder;
 }
 
-static NOINLINE const struct region_link *find_link(struct recorder *recorder, const char *name)
+static const struct region_link *find_link(struct recorder *recorder, const char *name)
 {
     struct region_tree *tree = &recorder->tree;
     const struct region_link *link = name == empty_name
@@ -85,21 +85,27 @@ static NOINLINE const struct region_link *find_link(struct recorder *recorder, c
     return is_recorded ? link : NULL;
 }
 
+static NOINLINE bool find_step(struct recorder *recorder, const char *name,
+                               struct region_step *step)
+{
+    const struct region_link *link = find_link(recorder, name);
+    if (link)
+        *step = region_step_of(link, name);
+    return link;
+}
+
 static ALWAYS_INLINE struct open_region *push(struct recorder *recorder, const char *name)
 {
-    const struct region_link **hint = region_tree_hint(&recorder->tree, recorder->current, name);
-    const struct region_link *link = *hint;
-    if (UNLIKELY(!link || link->from != recorder->current || !link->to->tally ||
-                 !region_names_match(link->name, name)))
-        link = *hint = find_link(recorder, name);
-    if (UNLIKELY(!link))
+    struct region_step *step = region_tree_hint(&recorder->tree, recorder->current, name);
+    if (UNLIKELY(step->from != recorder->current || !region_step_has_name(step, name)) &&
+        !find_step(recorder, name, step))
         return NULL;
     if (UNLIKELY(recorder->top - recorder->bottom == RECORDER_MAX_OPEN))
         recorder->bottom++;
     struct open_region *open = recorder_open(recorder, recorder->top++);
-    open->link = link;
+    open->step = *step;
     open->is_timed = false;
-    recorder_move(recorder, thread_current, link->to);
+    recorder_move(recorder, thread_current, step->to, step->id);
     return open;
 }
 
@@ -123,7 +129,7 @@ static NOINLINE void end_counts(struct recorder *recorder, const struct open_reg
     uint64_t start = stopwatch_read();
     struct dump_count now[DUMP_MAX_COUNTERS];
     thread_counters_read(recorder->counters, now);
-    struct dump_count *sums = (struct dump_count *)(open->link->to->tally + 1);
+    struct dump_count *sums = (struct dump_count *)(open->step.tally + 1);
     for (size_t i = 0; i < counter_count; i++)
         count_add_change(&sums[i], &counts_of(recorder, open)[i], &now[i]);
     exclude_since(recorder, start);
@@ -136,12 +142,12 @@ const char *profinj_begin(const char *name)
         return name;
     struct open_region *open = push(recorder, or_unnamed(name));
     if (LIKELY(open)) {
-        name = open->link->name;
-        open->is_timed = window_is_open(NULL) || open->link->to->flags == DUMP_REGION_EMPTY;
-        open->link->to->tally->begun += open->is_timed;
+        name = open->step.name;
+        open->is_timed = window_is_open(NULL) || open->step.to->flags == DUMP_REGION_EMPTY;
+        open->step.tally->begun += open->is_timed;
         open->ended = recorder->ended;
         open->heap = heap_thread_totals();
-        if (UNLIKELY(recorder->counters) && !open->link->is_recursive)
+        if (UNLIKELY(recorder->counters) && !open->step.is_recursive)
             begin_counts(recorder, open);
         open->start = stopwatch_read() - recorder->excluded;
     }
@@ -158,8 +164,8 @@ uint32_t marks_begin_untimed(const char **name)
     set_busy(recorder, false);
     if (!open)
         return 0;
-    *name = open->link->name;
-    return open->link->to->id;
+    *name = open->step.name;
+    return open->step.id;
 }
 
 static NOINLINE void count_in_new_row(struct recorder *recorder, struct region_node *node,
@@ -174,9 +180,8 @@ static NOINLINE void count_in_new_row(struct recorder *recorder, struct region_n
 }
 
 static ALWAYS_INLINE void count_duration(struct recorder *recorder, struct region_node *node,
-                                         uint64_t duration)
+                                         struct dump_region *tally, uint64_t duration)
 {
-    struct dump_region *tally = node->tally;
     struct bucket bucket = histogram_bucket(duration);
     if (LIKELY(node->rows && node->rows[bucket.row])) {
         node->rows[bucket.row]->counts[bucket.column]++;
@@ -193,12 +198,11 @@ static ALWAYS_INLINE void count_duration(struct recorder *recorder, struct regio
 static ALWAYS_INLINE void tally_call(struct recorder *recorder, const struct open_region *open,
                                      uint64_t end)
 {
-    struct region_node *node = open->link->to;
+    struct dump_region *tally = open->step.tally;
     uint64_t duration = EXCESS(end, open->start);
-    if (LIKELY(!open->link->is_recursive)) {
+    if (LIKELY(!open->step.is_recursive)) {
         if (UNLIKELY(recorder->counters))
             end_counts(recorder, open);
-        struct dump_region *tally = node->tally;
         tally->outer_calls++;
         tally->total += duration;
         tally->inner_calls += recorder->ended - open->ended;
@@ -206,7 +210,7 @@ static ALWAYS_INLINE void tally_call(struct recorder *recorder, const struct ope
         tally->allocations += heap.count - open->heap.count;
         tally->allocated_bytes += heap.bytes - open->heap.bytes;
     }
-    count_duration(recorder, node, duration);
+    count_duration(recorder, open->step.to, tally, duration);
 }
 
 /*
@@ -224,7 +228,7 @@ static NOINLINE bool unwind_to(struct recorder *recorder, const char *name)
                     200, name);
     if (region_node_is_within(recorder->current, name))
         for (uint32_t level = recorder->top; level != recorder->bottom; level--)
-            if (region_names_match(recorder_open(recorder, level - 1)->link->name, name)) {
+            if (region_step_has_name(&recorder_open(recorder, level - 1)->step, name)) {
                 recorder->top = level;
                 return true;
             }
@@ -232,6 +236,15 @@ static NOINLINE bool unwind_to(struct recorder *recorder, const char *name)
     if (stray && region_tree_record(tree, stray->to))
         stray->to->tally->calls++;
     return false;
+}
+
+static ALWAYS_INLINE void return_to_outer(struct recorder *recorder)
+{
+    const struct region_step *outer = &recorder_open(recorder, recorder->top - 1)->step;
+    if (recorder->top == recorder->bottom)
+        recorder_move(recorder, thread_current, &recorder->tree.root, 0);
+    else
+        recorder_move(recorder, thread_current, outer->to, outer->id);
 }
 
 void profinj_end(const char *name)
@@ -243,15 +256,12 @@ void profinj_end(const char *name)
     name = or_unnamed(name);
     bool is_due = false;
     if (LIKELY(recorder->top != recorder->bottom &&
-               region_names_match(recorder_open(recorder, recorder->top - 1)->link->name, name)) ||
+               region_step_has_name(&recorder_open(recorder, recorder->top - 1)->step, name)) ||
         unwind_to(recorder, name)) {
         const struct open_region *open = recorder_open(recorder, --recorder->top);
         if (LIKELY(open->is_timed))
             tally_call(recorder, open, end);
-        recorder_move(recorder, thread_current,
-                      recorder->top == recorder->bottom
-                          ? &recorder->tree.root
-                          : recorder_open(recorder, recorder->top - 1)->link->to);
+        return_to_outer(recorder);
         is_due = ++recorder->ended % EMPTY_REGIONS_EVERY == 0;
     }
     set_busy(recorder, false);

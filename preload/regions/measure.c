@@ -1,7 +1,7 @@
 /*
  * profinj_measure: times batches of calls, each beside a batch of an empty function, and takes the
- * median difference. A batch is much shorter than a kernel tick, so a sample or a switch of threads
- * spoils few of them, and the median does not move.
+ * difference of the medians. A batch is much shorter than a kernel tick, so a sample or a switch of
+ * threads spoils few of them, and the median does not move.
  */
 #include "preload/core/perf.h"
 #include "preload/regions/marks.h"
@@ -30,7 +30,7 @@ struct measurement {
     size_t batch_count;
     bool is_settled;
     struct heap_totals heap; /* before the first call */
-    float net[MOST_BATCHES];
+    float times[MOST_BATCHES];
     float empty[MOST_BATCHES];
 };
 
@@ -110,12 +110,12 @@ static void repeat_until_settled(struct measurement *measurement)
             double empty =
                 measurement->unit_ns * time_calls(do_nothing, NULL, measurement->batch_calls);
             measurement->empty[count] = (float)empty;
-            measurement->net[count] = (float)(time_batch(measurement) - empty);
+            measurement->times[count] = (float)time_batch(measurement);
         }
         if (clock_monotonic_ns() - start_ns < LEAST_NS)
             continue;
-        double before = sort_for_median(measurement->net, goal / 2);
-        double after = sort_for_median(measurement->net + goal / 2, goal / 2);
+        double before = sort_for_median(measurement->times, goal / 2);
+        double after = sort_for_median(measurement->times + goal / 2, goal / 2);
         measurement->is_settled =
             __builtin_fabs(after - before) <= MAX(settled_share * after, settled_ns);
     }
@@ -160,16 +160,16 @@ static uint64_t picoseconds(double ns)
 static double record(struct measurement *measurement, uint32_t region, double first_ns)
 {
     size_t count = measurement->batch_count;
-    const float *net = measurement->net;
-    double median = sort_for_median(measurement->net, count);
+    const float *times = measurement->times;
     double empty = sort_for_median(measurement->empty, count);
-    double spread = (quantile(net, count, 0.75) - quantile(net, count, 0.25)) / 2;
+    double median = sort_for_median(measurement->times, count) - empty;
+    double spread = (quantile(times, count, 0.75) - quantile(times, count, 0.25)) / 2;
     struct heap_totals heap = heap_thread_totals();
     struct thread *thread = thread_enter();
     if (thread) {
         WRITE_RECORD(&thread->writer, DUMP_MEASUREMENT, region, measurement->calls,
-                     measurement->is_settled, picoseconds(first_ns), picoseconds(net[0]),
-                     picoseconds(median), picoseconds(quantile(net, count, 0.99)),
+                     measurement->is_settled, picoseconds(first_ns), picoseconds(times[0] - empty),
+                     picoseconds(median), picoseconds(quantile(times, count, 0.99) - empty),
                      picoseconds(spread), picoseconds(empty), heap.count - measurement->heap.count,
                      heap.bytes - measurement->heap.bytes);
         thread_leave(thread);

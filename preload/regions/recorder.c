@@ -74,7 +74,7 @@ static void start(struct thread *thread)
     for (uint32_t level = recorder->bottom; level != recorder->top; level++) {
         struct open_region *open = recorder_open(recorder, level);
         open->is_timed = false;
-        region_tree_record(&recorder->tree, open->link->to);
+        region_tree_record(&recorder->tree, open->step.to);
     }
 }
 
@@ -84,7 +84,7 @@ static void begin_thread(struct thread *thread)
     struct recorder *recorder = recorder_current;
     if (!recorder)
         return;
-    recorder_move(recorder, thread, recorder->current);
+    recorder_move(recorder, thread, recorder->current, recorder->current->id);
     if (recorder->counters)
         thread_counters_open(recorder->counters, thread);
 }

@@ -16,7 +16,7 @@ enum {
 
 /* A region that has begun, and the running totals at that moment. */
 struct open_region {
-    const struct region_link *link;
+    struct region_step step;
     uint64_t start;
     uint64_t ended;
     struct heap_totals heap;
@@ -51,10 +51,10 @@ static ALWAYS_INLINE struct open_region *recorder_open(struct recorder *recorder
 
 /* Makes a node the one that the thread's samples carry. */
 static ALWAYS_INLINE void recorder_move(struct recorder *recorder, struct thread *thread,
-                                        struct region_node *node)
+                                        struct region_node *node, uint32_t id)
 {
     recorder->current = node;
-    writer_set_context(&thread->writer, thread->number, node->id, 0);
+    writer_set_context(&thread->writer, thread->number, id, 0);
 }
 
 #endif

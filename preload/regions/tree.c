@@ -1,5 +1,8 @@
 #include "preload/regions/tree.h"
 
+#include <link.h>
+#include <sys/auxv.h>
+
 #include "preload/core/memory.h"
 #include "preload/dump/writer.h"
 #include "preload/events/counters.h"
@@ -82,6 +85,7 @@ void region_tree_init(struct region_tree *tree)
 void region_tree_forget_tallies(struct region_tree *tree)
 {
     tree->space = (struct live_space){0};
+    memset(tree->cache, 0, sizeof tree->cache);
     for (struct region_node *node = tree->newest; node; node = node->older) {
         node->tally = NULL;
         node->rows = NULL;
@@ -95,6 +99,33 @@ const struct region_link *region_tree_find(struct region_tree *tree, const struc
         if (link->from == from && region_names_match(link->name, name))
             return link;
     return NULL;
+}
+
+/* A library's constants do not count, since it may be unloaded. */
+static bool is_constant_of_program(const char *text)
+{
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+    size_t count = getauxval(AT_PHNUM);
+    if (!count || segments->p_type != PT_PHDR)
+        return false;
+    uintptr_t address = (uintptr_t)text - ((uintptr_t)segments - segments->p_vaddr);
+    for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
+            return !(segment->p_flags & PF_W);
+    return false;
+}
+
+struct region_step region_step_of(const struct region_link *link, const char *name)
+{
+    return (struct region_step){
+        .from = link->from,
+        .literal = is_constant_of_program(name) ? name : NULL,
+        .name = link->name,
+        .to = link->to,
+        .tally = link->to->tally,
+        .id = link->to->id,
+        .is_recursive = link->is_recursive,
+    };
 }
 
 bool region_node_is_within(const struct region_node *node, const char *name)

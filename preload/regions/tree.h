@@ -36,6 +36,17 @@ struct region_link {
     struct region_link *next;
 };
 
+/* A link with what the marks need of it, so that they wait for no chain of loads. */
+struct region_step {
+    const struct region_node *from;
+    const char *literal; /* the program's own copy of the name, if that cannot change; or NULL */
+    const char *name;
+    struct region_node *to;
+    struct dump_region *tally;
+    uint32_t id;
+    bool is_recursive;
+};
+
 /* Starts as all zero, and then needs region_tree_init(). */
 struct region_tree {
     struct region_node root;
@@ -47,7 +58,7 @@ struct region_tree {
     size_t spare_size;
     size_t link_count;
     /* By the name's address, which is only a hint: a program may reuse its buffer. */
-    const struct region_link *cache[1 << REGION_CACHE_BITS];
+    struct region_step cache[1 << REGION_CACHE_BITS];
     struct region_link *buckets[REGION_BUCKETS];
 };
 
@@ -61,7 +72,16 @@ static ALWAYS_INLINE bool region_names_match(const char *one, const char *other)
     return strncmp(one, other, DUMP_MAX_REGION_NAME) == 0;
 }
 
-static ALWAYS_INLINE const struct region_link **
+static ALWAYS_INLINE bool region_step_has_name(const struct region_step *step, const char *name)
+{
+    return LIKELY(name == step->literal) || name == step->name ||
+           region_names_match(step->name, name);
+}
+
+/* `name` is as the program gave it. */
+struct region_step region_step_of(const struct region_link *link, const char *name);
+
+static ALWAYS_INLINE struct region_step *
 region_tree_hint(struct region_tree *tree, const struct region_node *from, const char *name)
 {
     uint64_t hash = ((uintptr_t)name ^ (uintptr_t)from << 7) * 0x9e3779b97f4a7c15;

@@ -1,4 +1,4 @@
-/* The exact number and bytes of each thread's allocations, which the heap's fast path keeps. */
+/* Each thread's exact allocations and bytes, which the heap's fast path keeps in any mode. */
 #include "preload/sources/heap.h"
 #include "preload/sources/source.h"
 
@@ -7,9 +7,11 @@ struct allocated_state {
     struct heap_totals written;
 };
 
-static bool is_wanted(void)
+static void start(struct thread *thread)
 {
-    return process_has_mode(DUMP_MODE_HEAP);
+    (void)thread;
+    if (!heap_hooks_come_first())
+        dump_header->flags |= DUMP_ALLOCATOR_UNSEEN;
 }
 
 static void begin_thread(struct thread *thread)
@@ -35,8 +37,8 @@ static void flush_thread(struct thread *self, struct thread *thread)
 }
 
 const struct source allocated_source = {
-    .is_wanted = is_wanted,
     .thread_state_size = sizeof(struct allocated_state),
+    .start = start,
     .begin_thread = begin_thread,
     .flush_thread = flush_thread,
 };

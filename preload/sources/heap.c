@@ -53,7 +53,7 @@ static struct address_range libc_range(void)
     return modules_range_of(gnu_get_libc_version());
 }
 
-static bool hooks_come_first(void)
+bool heap_hooks_come_first(void)
 {
     return modules_is_own_code((uintptr_t)next_find_first("malloc"));
 }
@@ -71,8 +71,6 @@ static void start(struct thread *thread)
     heap.is_exact = period == 0;
     dump_header->heap_period = period;
     dump_header->heap_always = heap.always;
-    if (!hooks_come_first())
-        dump_header->flags |= DUMP_ALLOCATOR_UNSEEN;
     if (process.is_forked)
         return;
     if (!address_range_holds(libc_range(), heap_allocator_address()))
@@ -133,7 +131,8 @@ static bool is_sampled(struct thread *thread, size_t size)
  */
 static bool may_start_from(uintptr_t caller)
 {
-    return hooks_come_first() && !address_range_holds(libc_range(), caller) && getauxval(AT_BASE) &&
+    return heap_hooks_come_first() && !address_range_holds(libc_range(), caller) &&
+           getauxval(AT_BASE) &&
            !address_range_holds(modules_range_of((const void *)getauxval(AT_BASE)), caller) &&
            !address_range_holds(modules_range_of((const void *)heap_allocator_address()), caller) &&
            modules_range_of((const void *)caller).end;

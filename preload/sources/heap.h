@@ -71,6 +71,9 @@ uintptr_t heap_allocator_address(void);
 /* The process is about to fork. */
 void heap_forking(void);
 
+/* False if the program has a malloc of its own, ahead of the hooks. */
+bool heap_hooks_come_first(void);
+
 /* Whether code belongs to an allocator other than libc's. */
 bool heap_is_allocator_code(uintptr_t address);
 

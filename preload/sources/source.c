@@ -81,9 +81,10 @@ uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt)
     if (!interrupt->is_walked) {
         struct unwind_registers registers;
         unwind_registers_from_context(interrupt->context, &registers);
-        interrupt->stack = stack_of_registers(thread, &registers, &interrupt->flags);
-        uintptr_t pc = registers.value[UNWIND_PC];
-        if (modules_is_own_code(pc) || calls_break_at(pc))
+        /* A breakpoint's cost gets no stack, so that it stays out of the cost of a call. */
+        bool is_trap = calls_break_at(registers.value[UNWIND_PC]);
+        interrupt->stack = is_trap ? 0 : stack_of_registers(thread, &registers, &interrupt->flags);
+        if (is_trap || modules_is_own_code(registers.value[UNWIND_PC]))
             interrupt->flags |= DUMP_SAMPLE_PROFILER;
         interrupt->is_walked = true;
     }

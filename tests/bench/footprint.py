@@ -133,6 +133,7 @@ def regions(setup: Setup, targets: Targets) -> None:
     print_head("A begin and end pair", "What", "Time")
     print_row("Without the library", f"{run(work).figures()['pair_ns']:.1f} ns")
     print_row("With the library", f"{figures['pair_ns']:.1f} ns")
-    print_row("Two reads of the clock", f"{figures['clocks_ns']:.1f} ns")
+    print_row("Its two reads of the clock", f"{figures['clocks_ns']:.1f} ns")
+    print_row("The same without their fences", f"{figures['unordered_ns']:.1f} ns")
     targets.at_most("A begin and end pair, beyond its two clock reads",
                     figures["pair_ns"] - figures["clocks_ns"], 20, " ns")

@@ -25,6 +25,15 @@ static NOINLINE void read_clock_pairs(void)
     }
 }
 
+/* As the marks read it. Without the fences, earlier work would be counted in a region. */
+static NOINLINE void read_ordered_clock_pairs(void)
+{
+    for (int i = 0; i < 2 * PAIRS; i++) {
+        __builtin_ia32_lfence();
+        KEEP(__builtin_ia32_rdtsc());
+    }
+}
+
 static double ns_each(void (*pairs)(void))
 {
     int64_t start = thread_cpu_ns();
@@ -36,10 +45,12 @@ int main(void)
 {
     double marks = INFINITY;
     double clocks = INFINITY;
+    double unordered = INFINITY;
     for (int round = 0; round < ROUNDS; round++) {
         marks = fmin(marks, ns_each(mark_pairs));
-        clocks = fmin(clocks, ns_each(read_clock_pairs));
+        clocks = fmin(clocks, ns_each(read_ordered_clock_pairs));
+        unordered = fmin(unordered, ns_each(read_clock_pairs));
     }
-    printf("pair_ns %.1f\nclocks_ns %.1f\n", marks, clocks);
+    printf("pair_ns %.1f\nclocks_ns %.1f\nunordered_ns %.1f\n", marks, clocks, unordered);
     return 0;
 }

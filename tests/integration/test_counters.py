@@ -83,20 +83,21 @@ def test_process_counts_events_on_all_threads(busy, record):
 
 
 @pytest.mark.analyzer
-@pytest.mark.parametrize("event", ["page-faults@50", "minor-faults"])
-def test_event_samples_stacks(event, busy, record):
+@pytest.mark.parametrize("event, period", [("page-faults@50", 50), ("minor-faults", 101)])
+def test_event_samples_stacks(event, period, busy, record):
     need_event("page-faults")
     recording = record(busy, "faults", EVENT=event)
     report, functions = recording.report("event"), recording.functions("event")
     assert report["total"] == pytest.approx(40000, rel=0.02)
+    assert report["samples"] == pytest.approx(40000 / period, rel=0.1)
     assert functions["on_main"]["total"] / report["total"] == pytest.approx(
         0.75, abs=share_tolerance(0.75, report["samples"]))
 
 
-def test_every_fault_can_be_sampled(record):
+def test_every_fault_can_be_sampled_by_two_sources(build, record):
     need_event("page-faults")
-    report = record("sh", "-c", "date; :", EVENT="page-faults@1").report("event")
-    assert report["samples"] > 20
+    recording = record(build("measuring/marks.c"), "pooled", EVENT="page-faults@1", FAULTS="exact")
+    assert recording.functions("event")["pooled"]["total_samples"] > 900
 
 
 def test_clock_event_samples_time(busy, record):
@@ -141,12 +142,10 @@ def test_stat_repeats_and_counts_allocations(busy, stat):
     assert (rows["cycles"]["value"] or 0) > 0 or rows["cycles"]["note"]
 
 
-@pytest.mark.parametrize("how, kinds", [
-    ("user", {"computing"}), ("kernel", {"kernel"}), ("sleep", {"blocked"})])
-def test_stat_names_the_kind_of_problem(how, kinds, busy, stat):
-    report = stat("--", busy, how)
-    # One chain of multiplications may well finish few instructions a cycle.
-    assert report["kind"] in kinds or (how == "user" and figures(report)["ipc"]["value"] < 0.5)
+@pytest.mark.parametrize("how, kind", [
+    ("user", "computing"), ("kernel", "kernel"), ("sleep", "blocked")])
+def test_stat_names_the_kind_of_problem(how, kind, busy, stat):
+    assert stat("--", busy, how)["kind"] == kind
 
 
 def test_stat_ends_as_the_program_does(busy, stat):

@@ -1,5 +1,8 @@
 """profinj.h, the regions that it marks, and profinj_measure."""
 
+import json
+import random
+import re
 import signal
 import statistics
 import sys
@@ -227,3 +230,20 @@ def test_a_run_without_regions_says_so(record):
     recording = record("true")
     assert recording.json("regions")["rows"] == []
     assert "PROFINJ_BEGIN" in profinj("regions", recording.path).stderr
+
+
+@pytest.mark.analyzer
+def test_damaged_tallies_never_crash_a_command(marks, tmp_path):
+    recording = marks("forks", COUNTERS="page-faults", CALLS="repeat,absent")
+    original = recording.dumps()[0].read_bytes()
+    chunks = [match.start() - 16 for match in re.finditer(b"\xff{4}\0{12}[\x10-\x13]", original)]
+    assert chunks
+    chance = random.Random(1)
+    for _ in range(15):
+        damaged = bytearray(original)
+        for start in chunks * 12:
+            damaged[start + chance.randrange(32, 1500)] = chance.choice((0, 1, 2, 128, 255))
+        (tmp_path / "damaged.profinj").write_bytes(damaged)
+        for command in (["regions", "--tree"], ["stat"]):
+            output = profinj(*command, "-f", "json", tmp_path / "damaged.profinj").stdout
+            assert "rows" in json.loads(output)

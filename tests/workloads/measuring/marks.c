@@ -53,7 +53,12 @@ static void timed(void)
         printf("%s_median_ns %ld\n%s_p99_ns %ld\n", prefix, ns[500], prefix, ns[990]);
         printf("%s_total_ns %ld\n", prefix, total);
     }
-    repeat("empty", 100000);
+    for (int i = 0; i < 100000; i++) {
+        /* Still under way when the region begins, and no part of it. */
+        double value = 3;
+        __asm__ volatile(".rept 30; sqrtsd %0, %0; .endr" : "+x"(value));
+        repeat("empty", 1);
+    }
 }
 
 static NOINLINE void build_table(void)
