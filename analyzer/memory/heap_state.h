@@ -11,6 +11,14 @@ enum heap_phase {
     HEAP_AFTER_WINDOW,
 };
 
+/* The site that a stack last allocated for. */
+struct recent_site {
+    uint32_t id; /* 1 + its index, or 0 */
+    uint32_t thread;
+    uint32_t region;
+    uint32_t flags;
+};
+
 /* All that starts afresh with each process. */
 struct heap_process {
     struct profile_process *process;
@@ -22,6 +30,7 @@ struct heap_process {
     size_t site_count;
     size_t site_capacity;
     struct id_map site_ids;
+    struct recent_site *recent_sites; /* by stack */
 
     enum heap_phase phase;
     uint64_t phase_end_ns;
@@ -39,9 +48,6 @@ struct heap {
     struct heap_process now;
 };
 
-/* Returns the index of a site, which is made if need be. */
-uint32_t heap_site_of(struct heap *heap, const struct origin *origin);
-
 static inline void heap_announce_begin(const struct heap *heap, const struct block *block)
 {
     for (size_t i = 0; i < heap->listener_count; i++)
@@ -55,6 +61,15 @@ static inline void heap_announce_end(const struct heap *heap, const struct block
     for (size_t i = 0; i < heap->listener_count; i++)
         heap->listeners[i].end(heap->listeners[i].state, block, time_ns);
 }
+
+/* heap_blocks.c */
+const struct record *heap_take_records(void *state, const struct record *first,
+                                       const struct record *end);
+void heap_record(void *state, const struct record *record);
+void heap_pass_time(struct heap *heap, uint64_t time_ns);
+void heap_forget_recent_sites(struct heap_process *now);
+/* Returns the index of a site, which is made if need be. */
+uint32_t heap_site_of(struct heap *heap, const struct origin *origin);
 
 /* heap_mappings.c */
 void heap_mappings_record(struct heap *heap, const struct record *record);

@@ -5,6 +5,7 @@ analyzer_sources += files(
   'fault_pairs.c',
   'frames.c',
   'heap.c',
+  'heap_blocks.c',
   'heap_mappings.c',
   'heap_metrics.c',
   'histogram.c',
