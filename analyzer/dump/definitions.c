@@ -1,13 +1,9 @@
 /* Collects a dump's definitions from its chunks, and builds its threads and notes. */
-#include <obstack.h>
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/reader.h"
 #include "analyzer/dump/scan.h"
-
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
 
 enum family {
     FAMILY_STACKS,
@@ -39,18 +35,34 @@ static enum family family_of(unsigned kind)
 }
 
 /* Stacks and threads are strewn over the whole file: going back to them would map all of it. */
-static struct cursor keep_fields(const struct scan *scan, struct obstack *copies)
+static bool is_copied(enum family family)
 {
-    enum family family = family_of(scan->kind);
-    if (family != FAMILY_STACKS && family != FAMILY_THREADS)
-        return scan->fields;
-    size_t size = cursor_left(&scan->fields);
-    const uint8_t *copy = obstack_copy(copies, scan->fields.next, size);
-    return (struct cursor){copy, copy + size, false};
+    return family == FAMILY_STACKS || family == FAMILY_THREADS;
 }
 
-static void collect(struct dump *dump, struct obstack *copies,
-                    struct definition_list lists[FAMILY_COUNT])
+static void list_add(struct dump *dump, struct definition_list *list, const struct scan *scan)
+{
+    *ARRAY_PUSH(list->items, list->count, list->capacity) = (struct dump_definition){
+        scan->kind, dump_time_ns(dump, scan->tick), scan->fields, scan->fields.next - dump->bytes};
+    if (!is_copied(family_of(scan->kind)))
+        return;
+    size_t size = cursor_left(&scan->fields);
+    list->copies = array_reserve(list->copies, 1, list->copied + size, &list->copy_capacity);
+    memcpy(list->copies + list->copied, scan->fields.next, size);
+    list->copied += size;
+}
+
+static void list_use_copies(struct definition_list *list)
+{
+    const uint8_t *next = list->copies;
+    for (size_t i = 0; list->copies && i < list->count; i++) {
+        struct cursor *fields = &list->items[i].fields;
+        *fields = (struct cursor){next, next + cursor_left(fields), false};
+        next = fields->end;
+    }
+}
+
+static void collect(struct dump *dump, struct definition_list lists[FAMILY_COUNT])
 {
     for (size_t i = 0; i < dump->span_count; i++) {
         const struct dump_span *span = &dump->spans[i];
@@ -58,14 +70,12 @@ static void collect(struct dump *dump, struct obstack *copies,
             continue;
         dump_pass_chunk(dump, span);
         for (struct scan scan = scan_begin(dump, span); scan_next(&scan, dump);) {
-            if (scan.kind >= DUMP_FIRST_EVENT)
-                continue;
-            struct definition_list *list = &lists[family_of(scan.kind)];
-            *ARRAY_PUSH(list->items, list->count, list->capacity) = (struct dump_definition){
-                scan.kind, dump_time_ns(dump, scan.tick), keep_fields(&scan, copies),
-                scan.fields.next - dump->bytes};
+            if (scan.kind < DUMP_FIRST_EVENT)
+                list_add(dump, &lists[family_of(scan.kind)], &scan);
         }
     }
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        list_use_copies(&lists[family]);
 }
 
 static int compare_by_time(const void *left, const void *right)
@@ -172,9 +182,7 @@ static void build_threads(struct dump *dump, const struct definition_list *recor
 void dump_read_definitions(struct dump *dump)
 {
     struct definition_list lists[FAMILY_COUNT] = {0};
-    struct obstack copies;
-    obstack_init(&copies);
-    collect(dump, &copies, lists);
+    collect(dump, lists);
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
         if (family != FAMILY_STACKS && lists[family].count)
             qsort(lists[family].items, lists[family].count, sizeof(struct dump_definition),
@@ -186,7 +194,8 @@ void dump_read_definitions(struct dump *dump)
     build_notes(dump, &lists[FAMILY_NOTES]);
     dump->definitions = lists[FAMILY_OTHERS].items;
     dump->definition_count = lists[FAMILY_OTHERS].count;
-    for (enum family family = 0; family < FAMILY_OTHERS; family++)
+    for (enum family family = 0; family < FAMILY_OTHERS; family++) {
         free(lists[family].items);
-    obstack_free(&copies, NULL);
+        free(lists[family].copies);
+    }
 }

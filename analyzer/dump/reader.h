@@ -17,6 +17,9 @@ struct definition_list {
     struct dump_definition *items;
     size_t count;
     size_t capacity;
+    uint8_t *copies; /* of the fields, where they do not stay in the file */
+    size_t copied;
+    size_t copy_capacity;
 };
 
 /* From the records of the three module kinds, in time order. */

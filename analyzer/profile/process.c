@@ -72,13 +72,15 @@ static void add_modules(struct profile *profile, struct profile_process *process
 static void add_threads(struct profile *profile, const struct profile_process *process)
 {
     const struct dump *dump = process->dump;
+    /* The thread that samples in wall mode is none of the program's. */
+    const char *unknown = dump->header.modes & DUMP_MODE_WALL ? "[profiler]" : "[unknown thread]";
     for (size_t i = 0; i < dump->thread_count; i++) {
         const struct dump_thread *facts = &dump->threads[i];
         struct profile_thread *thread =
             ARRAY_PUSH(profile->threads, profile->thread_count, profile->loader->thread_capacity);
         *thread = (struct profile_thread){
             .facts = facts,
-            .name = i ? process->name : "[unknown thread]",
+            .name = i ? process->name : unknown,
             .process = process - profile->processes,
             .creator = process->first_thread + (facts->creator ? facts->creator : i),
             .is_main = i && facts->tid == dump->header.pid,

@@ -5,6 +5,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/diagnose/diagnose.h"
+#include "analyzer/profile/trust.h"
 #include "analyzer/report/row_keys.h"
 #include "analyzer/report/row_table.h"
 
@@ -37,11 +38,34 @@ void overview_prepare(struct query *query)
     diagnose_prepare(query);
 }
 
+/* Explains an elapsed time that neither the CPU time nor any waiting accounts for. */
+static void print_load(const struct profile *profile, FILE *out)
+{
+    double runnable = trust_coverage(profile).runnable;
+    if (runnable > (double)profile->totals.elapsed_ns / 4)
+        terminal_print_line(out, STYLE_PLAIN,
+                            "Load    %s of waiting for a CPU: the machine was busy",
+                            readable_ns(runnable).text);
+}
+
+static void print_heap(const struct profile *profile, FILE *out)
+{
+    uint64_t period = profile_first_process(profile)->dump->header.heap_period;
+    if (period && profile->series[METRIC_ALLOC].count == 0)
+        terminal_print_line(out, STYLE_PLAIN,
+                            "Heap    no samples, at one for each %s; PROFINJ_HEAP=exact counts all",
+                            readable_bytes((double)period).text);
+    else
+        terminal_print_line(out, STYLE_PLAIN, "Heap    %s in %s allocations; peak %s",
+                            metric_readable_total(profile, METRIC_ALLOC).text,
+                            metric_readable_total(profile, METRIC_ALLOCS).text,
+                            metric_readable_total(profile, METRIC_PEAK).text);
+}
+
 static void print_totals(const struct profile *profile, FILE *out)
 {
     const struct profile_totals *totals = &profile->totals;
     const struct usage *usage = &totals->usage;
-    uint64_t heap_period = profile_first_process(profile)->dump->header.heap_period;
     terminal_print_line(out, STYLE_BOLD, "%s", profile_first_process(profile)->command);
     terminal_print_line(
         out, STYLE_PLAIN, "Time    %s elapsed, %s user, %s kernel; %zu thread%s in %zu process%s",
@@ -49,16 +73,9 @@ static void print_totals(const struct profile *profile, FILE *out)
         readable_ns((double)usage->kernel_ns).text, totals->thread_count,
         totals->thread_count == 1 ? "" : "s", totals->process_count,
         totals->process_count == 1 ? "" : "es");
-    if (profile->gathered & METRIC_BIT(METRIC_ALLOC) && !profile->series[METRIC_ALLOC].count &&
-        heap_period)
-        terminal_print_line(out, STYLE_PLAIN,
-                            "Heap    no samples, at one for each %s; PROFINJ_HEAP=exact counts all",
-                            readable_bytes((double)heap_period).text);
-    else if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
-        terminal_print_line(out, STYLE_PLAIN, "Heap    %s in %s allocations; peak %s",
-                            metric_readable_total(profile, METRIC_ALLOC).text,
-                            metric_readable_total(profile, METRIC_ALLOCS).text,
-                            metric_readable_total(profile, METRIC_PEAK).text);
+    print_load(profile, out);
+    if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
+        print_heap(profile, out);
     terminal_print_line(
         out, STYLE_PLAIN, "Memory  %s page faults, %s of them major; peak resident %s",
         readable_count((double)usage_faults(usage)).text,
@@ -112,7 +129,7 @@ static void add_section_columns(struct table *table)
     table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
     table_add_column(table, NULL, "Self", COLUMN_REAL);
     table_add_column(table, NULL, "Function", COLUMN_TEXT);
-    table_add_column(table, NULL, "State", COLUMN_LABEL)->optional = true;
+    table_add_column(table, NULL, "State", COLUMN_PROSE)->optional = true;
     table_add_column(table, NULL, "", COLUMN_LABEL);
     table_add_column(table, NULL, "Share", COLUMN_SHARE)->heat = true;
     table_add_column(table, NULL, "Line", COLUMN_PATH);

@@ -44,9 +44,9 @@ static const struct {
     [FIELD_REGION] = {{"region", "Region", .type = COLUMN_TEXT}, KEY(BY_REGION), KEY(BY_REGION)},
     [FIELD_LINE_PLACE] = {{NULL, "Line", .type = COLUMN_PATH}, KEY(BY_LINE), 0},
     [FIELD_FUNCTION] = {{"function", "Function", .type = COLUMN_TEXT}, CODE_KEYS, CODE_KEYS},
-    [FIELD_FUNCTION_PLACE] = {{NULL, "Where", COLUMN_PATH, .optional = true}, KEY(BY_FUNCTION), 0},
-    [FIELD_MODULE] = {{"module", "Module", COLUMN_TEXT, .optional = true},
-                      KEY(BY_MODULE) | CODE_KEYS,
+    [FIELD_FUNCTION_PLACE] = {{NULL, "Where", .type = COLUMN_PATH}, KEY(BY_FUNCTION), 0},
+    [FIELD_MODULE] = {{"module", "Module", .type = COLUMN_TEXT},
+                      KEY(BY_MODULE),
                       CODE_KEYS | KEY(BY_FILE) | KEY(BY_MODULE)},
     [FIELD_FILE] = {{"file", "File", .type = COLUMN_PATH}, KEY(BY_FILE), CODE_KEYS | KEY(BY_FILE)},
     [FIELD_LINE] = {{"line", NULL, .type = COLUMN_ID}, 0, CODE_KEYS},
@@ -66,7 +66,7 @@ void row_keys_add_columns(struct table *table, enum row_key by, enum format form
         const struct column *column = &fields[field].column;
         if (is_shown(field, by, format))
             table_add_column(table, column->key, column->title, column->type)->optional =
-                column->optional && by != BY_MODULE;
+                column->optional;
     }
 }
 
@@ -117,8 +117,10 @@ static void add_code_cell(struct table *table, const struct profile *profile, en
     } else if (field == FIELD_FILE) {
         table_add_text(table, label && by == BY_FILE ? label : row->file);
     } else if (field != FIELD_FUNCTION) {
-        AUTO_FREE char *place = row->file ? row_place(row) : NULL;
-        table_add_text(table, place);
+        /* A system library's name says more than that of its source file. */
+        AUTO_FREE char *place = row_place(row);
+        table_add_text(table,
+                       by == BY_FUNCTION && module && row->module->is_system ? module : place);
     } else if (row->function && is_text) {
         table_add_text(table, symbols_short_name(profile->symbols, row->function));
     } else {

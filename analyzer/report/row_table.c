@@ -170,7 +170,8 @@ static void add_text_columns(struct table *table, const struct row_report *repor
         table_add_column(table, NULL, "Total%", COLUMN_SHARE);
         table_add_column(table, NULL, "Total", type)->optional = true;
     }
-    table_add_column(table, NULL, "Samples", COLUMN_COUNT)->optional = true;
+    table_add_column(table, NULL, "Samples", COLUMN_COUNT)->optional =
+        report->metric == METRIC_WALL || has_calls(report) || has_ranks(report);
     if (has_calls(report)) {
         table_add_column(table, NULL, "Calls", COLUMN_COUNT);
         table_add_column(table, NULL, "Per call", type == COLUMN_COUNT ? COLUMN_REAL : type);
