@@ -19,6 +19,7 @@ enum {
     LARGEST_COUNT = 1 << 28,
     REX_BASE = 1,
     REX_INDEX = 2,
+    REX_TARGET = 4,
     REX_WIDE = 8,
 };
 
@@ -31,12 +32,11 @@ static bool reads_integer(const uint8_t *opcode)
            *opcode == 0x3b || *opcode == 0x39 || *opcode == 0x69;
 }
 
-static uint64_t register_value(const struct unwind_registers *registers, unsigned number,
-                               bool is_extended)
+static unsigned register_number(unsigned number, bool is_extended)
 {
     static const uint8_t low[] = {UNWIND_RAX, UNWIND_RCX, UNWIND_RDX, UNWIND_RBX,
                                   UNWIND_SP,  UNWIND_RBP, UNWIND_RSI, UNWIND_RDI};
-    return registers->value[is_extended ? UNWIND_R8 + number : low[number]];
+    return is_extended ? UNWIND_R8 + number : low[number];
 }
 
 /* `position` is the address of the ModRM byte in the program. Returns 0 for a register. */
@@ -52,7 +52,7 @@ static uintptr_t operand_address(const struct unwind_registers *registers, uint8
     if (has_sib) {
         unsigned index = modrm[1] >> 3 & 7;
         if (index != 4 || (rex & REX_INDEX))
-            address = register_value(registers, index, rex & REX_INDEX) << (modrm[1] >> 6);
+            address = registers->value[register_number(index, rex & REX_INDEX)] << (modrm[1] >> 6);
         base = modrm[1] & 7;
     }
     const uint8_t *displacement = modrm + 1 + has_sib;
@@ -60,7 +60,7 @@ static uintptr_t operand_address(const struct unwind_registers *registers, uint8
     __builtin_memcpy(&wide, displacement, sizeof(wide));
     if (mode == 0 && base == 5)
         return (has_sib ? address : position + 1 + sizeof(wide)) + wide;
-    address += register_value(registers, base, rex & REX_BASE);
+    address += registers->value[register_number(base, rex & REX_BASE)];
     return address + (mode == 2 ? wide : mode == 1 ? (int8_t)*displacement : 0);
 }
 
@@ -93,12 +93,38 @@ static bool start_reading(struct reader *reader)
     return reader->pinned || SYSCALL(SYS_prctl, PR_GET_SECCOMP) == 0;
 }
 
-static bool is_listed(const struct dump_word *words, size_t count, uintptr_t address)
+struct scan {
+    struct reader reader;
+    struct dump_word *words;
+    size_t count;
+    int reads;
+};
+
+static const struct dump_word *find_word(struct scan *scan, uintptr_t address, size_t size)
 {
-    for (size_t i = 0; i < count; i++)
-        if (words[i].address == address)
-            return true;
-    return false;
+    for (size_t i = 0; i < scan->count; i++)
+        if (scan->words[i].address == address)
+            return &scan->words[i];
+    if (address < LOWEST_DATA || address % size || scan->count == DUMP_MAX_WORDS ||
+        scan->reads++ >= MAX_READS ||
+        !read_word(&scan->reader, address, size, &scan->words[scan->count]))
+        return NULL;
+    return &scan->words[scan->count++];
+}
+
+/* With `runs`, a pointer that is loaded goes into its register, as it is about to. */
+static void try_opcode(struct scan *scan, struct unwind_registers *registers, const uint8_t *opcode,
+                       uintptr_t position, bool runs)
+{
+    if (!reads_integer(opcode))
+        return;
+    uint8_t prefix = opcode[-1] == 0x0f ? opcode[-2] : opcode[-1];
+    uint8_t rex = (prefix & 0xf0) == 0x40 ? prefix : 0;
+    size_t size = (rex & REX_WIDE) && *opcode != 0x63 ? 8 : 4;
+    const struct dump_word *word =
+        find_word(scan, operand_address(registers, rex, opcode + 1, position + 1), size);
+    if (word && runs && *opcode == 0x8b && size == 8)
+        registers->value[register_number(opcode[1] >> 3 & 7, rex & REX_TARGET)] = word->value;
 }
 
 size_t operands_read(const struct unwind_registers *registers,
@@ -106,24 +132,16 @@ size_t operands_read(const struct unwind_registers *registers,
 {
     uint8_t code[2 * (REACH + MARGIN)];
     uintptr_t pc = registers->value[UNWIND_PC];
-    struct reader reader;
-    if (!start_reading(&reader) ||
-        reader_copy(&reader, pc - REACH - MARGIN, sizeof(code), code) != sizeof(code))
+    struct scan scan = {.words = words};
+    if (!start_reading(&scan.reader) ||
+        reader_copy(&scan.reader, pc - REACH - MARGIN, sizeof(code), code) != sizeof(code))
         return 0;
-    size_t count = 0;
-    for (int step = 0, reads = 0; step < 2 * REACH && reads < MAX_READS; step++) {
-        int offset = step % 2 ? -1 - step / 2 : step / 2;
-        const uint8_t *opcode = &code[REACH + MARGIN + offset];
-        if (count == DUMP_MAX_WORDS || !reads_integer(opcode))
-            continue;
-        uint8_t prefix = opcode[-1] == 0x0f ? opcode[-2] : opcode[-1];
-        uint8_t rex = (prefix & 0xf0) == 0x40 ? prefix : 0;
-        size_t size = (rex & REX_WIDE) && *opcode != 0x63 ? 8 : 4;
-        uintptr_t address = operand_address(registers, rex, opcode + 1, pc + offset + 1);
-        if (address < LOWEST_DATA || address % size || is_listed(words, count, address))
-            continue;
-        reads++;
-        count += read_word(&reader, address, size, &words[count]);
+    const uint8_t *middle = &code[REACH + MARGIN];
+    struct unwind_registers now = *registers;
+    struct unwind_registers ahead = *registers;
+    for (int distance = 0; distance < REACH; distance++) {
+        try_opcode(&scan, &now, middle - distance, pc - distance, false);
+        try_opcode(&scan, &ahead, middle + distance, pc + distance, true);
     }
-    return count;
+    return scan.count;
 }

@@ -8,6 +8,8 @@ enum {
     NODE_BYTES = 256,
     /* Nodes of one structure are in one area of the address space. */
     MAX_HOP_BITS = 36,
+    /* A short std::string points into itself. */
+    INLINE_TEXT_OFFSET = 16,
 };
 
 /* The terms that an address is made of. */
@@ -127,7 +129,7 @@ static bool is_in_node(uint64_t address, uint64_t node)
     return magnitude((int64_t)(address - node)) < NODE_BYTES;
 }
 
-/* The shortest link out of a node, or else into it. */
+/* The link that led into a node, or else the shortest out of it. */
 static uint64_t hop_by_pointers(const struct snapshot *snapshot, uint64_t node)
 {
     uint64_t out = 0;
@@ -139,10 +141,10 @@ static uint64_t hop_by_pointers(const struct snapshot *snapshot, uint64_t node)
                              : is_in_node(word->value, node) ? &in
                                                              : NULL;
         if (shortest && is_pointer_like((int64_t)word->value) && hop >> MAX_HOP_BITS == 0 &&
-            (!*shortest || hop < *shortest))
+            hop != INLINE_TEXT_OFFSET && (!*shortest || hop < *shortest))
             *shortest = hop;
     }
-    return out ? out : in;
+    return in ? in : out;
 }
 
 static void follow_link(struct scene *scene, struct scene_ref link, struct chain *chain)

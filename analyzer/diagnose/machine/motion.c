@@ -59,6 +59,13 @@ static struct motion amount(struct question *question, struct scene_ref term)
     struct motion motion = {.is_variable =
                                 scene_term(question->scene, term)->kind != TERM_CONSTANT};
     motion.is_known = scene_value(question->scene, term, &motion.bytes);
+    /* A size that a store may have changed is loaded again for the next iteration. */
+    const struct term *choice = scene_term(question->scene, term);
+    for (size_t i = 0; !motion.is_known && choice->kind == TERM_LOOP && i < choice->b; i++) {
+        struct scene_ref input = scene_input(question->scene, term, i);
+        motion.is_known = scene_term(question->scene, input)->kind == TERM_LOAD &&
+                          scene_value(question->scene, input, &motion.bytes);
+    }
     return motion;
 }
 
@@ -152,11 +159,9 @@ static struct motion measure_induction(struct question *question, struct scene_r
             continue;
         struct scene_ref next = scene_input(question->scene, ref, i);
         struct motion step = distance_from(question, next, ref.index);
-        /* It may trail another variable. If it feeds on itself, this runs out of depth. */
-        if (!step.is_known) {
+        /* It may trail a variable, or be loaded again. If it feeds on itself, depth runs out. */
+        if (!step.is_known)
             step = measure(question, next);
-            step.is_known &= step.bytes != 0;
-        }
         motion = either(motion, step);
     }
     return motion;

@@ -1,5 +1,5 @@
 /*
- * An instruction, reduced to what it does to whole numbers and addresses. Floating-point and vector
+ * An instruction, reduced to what it does to whole numbers and addresses. Floating-point
  * instructions keep only their memory access.
  */
 #ifndef PROFINJ_DIAGNOSE_MACHINE_OPERATION_H
@@ -7,7 +7,8 @@
 
 #include "analyzer/symbols/symbols.h"
 
-/* What can hold a value: the general registers in DWARF's order, the flags, and stack slots. */
+/* What can hold a value: the general registers in DWARF's order, the flags, stack slots, vectors.
+ */
 enum holder {
     HOLDER_RESULT = 0,
     HOLDER_SECOND_ARGUMENT = 4,
@@ -17,6 +18,7 @@ enum holder {
     REGISTER_COUNT = 16,
     HOLDER_FLAGS = REGISTER_COUNT, /* stands for the difference that was last compared */
     HOLDER_FIRST_SLOT,
+    HOLDER_FIRST_VECTOR = 95, /* stands for its first lane */
     HOLDER_NONE = 127,
     HOLDER_COUNT,
 };
@@ -65,7 +67,7 @@ struct memory_operand {
     uint8_t index;
     uint8_t scale;
     bool is_in_module; /* the displacement is an address of the module */
-    bool is_gather;    /* indexed by a vector, which samples do not record */
+    uint8_t lanes;     /* of a gather or a scatter, whose index is a vector; else 0 */
     bool is_written;
 };
 

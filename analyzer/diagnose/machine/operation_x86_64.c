@@ -1,5 +1,7 @@
 #include "analyzer/diagnose/machine/operation.h"
 
+#include <string.h>
+
 #include "analyzer/base/alloc.h"
 #include "analyzer/code/instruction.h"
 
@@ -12,6 +14,8 @@ static uint8_t holder_of(ZydisRegister name)
 {
     static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
     ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+    if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM31)
+        return HOLDER_FIRST_VECTOR + (whole - ZYDIS_REGISTER_ZMM0);
     if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
         return HOLDER_NONE;
     return dwarf_numbers[whole - ZYDIS_REGISTER_RAX];
@@ -37,6 +41,15 @@ static struct operand operand_of(const struct instruction *instruction, size_t p
     return (struct operand){holder == HOLDER_NONE ? OPERAND_UNKNOWN : OPERAND_HOLDER, holder, 0};
 }
 
+/* The indexes or the elements fill the vector, whichever are wider: "vgatherqps" has 8-byte ones.
+ */
+static uint8_t count_lanes(const struct instruction *instruction, const ZydisDecodedOperand *memory)
+{
+    const char *name = ZydisMnemonicGetString(instruction->decoded.mnemonic);
+    bool is_wide = strstr(name, "erq") || memory->size == 64;
+    return instruction->decoded.avx.vector_length / (is_wide ? 64 : 32);
+}
+
 static void note_memory(const struct instruction *instruction, const ZydisDecodedOperand *operand,
                         struct operation *operation)
 {
@@ -52,7 +65,7 @@ static void note_memory(const struct instruction *instruction, const ZydisDecode
         .index = holder_of(operand->mem.index),
         .scale = operand->mem.scale,
         .is_in_module = operand->mem.base == ZYDIS_REGISTER_RIP,
-        .is_gather = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB,
+        .lanes = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB ? count_lanes(instruction, operand) : 0,
         .is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
     };
     if (memory->is_in_module)
@@ -170,6 +183,51 @@ static void decode_arithmetic(const struct instruction *instruction, struct oper
     }
 }
 
+/* Vectors hold the indexes of gathers, and gcc spills to them. Returns false for any other use. */
+static bool decode_vector(const struct instruction *instruction, struct operation *operation)
+{
+    static const struct {
+        const char *name; /* without the "v" of AVX */
+        enum opcode opcode;
+        bool is_narrow;
+    } known[] = {
+        {"movq", OP_MOVE, false},        {"movd", OP_MOVE, true},
+        {"movdqa", OP_MOVE, false},      {"movdqa64", OP_MOVE, false},
+        {"pbroadcastq", OP_MOVE, false}, {"pbroadcastd", OP_MOVE, true},
+        {"pmovsxdq", OP_MOVE, true},     {"paddq", OP_ADD, false},
+        {"paddd", OP_ADD, true},         {"pmullq", OP_MULTIPLY, false},
+        {"pmulld", OP_MULTIPLY, true},
+    };
+    const char *name = ZydisMnemonicGetString(instruction->decoded.mnemonic);
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        if (strcmp(name + (name[0] == 'v'), known[i].name) != 0)
+            continue;
+        size_t last = instruction->decoded.operand_count_visible - 1;
+        operation->result = operand_of(instruction, 0);
+        operation->is_narrow = known[i].is_narrow;
+        compute(operation, known[i].opcode, operand_of(instruction, last),
+                operand_of(instruction, last - 1));
+        return true;
+    }
+    return false;
+}
+
+/* A vector's constants come from the module's read-only data. */
+static void read_constant(struct symbols *symbols, const struct module *module,
+                          struct operation *operation)
+{
+    int64_t value;
+    size_t size;
+    const uint8_t *bytes =
+        operation->memory.is_in_module && operation->a.kind == OPERAND_MEMORY
+            ? symbols_code(symbols, module, operation->memory.displacement, &size)
+            : NULL;
+    if (!bytes || size < sizeof(value))
+        return;
+    memcpy(&value, bytes, sizeof(value));
+    operation->a = constant(value);
+}
+
 static bool is_slow(ZydisMnemonic mnemonic)
 {
     static const ZydisMnemonic slow[] = {
@@ -238,6 +296,8 @@ void operation_decode(struct symbols *symbols, const struct module *module, uint
     operation->opcode = OP_OTHER;
     operation->is_slow = is_slow(mnemonic);
     note_effects(&instruction, operation);
-    if (!decode_flow(&instruction, operation))
+    if (decode_vector(&instruction, operation))
+        read_constant(symbols, module, operation);
+    else if (!decode_flow(&instruction, operation))
         decode_arithmetic(&instruction, operation);
 }

@@ -19,7 +19,7 @@ static uint8_t find_slot(const struct routine *routine, const struct memory_oper
 {
     if (memory->size == 0 || memory->index != HOLDER_NONE)
         return HOLDER_NONE;
-    for (size_t i = HOLDER_FIRST_SLOT; i < routine->holder_count; i++)
+    for (size_t i = HOLDER_FIRST_SLOT; i < routine->slot_end; i++)
         if (routine->slots[i].base == memory->base &&
             routine->slots[i].displacement == memory->displacement)
             return i;
@@ -30,17 +30,18 @@ static uint8_t find_slot(const struct routine *routine, const struct memory_oper
 static void collect_slots(struct routine *routine)
 {
     bool has_frame_pointer = false;
-    routine->holder_count = HOLDER_FIRST_SLOT;
-    for (size_t i = 0; i < routine->operation_count && routine->holder_count < HOLDER_NONE; i++) {
+    routine->slot_end = HOLDER_FIRST_SLOT;
+    for (size_t i = 0; i < routine->operation_count && routine->slot_end < HOLDER_FIRST_VECTOR;
+         i++) {
         const struct operation *operation = &routine->operations[i];
         const struct memory_operand *memory = &operation->memory;
         has_frame_pointer |= sets_frame_pointer(operation);
         bool is_in_frame =
             memory->base == HOLDER_STACK || (memory->base == HOLDER_FRAME && has_frame_pointer);
         if (operation->result.kind == OPERAND_MEMORY && operation->opcode != OP_OTHER &&
-            is_in_frame && memory->size >= 4 && memory->index == HOLDER_NONE &&
+            is_in_frame && memory->size >= 4 && memory->size <= 8 && memory->index == HOLDER_NONE &&
             find_slot(routine, memory) == HOLDER_NONE)
-            routine->slots[routine->holder_count++] =
+            routine->slots[routine->slot_end++] =
                 (struct stack_slot){memory->base, memory->displacement, memory->size};
     }
 }
@@ -57,6 +58,14 @@ static void use_slot(const struct routine *routine, struct operation *operation)
     if (operation->memory.is_written)
         operation->clobbers |= HOLDER_BIT(slot);
     operation->memory.size = 0;
+}
+
+/* Vectors are followed only in the few routines where they can lead to an address. */
+static bool takes_from_vector(const struct operation *operation)
+{
+    return operation->memory.lanes ||
+           (operation->result.kind == OPERAND_HOLDER && operation->result.holder < REGISTER_COUNT &&
+            operation->a.kind == OPERAND_HOLDER && operation->a.holder >= HOLDER_FIRST_VECTOR);
 }
 
 static void decode_ranges(struct routine *routine, struct symbols *symbols,
@@ -86,8 +95,12 @@ struct routine *routine_create(struct symbols *symbols, const struct module *mod
     routine->module = module;
     decode_ranges(routine, symbols, ranges, count);
     collect_slots(routine);
-    for (size_t i = 0; i < routine->operation_count; i++)
+    routine->holder_count = routine->slot_end;
+    for (size_t i = 0; i < routine->operation_count; i++) {
         use_slot(routine, &routine->operations[i]);
+        if (takes_from_vector(&routine->operations[i]))
+            routine->holder_count = HOLDER_NONE;
+    }
     routine_find_blocks(routine);
     routine_find_loops(routine);
     routine_find_terms(routine);

@@ -75,7 +75,8 @@ struct routine {
     struct operation *operations; /* by address */
     size_t operation_count;
     struct stack_slot slots[HOLDER_COUNT];
-    size_t holder_count;
+    size_t slot_end;
+    size_t holder_count; /* of those that are followed */
 
     struct basic_block *blocks;
     size_t block_count;

@@ -187,7 +187,7 @@ static void learn_innermost(struct scene *scene)
     const struct scene_frame *frame = &scene->frames[0];
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         learn(scene, (struct scene_ref){0, frame->held[i]}, snapshot->registers[i]);
-    for (size_t i = HOLDER_FIRST_SLOT; i < frame->routine->holder_count; i++) {
+    for (size_t i = HOLDER_FIRST_SLOT; i < frame->routine->slot_end; i++) {
         const struct stack_slot *slot = &frame->routine->slots[i];
         int64_t value;
         if (snapshot_read(snapshot, snapshot->registers[slot->base] + slot->displacement,

@@ -218,8 +218,11 @@ static bool measure_level(struct scene *scene, const struct loop_lengths *length
         return false;
     uint64_t bytes = join_pieces(&footprint);
     uint64_t times = sweep->motion.row.index ? 1 : find_unrolling(&footprint);
-    sweep->stride = sweep->motion.row.index ? 0 : footprint.step / times;
     sweep->used = bytes / times;
+    /* Each lane of a gather is a step of the source's loop. */
+    uint8_t lanes = scene_operation(scene, access)->memory.lanes;
+    times *= lanes ? lanes : 1;
+    sweep->stride = sweep->motion.row.index ? 0 : footprint.step / times;
     sweep->steps *= times;
     return true;
 }

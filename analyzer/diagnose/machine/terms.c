@@ -50,9 +50,8 @@ static uint32_t address_term(struct builder *builder, const struct memory_operan
         return add_term(builder,
                         (struct term){.kind = TERM_IN_MODULE, .constant = memory->displacement});
     uint32_t sum = memory->base == HOLDER_NONE ? 0 : builder->held[memory->base];
-    if (memory->index != HOLDER_NONE || memory->is_gather) {
-        uint32_t index =
-            memory->is_gather ? add_term(builder, (struct term){0}) : builder->held[memory->index];
+    if (memory->index != HOLDER_NONE) {
+        uint32_t index = builder->held[memory->index];
         if (memory->scale > 1)
             index = add_pair(builder, TERM_MULTIPLY, index, add_constant(builder, memory->scale));
         sum = sum ? add_pair(builder, TERM_ADD, sum, index) : index;
@@ -66,7 +65,7 @@ static uint32_t address_term(struct builder *builder, const struct memory_operan
 static uint32_t operand_term(struct builder *builder, const struct operation *operation,
                              struct operand operand)
 {
-    if (operand.kind == OPERAND_HOLDER)
+    if (operand.kind == OPERAND_HOLDER && operand.holder < builder->routine->holder_count)
         return builder->held[operand.holder];
     if (operand.kind == OPERAND_CONSTANT)
         return add_constant(builder, operand.constant);
@@ -123,11 +122,13 @@ static void run_operation(struct builder *builder, struct operation *operation)
     operation->first_assignment = builder->assignment_count;
     if (operation->memory.size)
         operation->access = address_term(builder, &operation->memory);
-    uint32_t target =
-        operation->result.kind == OPERAND_HOLDER ? operation->result.holder : HOLDER_NONE;
+    uint32_t target = operation->result.kind == OPERAND_HOLDER &&
+                              operation->result.holder < builder->routine->holder_count
+                          ? operation->result.holder
+                          : HOLDER_NONE;
     uint32_t result =
         target != HOLDER_NONE || operation->sets_flags ? result_term(builder, operation) : 0;
-    holder_set left = operation->clobbers;
+    holder_set left = operation->clobbers & (HOLDER_BIT(builder->routine->holder_count) - 1);
     for (uint32_t holder = 0; left; holder++, left >>= 1) {
         bool gets_result = holder == target || (holder == HOLDER_FLAGS && operation->sets_flags);
         if (!(left & 1))
