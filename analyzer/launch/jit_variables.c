@@ -10,8 +10,11 @@ static const struct {
     bool is_list; /* of options, of which later ones win */
 } variables[] = {
     {"NODE_OPTIONS", "--perf-prof --interpreted-frames-native-stack", true},
+    /* Without the first option, a Java before 16 would refuse to start. */
     {"JAVA_TOOL_OPTIONS",
-     "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer", true},
+     "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "
+     "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer",
+     true},
     {"PYTHONPERFSUPPORT", "1", false},
     {"ENABLE_JITPROFILING", "1", false}, /* Julia */
     {"DOTNET_PerfMapEnabled", "1", false},

@@ -75,6 +75,12 @@ static bool opens_type(const char *name, const char *bracket)
     return bracket == name || starts_with(bracket, "<impl ") || starts_with(bracket, "<lambda");
 }
 
+/* Go's "main.(*T).f" names a receiver. */
+static bool opens_parameters(const char *name, const char *bracket)
+{
+    return bracket != name && bracket[-1] != '.';
+}
+
 char *abridge(const char *name, struct abridgement form)
 {
     /* At worst, each "<" becomes "<…>". */
@@ -86,7 +92,8 @@ char *abridge(const char *name, struct abridgement form)
         if (starts_with(text, "[abi:") && !form.has_parameters) {
             text += strcspn(text, "]");
             text += *text != '\0';
-        } else if (*sign == '(' && depth + types == 0 && !form.has_parameters && text != name) {
+        } else if (*sign == '(' && depth + types == 0 && !form.has_parameters &&
+                   opens_parameters(name, text)) {
             text = skip_qualifiers(skip_group(text));
         } else if (*sign == '<' && depth + types == 0 && opens_type(name, text)) {
             types++;

@@ -79,15 +79,13 @@ uint64_t file_mtime_ns(const struct stat *status)
     return (uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
 }
 
-static void close_keeping_errno(const int *fd)
+void close_keeping_errno(const int *fd)
 {
     int saved = errno;
     if (*fd >= 0)
         close(*fd);
     errno = saved;
 }
-
-#define AUTO_CLOSE __attribute__((cleanup(close_keeping_errno)))
 
 /* Paths come from dumps and binaries, so a pipe or a device must not be opened. */
 static int open_regular(const char *path, struct stat *status)

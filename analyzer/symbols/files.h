@@ -30,6 +30,10 @@ void path_list_deinit(struct path_list *list);
 
 #define AUTO_PATHS __attribute__((cleanup(path_list_deinit)))
 
+void close_keeping_errno(const int *fd);
+
+#define AUTO_CLOSE __attribute__((cleanup(close_keeping_errno)))
+
 bool file_is_regular(const char *path);
 uint64_t file_mtime_ns(const struct stat *status);
 

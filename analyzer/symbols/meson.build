@@ -33,6 +33,7 @@ analyzer_sources += files(
   'module_files.c',
   'parallel.c',
   'perf_map.c',
+  'places.c',
   'plt_x86_64.c',
   'qualifiers.c',
   'range_index.c',

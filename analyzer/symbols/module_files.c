@@ -5,63 +5,8 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/symbols/debuginfod.h"
+#include "analyzer/symbols/places.h"
 #include "analyzer/symbols/store.h"
-
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
-
-void module_files_list_places(const struct module_files *files, const char *path,
-                              struct path_list *list)
-{
-    const struct symbols_options *options = files->options;
-    if (options->sysroot)
-        path_list_add(list, "%s/%s", options->sysroot, path);
-    path_list_add(list, "%s", path);
-    for (size_t i = 0; i < options->debug_dir_count; i++) {
-        const char *directory = options->debug_dirs[i];
-        path_list_add(list, "%s/%s", directory, path_base(path));
-        path_list_add(list, "%s/%s", directory, path);
-        if (starts_with(path, SYSTEM_DEBUG_DIR))
-            path_list_add(list, "%s%s", directory, path + strlen(SYSTEM_DEBUG_DIR));
-    }
-}
-
-void module_files_list_beside(const struct module_files *files, const char *name,
-                              struct path_list *list)
-{
-    const char *recorded = files->build->paths.paths[0];
-    AUTO_FREE char *real = realpath(recorded, NULL);
-    const char *binaries[] = {recorded, real, files->binary ? files->binary->path : NULL};
-    for (size_t i = 0; i < ARRAY_LENGTH(binaries); i++) {
-        if (!binaries[i])
-            continue;
-        AUTO_FREE char *directory = path_directory(binaries[i]);
-        AUTO_FREE char *path = path_resolve(directory, name);
-        AUTO_FREE char *hidden = xasprintf("%s/.debug/%s", directory, name);
-        AUTO_FREE char *system = xasprintf(SYSTEM_DEBUG_DIR "%s", path);
-        module_files_list_places(files, path, list);
-        module_files_list_places(files, hidden, list);
-        module_files_list_places(files, system, list);
-    }
-}
-
-static void list_by_id(const struct module_files *files, const char *id, struct path_list *list)
-{
-    if (strlen(id) <= 2)
-        return;
-    AUTO_FREE char *binary = xasprintf(SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s", id, id + 2);
-    AUTO_FREE char *debug = xasprintf("%s.debug", binary);
-    module_files_list_places(files, debug, list);
-    module_files_list_places(files, binary, list);
-}
-
-/* The user may have renamed the old binary, or named the file itself. */
-static void list_debug_dirs(const struct module_files *files, struct path_list *list)
-{
-    for (size_t i = 0; i < files->options->debug_dir_count; i++) {
-        path_list_add(list, "%s", files->options->debug_dirs[i]);
-        path_list_add_entries(list, files->options->debug_dirs[i]);
-    }
-}
 
 /* More is better. */
 static int richness(const struct elf_file *file)
@@ -136,7 +81,7 @@ static void find_by_identity(struct module_files *files)
     const struct build *build = files->build;
     AUTO_PATHS struct path_list recorded = {0};
     for (size_t i = 0; i < build->paths.count; i++)
-        module_files_list_places(files, build->paths.paths[i], &recorded);
+        places_of_path(files, build->paths.paths[i], &recorded);
     try_paths(files, &recorded, build_matches);
 
     AUTO_PATHS struct path_list kept = {0};
@@ -146,8 +91,8 @@ static void find_by_identity(struct module_files *files)
     try_paths(files, &kept, build_matches_copy);
 
     AUTO_PATHS struct path_list others = {0};
-    list_by_id(files, build->id, &others);
-    list_debug_dirs(files, &others);
+    places_of_build_id(files, build->id, &others);
+    places_in_debug_dirs(files, &others);
     try_paths(files, &others, build_matches);
 }
 
@@ -161,7 +106,7 @@ static void find_by_link(struct module_files *files)
         return;
     AUTO_PATHS struct path_list list = {0};
     store_list_copies(files->build, ROLE_DEBUG, &list);
-    module_files_list_beside(files, name, &list);
+    places_beside_binary(files, name, &list);
     for (size_t i = 0; i < list.count && !is_satisfied(files); i++) {
         struct elf_file *file = elf_file_open(list.paths[i]);
         if (file &&
@@ -226,9 +171,9 @@ static void find_shared(struct module_files *files, struct elf_file *dwarf)
     AUTO_FREE char *path = path_resolve(directory, name);
     AUTO_PATHS struct path_list list = {0};
     store_list_copies(files->build, ROLE_SHARED, &list);
-    module_files_list_places(files, path, &list);
-    module_files_list_beside(files, name, &list);
-    list_by_id(files, id, &list);
+    places_of_path(files, path, &list);
+    places_beside_binary(files, name, &list);
+    places_of_build_id(files, id, &list);
     files->shared = open_shared(&list, id);
     if (!files->shared && files->options->debuginfod) {
         debuginfod_fetch(DEBUGINFOD_DEBUG, id, &list);
@@ -244,7 +189,7 @@ static void find_package(struct module_files *files)
     AUTO_FREE char *name = xasprintf("%s.dwp", path_base(files->build->paths.paths[0]));
     store_list_copies(files->build, ROLE_PACKAGE, &list);
     size_t kept_count = list.count;
-    module_files_list_beside(files, name, &list);
+    places_beside_binary(files, name, &list);
     for (size_t i = 0; i < list.count; i++) {
         struct elf_file *file = elf_file_open(list.paths[i]);
         if (file && (i < kept_count || !module_files_is_later_build(files, file))) {

@@ -27,13 +27,6 @@ void module_files_deinit(struct module_files *files);
 /* The file with the DWARF, or NULL. */
 struct elf_file *module_files_dwarf(const struct module_files *files);
 
-/* Adds where a recorded path may be found: under --sysroot, as it is, and in each --debug-dir. */
-void module_files_list_places(const struct module_files *files, const char *path,
-                              struct path_list *list);
-/* Adds where a file that belongs next to the binary may be found. */
-void module_files_list_beside(const struct module_files *files, const char *name,
-                              struct path_list *list);
-
 /*
  * Whether a file of split DWARF may come from a rebuild. Its id does not settle that, since clang
  * leaves line numbers out of it.

@@ -44,7 +44,7 @@ static const char *holder_name(Dwarf_Die *holder, const char *member)
     }
 }
 
-char *qualifiers_apply(struct qualifiers *qualifiers, Dwarf_Die *die, const char *name)
+static void fill(struct qualifiers *qualifiers, Dwarf_Die *die)
 {
     Dwarf_Die unit;
     if (!qualifiers->is_filled && dwarf_diecu(die, &unit, NULL, NULL)) {
@@ -52,6 +52,19 @@ char *qualifiers_apply(struct qualifiers *qualifiers, Dwarf_Die *die, const char
         range_index_sort(&qualifiers->extents);
     }
     qualifiers->is_filled = true;
+}
+
+Dwarf_Die *qualifiers_holder(struct qualifiers *qualifiers, Dwarf_Die *die)
+{
+    fill(qualifiers, die);
+    const struct range_entry *entry =
+        range_index_find(&qualifiers->extents, dwarf_dieoffset(die), NULL);
+    return entry ? &qualifiers->holders[entry->value] : NULL;
+}
+
+char *qualifiers_apply(struct qualifiers *qualifiers, Dwarf_Die *die, const char *name)
+{
+    fill(qualifiers, die);
     char *result = xstrdup(name);
     for (const struct range_entry *entry = NULL;
          (entry = range_index_find(&qualifiers->extents, dwarf_dieoffset(die), entry));) {

@@ -18,6 +18,8 @@ struct qualifiers {
 
 /* `name` with all that encloses `die` before it, "ns::Class::name". The caller frees it. */
 char *qualifiers_apply(struct qualifiers *qualifiers, Dwarf_Die *die, const char *name);
+/* The entry that most closely encloses `die`, or NULL. */
+Dwarf_Die *qualifiers_holder(struct qualifiers *qualifiers, Dwarf_Die *die);
 void qualifiers_deinit(struct qualifiers *qualifiers);
 
 #endif

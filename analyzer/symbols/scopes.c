@@ -8,6 +8,7 @@ struct walk {
     struct scope_tree *tree;
     const struct range_context *context;
     const struct range_index *code;
+    bool is_c; /* so its structures hold no functions */
 };
 
 bool tag_holds_functions(int tag)
@@ -52,7 +53,8 @@ static void walk_children(const struct walk *walk, Dwarf_Die *holder, uint32_t p
     int result = depth < MAX_DIE_DEPTH ? dwarf_child(holder, &die) : -1;
     for (; result == 0; result = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
-        if (!tag_holds_functions(tag))
+        if (!tag_holds_functions(tag) || (tag == DW_TAG_structure_type && walk->is_c) ||
+            (tag == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration)))
             continue;
         uint32_t scope = parent;
         if (tag == DW_TAG_subprogram)
@@ -68,7 +70,9 @@ void scope_tree_init(struct scope_tree *tree, Dwarf_Die *unit, const struct rang
                      const struct range_index *code)
 {
     *ARRAY_PUSH(tree->scopes, tree->count, tree->capacity) = (struct scope){.die = *unit};
-    walk_children(&(struct walk){tree, context, code}, unit, 0, 0);
+    uint64_t language = die_number(unit, DW_AT_language, 0);
+    bool is_c = language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
+    walk_children(&(struct walk){tree, context, code, is_c}, unit, 0, 0);
     range_index_sort(&tree->ranges);
 }
 

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "analyzer/base/hash.h"
+#include "analyzer/base/path.h"
 #include "analyzer/symbols/demangle.h"
 #include "analyzer/symbols/qualifiers.h"
 
@@ -43,12 +44,27 @@ static struct line_table *unit_lines(struct source_functions *functions, Dwarf_C
     return unit->lines;
 }
 
+/* gcc says where a lambda is only on its class. */
+static Dwarf_Die placed_entry(struct source_functions *functions, Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    const char *name = die_inherited(*die, DW_AT_decl_line, &attribute) ? NULL : die_name(die);
+    if (!name || !starts_with(name, "operator()"))
+        return *die;
+    Dwarf_Die declaration =
+        die_follow(die_follow(*die, DW_AT_abstract_origin), DW_AT_specification);
+    Dwarf_Die *holder =
+        qualifiers_holder(&find_unit(functions, declaration.cu)->qualifiers, &declaration);
+    return holder ? *holder : *die;
+}
+
 static void find_definition(struct source_functions *functions, Dwarf_Die *die,
                             struct line_table *lines, struct source_function *function)
 {
+    Dwarf_Die placed = placed_entry(functions, die);
     Dwarf_Attribute attribute;
-    function->line = attribute_number(die_inherited(*die, DW_AT_decl_line, &attribute), 0);
-    if (!die_inherited(*die, DW_AT_decl_file, &attribute))
+    function->line = attribute_number(die_inherited(placed, DW_AT_decl_line, &attribute), 0);
+    if (!die_inherited(placed, DW_AT_decl_file, &attribute))
         return;
     if (attribute.cu != die->cu)
         lines = unit_lines(functions, attribute.cu);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/places.h"
 #include "analyzer/symbols/store.h"
 
 uint64_t split_unit_id(Dwarf_Die *unit)
@@ -102,9 +102,9 @@ static struct path_list list_candidates(const struct module_files *files, Dwarf_
     AUTO_FREE char *path = split_unit_path(skeleton);
     store_list_copies(files->build, role, &list);
     *kept_count = list.count;
-    module_files_list_places(files, path, &list);
-    module_files_list_beside(files, split_name(skeleton), &list);
-    module_files_list_beside(files, path_base(path), &list);
+    places_of_path(files, path, &list);
+    places_beside_binary(files, split_name(skeleton), &list);
+    places_beside_binary(files, path_base(path), &list);
     return list;
 }
 

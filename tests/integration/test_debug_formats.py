@@ -11,7 +11,7 @@ from chains import (assert_chain, assert_nameless, build_id, compile_chain, spli
                     warnings_of, with_and_without_id)
 from harness import TIMEOUT, WORKLOADS, environment, need, run
 
-pytestmark = [pytest.mark.analyzer, pytest.mark.usefixtures("cache")]
+pytestmark = pytest.mark.usefixtures("cache")
 
 GC = "-ffunction-sections -Wl,--gc-sections"
 BUILDS = [
@@ -42,6 +42,7 @@ def compile_as(directory, command):
 
 @pytest.mark.parametrize("command", BUILDS + [pytest.param(command, marks=pytest.mark.slow)
                                               for command in RARER_BUILDS])
+@pytest.mark.analyzer
 def test_compiler_and_format(record, tmp_path, command):
     assert_chain(record(compile_as(tmp_path / "build", command)))
 
@@ -61,6 +62,7 @@ def test_rust(record, tmp_path, mangling):
 
 @pytest.mark.parametrize("command, packer", [("gcc -gdwarf-4 -gsplit-dwarf", "dwp"),
                                              ("clang -gsplit-dwarf -c", "llvm-dwp")])
+@pytest.mark.analyzer
 def test_package_of_split_units(record, tmp_path, command, packer):
     program = compile_as(tmp_path / "build", command)
     units = list(program.parent.glob("*.dwo"))
@@ -113,6 +115,7 @@ def test_debug_file_by_build_id(record, tmp_path, place, option):
 
 
 @pytest.mark.parametrize("options", [["--relative"], [], ["--dwarf-5"]])
+@pytest.mark.analyzer
 def test_dwz(record, tmp_path, options):
     program = compile_chain(tmp_path)
     run([need("dwz"), *options, "-m", tmp_path / "common", program,
@@ -121,6 +124,7 @@ def test_dwz(record, tmp_path, options):
     assert_chain(record(program))
 
 
+@pytest.mark.analyzer
 def test_mini_debug_info(record, tmp_path):
     program = compile_chain(tmp_path)
     mini = split_debug(program, tmp_path / "mini")

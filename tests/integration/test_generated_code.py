@@ -19,7 +19,7 @@ def tiny_jit(build, record, tmp_path):
     written = []
 
     def record_tiny(kind):
-        recording = record(build("tiny_jit.c"), kind)
+        recording = record(build("tiny_jit.c"), kind, HZ=1000)
         written.append(perf_map_of(recording) if kind == "map" else next(tmp_path.glob("jit-*")))
         return recording, written[-1]
 

@@ -7,7 +7,7 @@ import pytest
 from chains import assert_nameless, compile_chain, warnings_of
 from harness import BUILD, WORKLOADS, line_of, run
 
-pytestmark = [pytest.mark.analyzer, pytest.mark.usefixtures("cache")]
+pytestmark = pytest.mark.usefixtures("cache")
 
 
 def rows_named(report, name):
@@ -15,11 +15,12 @@ def rows_named(report, name):
 
 
 @pytest.mark.parametrize("debug", ["-g", "-g0"])
+@pytest.mark.analyzer
 def test_pieces_join_their_function_and_twins_stay_apart(build, record, debug):
     program = build("pieces.c", WORKLOADS / "pieces_twin.c", debug)
     symbols = run(["nm", program]).stdout
     assert "with_cold.cold" in symbols and re.search(r"with_clone\.(isra|constprop)", symbols)
-    recording = record(program)
+    recording = record(program, HZ=1000)
     report = recording.report()
     assert sorted(row["function"] for row in report["rows"][:4]) == [
         "twin", "twin", "with_clone", "with_cold"]
@@ -81,7 +82,8 @@ def test_libraries_at_one_address_by_relative_and_odd_paths(build, record, tmp_p
     paths = {"alpha": "./with space/a.so", "omega": "./библиотека/б.so"}
     for name, path in paths.items():
         (tmp_path / path).parent.mkdir()
-        shutil.copy(build("named_plugin.c", "-shared", "-fPIC", f"-DNAME={name}"), tmp_path / path)
+        shutil.copy(build("named_plugin.c", "-shared", "-fPIC", f"-DNAME={name}",
+                          "-Wl,-Ttext-segment=0x200000000000"), tmp_path / path)
     recording = record(build("plugin_host.c"), *paths.values())
     rows = recording.report("cpu", "line")["rows"][:2]
     line = line_of("named_plugin.c", "hot line")
@@ -98,18 +100,22 @@ def test_no_inline_charges_the_line_of_the_call(build, record):
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.analyzer
 def test_cplusplus_names(build, record, compiler):
-    recording = record(build("templates.cc", compiler=compiler))
+    recording = record(build("templates.cc", compiler=compiler), HZ=1000)
     names = list(recording.functions())
     assert len([name for name in names if name.startswith("shapes::measure<")]) == 3
     assert {"shapes::measure<int>(int const&)", "shapes::draw(int)"} <= set(names)
     assert any(name.startswith("shapes::hidden") for name in names)
+    whole = recording.report()
+    lambdas = {row["line"] for row in whole["rows"] if row["function"].startswith("main::")}
+    assert lambdas == {
+        line_of("templates.cc", mark) for mark in ("one lambda", "another lambda")}
 
     text = recording.text("report", "--by", "function", "--top", "0")
     shortened = re.findall(r"shapes::(?:measure|draw).*?(?=  |$)", text, re.M)
     assert len(set(shortened)) == 5 and max(map(len, shortened)) <= 72
 
-    whole = recording.report()
     merged = recording.report("cpu", "function", "--merge-templates")
     (row,) = rows_named(merged, "shapes::measure")
     assert row["self"] == sum(row["self"] for row in whole["rows"]
@@ -121,6 +127,7 @@ def test_cplusplus_names(build, record, compiler):
     assert all(row["file"].startswith(str(WORKLOADS)) for row in rows if row["self"])
 
 
+@pytest.mark.analyzer
 def test_source_map_finds_a_moved_tree(record, tmp_path):
     recording = record(compile_chain(tmp_path, f"-ffile-prefix-map={WORKLOADS}=/build/tree"))
 

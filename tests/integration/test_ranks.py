@@ -1,5 +1,7 @@
 """Many processes in one run: the ranks of Open MPI and Slurm, and several hosts."""
 
+import os
+
 import pytest
 from harness import LIBRARY, Recording, need, run
 
@@ -30,3 +32,15 @@ def test_slurm(build, tmp_path):
             env={"LD_PRELOAD": LIBRARY, "SLURM_JOB_ID": 77, "SLURM_STEP_ID": 0, "SLURM_STEPID": 0,
                  "SLURM_NTASKS": 3, "SLURM_PROCID": rank})
     assert_ranks(Recording(tmp_path / "profinj.data", "", "", 0))
+
+
+def test_hosts_merge_by_module_and_break_down(build, record):
+    first, recording = (record(build("uneven_ranks.c"), env={"SLURM_PROCID": n}) for n in (0, 1))
+    (moved,), (kept,) = first.dumps(), recording.dumps()
+    host = os.uname().nodename.encode()
+    (kept.parent / f"other.{moved.name}").write_bytes(
+        moved.read_bytes().replace(host.ljust(72, b"\0"), b"other".ljust(72, b"\0"), 1))
+    hosts = recording.report("cpu", "host")["rows"]
+    assert [row["host"] for row in hosts] == [host.decode(), "other"]
+    (row,) = [row for row in recording.report()["rows"] if row["function"] == "solve"]
+    assert row["total"] == pytest.approx(300 * MS, abs=30 * MS)

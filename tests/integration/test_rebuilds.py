@@ -10,7 +10,7 @@ from chains import (assert_chain, assert_nameless, build_id, compile_chain, warn
                     with_and_without_id)
 from harness import WORKLOADS, Recording, need, profinj, run
 
-pytestmark = [pytest.mark.analyzer, pytest.mark.usefixtures("cache")]
+pytestmark = pytest.mark.usefixtures("cache")
 
 
 def rebuild_with_other_lines(program, *flags, **options):
@@ -38,11 +38,17 @@ def test_deleted_binary_is_found_under_a_sysroot(record, tmp_path):
     recording = record(program)
     moved = tmp_path / "root" / program.relative_to("/")
     moved.parent.mkdir(parents=True)
-    program.rename(moved)
+    program.rename(tmp_path / "root" / "real")
+    moved.symlink_to("/real")
     report = recording.report("cpu", "line")
     assert_nameless(report)
     assert "app is gone" in warnings_of(report)["missing-binary"]
     assert_chain(recording, "--sysroot", tmp_path / "root")
+
+
+def test_debug_dir_stands_for_a_moved_tree(record, tmp_path):
+    recording = record(compile_chain(tmp_path / "build" / "bin"))
+    assert_chain(recording, "--debug-dir", (tmp_path / "build").rename(tmp_path / "old"))
 
 
 @pytest.mark.parametrize("flag", ["-Wl,--build-id", "-Wl,--build-id=none", "-gsplit-dwarf"])
@@ -62,6 +68,7 @@ def test_reading_keeps_the_binary(record, tmp_path, command):
     assert_chain(recording)
 
 
+@pytest.mark.analyzer
 def test_cache_drops_what_was_used_longest_ago(record, tmp_path, cache):
     programs = [compile_chain(tmp_path / level, f"-O{level}") for level in "123"]
     recordings = [record(program, 1) for program in programs]
@@ -88,6 +95,7 @@ def test_cache_can_be_off_or_unwritable(record, tmp_path, cache):
 
 
 @pytest.mark.parametrize("flag", ["-Wl,--build-id", "-Wl,--build-id=none", "-gsplit-dwarf", "dwz"])
+@pytest.mark.analyzer
 def test_packed_run_needs_no_binaries(record, tmp_path, cache, flag):
     program = compile_chain(tmp_path / "build", *([flag] if flag != "dwz" else []))
     if flag == "dwz":
@@ -129,6 +137,7 @@ def report_with(recording, program, contents, cache):
     return recording.report("cpu", "line")
 
 
+@pytest.mark.analyzer
 def test_damaged_binary_gets_a_warning(record, tmp_path, cache):
     program = compile_chain(tmp_path)
     recording = record(program)
@@ -147,6 +156,7 @@ def test_damaged_binary_gets_a_warning(record, tmp_path, cache):
 
 
 @pytest.mark.parametrize("flags", [["-gdwarf-5"], ["-gdwarf-4", "-flto"], ["-gz"]])
+@pytest.mark.analyzer
 def test_random_damage_never_stops_the_report(record, tmp_path, cache, flags):
     program = compile_chain(tmp_path, *flags, compiler="g++")
     recording = record(program)

@@ -1,4 +1,4 @@
-// Instances of a template with long names, overloads, and time inside a system header.
+// Instances of a template with long names, overloads, lambdas, and time inside a system header.
 #include <algorithm>
 #include <map>
 #include <string>
@@ -46,5 +46,7 @@ int main()
     shapes::draw(1);
     shapes::draw(1.0);
     shapes::hidden();
+    [] { SPIN_MS(60); }(); // one lambda
+    [] { SPIN_MS(61); }(); // another lambda
     shapes::sort_often();
 }
