@@ -6,6 +6,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/memory/heap.h"
+#include "analyzer/memory/inheritance.h"
 #include "analyzer/profile/samples.h"
 
 enum {
@@ -170,7 +171,7 @@ static void cpu_owners_destroy(void *state)
 
 const struct observer cpu_owners_observer = {
     .kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_REGISTERS) | KIND_BIT(DUMP_THREAD_START),
-    .needs = {&heap_observer},
+    .needs = {&inheritance_observer},
     .create = cpu_owners_create,
     .begin = cpu_owners_begin,
     .record = cpu_owners_record,
