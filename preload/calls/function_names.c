@@ -152,7 +152,7 @@ static bool may_match_mangled(struct word name, const char *symbol)
 
 static enum name_match match_mangled(struct word typed, struct word symbol)
 {
-    struct name_buffer name;
+    struct name_buffer name = {0};
     struct name_buffer mangled;
     struct name_buffer full;
     fill(&name, typed.start, typed.length);

@@ -7,7 +7,7 @@ static uintptr_t operand_of(struct address_range code, uintptr_t at, const char 
 {
     int32_t distance;
     size_t length = strlen(opcode) + sizeof distance;
-    if (!address_range_holds(code, at) || code.end - at < length ||
+    if (!at || !address_range_holds(code, at) || code.end - at < length ||
         memcmp((const void *)at, opcode, strlen(opcode)) != 0)
         return 0;
     memcpy(&distance, (const void *)(at + length - sizeof distance), sizeof distance);

@@ -137,6 +137,7 @@ static void visit_functions(const struct elf_file *file, const struct dl_phdr_in
             .address = address,
             .size = item->st_size,
             .is_indirect = type == STT_GNU_IFUNC,
+            .is_in_program = !module->dlpi_name[0],
             .code = code_around(module, address),
             .hook_slot = hook_slot,
         };

@@ -12,6 +12,7 @@ struct function_symbol {
     bool is_indirect; /* the address is that of a resolver, which returns the function's */
 
     /* Of its module. */
+    bool is_in_program;
     struct address_range code;
     uintptr_t hook_slot; /* where it keeps the address of __cyg_profile_func_enter, or 0 */
 };

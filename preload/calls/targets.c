@@ -7,6 +7,7 @@
 struct search {
     struct call_targets *targets;
     bool has_hook;
+    bool is_past_program;
 };
 
 static bool make_room(struct call_targets *targets)
@@ -50,9 +51,23 @@ static void offer(const struct search *search, struct call_name *name,
     };
 }
 
+/* The program's `app::step` stays a match for "step", though libc has a `step` too. */
+static void settle_program(struct call_targets *targets)
+{
+    for (size_t i = 0; i < targets->count; i++)
+        if (targets->items[i].match == targets->items[i].name->best)
+            targets->items[i].match = MATCH_WHOLE;
+    for (size_t i = 0; i < targets->count; i++)
+        targets->items[i].name->best = MATCH_WHOLE;
+}
+
 static void visit(const struct function_symbol *symbol, void *argument)
 {
-    const struct search *search = argument;
+    struct search *search = argument;
+    if (!symbol->is_in_program && !search->is_past_program) {
+        settle_program(search->targets);
+        search->is_past_program = true;
+    }
     for (size_t i = 0; i < search->targets->name_count; i++)
         offer(search, &search->targets->names[i], symbol);
 }
@@ -80,6 +95,6 @@ void call_targets_find(const char *list, struct call_targets *targets)
     *targets = (struct call_targets){.names = memory_map(most_names * sizeof *targets->names)};
     for (struct word text; targets->names && function_list_next(&list, &text);)
         targets->names[targets->name_count++].text = text;
-    symbol_tables_visit(visit, &(struct search){targets, instrumented_calls_arrive()});
+    symbol_tables_visit(visit, &(struct search){targets, instrumented_calls_arrive(), false});
     keep_best(targets);
 }

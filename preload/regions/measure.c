@@ -98,6 +98,12 @@ static double sort_for_median(float *values, size_t count)
     return quantile(values, count, 0.5);
 }
 
+static double net_median(struct measurement *measurement, size_t first, size_t count)
+{
+    return sort_for_median(measurement->times + first, count) -
+           sort_for_median(measurement->empty + first, count);
+}
+
 /* Doubles the number of batches until the new half agrees with the old. */
 static void repeat_until_settled(struct measurement *measurement)
 {
@@ -114,8 +120,8 @@ static void repeat_until_settled(struct measurement *measurement)
         }
         if (clock_monotonic_ns() - start_ns < LEAST_NS)
             continue;
-        double before = sort_for_median(measurement->times, goal / 2);
-        double after = sort_for_median(measurement->times + goal / 2, goal / 2);
+        double before = net_median(measurement, 0, goal / 2);
+        double after = net_median(measurement, goal / 2, goal / 2);
         measurement->is_settled =
             __builtin_fabs(after - before) <= MAX(settled_share * after, settled_ns);
     }

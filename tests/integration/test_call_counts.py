@@ -79,6 +79,7 @@ def test_name_that_only_a_child_has(build, by_breakpoint):
 
 @pytest.mark.parametrize("names, expected", [
     ("shapes::area(int,int), shapes::convert<long, int>", [3, 100]),
+    ("rand", [0, 1]),
     ("area,convert", [3, 7, 20, 100]),
 ])
 def test_cxx_names(names, expected, build, by_breakpoint):

@@ -18,10 +18,17 @@ NOINLINE void area(int side)
 {
     KEEP(side * side);
 }
+
+// libc has one too.
+NOINLINE void rand()
+{
+    KEEP(0);
+}
 } // namespace shapes
 
 int main()
 {
+    shapes::rand();
     for (int i = 0; i < 100; i++) {
         shapes::area(i, i);
         if (i < 20)
