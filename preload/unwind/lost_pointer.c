@@ -46,6 +46,8 @@ static enum chain follow_chain(struct reader *reader, const struct candidate *ca
 {
     struct frame frame = candidate->caller, caller;
     int length = 0, rival = MAX_CHAIN;
+    if (!is_named && frame.rule.kind == RULE_ROOT)
+        return CHAIN_FALSE; /* a stray copy of the root's address, with no chain to prove it */
     for (; length < MAX_CHAIN && frame.rule.kind != RULE_ROOT; length++, frame = caller) {
         if (!is_named && address_range_holds(candidate->function, frame.registers.value[UNWIND_PC]))
             return CHAIN_FALSE;
