@@ -1,18 +1,18 @@
 #include "preload/dump/format.h"
 #include "preload/unwind/unwinder.h"
 
-static inline void begin_stack(const struct unwinder *unwinder, uint32_t kept,
-                               struct unwind_stack *stack)
+static void begin_stack(struct unwinder *unwinder, uint32_t kept, struct unwind_stack *stack)
 {
+    unwinder->memo_last = unwinder->memo + kept;
     *stack = (struct unwind_stack){
         .frames = unwinder->frames,
         .count = kept,
         .unchanged = kept,
-        .recovered = kept && unwinder->memo[kept - 1].flags & STEP_GUESSED,
+        .recovered = unwinder->memo_last->flags & STEP_GUESSED,
     };
 }
 
-static inline void add_frame(struct unwinder *unwinder, uintptr_t frame, struct unwind_stack *stack)
+static void add_frame(struct unwinder *unwinder, uintptr_t frame, struct unwind_stack *stack)
 {
     uint32_t index = stack->count++;
     stack->unchanged +=
@@ -20,55 +20,34 @@ static inline void add_frame(struct unwinder *unwinder, uintptr_t frame, struct 
     unwinder->frames[index] = frame;
 }
 
-static inline void add_step(struct unwinder *unwinder, const struct step *step,
-                            struct unwind_stack *stack)
+static void add_step(struct unwinder *unwinder, const struct step *step, struct unwind_stack *stack)
 {
-    add_frame(unwinder, step->pc - (step->flags & STEP_AFTER_CALL), stack);
+    add_frame(unwinder, step_frame(step), stack);
     stack->recovered |= (step->flags & STEP_GUESSED) != 0;
 }
 
-/* Makes `step` the memo's frame at `index`, below those that are there. */
-static inline void remember(struct unwinder *unwinder, uint32_t index, const struct step *step)
+/* The memo ends at the first step that it could not check. */
+static void add_remembered_step(struct unwinder *unwinder, const struct step *step,
+                                struct unwind_stack *stack)
 {
-    struct memo_frame *frame = &unwinder->memo[index];
-    struct memo_check *check = unwinder->checks;
-    uint32_t flags = step->flags;
-    if (index) {
-        const struct memo_frame *caller = frame - 1;
-        check += caller->check_count;
-        *check++ = (struct memo_check){(const uintptr_t *)caller->sp - 1, caller->pc};
-        if (step->cfa_slot)
-            *check++ = (struct memo_check){(const uintptr_t *)step->cfa_slot, caller->sp};
-        if (caller->flags & STEP_USES_BP) {
-            if (step->bp_slot)
-                *check++ = (struct memo_check){(const uintptr_t *)step->bp_slot, caller->bp};
-            else
-                flags |= STEP_USES_BP;
-        }
-        flags |= caller->flags & STEP_GUESSED;
+    struct memo_frame *last = unwinder->memo_last;
+    if (last == unwinder->memo + stack->count && !(step->flags & STEP_OPAQUE)) {
+        if (stack->count)
+            memo_extend(last, step);
+        else
+            last[1] = (struct memo_frame){step->pc, step->sp, 0, last->checks_end, step->flags};
+        unwinder->memo_last++;
     }
-    *frame = (struct memo_frame){step->pc, step->sp, step->bp, (uint32_t)(check - unwinder->checks),
-                                 flags};
-}
-
-static inline void add_remembered_step(struct unwinder *unwinder, const struct step *step,
-                                       uint32_t *joinable, struct unwind_stack *stack)
-{
-    if (*joinable == stack->count && !(step->flags & STEP_OPAQUE))
-        remember(unwinder, (*joinable)++, step);
     add_step(unwinder, step, stack);
 }
 
 void memo_finish(struct unwinder *unwinder, uint32_t kept, uint32_t steps,
                  struct unwind_stack *stack)
 {
-    struct unwind_stack result;
-    begin_stack(unwinder, kept, &result);
+    begin_stack(unwinder, kept, stack);
     while (steps--)
-        add_remembered_step(unwinder, &unwinder->steps[steps], &kept, &result);
-    unwinder->joinable = kept;
-    unwinder->count = result.count;
-    *stack = result;
+        add_remembered_step(unwinder, &unwinder->steps[steps], stack);
+    unwinder->count = stack->count;
 }
 
 static void add_leaf_end(struct unwinder *unwinder, enum dump_frame marker, uint32_t steps,
@@ -84,16 +63,14 @@ void memo_finish_deep(struct unwinder *unwinder, uint32_t kept, uint32_t steps, 
                       struct unwind_stack *stack)
 {
     uint32_t root_share = unwinder_root_share(unwinder);
-    unwinder->joinable = kept < root_share ? kept : root_share;
-    begin_stack(unwinder, unwinder->joinable, stack);
+    begin_stack(unwinder, MIN(kept, root_share), stack);
     while (adjacent && stack->count < root_share)
-        add_remembered_step(unwinder, unwinder_step(unwinder, --steps), &unwinder->joinable, stack);
+        add_remembered_step(unwinder, unwinder_step(unwinder, --steps), stack);
     add_leaf_end(unwinder, DUMP_FRAME_SKIPPED, unwinder->depth - root_share, stack);
 }
 
 void memo_finish_truncated(struct unwinder *unwinder, uint32_t steps, struct unwind_stack *stack)
 {
-    unwinder->joinable = 0;
     begin_stack(unwinder, 0, stack);
     add_leaf_end(unwinder, DUMP_FRAME_TRUNCATED, steps, stack);
     stack->recovered = false;

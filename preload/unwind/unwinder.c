@@ -26,8 +26,8 @@ void unwind_after_fork(void)
 size_t unwinder_size(uint32_t depth)
 {
     return sizeof(struct unwinder) + (depth + 2) * sizeof(uintptr_t) +
-           (depth + 1) * sizeof(struct step) +
-           depth * (sizeof(struct memo_frame) + MEMO_CHECKS_PER_FRAME * sizeof(struct memo_check));
+           (depth + 1) * (sizeof(struct step) + sizeof(struct memo_frame)) +
+           depth * MEMO_CHECKS_PER_FRAME * sizeof(struct memo_check);
 }
 
 struct unwinder *unwinder_init(void *memory, uint32_t depth)
@@ -36,7 +36,7 @@ struct unwinder *unwinder_init(void *memory, uint32_t depth)
     *unwinder = (struct unwinder){.depth = depth};
     unwinder->steps = (struct step *)(unwinder->frames + depth + 2);
     unwinder->memo = (struct memo_frame *)(unwinder->steps + depth + 1);
-    unwinder->checks = (struct memo_check *)(unwinder->memo + depth);
+    memo_clear(unwinder);
     return unwinder;
 }
 
@@ -44,5 +44,5 @@ void unwinder_set_stack(struct unwinder *unwinder, uintptr_t low, uintptr_t high
 {
     unwinder->stack_low = low;
     unwinder->stack_high = high & -sizeof(uintptr_t);
-    unwinder->count = unwinder->joinable = 0;
+    memo_clear(unwinder);
 }

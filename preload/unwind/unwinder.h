@@ -8,6 +8,7 @@
 #ifndef PROFINJ_UNWIND_UNWINDER_H
 #define PROFINJ_UNWIND_UNWINDER_H
 
+#include "preload/core/compiler.h"
 #include "preload/unwind/rules/rule_cache.h"
 #include "preload/unwind/unwind.h"
 
@@ -26,15 +27,15 @@ struct step {
     uint32_t flags;
 };
 
-struct memo_frame {
-    uintptr_t pc, sp, bp;
-    uint32_t check_count; /* the checks that lead from this frame to the root */
-    uint32_t flags;       /* STEP_GUESSED and STEP_USES_BP hold for that whole way */
-};
-
 struct memo_check {
     const uintptr_t *address;
     uintptr_t value;
+};
+
+struct memo_frame {
+    uintptr_t pc, sp, bp;
+    struct memo_check *checks_end; /* of those that lead from this frame to the root */
+    uint32_t flags;                /* STEP_GUESSED and STEP_USES_BP hold for that whole way */
 };
 
 enum {
@@ -45,19 +46,18 @@ struct unwinder {
     uintptr_t stack_low, stack_high;
     uint32_t depth;
     uint32_t count;      /* of `frames` */
-    uint32_t joinable;   /* of `memo`, which describes the first of those */
     uint32_t generation; /* of the rule cache, when the memo was made */
     uint32_t debt;       /* frames walked beyond the depth, and not yet made up for */
     struct step *steps;
-    struct memo_frame *memo;
-    struct memo_check *checks;
+    /* A sentinel above every stack, and after it the first of `frames`, up to `memo_last`. */
+    struct memo_frame *memo, *memo_last;
     uintptr_t frames[];
 };
 
 /* How far one walk has got in the memo. */
 struct memo_cursor {
-    uint32_t candidates; /* the frames that it may still arrive at */
-    uint32_t verified;   /* the checks that have passed */
+    struct memo_frame *frame;          /* the deepest that the walk may still arrive at */
+    const struct memo_check *verified; /* the end of the checks that have passed */
 };
 
 static inline bool unwinder_owns(const struct unwinder *unwinder, uintptr_t sp)
@@ -78,56 +78,91 @@ static inline struct step *unwinder_step(const struct unwinder *unwinder, uint32
     return &unwinder->steps[index <= unwinder->depth ? index : fixed + (index - fixed) % ring];
 }
 
+static inline void memo_clear(struct unwinder *unwinder)
+{
+    unwinder->count = 0;
+    unwinder->memo_last = unwinder->memo;
+}
+
+/* Not done before the first walk, so that a thread that is never walked touches fewer pages. */
+static inline void memo_prepare(struct unwinder *unwinder)
+{
+    unwinder->memo->sp = UINTPTR_MAX;
+    unwinder->memo->checks_end = (struct memo_check *)(unwinder->memo + unwinder->depth + 1);
+}
+
 static inline struct memo_cursor memo_begin(struct unwinder *unwinder)
 {
     /* Relaxed: code that the thread is running cannot have been unloaded without its knowing. */
     uint32_t generation = atomic_load_explicit(&rule_cache_generation, memory_order_relaxed);
-    if (unwinder->generation != generation) {
+    if (UNLIKELY(unwinder->generation != generation)) {
         unwinder->generation = generation;
-        unwinder->count = unwinder->joinable = 0;
+        memo_clear(unwinder);
     }
-    return (struct memo_cursor){.candidates = unwinder->joinable};
+    return (struct memo_cursor){unwinder->memo_last, unwinder->memo->checks_end};
 }
 
-/* Drops the candidates whose way to the root has changed. The rest must lie in the live stack. */
-static inline void memo_verify(const struct unwinder *unwinder, struct memo_cursor *cursor)
+/* The number of frames from the root to the cursor. */
+static inline uint32_t memo_count(const struct unwinder *unwinder, const struct memo_cursor *cursor)
 {
-    const struct memo_check *check = unwinder->checks + cursor->verified;
-    const struct memo_check *end =
-        unwinder->checks + unwinder->memo[cursor->candidates - 1].check_count;
-    while (check + 4 <= end &&
-           !((*check[0].address ^ check[0].value) | (*check[1].address ^ check[1].value) |
-             (*check[2].address ^ check[2].value) | (*check[3].address ^ check[3].value)))
-        check += 4;
-    while (check < end && *check->address == check->value)
-        check++;
-    cursor->verified = (uint32_t)(check - unwinder->checks);
-    while (unwinder->memo[cursor->candidates - 1].check_count > cursor->verified)
-        cursor->candidates--;
+    return (uint32_t)(cursor->frame - unwinder->memo);
 }
 
-/* Drops the candidates that are deeper than `sp`, and returns whether any is left. */
-static inline bool memo_advance(const struct unwinder *unwinder, struct memo_cursor *cursor,
-                                uintptr_t sp)
+/* Moves past the frames that are deeper than `sp`. */
+static inline void memo_advance(struct memo_cursor *cursor, uintptr_t sp)
 {
-    while (cursor->candidates && unwinder->memo[cursor->candidates - 1].sp < sp)
-        cursor->candidates--;
-    return cursor->candidates;
+    while (cursor->frame->sp < sp)
+        cursor->frame--;
 }
 
-/* Whether a frame in the thread's stack, and all its callers, are the cursor's candidates. */
-static inline bool memo_joins(const struct unwinder *unwinder, struct memo_cursor *cursor,
-                              uintptr_t pc, uintptr_t sp, uintptr_t bp, uint32_t flags)
+/* Moves past the frames whose way to the root has changed. The cursor must be in the live stack. */
+static inline void memo_verify(struct memo_cursor *cursor)
 {
-    if (!memo_advance(unwinder, cursor, sp))
-        return false;
-    uint32_t count = cursor->candidates;
-    const struct memo_frame *frame = &unwinder->memo[count - 1];
-    if (frame->sp != sp || frame->pc != pc || (frame->flags ^ flags) & STEP_AFTER_CALL ||
+    const struct memo_check *check = cursor->verified, *end = cursor->frame->checks_end;
+#pragma GCC unroll 8
+    for (; check < end; check++)
+        if (UNLIKELY(*check->address != check->value))
+            break;
+    cursor->verified = check;
+    while (UNLIKELY(cursor->frame->checks_end > check))
+        cursor->frame--;
+}
+
+/* Whether a frame in the thread's stack is the cursor's, with the same callers. */
+static inline bool memo_joins(struct memo_cursor *cursor, uintptr_t pc, uintptr_t sp, uintptr_t bp,
+                              uint32_t flags)
+{
+    memo_advance(cursor, sp);
+    const struct memo_frame *frame = cursor->frame;
+    if (frame->pc != pc || frame->sp != sp || (frame->flags ^ flags) & STEP_AFTER_CALL ||
         (frame->flags & STEP_USES_BP && frame->bp != bp))
         return false;
-    memo_verify(unwinder, cursor);
-    return cursor->candidates == count;
+    memo_verify(cursor);
+    return cursor->frame == frame;
+}
+
+/* Adds a step below a frame, which is not the sentinel. Returns the new frame. */
+static inline struct memo_frame *memo_extend(struct memo_frame *caller, const struct step *step)
+{
+    struct memo_check *check = caller->checks_end;
+    uint32_t flags = step->flags | (caller->flags & STEP_GUESSED);
+    *check++ = (struct memo_check){(const uintptr_t *)caller->sp - 1, caller->pc};
+    if (UNLIKELY(step->cfa_slot))
+        *check++ = (struct memo_check){(const uintptr_t *)step->cfa_slot, caller->sp};
+    if (caller->flags & STEP_USES_BP) {
+        if (step->bp_slot)
+            *check++ = (struct memo_check){(const uintptr_t *)step->bp_slot, caller->bp};
+        else
+            flags |= STEP_USES_BP;
+    }
+    caller[1] = (struct memo_frame){step->pc, step->sp, step->bp, check, flags};
+    return caller + 1;
+}
+
+/* The address that a stack shows for a step. */
+static inline uintptr_t step_frame(const struct step *step)
+{
+    return step->pc - (step->flags & STEP_AFTER_CALL);
 }
 
 /* The stack is the first `kept` frames of the memo and then the steps, which fit in the depth. */

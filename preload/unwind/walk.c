@@ -14,8 +14,8 @@ enum {
 
 enum outcome {
     WALK_BROKEN,
-    WALK_WHOLE,   /* it reached a root, or the memo's candidates */
-    WALK_SKIPPED, /* the candidates are further up the stack */
+    WALK_WHOLE,   /* it reached a root, or the memo's cursor */
+    WALK_SKIPPED, /* the memo's cursor is further up the stack */
 };
 
 struct walk {
@@ -49,12 +49,14 @@ static struct step describe(const struct walk *walk, const struct frame *frame)
     return step;
 }
 
-/* Of a stack that is too deep, the leaf's end must come from steps. */
-static bool may_join(const struct walk *walk)
+static bool joins(struct walk *walk, const struct step *step)
 {
     const struct unwinder *unwinder = walk->unwinder;
-    return walk->cursor.candidates + walk->count <= unwinder->depth ||
-           walk->count >= unwinder->depth - unwinder_root_share(unwinder);
+    memo_advance(&walk->cursor, step->sp);
+    /* Of a stack that is too deep, the leaf's end must come from steps. */
+    bool fits = memo_count(unwinder, &walk->cursor) + walk->count <= unwinder->depth ||
+                walk->count >= unwinder->depth - unwinder_root_share(unwinder);
+    return fits && memo_joins(&walk->cursor, step->pc, step->sp, step->bp, step->flags);
 }
 
 /*
@@ -64,11 +66,9 @@ static bool may_join(const struct walk *walk)
 static bool may_go_deep(struct walk *walk, uintptr_t sp)
 {
     const struct unwinder *unwinder = walk->unwinder;
-    if (!unwinder_owns(unwinder, sp))
-        walk->cursor.candidates = 0;
-    if (memo_advance(unwinder, &walk->cursor, sp))
-        memo_verify(unwinder, &walk->cursor);
-    bool root_end_known = walk->cursor.candidates >= unwinder_root_share(unwinder);
+    memo_advance(&walk->cursor, unwinder_owns(unwinder, sp) ? sp : UINTPTR_MAX);
+    memo_verify(&walk->cursor);
+    bool root_end_known = memo_count(unwinder, &walk->cursor) >= unwinder_root_share(unwinder);
     return unwinder->debt <= (root_end_known ? 0 : MAX_DEBT);
 }
 
@@ -84,18 +84,16 @@ static enum outcome follow(struct walk *walk, const struct frame *leaf,
     for (const struct frame *frame = leaf;;) {
         struct step step = describe(walk, frame);
         enter_stack(walk, step.sp);
-        if (!(step.flags & STEP_OPAQUE) && memo_advance(unwinder, &walk->cursor, step.sp) &&
-            may_join(walk) &&
-            memo_joins(unwinder, &walk->cursor, step.pc, step.sp, step.bp, step.flags))
+        if (!(step.flags & STEP_OPAQUE) && joins(walk, &step))
             return WALK_WHOLE;
         if (walk->count == MAX_FRAMES ||
             (walk->count == unwinder->depth && !may_go_deep(walk, step.sp)))
-            return walk->cursor.candidates ? WALK_SKIPPED : WALK_BROKEN;
+            return memo_count(unwinder, &walk->cursor) ? WALK_SKIPPED : WALK_BROKEN;
 
         struct step *kept = unwinder_step(unwinder, walk->count++);
         *kept = step;
         if (frame->rule.kind == RULE_ROOT) {
-            walk->cursor.candidates = 0;
+            walk->cursor.frame = unwinder->memo;
             return WALK_WHOLE;
         }
         struct frame *caller = &frames[walk->count % 2];
@@ -125,7 +123,7 @@ static enum outcome doubt_leaf_table(struct walk *walk, const struct frame *leaf
 static void finish(struct walk *walk, enum outcome outcome, struct unwind_stack *stack)
 {
     struct unwinder *unwinder = walk->unwinder;
-    uint32_t kept = walk->cursor.candidates;
+    uint32_t kept = memo_count(unwinder, &walk->cursor);
     uint32_t leaf_share = unwinder->depth - unwinder_root_share(unwinder);
     if (outcome == WALK_BROKEN) {
         /* A guess counts only if the rest of the chain unwinds. */
@@ -150,6 +148,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
     struct walk walk;
     walk.unwinder = unwinder;
     reader_init(&walk.reader);
+    memo_prepare(unwinder);
     if (registers->value[UNWIND_PC] <= DUMP_FRAME_FIRST_ADDRESS) {
         memo_finish_truncated(unwinder, 0, stack);
         return;

@@ -9,14 +9,32 @@ static inline bool is_usable(const struct rule *rule)
 static inline bool find_simple_rule(uintptr_t pc, uint32_t *flags, struct rule *rule)
 {
     bool after_call = *flags & STEP_AFTER_CALL;
-    if (!rule_address_is_valid(pc) ||
-        !rule_cache_find(rule_key(pc, after_call, RULE_BY_TABLES), 1, rule))
+    if (UNLIKELY(!rule_cache_find(rule_key(pc, after_call, RULE_BY_TABLES), 1, rule)))
         return false;
-    if (__builtin_expect(is_usable(rule), true))
+    if (LIKELY(is_usable(rule)))
         return true;
     *flags |= STEP_GUESSED;
     return rule->kind == RULE_NONE &&
            rule_cache_find(rule_key(pc, after_call, RULE_BY_ANALYSIS), 1, rule) && is_usable(rule);
+}
+
+/* Makes the stack of the memo up to `joined`, and the steps before `step`. */
+static inline bool finish(struct unwinder *unwinder, const struct memo_cursor *joined,
+                          const struct step *step, struct unwind_stack *stack)
+{
+    const struct step *first = unwinder->steps;
+    uint32_t kept = memo_count(unwinder, joined), count = kept + (uint32_t)(step - first);
+    if (UNLIKELY(count > unwinder->depth))
+        return false;
+    struct memo_frame *last = joined->frame;
+    for (uintptr_t *frame = unwinder->frames + kept; step-- != first; frame++) {
+        *frame = step_frame(step);
+        last = memo_extend(last, step);
+    }
+    unwinder->memo_last = last;
+    unwinder->count = count;
+    *stack = (struct unwind_stack){unwinder->frames, count, kept, last->flags & STEP_GUESSED};
+    return true;
 }
 
 bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registers *registers,
@@ -25,36 +43,33 @@ bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registe
     uintptr_t pc = registers->value[UNWIND_PC], sp = registers->value[UNWIND_SP];
     uintptr_t bp = registers->value[UNWIND_RBP];
     uint32_t flags = registers->after_call ? STEP_AFTER_CALL : 0;
-    if (!unwinder_owns(unwinder, sp) || !register_is_known(registers, UNWIND_RBP))
+    if (UNLIKELY(!unwinder_owns(unwinder, sp) || !register_is_known(registers, UNWIND_RBP) || !pc ||
+                 unwinder->memo_last == unwinder->memo))
         return false;
 
     struct memo_cursor cursor = memo_begin(unwinder);
-    uint32_t count = 0;
-    for (struct step *step = unwinder->steps; !memo_joins(unwinder, &cursor, pc, sp, bp, flags);
-         step++) {
+    struct step *step = unwinder->steps;
+    const struct step *limit = step + unwinder->depth;
+    for (; !memo_joins(&cursor, pc, sp, bp, flags); step++) {
         struct rule rule;
-        if (!cursor.candidates || ++count > unwinder->depth || !find_simple_rule(pc, &flags, &rule))
+        if (UNLIKELY(step == limit || !find_simple_rule(pc, &flags, &rule)))
             return false;
-        uintptr_t cfa = sp + rule.offset;
+        uintptr_t cfa = sp + rule.offset, bp_slot = 0;
         if (rule.base == UNWIND_RBP) {
             cfa = bp + rule.offset;
             flags |= STEP_USES_BP;
         }
-        if (cfa <= sp || cfa > unwinder->stack_high || cfa % 8)
+        if (rule.slots[RULE_SLOT_RBP].place == RULE_AT_CFA)
+            bp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_RBP].words * 8;
+        if (UNLIKELY(cfa <= sp || cfa > unwinder->stack_high || cfa % 8 ||
+                     (bp_slot && bp_slot < sp)))
             return false;
-        *step = (struct step){.pc = pc, .sp = sp, .bp = bp, .flags = flags};
-        if (rule.slots[RULE_SLOT_RBP].place == RULE_AT_CFA) {
-            step->bp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_RBP].words * 8;
-            if (step->bp_slot < sp)
-                return false;
-            bp = *(const uintptr_t *)step->bp_slot;
-        }
+        *step = (struct step){.pc = pc, .sp = sp, .bp = bp, .bp_slot = bp_slot, .flags = flags};
+        if (bp_slot)
+            bp = *(const uintptr_t *)bp_slot;
         pc = ((const uintptr_t *)cfa)[-1];
         sp = cfa;
         flags = STEP_AFTER_CALL;
     }
-    if (cursor.candidates + count > unwinder->depth)
-        return false;
-    memo_finish(unwinder, cursor.candidates, count, stack);
-    return true;
+    return finish(unwinder, &cursor, step, stack);
 }

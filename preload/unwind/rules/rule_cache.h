@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "preload/core/compiler.h"
 #include "preload/unwind/rules/rule.h"
 
 enum rule_method {
@@ -31,10 +32,10 @@ struct rule_entry {
     _Atomic uint64_t words[RULE_WORDS];
 };
 
-extern struct rule_entry rule_cache[1 << RULE_CACHE_SET_BITS][RULE_CACHE_WAYS];
+extern HIDDEN struct rule_entry rule_cache[1 << RULE_CACHE_SET_BITS][RULE_CACHE_WAYS];
 
 /* Counts the calls of rule_cache_forget(). */
-extern _Atomic uint32_t rule_cache_generation;
+extern HIDDEN _Atomic uint32_t rule_cache_generation;
 
 /* Never 0 for an address that can hold code. */
 static inline uint64_t rule_key(uintptr_t pc, bool after_call, enum rule_method method)
@@ -59,7 +60,7 @@ static inline bool rule_cache_find(uint64_t key, int words, struct rule *rule)
     for (int way = 0; way < RULE_CACHE_WAYS; way++, entry++) {
         /* A sequence lock: the words count only if the tag is the same before and after them. */
         uint64_t tag = atomic_load_explicit(&entry->tag, memory_order_acquire);
-        if (tag >> RULE_VERSION_BITS != key)
+        if (UNLIKELY(tag >> RULE_VERSION_BITS != key))
             continue;
         uint64_t copy[RULE_WORDS];
         for (int i = 0; i < words; i++)

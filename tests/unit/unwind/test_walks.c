@@ -126,14 +126,23 @@ static void a_context_is_a_root(void **state)
     assert_int_equal(stack.count, 2);
 }
 
+static void *walk_other_thread(void *registers)
+{
+    unwinder_set_stack(unwinder, 0, 0);
+    unwinder_walk(unwinder, registers, &stack);
+    return NULL;
+}
+
+/* Has another thread walk from its caller, as wall mode does. */
 static NOINLINE void walk_without_frame_pointer(void)
 {
     struct unwind_registers registers = {.known = 1 << UNWIND_PC | 1 << UNWIND_SP};
     registers.value[UNWIND_PC] = (uintptr_t)__builtin_return_address(0);
     registers.value[UNWIND_SP] = (uintptr_t)__builtin_frame_address(0) + 16;
     registers.after_call = true;
-    unwinder_set_stack(unwinder, 0, 0);
-    unwinder_walk(unwinder, &registers, &stack);
+    pthread_t thread;
+    pthread_create(&thread, NULL, walk_other_thread, &registers);
+    pthread_join(thread, NULL);
 }
 
 static NOINLINE void check_variable_frame(int size, bool may_fail)
