@@ -16,6 +16,7 @@ unwind_sources = files(
   'analysis/analysis.c',
   'analysis/emulation.c',
   'analysis/operation_x86_64.c',
+  'analysis/paths.c',
   'analysis/prologue.c',
   'caller.c',
   'frame.c',

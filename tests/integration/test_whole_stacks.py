@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import BUILD, run, share_tolerance
+from harness import BUILD, WORKLOADS, need, run, share_tolerance
 
 LIBRARIES = ("-lopenblas", "-lgmp", "-lcrypto", "-ljpeg")
 BLAS = ["dgemm", "sgemm", "zgemm", "dtrsm", "dgemv", "ddot"]
@@ -82,6 +82,30 @@ def test_stacks_end_at_every_kind_of_root(build, record):
                             "in_library_constructor": None}.items():
         found = [frames for frames, _ in stacks if function in frames]
         assert found and all(under is None or under in frames for frames in found), function
+
+
+@pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-Os"], ["-O2", "-fno-omit-frame-pointer"]],
+                         ids=" ".join)
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_program_without_tables_that_never_returns(build, record, compiler, flags):
+    program = build("no_tables.c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", *flags,
+                    compiler=compiler)
+    recording = record(program, HEAP="exact")
+    chain = ["main", "serve", "handle"]
+    for stacks in (sampled(recording.stacks()), recording.stacks("allocs")):
+        right = sum(weight for frames, weight in stacks if frames[0] == "_start"
+                    and "main" in frames and frames[frames.index("main"):][:3] == chain)
+        assert right >= 0.97 * sum(weight for _, weight in stacks) > 0
+
+
+@pytest.mark.parametrize("command", [
+    ["node", WORKLOADS / "recursion.js"],
+    pytest.param(["java", WORKLOADS / "Recursion.java"], marks=pytest.mark.slow),
+], ids=["node", "java"])
+def test_generated_code_reaches_the_root(record, command):
+    stacks = sampled(record(need(command[0]), *command[1:], MODE="cpu").stacks())
+    cut = sum(weight for frames, weight in stacks if frames[0] == "[truncated]")
+    assert cut <= 0.05 * sum(weight for _, weight in stacks)
 
 
 @pytest.mark.parametrize("library", ["libstdc++.so.6", "libsqlite3.so.0", "libdw.so.1"])

@@ -1,98 +1,30 @@
 #include "preload/unwind/analysis/analysis.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "preload/unwind/analysis/emulation.h"
+#include "preload/unwind/analysis/paths.h"
+#include "preload/unwind/rules/code_x86_64.h"
 
 enum {
     MAX_INSTRUCTIONS = 6000,
-    MAX_PENDING = 128,
-    VISITED_BITS = 10,
-    MAX_VISITED = (1 << VISITED_BITS) * 3 / 4,
+    MAX_STARTS = 4,
+    MAX_START_DISTANCE = 1 << 13,
+    MAX_BEFORE_PROLOGUE = 8, /* instructions */
     /* A jump this long leaves the function, or goes from its cold part to its hot part. */
     FAR_JUMP = 1 << 15,
     /* With more calls than this on a misaligned path, one of them is taken not to return. */
     MAX_MISALIGNED_CALLS = 2,
 };
 
-/* Why a path may not be one that the code can take. The search tries the least doubtful first. */
-enum doubt {
-    DOUBT_CALL = 1 << 0,       /* a call returns */
-    DOUBT_MISALIGNED = 1 << 1, /* a call was made against the ABI, as by assembly code or Go */
-    DOUBT_SWITCH = 1 << 2,     /* a computed jump may go to the next instruction */
-    DOUBT_TAIL_CALL = 1 << 3,  /* a computed jump is a tail call; the path ends there */
-};
-
-struct path {
-    struct emulated_state state;
-    struct symbolic call_sp; /* at the last call */
-    uintptr_t pc;
-    uint8_t doubts;
-    uint16_t calls;
-    bool after_call;
-    bool may_have_left; /* what came after the last call looks like the start of a function */
-    bool has_popped;    /* the last change of rsp was upward */
-};
-
 struct search {
     struct reader *reader;
-    uintptr_t start;
+    uintptr_t goal;          /* 0 in a search for a return */
     struct symbolic call_sp; /* at a call that the frame can surely reach */
-    uint32_t budget, pending_count, visited_count;
-    uint32_t visited[1 << VISITED_BITS];
+    uint32_t budget;
     struct rule *rule;
     struct emulation emulation;
-    struct path pending[MAX_PENDING];
+    struct paths paths;
 };
-
-/* Whether no path has been at this jump or call before. */
-static bool visit(struct search *search, uintptr_t pc)
-{
-    uint32_t key = (uint32_t)(pc - search->start) * 2 + 1;
-    if (search->visited_count == MAX_VISITED)
-        return false;
-    for (uint32_t slot = key * 0x9e3779b1 >> (32 - VISITED_BITS);; slot++) {
-        uint32_t *entry = &search->visited[slot % (1 << VISITED_BITS)];
-        if (*entry == key)
-            return false;
-        if (!*entry) {
-            *entry = key;
-            search->visited_count++;
-            return true;
-        }
-    }
-}
-
-static void remove_pending(struct search *search, uint32_t index)
-{
-    for (search->pending_count--; index < search->pending_count; index++)
-        search->pending[index] = search->pending[index + 1];
-}
-
-/* When there is no room, the oldest of the most doubtful paths is given up. */
-static void defer(struct search *search, const struct path *path)
-{
-    if (search->pending_count == MAX_PENDING) {
-        uint32_t worst = 0;
-        for (uint32_t i = 1; i < MAX_PENDING; i++)
-            if (search->pending[i].doubts > search->pending[worst].doubts)
-                worst = i;
-        remove_pending(search, worst);
-    }
-    search->pending[search->pending_count++] = *path;
-}
-
-/* Takes the newest of the least doubtful paths. */
-static void resume(struct search *search, struct path *path)
-{
-    uint32_t best = 0;
-    for (uint32_t i = 1; i < search->pending_count; i++)
-        if (search->pending[i].doubts <= search->pending[best].doubts)
-            best = i;
-    *path = search->pending[best];
-    remove_pending(search, best);
-}
 
 /* The ABI has the stack aligned at each call, and so one word off at a return. */
 static bool is_misaligned(const struct path *path, int expected)
@@ -112,20 +44,34 @@ static bool check_alignment(struct path *path, int expected)
            !(path->doubts & (DOUBT_SWITCH | DOUBT_TAIL_CALL));
 }
 
+static bool keeps_registers(const struct rule *rule)
+{
+    for (int i = 0; i < RULE_SLOTS; i++)
+        if (rule->slots[i].place == RULE_LOST)
+            return false;
+    return true;
+}
+
+static void arrive(struct search *search, const struct path *path)
+{
+    struct rule rule;
+    if (!(path->doubts & DOUBT_MISALIGNED) && !path->may_have_left &&
+        emulation_arrive(&search->emulation, &path->state, &rule) && keeps_registers(&rule))
+        *search->rule = rule;
+    search->paths.pending_count = 0;
+}
+
 static void finish(struct search *search, struct path *path)
 {
     struct rule rule;
     if (path->doubts && !path->calls)
         path->call_sp = search->call_sp;
-    if (!check_alignment(path, 8) || !emulation_return(&search->emulation, &path->state, &rule))
+    if (search->goal || !check_alignment(path, 8) || !emulation_return(&search->emulation, &path->state, &rule))
         return;
     bool from_sp = rule.base == UNWIND_SP && !(rule.flags & RULE_INDIRECT);
     if (rule.offset % 8 || (from_sp && rule.offset < 0))
         return;
-    bool keeps_registers = true;
-    for (int i = 0; i < RULE_SLOTS; i++)
-        keeps_registers &= rule.slots[i].place != RULE_LOST;
-    if (path->doubts > DOUBT_CALL || (path->doubts && !keeps_registers))
+    if (path->doubts > DOUBT_CALL || (path->doubts && !keeps_registers(&rule)))
         rule.flags |= RULE_DOUBTFUL;
     if (search->rule->kind == RULE_NONE || !(rule.flags & RULE_DOUBTFUL))
         *search->rule = rule;
@@ -138,7 +84,7 @@ static void jump(struct search *search, struct path path, uintptr_t target)
     if (path.doubts & DOUBT_CALL && labs((long)(target - path.pc)) > FAR_JUMP && !is_tail_call)
         return;
     path.pc = target;
-    defer(search, &path);
+    paths_defer(&search->paths, &path);
 }
 
 static void branch(struct search *search, const struct path *path, uintptr_t target)
@@ -146,9 +92,9 @@ static void branch(struct search *search, const struct path *path, uintptr_t tar
     /* The path deferred last goes first: forward, which is the short way to the end. */
     if (target < path->pc) {
         jump(search, *path, target);
-        defer(search, path);
+        paths_defer(&search->paths, path);
     } else {
-        defer(search, path);
+        paths_defer(&search->paths, path);
         jump(search, *path, target);
     }
 }
@@ -165,7 +111,7 @@ static void call(struct search *search, struct path *path)
     path->doubts |= DOUBT_CALL;
     path->after_call = true;
     path->may_have_left = path->has_popped = false;
-    defer(search, path);
+    paths_defer(&search->paths, path);
 }
 
 static void guess_jump(struct search *search, struct path *path)
@@ -173,11 +119,11 @@ static void guess_jump(struct search *search, struct path *path)
     uint8_t doubts = path->doubts;
     if (!path->has_popped) {
         path->doubts = doubts | DOUBT_SWITCH;
-        defer(search, path);
+        paths_defer(&search->paths, path);
     }
     if (path->has_popped || !doubts) {
         path->doubts = doubts | DOUBT_TAIL_CALL;
-        defer(search, path);
+        paths_defer(&search->paths, path);
     }
 }
 
@@ -204,6 +150,10 @@ static void run(struct search *search, struct path *path)
 {
     struct operation operation = {.kind = OPERATION_RETURN};
     while (!(path->doubts & DOUBT_TAIL_CALL) && search->budget) {
+        if (path->pc == search->goal) {
+            arrive(search, path);
+            return;
+        }
         search->budget--;
         operation_decode(search->reader, path->pc, &operation);
         if (!advance(search, path, &operation))
@@ -213,7 +163,7 @@ static void run(struct search *search, struct path *path)
     }
     if (operation.kind == OPERATION_RETURN)
         finish(search, path);
-    else if (operation.kind < OPERATION_CALL || !visit(search, path->pc))
+    else if (operation.kind < OPERATION_CALL || !paths_visit(&search->paths, path->pc))
         return;
     else if (operation.kind == OPERATION_CALL)
         call(search, path);
@@ -230,27 +180,80 @@ static bool is_settled(const struct search *search)
     return search->rule->kind != RULE_NONE && !(search->rule->flags & RULE_DOUBTFUL);
 }
 
+static void begin(struct search *search, uintptr_t pc, struct path *path)
+{
+    search->call_sp = SYMBOLIC_UNKNOWN;
+    paths_init(&search->paths, pc);
+    *path = (struct path){.pc = pc, .call_sp = SYMBOLIC_UNKNOWN};
+    emulation_init(&search->emulation, &path->state);
+}
+
+static void explore(struct search *search)
+{
+    while (search->paths.pending_count && search->budget && !is_settled(search)) {
+        struct path path;
+        paths_resume(&search->paths, &path);
+        if (search->rule->kind != RULE_NONE && path.doubts > DOUBT_CALL)
+            break;
+        run(search, &path);
+    }
+}
+
+/* Whether the stack grows before any call or jump, as it does in a prologue. */
+static bool begins_frame(struct reader *reader, uintptr_t pc)
+{
+    struct operation operation = {.next = pc};
+    for (int i = 0; i < MAX_BEFORE_PROLOGUE; i++) {
+        operation_decode(reader, operation.next, &operation);
+        if (operation.kind == OPERATION_PUSH)
+            return operation.value != OPERAND_NONE &&
+                   (UNWIND_CALL_KNOWN >> operation.value & 1 || i == 0);
+        if (operation.kind == OPERATION_ADD && operation.value == UNWIND_SP)
+            return operation.offset < 0;
+        if (operation.kind >= OPERATION_CALL && operation.kind != OPERATION_BRANCH)
+            break;
+    }
+    return false;
+}
+
+/* For code that never returns: tries each likely start of a function before it, nearest first. */
+static void search_from_start(struct search *search, uintptr_t pc)
+{
+    search->goal = pc;
+    search->budget = MAX_INSTRUCTIONS;
+    uintptr_t start = pc - 1;
+    for (int tried = 0; tried < MAX_STARTS && pc - start < MAX_START_DISTANCE; start--) {
+        if (!code_may_start_function(search->reader, start) || !begins_frame(search->reader, start))
+            continue;
+        struct path path;
+        begin(search, start, &path);
+        path.call_sp = (struct symbolic){UNWIND_SP, 8};
+        paths_defer(&search->paths, &path);
+        explore(search);
+        tried++;
+        if (search->rule->kind != RULE_NONE) {
+            search->rule->flags |= RULE_DOUBTFUL;
+            return;
+        }
+    }
+}
+
 void analysis_rule(struct reader *reader, uintptr_t pc, bool after_call, struct rule *rule)
 {
     /* The large arrays are left untouched, so that a short search uses little of the stack. */
     struct search search;
-    memset(&search, 0, offsetof(struct search, emulation));
     search.reader = reader;
-    search.start = pc;
-    search.call_sp = SYMBOLIC_UNKNOWN;
+    search.goal = 0;
     search.budget = MAX_INSTRUCTIONS;
     search.rule = rule;
     *rule = (struct rule){.kind = RULE_NONE};
-    struct path path = {.pc = pc, .call_sp = SYMBOLIC_UNKNOWN};
-    emulation_init(&search.emulation, &path.state);
+    struct path path;
+    begin(&search, pc, &path);
     if (after_call)
         call(&search, &path);
     else
-        defer(&search, &path);
-    while (search.pending_count && search.budget && !is_settled(&search)) {
-        resume(&search, &path);
-        if (rule->kind != RULE_NONE && path.doubts > DOUBT_CALL)
-            break;
-        run(&search, &path);
-    }
+        paths_defer(&search.paths, &path);
+    explore(&search);
+    if (rule->kind == RULE_NONE)
+        search_from_start(&search, pc);
 }

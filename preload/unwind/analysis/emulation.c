@@ -133,3 +133,37 @@ bool emulation_return(struct emulation *emulation, const struct emulated_state *
             i == RULE_SLOT_PC ? load(emulation, state, top) : state->registers[rule_registers[i]];
     return symbolic_to_rule(&emulation->symbols, symbolic_add(top, 8), values, rule);
 }
+
+/* Where the value that a register had at the start is now, given the CFA of the present frame. */
+static struct symbolic find_saved(const struct emulation *emulation,
+                                  const struct emulated_state *state, uint8_t number,
+                                  struct symbolic cfa, struct symbol_table *present)
+{
+    struct symbolic original = {number, 0}, place = SYMBOLIC_UNKNOWN;
+    if (number == UNWIND_PC)
+        return symbolic_load(present, symbolic_add(cfa, -8));
+    /* The list ends with the earliest store, which is the prologue's. */
+    for (uint32_t i = state->last_store; i; i = emulation->stores[i - 1].previous) {
+        const struct emulated_store *saved = &emulation->stores[i - 1];
+        if (symbolic_equal(saved->value, original) && saved->address.symbol == UNWIND_SP)
+            place = symbolic_add(cfa, (int64_t)saved->address.offset - 8);
+    }
+    if (place.symbol == SYMBOL_UNKNOWN && symbolic_equal(state->registers[number], original))
+        return original;
+    return symbolic_load(present, place);
+}
+
+bool emulation_arrive(const struct emulation *emulation, const struct emulated_state *state,
+                      struct rule *rule)
+{
+    uint8_t base = state->registers[UNWIND_SP].symbol == UNWIND_SP ? UNWIND_SP : UNWIND_RBP;
+    struct symbolic anchor = state->registers[base], values[RULE_SLOTS];
+    if (anchor.symbol != UNWIND_SP || anchor.offset >= 0)
+        return false;
+    struct symbolic cfa = symbolic_add((struct symbolic){base, 8}, -(int64_t)anchor.offset);
+    struct symbol_table present;
+    present.count = 0;
+    for (int i = 0; i < RULE_SLOTS; i++)
+        values[i] = find_saved(emulation, state, rule_registers[i], cfa, &present);
+    return symbolic_to_rule(&present, cfa, values, rule);
+}

@@ -35,4 +35,8 @@ bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
 bool emulation_return(struct emulation *emulation, const struct emulated_state *state,
                       struct rule *rule);
 
+/* The rule of the frame where the path is now, if it began at its function's start. */
+bool emulation_arrive(const struct emulation *emulation, const struct emulated_state *state,
+                      struct rule *rule);
+
 #endif

@@ -7,12 +7,19 @@
 #include <ucontext.h>
 
 enum {
+    OPCODE_PUSH_RBP = 0x55,
+    OPCODE_NOP = 0x90,
+    OPCODE_RETURN = 0xc3,
+    OPCODE_TRAP = 0xcc,
     OPCODE_CALL = 0xe8,
+    OPCODE_JUMP = 0xe9,
+    OPCODE_SHORT_JUMP = 0xeb,
     OPCODE_GROUP_5 = 0xff,
     GROUP_5_CALL = 2,
     DIRECT_CALL_SIZE = 5,
     LONGEST_CALL = 7, /* without prefixes */
-    ENTRY_SIZE = 96,
+    PROGRAM_ENTRY_SIZE = 48,
+    LOADER_ENTRY_SIZE = 96,
     MAX_STUBS = 3,
 };
 
@@ -44,6 +51,24 @@ bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *targ
     memcpy(&distance, code + LONGEST_CALL - sizeof(distance), sizeof(distance));
     *target = address + distance;
     return code[LONGEST_CALL - DIRECT_CALL_SIZE] == OPCODE_CALL;
+}
+
+bool code_may_start_function(struct reader *reader, uintptr_t address)
+{
+    uint8_t code[DIRECT_CALL_SIZE];
+    if (reader_copy(reader, address - sizeof(code), sizeof(code), code) != sizeof(code))
+        return false;
+    uint8_t last = code[sizeof(code) - 1];
+    /* Without optimisation, functions are not aligned, and each begins with push %rbp. */
+    if (address % 16) {
+        uint8_t first = 0;
+        reader_copy(reader, address, 1, &first);
+        return last == OPCODE_RETURN || (code[0] == OPCODE_CALL && first == OPCODE_PUSH_RBP);
+    }
+    /* Every long nop ends in a zero. */
+    return last == 0 || last == OPCODE_NOP || last == OPCODE_RETURN || last == OPCODE_TRAP ||
+           code[0] == OPCODE_CALL || code[0] == OPCODE_JUMP ||
+           code[sizeof(code) - 2] == OPCODE_SHORT_JUMP;
 }
 
 uintptr_t code_follow_stubs(struct reader *reader, uintptr_t address)
@@ -96,9 +121,9 @@ bool code_is_entry(struct reader *reader, uintptr_t address)
 {
     uintptr_t loader = getauxval(AT_BASE);
     uint64_t entry;
-    return address - getauxval(AT_ENTRY) < ENTRY_SIZE ||
+    return address - getauxval(AT_ENTRY) < PROGRAM_ENTRY_SIZE ||
            (reader_word(reader, loader + offsetof(Elf64_Ehdr, e_entry), &entry) &&
-            address - (loader + entry) < ENTRY_SIZE);
+            address - (loader + entry) < LOADER_ENTRY_SIZE);
 }
 
 uint16_t code_checksum(struct reader *reader, uintptr_t address)

@@ -7,6 +7,9 @@
 /* Whether a call can end just before `address`. The target is 0 unless the call is direct. */
 bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *target);
 
+/* Whether the bytes before an address look like the end of a function. */
+bool code_may_start_function(struct reader *reader, uintptr_t address);
+
 /* Where a call arrives, past the PLT and other jumps through global pointers. */
 uintptr_t code_follow_stubs(struct reader *reader, uintptr_t address);
 
@@ -16,7 +19,7 @@ bool code_returns_from_signal(struct reader *reader, uintptr_t address);
 /* Whether this is the return address that makecontext() plants. */
 bool code_ends_context(uintptr_t address);
 
-/* Whether the address is in the first instructions that the loader or the program runs. */
+/* Whether a return address is in the first instructions that the loader or the program runs. */
 bool code_is_entry(struct reader *reader, uintptr_t address);
 
 /* A digest of the code around an address, which tells when a JIT compiler has replaced it. */

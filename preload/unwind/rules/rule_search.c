@@ -25,7 +25,7 @@ static void consult_tables(struct reader *reader, uintptr_t pc, bool after_call,
         describe_planted(reader, pc, rule);
     } else {
         tables_rule(reader, pc - after_call, rule);
-        if (rule->kind == RULE_NONE && code_is_entry(reader, pc))
+        if (rule->kind == RULE_NONE && after_call && code_is_entry(reader, pc))
             rule->kind = RULE_ROOT;
     }
 }

@@ -1,0 +1,49 @@
+/* The paths through the code that an analysis has still to follow. May be used anywhere. */
+#ifndef PROFINJ_UNWIND_PATHS_H
+#define PROFINJ_UNWIND_PATHS_H
+
+#include "preload/unwind/analysis/emulation.h"
+
+enum {
+    MAX_PENDING = 128,
+    VISITED_BITS = 10,
+};
+
+/* What a path assumes. The least doubtful paths are followed first. */
+enum doubt {
+    DOUBT_CALL = 1 << 0,       /* a call returns */
+    DOUBT_MISALIGNED = 1 << 1, /* a call was made against the ABI, as by assembly code or Go */
+    DOUBT_SWITCH = 1 << 2,     /* a computed jump may go to the next instruction */
+    DOUBT_TAIL_CALL = 1 << 3,  /* a computed jump is a tail call; the path ends there */
+};
+
+struct path {
+    struct emulated_state state;
+    struct symbolic call_sp; /* at the last call */
+    uintptr_t pc;
+    uint8_t doubts;
+    uint16_t calls;
+    bool after_call;
+    bool may_have_left; /* what came after the last call looks like the start of a function */
+    bool has_popped;    /* the last change of rsp was upward */
+};
+
+struct paths {
+    uintptr_t start;
+    uint32_t pending_count, visited_count;
+    uint32_t visited[1 << VISITED_BITS];
+    struct path pending[MAX_PENDING];
+};
+
+void paths_init(struct paths *paths, uintptr_t start);
+
+/* Whether no path has been at this jump or call before. */
+bool paths_visit(struct paths *paths, uintptr_t pc);
+
+/* When there is no room, the oldest of the most doubtful paths is given up. */
+void paths_defer(struct paths *paths, const struct path *path);
+
+/* Takes the newest of the least doubtful paths, of which there must be one. */
+void paths_resume(struct paths *paths, struct path *path);
+
+#endif
