@@ -10,6 +10,7 @@ enum {
 static const struct rule frame_pointer_rule = {
     .kind = RULE_FRAME,
     .base = UNWIND_RBP,
+    .flags = RULE_DOUBTFUL,
     .offset = 16,
     .slots = {{RULE_AT_CFA, -2},
               {RULE_AT_CFA, -1},
@@ -73,6 +74,23 @@ static bool inherits_pointer(struct reader *reader, const struct frame *frame)
     return false;
 }
 
+/*
+ * HotSpot's interpreter moves its caller's stack pointer down to make room for arguments, and keeps
+ * the old one just below its frame pointer. Returns whether that is so here.
+ */
+static bool restore_moved_stack(struct reader *reader, const struct frame *frame,
+                                const struct rule *rule, struct frame *caller)
+{
+    uint64_t *sp = &caller->registers.value[UNWIND_SP], old;
+    if (!(frame->rule.flags & caller->rule.flags & RULE_GENERATED) || rule->base != UNWIND_RBP ||
+        !(rule->flags & RULE_DOUBTFUL) ||
+        !reader_word(reader, frame->registers.value[UNWIND_RBP] - 8, &old) || old <= *sp ||
+        old > *sp + MAX_JIT_FRAME_BYTES || old % 16)
+        return false;
+    *sp = old;
+    return true;
+}
+
 static void analyse(struct reader *reader, const struct frame *frame, struct rule *rule)
 {
     rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
@@ -115,6 +133,8 @@ bool caller_find(struct reader *reader, const struct frame *frame, enum caller_m
         if (*method != CALLER_BY_TABLES)
             step->flags |= STEP_GUESSED;
         note_dependencies(&rule, &frame->registers, caller->registers.value[UNWIND_SP], step);
+        if (restore_moved_stack(reader, frame, &rule, caller))
+            step->flags |= STEP_OPAQUE;
         return true;
     }
     return false;

@@ -45,7 +45,8 @@ bool frame_leave(struct reader *reader, const struct frame *frame, const struct 
         return true;
     if (ends_pointer_chain(frame, caller))
         caller->rule.kind = RULE_ROOT;
-    else if (!(rule->flags & RULE_DOUBTFUL) && is_generated_jump(frame, caller))
+    else if ((!(rule->flags & RULE_DOUBTFUL) || rule->base == UNWIND_RBP) &&
+             is_generated_jump(frame, caller))
         caller->rule.kind = RULE_NONE;
     return caller->rule.kind != RULE_INVALID;
 }

@@ -66,7 +66,8 @@ static void finish(struct search *search, struct path *path)
     struct rule rule;
     if (path->doubts && !path->calls)
         path->call_sp = search->call_sp;
-    if (search->goal || !check_alignment(path, 8) || !emulation_return(&search->emulation, &path->state, &rule))
+    if (search->goal || !check_alignment(path, 8) ||
+        !emulation_return(&search->emulation, &path->state, &rule))
         return;
     bool from_sp = rule.base == UNWIND_SP && !(rule.flags & RULE_INDIRECT);
     if (rule.offset % 8 || (from_sp && rule.offset < 0))

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { MAX_VISITED = (1 << VISITED_BITS) * 3 / 4 };
+enum {
+    MAX_VISITED = (1 << VISITED_BITS) * 3 / 4
+};
 
 void paths_init(struct paths *paths, uintptr_t start)
 {
