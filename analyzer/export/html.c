@@ -12,6 +12,7 @@
 
 enum {
     SHOWN_FINDINGS = 3,
+    MOST_BUCKETS = 2000, /* a damaged dump may end far later than it was thought to */
     MEMORY_POINTS_IN_BUCKET = 2,
 };
 
@@ -42,7 +43,7 @@ static struct window window_of(const struct profile *profile)
     uint64_t bucket_ns = MAX(profile->bucket_ns, 1);
     uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, profile->end_ns) : profile->end_ns;
     uint64_t first = MIN(filter->from_ns, end_ns) / bucket_ns;
-    return (struct window){bucket_ns, first, end_ns / bucket_ns - first + 1};
+    return (struct window){bucket_ns, first, MIN(end_ns / bucket_ns - first, MOST_BUCKETS) + 1};
 }
 
 static size_t bucket_at(const struct window *window, uint64_t time_ns)

@@ -38,15 +38,12 @@ static void insert(struct protobuf *message, size_t offset, const void *bytes, s
     message->size += size;
 }
 
-static void insert_varint(struct protobuf *message, size_t offset, uint64_t number)
-{
-    uint8_t bytes[MAX_VARINT_SIZE];
-    insert(message, offset, bytes, encode_varint(number, bytes));
-}
-
 void protobuf_varint(struct protobuf *message, uint64_t number)
 {
-    insert_varint(message, message->size, number);
+    if (message->size + MAX_VARINT_SIZE > message->capacity)
+        message->bytes =
+            array_reserve(message->bytes, 1, message->size + MAX_VARINT_SIZE, &message->capacity);
+    message->size += encode_varint(number, message->bytes + message->size);
 }
 
 void protobuf_number(struct protobuf *message, unsigned field, uint64_t number)
@@ -63,7 +60,8 @@ size_t protobuf_begin(struct protobuf *message, unsigned field)
 
 void protobuf_end(struct protobuf *message, size_t begun)
 {
-    insert_varint(message, begun, message->size - begun);
+    uint8_t length[MAX_VARINT_SIZE];
+    insert(message, begun, length, encode_varint(message->size - begun, length));
 }
 
 void protobuf_text(struct protobuf *message, unsigned field, const char *text)
@@ -76,8 +74,8 @@ void protobuf_text(struct protobuf *message, unsigned field, const char *text)
 void protobuf_write_gzip(const struct protobuf *message, FILE *out)
 {
     z_stream stream = {.next_in = message->bytes};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                     GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
         alloc_fail();
     for (int status = Z_OK; status == Z_OK;) {
         uint8_t piece[GZIP_PIECE];

@@ -1,6 +1,5 @@
 #include "analyzer/render/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "analyzer/render/text.h"
@@ -99,13 +98,24 @@ void json_string(struct json *json, const char *key, const char *text)
 
 void json_number(struct json *json, const char *key, double number)
 {
-    write_literal(json, key, isfinite(number) ? machine_number(number).text : "null");
+    if (fabs(number) < 1e15 && number == (double)(int64_t)number)
+        json_integer(json, key, (int64_t)number);
+    else
+        write_literal(json, key, isfinite(number) ? machine_number(number).text : "null");
 }
 
+/* An export holds millions of these, and printf would take most of its time. */
 void json_integer(struct json *json, const char *key, int64_t integer)
 {
-    begin_value(json, key);
-    fprintf(json->out, "%" PRId64, integer);
+    char text[sizeof("-9223372036854775808")] = "";
+    char *start = text + sizeof(text) - 1;
+    uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
+    do {
+        *--start = (char)('0' + rest % 10);
+    } while (rest /= 10);
+    if (integer < 0)
+        *--start = '-';
+    write_literal(json, key, start);
 }
 
 void json_bool(struct json *json, const char *key, bool truth)

@@ -174,26 +174,29 @@ export async function comparison(page) {
   return seen;
 }
 
-/** Also the time from each action to the frame that shows it, which no test should judge. */
+/** Also the page's CPU time for each action, which no test should judge. */
 export async function manyStacks(page) {
-  const milliseconds = {
-    load: await page.evaluate(() => performance.getEntriesByType("navigation")[0].duration),
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  const cpuTime = async () => {
+    await settle(page);
+    const { metrics } = await session.send("Performance.getMetrics");
+    return 1000 * metrics.find(({ name }) => name === "ThreadTime").value;
   };
+  const milliseconds = {};
   const steps = {
     zoom: ["1", "ArrowDown", "ArrowDown", "ArrowDown", "Enter"],
     invert: ["i"],
     search: ["/", "1"],
-    range: ["Escape", "t", "ArrowRight"],
-    move: ["ArrowRight"],
+    range: ["Escape", "i", "t", "ArrowRight", "ArrowRight"],
     functions: ["Escape", "2"],
     lines: ["3"],
   };
-  await settle(page);
   for (const [name, keys] of Object.entries(steps)) {
     await press(page, ...keys.slice(0, -1));
-    const start = performance.now();
+    const start = await cpuTime();
     await press(page, keys.at(-1));
-    milliseconds[name] = Math.round(performance.now() - start);
+    milliseconds[name] = Math.round((await cpuTime()) - start);
   }
   const elements = await page.locator("*").count();
   return {

@@ -118,7 +118,7 @@ def test_a_hundred_thousand_stacks(tmp_path):
     print(seen["milliseconds"])
     assert seen["total"] == "CPU time: 400 s" and seen["elements"] < 10_000
     assert shown_shares(seen["rows"]) <= shares(run.report())
-    assert len(seen["rows"]) == 200
+    assert len(seen["rows"]) == 100
 
 
 class TestDifferentialFlameGraph:

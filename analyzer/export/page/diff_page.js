@@ -41,8 +41,8 @@ export class DiffPage {
         { id: "functions", label: "Functions" },
       ],
       measures: [
-        { label: "after", title: "Widths from the second run" },
-        { label: "before", title: "Widths from the first run, which shows what has gone" },
+        { label: "Widths after", title: "From the second run" },
+        { label: "Widths before", title: "From the first run, which shows what has gone" },
       ],
       draw: () => this.draw(),
     });

@@ -7,7 +7,7 @@ import { themeValue } from "./theme.js";
 
 export const ROW_HEIGHT = 22;
 const LABEL_PADDING = 5;
-const FADED = 0.4;
+const FADED = 0.5;
 
 /**
  * @param {string} name

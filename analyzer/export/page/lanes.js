@@ -40,17 +40,48 @@ function spreadBack(values, capacity) {
 /**
  * The busiest first, without those that together have next to nothing.
  * @param {Series} series
+ * @param {number} threadCount
  */
-function busyThreads(series) {
-  /** @type {Map<number, number>} */
-  const totals = new Map();
-  series.thread.forEach((thread, i) =>
-    totals.set(thread, (totals.get(thread) ?? 0) + series.value[i]),
-  );
-  const ranked = [...totals].sort((a, b) => b[1] - a[1]);
+function busyThreads({ thread, value }, threadCount) {
+  const totals = new Float64Array(threadCount);
+  for (let i = 0; i < value.length; i++) totals[thread[i]] += value[i];
+  const ranked = [...totals.entries()].filter(([, total]) => total > 0).sort((a, b) => b[1] - a[1]);
   let spare = NEGLIGIBLE_SHARE * ranked.reduce((sum, [, total]) => sum + total, 0);
   while (ranked.length > 1 && (spare -= ranked[ranked.length - 1][1]) > 0) ranked.pop();
   return ranked.map(([thread]) => thread);
+}
+
+/**
+ * The layers of a thread's lane. Each has the stacks that it marks, or else all.
+ * @param {ProfileData} data
+ * @param {Series} series
+ * @param {Uint8Array | null} found
+ * @returns {{name: string, colour: string, marks: Uint8Array | null}[]}
+ */
+function threadLayers({ nodes, sites, functions }, series, found) {
+  const isWall = series.name === "wall";
+  const layers = [{ name: series.title, colour: isWall ? "waiting" : "thread", marks: null }];
+  const isRunning = (/** @type {number} */ site) =>
+    Number(functions[sites.function[site]]?.kind !== "state");
+  return [
+    ...layers,
+    ...(isWall
+      ? [{ name: "Running", colour: "thread", marks: Uint8Array.from(nodes.site, isRunning) }]
+      : []),
+    ...(found ? [{ name: "Matching", colour: "match-strong", marks: found }] : []),
+  ];
+}
+
+/**
+ * @param {Series} series
+ * @param {Uint8Array | null} marks
+ * @param {(Float64Array | undefined)[]} sums for each thread, the buckets that it adds to
+ */
+function addByThread({ thread, bucket, node, value }, marks, sums) {
+  for (let i = 0; i < value.length; i++) {
+    const sum = sums[thread[i]];
+    if (sum && (!marks || marks[node[i]])) sum[bucket[i]] += value[i];
+  }
 }
 
 /**
@@ -62,37 +93,30 @@ function busyThreads(series) {
  * @returns {Lane[]}
  */
 export function threadLanes(data, series, found, limit) {
-  const busy = busyThreads(series);
-  const shown = busy.slice(0, busy.length > limit + 1 ? limit : busy.length).sort((a, b) => a - b);
-  const others = busy.length - shown.length;
-  const laneOf = new Map(shown.map((thread, index) => [thread, index]));
-  const sums = Array.from({ length: shown.length + Math.sign(others) }, () => ({
-    all: new Float64Array(data.bucket_count),
-    matching: new Float64Array(data.bucket_count),
-  }));
-  series.value.forEach((value, i) => {
-    const sum = sums[laneOf.get(series.thread[i]) ?? shown.length];
-    if (!sum) return;
-    sum.all[series.bucket[i]] += value;
-    if (found?.[series.node[i]]) sum.matching[series.bucket[i]] += value;
-  });
-
+  const busy = busyThreads(series, data.threads.length);
+  const others = busy.length > limit + 1 ? busy.splice(limit) : [];
+  const groups = [...busy.sort((a, b) => a - b).map((thread) => [thread]), others].filter(
+    ({ length }) => length > 0,
+  );
   const isTime = series.unit === "ns";
-  const top = isTime ? data.bucket_ns : largest(sums.map(({ all }) => largest(all)));
-  return sums.map(({ all, matching }, index) => {
-    const isOthers = index === shown.length;
+
+  const layers = threadLayers(data, series, found).map(({ name, colour, marks }) => {
+    const sums = groups.map(() => new Float64Array(data.bucket_count));
+    const sumOf = new Array(data.threads.length);
+    groups.forEach((group, index) => group.forEach((thread) => (sumOf[thread] = sums[index])));
+    addByThread(series, marks, sumOf);
     if (isTime)
-      [all, matching].forEach((values) => spreadBack(values, top * (isOthers ? others : 1)));
-    const layers = [{ name: series.title, colour: "thread", values: all }];
-    if (found) layers.push({ name: "Matching", colour: "match-strong", values: matching });
-    return {
-      label: isOthers ? `${others} other threads` : data.threads[shown[index]],
-      thread: isOthers ? "others" : shown[index],
-      unit: series.unit,
-      top: isOthers ? Math.max(top, largest(all)) : top,
-      layers,
-    };
+      sums.forEach((values, index) => spreadBack(values, data.bucket_ns * groups[index].length));
+    return sums.map((values) => ({ name, colour, values }));
   });
+  const top = isTime ? data.bucket_ns : largest(layers[0].map(({ values }) => largest(values)));
+  return groups.map((group, index) => ({
+    label: group === others ? `${others.length} other threads` : data.threads[group[0]],
+    thread: group === others ? "others" : group[0],
+    unit: series.unit,
+    top: group === others ? Math.max(top, largest(layers[0][index].values)) : top,
+    layers: layers.map((ofLanes) => ofLanes[index]),
+  }));
 }
 
 /**

@@ -1,4 +1,4 @@
-// A table that sorts by any column. It puts its rows on the page a few hundred at a time.
+// A table that sorts by any column. It puts its rows on the page a hundred at a time.
 
 import { button, element } from "./dom.js";
 import { counted, percent, readable } from "./units.js";
@@ -15,7 +15,7 @@ import { counted, percent, readable } from "./units.js";
  * @property {(item: Item) => Content} [content] the key, unless given
  */
 
-const ROWS_AT_ONCE = 200;
+const ROWS_AT_ONCE = 100;
 
 /** @template Item */
 export class SortableTable {

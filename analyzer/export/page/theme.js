@@ -4,8 +4,8 @@
 
 /** The first hue, the range of hues, and the saturation in light and in dark. */
 const KIND_COLOURS = {
-  user: [16, 30, 92, 62],
-  system: [202, 20, 58, 34],
+  user: [14, 24, 92, 66],
+  system: [202, 20, 58, 36],
   generated: [110, 45, 48, 32],
   none: [220, 0, 8, 8],
   state: [255, 15, 45, 25],
@@ -45,7 +45,7 @@ export function functionColour({ kind, short }) {
   for (let i = 0; i < short.length; i++) hash = (hash * 31 + short.charCodeAt(i)) % 1009;
   const [hue, range, lightSaturation, darkSaturation] = KIND_COLOURS[kind];
   const saturation = isDark() ? darkSaturation : lightSaturation;
-  const lightness = (isDark() ? 31 : 72) + (hash % 7);
+  const lightness = (isDark() ? 33 : 72) + (hash % 7);
   return `hsl(${hue + (range * hash) / 1009} ${saturation}% ${lightness}%)`;
 }
 
