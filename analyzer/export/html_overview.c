@@ -5,6 +5,8 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/render/text.h"
 
+static const double least_shown_error = 0.0005;
+
 static void describe_words(FILE *out, const char *option, struct filter_words words)
 {
     for (size_t i = 0; i < words.count; i++) {
@@ -42,16 +44,16 @@ static void write_filters(struct json *json, const struct filter *filter)
     }
 }
 
-static void write_heap_facts(struct page *page, const struct profile *profile)
+static void write_heap_fact(struct page *page, const char *label, enum metric metric)
 {
-    if (!(profile->gathered & METRIC_BIT(METRIC_ALLOC)))
+    const struct profile *profile = page->tree.profiles[AFTER];
+    if (!(profile->gathered & METRIC_BIT(metric)))
         return;
-    const struct profile_series *series = profile->series;
-    AUTO_FREE char *blocks =
-        xasprintf("%s blocks", readable_count(series[METRIC_ALLOCS].total.value).text);
-    page_write_fact(page, "Allocated", readable_bytes(series[METRIC_ALLOC].total.value).text,
-                    blocks);
-    page_write_fact(page, "Peak heap", readable_bytes(series[METRIC_PEAK].total.value).text, NULL);
+    struct weight total = profile->series[metric].total;
+    double error = total.value > 0 ? weight_error(total) / total.value : 0;
+    AUTO_FREE char *range = xasprintf("±%s", readable_share(error).text);
+    page_write_fact(page, label, total.samples ? readable_bytes(total.value).text : "no samples",
+                    error >= least_shown_error ? range : NULL);
 }
 
 static void write_start(struct page *page, const struct profile *profile)
@@ -74,11 +76,13 @@ static void write_facts(struct page *page, const struct profile *profile)
     page_write_fact(page, "Elapsed", readable_ns((double)totals->elapsed_ns).text, NULL);
     page_write_fact(page, "User", readable_ns((double)usage->user_ns).text, NULL);
     page_write_fact(page, "Kernel", readable_ns((double)usage->kernel_ns).text, NULL);
-    write_heap_facts(page, profile);
-    page_write_fact(page, "Peak resident", readable_bytes((double)totals->peak_resident).text,
+    write_heap_fact(page, "Allocated", METRIC_ALLOC);
+    write_heap_fact(page, "Peak heap", METRIC_PEAK);
+    page_write_fact(page, "Peak resident",
+                    totals->peak_resident ? readable_bytes((double)totals->peak_resident).text
+                                          : "unknown",
                     NULL);
-    page_write_fact(page, "Page faults",
-                    readable_count((double)(usage->minor_faults + usage->major_faults)).text,
+    page_write_fact(page, "Page faults", readable_count((double)usage_faults(usage)).text,
                     usage->major_faults ? major : NULL);
     page_write_fact(page, "Threads", readable_count((double)totals->thread_count).text,
                     totals->process_count > 1 ? processes : NULL);
