@@ -12,7 +12,7 @@ struct accounts {
     struct profile *profile;
     struct id_map break_ids;
     size_t break_capacity;
-    uint64_t first_start_ns;
+    uint64_t latest_end_ns;
 
     /* Of the process being replayed. */
     struct profile_process *process;
@@ -45,8 +45,6 @@ static void accounts_begin(void *state, struct profile_process *process)
     accounts->recorded = (struct usage){0};
     accounts->status_ns = 0;
     accounts->toggle_count = 0;
-    if (accounts->profile->totals.process_count == 0)
-        accounts->first_start_ns = process->start_ns;
 }
 
 static void count_stack(struct accounts *accounts, const struct origin *origin, uint64_t samples)
@@ -199,7 +197,7 @@ static void balance(struct profile_process *process, const struct usage *recorde
         process->unseen_faults = excess(usage_faults(usage), usage_faults(recorded));
 }
 
-static void add_to_totals(const struct accounts *accounts, const struct profile_process *process)
+static void add_to_totals(struct accounts *accounts, const struct profile_process *process)
 {
     struct profile_totals *totals = &accounts->profile->totals;
     const struct usage *usage = &process->status.usage;
@@ -210,8 +208,11 @@ static void add_to_totals(const struct accounts *accounts, const struct profile_
     totals->usage.voluntary_switches += usage->voluntary_switches;
     totals->usage.involuntary_switches += usage->involuntary_switches;
     totals->peak_resident += excess(process->status.peak_resident, totals->peak_resident);
-    totals->elapsed_ns +=
-        excess(excess(process->end_ns, accounts->first_start_ns), totals->elapsed_ns);
+    /* Processes come oldest first. The gap between two runs that are merged does not count. */
+    accounts->latest_end_ns += excess(process->start_ns, accounts->latest_end_ns);
+    uint64_t beyond = excess(process->end_ns, accounts->latest_end_ns);
+    accounts->latest_end_ns += beyond;
+    totals->elapsed_ns += beyond;
     totals->process_count++;
     totals->thread_count += process->dump->thread_count - 1;
 }

@@ -121,7 +121,7 @@ struct profile_region {
 
 /* Over the selected processes, by the kernel. No other filter applies. */
 struct profile_totals {
-    uint64_t elapsed_ns; /* from the first start to the last record */
+    uint64_t elapsed_ns; /* during which any of them was alive */
     struct usage usage;
     uint64_t peak_resident; /* of the largest process */
     size_t process_count;

@@ -4,10 +4,11 @@
 #include <stdio.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/profile/loader.h"
 
 /* A wait that spans more buckets than this is cut into this many pieces. */
 enum {
-    MAX_WAIT_PIECES = 4096
+    MAX_WAIT_PIECES = 512
 };
 
 static const char *const system_call_names[] = {
@@ -24,6 +25,16 @@ struct weight record_weight(const struct record *record)
                            record_is_sample(record)};
 }
 
+/* Short threads borrow their stack from one sample, so they are no surer than a whole interval. */
+static struct weight time_weight(const struct profile *profile, const struct record *record)
+{
+    struct weight weight = record_weight(record);
+    uint32_t hz = profile->loader->process->dump->header.hz;
+    if (weight.samples == 0 && weight.variance > 0 && hz)
+        weight.variance = weight.value * fmax(weight.value, 1e9 / hz);
+    return weight;
+}
+
 /* So that a total agrees with the kernel's, what no thread accounted for counts as well. */
 static void add_unseen(struct profile *profile, enum metric metric,
                        const struct profile_process *process, uint64_t amount)
@@ -35,7 +46,7 @@ static void add_unseen(struct profile *profile, enum metric metric,
 
 static void cpu_record(void *profile, const struct record *record)
 {
-    profile_add(profile, METRIC_CPU, &record->origin, record_weight(record));
+    profile_add(profile, METRIC_CPU, &record->origin, time_weight(profile, record));
 }
 
 static void cpu_end(void *profile, struct profile_process *process)
@@ -120,7 +131,7 @@ static void wall_record(void *profile, const struct record *record)
     if (record->kind == DUMP_WAIT)
         add_wait(profile, record);
     else if (record->origin.thread != 0) /* the wall sampler has no thread of the program */
-        profile_add(profile, METRIC_WALL, &record->origin, record_weight(record));
+        profile_add(profile, METRIC_WALL, &record->origin, time_weight(profile, record));
 }
 
 const struct observer wall_observer = {.kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_WAIT),

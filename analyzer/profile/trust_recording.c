@@ -173,9 +173,12 @@ uint64_t trust_loss(const struct profile *profile, enum dump_loss kind)
 
 static void check_losses(struct profile *profile)
 {
+    /* After a stop no record is written, and the warning about that says so. */
+    AUTO_FREE char *stopped = concerned(profile, was_stopped).text;
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         uint64_t count = trust_loss(profile, kind);
-        if (count && loss_table[kind].effect)
+        bool is_of_threads = kind == DUMP_LOSS_THREADS || kind == DUMP_LOSS_TIMERS;
+        if (count && loss_table[kind].effect && (is_of_threads || !stopped))
             warnings_add(&profile->warnings, "lost-records", "%s: %s; %s", loss_table[kind].what,
                          readable_count((double)count).text, loss_table[kind].effect);
     }

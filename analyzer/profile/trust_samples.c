@@ -56,7 +56,10 @@ double trust_expected_samples(const struct profile *profile, const struct profil
     const struct profile_process *process = &profile->processes[thread->process];
     if (!(process->metrics & METRIC_BIT(METRIC_CPU)))
         return 0;
-    return (double)thread->cpu_ns * process->dump->header.hz / 1e9;
+    const struct dump_header *header = &process->dump->header;
+    bool is_partial = header->flags & DUMP_WINDOWED || header->stop != DUMP_STOP_NONE;
+    uint64_t recorded_ns = thread->sampled_ns + thread->unsampled_ns + thread->guessed_ns;
+    return (double)(is_partial ? recorded_ns : thread->cpu_ns) * header->hz / 1e9;
 }
 
 static bool check_filter(struct profile *profile)
@@ -77,17 +80,16 @@ static bool check_filter(struct profile *profile)
 static void check_length(struct profile *profile, const struct coverage *coverage)
 {
     struct readable used = readable_ns(coverage->cpu), interval = readable_ns(1e9 / coverage->hz);
-    if (coverage->samples == 0)
-        warnings_add(&profile->warnings, "no-samples",
-                     "no samples: the program used %s of CPU and the interval is %s; run it "
-                     "longer, or raise PROFINJ_HZ",
-                     used.text, interval.text);
-    else
-        warnings_add(
-            &profile->warnings, "few-samples",
-            "only %.0f sample%s: the program used %s of CPU and the interval is %s; run it "
-            "longer, or raise PROFINJ_HZ",
-            coverage->samples, coverage->samples == 1 ? "" : "s", used.text, interval.text);
+    AUTO_FREE char *count =
+        coverage->samples == 0
+            ? xstrdup("no samples")
+            : xasprintf("only %.0f sample%s", coverage->samples, coverage->samples == 1 ? "" : "s");
+    bool was_paused = coverage->paused > 0;
+    warnings_add(&profile->warnings, coverage->samples == 0 ? "no-samples" : "few-samples",
+                 "%s: the program used %s of CPU%s and the interval is %s; %s it longer, or raise "
+                 "PROFINJ_HZ",
+                 count, used.text, was_paused ? " while recording was on," : "", interval.text,
+                 was_paused ? "record" : "run");
 }
 
 static const char *remedy_for_few(enum metric metric)

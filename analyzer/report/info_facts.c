@@ -130,7 +130,7 @@ static void add_cpu_sampling(struct table *table, const struct coverage *coverag
                cpu * coverage->hz / 1e9);
     add_number(table, "samples", "Samples taken", COLUMN_COUNT, coverage->samples);
     add_number(table, "achieved_hz", "Rate achieved (Hz)", COLUMN_COUNT,
-               coverage->sampled > 0 ? coverage->samples * 1e9 / coverage->sampled : NAN);
+               coverage->samples * 1e9 / (cpu - coverage->startup));
     add_part(table, "whole_stacks", "Whole stacks", COLUMN_COUNT, (double)counts->whole, stacks);
     add_part(table, "recovered_stacks", "Recovered stacks", COLUMN_COUNT, (double)counts->recovered,
              stacks);

@@ -38,14 +38,36 @@ void overview_prepare(struct query *query)
     diagnose_prepare(query);
 }
 
-/* Explains an elapsed time that neither the CPU time nor any waiting accounts for. */
-static void print_load(const struct profile *profile, FILE *out)
+/* An exec begins a new dump, but the process and its thread go on. */
+static size_t count_execs(const struct profile *profile)
 {
-    double runnable = trust_coverage(profile).runnable;
-    if (runnable > (double)profile->totals.elapsed_ns / 4)
+    size_t count = 0;
+    for (const struct profile_process *process = profile_first_process(profile) + 1;
+         process < profile->processes + profile->process_count; process++)
+        count += process->is_selected && process->dump->header.image > 0;
+    return count;
+}
+
+static void print_time(const struct profile *profile, FILE *out)
+{
+    const struct profile_totals *totals = &profile->totals;
+    size_t execs = count_execs(profile), processes = totals->process_count - execs;
+    size_t threads = totals->thread_count > execs ? totals->thread_count - execs : 0;
+    double elapsed = (double)totals->elapsed_ns;
+    terminal_print_line(out, STYLE_PLAIN,
+                        "Time    %s elapsed, %s user, %s kernel; %zu thread%s in %zu process%s",
+                        readable_ns(elapsed).text, readable_ns((double)totals->usage.user_ns).text,
+                        readable_ns((double)totals->usage.kernel_ns).text, threads,
+                        threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
+    struct coverage coverage = trust_coverage(profile);
+    if (coverage.runnable > elapsed / 4)
         terminal_print_line(out, STYLE_PLAIN,
                             "Load    %s of waiting for a CPU: the machine was busy",
-                            readable_ns(runnable).text);
+                            readable_ns(coverage.runnable).text);
+    if (coverage.paused > 0)
+        terminal_print_line(out, STYLE_PLAIN,
+                            "Paused  for %s, which the heap figures and the sections leave out",
+                            readable_ns(coverage.paused).text);
 }
 
 static void print_heap(const struct profile *profile, FILE *out)
@@ -67,13 +89,7 @@ static void print_totals(const struct profile *profile, FILE *out)
     const struct profile_totals *totals = &profile->totals;
     const struct usage *usage = &totals->usage;
     terminal_print_line(out, STYLE_BOLD, "%s", profile_first_process(profile)->command);
-    terminal_print_line(
-        out, STYLE_PLAIN, "Time    %s elapsed, %s user, %s kernel; %zu thread%s in %zu process%s",
-        readable_ns((double)totals->elapsed_ns).text, readable_ns((double)usage->user_ns).text,
-        readable_ns((double)usage->kernel_ns).text, totals->thread_count,
-        totals->thread_count == 1 ? "" : "s", totals->process_count,
-        totals->process_count == 1 ? "" : "es");
-    print_load(profile, out);
+    print_time(profile, out);
     if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
         print_heap(profile, out);
     terminal_print_line(

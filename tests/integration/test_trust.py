@@ -116,6 +116,24 @@ def test_two_builds_in_one_run_are_warned_of(read):
     assert warnings(recording, "--pid", "1,2") == {}
 
 
+def test_the_gap_between_merged_runs_is_not_elapsed_time(read):
+    recording = read(busy(pid=1, start=0), busy(pid=2, start=100 * MS), busy(pid=3, start=10**12))
+    assert recording.json("info")["run"]["elapsed_ns"] == 900 * MS
+    assert warnings(recording) == {}
+
+
+def test_a_pause_is_neither_waiting_nor_unsampled_time(read):
+    dump = busy(flags=8)
+    dump.add(42, 0)
+    dump.now += 5000 * MS
+    dump.add(8, 1, 900 * MS)
+    dump.status(user_ns=900 * MS)
+    recording = read(dump)
+    assert (recording.report()["total"], warnings(recording)) == (400 * MS, {})
+    assert "Paused  for 5.00 s" in recording.text("report")
+    assert recording.json("info")["threads"][0]["expected_samples"] == 100
+
+
 def test_a_short_run_says_how_short(read):
     dump = process()
     dump.cpu(0, ns=800_000, flags=STARTUP)
