@@ -115,6 +115,17 @@ static int duplicate_high(int fd)
     return high;
 }
 
+void descriptors_grow_table(void)
+{
+    uint64_t mask = signal_mask_block_all();
+    long fd = lowest_used ? -1 : SYSCALL(SYS_open, "/", O_PATH | O_CLOEXEC);
+    if (fd >= 0) {
+        SYSCALL(SYS_close, duplicate_high((int)fd));
+        SYSCALL(SYS_close, fd);
+    }
+    signal_mask_restore(mask);
+}
+
 static bool read_identity(int fd, struct identity *identity)
 {
     struct stat status = {0};

@@ -22,6 +22,9 @@ void descriptors_end_open(void);
 /* Whether the budget has room for one more. */
 bool descriptors_have_room(void);
 
+/* Comes before the second thread, after which the kernel takes tens of ms to grow its table. */
+void descriptors_grow_table(void);
+
 /* Moves `fd` to a high number. NULL if there is no room; `fd` is closed either way. */
 struct descriptor *descriptor_park(int fd);
 void descriptor_close(struct descriptor *descriptor);

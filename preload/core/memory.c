@@ -41,6 +41,8 @@ void *memory_map_unforked(size_t size)
 
 int memory_make_writable(void *memory, size_t size)
 {
+    /* A page that is not in the cache yet would count as a major fault of the program's. */
+    SYSCALL(SYS_madvise, memory, size, MADV_WILLNEED);
     long result = SYSCALL(SYS_madvise, memory, size, MADV_POPULATE_WRITE);
     if (result != -EINVAL)
         return (int)result;

@@ -1,9 +1,14 @@
 #include "preload/core/usage.h"
 
+#include <string.h>
+
 #include "preload/core/clock.h"
+#include "preload/core/descriptors.h"
 #include "preload/core/syscall_x86_64.h"
+#include "preload/core/text.h"
 
 struct usage_start usage_start;
+THREAD_LOCAL struct fault_counts usage_own_faults;
 
 static uint64_t ns_of(struct timeval time)
 {
@@ -37,6 +42,29 @@ struct dump_usage usage_of_thread(void)
 struct dump_usage usage_of_process(uint64_t *peak_resident)
 {
     return read_usage(RUSAGE_SELF, peak_resident);
+}
+
+struct fault_counts usage_faults(void)
+{
+    struct rusage usage = {0};
+    SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return (struct fault_counts){usage.ru_minflt, usage.ru_majflt};
+}
+
+struct fault_counts usage_faults_of(uint32_t tid)
+{
+    const int fields_before_minor = 8;
+    char text[256];
+    text_format(text, sizeof(text), "/proc/self/task/%u/stat", tid);
+    descriptors_read_file(text, text, sizeof(text));
+    const char *field = strrchr(text, ')');
+    for (int i = 0; field && i < fields_before_minor; i++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return (struct fault_counts){0};
+    uint64_t minor = text_take_number(&field);
+    text_take_number(&field); /* those of children */
+    return (struct fault_counts){minor, text_take_number(&field)};
 }
 
 struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier)

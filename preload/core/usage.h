@@ -22,6 +22,20 @@ struct dump_usage usage_of_thread(void);
 /* `peak_resident` is in bytes, and may be NULL. */
 struct dump_usage usage_of_process(uint64_t *peak_resident);
 
+struct fault_counts {
+    uint64_t minor;
+    uint64_t major;
+};
+
+/* Of the calling thread. */
+struct fault_counts usage_faults(void);
+
+/* Of another thread, or zeros. Signals are blocked. */
+struct fault_counts usage_faults_of(uint32_t tid);
+
+/* Those that the calling thread took inside the library's system calls. The reader resets them. */
+extern HIDDEN THREAD_LOCAL struct fault_counts usage_own_faults;
+
 struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier);
 
 #endif

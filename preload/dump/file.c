@@ -214,6 +214,16 @@ static long map_after(const struct chunk_mapping *earlier, uint64_t offset, uint
     return window + (long)skip;
 }
 
+static int populate(void *chunk, uint32_t size)
+{
+    struct fault_counts before = usage_faults();
+    int error = memory_make_writable(chunk, size);
+    struct fault_counts after = usage_faults();
+    usage_own_faults.minor += after.minor - before.minor;
+    usage_own_faults.major += after.major - before.major;
+    return error;
+}
+
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
 {
     uint64_t offset = file.reserved;
@@ -228,7 +238,7 @@ bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_
     long chunk = map_after(mapping, offset, size);
     if (chunk < 0)
         return stop(DUMP_STOP_NO_MEMORY);
-    int error = memory_make_writable((void *)chunk, size);
+    int error = populate((void *)chunk, size);
     if (error) {
         memory_unmap((void *)chunk, size);
         return stop(error == -ENOMEM ? DUMP_STOP_NO_MEMORY : DUMP_STOP_DISK_FULL);

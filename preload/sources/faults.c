@@ -84,12 +84,22 @@ static void write_faults(struct thread *self, enum fault_kind kind, uint32_t sta
                      flags | (kind == FAULT_MAJOR ? DUMP_SAMPLE_MAJOR : 0), address);
 }
 
-static void read_totals(uint64_t totals[FAULT_KINDS])
+/* Also sets aside the faults that the kernel took to provide the dump's pages. */
+static void read_totals(struct thread *thread, uint64_t totals[FAULT_KINDS])
 {
-    struct rusage usage = {0};
-    SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
-    totals[FAULT_MINOR] = usage.ru_minflt;
-    totals[FAULT_MAJOR] = usage.ru_majflt;
+    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    bool is_self = thread == thread_current;
+    struct fault_counts all = is_self ? usage_faults() : usage_faults_of(thread->tid);
+    totals[FAULT_MINOR] = all.minor;
+    totals[FAULT_MAJOR] = all.major;
+    if (!is_self)
+        return;
+    const uint64_t own[FAULT_KINDS] = {usage_own_faults.minor, usage_own_faults.major};
+    usage_own_faults = (struct fault_counts){0};
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        state->streams[kind].settled += own[kind];
+        state->streams[kind].own += own[kind];
+    }
 }
 
 static void open_stream(struct thread *thread, enum fault_kind kind)
@@ -125,11 +135,11 @@ static void open_minor_stream(void *argument)
     struct fault_stream *stream = &state->streams[FAULT_MINOR];
     uint64_t before[FAULT_KINDS];
     uint64_t after[FAULT_KINDS];
-    read_totals(before);
+    read_totals(thread, before);
     open_stream(thread, FAULT_MINOR);
     if (!perf_event_is_open(&stream->event))
         return;
-    read_totals(after);
+    read_totals(thread, after);
     if (window_is_open(thread))
         write_faults(thread, FAULT_MINOR, state->owed_stack,
                      stream->owed + EXCESS(before[FAULT_MINOR], stream->settled),
@@ -155,7 +165,7 @@ static void settle_earlier_faults(struct thread *thread, struct faults_state *st
     const struct dump_usage *before = &usage_start.first_thread;
     bool is_first = thread->origin.kind == THREAD_FIRST;
     uint64_t totals[FAULT_KINDS];
-    read_totals(totals);
+    read_totals(thread, totals);
     uint64_t earlier[FAULT_KINDS] = {
         is_first ? EXCESS(before->minor_faults, thread->inherited.minor_faults) : totals[0],
         is_first ? EXCESS(before->major_faults, thread->inherited.major_faults) : totals[1],
@@ -164,6 +174,7 @@ static void settle_earlier_faults(struct thread *thread, struct faults_state *st
                                  totals[1] - before->major_faults};
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         state->streams[kind].settled = totals[kind];
+        state->streams[kind].own = 0;
         if (!window_is_open(thread))
             continue;
         write_faults(thread, kind, 0, earlier[kind],
@@ -224,7 +235,8 @@ static uint64_t unsampled(struct thread *thread, struct fault_stream *stream)
         return 0;
     if (perf_event_read(&stream->event, &count, 1))
         return EXCESS(count, stream->event_count);
-    perf_event_close(&stream->event, thread);
+    if (thread == thread_current)
+        perf_event_close(&stream->event, thread);
     return 0;
 }
 
@@ -248,7 +260,7 @@ static bool is_owing(const struct faults_state *state)
 static void count_unseen(struct thread *thread, struct faults_state *state, bool is_paused)
 {
     uint64_t totals[FAULT_KINDS];
-    read_totals(totals);
+    read_totals(thread, totals);
     if (totals[FAULT_MINOR] + totals[FAULT_MAJOR] == state->last_total)
         return;
     state->last_total = totals[FAULT_MINOR] + totals[FAULT_MAJOR];
@@ -324,11 +336,13 @@ static void flush_thread(struct thread *self, struct thread *thread)
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     bool is_paused = !window_is_open(self);
-    if (thread != self)
-        return;
+    bool has_stack = is_owing(state) || state->ticks_since_kernel < PATIENCE_TICKS;
+    for (enum fault_kind kind = 0; thread == self && kind < FAULT_KINDS; kind++)
+        take_samples(thread, kind, NULL);
+    count_unseen(thread, state, is_paused);
+    pay_owed(self, state, has_stack ? state->owed_stack : 0, DUMP_SAMPLE_REMAINDER);
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         struct fault_stream *stream = &state->streams[kind];
-        take_samples(thread, kind, NULL);
         uint64_t rest = unsampled(thread, stream);
         stream->event_count += rest;
         stream->settled += rest;
@@ -337,9 +351,6 @@ static void flush_thread(struct thread *self, struct thread *thread)
         write_faults(self, kind, 0, stream->own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER, 0);
         stream->own = 0;
     }
-    bool has_stack = is_owing(state) || state->ticks_since_kernel < PATIENCE_TICKS;
-    count_unseen(thread, state, is_paused);
-    pay_owed(self, state, has_stack ? state->owed_stack : 0, DUMP_SAMPLE_REMAINDER);
 }
 
 static void end_thread(struct thread *thread)

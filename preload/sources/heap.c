@@ -3,6 +3,7 @@
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>
 #include <sys/single_threaded.h>
+#include <unistd.h>
 
 #include "preload/core/next.h"
 #include "preload/core/thread_life.h"
@@ -131,14 +132,14 @@ static bool is_sampled(struct thread *thread, size_t size)
  */
 static bool may_start_from(uintptr_t caller)
 {
-    return heap_hooks_come_first() && !address_range_holds(libc_range(), caller) &&
+    return environ && heap_hooks_come_first() && !address_range_holds(libc_range(), caller) &&
            getauxval(AT_BASE) &&
            !address_range_holds(modules_range_of((const void *)getauxval(AT_BASE)), caller) &&
            !address_range_holds(modules_range_of((const void *)heap_allocator_address()), caller) &&
            modules_range_of((const void *)caller).end;
 }
 
-/* For a thread that has ended, or has no state. Gaps have no memory, so a new one is as good. */
+/* A thread that has ended, or has no state, draws a gap for each block: gaps have no memory. */
 static struct thread *borrow_with_gap(void)
 {
     struct thread *thread = thread_borrow();
@@ -195,6 +196,8 @@ void heap_allocated(void *block, size_t size, const struct caller *caller, uint8
         return;
     if ((heap.is_exact || is_sampled(thread, size)) && window_is_open(thread))
         write_allocation(thread, block, size, caller, kind);
+    if (UNLIKELY(thread->is_borrowed))
+        heap_set_countdown(0);
     thread_leave(thread);
 }
 

@@ -71,9 +71,17 @@ def test_samples_do_not_fall_in_step_with_a_periodic_program(shares, record):
     assert share_of(report, "short_phase") > 0
 
 
-def test_totals_are_counted_once_across_an_exec(shares, record):
-    recording = record(shares, "replaces_itself")
+@pytest.mark.parametrize("name, images", [("replaces_itself", 2), ("leaves_threads_behind", 1)])
+def test_totals_are_the_kernels(shares, record, name, images):
+    recording = record(shares, name)
     truth = recording.truth()
-    assert len(recording.dumps()) == 2
+    assert len(recording.dumps()) == images
     assert recording.report("cpu")["total"] == pytest.approx(truth["total"], abs=TICK_NS)
     assert recording.report("faults")["total"] == pytest.approx(truth["faults"], rel=0.02)
+
+
+def test_faults_on_the_dump_are_the_profilers(build, record):
+    """The program's 100,000 blocks all lie at one address, and fill 200 pages of dump."""
+    rows = record(build("phases.c"), "floods").functions("faults")
+    assert rows["[profiler]"]["self"] > 200
+    assert rows.get("floods", {"self": 0})["self"] < 100

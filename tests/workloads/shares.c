@@ -88,22 +88,55 @@ static void periodic(void)
     print_truth("total", (double)thread_cpu_ns());
 }
 
-/* The kernel's totals go on across an exec. */
-static void replaces_itself(void)
+static NOINLINE void touch_pages(size_t count)
+{
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    char *pages = sbrk((intptr_t)count * 4096);
+    CHECK(pages != (char *)-1);
+    for (size_t i = 0; i < count; i++)
+        pages[i * 4096] = 1;
+    KEEP(pages);
+}
+
+static void print_totals(void)
 {
     struct rusage usage;
-    static char pages[4000][4096];
-    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    for (size_t i = 0; i < COUNT_OF(pages); i++)
-        pages[i][0] = 1;
-    KEEP(pages);
-    in_user_code(100);
-    if (!arguments[2])
-        execl(arguments[0], arguments[0], arguments[1], "again", NULL);
     getrusage(RUSAGE_SELF, &usage);
-    print_truth("total", (double)thread_cpu_ns());
+    print_truth("total", (double)clock_ns(CLOCK_PROCESS_CPUTIME_ID));
     print_truth("faults", (double)(usage.ru_minflt + usage.ru_majflt));
 }
 
+/* The kernel's totals go on across an exec. */
+static void replaces_itself(void)
+{
+    touch_pages(4000);
+    in_user_code(100);
+    if (!arguments[2])
+        execl(arguments[0], arguments[0], arguments[1], "again", NULL);
+    print_totals();
+}
+
+static void *work_and_stay(void *barrier)
+{
+    in_user_code(10);
+    touch_pages(200);
+    pthread_barrier_wait(barrier);
+    pause();
+    return NULL;
+}
+
+/* As a pool's threads do, these are still there at the exit. */
+static void leaves_threads_behind(void)
+{
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 2);
+    for (int i = 0; i < 30; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, work_and_stay, &barrier) == 0);
+        pthread_barrier_wait(&barrier);
+    }
+    print_totals();
+}
+
 SCENARIOS(SCENARIO(half_kernel), SCENARIO(brief_threads), SCENARIO(unequal_threads),
-          SCENARIO(periodic), SCENARIO(replaces_itself))
+          SCENARIO(periodic), SCENARIO(replaces_itself), SCENARIO(leaves_threads_behind))
