@@ -23,6 +23,7 @@ void thread_counters_open(struct thread_counters *own, struct thread *thread)
     for (size_t i = 0; i < counter_count; i++) {
         struct counter *counter = &counters[i];
         own->events[i] = (struct perf_event){0};
+        own->excluded[i] = 0;
         if (!counter->record || !perf_event_is_open(&counter->total))
             continue;
         struct perf_event_attr attr = event_attributes(&counter->event);
@@ -45,7 +46,16 @@ void thread_counters_read(const struct thread_counters *own, struct dump_count *
         const struct perf_event *event = &own->events[i];
         if (!event->page || !counter_page_read(event->page, machine_read_counter, &counts[i]))
             count_read(event, &counts[i]);
+        counts[i].value = EXCESS(counts[i].value, own->excluded[i]);
     }
+}
+
+void thread_counters_exclude_since(struct thread_counters *own, const struct dump_count *reading)
+{
+    struct dump_count now[DUMP_MAX_COUNTERS];
+    thread_counters_read(own, now);
+    for (size_t i = 0; i < counter_count; i++)
+        own->excluded[i] += EXCESS(now[i].value, reading[i].value);
 }
 
 static void parse_list(void)

@@ -10,6 +10,7 @@ extern HIDDEN size_t counter_count;
 
 struct thread_counters {
     struct perf_event events[DUMP_MAX_COUNTERS];
+    uint64_t excluded[DUMP_MAX_COUNTERS]; /* what the library caused, which readings leave out */
 };
 
 /* On the thread itself, with signals blocked. */
@@ -18,6 +19,10 @@ void thread_counters_close(struct thread_counters *counters, struct thread *thre
 
 /* On the thread itself, anywhere. Gives counter_count of them; one that is not open reads as 0. */
 void thread_counters_read(const struct thread_counters *counters, struct dump_count *counts);
+
+/* Makes later readings leave out what has happened since this one. */
+void thread_counters_exclude_since(struct thread_counters *counters,
+                                   const struct dump_count *reading);
 
 /* For an event that was opened with event_attributes(). */
 static inline bool count_read(const struct perf_event *event, struct dump_count *count)

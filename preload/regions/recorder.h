@@ -44,6 +44,12 @@ extern HIDDEN THREAD_LOCAL struct recorder *recorder_current;
 /* Gives the calling thread a recorder, or returns NULL. Not in a hook. */
 struct recorder *recorder_acquire(void);
 
+/* For a handler: the thread's counters, unless it has none or a mark may be reading them. */
+static inline struct thread_counters *recorder_idle_counters(void)
+{
+    return recorder_current && !recorder_current->is_busy ? recorder_current->counters : NULL;
+}
+
 static ALWAYS_INLINE struct open_region *recorder_open(struct recorder *recorder, uint32_t level)
 {
     return &recorder->open[level % RECORDER_MAX_OPEN];

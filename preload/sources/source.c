@@ -5,6 +5,7 @@
 #include "preload/calls/calls.h"
 #include "preload/dump/modules.h"
 #include "preload/dump/stacks.h"
+#include "preload/regions/recorder.h"
 
 #define SOURCE_ADDRESS(id, name) [SOURCE_##id] = &name##_source,
 static const struct source *const all_sources[SOURCE_COUNT] = {FOR_EACH_SOURCE(SOURCE_ADDRESS)};
@@ -61,7 +62,14 @@ void sources_begin_thread(struct thread *thread)
 
 void sources_interrupt(struct thread *thread, struct interrupt *interrupt)
 {
+    /* A region's counters are to count the program, not the taking of samples. */
+    struct thread_counters *counters = recorder_idle_counters();
+    struct dump_count reading[DUMP_MAX_COUNTERS];
+    if (counters)
+        thread_counters_read(counters, reading);
     CALL_SOURCES(interrupt, thread, interrupt)
+    if (counters)
+        thread_counters_exclude_since(counters, reading);
 }
 
 void sources_flush_thread(struct thread *self, struct thread *thread)
