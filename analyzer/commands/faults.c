@@ -19,6 +19,7 @@ static const double text_min_percent = 0.5;
 
 struct fault_report {
     const struct profile *profile;
+    enum row_key by;
     struct table table;
     struct fault_pair sum;
     size_t left_out;
@@ -60,6 +61,10 @@ static struct weight faults_of(const struct fault_pair *pair)
 static void add_place(struct fault_report *report, uint32_t node)
 {
     const struct frame *frame = report->profile->nodes[node].frame;
+    const struct frame start = {frame->function, frame->function->file,
+                                .line = frame->function->line};
+    if (report->by == BY_FUNCTION)
+        frame = &start;
     bool is_code = report->profile->nodes[node].kind == NODE_CODE;
     const struct module *module = is_code ? frame->function->module : NULL;
     const char *name = symbols_short_name(report->profile->symbols, frame->function);
@@ -126,7 +131,7 @@ static void fill_table(struct fault_report *report, const struct rows_options *o
     for (size_t i = 0; i < ARRAY_LENGTH(figure_columns); i++)
         *table_add_column(&report->table, NULL, NULL, COLUMN_TEXT) = figure_columns[i];
     size_t count;
-    AUTO_FREE struct fault_pair *pairs = fault_pairs(report->profile, false, &count);
+    AUTO_FREE struct fault_pair *pairs = fault_pairs(report->profile, report->by, false, &count);
     for (size_t i = 0; i < count; i++) {
         weight_add(&report->sum.minor, pairs[i].minor);
         weight_add(&report->sum.major, pairs[i].major);
@@ -177,6 +182,12 @@ static void print_json(const struct fault_report *report, const struct fault_met
 
 static int run_faults(struct arguments *arguments)
 {
+    enum row_key by = arguments->by == NOT_GIVEN ? BY_LINE : arguments->by;
+    if (by != BY_LINE && by != BY_FUNCTION)
+        return usage_error(
+            arguments,
+            "--by: pairs go by line or function; for %s use profinj report --metric faults",
+            row_key_names[by]);
     struct query query = arguments_query(arguments);
     query.required = METRIC_BIT(METRIC_FAULTS);
     query.metrics = 0;
@@ -191,7 +202,7 @@ static int run_faults(struct arguments *arguments)
                      "the heap was not recorded, so most owners are unknown; record with %s",
                      metric_table[METRIC_FAULT_OWNERS].setting);
 
-    struct fault_report report = {.profile = profile};
+    struct fault_report report = {.profile = profile, .by = by};
     struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
     if (options.top == TEXT_ROWS && arguments->min_percent == NOT_GIVEN &&
         arguments->format == FORMAT_TEXT)
@@ -219,6 +230,6 @@ const struct command command_faults = {
         "Other owners are named in brackets. A row is marked as inferred where its owner comes "
         "from "
         "a neighbouring block or from the time, and not from the fault's own address.",
-    .groups = OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_TRIM | OPTIONS_OUTPUT,
+    .groups = OPTIONS_PROFILE | OPTIONS_BY | OPTIONS_FORMAT | OPTIONS_TRIM | OPTIONS_OUTPUT,
     .run = run_faults,
 };

@@ -31,7 +31,6 @@ static const struct site_column {
     {METRIC_CPU_OWNERS, "cpu_owners", "cpu_owners_error", "CPU", true},
     {METRIC_TEMP, "temp", "temp_error", NULL, true},
     {METRIC_FAULT_OWNERS, "fault_owners", "fault_owners_error", NULL, true},
-    {METRIC_CPU_OWNERS, "cpu_owners", "cpu_owners_error", "CPU", true},
 };
 
 struct site_report {

@@ -193,7 +193,7 @@ static void write_pairs(struct page *page, const struct profile *profile)
     if (profile->gathered & METRIC_BIT(METRIC_FAULT_OWNERS)) {
         AUTO_FREE char *method = fault_method(profile).text;
         json_inert_string(json, "fault_method", method);
-        pairs = fault_pairs(profile, true, &count);
+        pairs = fault_pairs(profile, BY_LINE, true, &count);
     }
     json_begin_array(json, "pairs");
     for (size_t i = 0; i < count; i++) {

@@ -172,9 +172,19 @@ void fault_ledger_add(struct fault_ledger *ledger, const struct origin *toucher,
 
 static void set_recent_aside(struct fault_ledger *ledger)
 {
-    for (size_t i = 0; i < ledger->recent.count; i++)
-        if (ledger->recent.items[i].weight.value > 0)
-            pool_add(&ledger->unexplained, ledger->recent.items[i]);
+    for (size_t i = 0; i < ledger->recent.count; i++) {
+        struct pooled_faults *faults = &ledger->recent.items[i];
+        while (faults->weight.value > 0) {
+            double amount = faults->weight.value;
+            uint32_t owner = ledger->guess(ledger->state, &amount);
+            if (!owner)
+                break;
+            ledger->charge(ledger->state, &faults->origin, owner,
+                           split_off(&faults->weight, amount));
+        }
+        if (faults->weight.value > 0)
+            pool_add(&ledger->unexplained, *faults);
+    }
     pool_deinit(&ledger->recent);
 }
 
@@ -215,5 +225,6 @@ void fault_ledger_close(struct fault_ledger *ledger)
     id_map_deinit(&ledger->account_ids);
     free(ledger->accounts);
     free(ledger->active);
-    *ledger = (struct fault_ledger){.state = ledger->state, .charge = ledger->charge};
+    *ledger = (struct fault_ledger){
+        .state = ledger->state, .charge = ledger->charge, .guess = ledger->guess};
 }

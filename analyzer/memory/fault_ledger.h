@@ -18,11 +18,13 @@ struct fault_pool {
     struct id_map ids;
 };
 
-/* Starts as all zero, but for the first two members. */
+/* Starts as all zero, but for the first three members. */
 struct fault_ledger {
     void *state;
     /* `owner` is a stack, or 0 where there is none to give. */
     void (*charge)(void *state, const struct origin *toucher, uint32_t owner, struct weight weight);
+    /* Offered what no account takes in its time. Returns an owner for `*faults` of them, or 0. */
+    uint32_t (*guess)(void *state, double *faults);
 
     struct fault_pool recent;
     struct fault_pool unexplained;

@@ -1,4 +1,5 @@
 #include "analyzer/base/alloc.h"
+#include "analyzer/memory/fault_hints.h"
 #include "analyzer/memory/fault_ledger.h"
 #include "analyzer/memory/fault_pair_set.h"
 #include "analyzer/memory/inheritance.h"
@@ -11,12 +12,13 @@ static const double doubtful_share = 0.1;
 struct fault_owners {
     struct profile *profile;
     struct fault_pair_set pairs; /* of profile.nodes */
-    double total;
+    double total;                /* this and the next are of whole processes, unfiltered */
     double inferred;
 
     /* Of the process being replayed. */
     struct owner_finder finder;
     struct fault_ledger ledger;
+    struct fault_hints hints;
     struct fault_pair_set stack_pairs; /* of the dump's stacks */
     struct survey last_survey;
 };
@@ -29,7 +31,6 @@ static void charge(struct fault_owners *owners, const struct origin *toucher, ui
     struct origin origin = *toucher;
     origin.stack = owner;
     profile_add(owners->profile, METRIC_FAULT_OWNERS, &origin, weight);
-    owners->total += weight.value;
 
     if (!(owners->profile->gathered & METRIC_BIT(METRIC_FAULTS)))
         return;
@@ -50,6 +51,16 @@ static void charge_from_ledger(void *state, const struct origin *toucher, uint32
     charge(owners, toucher, owner ? owner : owners->finder.unknown, weight, owner != 0);
 }
 
+static uint32_t guess_for_ledger(void *state, double *faults)
+{
+    struct fault_owners *owners = state;
+    uint32_t owner = fault_hints_take(&owners->hints, owners->profile, faults);
+    if (!owner)
+        return 0;
+    owners->inferred += *faults;
+    return profile_label(owners->profile, owner, NODE_STATE, INFERRED_OWNER);
+}
+
 /* The faults of the start-up and of the profiler are their own, whatever the memory. */
 static void charge_to_label(struct fault_owners *owners, const struct record *record)
 {
@@ -64,19 +75,21 @@ static void read_fault(struct fault_owners *owners, const struct record *record)
 {
     const struct origin *toucher = &record->origin;
     struct weight weight = record_weight(record);
+    owners->total += weight.value;
     if (toucher->flags & (DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER)) {
         charge_to_label(owners, record);
     } else if (record->address) {
         struct owner owner = owner_at(&owners->finder, toucher, record->address);
         if (owner.account)
             fault_ledger_debit(&owners->ledger, owner.account, weight.value);
-        if (owner.is_inferred && profile_selects(owners->profile, toucher))
-            owners->inferred += weight.value;
+        owners->inferred += owner.is_inferred ? weight.value : 0;
         charge(owners, toucher, owner.stack, weight, owner.is_inferred);
     } else if (toucher->flags & DUMP_SAMPLE_MAJOR) {
         charge(owners, toucher, owners->finder.unknown, weight, false);
     } else if (record_is_sample(record) && owner_allocating(&owners->finder, toucher)) {
-        charge(owners, toucher, owner_allocating(&owners->finder, toucher), weight, false);
+        uint32_t owner = owner_allocating(&owners->finder, toucher);
+        fault_hints_add(&owners->hints, owner, -weight.value);
+        charge(owners, toucher, owner, weight, false);
     } else if (weight.value > 0) {
         fault_ledger_add(&owners->ledger, toucher, profile_selects(owners->profile, toucher),
                          weight);
@@ -102,7 +115,9 @@ static void read_survey(struct fault_owners *owners, struct survey survey)
         credit_area(owners, owners->finder.thread_stack, last->stacks, survey.stacks);
         credit_area(owners, owners->finder.program_data, last->program_data, survey.program_data);
     }
+    owners->hints.file_pages = ((double)survey.shared - (double)last->shared) / DUMP_PAGE;
     fault_ledger_settle(&owners->ledger, survey.faults);
+    fault_hints_clear(&owners->hints);
     owners->last_survey = survey;
 }
 
@@ -139,6 +154,7 @@ static void fault_owners_end(void *state, struct profile_process *process)
             fault_pair_set_add(&owners->pairs, pair.toucher, pair.owner, &pair);
     }
     fault_pair_set_deinit(&owners->stack_pairs);
+    fault_hints_deinit(&owners->hints);
     owner_finder_deinit(&owners->finder);
 }
 
@@ -148,8 +164,8 @@ static void fault_owners_finish(void *state)
     if (owners->profile->query.required & METRIC_BIT(METRIC_FAULT_OWNERS) &&
         owners->inferred > doubtful_share * owners->total)
         warnings_add(&owners->profile->warnings, "inferred-owners",
-                     "the owners of %.0f%% of the faults are inferred from the sampled blocks "
-                     "next to them; PROFINJ_HEAP=exact measures them",
+                     "the owners of %.0f%% of the faults are inferred from blocks that are near in "
+                     "address or in time; PROFINJ_HEAP=exact and perf events measure them",
                      100 * owners->inferred / owners->total);
 }
 
@@ -157,7 +173,9 @@ static void *fault_owners_create(struct profile *profile)
 {
     struct fault_owners *owners = xcalloc(1, sizeof(*owners));
     owners->profile = profile;
-    owners->ledger = (struct fault_ledger){.state = owners, .charge = charge_from_ledger};
+    owners->ledger = (struct fault_ledger){
+        .state = owners, .charge = charge_from_ledger, .guess = guess_for_ledger};
+    fault_hints_listen(&owners->hints, profile_observer(profile, &heap_observer));
     residency_listen(profile_observer(profile, &residency_observer),
                      (struct growth_listener){owners, credit});
     return owners;

@@ -6,6 +6,7 @@
 #define PROFINJ_MEMORY_FAULT_OWNERS_H
 
 #include "analyzer/profile/observer.h"
+#include "analyzer/profile/rows.h"
 
 extern const struct observer fault_owners_observer;
 
@@ -21,10 +22,12 @@ struct fault_pair {
 };
 
 /*
- * One pair for each two lines, most faults first, with the filters applied. `toucher` and `owner`
- * are the nodes of those lines: with `user_code`, the innermost of the user's. Free the array.
+ * One pair for each two lines or, BY_FUNCTION, functions, most faults first, with the filters
+ * applied. `toucher` and `owner` are the nodes of those lines: with `user_code`, the innermost of
+ * the user's. Free the array.
  */
-struct fault_pair *fault_pairs(const struct profile *profile, bool user_code, size_t *count);
+struct fault_pair *fault_pairs(const struct profile *profile, enum row_key by, bool user_code,
+                               size_t *count);
 
 /* How faults and their owners were found. */
 struct fault_method {

@@ -35,9 +35,11 @@ static uint32_t intern(struct id_map *ids, const void *pointer, uint32_t number)
     return id_map_find(ids, (uintptr_t)pointer, number);
 }
 
-/* The same for all nodes on one line. */
-static uint32_t line_key(struct id_map *ids, const struct profile_node *node)
+/* The same for all nodes on one line, or in one function. */
+static uint32_t node_key(struct id_map *ids, enum row_key by, const struct profile_node *node)
 {
+    if (by == BY_FUNCTION)
+        return intern(ids, node->frame->function, 0);
     return intern(ids, node->frame->file, intern(ids, node->frame->function, node->frame->line));
 }
 
@@ -56,7 +58,8 @@ static int by_faults(const void *left, const void *right)
     return order ? order : COMPARE(a->owner, b->owner);
 }
 
-struct fault_pair *fault_pairs(const struct profile *profile, bool user_code, size_t *count)
+struct fault_pair *fault_pairs(const struct profile *profile, enum row_key by, bool user_code,
+                               size_t *count)
 {
     const struct fault_pair_set *stacks = fault_owners_pairs(profile);
     uint32_t (*leaf_of)(const struct profile *, uint32_t) =
@@ -68,10 +71,10 @@ struct fault_pair *fault_pairs(const struct profile *profile, bool user_code, si
         pair.detail = detail_of(&profile->nodes[pair.owner]);
         pair.toucher = leaf_of(profile, pair.toucher);
         pair.owner = leaf_of(profile, pair.owner);
-        uint32_t owner_key = line_key(&keys, &profile->nodes[pair.owner]);
+        uint32_t owner_key = node_key(&keys, by, &profile->nodes[pair.owner]);
         if (pair.detail)
             owner_key = intern(&keys, pair.detail, owner_key);
-        fault_pair_set_add(&lines, line_key(&keys, &profile->nodes[pair.toucher]), owner_key,
+        fault_pair_set_add(&lines, node_key(&keys, by, &profile->nodes[pair.toucher]), owner_key,
                            &pair);
     }
     id_map_deinit(&keys);
@@ -120,7 +123,8 @@ struct fault_method fault_method(const struct profile *profile)
         return (struct fault_method){"perf", xstrdup(sampling)};
     return (struct fault_method){
         perf_errno ? "mixed" : "perf",
-        xasprintf("%s The events missed %s of the faults, as they do inside system calls. Those "
-                  "were %s",
-                  sampling, readable_share(counted / (sampled + counted)).text, counting)};
+        xasprintf(
+            "%s They missed %s of the faults, inside system calls or before they were opened. "
+            "Those were %s",
+            sampling, readable_share(counted / (sampled + counted)).text, counting)};
 }

@@ -1,5 +1,6 @@
 analyzer_sources += files(
   'block_table.c',
+  'fault_hints.c',
   'fault_ledger.c',
   'fault_owners.c',
   'fault_pairs.c',

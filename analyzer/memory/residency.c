@@ -4,6 +4,10 @@
 #include "analyzer/memory/range_map.h"
 #include "analyzer/memory/residency_state.h"
 
+enum {
+    NOTABLE_BYTES = 16 << 20
+};
+
 /* A watched block or mapping, or what is left of one. */
 struct watch {
     struct block block;
@@ -23,7 +27,7 @@ struct residency {
     struct watched_totals totals;
     struct untouched untouched;
     struct resident_peak peak;
-    bool has_survey;
+    double absent_at_end; /* bytes of the watches that were never released */
 };
 
 static struct watch *watch_of(const struct range *range)
@@ -167,6 +171,8 @@ static void block_ended(void *state, const struct block *block, uint64_t time_ns
         untouched_add_watched(&residency->untouched, block, watch.block.size, watch.resident,
                               watch.weight);
         unwatched -= watch.block.size;
+        if (block->flags & BLOCK_AT_EXIT && !(block->flags & DUMP_MAP_NO_ACCESS))
+            residency->absent_at_end += (double)watch.block.size - watch.resident;
     }
     untouched_add_unwatched(&residency->untouched, block, unwatched);
 }
@@ -183,11 +189,11 @@ static void consider_peak(struct residency *residency, const struct record *reco
     if (!survey.resident || time_ns < filter->from_ns || (filter->to_ns && time_ns > filter->to_ns))
         return;
     bool is_higher = survey.resident > residency->peak.bytes;
-    if (is_survey == residency->has_survey ? !is_higher : !is_survey)
+    if (is_survey == residency->peak.is_surveyed ? !is_higher : !is_survey)
         return;
-    residency->has_survey = is_survey;
     residency->peak = resident_split(&survey, heap_live_bytes(residency->heap), &residency->totals);
     residency->peak.seen_ns = time_ns;
+    residency->peak.is_surveyed = is_survey;
 }
 
 static void residency_record(void *state, const struct record *record)
@@ -213,9 +219,20 @@ static void settle_peak(struct residency *residency, const struct profile_proces
         residency->highest = *peak;
 }
 
+static void warn_if_stale(struct residency *residency, const struct profile_process *process)
+{
+    if (process->dump->header.end == DUMP_END_NONE && residency->absent_at_end >= NOTABLE_BYTES &&
+        residency->profile->gathered & METRIC_BIT(METRIC_UNTOUCHED))
+        warnings_add(&residency->profile->warnings, "stale-untouched",
+                     "a process had no last look at its pages, so what it touched in its last "
+                     "moments counts as untouched; let it exit");
+    residency->absent_at_end = 0;
+}
+
 static void residency_end(void *state, struct profile_process *process)
 {
     struct residency *residency = state;
+    warn_if_stale(residency, process);
     untouched_flush(&residency->untouched, residency->heap, residency->profile);
     settle_peak(residency, process);
     for (const struct range *range; (range = range_map_below(&residency->watches, UINT64_MAX));)
@@ -223,7 +240,6 @@ static void residency_end(void *state, struct profile_process *process)
     range_map_deinit(&residency->watches);
     residency->totals = (struct watched_totals){0};
     residency->peak = (struct resident_peak){0};
-    residency->has_survey = false;
 }
 
 static void *residency_create(struct profile *profile)

@@ -58,6 +58,7 @@ struct resident_peak {
     /* Of the moment that the parts are from. What came on top of that is in RESIDENT_REST. */
     uint64_t seen_ns;
     uint64_t seen_bytes;
+    bool is_surveyed; /* or else only the heap and the files were told from the rest */
 };
 
 /* Of the selected process whose peak within the query's window was the highest. */

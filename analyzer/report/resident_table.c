@@ -24,6 +24,9 @@ static void print_notes(const struct resident_peak *peak, FILE *out)
     if ((double)gap > notable_gap * (double)peak->bytes)
         terminal_print_line(out, STYLE_DIM, "The rest includes %s that came and went unmeasured.",
                             readable_bytes((double)gap).text);
+    if (!peak->is_surveyed)
+        terminal_print_line(out, STYLE_DIM,
+                            "Only the heap and the files were measured; all else is in the rest.");
     if (peak->process->dump->header.flags & DUMP_FORKED)
         terminal_print_line(out, STYLE_DIM,
                             "What it inherited at fork is in the allocator's part and the rest.");

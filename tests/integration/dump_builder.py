@@ -9,6 +9,7 @@ CHUNK = struct.Struct("<6IQ")
 MODES = {"cpu": 1, "wall": 2, "heap": 4, "faults": 8}
 TRUNCATED, SKIPPED = 1, 2
 PROGRAM, PROFILER = 1, 2
+ALLOC, FREE, FREE_TEMPORARY = 0x80, 0xc0, 0xe0
 KERNEL, RECOVERED, OWN_COST, REMAINDER, STARTUP, LATE, MAJOR, COUNTED = (1 << n for n in range(8))
 
 
@@ -40,6 +41,7 @@ class DumpBuilder:
         self.now = 0
         self.records = []
         self.next_stack = 1
+        self.heap_address = 0
         self.add(5, 1, "".join(word + "\0" for word in command))
         self.thread(1, pid)
 
@@ -72,14 +74,24 @@ class DumpBuilder:
         self.now += ns
         self.add(35, stack, ns, 0, ns // (4 * MS), 0, system_call)
 
+    def heap(self, kind, address, *fields):
+        """A heap record, which has the short form."""
+        step, self.heap_address = address - self.heap_address, address
+        self.add(kind, zigzag(step // 16) * 2 if step % 16 == 0 else zigzag(step) * 2 + 1, *fields)
+
     def status(self, user_ns, kernel_ns=0, faults=0):
         self.add(41, user_ns, kernel_ns, faults)
 
     def body(self):
         encoded, before = bytearray(), 0
         for time, kind, fields in self.records:
-            rest = number(time - before) + fields
-            encoded += bytes([kind]) + number(len(rest)) + rest
+            ticks = time - before
+            if kind >= ALLOC:
+                extra = number(ticks - 31) if ticks >= 31 else b""
+                encoded += bytes([kind | min(ticks, 31)]) + extra + fields
+            else:
+                rest = number(ticks) + fields
+                encoded += bytes([kind]) + number(len(rest)) + rest
             before = time
         size = -(-(CHUNK.size + len(encoded)) // PAGE) * PAGE
         return (CHUNK.pack(0x4b4e4843, size, len(encoded), 1, 1, 0, 0) + encoded).ljust(size, b"\0")

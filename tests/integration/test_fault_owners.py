@@ -98,6 +98,19 @@ def test_a_small_block_s_owner_is_inferred_only_under_sampling(pages, record, he
 
 
 @pytest.mark.analyzer
+def test_without_perf_small_blocks_are_inferred_from_the_time(pages, record):
+    report = record(pages, "unwatched-blocks", PERF="off", HEAP="exact").json("faults")
+    assert total_of(report, "owner_function", "make_buffer") == pytest.approx(30000, rel=0.25)
+    assert total_of(report, "owner_function", "make_buffer", "inferred") > 0
+
+
+def test_without_perf_a_file_is_inferred_from_the_time(pages, record):
+    recording = record(pages, "shared-file", PERF="off")
+    assert total_of(recording.json("faults"), "owner_function", "map_file", "minor") == (
+        pytest.approx(recording.truth()["file"], rel=0.25))
+
+
+@pytest.mark.analyzer
 def test_an_address_belongs_to_the_mapping_that_held_it_then(pages, record):
     report = require_perf(record(pages, "mappings", FAULTS="exact"))
     for name, size in {"map_whole": 4, "map_over": 3, "map_larger": 5, "move_break": 2}.items():
@@ -118,7 +131,8 @@ def test_focus_keeps_a_pair_for_either_of_its_sides(pages, record):
     for name in ["make_index", "fill_index"]:
         top = recording.json("faults", "--focus", name)["rows"][0]
         assert (top["function"], top["owner_function"]) == ("fill_index", "make_index")
-    rows = recording.json("faults", "--ignore", "make_grid")["rows"]
+    rows = recording.json("faults", "--ignore", "make_grid", "--by", "function")["rows"]
+    assert rows[0]["line"] == line_of("memory_pages.c", "void fill_index")
     assert "make_grid" not in {row["owner_function"] for row in rows}
 
 

@@ -40,6 +40,12 @@ def test_untouched_bytes_of_a_freed_block_and_a_live_mapping(pages, record, case
     assert untouched["make_index"] == 80 * MIB
 
 
+def test_a_killed_process_keeps_its_last_survey(pages, record):
+    report = record(pages, "killed", status=-9).json("memory")
+    assert report["rows"][0]["untouched"] == pytest.approx(120 * MIB, rel=0.02)
+    assert "stale-untouched" in {warning["code"] for warning in report["warnings"]}
+
+
 def test_untouched_bytes_of_more_mappings_than_are_watched(pages, record):
     row = record(pages, "scratch").functions("untouched")["make_scratch"]
     assert row["samples"] < 1000

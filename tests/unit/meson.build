@@ -4,6 +4,7 @@ unit_tests = [
   'render',
   'jit_maps',
   'names',
+  'memory',
 ]
 
 foreach name : unit_tests

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,6 +34,13 @@ static void pairs(void)
     COUNT_FAULTS("fill_index", fill_index(index));
     COUNT_FAULTS("extend_grid", extend_grid(grid));
     free(grid);
+}
+
+static void killed(void)
+{
+    fill_grid(make_grid());
+    SPIN_MS(400);
+    raise(SIGKILL);
 }
 
 static NOINLINE void read_into(char *buffer, size_t size)
@@ -83,11 +91,11 @@ static NOINLINE void *fill_stack(void *argument)
     return argument;
 }
 
-static NOINLINE char *map_file(size_t size)
+static NOINLINE char *map_file(size_t size, int flags)
 {
     int fd = open("table.bin", O_RDWR | O_CREAT, 0600);
     CHECK(ftruncate(fd, (off_t)size) == 0);
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
     close(fd);
     return memory;
 }
@@ -101,7 +109,7 @@ static void other_owners(void)
     CHECK(pthread_create(&thread, &attributes, fill_stack, NULL) == 0);
     pthread_join(thread, NULL);
     TOUCH(big_table, sizeof(big_table));
-    char *file = map_file(8 * MIB);
+    char *file = map_file(8 * MIB, MAP_PRIVATE);
     TOUCH(file, 8 * MIB);
 }
 
@@ -125,6 +133,23 @@ static void small_blocks(void)
     for (int i = 0; i < ROW_COUNT; i++)
         rows[i] = make_row();
     fill_rows(rows);
+}
+
+SITE(make_buffer, malloc(3 * PAGE))
+
+/* Too small to be watched. The allocator touches one page of each block, and this the other two. */
+static void unwatched_blocks(void)
+{
+    for (int i = 0; i < 10000; i++) {
+        char *buffer = make_buffer();
+        TOUCH(buffer, 3 * PAGE);
+    }
+}
+
+static void shared_file(void)
+{
+    char *file = map_file(64 * MIB, MAP_SHARED);
+    COUNT_FAULTS("file", TOUCH(file, 64 * MIB));
 }
 
 static void copy_on_write(void)
@@ -201,11 +226,14 @@ int main(int argc, char **argv)
 {
     static const struct memory_case cases[] = {
         {"pairs", pairs},
+        {"killed", killed},
         {"system-calls", system_calls},
         {"huge-pages", huge_pages},
         {"scratch", scratch},
         {"other-owners", other_owners},
         {"small-blocks", small_blocks},
+        {"unwatched-blocks", unwatched_blocks},
+        {"shared-file", shared_file},
         {"copy-on-write", copy_on_write},
         {"mappings", mappings},
         {"resident-peak", resident_peak},

@@ -1,0 +1,39 @@
+/*
+ * Likely owners for the faults between two surveys that no watched range explains: the sites whose
+ * small blocks grew in that time, and then mapped files, if more file pages became resident.
+ */
+#ifndef PROFINJ_MEMORY_FAULT_HINTS_H
+#define PROFINJ_MEMORY_FAULT_HINTS_H
+
+#include "analyzer/memory/heap.h"
+
+/* Starts as all zero. */
+struct fault_hints {
+    struct hinted_pages *pages; /* by stack */
+    size_t page_capacity;
+    uint32_t *changed; /* the stacks whose pages have */
+    size_t changed_count;
+    size_t changed_capacity;
+
+    double file_pages;
+    uint64_t mapped_file_bytes;
+    uint32_t file_stack; /* that mapped the last */
+    bool has_several_file_stacks;
+};
+
+/* Leaves it as at the start. */
+void fault_hints_deinit(struct fault_hints *hints);
+
+/* Call it from an observer's `create`. The hints must not move afterwards. */
+void fault_hints_listen(struct fault_hints *hints, struct heap *heap);
+
+/* Adds pages to those that a stack's small blocks have gained. */
+void fault_hints_add(struct fault_hints *hints, uint32_t stack, double pages);
+
+/* Returns a stack, and cuts `*faults` down to how many it takes; or returns 0. */
+uint32_t fault_hints_take(struct fault_hints *hints, struct profile *profile, double *faults);
+
+/* Forgets what has grown so far. */
+void fault_hints_clear(struct fault_hints *hints);
+
+#endif
