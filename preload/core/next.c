@@ -92,7 +92,7 @@ static void *find_between(const struct link_map *map, const struct link_map *end
     for (; map && map != end; map = map->l_next) {
         struct symbol_tables tables = tables_of(map);
         uint32_t index = search(&tables, name);
-        if (!index)
+        if (!index || !tables.symbols)
             continue;
         const ElfW(Sym) *symbol = &tables.symbols[index];
         void *address = (void *)(map->l_addr + symbol->st_value);

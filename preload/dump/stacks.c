@@ -168,6 +168,7 @@ static void finish_hook_walk(void *argument)
 uint32_t stack_of_caller(struct thread *thread, const struct caller *caller)
 {
     struct hook_walk walk;
+    walk.stack = (struct unwind_stack){0};
     machine_registers_of_caller(caller, &walk.registers);
     walk.is_walked = unwinder_walk_cached(thread->unwinder, &walk.registers, &walk.stack);
     if (LIKELY(walk.is_walked)) {

@@ -12,7 +12,7 @@
  */
 #define DEFINE_NEXT(type, name, parameters, arguments, fallback) \
     static type find_##name parameters;                          \
-    static type(*next_##name) parameters = find_##name;          \
+    static __typeof__(find_##name) *next_##name = find_##name;   \
     static type find_##name parameters                           \
     {                                                            \
         void *found = next_find(#name);                          \

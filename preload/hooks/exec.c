@@ -54,7 +54,7 @@ static void take_back(const struct handover *handover)
 }
 
 #define HANDING_OVER(preparation) \
-    __attribute__((cleanup(take_back))) const struct handover handover = preparation
+    __attribute__((cleanup(take_back), unused)) const struct handover handover = preparation
 
 EXPORT int execve(const char *path, char *const arguments[], char *const variables[])
 {

@@ -33,7 +33,8 @@ bool claim_is_handled(int number)
 
 static sighandler_t handler_as_seen(int number, sighandler_t handler)
 {
-    return (void *)handler == (void *)handler_on_altstack ? actions[number].handler : handler;
+    return (void *)handler == (void *)handler_on_altstack ? actions[number].handler
+                                                          : (void *)handler;
 }
 
 static void store(int number, const struct sigaction *action)

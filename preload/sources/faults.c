@@ -212,15 +212,12 @@ static void take_samples(struct thread *thread, enum fault_kind kind, struct int
         stream->settled += count;
         if (interrupt && interrupt->is_paused)
             continue;
-        if (!interrupt || interrupt->in_library) {
+        if (!interrupt || interrupt->in_library || modules_is_own_code(words[WORD_PC])) {
             stream->own += count;
         } else if (words[WORD_PC] == machine_context_pc(interrupt->context)) {
             uint32_t stack = interrupt_stack(thread, interrupt);
             write_faults(thread, kind, stack, count, interrupt->flags, words[WORD_ADDRESS]);
-            if (!(interrupt->flags & DUMP_SAMPLE_PROFILER))
-                stream->event_stack = stack;
-        } else if (modules_is_own_code(words[WORD_PC])) {
-            stream->own += count;
+            stream->event_stack = stack;
         } else {
             write_faults(thread, kind, 0, count, DUMP_SAMPLE_LATE, words[WORD_ADDRESS]);
         }
