@@ -12,9 +12,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "preload/unwind/analysis/analysis.h"
 #include "preload/unwind/analysis/operation_x86_64.h"
 #include "preload/unwind/analysis/prologue.h"
+#include "preload/unwind/rules/rule_search.h"
 #include "preload/unwind/rules/tables.h"
 
 enum verdict {
@@ -80,7 +80,7 @@ static void check_instruction(struct check *check, uintptr_t pc)
     tables_rule(&check->reader, pc, &table);
     if (table.kind != RULE_FRAME)
         return;
-    analysis_rule(&check->reader, pc, false, &found);
+    rule_search(&check->reader, pc, false, RULE_BY_ANALYSIS, &found);
     enum verdict verdict = compare(check, pc, table, &found);
     check->counts[verdict]++;
     if (check->verbose && verdict != AGREES)

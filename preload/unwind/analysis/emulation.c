@@ -134,6 +134,25 @@ bool emulation_return(struct emulation *emulation, const struct emulated_state *
     return symbolic_to_rule(&emulation->symbols, symbolic_add(top, 8), values, rule);
 }
 
+bool emulation_compose(struct emulation *emulation, const struct emulated_state *state,
+                       const struct rule *later, struct rule *rule)
+{
+    struct symbolic cfa = symbolic_add(state->registers[later->base], later->offset);
+    if (later->flags & RULE_INDIRECT)
+        cfa = symbolic_add(load(emulation, state, cfa), later->addend);
+    struct symbolic values[RULE_SLOTS];
+    for (int i = 0; i < RULE_SLOTS; i++) {
+        struct rule_slot slot = later->slots[i];
+        struct symbolic start =
+            slot.place == RULE_AT_CFA ? cfa : state->registers[rule_slot_base(later, slot)];
+        values[i] = slot.place < RULE_AT_CFA ? state->registers[slot.place]
+                    : slot.place == RULE_LOST
+                        ? SYMBOLIC_UNKNOWN
+                        : load(emulation, state, symbolic_add(start, slot.words * 8L));
+    }
+    return symbolic_to_rule(&emulation->symbols, cfa, values, rule);
+}
+
 /* Where the value that a register had at the start is now, given the CFA of the present frame. */
 static struct symbolic find_saved(const struct emulation *emulation,
                                   const struct emulated_state *state, uint8_t number,

@@ -35,6 +35,10 @@ bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
 bool emulation_return(struct emulation *emulation, const struct emulated_state *state,
                       struct rule *rule);
 
+/* The rule of the first frame, given the one that holds where the path is now. */
+bool emulation_compose(struct emulation *emulation, const struct emulated_state *state,
+                       const struct rule *later, struct rule *rule);
+
 /* The rule of the frame where the path is now, if it began at its function's start. */
 bool emulation_arrive(const struct emulation *emulation, const struct emulated_state *state,
                       struct rule *rule);

@@ -73,11 +73,17 @@ static inline bool rule_returns_below_cfa(const struct rule *rule)
     return rule->slots[RULE_SLOT_PC].place == RULE_AT_CFA && rule->slots[RULE_SLOT_PC].words == -1;
 }
 
+/* The register that a slot counts from, if it is RULE_AT_BASE or RULE_AT_RBP. */
+static inline unsigned rule_slot_base(const struct rule *rule, struct rule_slot slot)
+{
+    return slot.place == RULE_AT_BASE ? rule->base : UNWIND_RBP;
+}
+
 /* The address of a slot that is in memory. */
 static inline uintptr_t rule_slot_address(const struct rule *rule, struct rule_slot slot,
                                           const struct unwind_registers *frame, uintptr_t cfa)
 {
-    unsigned base = slot.place == RULE_AT_BASE ? rule->base : UNWIND_RBP;
+    unsigned base = rule_slot_base(rule, slot);
     uintptr_t start = slot.place == RULE_AT_CFA        ? cfa
                       : register_is_known(frame, base) ? frame->value[base]
                                                        : 0;

@@ -3,10 +3,14 @@
 #include <dlfcn.h>
 
 #include "preload/unwind/analysis/analysis.h"
-#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/emulation.h"
 #include "preload/unwind/analysis/prologue.h"
 #include "preload/unwind/rules/code_x86_64.h"
 #include "preload/unwind/rules/tables.h"
+
+enum {
+    MAX_BLOCK_BYTES = 1 << 14
+};
 
 /* A return address with no call before it is real only if it was planted to end a stack. */
 static void describe_planted(struct reader *reader, uintptr_t pc, struct rule *rule)
@@ -30,6 +34,35 @@ static void consult_tables(struct reader *reader, uintptr_t pc, bool after_call,
     }
 }
 
+/*
+ * The instructions up to the next branch share that branch's rule, and the cost of finding it. In
+ * an unrolled loop they are hundreds.
+ */
+static bool analyse_up_to_branch(struct reader *reader, uintptr_t pc, struct rule *rule)
+{
+    struct emulation emulation;
+    struct emulated_state state;
+    struct operation operation = {.next = pc};
+    uintptr_t branch;
+    emulation_init(&emulation, &state);
+    do {
+        branch = operation.next;
+        operation_decode(reader, branch, &operation);
+        if (branch - pc > MAX_BLOCK_BYTES || !emulation_apply(&emulation, &state, &operation))
+            return false;
+    } while (operation.kind < OPERATION_CALL);
+    if (operation.kind != OPERATION_BRANCH || branch == pc)
+        return false;
+    struct rule later;
+    rule_search(reader, branch, false, RULE_BY_ANALYSIS, &later);
+    if (later.kind != RULE_FRAME)
+        return true;
+    if (!emulation_compose(&emulation, &state, &later, rule))
+        return false;
+    rule->flags |= later.flags & RULE_DOUBTFUL;
+    return true;
+}
+
 /* Returns false if the answer says nothing about the code, and so must not be kept. */
 static bool work_out(struct reader *reader, uintptr_t pc, bool after_call, enum rule_method method,
                      struct rule *rule)
@@ -41,10 +74,10 @@ static bool work_out(struct reader *reader, uintptr_t pc, bool after_call, enum 
         consult_tables(reader, pc, after_call, rule);
     else if (!operations_ready())
         return false;
-    else if (method == RULE_BY_ANALYSIS)
-        analysis_rule(reader, pc, after_call, rule);
-    else
+    else if (method == RULE_BY_PROLOGUE)
         prologue_rule(reader, pc, rule);
+    else if (after_call || !analyse_up_to_branch(reader, pc, rule))
+        analysis_rule(reader, pc, after_call, rule);
     return true;
 }
 
@@ -62,9 +95,10 @@ void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule
     struct dl_find_object module;
     bool in_module = _dl_find_object((void *)pc, &module) == 0;
     /* The module that this very thread is running cannot be unloaded under it. */
-    reader->pinned = in_module && pc == reader->running_pc;
+    bool was_pinned = reader->pinned;
+    reader->pinned |= in_module && pc == reader->running_pc;
     bool is_known = work_out(reader, pc, after_call, method, rule);
-    reader->pinned = false;
+    reader->pinned = was_pinned;
     if (!in_module) {
         rule->flags |= RULE_GENERATED;
         rule->checksum = code_checksum(reader, pc);
