@@ -1,7 +1,5 @@
 #include "analyzer/diagnose/blame.h"
 
-#include <fnmatch.h>
-
 static const char *const wrappers[] = {
     "*[mM]alloc",    "*[cC]alloc",   "*[rR]ealloc",   "*[mM]alloc(*", "*[cC]alloc(*",
     "*[rR]ealloc(*", "*malloc_or_*", "operator new*", NULL,
@@ -10,14 +8,6 @@ static const char *const wrappers[] = {
 static const char *const runtimes[] = {
     "libc.so*", "libstdc++.so*", "libc++.so*", "ld-linux*", NULL,
 };
-
-bool name_matches(const char *name, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, 0) == 0)
-            return true;
-    return false;
-}
 
 bool function_is_stub(const struct function *function)
 {
@@ -33,9 +23,10 @@ uint32_t blame_node(const struct profile *profile, uint32_t stack)
         if (profile->nodes[node].kind != NODE_CODE)
             continue;
         innermost = innermost ? innermost : node;
-        if ((frame->is_system && outside_runtime) || name_matches(frame->function->name, wrappers))
+        bool is_users = !frame->is_system && frame->function->is_named;
+        if ((!is_users && outside_runtime) || name_matches(frame->function->name, wrappers))
             continue;
-        if (!frame->is_system)
+        if (is_users)
             return node;
         if (!name_matches(frame->function->module->name, runtimes) &&
             !function_is_stub(frame->function))

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_DIAGNOSE_BLAME_H
 #define PROFINJ_DIAGNOSE_BLAME_H
 
+#include "analyzer/base/patterns.h"
 #include "analyzer/profile/profile.h"
 
 /*
@@ -30,8 +31,5 @@ size_t line_numbers_add(struct line_numbers *numbers, const struct frame *frame)
 
 /* SIZE_MAX for a line that was never added. */
 size_t line_numbers_find(const struct line_numbers *numbers, const struct frame *frame);
-
-/* Whether a name matches one of the shell patterns, which end with NULL. */
-bool name_matches(const char *name, const char *const *patterns);
 
 #endif

@@ -142,15 +142,15 @@ void report_chase(const struct profile *profile, const struct suspect_group *gro
     const struct target *target = group_typical(group, from_same_site)->target;
     const struct site *site = sites_find(profile, blame_frame(profile, target->site));
     bool has_nodes = layout.has_own_blocks && site;
-    double bytes = has_nodes ? site->peak_bytes
-                   : target->size > MAX_NODE_BYTES
-                       ? fmax((double)target->size, site ? site->peak_bytes : 0)
-                       : layout.span;
+    double bytes = has_nodes                    ? site->peak_bytes
+                   : target->size >= LARGE_DATA ? (double)target->size
+                                                : layout.span;
     if (!is_scattered(&layout, group->share) || bytes < LARGE_DATA)
         return;
 
-    struct finding *finding = findings_add(
-        findings, "pointer-chase", group_typical(group, on_same_line)->frame, group->share, "CPU");
+    const struct suspect *typical = group_typical(group, on_same_line);
+    struct finding *finding =
+        findings_add(findings, "pointer-chase", typical->frame, group->share, "CPU");
     finding_say(finding, "%s",
                 layout.is_linked
                     ? "Each load's address comes from the last, over "
@@ -165,9 +165,15 @@ void report_chase(const struct profile *profile, const struct suspect_group *gro
                 has_nodes && !site->is_exact ? " (inferred from the sampled blocks around them)"
                                              : "");
     say_order(&layout, finding);
+    const struct module *module = typical->probe->snapshot.places[0].routine->module;
+    if (module != typical->frame->function->module)
+        finding_say(finding, " The loads are in %s.", module->name);
     finding->advice = "Keep the items in one array, in the order in which they are visited, or in "
                       "a flat table if they are looked up.";
-    finding_note(finding, "blocks", site ? round(site->peak_count) : NAN);
+    finding_note(finding, "blocks",
+                 has_nodes                    ? round(site->peak_count)
+                 : target->size >= LARGE_DATA ? 1
+                                              : NAN);
     finding_note(finding, "bytes", round(bytes));
     finding_note(finding, "far_share", layout.far);
 }

@@ -54,4 +54,7 @@ void detect_growth(const struct profile *profile, struct findings *findings);
 void detect_waiting(const struct profile *profile, const struct line_costs *costs,
                     struct findings *findings);
 
+/* The finding has a frame. */
+void add_event_evidence(const struct profile *profile, struct finding *finding);
+
 #endif

@@ -7,6 +7,7 @@
 #include "analyzer/diagnose/cpu_owners.h"
 #include "analyzer/diagnose/detectors.h"
 #include "analyzer/diagnose/sites.h"
+#include "analyzer/measure/counters.h"
 
 static void add_observer(struct query *query, const struct observer *observer)
 {
@@ -24,6 +25,7 @@ void diagnose_prepare(struct query *query)
                       METRIC_BIT(METRIC_EVENT);
     add_observer(query, &cpu_owners_observer);
     add_observer(query, &sites_observer);
+    add_observer(query, &counters_observer);
 }
 
 /* Lost time is what the user came for, so a share of memory counts a quarter. */
@@ -43,6 +45,8 @@ void findings_init(const struct profile *profile, struct findings *findings)
     struct line_costs costs;
     line_costs_init(profile, &costs);
     detect_slow_loops(profile, &costs, findings);
+    for (size_t i = 0; i < findings->count; i++)
+        add_event_evidence(profile, &findings->items[i]);
     detect_refault(profile, &costs, findings);
     detect_churn(profile, &costs, findings);
     detect_kernel(profile, &costs, findings);

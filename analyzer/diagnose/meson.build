@@ -4,6 +4,7 @@ analyzer_sources += files(
   'chase.c',
   'cpu_owners.c',
   'diagnose.c',
+  'event_evidence.c',
   'finding.c',
   'footprint.c',
   'kernel.c',

@@ -10,6 +10,12 @@
 
 #define NO_SITE UINT32_MAX
 
+struct stack_site {
+    uint32_t id; /* a site's index plus 1, NO_SITE, or 0 if not looked up yet */
+    uint32_t node;
+    uint64_t blocks;
+};
+
 struct sites {
     struct profile *profile;
     struct heap *heap;
@@ -18,7 +24,7 @@ struct sites {
     struct line_numbers lines;
 
     /* Of the process being replayed. */
-    uint32_t *by_stack; /* a site's index plus 1, NO_SITE, or 0 if not looked up yet */
+    struct stack_site *by_stack;
     uint64_t start_ns;
     uint64_t end_ns;
     double life_per_ns; /* the part of the time from start to end that 1 ns is */
@@ -29,14 +35,14 @@ static uint32_t add_site(struct sites *sites, uint32_t stack)
 {
     struct profile *profile = sites->profile;
     uint32_t leaf = profile_stack(profile, METRIC_ALLOC, stack);
-    uint32_t node = blame_node(profile, leaf);
+    uint32_t node = sites->by_stack[stack].node = blame_node(profile, leaf);
     if (!node)
         return NO_SITE;
     const struct frame *frame = profile->nodes[node].frame;
     size_t index = line_numbers_add(&sites->lines, frame);
     sites->items = array_reserve(sites->items, sizeof(*sites->items), index + 1, &sites->capacity);
     if (!sites->items[index].frame)
-        sites->items[index] = (struct site){.frame = frame, .node = node, .is_exact = true};
+        sites->items[index] = (struct site){.frame = frame, .is_exact = true};
     sites->items[index].is_by_library |= profile->nodes[leaf].frame->function->module->is_system;
     return index + 1;
 }
@@ -46,7 +52,7 @@ static inline struct site *site_of(struct sites *sites, const struct block *bloc
     if ((block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)) ||
         !profile_selects(sites->profile, &block->origin))
         return NULL;
-    uint32_t *id = &sites->by_stack[block->origin.stack];
+    uint32_t *id = &sites->by_stack[block->origin.stack].id;
     if (!*id)
         *id = add_site(sites, block->origin.stack);
     return *id == NO_SITE ? NULL : &sites->items[*id - 1];
@@ -85,6 +91,11 @@ static void begin_block(void *state, const struct block *block)
     if (!site)
         return;
     double count = block_count(block).value;
+    struct stack_site *stack = &((struct sites *)state)->by_stack[block->origin.stack];
+    if (++stack->blocks > site->node_blocks) {
+        site->node = stack->node;
+        site->node_blocks = stack->blocks;
+    }
     site->recorded++;
     site->count += count;
     site->bytes += block_bytes(block);

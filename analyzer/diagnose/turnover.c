@@ -10,13 +10,16 @@
 
 enum {
     LARGE_BLOCK = 16 << 10,
-    /* A site turns over when it allocates this many times the most that it ever holds. */
-    REFAULT_TURNOVER = 3,
+    /* Of its largest block, beyond what a site ever holds at once. */
+    MIN_REPEATS = 2,
+    /* A site churns when it allocates this many times the most that it ever holds. */
     CHURN_TURNOVER = 4,
     MIN_CHURN_CALLS = 1000,
 };
 
 #define MIN_ALLOCATOR_SHARE 0.15
+/* The cost is often spread over several lines that do the same. */
+#define MIN_LINE_SHARE 0.05
 
 static bool mostly_resizes(const struct site *site)
 {
@@ -38,13 +41,16 @@ static bool is_refaulted(const struct site *site, double faults)
 {
     /* A block that grows in place keeps its pages, so only the faults can tell. */
     double paged_in = mostly_resizes(site) ? faults * DUMP_PAGE : site->bytes;
-    return site->bytes >= LARGE_BLOCK * site->count && site->freed >= REFAULT_TURNOVER - 1 &&
-           paged_in >= REFAULT_TURNOVER * site->peak_bytes;
+    return site->bytes >= LARGE_BLOCK * site->count &&
+           paged_in >= site->peak_bytes + MIN_REPEATS * (double)site->largest &&
+           paged_in >= 1.5 * site->peak_bytes;
 }
 
 void detect_refault(const struct profile *profile, const struct line_costs *costs,
                     struct findings *findings)
 {
+    if (costs->paging.samples < MIN_SAMPLES || costs->paging.value < MIN_SHARE * costs->cpu_ns)
+        return;
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];
         const struct site *site = sites_find(profile, line->frame);
@@ -52,7 +58,7 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
             continue;
         double fault_share = line->faults / costs->faults;
         double kernel_ns = fault_share * costs->paging.value;
-        if (kernel_ns < MIN_SHARE * costs->cpu_ns || costs->paging.samples < MIN_SAMPLES)
+        if (kernel_ns < MIN_LINE_SHARE * costs->cpu_ns)
             continue;
 
         struct finding *finding =
@@ -124,7 +130,7 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
             continue;
         double ns = line->allocator.value +
                     freeing_ns * fmax(0, site->freed - site->resized) / fmax(freed, 1);
-        if (ns >= MIN_SHARE * costs->cpu_ns)
+        if (ns >= MIN_LINE_SHARE * costs->cpu_ns)
             add_churn(profile, site, ns, ns / costs->cpu_ns, findings);
     }
 }

@@ -1,8 +1,7 @@
 #include "analyzer/memory/frames.h"
 
-#include <fnmatch.h>
-
 #include "analyzer/base/path.h"
+#include "analyzer/base/patterns.h"
 
 static const char HELD_BY_GLIBC[] = "[held by glibc]";
 static const char HELD_BY_LIBSTDCXX[] = "[held by libstdc++]";
@@ -38,14 +37,6 @@ static const char *const freeing_functions[] = {
     "*free", "*free_*sized", "*dallocx", "*tc_delete*", "operator delete*", NULL,
 };
 
-static bool matches_any(const char *const *patterns, const char *name)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, 0) == 0)
-            return true;
-    return false;
-}
-
 static const struct dump_module *module_of(const struct dump *dump, uint32_t node)
 {
     return dump_module_at(dump, dump->nodes[node].address, dump->nodes[node].time_ns);
@@ -67,7 +58,7 @@ static bool node_is_in(struct profile *profile, const struct dump *dump, uint32_
     const struct location *location =
         profile_locate(profile, dump->nodes[node].address, dump->nodes[node].time_ns);
     for (size_t i = 0; i < location->frame_count; i++)
-        if (matches_any(functions, location->frames[i].function->name))
+        if (name_matches(location->frames[i].function->name, functions))
             return true;
     return false;
 }

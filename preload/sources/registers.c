@@ -10,13 +10,10 @@
 enum {
     PER_DOUBLING = 16,
     SLOT_BITS = 9,
-    /* An address is hot from this count on, if it also has one in HOT_FRACTION of the samples. */
+    /* From this count on, an address with one in so many of the samples is hot, or dominant. */
     HOT_COUNT = 3,
     HOT_FRACTION = 128,
-    BYTES_PER_SAMPLE = 24,
-    FIRST_BYTES = 6144, /* so that a short run has enough to go on */
-    /* Kept for the hot addresses. */
-    RESERVED_BYTES = 4096,
+    DOMINANT_FRACTION = 24,
     RECORD_OVERHEAD = 4,
 };
 
@@ -50,6 +47,12 @@ static uint32_t count_sample(uintptr_t pc)
     return 1;
 }
 
+/* The first bytes let a short run with one slow loop say enough. A flat profile needs few. */
+static uint64_t budget(uint64_t total, bool is_hot, bool is_dominant)
+{
+    return is_dominant ? 5000 + 24 * total : is_hot ? 1500 + 14 * total : 10 * total;
+}
+
 static void write_registers(struct thread *thread, const ucontext_t *context, bool with_words)
 {
     struct unwind_registers registers;
@@ -80,8 +83,9 @@ static void registers_interrupt(struct thread *thread, struct interrupt *interru
     uint64_t total = add(&sample_count, 1);
     uint32_t count = count_sample(machine_context_pc(interrupt->context));
     bool is_hot = count >= HOT_COUNT && count >= total / HOT_FRACTION;
-    uint64_t budget = FIRST_BYTES + total * BYTES_PER_SAMPLE - (is_hot ? 0 : RESERVED_BYTES);
-    if (count < 2 || atomic_load_explicit(&bytes_written, memory_order_relaxed) > budget)
+    bool is_dominant = is_hot && count >= total / DOMINANT_FRACTION;
+    if (count < 2 || atomic_load_explicit(&bytes_written, memory_order_relaxed) >
+                         budget(total, is_hot, is_dominant))
         return;
     /* At random, since a fixed period would fall in step with a periodic program. */
     uint32_t power_of_two = 1U << (31 - __builtin_clz(count));

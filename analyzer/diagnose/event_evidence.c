@@ -1,0 +1,43 @@
+/* What perf events add to a finding, where any were recorded. They never make or drop one. */
+#include <math.h>
+#include <string.h>
+
+#include "analyzer/diagnose/blame.h"
+#include "analyzer/diagnose/detectors.h"
+#include "analyzer/measure/counters.h"
+#include "analyzer/measure/live.h"
+#include "analyzer/render/units.h"
+
+static void add_sampled(const struct profile *profile, const char *name, struct finding *finding)
+{
+    const struct profile_series *events = &profile->series[METRIC_EVENT];
+    if (events->total.samples < MIN_SAMPLES)
+        return;
+    double here = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        const struct frame *frame = blame_frame(profile, events->entries[i].stack);
+        bool is_here = frame && frame->function == finding->frame->function;
+        here += is_here ? events->entries[i].weight.value : 0;
+    }
+    finding_say(finding, " This function has %s of the run's %s.",
+                readable_share(here / events->total.value).text, name);
+    finding_note_text(finding, "event", name);
+    finding_note(finding, "event_share", here / events->total.value);
+}
+
+void add_event_evidence(const struct profile *profile, struct finding *finding)
+{
+    const struct counters *counters = profile_observer(profile, &counters_observer);
+    bool has_sampled = false;
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct counter *counter = &counters->items[i];
+        bool is_relevant = strstr(counter->name, "miss") || strstr(counter->name, "stall");
+        if ((counter->flags & DUMP_COUNTER_SAMPLED) && !has_sampled) {
+            add_sampled(profile, counter->name, finding);
+            has_sampled = true;
+        } else if (is_relevant && counter->count.running_ns) {
+            finding_say(finding, " The run had %s %s.",
+                        readable_count(round(count_scaled(&counter->count))).text, counter->name);
+        }
+    }
+}
