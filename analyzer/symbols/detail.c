@@ -9,9 +9,12 @@ enum {
 enum module_detail symbols_module_detail(struct symbols *symbols, const struct module *module)
 {
     const struct image *image = symbols_image(symbols, module);
-    if (image)
-        return image_detail(image);
-    return module->is_generated ? MODULE_NAMES : MODULE_MISSING;
+    if (!image)
+        return module->is_generated ? MODULE_NAMES : MODULE_MISSING;
+    enum module_detail detail = image_detail(image);
+    /* The DWARF may be only that of a static library, as of Rust's std. */
+    bool lacks_lines = detail == MODULE_LINES && module_entry_of(module)->source_balance < 0;
+    return lacks_lines ? MODULE_NAMES : detail;
 }
 
 /* The names of those modules that have this detail and origin, or NULL if there are none. */

@@ -17,6 +17,8 @@ struct module_entry {
     size_t plain_count;
     size_t plain_capacity;
     struct id_map plain_ids; /* from the start of such a function to its number */
+    /* The addresses looked up in its own code that had a source file, less those that had none. */
+    int64_t source_balance;
     uint64_t *expected;
     size_t expected_count;
     size_t expected_capacity;

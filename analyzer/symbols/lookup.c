@@ -126,6 +126,8 @@ static const struct location *locate(struct symbols *symbols, struct module_entr
     }
     if (count == 0)
         frames[count++] = plain_frame(symbols, entry, address);
+    if (entry->module.is_system || !frames[count - 1].is_system)
+        entry->source_balance += frames[count - 1].file ? 1 : -1;
     if (image)
         image_warn(image, entry->module.name, symbols->warnings);
     if (image && !image->debug && debuginfod_last_error())

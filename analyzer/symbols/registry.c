@@ -25,13 +25,13 @@ const char *registry_text(struct registry *registry, const char *text)
 const struct function *registry_function(struct registry *registry, struct function function,
                                          uint64_t instance, const char *unit)
 {
-    const struct function_key key = {
-        .name = registry_text(registry, function.name),
-        .module = function.module,
-        .file = registry_text(registry, function.file),
-        .line = function.line,
-        .instance = instance,
-    };
+    struct function_key key;
+    memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
+    key.name = registry_text(registry, function.name);
+    key.module = function.module;
+    key.file = registry_text(registry, function.file);
+    key.line = function.line;
+    key.instance = instance;
     struct function_entry *entry;
     HASH_FIND(hh, registry->functions, &key, sizeof(key), entry);
     if (!entry) {

@@ -121,7 +121,7 @@ enum module_detail {
     MODULE_MISSING,  /* the file is gone, damaged or another build */
     MODULE_STRIPPED, /* exported names only */
     MODULE_NAMES,
-    MODULE_LINES,
+    MODULE_LINES, /* for most of the addresses looked up so far */
 };
 
 enum module_detail symbols_module_detail(struct symbols *symbols, const struct module *module);

@@ -99,7 +99,7 @@ def test_map_with_a_reused_address_says_so(tiny_jit):
 
 
 def test_node(record_jit):
-    recording = record_jit(need("node"), WORKLOADS / "hot_loop.js")
+    recording = record_jit(need("node"), "--no-concurrent-recompilation", WORKLOADS / "hot_loop.js")
     top = recording.report("cpu", "line")["rows"][0]
     assert (top["function"], top["file"], top["line"]) == (
         "step", str(WORKLOADS / "hot_helper.js"), line_of("hot_helper.js", "hot line"))

@@ -45,6 +45,11 @@ def test_names_without_lines_say_how_to_get_them(record, tmp_path):
     assert re.search(r"app.*-g", warnings_of(report)["no-debug-info"])
 
 
+def test_lines_of_another_unit_do_not_hide_that_ours_lack_them(build, record, tmp_path):
+    report = record(compile_chain(tmp_path, "-g0", build("pieces_twin.c", "-c"))).report()
+    assert re.search(r"app.*-g", warnings_of(report)["no-debug-info"])
+
+
 def test_stripped_program_at_a_fixed_address(record, tmp_path):
     assert_nameless(record(compile_chain(tmp_path, "-no-pie", "-s")).report())
 

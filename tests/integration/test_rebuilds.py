@@ -33,6 +33,22 @@ def test_rebuilt_binary_lends_no_lines(record, tmp_path, flag):
     assert_chain(recording, "--debug-dir", tmp_path / "old")
 
 
+def test_rebuilt_split_unit_lends_no_lines(record, tmp_path):
+    """clang gives the unit the same id, although its lines have moved."""
+    flags = {"compiler": need("clang"), "name": "app.o"}
+    source = shutil.copy(WORKLOADS / "inline_chain.c", tmp_path)
+    link = ["clang", tmp_path / "app.o", "-o", tmp_path / "app"]
+    compile_chain(tmp_path, "-gsplit-dwarf", "-c", source=source, **flags)
+    run(link)
+    recording = record(tmp_path / "app")
+    (tmp_path / "old").mkdir()
+    shutil.copy2(tmp_path / "app", tmp_path / "old")
+    rebuild_with_other_lines(tmp_path / "app", "-gsplit-dwarf", "-c", **flags)
+    run(link)
+    report = recording.report("cpu", "line", "--debug-dir", tmp_path / "old")
+    assert "app.dwo" in warnings_of(report)["missing-debug-part"]
+
+
 def test_deleted_binary_is_found_under_a_sysroot(record, tmp_path):
     program = compile_chain(tmp_path)
     recording = record(program)

@@ -13,5 +13,7 @@ function driver() {
   return sum;
 }
 
+// So that step is also compiled alone, which is how its inlined lines are recognised.
+Array.from({ length: 2e5 }, (_, i) => i).forEach(step);
 console.log("pid", process.pid);
 console.log("sum", driver());
