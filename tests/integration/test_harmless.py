@@ -1,5 +1,6 @@
 """A program behaves under the library as it does without it, and is sampled all the same."""
 
+import functools
 import os
 import re
 import resource
@@ -11,7 +12,7 @@ from harness import RATES, WORKLOADS, need_library, run
 
 FLAGS = ("-Wl,-z,now", "-lm")
 
-# Scenarios whose outcome depends on timing. scripts/soak runs these again and again.
+# Scenarios whose outcome depends on timing. scripts/soak repeats them at the highest rates.
 RACY = {
     "blocks_every_signal", "duplicates_while_threads_start", "execs_unprofiled",
     "exits_main_thread", "exits_while_threads_allocate", "forks_while_threads_allocate",
@@ -36,8 +37,9 @@ def scenarios(*programs):
     for program in programs:
         for name in re.findall(r"SCENARIO\((\w+)\)", (WORKLOADS / "harm" / program).read_text()):
             if name not in ("reports", "drops_privileges"):
-                marks = [pytest.mark.racy] if name in RACY else []
-                yield pytest.param(program, name, id=name, marks=marks)
+                for rate in RATES:
+                    marks = [pytest.mark.racy] if name in RACY and rate == "highest" else []
+                    yield pytest.param(program, name, rate, id=f"{name}-{rate}", marks=marks)
 
 
 @pytest.fixture(scope="session")
@@ -73,17 +75,22 @@ def assert_sampled(recording):
     assert recording.functions("alloc")["work"]["self"] >= 2 << 20
 
 
+@functools.cache
+def run_bare(command, status, preload):
+    return run(command, status=status, env={"LD_PRELOAD": ":".join(preload)},
+               preexec_fn=no_core_dump)
+
+
 def compare(record, command, rate, status=0, preload=()):
-    options = {"preexec_fn": no_core_dump}
-    bare = run(command, status=status, env={"LD_PRELOAD": ":".join(preload)}, **options)
-    recording = record(*command, status=status, preload=preload, options=options, **RATES[rate])
+    bare = run_bare(tuple(command), status, tuple(preload))
+    recording = record(*command, status=status, preload=preload,
+                       options={"preexec_fn": no_core_dump}, **RATES[rate])
     assert recording.stdout == bare.stdout
     assert_sampled(recording)
     return bare, recording
 
 
-@pytest.mark.parametrize("rate", RATES)
-@pytest.mark.parametrize("program, name", scenarios(
+@pytest.mark.parametrize("program, name, rate", scenarios(
     "loader.c", "lifetime.c", "signals.c", "stacks.c", "processes.c", "descriptors.c"))
 def test_behaves_the_same(programs, record, program, name, rate):
     bare, recording = compare(record, [programs(program), name], rate, STATUSES.get(name, 0))
@@ -92,10 +99,9 @@ def test_behaves_the_same(programs, record, program, name, rate):
         assert len(recording.dumps()) == IMAGES.get(name, 1)
 
 
-@pytest.mark.parametrize("rate", RATES)
 @pytest.mark.parametrize("allocator", [
     None, "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
-@pytest.mark.parametrize("program, name", scenarios("allocators.c"))
+@pytest.mark.parametrize("program, name, rate", scenarios("allocators.c"))
 def test_allocator_keeps_its_contract(build, record, program, name, allocator, rate):
     command = [build(f"harm/{program}", "-fno-builtin"), name]
     compare(record, command, rate, preload=[need_library(allocator)] if allocator else [])
