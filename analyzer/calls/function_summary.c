@@ -19,13 +19,21 @@ static char *describe_part(struct weight part, const struct profile *profile)
                      readable_share(error).text);
 }
 
+static char *describe_place(const struct function *function)
+{
+    const char *module = function->module->name;
+    if (!function->file)
+        return xasprintf("in %s", module);
+    if (!function->line)
+        return xasprintf("%s, in %s", function->file, module);
+    return xasprintf("%s:%u, in %s", function->file, function->line, module);
+}
+
 void function_summary_print(const struct function_summary *summary, const struct profile *profile)
 {
     const struct function *function = summary->function;
     terminal_print_line(stdout, STYLE_BOLD, "%s", function->name);
-    AUTO_FREE char *place = function->file ? xasprintf("%s:%u, in %s", function->file,
-                                                       function->line, function->module->name)
-                                           : xasprintf("in %s", function->module->name);
+    AUTO_FREE char *place = describe_place(function);
     AUTO_FREE char *inert = text_inert(place);
     AUTO_FREE char *fitted = text_fit(inert, terminal_width(stdout), TEXT_CUT_START);
     puts(fitted);
