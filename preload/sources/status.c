@@ -11,12 +11,12 @@
 #include "preload/sources/source.h"
 
 #define STATUS_FILE "/proc/thread-self/status"
-#define LEAST_GAP_NS (10 * NS_PER_MS)
+#define LEAST_GAP_NS (16 * NS_PER_MS)
 #define GREATEST_GAP_NS (250 * NS_PER_MS)
 
 enum {
     /* The gap grows with the run, and keeps about this many records over its length. */
-    RESOLUTION = 128,
+    RESOLUTION = 64,
     TICKS_BETWEEN_NAMES = 32,
     STATUS_BYTES = 4096,
 };
