@@ -18,7 +18,7 @@ enum {
 };
 
 static double fail_above = NOT_GIVEN;
-static int format = FORMAT_TEXT;
+static int format = NOT_GIVEN;
 
 static const char *format_choice(size_t index)
 {
@@ -26,6 +26,17 @@ static const char *format_choice(size_t index)
         [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv",
         [FORMAT_SVG] = "svg",   [FORMAT_HTML] = "html", NULL};
     return names[index];
+}
+
+/* `-o change.html` needs no --format. */
+static int implied_format(const char *path)
+{
+    const struct export_format *implied = path ? export_format_of_path(path) : NULL;
+    for (int i = FORMAT_SVG; implied && format_choice(i); i++) {
+        if (strcmp(format_choice(i), implied->name) == 0)
+            return i;
+    }
+    return FORMAT_TEXT;
 }
 
 /* The second run must have the metric that was chosen for the first. */
@@ -114,6 +125,8 @@ static int run_diff(struct arguments *arguments)
     if (query.path_count != SIDE_COUNT)
         return usage_error(arguments, "diff needs two runs, BEFORE and AFTER, and got %zu",
                            query.path_count);
+    if (format == NOT_GIVEN)
+        format = implied_format(arguments->output);
     if (format >= FORMAT_SVG && arguments->by != NOT_GIVEN && arguments->by != BY_FUNCTION)
         return usage_error(arguments, "a flame graph is by function; leave out --by");
     arguments->format = format < FORMAT_SVG ? format : FORMAT_JSON; /* which keeps every row */

@@ -47,6 +47,7 @@ assets = {
     'page/table.js',
     'page/theme.js',
     'page/timeline.js',
+    'page/tooltip.js',
     'page/units.js',
     # Last, since it runs the others.
     'page/main.js',

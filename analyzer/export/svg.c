@@ -138,7 +138,7 @@ static uint32_t colour_of_function(const struct tree_function *function)
     static const uint32_t families[CODE_KIND_COUNT][2] = {
         [CODE_USER] = {0xf9a07e, 0xfadb7c},      [CODE_SYSTEM] = {0x9ccbe6, 0xaabbe8},
         [CODE_GENERATED] = {0xaadda0, 0x9cdcc0}, [CODE_NONE] = {0xc6cad1, 0xc6cad1},
-        [CODE_STATE] = {0xbfaee4, 0xc6aee4},
+        [CODE_STATE] = {0xb4aed4, 0xbdb4d8},
     };
     const unsigned shades = 1009;
     unsigned hash = 0;

@@ -142,7 +142,7 @@ class TestDifferentialFlameGraph:
 
     def test_as_a_page(self, runs, tmp_path):
         path = tmp_path / "diff.html"
-        profinj("diff", "--format", "html", "--fail-above", "10%", "-o", path, *runs, status=3)
+        profinj("diff", "--fail-above", "10%", "-o", path, *runs, status=3)
         seen = browse("comparison", path)
         (grown, (red, _, blue)) = seen["after"]
         assert grown.startswith("app+0x20400 ms → 1.60 s+1.20 s (+300.0%)") and red > blue + 50

@@ -4,7 +4,7 @@
  * touches. The first argument names the thread. This is text, too: </script><!-- <b>bold</b>
  */
 #include <pthread.h>
-#include <string.h>
+#include <sys/prctl.h>
 
 #include "workload.h"
 
@@ -68,6 +68,7 @@ worker_whose_name_is_long_enough_to_be_replaced_by_any_text_that_a_test_likes(vo
 int main(int argc, char **argv)
 {
     pthread_t worker;
+    CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
     first_phase();
     char *buffer = allocate_buffer();
     touch_buffer(buffer);

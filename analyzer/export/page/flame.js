@@ -2,16 +2,9 @@
 // painted again as that scrolls, so the depth of a stack has no limit.
 
 import { BoxTree } from "./boxes.js";
-import {
-  button,
-  byId,
-  dispatchKey,
-  element,
-  freshContext,
-  redrawOnChange,
-  showTooltip,
-} from "./dom.js";
+import { button, byId, dispatchKey, element, freshContext, redrawOnChange } from "./dom.js";
 import { ROW_HEIGHT, paintRows } from "./flame_paint.js";
+import { showTooltip } from "./tooltip.js";
 import { placeName } from "./units.js";
 
 /** @import { Box, Row } from "./boxes.js" */

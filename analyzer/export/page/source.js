@@ -127,14 +127,26 @@ export class SourceView {
     return made;
   }
 
-  /** @param {number} count */
-  drawFold(count) {
-    const unfold = () => {
-      this.isUnfolded = true;
-      this.draw();
-    };
+  /** @param {number} line stays where it is on the screen */
+  unfold(line) {
+    const listing = byId("source-listing");
+    const top = () => byId(`line-${line}`).offsetTop;
+    const fromEdge = top() - listing.scrollTop;
+    this.isUnfolded = true;
+    this.draw();
+    listing.scrollTop = top() - fromEdge;
+    listing.focus({ preventScroll: true });
+  }
+
+  /**
+   * @param {number} count
+   * @param {number} next the line after it
+   */
+  drawFold(count, next) {
     const text = `⋯ ${counted(count, "line")}`;
-    const content = this.isUnfolded ? `${text} not in this page` : button("link", text, unfold);
+    const content = this.isUnfolded
+      ? `${text} not in this page`
+      : button("link", text, () => this.unfold(next));
     return element(
       "tr",
       "fold",
@@ -163,7 +175,7 @@ export class SourceView {
       .sort(([a], [b]) => a - b)
       .flatMap(([number, text]) => {
         const folds =
-          hasText && number > previous + 1 ? [this.drawFold(number - previous - 1)] : [];
+          hasText && number > previous + 1 ? [this.drawFold(number - previous - 1, number)] : [];
         previous = number;
         const cells = this.columns.map((column, i) =>
           heatCell(costs.get(number)?.[i] ?? 0, column),
@@ -172,7 +184,14 @@ export class SourceView {
           element("td", "number line", String(number)),
           element("td", "code", ...highlighted(text)),
         );
-        return [...folds, element("tr", number === marked ? "marked" : "", ...cells)];
+        return [
+          ...folds,
+          element(
+            "tr",
+            { id: `line-${number}`, className: number === marked ? "marked" : "" },
+            ...cells,
+          ),
+        ];
       });
   }
 

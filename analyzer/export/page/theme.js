@@ -8,7 +8,7 @@ const KIND_COLOURS = {
   system: [202, 20, 58, 36],
   generated: [110, 45, 48, 32],
   none: [220, 0, 8, 8],
-  state: [255, 15, 45, 25],
+  state: [245, 10, 28, 16],
 };
 
 function isDark() {

@@ -1,16 +1,9 @@
 // The timeline. Dragging over it selects a time range, and a thread's name selects that thread.
 
-import {
-  button,
-  byId,
-  dispatchKey,
-  element,
-  freshContext,
-  redrawOnChange,
-  showTooltip,
-} from "./dom.js";
+import { button, byId, dispatchKey, element, freshContext, redrawOnChange } from "./dom.js";
 import { memoryLanes, threadLanes } from "./lanes.js";
 import { themeValue } from "./theme.js";
+import { showTooltip } from "./tooltip.js";
 import { readable, readableTime } from "./units.js";
 
 /** @import { ProfileData, Series } from "./data.js" */
