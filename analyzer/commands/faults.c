@@ -11,6 +11,7 @@
 
 enum {
     TEXT_ROWS = 20,
+    NOTABLE_MAJOR_FAULTS = 50,
     PROSE_WIDTH = 100,
 };
 
@@ -117,7 +118,8 @@ static bool is_large_enough(const struct fault_pair *pair, const struct fault_pa
                             double percent)
 {
     return 100 * faults_of(pair).value >= percent * faults_of(sum).value ||
-           (pair->major.samples > 1 && 100 * pair->major.value >= percent * sum->major.value);
+           (pair->major.value >= NOTABLE_MAJOR_FAULTS &&
+            100 * pair->major.value >= percent * sum->major.value);
 }
 
 static bool has_user_caller(const struct profile *profile, const struct fault_pair *pair)

@@ -4,11 +4,6 @@
 
 #include "analyzer/base/alloc.h"
 
-struct hinted_pages {
-    double count;
-    bool is_listed;
-};
-
 void fault_hints_deinit(struct fault_hints *hints)
 {
     free(hints->pages);
@@ -16,7 +11,13 @@ void fault_hints_deinit(struct fault_hints *hints)
     *hints = (struct fault_hints){0};
 }
 
-void fault_hints_add(struct fault_hints *hints, uint32_t stack, double pages)
+static void gain(struct hinted_pages *pages, double count)
+{
+    pages->count += count;
+    pages->gained += count;
+}
+
+static struct hinted_pages *pages_of(struct fault_hints *hints, uint32_t stack)
 {
     if (stack >= hints->page_capacity)
         hints->pages =
@@ -24,7 +25,17 @@ void fault_hints_add(struct fault_hints *hints, uint32_t stack, double pages)
     if (!hints->pages[stack].is_listed)
         *ARRAY_PUSH(hints->changed, hints->changed_count, hints->changed_capacity) = stack;
     hints->pages[stack].is_listed = true;
-    hints->pages[stack].count += pages;
+    return &hints->pages[stack];
+}
+
+void fault_hints_debit(struct fault_hints *hints, uint32_t stack, double faults)
+{
+    pages_of(hints, stack)->count -= faults;
+}
+
+void fault_hints_add_file_pages(struct fault_hints *hints, double pages)
+{
+    gain(&hints->files, fmax(pages, 0));
 }
 
 static bool is_small(const struct block *block)
@@ -36,7 +47,7 @@ static void block_began(void *state, const struct block *block)
 {
     struct fault_hints *hints = state;
     if (is_small(block)) {
-        fault_hints_add(hints, block->origin.stack, block_bytes(block) / DUMP_PAGE);
+        gain(pages_of(hints, block->origin.stack), block_bytes(block) / DUMP_PAGE);
     } else if (block->flags & DUMP_MAP_FILE) {
         hints->has_several_file_stacks |=
             hints->mapped_file_bytes && hints->file_stack != block->origin.stack;
@@ -52,7 +63,7 @@ static void block_ended(void *state, const struct block *block, uint64_t time_ns
     if (block->flags & BLOCK_AT_EXIT)
         return;
     if (is_small(block))
-        fault_hints_add(hints, block->origin.stack, -block_bytes(block) / DUMP_PAGE);
+        gain(pages_of(hints, block->origin.stack), -block_bytes(block) / DUMP_PAGE);
     else if (block->flags & DUMP_MAP_FILE)
         hints->mapped_file_bytes -= block->size;
 }
@@ -80,15 +91,28 @@ uint32_t fault_hints_take(struct fault_hints *hints, struct profile *profile, do
             most = hints->changed[i];
     if (most && take(&hints->pages[most].count, faults))
         return most;
-    if (!hints->mapped_file_bytes || !take(&hints->file_pages, faults))
+    if (!hints->mapped_file_bytes || !take(&hints->files.count, faults))
         return 0;
     return hints->has_several_file_stacks ? profile_label(profile, 0, NODE_LABEL, "[mapped files]")
                                           : hints->file_stack;
 }
 
-void fault_hints_clear(struct fault_hints *hints)
+static void age(struct hinted_pages *pages)
 {
-    while (hints->changed_count)
-        hints->pages[hints->changed[--hints->changed_count]] = (struct hinted_pages){0};
-    hints->file_pages = 0;
+    pages->count = fmax(fmin(pages->count, pages->gained), 0);
+    pages->gained = 0;
+}
+
+void fault_hints_age(struct fault_hints *hints)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < hints->changed_count; i++) {
+        struct hinted_pages *pages = &hints->pages[hints->changed[i]];
+        age(pages);
+        pages->is_listed = pages->count > 0;
+        if (pages->is_listed)
+            hints->changed[kept++] = hints->changed[i];
+    }
+    hints->changed_count = kept;
+    age(&hints->files);
 }

@@ -68,6 +68,10 @@ static void activate(struct fault_ledger *ledger, struct fault_account *account)
 void fault_ledger_credit(struct fault_ledger *ledger, const struct growth *growth)
 {
     struct fault_account *account = account_of(ledger, growth->stack);
+    if (growth->is_overdue) {
+        account->balance += growth->pages * growth->weight;
+        return;
+    }
     account->pages += growth->pages;
     account->span_pages += growth->span_pages;
     account->estimate += growth->pages * growth->weight;

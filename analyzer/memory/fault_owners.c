@@ -88,7 +88,7 @@ static void read_fault(struct fault_owners *owners, const struct record *record)
         charge(owners, toucher, owners->finder.unknown, weight, false);
     } else if (record_is_sample(record) && owner_allocating(&owners->finder, toucher)) {
         uint32_t owner = owner_allocating(&owners->finder, toucher);
-        fault_hints_add(&owners->hints, owner, -weight.value);
+        fault_hints_debit(&owners->hints, owner, weight.value);
         charge(owners, toucher, owner, weight, false);
     } else if (weight.value > 0) {
         fault_ledger_add(&owners->ledger, toucher, profile_selects(owners->profile, toucher),
@@ -104,7 +104,7 @@ static void credit(void *state, const struct growth *growth)
 static void credit_area(struct fault_owners *owners, uint32_t owner, uint64_t before, uint64_t now)
 {
     if (now > before)
-        credit(owners, &(struct growth){owner, (double)(now - before) / DUMP_PAGE, 0, 1});
+        credit(owners, &(struct growth){owner, (double)(now - before) / DUMP_PAGE, .weight = 1});
 }
 
 static void read_survey(struct fault_owners *owners, struct survey survey)
@@ -115,9 +115,10 @@ static void read_survey(struct fault_owners *owners, struct survey survey)
         credit_area(owners, owners->finder.thread_stack, last->stacks, survey.stacks);
         credit_area(owners, owners->finder.program_data, last->program_data, survey.program_data);
     }
-    owners->hints.file_pages = ((double)survey.shared - (double)last->shared) / DUMP_PAGE;
+    fault_hints_add_file_pages(&owners->hints,
+                               ((double)survey.shared - (double)last->shared) / DUMP_PAGE);
     fault_ledger_settle(&owners->ledger, survey.faults);
-    fault_hints_clear(&owners->hints);
+    fault_hints_age(&owners->hints);
     owners->last_survey = survey;
 }
 

@@ -19,4 +19,5 @@ analyzer_sources += files(
   'site_rows.c',
   'timeline.c',
   'untouched.c',
+  'watches.c',
 )

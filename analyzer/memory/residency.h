@@ -12,12 +12,13 @@ extern const struct observer residency_observer;
 
 struct residency;
 
-/* Pages of a watched block or mapping that have become resident since the last look. */
+/* Pages of a block or mapping that have become resident since the last look. */
 struct growth {
     uint32_t stack; /* that allocated it */
     double pages;
     double span_pages; /* those of them that may have come as huge pages */
     double weight;     /* how many such blocks it stands for */
+    bool is_overdue;   /* they may have come before the last survey */
 };
 
 struct growth_listener {

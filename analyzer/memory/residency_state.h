@@ -3,6 +3,7 @@
 #define PROFINJ_MEMORY_RESIDENCY_STATE_H
 
 #include "analyzer/memory/heap.h"
+#include "analyzer/memory/range_map.h"
 #include "analyzer/memory/residency.h"
 
 /* Estimates over the live watched ranges, in bytes. */
@@ -39,5 +40,33 @@ void untouched_add_unwatched(struct untouched *untouched, const struct block *bl
 
 /* Adds the weights to the profile, and starts afresh. */
 void untouched_flush(struct untouched *untouched, const struct heap *heap, struct profile *profile);
+
+/* Over the watched ranges of one stack, each by its weight. */
+struct growth_rate {
+    double bytes;
+    double pages;
+    double span_pages;
+};
+
+struct residency {
+    struct profile *profile;
+    struct heap *heap;
+    struct growth_listener listener;
+    struct resident_peak highest;
+
+    /* Of the process being replayed. */
+    struct range_map watches; /* each value points to a watch */
+    struct watched_totals totals;
+    struct growth_rate *rates; /* by stack */
+    uint64_t survey_ns;        /* of the last */
+    struct untouched untouched;
+    struct resident_peak peak;
+    double absent_at_end; /* bytes of the watches that were never released */
+};
+
+/* watches.c */
+void watches_read(struct residency *residency, struct cursor fields); /* of a DUMP_RESIDENT */
+void watches_end_block(void *state, const struct block *block, uint64_t time_ns);
+void watches_clear(struct residency *residency);
 
 #endif

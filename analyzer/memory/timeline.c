@@ -245,8 +245,8 @@ void timeline_init(const struct profile *profile, size_t max_points, struct time
     if (end_ns < recorder->from_ns || !max_points)
         return;
     uint64_t last = (end_ns - recorder->from_ns) / recorder->step_ns;
-    uint64_t merged = last / max_points + 1, least = least_step_ns(profile) / recorder->step_ns;
-    merged = merged > least ? merged : least;
+    uint64_t least = least_step_ns(profile) / recorder->step_ns, needed = last / max_points;
+    uint64_t merged = least > needed ? least : needed + 1;
     timeline->step_ns *= merged;
     timeline->count = last / merged + 1;
     timeline->points = xcalloc(timeline->count, sizeof(*timeline->points));

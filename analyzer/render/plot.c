@@ -14,7 +14,7 @@ static const char *const ascii_levels[LEVELS + 1] = {" ", "_", "_", ".", ".", ":
 
 static size_t bar_width(const struct plot *plot)
 {
-    return plot->width / plot->count;
+    return plot->count ? plot->width / plot->count : 0;
 }
 
 /* How much of a line a bar fills. Any value above zero shows. */

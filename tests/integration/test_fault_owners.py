@@ -1,10 +1,14 @@
 """Who touched a page and who owns it, against programs that count their own faults."""
 
+from collections import Counter
+
 import pytest
 from harness import line_of
 
 MIB = 1 << 20
 PAGE = 4096
+# What a workload may take outside the statement that it counts.
+SET_UP_FAULTS = 150
 METHODS = [("on", 0.15), ("off", 0.25)]
 
 
@@ -20,6 +24,14 @@ def require_perf(recording):
     return report
 
 
+def faults_taken(recording):
+    """The workload's own counts, added up over its rounds."""
+    counts = Counter()
+    for name, count in (line.split() for line in recording.stdout.splitlines()):
+        counts[name] += int(count)
+    return counts
+
+
 def total_of(report, key, name, figure="faults"):
     return sum(row[figure] for row in report["rows"] if row[key] == name)
 
@@ -29,7 +41,7 @@ def total_of(report, key, name, figure="faults"):
 def test_one_function_allocates_and_others_touch(pages, record, perf, tolerance):
     recording = record(pages, "pairs", PERF=perf)
     report = require_perf(recording)
-    truth = recording.truth()
+    truth = faults_taken(recording)
     touchers, owners = recording.functions("faults"), recording.functions("fault-owners")
     for name, faults in truth.items():
         assert touchers[name]["self"] == pytest.approx(faults, rel=tolerance)
@@ -53,7 +65,7 @@ def test_one_function_allocates_and_others_touch(pages, record, perf, tolerance)
 def test_faults_inside_system_calls_have_an_owner(pages, record, perf, tolerance):
     recording = record(pages, "system-calls", PERF=perf)
     report = recording.json("faults", "--user-code")
-    truth = recording.truth()
+    truth = faults_taken(recording)
     assert report["total"] == pytest.approx(truth["total"], rel=0.02)
     for key, name in [("function", "read_into"), ("owner_function", "make_grid")]:
         assert total_of(report, key, name) == pytest.approx(truth["read_into"], rel=tolerance)
@@ -62,7 +74,7 @@ def test_faults_inside_system_calls_have_an_owner(pages, record, perf, tolerance
 @pytest.mark.parametrize("perf, tolerance", METHODS)
 def test_huge_pages_do_not_inflate_their_owner(pages, record, perf, tolerance):
     recording = record(pages, "huge-pages", PERF=perf)
-    truth = recording.truth()
+    truth = faults_taken(recording)
     if truth["grid"] > 2000:
         pytest.skip("the kernel gave no huge pages")
     owners = recording.functions("fault-owners")
@@ -107,7 +119,7 @@ def test_without_perf_small_blocks_are_inferred_from_the_time(pages, record):
 def test_without_perf_a_file_is_inferred_from_the_time(pages, record):
     recording = record(pages, "shared-file", PERF="off")
     assert total_of(recording.json("faults"), "owner_function", "map_file", "minor") == (
-        pytest.approx(recording.truth()["file"], rel=0.25))
+        pytest.approx(faults_taken(recording)["file"], rel=0.25, abs=SET_UP_FAULTS))
 
 
 @pytest.mark.analyzer
@@ -121,13 +133,13 @@ def test_an_address_belongs_to_the_mapping_that_held_it_then(pages, record):
 def test_a_child_s_faults_in_an_inherited_block_go_to_its_site(pages, record):
     recording = record(pages, "copy-on-write")
     require_perf(recording)
-    truth = recording.truth()
+    truth = faults_taken(recording)
     owners = recording.functions("fault-owners")
     assert owners["make_grid"]["self"] == pytest.approx(truth["parent"] + truth["child"], rel=0.15)
 
 
 def test_focus_keeps_a_pair_for_either_of_its_sides(pages, record):
-    recording = record(pages, "pairs")
+    recording = record(pages, "one-round")
     for name in ["make_index", "fill_index"]:
         top = recording.json("faults", "--focus", name)["rows"][0]
         assert (top["function"], top["owner_function"]) == ("fill_index", "make_index")

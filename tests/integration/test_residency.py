@@ -30,8 +30,8 @@ def test_every_way_to_map_and_unmap(pages, record):
 
 
 @pytest.mark.parametrize("case, settings", [
-    ("pairs", {}), ("pairs", {"PERF": "off"}), ("pairs", {"HEAP": "exact", "MODE": "heap"}),
-    ("huge-pages", {})])
+    ("one-round", {}), ("one-round", {"PERF": "off"}),
+    ("one-round", {"HEAP": "exact", "MODE": "heap"}), ("huge-pages", {})])
 def test_untouched_bytes_of_a_freed_block_and_a_live_mapping(pages, record, case, settings):
     untouched = self_values(record(pages, case, **settings), "untouched")
     # The last huge page may reach past what was touched.

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,13 +28,32 @@ static NOINLINE void fill_index(char *index)
     TOUCH(index, 80 * MIB);
 }
 
-static void pairs(void)
+/* Without perf, a tick's faults go to one function. So the work is repeated for many ticks. */
+static bool needs_another_round(void)
+{
+    return thread_cpu_ns() < 1000000000;
+}
+
+static char *fill_both(void)
 {
     char *grid = make_grid(), *index = make_index();
     COUNT_FAULTS("fill_grid", fill_grid(grid));
     COUNT_FAULTS("fill_index", fill_index(index));
     COUNT_FAULTS("extend_grid", extend_grid(grid));
     free(grid);
+    return index;
+}
+
+static void one_round(void)
+{
+    fill_both();
+}
+
+static void pairs(void)
+{
+    do
+        munmap(fill_both(), 160 * MIB);
+    while (needs_another_round());
 }
 
 static void killed(void)
@@ -53,9 +73,13 @@ static NOINLINE void read_into(char *buffer, size_t size)
 
 static void system_calls(void)
 {
-    char *grid = make_grid(), *index = make_index();
-    COUNT_FAULTS("fill_index", fill_index(index));
-    COUNT_FAULTS("read_into", read_into(grid, 160 * MIB));
+    do {
+        char *grid = make_grid(), *index = make_index();
+        COUNT_FAULTS("fill_index", fill_index(index));
+        COUNT_FAULTS("read_into", read_into(grid, 160 * MIB));
+        free(grid);
+        munmap(index, 160 * MIB);
+    } while (needs_another_round());
     print_truth("total", (double)own_usage().ru_minflt);
 }
 
@@ -225,6 +249,7 @@ static void resident_peak(void)
 int main(int argc, char **argv)
 {
     static const struct memory_case cases[] = {
+        {"one-round", one_round},
         {"pairs", pairs},
         {"killed", killed},
         {"system-calls", system_calls},
