@@ -91,17 +91,22 @@ static struct layout measure_layout(const struct suspect_group *group)
 {
     double linked_ns = 0;
     double node_ns = 0;
+    double node_bytes = 0;
     for (size_t i = 0; i < group->count; i++) {
         const struct suspect *suspect = &group->items[i];
         linked_ns += suspect->chain.is_linked ? suspect->probe->ns : 0;
-        node_ns += is_node(suspect->target) ? suspect->probe->ns : 0;
+        if (is_node(suspect->target)) {
+            node_ns += suspect->probe->ns;
+            node_bytes += suspect->probe->ns * (double)suspect->target->size;
+        }
     }
     struct layout layout = {.is_linked = linked_ns >= group->ns / 4,
                             .has_own_blocks = node_ns >= group->ns / 2};
     measure_spread(group, &layout);
-    layout.far = layout.is_linked
-                     ? far_hops(group, layout.has_own_blocks ? FAR_HOP : FAR_HOP_IN_POOL)
-                     : disorder(group);
+    /* A hop to the very next block is in order, however large the blocks are. */
+    double limit =
+        layout.has_own_blocks ? fmax(FAR_HOP, node_bytes / node_ns + CACHE_LINE) : FAR_HOP_IN_POOL;
+    layout.far = layout.is_linked ? far_hops(group, (uint64_t)limit) : disorder(group);
     return layout;
 }
 

@@ -25,7 +25,8 @@ struct line_costs {
     struct line_cost *lines;
     size_t count;
     size_t capacity;
-    double cpu_ns; /* without the profiler's own */
+    double cpu_ns;              /* without the profiler's own */
+    uint64_t recording_samples; /* in the profiler, at lines that allocate */
     double faults;
     struct weight paging; /* kernel time in page faults, and in calls that map or unmap */
 };

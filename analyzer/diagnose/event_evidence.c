@@ -8,10 +8,11 @@
 #include "analyzer/measure/live.h"
 #include "analyzer/render/units.h"
 
-static void add_sampled(const struct profile *profile, const char *name, struct finding *finding)
+static void add_sampled(const struct profile *profile, struct finding *finding)
 {
     const struct profile_series *events = &profile->series[METRIC_EVENT];
-    if (events->total.samples < MIN_SAMPLES)
+    const char *name = dump_setting(profile_first_process(profile)->dump, "EVENT");
+    if (!name || events->total.samples < MIN_SAMPLES)
         return;
     double here = 0;
     for (size_t i = 0; i < events->count; i++) {
@@ -19,7 +20,7 @@ static void add_sampled(const struct profile *profile, const char *name, struct 
         bool is_here = frame && frame->function == finding->frame->function;
         here += is_here ? events->entries[i].weight.value : 0;
     }
-    finding_say(finding, " This function has %s of the run's %s.",
+    finding_say(finding, " This function has %s of the samples of %s.",
                 readable_share(here / events->total.value).text, name);
     finding_note_text(finding, "event", name);
     finding_note(finding, "event_share", here / events->total.value);
@@ -28,16 +29,12 @@ static void add_sampled(const struct profile *profile, const char *name, struct 
 void add_event_evidence(const struct profile *profile, struct finding *finding)
 {
     const struct counters *counters = profile_observer(profile, &counters_observer);
-    bool has_sampled = false;
+    add_sampled(profile, finding);
     for (size_t i = 0; i < counters->count; i++) {
         const struct counter *counter = &counters->items[i];
-        bool is_relevant = strstr(counter->name, "miss") || strstr(counter->name, "stall");
-        if ((counter->flags & DUMP_COUNTER_SAMPLED) && !has_sampled) {
-            add_sampled(profile, counter->name, finding);
-            has_sampled = true;
-        } else if (is_relevant && counter->count.running_ns) {
+        if (counter->count.running_ns &&
+            (strstr(counter->name, "miss") || strstr(counter->name, "stall")))
             finding_say(finding, " The run had %s %s.",
                         readable_count(round(count_scaled(&counter->count))).text, counter->name);
-        }
     }
 }

@@ -3,6 +3,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/diagnose/blame.h"
 #include "analyzer/diagnose/detectors.h"
+#include "analyzer/diagnose/sites.h"
 
 static const char *const allocator_functions[] = {
     "malloc",
@@ -169,8 +170,11 @@ void line_costs_init(const struct profile *profile, struct line_costs *costs)
     AUTO_FREE bool *in_allocator = mark_allocator(profile);
     for (size_t i = 0; i < cpu->count; i++) {
         const struct profile_entry *entry = &cpu->entries[i];
-        if (strcmp(profile->nodes[entry->stack].frame->function->name, "[profiler]") == 0)
+        if (strcmp(profile->nodes[entry->stack].frame->function->name, "[profiler]") == 0) {
+            if (sites_find(profile, blame_frame(profile, entry->stack)))
+                costs->recording_samples += entry->weight.samples;
             continue;
+        }
         costs->cpu_ns += entry->weight.value;
         if (in_allocator[entry->stack])
             weight_add(&line_of(&gatherer, entry->stack)->allocator, entry->weight);

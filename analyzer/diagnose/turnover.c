@@ -64,7 +64,8 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
         struct finding *finding =
             findings_add(findings, "refault", site->frame, kernel_ns / costs->cpu_ns, "CPU");
         finding_say(finding,
-                    "%s %s %s times and gives it back, so the kernel provides its pages anew: %s "
+                    "%s a block of %s %s times and gives it back, so the kernel provides its pages "
+                    "anew: %s "
                     "page faults, %s of all. By that share they cost %s in the kernel.",
                     site->is_heap ? "Allocates" : "Maps",
                     readable_bytes(site->bytes / site->count).text,
@@ -119,7 +120,8 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
         freeing_ns += site ? 0 : costs->lines[i].allocator.value;
         freed += site ? site->freed - site->resized : 0;
     }
-    if (all.samples < MIN_SAMPLES || all.value < MIN_ALLOCATOR_SHARE * costs->cpu_ns)
+    if (all.samples + costs->recording_samples < MIN_SAMPLES ||
+        all.value < MIN_ALLOCATOR_SHARE * costs->cpu_ns)
         return;
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];

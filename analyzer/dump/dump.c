@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/dump/reader.h"
 #include "analyzer/dump/scan.h"
 
@@ -174,6 +175,17 @@ void dump_destroy(struct dump *dump)
     free(dump->notes);
     free(dump->path);
     free(dump);
+}
+
+const char *dump_setting(const struct dump *dump, const char *name)
+{
+    AUTO_FREE char *start = xasprintf("PROFINJ_%s=", name);
+    for (size_t i = 0; i < dump->note_count; i++) {
+        const struct dump_note *note = &dump->notes[i];
+        if (note->kind == DUMP_TEXT_SETTING && starts_with(note->text, start))
+            return note->text + strlen(start);
+    }
+    return NULL;
 }
 
 const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind)

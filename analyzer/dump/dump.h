@@ -142,6 +142,9 @@ static inline uint32_t dump_thread(const struct dump *dump, uint64_t id)
 const struct dump_module *dump_module_at(const struct dump *dump, uint64_t address,
                                          uint64_t time_ns);
 
+/* The value of PROFINJ_`name` as the user gave it, or NULL. */
+const char *dump_setting(const struct dump *dump, const char *name);
+
 /* The first note of a kind, or NULL. */
 const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind);
 

@@ -88,24 +88,13 @@ static char *setting_in_force(const struct dump_header *header, const char *name
     return list;
 }
 
-static const char *setting_as_given(const struct dump *dump, const char *name)
-{
-    AUTO_FREE char *start = xasprintf("PROFINJ_%s=", name);
-    for (size_t i = 0; i < dump->note_count; i++) {
-        const struct dump_note *note = &dump->notes[i];
-        if (note->kind == DUMP_TEXT_SETTING && starts_with(note->text, start))
-            return note->text + strlen(start);
-    }
-    return NULL;
-}
-
 void info_settings(const struct profile *profile, struct table *table)
 {
     const struct dump *dump = profile_first_process(profile)->dump;
     for (size_t i = 0; i < settings_count; i++) {
         const char *name = settings_table[i].name;
         AUTO_FREE char *in_force = setting_in_force(&dump->header, name);
-        const char *value = in_force ? in_force : setting_as_given(dump, name);
+        const char *value = in_force ? in_force : dump_setting(dump, name);
         if (value)
             add_text(table, name, name, value);
     }

@@ -14,9 +14,12 @@ EXERCISES = sorted(path.name for path in (WORKLOADS / "diagnose").iterdir()
                    if path.name.split("_")[0] in KINDS)
 HEALTHY_LOOPS = re.findall(r"LOOP\((?!name)(\w+)\)",
                            (WORKLOADS / "diagnose" / "healthy.c").read_text())
-BUILDS = [pytest.param(("gcc", "-O2"), id="gcc-O2")] + [
-    pytest.param(build, id="".join(build), marks=pytest.mark.slow)
-    for build in [("gcc", "-O3"), ("clang", "-O2"), ("clang", "-O3")]]
+BUILDS = [("gcc", "-O2"), ("gcc", "-O3"), ("clang", "-O2"), ("clang", "-O3")]
+# These run by default, in the first build.
+QUICK = {"stride_blur.cc", "stride_transpose.c", "stride_particles.cc", "chase_list.c",
+         "chase_map.cc", "chase_indexes.c", "refault_vector.cc", "churn_strings.cc",
+         "churn_realloc.c", "growth_leak.c", "untouched_calloc.c", "kernel_read.c",
+         "waiting_sleep.c", *HEALTHY_LOOPS}
 # The metric in which a fix shows, where that is not CPU time.
 GAINS = {"growth": "peak", "untouched": "untouched", "waiting": "wall"}
 
@@ -28,6 +31,12 @@ def program(build):
         return build(f"diagnose/{name}", how[1], "-lm", *flags, compiler=compiler)
 
     return build_exercise
+
+
+def in_every_build(names):
+    return [pytest.param(name, how, id=f"{name}-{''.join(how)}",
+                         marks=[] if name in QUICK and how == BUILDS[0] else pytest.mark.slow)
+            for how in BUILDS for name in names]
 
 
 def kind_of(name):
@@ -53,14 +62,13 @@ def expected_finding(name, recording):
     return matches[0]
 
 
-@pytest.mark.parametrize("how", BUILDS)
-@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("name, how", in_every_build(EXERCISES))
 def test_slow_version_is_found_and_fixed_version_is_not(program, record, name, how):
     finding = expected_finding(name, record(program(name, how), "slow"))
     if sites := marked_lines(name, "SITE"):
         assert finding["site_line"] in sites
     fixed = findings(record(program(name, how), "fixed"))
-    assert kind_of(name) not in [finding["kind"] for finding in fixed], fixed
+    assert kind_of(name) not in [other["kind"] for other in fixed], fixed
 
 
 @pytest.mark.slow
@@ -70,12 +78,12 @@ def test_diff_shows_the_gain(program, record, name):
     mode = "wall" if metric == "wall" else "cpu,heap,faults"
     before = record(program(name), "slow", MODE=mode)
     after = record(program(name), "fixed", int(before.truth()["rounds"]), MODE=mode)
-    report = after.json("diff", "--metric", metric, before.path)
-    assert report["after"] < report["before"]
+    totals = after.json("diff", "--metric", metric, before.path)["totals"]
+    total = next(total for total in totals if total["name"] == metric)
+    assert total["after"] < total["before"]
 
 
-@pytest.mark.parametrize("how", BUILDS)
-@pytest.mark.parametrize("loop", HEALTHY_LOOPS)
+@pytest.mark.parametrize("loop, how", in_every_build(HEALTHY_LOOPS))
 def test_healthy_loop_has_no_finding(program, record, loop, how):
     assert findings(record(program("healthy.c", how), loop)) == []
 
@@ -109,6 +117,32 @@ def test_xz_has_no_stride_or_refault(record, tmp_path):
 def test_evidence_is_what_the_source_says(program, record, name, evidence):
     finding = expected_finding(name, record(program(name), "slow"))
     assert {key: finding[key] for key in evidence} == evidence
+
+
+@pytest.mark.analyzer
+@pytest.mark.parametrize("settings", [{"MODE": "cpu"}, {"HEAP": "exact"}])
+def test_chase_is_found_with_any_record_of_the_heap(program, record, settings):
+    finding = expected_finding("chase_list.c", record(program("chase_list.c"), "slow", **settings))
+    assert finding["blocks"] == (500000 if "HEAP" in settings else None)
+
+
+def test_unoptimised_list_shows_its_order(program, record):
+    binary = program("chase_list.c", ("gcc", "-O0"))
+    assert expected_finding("chase_list.c", record(binary, "slow"))["far_share"] > 0.9
+    assert findings(record(binary, "fixed")) == []
+
+
+def test_refault_is_found_without_perf(program, record):
+    expected_finding("refault_malloc.c", record(program("refault_malloc.c"), "slow", PERF="off"))
+
+
+def test_sampled_event_is_evidence(program, record):
+    recording = record(program("stride_matmul.c"), "slow", EVENT="cpu-clock")
+    if "not available" in profinj("info", recording.path).stderr:
+        pytest.skip("perf events are not available")
+    finding = expected_finding("stride_matmul.c", recording)
+    assert finding["event"] == "cpu-clock"
+    assert finding["event_share"] > 0.5
 
 
 def test_refault_counts_each_buffer(program, record):
@@ -147,6 +181,8 @@ def test_cpu_owners_splits_one_loop_between_its_blocks(program, record):
     owned = seen["make_busy"] + seen["make_quiet"]
     # Registers are kept for about 16 samples in each doubling, and the last doublings weigh most.
     assert seen["make_busy"] / owned == pytest.approx(share, abs=share_tolerance(share, 24))
+    rows = recording.json("memory", "--no-inline")["rows"]
+    assert {row["function"]: row["cpu_owners"] for row in rows}["make_busy"] == seen["make_busy"]
     part = sum(truth.values()) / report["total"]
     assert owned / report["total"] == pytest.approx(
         part, abs=share_tolerance(part, report["samples"]))

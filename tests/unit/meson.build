@@ -5,6 +5,7 @@ unit_tests = [
   'jit_maps',
   'names',
   'memory',
+  'loops',
 ]
 
 foreach name : unit_tests
