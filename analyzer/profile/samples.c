@@ -78,8 +78,10 @@ static uint32_t wait_stack(struct profile *profile, const struct record *record)
     uint64_t number = record->wait.system_call;
     if (record->wait.reason == DUMP_WAIT_RUNNABLE)
         snprintf(name, sizeof(name), WAIT_LABEL, "for a CPU");
-    else if (record->wait.reason != DUMP_WAIT_SYSTEM_CALL)
+    else if (record->wait.reason == DUMP_WAIT_BLOCKED)
         snprintf(name, sizeof(name), WAIT_LABEL, "outside a system call");
+    else if (record->wait.reason != DUMP_WAIT_SYSTEM_CALL)
+        snprintf(name, sizeof(name), WAIT_LABEL, "unknown");
     else if (number < ARRAY_LENGTH(system_call_names) && system_call_names[number])
         snprintf(name, sizeof(name), WAIT_LABEL, system_call_names[number]);
     else

@@ -317,6 +317,7 @@ enum dump_wait {
     DUMP_WAIT_SYSTEM_CALL,
     DUMP_WAIT_BLOCKED,  /* outside a system call, as in a major fault */
     DUMP_WAIT_RUNNABLE, /* waiting for a CPU */
+    DUMP_WAIT_UNKNOWN,
 };
 
 enum dump_moment {

@@ -2,8 +2,6 @@
  * Time off the CPU. A sampler thread finds where each thread is blocked. The time that a thread
  * waits for a CPU is charged by the thread itself, to the stack of its next tick.
  */
-#include "preload/core/descriptors.h"
-#include "preload/core/text.h"
 #include "preload/core/window.h"
 #include "preload/dump/stacks.h"
 #include "preload/sources/source.h"
@@ -187,10 +185,7 @@ static void take_last_look(struct thread *self, const struct thread *thread)
     look.times.now_ns = clock_monotonic_ns();
     look.times.cpu_ns = clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
     if (look.times.cpu_ns != state->ledger.last.times.cpu_ns) {
-        char path[48], text[96];
-        text_format(path, sizeof(path), "/proc/self/task/%u/schedstat", thread->tid);
-        if (descriptors_read_file(path, text, sizeof(text)))
-            thread_times_parse(text, &look.times);
+        wall_probe_scheduler(thread, &look.times);
         look.is_blocked = false;
     }
     enter_look(self, state, &look);
@@ -204,11 +199,12 @@ static struct wait_site guess_site(const struct thread *thread)
     const struct routine_wait *wait = routine_wait_of(thread);
     uint64_t stack_and_call = wait->stack_and_call;
     if (!site.stack && wait->routine == thread->origin.routine) {
+        site.kind = DUMP_WAIT_SYSTEM_CALL;
         site.stack = stack_and_call >> 32;
         site.system_call = (uint32_t)stack_and_call;
     }
     if (!site.stack)
-        site.kind = DUMP_WAIT_BLOCKED;
+        site.kind = DUMP_WAIT_UNKNOWN;
     site.context = thread->writer.context;
     site.flags |= DUMP_SAMPLE_REMAINDER;
     return site;

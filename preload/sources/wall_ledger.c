@@ -6,7 +6,10 @@
 #define MIN_UNWRITTEN_NS (20 * NS_PER_MS)
 #define MAX_UNWRITTEN_NS (2 * NS_PER_SECOND)
 enum {
-    UNWRITTEN_SHARE = 32
+    UNWRITTEN_SHARE = 32,
+    /* The scheduler favours a thread that wakes: a preempted one is taken to wait this much longer.
+     */
+    PREEMPTION_WEIGHT = 4,
 };
 
 void wait_write(struct writer *writer, const struct wait_site *site, uint64_t ns, uint64_t samples)
@@ -44,7 +47,7 @@ static void move_to(struct wall_ledger *ledger, const struct wall_look *look, st
     ledger->last = *look;
 }
 
-/* Moves the time that was spent waiting for a CPU out of the unplaced time, and returns it. */
+/* Moves the time that running code waited for a CPU out of the unplaced time, and returns it. */
 static uint64_t take_queued(struct wall_ledger *ledger, const struct wall_look *look,
                             uint64_t off_ns)
 {
@@ -56,6 +59,12 @@ static uint64_t take_queued(struct wall_ledger *ledger, const struct wall_look *
         ledger->advance_ns += queued_ns;
     } else {
         queued_ns = EXCESS(after->queued_ns, before->queued_ns + ledger->advance_ns);
+        /* The other turns followed a wake-up, whose delay is part of the wait. */
+        uint64_t turns = after->turns - before->turns;
+        uint64_t resumptions = MIN(EXCESS(after->preemptions, ledger->resumptions), turns);
+        ledger->resumptions += resumptions;
+        uint64_t weight = resumptions * PREEMPTION_WEIGHT;
+        queued_ns = queued_ns / (weight + turns - resumptions) * weight;
         queued_ns = MIN(queued_ns, ledger->unplaced_ns);
         ledger->advance_ns = 0;
     }
@@ -84,11 +93,6 @@ uint64_t wall_ledger_enter(struct wall_ledger *ledger, const struct wall_look *l
     bool was_blocked = ledger->last.is_blocked;
     ledger->unplaced_ns += off_ns;
     uint64_t queued_ns = take_queued(ledger, look, off_ns);
-    if (was_blocked && look->is_blocked && queued_ns > elapsed_ns - off_ns) {
-        /* It hardly ran, so this was the delay of waking up, which is part of the wait. */
-        ledger->unplaced_ns += queued_ns;
-        queued_ns = 0;
-    }
 
     uint64_t blocked_ns = MIN(off_ns, ledger->unplaced_ns);
     uint64_t earlier_ns = !was_blocked ? 0 : look->is_blocked ? blocked_ns / 2 : blocked_ns;

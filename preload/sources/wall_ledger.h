@@ -21,7 +21,8 @@ struct wait_site {
 struct thread_times {
     uint64_t now_ns, cpu_ns;
     uint64_t queued_ns; /* waited for a CPU; a wait counts once it is over */
-    uint64_t turns;     /* on a CPU */
+    uint64_t preemptions;
+    uint64_t turns; /* on a CPU */
 };
 
 struct wall_look {
@@ -37,6 +38,7 @@ struct wall_ledger {
     uint64_t site_since_ns;
     uint64_t site_ns, site_sampled_ns; /* not yet written */
     uint64_t unplaced_ns;              /* blocked in waits that fell between two looks */
+    uint64_t resumptions;              /* the preemptions that a turn has followed */
     uint64_t advance_ns;               /* counted as queued before the scheduler has done so */
 };
 

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <string.h>
+#include <sys/wait.h>
 
+#include "preload/core/descriptors.h"
 #include "preload/core/message.h"
 #include "preload/core/text.h"
 #include "preload/dump/modules.h"
@@ -14,6 +16,7 @@
 enum {
     OPEN_THREADS = 128,
     LINE_BYTES = 192,
+    STATUS_BYTES = 4096,
     /* A blocked thread's line ends with its stack pointer and its PC. */
     MAX_FIELDS = SYSTEM_CALL_ARGUMENTS + 2,
 };
@@ -21,8 +24,11 @@ enum {
 enum task_file {
     FILE_SYSCALL,
     FILE_SCHEDSTAT,
+    FILE_STATUS,
     TASK_FILES,
 };
+
+static const char *const file_names[TASK_FILES] = {"syscall", "schedstat", "status"};
 
 /* A thread's open files. Each is a descriptor or a negated error number. */
 struct task_files {
@@ -43,12 +49,11 @@ static void close_files(struct task_files *files)
 
 static bool open_task(struct task_files *files, const struct thread *thread)
 {
-    static const char *const names[TASK_FILES] = {"syscall", "schedstat"};
     close_files(files);
     files->thread = thread->number;
     for (int i = 0; i < TASK_FILES; i++) {
         char path[32];
-        text_format(path, sizeof(path), "%u/%s", thread->tid, names[i]);
+        text_format(path, sizeof(path), "%u/%s", thread->tid, file_names[i]);
         files->descriptors[i] = SYSCALL(SYS_openat, task_directory, path, O_RDONLY | O_CLOEXEC);
     }
     return files->descriptors[TASK_FILES - 1] != -EMFILE;
@@ -83,17 +88,52 @@ long wall_probe_start(const struct thread *first)
     return MIN(task_directory < 0 ? task_directory : files_of(first)->descriptors[FILE_SYSCALL], 0);
 }
 
-static void read_line(const struct task_files *files, enum task_file file, char line[LINE_BYTES])
+/* The last field of the leader's stat file. */
+int wall_probe_exit_status(void)
 {
-    long length = SYSCALL(SYS_pread64, files->descriptors[file], line, LINE_BYTES - 1, 0);
-    line[MAX(length, 0)] = '\0';
+    char text[1024];
+    descriptors_read_file("/proc/self/stat", text, sizeof(text));
+    const char *field = strrchr(text, ' ');
+    return field ? WEXITSTATUS(text_take_number(&field)) : 0;
 }
 
-void thread_times_parse(const char *text, struct thread_times *times)
+/* Without `files`, which only the sampler has, the file is opened for the purpose. */
+static void read_file(const struct thread *thread, const struct task_files *files,
+                      enum task_file file, char *text, size_t size)
 {
-    text_take_number(&text);
-    times->queued_ns = text_take_number(&text);
-    times->turns = text_take_number(&text);
+    long length;
+    if (files) {
+        length = SYSCALL(SYS_pread64, files->descriptors[file], text, size - 1, 0);
+    } else {
+        char path[48];
+        text_format(path, sizeof(path), "/proc/self/task/%u/%s", thread->tid, file_names[file]);
+        length = (long)descriptors_read_file(path, text, size);
+    }
+    text[MAX(length, 0)] = '\0';
+}
+
+static void read_scheduler(const struct thread *thread, const struct task_files *files,
+                           struct thread_times *times)
+{
+    static const char label[] = "nonvoluntary_ctxt_switches:";
+    char text[STATUS_BYTES];
+    const char *cursor = text;
+    read_file(thread, files, FILE_SCHEDSTAT, text, sizeof(text));
+    text_take_number(&cursor);
+    uint64_t queued_ns = text_take_number(&cursor), turns = text_take_number(&cursor);
+    if (turns <= times->turns)
+        return;
+    read_file(thread, files, FILE_STATUS, text, sizeof(text));
+    cursor = strstr(text, label);
+    cursor = cursor ? cursor + strlen(label) : "";
+    times->preemptions = text_take_number(&cursor);
+    times->queued_ns = queued_ns;
+    times->turns = turns;
+}
+
+void wall_probe_scheduler(const struct thread *thread, struct thread_times *times)
+{
+    read_scheduler(thread, NULL, times);
 }
 
 /* Reads the numbers that follow " 0x", and returns how many there are. */
@@ -136,17 +176,23 @@ bool wall_probe(struct thread *self, const struct thread *thread, struct wall_lo
     look->times.now_ns = clock_monotonic_ns();
     if (!cpu_ns)
         return false;
-    if (look->is_blocked && cpu_ns == look->times.cpu_ns)
+    bool has_run = cpu_ns != look->times.cpu_ns;
+    if (look->is_blocked && !has_run)
         return true;
     look->times.cpu_ns = cpu_ns;
 
     const struct task_files *files = files_of(thread);
     char line[LINE_BYTES], again[LINE_BYTES];
-    read_line(files, FILE_SCHEDSTAT, line);
-    thread_times_parse(line, &look->times);
-    read_line(files, FILE_SYSCALL, line);
+    read_scheduler(thread, files, &look->times);
+    read_file(thread, files, FILE_SYSCALL, line, sizeof(line));
+    if (!*line) {
+        look->is_blocked = !has_run;
+        look->site = (struct wait_site){thread->writer.context, 0, DUMP_SAMPLE_REMAINDER,
+                                        DUMP_WAIT_UNKNOWN, 0};
+        return true;
+    }
     struct unwind_registers registers;
-    struct wait_site site = {.kind = DUMP_WAIT_BLOCKED};
+    struct wait_site site;
     look->is_blocked = parse_wait(line, &site, &registers);
     if (!look->is_blocked)
         return true;
@@ -161,7 +207,7 @@ bool wall_probe(struct thread *self, const struct thread *thread, struct wall_lo
     look->site = site;
     /* The stack holds if the thread has not run meanwhile, or is back in the very same call. */
     if (cpu_ns_of(thread) != cpu_ns) {
-        read_line(files, FILE_SYSCALL, again);
+        read_file(thread, files, FILE_SYSCALL, again, sizeof(again));
         look->is_blocked = strcmp(line, again) == 0;
     }
     return true;

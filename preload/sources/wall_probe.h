@@ -15,7 +15,10 @@ long wall_probe_start(const struct thread *first);
  */
 bool wall_probe(struct thread *self, const struct thread *thread, struct wall_look *look);
 
-/* Takes the scheduler's figures from the text of a schedstat file. May be used anywhere. */
-void thread_times_parse(const char *text, struct thread_times *times);
+/* What the main thread ended with, or 0 if it runs. */
+int wall_probe_exit_status(void);
+
+/* Brings the scheduler's figures in `times` up to date. Any thread may, with signals blocked. */
+void wall_probe_scheduler(const struct thread *thread, struct thread_times *times);
 
 #endif

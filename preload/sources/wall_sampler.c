@@ -64,7 +64,8 @@ static void sample(void *argument)
         abandoned = now_ns - seen_ns > ABANDONED_NS;
         worked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
         cpu_ns += worked_ns;
-        if ((sampler.unwritten_ns += worked_ns) > MAX_UNWRITTEN_NS && process_is_recording())
+        sampler.unwritten_ns += worked_ns;
+        if (sampler.unwritten_ns > MAX_UNWRITTEN_NS && process_is_recording())
             wall_sampler_write_cost(self);
     }
 }
@@ -79,7 +80,7 @@ static void *run_sampler(void *unused)
     if (status == 0)
         thread_run(sampler.self, sample, sampler.self);
     /* Not by returning: glibc does not count this thread, and could take it for the last. */
-    SYSCALL(SYS_exit, 0);
+    SYSCALL(SYS_exit, wall_probe_exit_status());
     return NULL;
 }
 

@@ -61,7 +61,7 @@ static void arrive(struct search *search, const struct path *path)
     search->paths.pending_count = 0;
 }
 
-static void finish(struct search *search, struct path *path)
+static void finish(struct search *search, struct path *path, bool is_tail_call)
 {
     struct rule rule;
     if (path->doubts && !path->calls)
@@ -71,6 +71,9 @@ static void finish(struct search *search, struct path *path)
         return;
     bool from_sp = rule.base == UNWIND_SP && !(rule.flags & RULE_INDIRECT);
     if (rule.offset % 8 || (from_sp && rule.offset < 0))
+        return;
+    /* Go and JIT code keep no registers, but neither do they call through the PLT. */
+    if (is_tail_call && path->calls && !keeps_registers(&rule))
         return;
     if (path->doubts > DOUBT_CALL || (path->doubts && !keeps_registers(&rule)))
         rule.flags |= RULE_DOUBTFUL;
@@ -162,8 +165,8 @@ static void run(struct search *search, struct path *path)
         if (operation.kind >= OPERATION_CALL)
             break;
     }
-    if (operation.kind == OPERATION_RETURN)
-        finish(search, path);
+    if (operation.kind == OPERATION_RETURN || operation.kind == OPERATION_TAIL_CALL)
+        finish(search, path, operation.kind == OPERATION_TAIL_CALL);
     else if (operation.kind < OPERATION_CALL || !paths_visit(&search->paths, path->pc))
         return;
     else if (operation.kind == OPERATION_CALL)

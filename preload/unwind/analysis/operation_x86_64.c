@@ -170,7 +170,7 @@ static enum operation_kind classify(const struct decoding *decoding, struct oper
         if (operation->target)
             return OPERATION_JUMP;
         return first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == ZYDIS_REGISTER_RIP
-                   ? OPERATION_RETURN
+                   ? OPERATION_TAIL_CALL
                    : OPERATION_COMPUTED_JUMP;
     case ZYDIS_MNEMONIC_INT3:
     case ZYDIS_MNEMONIC_HLT:

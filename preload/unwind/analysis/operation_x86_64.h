@@ -23,8 +23,9 @@ enum operation_kind {
     OPERATION_JUMP,
     OPERATION_BRANCH,
     OPERATION_COMPUTED_JUMP,
-    OPERATION_RETURN, /* or a jump through a global pointer, which is a tail call */
-    OPERATION_STOP,   /* traps, or cannot be read */
+    OPERATION_TAIL_CALL, /* a jump through a global pointer */
+    OPERATION_RETURN,
+    OPERATION_STOP, /* traps, or cannot be read */
 };
 
 enum {
