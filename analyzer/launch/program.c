@@ -24,12 +24,21 @@ struct linkage {
     bool has_loader;
     bool is_loader;
     bool uses_musl;
-    bool uses_asan;
+    const char *sanitizer; /* one that rules the library out, and why */
 };
 
 bool is_asan_runtime(const char *library)
 {
     return strstr(library, "libasan.so") || strstr(library, "libclang_rt.asan");
+}
+
+static const char *sanitizer_of(const char *library)
+{
+    if (is_asan_runtime(library))
+        return "AddressSanitizer, which refuses to start after a preloaded library";
+    if (strstr(library, "libtsan.so"))
+        return "ThreadSanitizer, which holds the sampling signal back";
+    return NULL;
 }
 
 static char *find_in_path(const char *name)
@@ -57,7 +66,7 @@ static void read_dynamic_section(Elf *elf, Elf_Scn *section, size_t names, struc
         bool is_name = entry.d_tag == DT_NEEDED || entry.d_tag == DT_SONAME;
         const char *name = is_name ? elf_strptr(elf, names, entry.d_un.d_val) : NULL;
         if (name && entry.d_tag == DT_NEEDED)
-            linkage->uses_asan |= is_asan_runtime(name);
+            linkage->sanitizer = linkage->sanitizer ? linkage->sanitizer : sanitizer_of(name);
         else if (name)
             linkage->is_loader = strstr(name, "ld-linux") != NULL;
     }
@@ -104,12 +113,11 @@ static struct obstacle check_linkage(const char *path, const struct linkage *lin
                                            "runs unprofiled; build it against glibc",
                                            path),
                                  .forbids_preload = true};
-    if (linkage->uses_asan)
+    if (linkage->sanitizer)
         return (struct obstacle){
-            xasprintf("%s was built with AddressSanitizer, which refuses to start after a "
-                      "preloaded library, so it runs unprofiled; build it without "
-                      "-fsanitize=address, whose checks would also distort the profile",
-                      path),
+            xasprintf("%s was built with %s, so it runs unprofiled; build it without that "
+                      "-fsanitize option, whose checks would also distort the profile",
+                      path, linkage->sanitizer),
             .forbids_preload = true};
     return (struct obstacle){0};
 }
