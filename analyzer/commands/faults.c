@@ -37,13 +37,15 @@ static const struct column figure_columns[] = {
     {"kernel", NULL, .type = COLUMN_COUNT},
     {"inferred", NULL, .type = COLUMN_COUNT},
     {"samples", NULL, .type = COLUMN_COUNT},
-    /* Each of the two places fills five columns. */
+    /* Each of the two places fills six columns. */
     {NULL, "Touched by", .type = COLUMN_TEXT},
+    {NULL, "Function", COLUMN_TEXT, .optional = true},
     {"function", NULL, .type = COLUMN_TEXT},
     {"module", NULL, .type = COLUMN_TEXT},
     {"file", NULL, .type = COLUMN_PATH},
     {"line", NULL, .type = COLUMN_ID},
     {NULL, "Owner", .type = COLUMN_TEXT},
+    {NULL, "Function", COLUMN_TEXT, .optional = true},
     {"owner_function", NULL, .type = COLUMN_TEXT},
     {"owner_module", NULL, .type = COLUMN_TEXT},
     {"owner_file", NULL, .type = COLUMN_PATH},
@@ -69,12 +71,10 @@ static void add_place(struct fault_report *report, uint32_t node)
     bool is_code = report->profile->nodes[node].kind == NODE_CODE;
     const struct module *module = is_code ? frame->function->module : NULL;
     const char *name = symbols_short_name(report->profile->symbols, frame->function);
-    AUTO_FREE char *place =
-        row_place(&(struct row){.file = frame->file, .line = frame->line, .module = module});
-    if (place && frame->function->is_named)
-        table_add_textf(&report->table, "%s (%s)", name, place);
-    else
-        table_add_text(&report->table, name);
+    bool has_line = frame->file && report->by == BY_LINE;
+    AUTO_FREE char *place = row_place(&(struct row){.file = frame->file, .line = frame->line});
+    table_add_text(&report->table, has_line ? place : name);
+    table_add_text(&report->table, has_line ? name : NULL);
     table_add_text(&report->table, frame->function->name);
     table_add_text(&report->table, module ? module->name : NULL);
     table_add_text(&report->table, frame->file);
@@ -84,7 +84,7 @@ static void add_place(struct fault_report *report, uint32_t node)
 static void add_note(struct table *table, const struct fault_pair *pair)
 {
     double half = faults_of(pair).value / 2;
-    const char *words[] = {pair->detail, pair->inferred > half ? "inferred" : NULL,
+    const char *words[] = {pair->inferred > half ? "inferred" : NULL, pair->detail,
                            pair->kernel > half ? "in a system call" : NULL};
     AUTO_FREE char *note = xstrdup("");
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
@@ -206,7 +206,7 @@ static int run_faults(struct arguments *arguments)
 
     struct fault_report report = {.profile = profile, .by = by};
     struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
-    if (options.top == TEXT_ROWS && arguments->min_percent == NOT_GIVEN &&
+    if (arguments->top == (uint64_t)NOT_GIVEN && arguments->min_percent == NOT_GIVEN &&
         arguments->format == FORMAT_TEXT)
         options.min_percent = text_min_percent;
     fill_table(&report, &options);

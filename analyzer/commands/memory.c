@@ -14,24 +14,33 @@ enum {
     TEXT_ROWS = 20
 };
 
+enum column_use {
+    SHOWN_ALWAYS,
+    SHOWN_IF_ROOM, /* the rightmost goes first */
+    SHOWN_IF_ANY,  /* likewise, and not when it is all zero */
+};
+
 /* The metrics of a site. Text shows one that has no title only when the rows are sorted by it. */
 static const struct site_column {
     enum metric metric;
     const char *key;
     const char *error_key;
     const char *title;
-    bool is_optional; /* in text: left out when it is all zero, or does not fit */
+    enum column_use use;
 } site_columns[] = {
-    {METRIC_ALLOC, "alloc", "alloc_error", "Allocated", false},
-    {METRIC_ALLOCS, "allocs", "allocs_error", "Count", false},
-    {METRIC_PEAK, "peak", "peak_error", "Peak", false},
-    {METRIC_LIVE, "live", "live_error", "Live", false},
-    {METRIC_UNTOUCHED, "untouched", "untouched_error", "Untouched", false},
-    {METRIC_MAPPED, "mapped", "mapped_error", "Mapped", true},
-    {METRIC_CPU_OWNERS, "cpu_owners", "cpu_owners_error", "CPU", true},
-    {METRIC_TEMP, "temp", "temp_error", NULL, true},
-    {METRIC_FAULT_OWNERS, "fault_owners", "fault_owners_error", NULL, true},
+    {METRIC_ALLOC, "alloc", "alloc_error", "Bytes", SHOWN_ALWAYS},
+    {METRIC_ALLOCS, "allocs", "allocs_error", "Count", SHOWN_ALWAYS},
+    {METRIC_PEAK, "peak", "peak_error", "Peak", SHOWN_ALWAYS},
+    {METRIC_LIVE, "live", "live_error", "Live", SHOWN_IF_ROOM},
+    {METRIC_UNTOUCHED, "untouched", "untouched_error", "Untouched", SHOWN_IF_ROOM},
+    {METRIC_MAPPED, "mapped", "mapped_error", "Mapped", SHOWN_IF_ANY},
+    {METRIC_CPU_OWNERS, "cpu_owners", "cpu_owners_error", "CPU", SHOWN_IF_ANY},
+    {METRIC_TEMP, "temp", "temp_error", NULL, SHOWN_IF_ANY},
+    {METRIC_FAULT_OWNERS, "fault_owners", "fault_owners_error", NULL, SHOWN_IF_ANY},
 };
+
+/* The typical size and lifetime follow this metric. */
+static const enum metric last_before_habits = METRIC_UNTOUCHED;
 
 struct site_report {
     const struct profile *profile;
@@ -55,24 +64,36 @@ static const char *title_of(const struct profile *profile, const struct site_col
 static void add_columns(const struct site_report *report, struct table *table)
 {
     const struct profile *profile = report->profile;
-    table_add_column(table, "growth", has_window(profile) ? "Growth" : NULL, COLUMN_BYTES)->signs =
-        true;
+    const char *growth = has_window(profile) ? "Growth" : NULL;
+    table_add_column(table, "growth", growth, COLUMN_BYTES)->signs = true;
     for (size_t i = 0; i < ARRAY_LENGTH(site_columns); i++) {
         const struct site_column *column = &site_columns[i];
         enum column_type type = metric_column_type(column->metric);
         table_add_column(table, column->key, title_of(profile, column), type)->optional =
-            column->is_optional && column->metric != profile->metric;
+            column->use != SHOWN_ALWAYS && column->metric != profile->metric;
         table_add_column(table, column->error_key, NULL, type);
         if (column->metric == profile->metric)
             table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
-        if (column->metric == METRIC_ALLOCS) {
-            table_add_column(table, "typical_size", "Size", COLUMN_BYTES);
-            table_add_column(table, "typical_lifetime_ns", "Lifetime", COLUMN_NS);
+        if (column->metric == last_before_habits) {
+            table_add_column(table, "typical_size", "Size", COLUMN_BYTES)->optional = true;
+            table_add_column(table, "typical_lifetime_ns", "Lifetime", COLUMN_NS)->optional = true;
         }
     }
     table_add_column(table, "mappings", NULL, COLUMN_COUNT);
     table_add_column(table, "samples", NULL, COLUMN_COUNT);
     row_keys_add_columns(table, report->by, report->format);
+}
+
+/* Text counts a site's mappings with its blocks. */
+static struct weight figure_of(const struct site_report *report, const struct site_row *row,
+                               enum metric metric)
+{
+    struct weight weight = row->weights[metric], mapped = row->weights[METRIC_MAPPED];
+    if (report->format == FORMAT_TEXT && metric == METRIC_ALLOC)
+        weight.value += mapped.value;
+    if (report->format == FORMAT_TEXT && metric == METRIC_ALLOCS)
+        weight.value += (double)mapped.samples;
+    return weight;
 }
 
 /* The error of a figure, as a part of it. */
@@ -91,20 +112,19 @@ static void add_cells(const struct site_report *report, const struct site_row *r
                       struct table *table)
 {
     const struct profile *profile = report->profile;
-    table_add_number(table,
-                     has_window(profile) && report->by != BY_REGION ? row->habits.growth : NAN);
+    bool has_growth = has_window(profile) && report->by != BY_REGION;
+    table_add_number(table, has_growth ? row->habits.growth : NAN);
     for (size_t i = 0; i < ARRAY_LENGTH(site_columns); i++) {
         const struct site_column *column = &site_columns[i];
-        struct weight weight = row->weights[column->metric];
-        if (column->metric == METRIC_ALLOCS && report->format == FORMAT_TEXT)
-            weight.value += (double)row->weights[METRIC_MAPPED].samples;
+        struct weight weight = figure_of(report, row, column->metric);
         bool is_known = profile->gathered & METRIC_BIT(column->metric);
-        bool is_blank = report->format == FORMAT_TEXT && column->is_optional && weight.value == 0;
+        bool is_blank =
+            report->format == FORMAT_TEXT && column->use == SHOWN_IF_ANY && weight.value == 0;
         table_add_number(table, is_known && !is_blank ? weight.value : NAN);
         table_add_number(table, is_known ? weight_error(weight) : NAN);
         if (column->metric == profile->metric)
             add_error_cell(table, weight);
-        if (column->metric == METRIC_ALLOCS) {
+        if (column->metric == last_before_habits) {
             table_add_number(table, histogram_typical(&row->habits.sizes));
             table_add_number(table, histogram_typical(&row->habits.lifetimes));
         }
@@ -117,11 +137,14 @@ static void add_cells(const struct site_report *report, const struct site_row *r
 static void print_text(const struct site_report *report, const struct table *table)
 {
     const struct profile *profile = report->profile;
-    printf("Allocated: %s in %s blocks\nHeap: %s at its peak, %s live at the end\n\n",
+    printf("Allocated: %s in %s blocks\nHeap: %s at its peak, %s live at the end\n",
            metric_readable_total(profile, METRIC_ALLOC).text,
            metric_readable_total(profile, METRIC_ALLOCS).text,
            metric_readable_total(profile, METRIC_PEAK).text,
            metric_readable_total(profile, METRIC_LIVE).text);
+    if (profile->series[METRIC_MAPPED].count)
+        printf("Mapped: %s\n", metric_readable_total(profile, METRIC_MAPPED).text);
+    putchar('\n');
     if (report->rows->count)
         table_print_text(table, stdout);
     if (report->rows->count < report->rows->untrimmed_count)

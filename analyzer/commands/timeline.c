@@ -93,8 +93,7 @@ static void print_text(const struct timeline *timeline, size_t width)
     for (size_t i = 0; i < ARRAY_LENGTH(plotted); i++)
         print_plot(timeline, plotted[i], width);
     terminal_print_line(stdout, STYLE_DIM,
-                        "One step is %s. To see what grew in a window: profinj "
-                        "memory --from T --to T",
+                        "One step is %s. profinj memory --from T --to T shows what grew.",
                         readable_ns((double)timeline->step_ns).text);
 }
 

@@ -14,24 +14,31 @@ enum {
     /* glibc makes its threads' heaps in aligned zones of 64 MB. */
     ZONE_SHIFT = 26,
     ZONE_SLOTS = 512,
+    /* The bit of the word before a block that says it lies in one: NON_MAIN_ARENA. */
+    ZONE_MARK = 4,
 };
 
 /* The numbers of the zones in which blocks were seen, each in the slot of its low bits. */
 extern HIDDEN _Atomic uint32_t areas_zones[ZONE_SLOTS];
 
+extern HIDDEN bool areas_allocator_is_glibc;
+
+/* For a block that was just allocated. Nothing is read outside its first page. */
 static ALWAYS_INLINE void areas_note_block(uintptr_t block)
 {
+    if (block % PAGE_BYTES < sizeof(size_t) || !areas_allocator_is_glibc ||
+        !(((const size_t *)block)[-1] & ZONE_MARK))
+        return;
     uint32_t zone = block >> ZONE_SHIFT;
-    /* Relaxed: a number is only a hint, which is checked before use. */
-    if (UNLIKELY(atomic_load_explicit(&areas_zones[zone % ZONE_SLOTS], memory_order_relaxed) !=
-                 zone))
-        atomic_store_explicit(&areas_zones[zone % ZONE_SLOTS], zone, memory_order_relaxed);
+    _Atomic uint32_t *slot = &areas_zones[zone % ZONE_SLOTS];
+    /* Relaxed: a survey that misses a new zone finds it the next time. */
+    if (UNLIKELY(atomic_load_explicit(slot, memory_order_relaxed) != zone))
+        atomic_store_explicit(slot, zone, memory_order_relaxed);
 }
 
 /* Where glibc's heaps were at one moment. */
 struct glibc_heaps {
     struct address_range main;
-    uint32_t zones[ZONE_SLOTS]; /* as areas_zones, but only those that hold a heap */
     uint64_t resident;
 };
 
