@@ -17,7 +17,8 @@ static const char next_writer[] = "\0\0\0W";
 static void exercise(const uint8_t *bytes, size_t size)
 {
     exercise_reader(bytes, size);
-    exercise_profile(bytes, size);
+    if (!getenv("FUZZ_READER_ONLY"))
+        exercise_profile(bytes, size);
 }
 
 static void wrap_records(struct synthetic *dump, const uint8_t *bytes, size_t size)

@@ -3,6 +3,7 @@
 Writes the fuzzer's first inputs: each dump whole, and its records alone, as fuzz_dump.c takes them.
 """
 
+import re
 import struct
 import sys
 from pathlib import Path
@@ -20,9 +21,14 @@ def chunks(dump):
         offset += size if magic == b"CHNK" else PAGE
 
 
+def without_binaries(dump):
+    """Spoils each module's build id and path: reading real debug files would take all the time."""
+    return re.sub(rb"(?s)\x14.(.{19}.)/(lib|usr|bin)", b"\x14?\\1/nil", dump)
+
+
 def main(corpus, *paths):
     for number, path in enumerate(paths):
-        dump = Path(path).read_bytes()
+        dump = without_binaries(Path(path).read_bytes())
         Path(corpus, f"seed-{number}").write_bytes(dump)
         Path(corpus, f"seed-{number}-records").write_bytes(b"\1" + b"\0\0\0W".join(chunks(dump)))
 

@@ -201,6 +201,67 @@ static void damaged_bytes_break_no_promise(void **unused)
     }
 }
 
+static uint64_t awkward_number(uint64_t *state)
+{
+    uint64_t bits = synthetic_random(state), power = UINT64_C(1) << (bits >> 8) % 64;
+    const uint64_t numbers[] = {0,
+                                1,
+                                1,
+                                2,
+                                bits >> 60,
+                                bits >> 58,
+                                (bits >> 60) * DUMP_PAGE,
+                                CODE_START + (bits >> 60),
+                                power,
+                                power - 1,
+                                -power,
+                                bits};
+    return numbers[bits % ARRAY_LENGTH(numbers)];
+}
+
+static void write_senseless_record(struct synthetic *dump, uint64_t *state)
+{
+    uint64_t fields[24], choice = synthetic_random(state);
+    for (size_t i = 0; i < ARRAY_LENGTH(fields); i++)
+        fields[i] = awkward_number(state);
+    if (choice % 4)
+        fields[0] = 1 + (choice >> 40) % STACKS;
+    dump->now += awkward_number(state) % (UINT64_C(1) << (choice >> 32) % 50);
+    if (choice % 5 == 0)
+        synthetic_heap(dump, DUMP_ALLOC + (choice >> 8) % 4 * 0x20, fields[1], fields[0],
+                       fields[2]);
+    else if (choice % 5 == 1)
+        synthetic_record(dump, 1 + (choice >> 8) % 63, fields, (choice >> 16) % 24, "text");
+    else
+        synthetic_record(dump, DUMP_CONTEXT + (choice >> 8) % 11, fields, 2 + (choice >> 16) % 20,
+                         NULL);
+}
+
+static void records_with_senseless_numbers_break_no_promise(void **unused)
+{
+    (void)unused;
+    for (uint64_t seed = 0; seed < 10 * SEEDS; seed++) {
+        uint64_t state = seed;
+        struct synthetic written;
+        synthetic_init(&written, 0);
+        written.header.modes |= seed % 2 ? DUMP_MODE_WALL : 0;
+        written.header.hz = seed % 5 ? 250 : awkward_number(&state);
+        written.header.heap_period = seed % 3 ? 0 : awkward_number(&state);
+        written.header.heap_always = awkward_number(&state);
+        write_definitions(&written, &state, 2);
+        for (uint64_t thread = 1; thread <= 2; thread++) {
+            synthetic_begin_writer(&written, thread);
+            written.now = 0;
+            for (int i = 0; i < 100; i++)
+                write_senseless_record(&written, &state);
+        }
+        synthetic_finish(&written);
+        exercise_reader(written.bytes, written.size);
+        exercise_profile(written.bytes, written.size);
+        synthetic_deinit(&written);
+    }
+}
+
 static void an_address_belongs_to_the_module_that_was_there(void **unused)
 {
     (void)unused;
@@ -228,6 +289,7 @@ int main(void)
         cmocka_unit_test(every_event_comes_back_in_time_order),
         cmocka_unit_test(a_cut_loses_only_what_follows_it_and_is_noticed),
         cmocka_unit_test(damaged_bytes_break_no_promise),
+        cmocka_unit_test(records_with_senseless_numbers_break_no_promise),
         cmocka_unit_test(an_address_belongs_to_the_module_that_was_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
