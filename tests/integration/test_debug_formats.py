@@ -154,7 +154,8 @@ def test_debuginfod_only_on_request(record, tmp_path, monkeypatch):
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     command = [need("debuginfod"), f"-p{port}", "-d:memory:", "-c1", "-F", tmp_path / "served"]
-    with subprocess.Popen(command, env=environment(DEBUGINFOD_URLS=""),
+    confinement = build("loopback_only.c", "-shared", "-fPIC")
+    with subprocess.Popen(command, env=environment(DEBUGINFOD_URLS="", LD_PRELOAD=confinement),
                           stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             wait_until_served(server, f"{url}/buildid/{digits}/debuginfo")
