@@ -42,7 +42,8 @@ bool rule_apply(const struct rule *rule, struct reader *reader,
         } else if (slot.place != RULE_LOST) {
             found = reader_word(reader, address, value);
         }
-        known |= (uint32_t)found << rule_registers[i];
+        if (found)
+            known |= 1U << rule_registers[i];
     }
     caller->known = known;
     caller->after_call = true;
