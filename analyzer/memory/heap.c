@@ -19,8 +19,11 @@ static void heap_begin(void *state, struct profile_process *process)
 {
     struct heap *heap = state;
     heap_deinit_process(&heap->now);
+    uint32_t of_lives = METRIC_BIT(METRIC_PEAK) | METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_TEMP);
     heap->now = (struct heap_process){
         .process = process,
+        .follows_blocks = heap->profile->gathered & of_lives ||
+                          profile_observer_is_needed(heap->profile, &heap_observer),
         .last_freed = xcalloc(process->dump->thread_count, sizeof(uint32_t)),
         .phase_end_ns = heap->profile->query.filter.from_ns,
     };

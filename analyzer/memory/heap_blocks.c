@@ -98,6 +98,17 @@ HOT void vacate(struct heap *heap, const struct record *record)
     block_table_recycle(table, stale - table->blocks);
 }
 
+HOT void count_allocation(struct heap *heap, const struct block *block, bool is_exact)
+{
+    struct heap_site *site = &heap->now.sites[block->site];
+    add_one(&site->bytes, bytes_of(block, is_exact), is_exact);
+    add_one(&site->count, count_of(block, is_exact), is_exact);
+    if (__builtin_expect(heap->profile->bucket_ns != 0, 0)) {
+        profile_add(heap->profile, METRIC_ALLOC, &block->origin, block_weight(block));
+        profile_add(heap->profile, METRIC_ALLOCS, &block->origin, block_count(block));
+    }
+}
+
 HOT void allocate(struct heap *heap, const struct record *record, bool is_exact)
 {
     struct heap_process *now = &heap->now;
@@ -111,14 +122,8 @@ HOT void allocate(struct heap *heap, const struct record *record, bool is_exact)
     block->chance = is_exact ? 1 : dump_block_chance(now->process->dump, record->amount);
     block->size = record->amount;
 
-    struct weight bytes = bytes_of(block, is_exact), count = count_of(block, is_exact);
-    add_one(&now->sites[site].bytes, bytes, is_exact);
-    add_one(&now->sites[site].count, count, is_exact);
-    if (__builtin_expect(heap->profile->bucket_ns != 0, 0)) {
-        profile_add(heap->profile, METRIC_ALLOC, &block->origin, block_weight(block));
-        profile_add(heap->profile, METRIC_ALLOCS, &block->origin, block_count(block));
-    }
-    begin_block(heap, block, bytes.value, record->origin.time_ns);
+    count_allocation(heap, block, is_exact);
+    begin_block(heap, block, bytes_of(block, is_exact).value, record->origin.time_ns);
 }
 
 HOT void count_temporary(struct heap *heap, const struct block *block, struct weight count)
@@ -212,12 +217,30 @@ HOT const struct record *take_records(struct heap *heap, const struct record *re
     return record;
 }
 
+/* For exact mode, where nothing but the totals of allocation is asked for. */
+static const struct record *count_records(struct heap *heap, const struct record *record,
+                                          const struct record *end)
+{
+    for (; record < end && record->kind >= DUMP_ALLOC; record++) {
+        if (record->kind >= DUMP_FREE)
+            continue;
+        if (__builtin_expect(record->origin.time_ns >= heap->now.phase_end_ns, 0))
+            heap_pass_time(heap, record->origin.time_ns);
+        struct block block = {record->origin, .size = record->amount, .chance = 1,
+                              .site = find_site(heap, &record->origin)};
+        count_allocation(heap, &block, true);
+    }
+    return record;
+}
+
 const struct record *heap_take_records(void *state, const struct record *first,
                                        const struct record *end)
 {
     struct heap *heap = state;
-    return heap->now.process->dump->header.heap_period ? take_records(heap, first, end, false)
-                                                       : take_records(heap, first, end, true);
+    if (heap->now.process->dump->header.heap_period)
+        return take_records(heap, first, end, false);
+    return heap->now.follows_blocks ? take_records(heap, first, end, true)
+                                    : count_records(heap, first, end);
 }
 
 void heap_record(void *state, const struct record *record)

@@ -22,6 +22,7 @@ struct recent_site {
 /* All that starts afresh with each process. */
 struct heap_process {
     struct profile_process *process;
+    bool follows_blocks; /* someone needs to know which are live */
     struct block_table blocks;
     struct range_map mappings; /* each value points to a mapping of heap_mappings.c */
     uint32_t *last_freed;      /* by thread: a block, kept in case its realloc fails, or 0 */

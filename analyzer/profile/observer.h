@@ -39,6 +39,9 @@ struct observer {
 /* The state of an observer, during the pass or after it; NULL if it does not run. */
 void *profile_observer(const struct profile *profile, const struct observer *observer);
 
+/* Whether a running observer has this one in its `needs`. Known from the first `begin` on. */
+bool profile_observer_is_needed(const struct profile *profile, const struct observer *observer);
+
 /* The rest may be called from `begin` to `end`, and is about the process being replayed. */
 
 /*

@@ -50,6 +50,18 @@ void *profile_observer(const struct profile *profile, const struct observer *obs
     return running ? running->state : NULL;
 }
 
+bool profile_observer_is_needed(const struct profile *profile, const struct observer *observer)
+{
+    const struct observers *observers = profile->loader->observers;
+    for (size_t i = 0; i < observers->count; i++) {
+        for (size_t j = 0; j < OBSERVER_MAX_NEEDS; j++) {
+            if (observers->items[i].observer->needs[j] == observer)
+                return true;
+        }
+    }
+    return false;
+}
+
 void observers_add(struct profile *profile, const struct observer *observer)
 {
     struct observers *observers = profile->loader->observers;

@@ -1,7 +1,5 @@
 #include "tests/fuzz/exercise.h"
 
-#undef NDEBUG
-#include <assert.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,27 +10,33 @@
 #include "analyzer/dump/replay.h"
 #include "analyzer/report/row_table.h"
 
+/* Not through stderr, which is silenced while a command runs. */
+#define PROMISE(condition)                                                                         \
+    ((condition) ? (void)0                                                                         \
+                 : (dprintf(STDERR_FILENO, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition), \
+                    abort()))
+
 /* As the root of the paths in an input, and as the cache: nothing can be found or made under it. */
 static char nowhere[] = "/dev/null";
 
 static void check_definitions(const struct dump *dump)
 {
-    assert(dump->node_count <= dump->size && dump->thread_count <= dump->size);
+    PROMISE(dump->node_count <= dump->size && dump->thread_count <= dump->size);
     for (size_t i = 1; i < dump->node_count; i++) {
         const struct dump_node *node = &dump->nodes[i];
-        assert(node->parent < i && node->depth == dump->nodes[node->parent].depth + 1);
+        PROMISE(node->parent < i && node->depth == dump->nodes[node->parent].depth + 1);
         const struct dump_module *module = dump_module_at(dump, node->address, node->time_ns);
-        assert(!module || (module->start <= node->address && node->address < module->end));
+        PROMISE(!module || (module->start <= node->address && node->address < module->end));
     }
     for (size_t i = 1; i < dump->thread_count; i++)
-        assert(dump->threads[i].creator < i && dump->threads[i].creator_stack < dump->node_count);
+        PROMISE(dump->threads[i].creator < i && dump->threads[i].creator_stack < dump->node_count);
 }
 
 void exercise_reader(const uint8_t *bytes, size_t size)
 {
     AUTO_FREE char *error = NULL;
     struct dump *dump = dump_open_bytes("input", bytes, size, &error);
-    assert(!dump == !!error);
+    PROMISE(!dump == !!error);
     if (!dump)
         return;
     check_definitions(dump);
@@ -40,14 +44,14 @@ void exercise_reader(const uint8_t *bytes, size_t size)
     const struct record *records;
     for (size_t count, seen = 0; (count = replay_next(replay, &records));) {
         seen += count;
-        assert(seen <= size);
+        PROMISE(seen <= size);
         for (size_t i = 0; i < count; i++) {
             const struct origin *origin = &records[i].origin;
-            assert(origin->stack < dump->node_count && origin->thread < dump->thread_count);
-            assert(origin->time_ns <= replay_time_ns(replay));
+            PROMISE(origin->stack < dump->node_count && origin->thread < dump->thread_count);
+            PROMISE(origin->time_ns <= replay_time_ns(replay));
         }
     }
-    assert(dump_last_time_ns(dump) <= replay_time_ns(replay) && dump->damage.offset <= size);
+    PROMISE(dump_last_time_ns(dump) <= replay_time_ns(replay) && dump->damage.offset <= size);
     replay_destroy(replay);
     dump_destroy(dump);
 }
@@ -62,11 +66,11 @@ static void check_rows(const struct profile *profile, enum metric metric, enum r
     double sum = 0, slack = 1e-6 * rows.total.value;
     for (size_t i = 0; i < rows.count; i++) {
         const struct row *row = &rows.items[i];
-        assert(row->self.value >= 0 && row->self.value <= row->total.value + slack);
-        assert(row->total.value <= rows.total.value + slack);
+        PROMISE(row->self.value >= 0 && row->self.value <= row->total.value + slack);
+        PROMISE(row->total.value <= rows.total.value + slack);
         sum += row->self.value;
     }
-    assert(fabs(sum - rows.total.value) <= slack);
+    PROMISE(fabs(sum - rows.total.value) <= slack);
     row_report_print(&(struct row_report){profile, metric, &options, &rows}, format, out);
     rows_deinit(&rows);
 }
@@ -84,7 +88,7 @@ static void check_profile(const char *path, uint32_t choice)
                           .detail = choice / 16 % 3};
     AUTO_FREE char *error = NULL;
     AUTO_PROFILE struct profile *profile = profile_load(&query, &error);
-    assert(!profile == !!error);
+    PROMISE(!profile == !!error);
     for (enum metric metric = 0; profile && metric < METRIC_COUNT; metric++) {
         if (profile->series[metric].count)
             check_rows(profile, metric, (choice + metric) % ROW_KEY_COUNT, choice % 3, stdout);
@@ -113,14 +117,14 @@ static void check_command(char *path, uint32_t choice)
     char *const *line = lines[choice % ARRAY_LENGTH(lines)];
     char *sysroot = takes_sysroot(line[0]) ? "--sysroot" : NULL;
     int status = command_run(line[0], (char *[]){line[1], path, sysroot, nowhere, NULL});
-    assert(status == STATUS_OK || status == STATUS_BAD_INPUT);
+    PROMISE(status == STATUS_OK || status == STATUS_BAD_INPUT);
 }
 
 void exercise_profile(const uint8_t *bytes, size_t size)
 {
     int fd = memfd_create("dump", MFD_CLOEXEC);
     ssize_t written = write(fd, bytes, size);
-    assert(written == (ssize_t)size);
+    PROMISE(written == (ssize_t)size);
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
     uint32_t choice = 0;
     for (size_t i = 0; i < size; i++)
@@ -129,7 +133,7 @@ void exercise_profile(const uint8_t *bytes, size_t size)
     setenv("XDG_CACHE_HOME", nowhere, 1);
     FILE *out = stdout, *errors = stderr;
     stdout = stderr = fopen("/dev/null", "we");
-    assert(stdout);
+    PROMISE(stdout);
     check_profile(path, choice);
     check_command(path, choice);
     fclose(stdout);
