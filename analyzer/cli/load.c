@@ -97,11 +97,6 @@ int command_load(const struct arguments *arguments, const struct query *query,
     return *profile ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
-enum column_type metric_column_type(enum metric metric)
-{
-    return column_type_of_unit(metric_unit_name(metric_table[metric].unit));
-}
-
 void command_print_table(const struct arguments *arguments, const struct table *table,
                          const struct warnings *warnings)
 {

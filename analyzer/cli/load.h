@@ -12,6 +12,7 @@
 
 #include "analyzer/cli/arguments.h"
 #include "analyzer/profile/rows.h"
+#include "analyzer/report/metric_text.h"
 
 /*
  * The paths (the operands that are left, and -i), filters and places for symbols. It requires the
@@ -28,9 +29,6 @@ struct rows_options arguments_rows_options(const struct arguments *arguments, si
 /* Returns an exit_status, and has said why if it is not STATUS_OK. Shows progress. */
 int command_load(const struct arguments *arguments, const struct query *query,
                  struct profile **profile);
-
-/* The type of column for a metric's values. */
-enum column_type metric_column_type(enum metric metric);
 
 /* Prints a table as --format asks, JSON as {"rows": [...], "warnings": [...]}; then warnings. */
 void command_print_table(const struct arguments *arguments, const struct table *table,

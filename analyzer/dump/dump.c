@@ -103,7 +103,7 @@ static struct dump *dump_create(const char *path, const struct dump_header *head
 
 struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error)
 {
-    struct dump_header header;
+    struct dump_header header = {0};
     struct stat file;
     int fd = file_open(path, &header, &file, error);
     if (fd < 0)
@@ -126,7 +126,7 @@ struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error)
 
 struct dump *dump_open_bytes(const char *name, const uint8_t *bytes, size_t size, char **error)
 {
-    struct dump_header header;
+    struct dump_header header = {0};
     *error = header_parse(name, bytes, size, &header);
     if (*error)
         return NULL;

@@ -1,11 +1,10 @@
-# The fuzz target builds these on their own, with its instrumentation.
-dump_sources = files(
+analyzer_sources += files(
   'chunks.c',
   'definitions.c',
   'dump.c',
+  'fields.c',
   'modules.c',
   'paths.c',
   'replay.c',
   'stacks.c',
 )
-analyzer_sources += dump_sources

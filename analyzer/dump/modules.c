@@ -6,7 +6,7 @@
 
 /* Bounds a lookup. Real modules at so many different addresses never overlap one place. */
 enum {
-    MAX_OVERLAPS = 1024
+    MAX_OVERLAPS = 256
 };
 
 static bool module_parse(const struct dump_definition *record, struct dump_module *module)

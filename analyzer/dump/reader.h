@@ -13,6 +13,12 @@ void dump_pass_chunk(struct dump *dump, const struct dump_span *span);
 /* Fills the modules, threads, notes, nodes and other definitions. */
 void dump_read_definitions(struct dump *dump);
 
+/* The node for an id in the record at `position`. Notes damage if it was never defined. */
+uint32_t dump_record_stack(struct dump *dump, uint64_t id, const uint8_t *position);
+
+/* Decodes record.fields as its kind calls for. False if they are malformed, which it notes. */
+bool dump_read_fields(struct dump *dump, struct record *record);
+
 struct definition_list {
     struct dump_definition *items;
     size_t count;

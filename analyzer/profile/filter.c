@@ -99,7 +99,7 @@ static bool is_label(const char *word)
     return fnmatch("\\[[a-z][a-z][a-z]*]", word, 0) == 0 && !strpbrk(word + 1, "[-");
 }
 
-static bool name_matches(const struct patterns *patterns, const char *name)
+static bool any_pattern_matches(const struct patterns *patterns, const char *name)
 {
     AUTO_FREE char *bare = without_parameters(name);
     for (size_t i = 0; i < patterns->words->count; i++) {
@@ -120,7 +120,7 @@ bool patterns_match(struct patterns *patterns, const struct function *function)
         array_reserve(patterns->verdicts, 1, function->id + 1, &patterns->verdict_capacity);
     uint8_t *verdict = &patterns->verdicts[function->id];
     if (*verdict == VERDICT_OPEN)
-        *verdict = name_matches(patterns, function->name) ? VERDICT_MATCH : VERDICT_NO_MATCH;
+        *verdict = any_pattern_matches(patterns, function->name) ? VERDICT_MATCH : VERDICT_NO_MATCH;
     return *verdict == VERDICT_MATCH;
 }
 

@@ -8,57 +8,6 @@
 #include "analyzer/render/messages.h"
 #include "analyzer/report/row_keys.h"
 
-static enum column_type value_type(enum metric metric)
-{
-    return column_type_of_unit(metric_unit_name(metric_table[metric].unit));
-}
-
-struct readable metric_readable(enum metric metric, double value)
-{
-    return readable_as(value_type(metric), value);
-}
-
-/* All CPU time and all faults are in the records, so only their parts are estimates. */
-static double total_error(const struct profile *profile, enum metric metric)
-{
-    const struct filter *filter = &profile->query.filter;
-    bool is_counted = metric_table[metric].unit == METRIC_UNIT_NS ||
-                      metric_table[metric].modes & DUMP_MODE_FAULTS;
-    bool is_part = filter->focus.count || filter->ignore.count || filter->regions.count;
-    return is_counted && !is_part ? 0 : weight_error(profile->series[metric].total);
-}
-
-struct readable metric_readable_total(const struct profile *profile, enum metric metric)
-{
-    double value = profile->series[metric].total.value, error = total_error(profile, metric);
-    struct readable result = metric_readable(metric, value);
-    size_t length = strlen(result.text);
-    if (error > value / 2000)
-        snprintf(result.text + length, sizeof(result.text) - length, " %s%.10s",
-                 terminal_plus_minus(), readable_share(error / value).text);
-    return result;
-}
-
-void table_add_share_error(struct table *table, struct weight part, struct weight whole)
-{
-    double error = weight_share_error(part, whole);
-    if (error > 0)
-        table_add_textf(table, "%s%s", terminal_plus_minus(), readable_share(error).text)->style =
-            STYLE_DIM;
-    else
-        table_add_text(table, "");
-}
-
-void metric_write_json(const struct profile *profile, enum metric metric, struct json *json)
-{
-    struct weight total = profile->series[metric].total;
-    json_string(json, "metric", metric_table[metric].name);
-    json_string(json, "unit", metric_unit_name(metric_table[metric].unit));
-    json_number(json, "total", rint(total.value));
-    json_number(json, "samples", (double)total.samples);
-    json_number(json, "error", rint(total_error(profile, metric)));
-}
-
 static bool nests(enum row_key by)
 {
     return by != BY_THREAD && by != BY_PROCESS && by != BY_HOST;
@@ -94,7 +43,7 @@ static void add_machine_columns(struct table *table, const struct row_report *re
 {
     static const char *const spreads[] = {"rank_min",       "rank_mean",       "rank_max",
                                           "total_rank_min", "total_rank_mean", "total_rank_max"};
-    enum column_type type = value_type(report->metric);
+    enum column_type type = metric_column_type(report->metric);
     table_add_column(table, "self", NULL, type);
     table_add_column(table, "total", NULL, type);
     table_add_column(table, "samples", NULL, COLUMN_COUNT);
@@ -125,7 +74,7 @@ static void add_spread(struct table *table, const struct rank_spread *spread)
 static double value_error(const struct row_report *report, struct weight part)
 {
     struct weight whole = report->rows->total;
-    return total_error(report->profile, report->metric) > 0
+    return metric_total_error(report->profile, report->metric) > 0
                ? weight_error(part)
                : weight_share_error(part, whole) * whole.value;
 }
@@ -161,7 +110,7 @@ static bool has_calls(const struct row_report *report)
 
 static void add_text_columns(struct table *table, const struct row_report *report)
 {
-    enum column_type type = value_type(report->metric);
+    enum column_type type = metric_column_type(report->metric);
     table_add_column(table, NULL, "Self%", COLUMN_SHARE)->heat = true;
     table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
     table_add_column(table, NULL, "Self", type);
@@ -236,15 +185,6 @@ static void fill_table(struct table *table, const struct row_report *report, enu
         if (format != FORMAT_TEXT)
             add_machine_cells(table, report, row);
     }
-}
-
-void metric_print_heading(const struct profile *profile, enum metric metric, const char *grouping,
-                          FILE *out)
-{
-    uint64_t samples = profile->series[metric].total.samples;
-    terminal_print_line(out, STYLE_BOLD, "%s: %s in %s sample%s, by %s", metric_table[metric].title,
-                        metric_readable_total(profile, metric).text,
-                        readable_count((double)samples).text, samples == 1 ? "" : "s", grouping);
 }
 
 static void print_text(const struct row_report *report, const struct table *table, FILE *out)

@@ -6,13 +6,14 @@ Writes the fuzzer's first inputs: each dump whole, and its records alone, as fuz
 import re
 import struct
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 PAGE = 4096
 CHUNK = struct.Struct("<4sII20x")
 
 
-def chunks(dump):
+def chunks(dump: bytes) -> Iterator[bytes]:
     offset = PAGE
     while offset + CHUNK.size <= len(dump):
         magic, size, used = CHUNK.unpack_from(dump, offset)
@@ -21,12 +22,12 @@ def chunks(dump):
         offset += size if magic == b"CHNK" else PAGE
 
 
-def without_binaries(dump):
+def without_binaries(dump: bytes) -> bytes:
     """Spoils each module's build id and path: reading real debug files would take all the time."""
     return re.sub(rb"(?s)\x14.(.{19}.)/(lib|usr|bin)", b"\x14?\\1/nil", dump)
 
 
-def main(corpus, *paths):
+def main(corpus: str, *paths: str) -> None:
     for number, path in enumerate(paths):
         dump = without_binaries(Path(path).read_bytes())
         Path(corpus, f"seed-{number}").write_bytes(dump)

@@ -90,4 +90,5 @@ def test_an_allocation_ends_in_the_caller_of_new(build, record):
     assert not [name for name in rows if "operator new" in name]
     assert rows["with_vector()"]["self"] == 0
     lines = recording.report("alloc", "line", "--user-code", "--focus", "^with_vector$")["rows"]
-    assert (lines[0]["line"], lines[0]["self"]) == (line_of("vector_growth.cc", "vector line"), 50000)
+    assert lines[0]["line"] == line_of("vector_growth.cc", "vector line")
+    assert lines[0]["self"] == 50000

@@ -1,4 +1,4 @@
-"""Pseudo-frames, sampling errors, warnings, waits and ranks: mostly from dumps with exact figures."""
+"""Pseudo-frames, sampling errors, warnings, waits and ranks: mostly from exact dumps."""
 
 import json
 import math
@@ -217,7 +217,8 @@ def test_names_stay_text(read):
     for command in (["report"], ["info"], ["report", "--by", "thread", "-f", "csv"],
                     ["report", "--by", "process"], ["export", "-f", "folded"]):
         result = profinj(*command, recording.path)
-        assert '"c"' in result.stdout and not {"\x1b", "\udcff"} & set(result.stdout + result.stderr)
+        assert '"c"' in result.stdout
+        assert not {"\x1b", "\udcff"} & set(result.stdout + result.stderr)
     assert recording.report("cpu", "thread")["rows"][0]["thread"] == name[:-1] + "\\xff"
 
 
