@@ -6,7 +6,11 @@
 #include <sys/auxv.h>
 #include <ucontext.h>
 
+#include "preload/core/compiler.h"
+
 enum {
+    PREFIX_HIGH_REGISTER = 0x41,
+    OPCODE_PUSH = 0x50, /* plus the register */
     OPCODE_PUSH_RBP = 0x55,
     OPCODE_NOP = 0x90,
     OPCODE_RETURN = 0xc3,
@@ -22,6 +26,13 @@ enum {
     LOADER_ENTRY_SIZE = 96,
     MAX_STUBS = 3,
 };
+
+static const uint8_t landing[] = {0xf3, 0x0f, 0x1e, 0xfa}; /* endbr64 */
+
+static size_t skip_landing(const uint8_t *code)
+{
+    return memcmp(code, landing, sizeof(landing)) ? 0 : sizeof(landing);
+}
 
 /* The size of the indirect call that starts at `code`, or 0. */
 static size_t indirect_call_size(const uint8_t *code)
@@ -71,15 +82,27 @@ bool code_may_start_function(struct reader *reader, uintptr_t address)
            code[sizeof(code) - 2] == OPCODE_SHORT_JUMP;
 }
 
+bool code_makes_frame(struct reader *reader, uintptr_t function, uintptr_t address)
+{
+    /* sub $BYTE, %rsp and sub $WORD, %rsp */
+    static const uint8_t small[] = {0x48, 0x83, 0xec}, large[] = {0x48, 0x81, 0xec};
+    uint8_t code[32] = {0};
+    reader_copy(reader, function, MIN(sizeof(code), address - function), code);
+    size_t first = skip_landing(code);
+    first += code[first] == PREFIX_HIGH_REGISTER;
+    return (code[first] & ~7) == OPCODE_PUSH || memmem(code, sizeof(code), small, sizeof(small)) ||
+           memmem(code, sizeof(code), large, sizeof(large));
+}
+
 uintptr_t code_follow_stubs(struct reader *reader, uintptr_t address)
 {
-    static const uint8_t landing[] = {0xf3, 0x0f, 0x1e, 0xfa}, bounds_prefix = 0xf2;
+    static const uint8_t bounds_prefix = 0xf2;
     static const uint8_t jump[] = {OPCODE_GROUP_5, 0x25};
     for (int i = 0; i < MAX_STUBS; i++) {
         int32_t distance;
         uint8_t code[sizeof(landing) + 1 + sizeof(jump) + sizeof(distance)] = {0};
         reader_copy(reader, address, sizeof(code), code);
-        size_t at = memcmp(code, landing, sizeof(landing)) ? 0 : sizeof(landing);
+        size_t at = skip_landing(code);
         at += code[at] == bounds_prefix;
         memcpy(&distance, code + at + sizeof(jump), sizeof(distance));
         if (memcmp(code + at, jump, sizeof(jump)) != 0 ||

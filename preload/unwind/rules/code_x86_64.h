@@ -10,6 +10,9 @@ bool code_follows_call(struct reader *reader, uintptr_t address, uintptr_t *targ
 /* Whether the bytes before an address look like the end of a function. */
 bool code_may_start_function(struct reader *reader, uintptr_t address);
 
+/* Whether a function seems to have made a frame before it reaches `address`. */
+bool code_makes_frame(struct reader *reader, uintptr_t function, uintptr_t address);
+
 /* Where a call arrives, past the PLT and other jumps through global pointers. */
 uintptr_t code_follow_stubs(struct reader *reader, uintptr_t address);
 

@@ -20,6 +20,22 @@ static void describe_planted(struct reader *reader, uintptr_t pc, struct rule *r
     *rule = (struct rule){.kind = root ? RULE_ROOT : RULE_INVALID, .flags = RULE_NOT_CALLED};
 }
 
+/*
+ * The usual wrong table is that of assembly code which has declared a function and nothing else.
+ * The word that it takes for the return address may be a stale one, which a walk would believe.
+ */
+static bool omits_frame(struct reader *reader, uintptr_t function, uintptr_t pc, bool after_call,
+                        const struct rule *table)
+{
+    if (!(table->flags & RULE_SIMPLE) || table->base != UNWIND_SP || table->offset != 8 ||
+        !(after_call || code_makes_frame(reader, function, pc)))
+        return false;
+    struct rule found;
+    rule_search(reader, pc, after_call, RULE_BY_ANALYSIS, &found);
+    return found.kind == RULE_FRAME && !(found.flags & RULE_DOUBTFUL) &&
+           (found.base != table->base || found.offset != table->offset);
+}
+
 static void consult_tables(struct reader *reader, uintptr_t pc, bool after_call, struct rule *rule)
 {
     uintptr_t target;
@@ -28,7 +44,9 @@ static void consult_tables(struct reader *reader, uintptr_t pc, bool after_call,
     } else if (after_call && !code_follows_call(reader, pc, &target)) {
         describe_planted(reader, pc, rule);
     } else {
-        tables_rule(reader, pc - after_call, rule);
+        uintptr_t function = tables_rule(reader, pc - after_call, rule);
+        if (omits_frame(reader, function, pc, after_call, rule))
+            *rule = (struct rule){.kind = RULE_NONE};
         if (rule->kind == RULE_NONE && after_call && code_is_entry(reader, pc))
             rule->kind = RULE_ROOT;
     }

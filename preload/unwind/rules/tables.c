@@ -130,6 +130,7 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
                                             query) < 0)
         return -UNW_EINVAL;
     query->covered = true;
+    query->function = *function;
     return 0;
 }
 
@@ -195,14 +196,14 @@ static bool step(void *argument)
     return register_is_known(&query->caller, UNWIND_PC);
 }
 
-void tables_rule(struct reader *reader, uintptr_t address, struct rule *rule)
+uintptr_t tables_rule(struct reader *reader, uintptr_t address, struct rule *rule)
 {
     struct symbol_table symbols;
     symbols.count = 0;
     struct query query = {.reader = reader, .address = address, .symbols = &symbols};
     if (!private_runtime_call(step, &query)) {
         *rule = (struct rule){.kind = query.root ? RULE_ROOT : RULE_NONE};
-        return;
+        return query.function.start_ip;
     }
     struct symbolic values[RULE_SLOTS];
     for (int i = 0; i < RULE_SLOTS; i++)
@@ -210,6 +211,7 @@ void tables_rule(struct reader *reader, uintptr_t address, struct rule *rule)
     struct symbolic cfa = symbolic_of(&symbols, query.caller.value[UNWIND_SP]);
     if (!symbolic_to_rule(&symbols, cfa, values, rule))
         *rule = (struct rule){.kind = RULE_EXPRESSION};
+    return query.function.start_ip;
 }
 
 bool tables_evaluate(struct reader *reader, const struct unwind_registers *frame,

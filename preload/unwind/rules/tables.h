@@ -12,8 +12,11 @@ bool tables_start(void);
 /* Whether the decoder can be used now; required before the functions below. */
 bool tables_ready(void);
 
-/* The rule for the instruction that holds `address`; of kind RULE_NONE if no table covers it. */
-void tables_rule(struct reader *reader, uintptr_t address, struct rule *rule);
+/*
+ * The rule for the instruction that holds `address`; of kind RULE_NONE if no table covers it.
+ * Returns the start of the function.
+ */
+uintptr_t tables_rule(struct reader *reader, uintptr_t address, struct rule *rule);
 
 /* Finds the caller of a frame whose rule is a RULE_EXPRESSION. */
 bool tables_evaluate(struct reader *reader, const struct unwind_registers *frame,

@@ -207,11 +207,18 @@ LIAR(claims_no_frame, "");
 LIAR(claims_huge_frame, ".cfi_def_cfa_offset 0x40000000");
 LIAR(claims_endless_expression, ".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff");
 
+/* Its table omits its frame, which holds a stale return address that leads to the root. */
+void hides_behind_stale_address(void (*function)(void));
+__asm__(".pushsection .text\nhides_behind_stale_address: .cfi_startproc\n"
+        "sub $8, %rsp; lea 1f(%rip), %rax; mov %rax, (%rsp); call *%rdi; add $8, %rsp; ret;"
+        "call *%rdi; 1: ret; .cfi_endproc; .popsection");
+
 static void wrong_tables_are_overruled(void **state)
 {
     (void)state;
     check_generated(claims_no_frame);
     check_generated(claims_huge_frame);
+    check_generated(hides_behind_stale_address);
     check_generated(claims_endless_expression);
 }
 
