@@ -96,7 +96,7 @@ def sqlite(setup: Setup, targets: Targets) -> None:
 
 def python(setup: Setup, targets: Targets) -> None:
     """python3 with PYTHONMALLOC=malloc on an allocation-heavy script"""
-    real_program(setup, targets, "python3", python_work("/usr/bin/python3", 16), 1.02)
+    real_program(setup, targets, "python3", python_work("/usr/bin/python3", 12), 1.02)
 
 
 def compiler(setup: Setup, targets: Targets) -> None:
@@ -116,7 +116,7 @@ def xz(setup: Setup, targets: Targets) -> None:
     words = [generator.randbytes(generator.randint(1, 5)).hex() for _ in range(20000)]
     with scratch() as directory:
         text = directory / "words"
-        text.write_text(" ".join(generator.choices(words, k=600000)))
+        text.write_text(" ".join(generator.choices(words, k=300000)))
         work = Command([need("xz"), "-T2", "--block-size=512K", "--stdout", text])
         real_program(setup, targets, "xz -T2", work, 1.03)
 
@@ -137,7 +137,7 @@ def malloc(setup: Setup, targets: Targets) -> None:
 
 def exact(setup: Setup, targets: Targets) -> None:
     """the same loop in exact mode, and with 100 sites of 500 sizes"""
-    pairs = 5_000_000
+    pairs = 10_000_000
     print_overhead_head("Recording every allocation")
     one, heaptrack = compare(setup, "One site", malloc_work(setup, pairs),
                              [tools.profinj_exact(setup), tools.HEAPTRACK])
