@@ -30,9 +30,10 @@ def variables(recording):
 
 
 def start_shell(tmp_path, script):
-    """Returns once the script has printed a line."""
-    process = subprocess.Popen([ANALYZER, "record", "sh", "-c", script], cwd=tmp_path, text=True,
-                               env=environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    """Returns once the script has printed a line. A shell cannot trap what `nohup` ignores."""
+    process = subprocess.Popen(["env", "--default-signal", ANALYZER, "record", "sh", "-c", script],
+                               cwd=tmp_path, text=True, env=environment(), stdin=subprocess.PIPE,
+                               stdout=subprocess.PIPE)
     return process, process.stdout.readline()
 
 
