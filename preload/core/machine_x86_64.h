@@ -3,6 +3,7 @@
 #define PROFINJ_CORE_MACHINE_X86_64_H
 
 #include <elf.h>
+#include <setjmp.h>
 #include <signal.h>
 
 #include "preload/core/compiler.h"
@@ -34,6 +35,24 @@ static ALWAYS_INLINE void machine_serialize(void)
 static inline uint64_t machine_read_counter(uint32_t index)
 {
     return __builtin_ia32_rdpmc((int)index);
+}
+
+static ALWAYS_INLINE uintptr_t machine_sp(void)
+{
+    uintptr_t sp;
+    __asm__("mov %%rsp, %0" : "=r"(sp));
+    return sp;
+}
+
+/* glibc scrambles it with the pointer guard of the thread's control block, and a rotation. */
+static inline uintptr_t machine_jump_sp(const struct __jmp_buf_tag *target)
+{
+    const int slot = 6;
+    const int rotation = 17;
+    uintptr_t guard;
+    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+    uintptr_t scrambled = target->__jmpbuf[slot];
+    return (scrambled >> rotation | scrambled << (64 - rotation)) ^ guard;
 }
 
 static inline uintptr_t machine_context_pc(const ucontext_t *context)

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "preload/core/syscall_x86_64.h"
+#include "preload/unwind/reader.h"
 
 void *memory_map(size_t size)
 {
@@ -56,12 +56,7 @@ int memory_make_writable(void *memory, size_t size)
 
 bool memory_read(uintptr_t address, void *buffer, size_t size)
 {
-    if (address + size < address)
-        return false;
-    for (uintptr_t page = page_round_down(address); page < address + size; page += PAGE_BYTES) {
-        if (!page_is_readable(page))
-            return false;
-    }
-    memcpy(buffer, (const void *)address, size);
-    return true;
+    struct reader reader;
+    reader_init(&reader);
+    return reader_copy(&reader, address, size, buffer) == size;
 }

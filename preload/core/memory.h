@@ -55,7 +55,7 @@ static inline bool page_is_readable(uintptr_t page)
     return page && SYSCALL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
-/* Copies from memory that may not be mapped. */
+/* Copies from memory that may not be mapped, or be unmapped meanwhile. Needs 4 KB of stack. */
 bool memory_read(uintptr_t address, void *buffer, size_t size);
 
 #endif

@@ -96,6 +96,18 @@ struct thread *thread_borrow(void)
     return thread;
 }
 
+void thread_abandon(struct thread *thread)
+{
+    if (!process_is_recording())
+        return;
+    /* A record may be half written. The next chunk begins afresh, and small. */
+    thread->writer.limit = thread->writer.cursor;
+    thread->writer.chunk_count = 0;
+    thread->memo.count = 0;
+    unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
+    thread_leave(thread);
+}
+
 void thread_run(struct thread *thread, void (*function)(void *), void *argument)
 {
     if (thread->is_on_work_stack) {

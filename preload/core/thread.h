@@ -25,6 +25,12 @@ struct stack_memo {
     uint32_t generation;
 };
 
+/* For interrupt_may_walk(). */
+struct walk_pace {
+    bool is_slow;       /* the last walk was */
+    uint64_t repaid_ns; /* when, on the thread's clock, the program has had its share again */
+};
+
 enum thread_kind {
     THREAD_FIRST,   /* the one that started the library, or that forked */
     THREAD_CREATED, /* through a hook */
@@ -47,16 +53,18 @@ struct thread {
     bool is_entered;
     bool is_borrowed; /* stands in for a thread that has no state, or is entered already */
     bool is_on_work_stack;
+    uintptr_t entered_sp; /* about where the hook that entered it has its frame */
     struct writer writer;
     struct unwinder *unwinder;
     struct stack_memo memo;
+    struct walk_pace pace;
     uint64_t random;
     void *source_state[SOURCE_COUNT]; /* NULL for a source that is off */
 
     _Atomic bool is_live; /* set after the fields below, which hold while it is */
     uint32_t number;      /* in the dump; never used again */
     uint32_t tid;
-    uint64_t start_ns; /* on the monotonic clock */
+    uint64_t start_ns;          /* on the monotonic clock */
     struct address_range stack; /* empty where unknown */
     struct thread_origin origin;
     struct dump_usage inherited; /* what it used in an earlier image of the process */
@@ -77,6 +85,7 @@ static ALWAYS_INLINE struct thread *thread_enter(void)
     struct thread *thread = thread_current;
     if (UNLIKELY(!thread || thread->is_entered || !process_is_recording()))
         return NULL;
+    thread->entered_sp = machine_sp();
     thread->is_entered = true;
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
@@ -105,6 +114,9 @@ static ALWAYS_INLINE void thread_leave(struct thread *thread)
     if (UNLIKELY(thread->is_borrowed))
         thread_release(thread);
 }
+
+/* Leaves the calling thread for a hook that was interrupted anywhere, and will never go on. */
+void thread_abandon(struct thread *thread);
 
 /* Calls a function on an entered thread's work stack of 128 KB, signals blocked and errno kept. */
 void thread_run(struct thread *thread, void (*function)(void *), void *argument);

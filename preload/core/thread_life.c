@@ -90,6 +90,7 @@ static void begin_blocked(void *argument)
     thread->name_hash = 0;
     thread->exit_rounds = 0;
     thread->memo.count = 0;
+    thread->pace = (struct walk_pace){0};
     unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
 
     writer_set_context(&thread->writer, thread->number, 0, 0);
@@ -105,6 +106,7 @@ static void begin_blocked(void *argument)
 void thread_begin(struct thread *thread, uint64_t mask)
 {
     was_met = true;
+    thread->entered_sp = machine_sp();
     thread->is_entered = true;
     thread_current = thread;
     altstack_begin(thread);

@@ -4,6 +4,7 @@
 
 #include "preload/core/memory.h"
 #include "preload/core/process.h"
+#include "preload/signals/set.h"
 
 enum {
     /* Kind, a length that fits a whole chunk, and ticks. */
@@ -54,10 +55,19 @@ static uint8_t *put_preamble(struct writer *writer, uint8_t kind)
     return encode_number(writer->cursor + 2, writer_advance_time(writer, true));
 }
 
+/* A handler of the program's that forks or jumps must not find the mapping half replaced. */
+static bool begin_chunk_blocked(struct writer *writer, size_t needed)
+{
+    uint64_t mask = signal_mask_block_all();
+    bool is_begun = begin_chunk(writer, needed);
+    signal_mask_restore(mask);
+    return is_begun;
+}
+
 bool writer_prepare(struct writer *writer, size_t size)
 {
     size += MAX_CONTEXT_RECORD;
-    if ((size_t)(writer->limit - writer->cursor) < size && !begin_chunk(writer, size))
+    if ((size_t)(writer->limit - writer->cursor) < size && !begin_chunk_blocked(writer, size))
         return false;
     uint64_t context = writer->context;
     if (context != writer->written_context) {

@@ -111,6 +111,12 @@ static bool is_due(const struct sampler *sampler, uint64_t count, const siginfo_
            (perf_event_sent(&sampler->event, info) ? (sampler->period + 1) / 2 : sampler->period);
 }
 
+/* Whether the handler's own work can bring on the next overflow. */
+static bool runs_in_handler(void)
+{
+    return parts[0].type != PERF_TYPE_SOFTWARE || event_is_clock(&parts[0]);
+}
+
 static void interrupt(struct thread *thread, struct interrupt *interrupt)
 {
     if (interrupt->in_library || interrupt->is_tick)
@@ -119,7 +125,8 @@ static void interrupt(struct thread *thread, struct interrupt *interrupt)
     for (struct sampler *sampler = state->samplers; sampler < state->samplers + part_count;
          sampler++) {
         uint64_t count = unrecorded(sampler);
-        if (!is_due(sampler, count, interrupt->info))
+        if (!is_due(sampler, count, interrupt->info) ||
+            (runs_in_handler() && !interrupt_may_walk(thread, interrupt)))
             continue;
         sampler->counted += count;
         if (!interrupt->is_paused) {

@@ -54,7 +54,7 @@ static NOINLINE void *slow_realloc(void *block, size_t size)
     return moved;
 }
 
-static ALWAYS_INLINE void *reallocate(void *block, size_t size)
+EXPORT void *realloc(void *block, size_t size)
 {
     if (heap_is_due(size) || heap_blocks_may_hold(block)) {
         heap_uncount(size);
@@ -63,18 +63,16 @@ static ALWAYS_INLINE void *reallocate(void *block, size_t size)
     return next_realloc(block, size);
 }
 
-EXPORT void *realloc(void *block, size_t size)
-{
-    return reallocate(block, size);
-}
-
-/* libc's would call realloc, and so be counted twice. */
+/* Like libc's, it ends in the process's first realloc, which may be the program's own. */
 EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
+    static __typeof__(realloc) *_Atomic first_realloc;
     size_t total;
     if (__builtin_mul_overflow(count, size, &total)) {
         errno = ENOMEM;
         return NULL;
     }
-    return reallocate(block, total);
+    if (!first_realloc)
+        first_realloc = next_find_first("realloc");
+    return first_realloc(block, total);
 }

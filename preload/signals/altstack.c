@@ -15,6 +15,11 @@ static bool holds(const stack_t *stack, uintptr_t sp)
     return sp > (uintptr_t)stack->ss_sp && sp - (uintptr_t)stack->ss_sp <= stack->ss_size;
 }
 
+bool altstack_holds(const struct thread *thread, uintptr_t sp)
+{
+    return holds(&thread->signals.program_stack, sp);
+}
+
 static stack_t own_stack(const struct thread *thread)
 {
     struct address_range range = thread->signals.own_stack;

@@ -12,6 +12,9 @@
 void altstack_begin(struct thread *thread);
 void altstack_end(struct thread *thread);
 
+/* Whether a stack pointer is on the program's alternate stack. */
+bool altstack_holds(const struct thread *thread, uintptr_t sp);
+
 /* sigaltstack, as the program sees it. Returns 0 or an error number. */
 int altstack_change(const stack_t *stack, stack_t *old);
 

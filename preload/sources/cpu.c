@@ -161,8 +161,11 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
         return;
     if (interrupt->in_library)
         state->own_ns += weight;
-    else
+    else if (interrupt_may_walk(thread, interrupt))
         write_sample(thread, interrupt, weight);
+    else
+        WRITE_RECORD(&thread->writer, DUMP_CPU, state->last_stack, weight,
+                     DUMP_SAMPLE_REMAINDER | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0));
     if (state->wants_clock)
         open_clock(thread, state);
 }

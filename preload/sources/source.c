@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "preload/calls/calls.h"
-#include "preload/dump/modules.h"
-#include "preload/dump/stacks.h"
 #include "preload/regions/recorder.h"
 
 #define SOURCE_ADDRESS(id, name) [SOURCE_##id] = &name##_source,
@@ -82,19 +79,7 @@ void sources_end_thread(struct thread *thread)
     CALL_SOURCES(end_thread, thread)
 }
 
-void sources_finish(struct thread *self){CALL_SOURCES(finish, self)}
-
-uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt)
+void sources_finish(struct thread *self)
 {
-    if (!interrupt->is_walked) {
-        struct unwind_registers registers;
-        unwind_registers_from_context(interrupt->context, &registers);
-        /* A breakpoint's cost gets no stack, so that it stays out of the cost of a call. */
-        bool is_trap = calls_break_at(registers.value[UNWIND_PC]);
-        interrupt->stack = is_trap ? 0 : stack_of_registers(thread, &registers, &interrupt->flags);
-        if (is_trap || modules_is_own_code(registers.value[UNWIND_PC]))
-            interrupt->flags |= DUMP_SAMPLE_PROFILER;
-        interrupt->is_walked = true;
-    }
-    return interrupt->stack;
+    CALL_SOURCES(finish, self)
 }

@@ -20,10 +20,17 @@ struct interrupt {
     bool is_paused; /* what it stands for is to be left out */
 
     bool has_cpu_record; /* the last record written is its DUMP_CPU */
+    bool is_paced;       /* by interrupt_may_walk() */
     bool is_walked;      /* by interrupt_stack(), which sets the two below */
     uint32_t stack;
     uint32_t flags; /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */
 };
+
+/*
+ * Whether there is time for interrupt_stack(). A source that a clock drives must ask: walks that
+ * outlast its period would otherwise follow each other, and the program never run again.
+ */
+bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt);
 
 /* The interrupted stack. It is walked once, for whichever source asks first. */
 uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt);

@@ -166,7 +166,8 @@ static void start(struct thread *thread)
 static void interrupt(struct thread *thread, struct interrupt *interrupt)
 {
     struct wall_state *state = state_of(thread);
-    if (!interrupt->is_tick || interrupt->in_library || interrupt->is_paused)
+    if (!interrupt->is_tick || interrupt->in_library || interrupt->is_paused ||
+        !interrupt_may_walk(thread, interrupt))
         return;
     state->running_stack = interrupt_stack(thread, interrupt);
     struct wait_site site = {

@@ -8,7 +8,7 @@ import shutil
 import signal
 
 import pytest
-from harness import RATES, WORKLOADS, need_library, run
+from harness import LIBRARY, RATES, WORKLOADS, Recording, need, need_library, run
 
 FLAGS = ("-Wl,-z,now", "-lm")
 
@@ -16,8 +16,8 @@ FLAGS = ("-Wl,-z,now", "-lm")
 RACY = {
     "blocks_every_signal", "duplicates_while_threads_start", "execs_unprofiled",
     "exits_main_thread", "exits_while_threads_allocate", "forks_while_threads_allocate",
-    "frees_in_destructors", "hosts_exceptions", "loads_in_threads", "waits_with_sigsuspend",
-    "waits_with_sigwait",
+    "frees_in_destructors", "hosts_exceptions", "jumps_out_of_hooks", "loads_in_threads",
+    "unloads_in_threads", "waits_with_sigsuspend", "waits_with_sigwait",
 }
 
 # The process images of the scenarios that have several, where /bin/sh runs `exit` by itself.
@@ -105,6 +105,23 @@ def test_behaves_the_same(programs, record, program, name, rate):
 def test_allocator_keeps_its_contract(build, record, program, name, allocator, rate):
     command = [build(f"harm/{program}", "-fno-builtin"), name]
     compare(record, command, rate, preload=[need_library(allocator)] if allocator else [])
+
+
+def test_libc_reaches_an_allocator_that_is_linked_in(build, record):
+    program = build("harm/own_allocator.c", "-fno-builtin")
+    recording = record(program)
+    assert recording.stdout == run([program]).stdout
+    assert "work" in recording.functions("cpu")
+
+
+def test_unloading_in_threads_with_the_race_widened(programs, tmp_path):
+    """strace holds each thread up between its check that a page is readable and its read."""
+    run([
+        need("strace"), "-f", "-o", os.devnull, "-e", "trace=rt_sigprocmask", "-e",
+        "inject=rt_sigprocmask:delay_exit=100", "-E", f"LD_PRELOAD={LIBRARY}",
+        programs("loader.c"), "unloads_in_threads"
+    ], cwd=tmp_path)
+    assert_sampled(Recording(tmp_path / "profinj.data", "", "", 0))
 
 
 @pytest.mark.parametrize("rate", RATES)

@@ -45,6 +45,20 @@ static void loads_in_threads(void)
     work();
 }
 
+static void *load_and_unload(void *index)
+{
+    static const char *const names[] = {"libone.so", "libtwo.so", "liblzma.so.5", "libunwind.so.8"};
+    for (int i = 0; i < 100; i++)
+        CHECK(call_plugin(names[(intptr_t)index], 0, "plugin_allocate") == 1);
+    return NULL;
+}
+
+static void unloads_in_threads(void)
+{
+    work();
+    run_threads(4, load_and_unload);
+}
+
 static void binds_deeply(void)
 {
     SHOW(call_plugin("libone.so", RTLD_DEEPBIND, "plugin_allocate"));
@@ -76,5 +90,5 @@ static void hosts_exceptions(void)
     work();
 }
 
-SCENARIOS(SCENARIO(loads_in_threads), SCENARIO(binds_deeply), SCENARIO(brings_own_libraries),
-          SCENARIO(hosts_exceptions))
+SCENARIOS(SCENARIO(loads_in_threads), SCENARIO(unloads_in_threads), SCENARIO(binds_deeply),
+          SCENARIO(brings_own_libraries), SCENARIO(hosts_exceptions))

@@ -138,6 +138,47 @@ static void recovers_from_overflow(void)
     work();
 }
 
+/* What _FORTIFY_SOURCE makes of siglongjmp. */
+_Noreturn void checked_jump(sigjmp_buf target, int value) __asm__("__longjmp_chk");
+
+static void recover_checked(int number)
+{
+    checked_jump(recovery, number);
+}
+
+static NOINLINE void raise_and_recover(void)
+{
+    if (!sigsetjmp(recovery, 1))
+        raise(SIGUSR1);
+}
+
+static void jumps_down_from_alternate_stack(void)
+{
+    char memory[16 * PAGE];
+    CHECK(sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = sizeof(memory)}, NULL) == 0);
+    handle(SIGUSR1, recover_checked, SA_ONSTACK);
+    raise_and_recover();
+    work();
+}
+
+static void recover_quietly(int number)
+{
+    siglongjmp(recovery, number);
+}
+
+static void jumps_out_of_hooks(void)
+{
+    handle(SIGALRM, recover_quietly, 0);
+    for (volatile int i = 0; i < 100; i++) {
+        if (sigsetjmp(recovery, 1))
+            continue;
+        ualarm(200, 0);
+        for (;;)
+            munmap(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
+    }
+    work();
+}
+
 static ucontext_t scheduler;
 static ucontext_t coroutine;
 
@@ -159,6 +200,37 @@ static void switches_coroutines(void)
     makecontext(&coroutine, run_coroutine, 0);
     FOR_CPU_MS(120)
     swapcontext(&scheduler, &coroutine);
+}
+
+/* Its end is a number of steps: one in CPU time would be reached by the library's work alone. */
+static NOINLINE void count_at_depth(int depth)
+{
+    char padding[600];
+    KEEP(padding);
+    if (depth > 0)
+        count_at_depth(depth - 1);
+    for (volatile int i = 0; depth == 0 && i < 100000000; i++) {
+    }
+    KEEP(padding);
+}
+
+static void run_deep_coroutine(void)
+{
+    count_at_depth(10000);
+}
+
+/* A walk of this stack takes longer than the time between two samples. */
+static void runs_deep_in_coroutine(void)
+{
+    const size_t size = 8 << 20;
+    work();
+    CHECK(getcontext(&coroutine) == 0);
+    coroutine.uc_stack =
+        (stack_t){.ss_sp = memset(map_guarded(size), CANARY, size), .ss_size = size};
+    coroutine.uc_link = &scheduler;
+    makecontext(&coroutine, run_deep_coroutine, 0);
+    swapcontext(&scheduler, &coroutine);
+    SHOW(thread_cpu_ns() < 3 * INT64_C(1000000000));
 }
 
 static jmp_buf landing;
@@ -225,4 +297,6 @@ static void has_false_tables(void)
 
 SCENARIOS(SCENARIO(has_little_stack), SCENARIO(has_alternate_stack),
           SCENARIO(has_tiny_alternate_stack), SCENARIO(recovers_from_overflow),
-          SCENARIO(switches_coroutines), SCENARIO(jumps_out), SCENARIO(has_false_tables))
+          SCENARIO(switches_coroutines), SCENARIO(runs_deep_in_coroutine), SCENARIO(jumps_out),
+          SCENARIO(jumps_down_from_alternate_stack), SCENARIO(jumps_out_of_hooks),
+          SCENARIO(has_false_tables))
