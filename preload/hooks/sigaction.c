@@ -13,7 +13,6 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
     return claim_change_action(number, action, old);
 }
 
-EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     return claim_change_action(number, action, old);

@@ -21,6 +21,11 @@ const struct action *claim_action(int number)
     return &actions[number];
 }
 
+int claim_real_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return NEXT(__sigaction)(number, action, old);
+}
+
 static bool is_function(const void *handler)
 {
     return handler != SIG_DFL && handler != SIG_IGN;
@@ -55,7 +60,7 @@ static void install(int number)
         .sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART),
     };
     signal_set_store(&own.sa_mask, UINT64_MAX);
-    NEXT(sigaction)(number, &own, NULL);
+    claim_real_action(number, &own, NULL);
 }
 
 void claim_reset_action(int number)
@@ -75,7 +80,7 @@ void claim_leave_primary(void)
 static void take(int number)
 {
     struct sigaction old;
-    if (NEXT(sigaction)(number, NULL, &old) != 0 || old.sa_sigaction == handler_for_claimed)
+    if (claim_real_action(number, NULL, &old) != 0 || old.sa_sigaction == handler_for_claimed)
         return;
     old.sa_handler = handler_as_seen(number, old.sa_handler);
     store(number, &old);
@@ -113,7 +118,7 @@ static int change_claimed(int number, const struct sigaction *action, struct sig
     signal_set_store(&seen.sa_mask, actions[number].mask);
     if (action && process_shares_memory()) {
         /* A child of vfork has handlers of its own, and no timer. */
-        NEXT(sigaction)(number, action, NULL);
+        claim_real_action(number, action, NULL);
     } else if (action) {
         if (is_function(action->sa_handler) && number == claim.primary)
             claim_leave_primary();
@@ -184,10 +189,10 @@ uint64_t claim_yield_ignored(void)
     for (uint64_t rest = claim.all; rest; rest &= rest - 1) {
         int number = __builtin_ctzll(rest) + 1;
         struct sigaction real;
-        if (actions[number].handler != SIG_IGN || NEXT(sigaction)(number, NULL, &real) != 0 ||
+        if (actions[number].handler != SIG_IGN || claim_real_action(number, NULL, &real) != 0 ||
             real.sa_sigaction != handler_for_claimed)
             continue;
-        NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        claim_real_action(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
         yielded |= signal_bit(number);
     }
     return yielded;

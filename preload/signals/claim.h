@@ -48,6 +48,13 @@ bool claim_is_handled(int number);
 /* For SA_RESETHAND on a claimed signal. */
 void claim_reset_action(int number);
 
+/*
+ * libc's own sigaction, for the claimed signals. The next one may be ThreadSanitizer's, which calls
+ * a handler later, on the program's stack, and with a context that is gone.
+ */
+int claim_real_action(int number, const struct sigaction *action, struct sigaction *old);
+EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
+
 /* sigaction, as the program sees it. */
 int claim_change_action(int number, const struct sigaction *action, struct sigaction *old);
 

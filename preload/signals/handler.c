@@ -1,7 +1,6 @@
 #include "preload/signals/handler.h"
 
 #include "preload/core/descriptors.h"
-#include "preload/core/next.h"
 #include "preload/core/window.h"
 #include "preload/signals/claim.h"
 #include "preload/signals/frame.h"
@@ -48,7 +47,7 @@ static void act_by_default(int number)
 {
     if (number == SIGURG || number == SIGWINCH)
         return;
-    NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    claim_real_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     SYSCALL(SYS_tgkill, SYSCALL(SYS_getpid), SYSCALL(SYS_gettid), number);
 }
 

@@ -132,6 +132,10 @@ static void write_sample(struct thread *thread, struct interrupt *interrupt, uin
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
     write_own_time(thread, state);
     uint32_t stack = interrupt_stack(thread, interrupt);
+    if (interrupt->slow_walk_ns) {
+        state->accounted_ns += interrupt->slow_walk_ns;
+        state->own_ns += interrupt->slow_walk_ns;
+    }
     uint32_t flags = interrupt->flags | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0) |
                      (interrupt->is_late ? DUMP_SAMPLE_LATE : 0);
     interrupt->has_cpu_record = WRITE_RECORD(&thread->writer, DUMP_CPU, stack, weight, flags);

@@ -40,8 +40,9 @@ static void walk_paced(struct thread *thread, struct interrupt *interrupt)
     walk(thread, interrupt);
     pace->is_slow = clock_monotonic_ns() - start_ns > SLOW_WALK_NS;
     if (start_cpu_ns && pace->is_slow) {
-        uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
-        pace->repaid_ns = MAX(pace->repaid_ns, start_cpu_ns) + cost_ns * WALK_SHARE_DIVISOR;
+        interrupt->slow_walk_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
+        pace->repaid_ns =
+            MAX(pace->repaid_ns, start_cpu_ns) + interrupt->slow_walk_ns * WALK_SHARE_DIVISOR;
     }
 }
 

@@ -21,9 +21,10 @@ struct interrupt {
 
     bool has_cpu_record; /* the last record written is its DUMP_CPU */
     bool is_paced;       /* by interrupt_may_walk() */
-    bool is_walked;      /* by interrupt_stack(), which sets the two below */
+    bool is_walked;      /* by interrupt_stack(), which sets those below */
     uint32_t stack;
-    uint32_t flags; /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */
+    uint64_t slow_walk_ns; /* the CPU time of a paced walk that was slow */
+    uint32_t flags;        /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */
 };
 
 /*

@@ -107,6 +107,14 @@ def test_allocator_keeps_its_contract(build, record, program, name, allocator, r
     compare(record, command, rate, preload=[need_library(allocator)] if allocator else [])
 
 
+def test_thread_sanitizer_does_not_defer_samples(build, record):
+    need_library("libtsan.so.2")
+    command = [build("harm/descriptors.c", "-fsanitize=thread"), "opens_lowest"]
+    recording = record(*command, **RATES["highest"])
+    assert (recording.stdout, recording.stderr) == (run(command).stdout, "")
+    assert "work" in recording.functions("cpu")
+
+
 def test_libc_reaches_an_allocator_that_is_linked_in(build, record):
     program = build("harm/own_allocator.c", "-fno-builtin")
     recording = record(program)
