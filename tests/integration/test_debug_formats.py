@@ -145,7 +145,7 @@ def wait_until_served(server, url):
             time.sleep(0.1)
 
 
-def test_debuginfod_only_on_request(record, tmp_path, monkeypatch):
+def test_debuginfod_only_on_request(build, record, tmp_path, monkeypatch):
     program = compile_chain(tmp_path)
     digits = build_id(program)
     split_debug(program, tmp_path / "served" / "app.debug")
