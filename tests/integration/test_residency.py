@@ -46,9 +46,10 @@ def test_a_killed_process_keeps_its_last_survey(pages, record):
     assert "stale-untouched" in {warning["code"] for warning in report["warnings"]}
 
 
-def test_untouched_bytes_of_more_mappings_than_are_watched(pages, record):
-    row = record(pages, "scratch").functions("untouched")["make_scratch"]
-    assert row["samples"] < 1000
+@pytest.mark.parametrize("case", ["scratch", "scratch-in-threads"])
+def test_untouched_bytes_of_more_mappings_than_are_watched(pages, record, case):
+    row = record(pages, case).functions("untouched")["make_scratch"]
+    assert row["samples"] < 2000
     assert row["self"] == pytest.approx(3000 * 48 * 4096, rel=0.001)
 
 

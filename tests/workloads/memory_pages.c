@@ -105,6 +105,28 @@ static void scratch(void)
     }
 }
 
+/* The same in halves that are unmapped apart, between blocks that glibc maps and unmaps. */
+static void *scratch_in_halves(void *argument)
+{
+    for (int i = 0; i < 500; i++) {
+        char *memory = make_scratch(), *grid = make_grid();
+        TOUCH(memory + 24 * PAGE, 16 * PAGE);
+        munmap(memory + 32 * PAGE, 32 * PAGE);
+        free(grid);
+        munmap(memory, 32 * PAGE);
+    }
+    return argument;
+}
+
+static void scratch_in_threads(void)
+{
+    pthread_t threads[6];
+    for (int i = 0; i < 6; i++)
+        CHECK(pthread_create(&threads[i], NULL, scratch_in_halves, NULL) == 0);
+    for (int i = 0; i < 6; i++)
+        pthread_join(threads[i], NULL);
+}
+
 static char big_table[16 * MIB];
 
 static NOINLINE void *fill_stack(void *argument)
@@ -255,6 +277,7 @@ int main(int argc, char **argv)
         {"system-calls", system_calls},
         {"huge-pages", huge_pages},
         {"scratch", scratch},
+        {"scratch-in-threads", scratch_in_threads},
         {"other-owners", other_owners},
         {"small-blocks", small_blocks},
         {"unwatched-blocks", unwatched_blocks},
