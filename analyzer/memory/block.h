@@ -30,6 +30,11 @@ struct block {
     uint32_t next;  /* for block_table.c */
 };
 
+static inline bool block_is_large(const struct block *block)
+{
+    return block->size >= DUMP_MIN_WATCHED_BLOCK || block->flags & BLOCK_MAPPING;
+}
+
 /* The bytes that a block stands for. Whole, so that sums go up and down without drifting. */
 static inline double block_bytes(const struct block *block)
 {

@@ -38,15 +38,10 @@ void fault_hints_add_file_pages(struct fault_hints *hints, double pages)
     gain(&hints->files, fmax(pages, 0));
 }
 
-static bool is_small(const struct block *block)
-{
-    return !(block->flags & BLOCK_MAPPING) && block->size < DUMP_MIN_WATCHED_BLOCK;
-}
-
 static void block_began(void *state, const struct block *block)
 {
     struct fault_hints *hints = state;
-    if (is_small(block)) {
+    if (!block_is_large(block)) {
         gain(pages_of(hints, block->origin.stack), block_bytes(block) / DUMP_PAGE);
     } else if (block->flags & DUMP_MAP_FILE) {
         hints->has_several_file_stacks |=
@@ -62,7 +57,7 @@ static void block_ended(void *state, const struct block *block, uint64_t time_ns
     struct fault_hints *hints = state;
     if (block->flags & BLOCK_AT_EXIT)
         return;
-    if (is_small(block))
+    if (!block_is_large(block))
         gain(pages_of(hints, block->origin.stack), -block_bytes(block) / DUMP_PAGE);
     else if (block->flags & DUMP_MAP_FILE)
         hints->mapped_file_bytes -= block->size;

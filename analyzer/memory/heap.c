@@ -41,7 +41,7 @@ static void heap_end(void *state, struct profile_process *process)
     if (!heap->profile->bucket_ns)
         heap_add_site_totals(heap);
 
-    for (uint32_t id = 1; heap->listener_count && id < now->blocks.count; id++) {
+    for (uint32_t id = 1; heap->of_large_ends.count && id < now->blocks.count; id++) {
         struct block *block = &now->blocks.blocks[id];
         block->flags |= BLOCK_AT_EXIT;
         if (block->flags & BLOCK_LIVE)
@@ -61,7 +61,9 @@ static void heap_destroy(void *state)
 {
     struct heap *heap = state;
     heap_deinit_process(&heap->now);
-    free(heap->listeners);
+    free(heap->of_begins.items);
+    free(heap->of_small_ends.items);
+    free(heap->of_large_ends.items);
     free(heap);
 }
 
@@ -75,9 +77,22 @@ const struct observer heap_observer = {
     .destroy = heap_destroy,
 };
 
+static void join(struct heap_audience *audience, struct heap_listener listener)
+{
+    *ARRAY_PUSH(audience->items, audience->count, audience->capacity) = listener;
+}
+
+void heap_listen_to_large(struct heap *heap, struct heap_listener listener)
+{
+    join(&heap->of_large_ends, listener);
+    if (listener.begin)
+        join(&heap->of_begins, listener);
+}
+
 void heap_listen(struct heap *heap, struct heap_listener listener)
 {
-    *ARRAY_PUSH(heap->listeners, heap->listener_count, heap->listener_capacity) = listener;
+    heap_listen_to_large(heap, listener);
+    join(&heap->of_small_ends, listener);
 }
 
 const struct block *heap_block_at(struct heap *heap, uint64_t address)

@@ -30,6 +30,9 @@ struct heap_listener {
 /* Call it from an observer's `create`. */
 void heap_listen(struct heap *heap, struct heap_listener listener);
 
+/* The same, but it hears the end of a block only if block_is_large(). */
+void heap_listen_to_large(struct heap *heap, struct heap_listener listener);
+
 /* The recorded heap block that holds an address, or else the program's own mapping, or NULL. */
 const struct block *heap_block_at(struct heap *heap, uint64_t address);
 

@@ -41,26 +41,33 @@ struct heap_process {
     uint32_t epoch; /* counts new peaks; a block with a lower one was live at the latest */
 };
 
+struct heap_audience {
+    struct heap_listener *items;
+    size_t count;
+    size_t capacity;
+};
+
 struct heap {
     struct profile *profile;
-    struct heap_listener *listeners;
-    size_t listener_count;
-    size_t listener_capacity;
+    struct heap_audience of_begins;
+    struct heap_audience of_small_ends;
+    struct heap_audience of_large_ends;
     struct heap_process now;
 };
 
 static inline void heap_announce_begin(const struct heap *heap, const struct block *block)
 {
-    for (size_t i = 0; i < heap->listener_count; i++)
-        if (heap->listeners[i].begin)
-            heap->listeners[i].begin(heap->listeners[i].state, block);
+    for (size_t i = 0; i < heap->of_begins.count; i++)
+        heap->of_begins.items[i].begin(heap->of_begins.items[i].state, block);
 }
 
 static inline void heap_announce_end(const struct heap *heap, const struct block *block,
                                      uint64_t time_ns)
 {
-    for (size_t i = 0; i < heap->listener_count; i++)
-        heap->listeners[i].end(heap->listeners[i].state, block, time_ns);
+    const struct heap_audience *audience =
+        block_is_large(block) ? &heap->of_large_ends : &heap->of_small_ends;
+    for (size_t i = 0; i < audience->count; i++)
+        audience->items[i].end(audience->items[i].state, block, time_ns);
 }
 
 /* heap_blocks.c */

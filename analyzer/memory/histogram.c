@@ -15,7 +15,7 @@ static unsigned bin_of(uint64_t number)
     return (shift << FRACTION_BITS) + (number >> shift);
 }
 
-static void widen(struct histogram *histogram, unsigned bin)
+static __attribute__((noinline)) void widen(struct histogram *histogram, unsigned bin)
 {
     unsigned first = histogram->count && histogram->first < bin ? histogram->first : bin;
     unsigned end = histogram->first + histogram->count;
@@ -28,7 +28,7 @@ static void widen(struct histogram *histogram, unsigned bin)
     *histogram = (struct histogram){bins, first, end - first};
 }
 
-static void add_to_bin(struct histogram *histogram, unsigned bin, struct histogram_bin part)
+static inline void add_to_bin(struct histogram *histogram, unsigned bin, struct histogram_bin part)
 {
     if (bin - histogram->first >= histogram->count)
         widen(histogram, bin);

@@ -39,8 +39,7 @@ struct inheritance {
 static void block_ended(void *state, const struct block *block, uint64_t time_ns)
 {
     struct estate *own = &((struct inheritance *)state)->own;
-    if (own->fork_count && block->origin.time_ns <= own->fork_times[own->fork_count - 1] &&
-        (block->size >= DUMP_MIN_WATCHED_BLOCK || block->flags & BLOCK_MAPPING))
+    if (own->fork_count && block->origin.time_ns <= own->fork_times[own->fork_count - 1])
         *ARRAY_PUSH(own->heirlooms, own->heirloom_count, own->heirloom_capacity) =
             (struct heirloom){{block->address, block->address + block->size, block->origin.stack},
                               block->origin.time_ns,
@@ -124,8 +123,8 @@ static void *inheritance_create(struct profile *profile)
 {
     struct inheritance *inheritance = xcalloc(1, sizeof(*inheritance));
     inheritance->profile = profile;
-    heap_listen(profile_observer(profile, &heap_observer),
-                (struct heap_listener){.state = inheritance, .end = block_ended});
+    heap_listen_to_large(profile_observer(profile, &heap_observer),
+                         (struct heap_listener){.state = inheritance, .end = block_ended});
     return inheritance;
 }
 

@@ -83,8 +83,8 @@ static void *residency_create(struct profile *profile)
     struct residency *residency = xcalloc(1, sizeof(*residency));
     residency->profile = profile;
     residency->heap = profile_observer(profile, &heap_observer);
-    heap_listen(residency->heap,
-                (struct heap_listener){.state = residency, .end = watches_end_block});
+    heap_listen_to_large(residency->heap,
+                         (struct heap_listener){.state = residency, .end = watches_end_block});
     return residency;
 }
 

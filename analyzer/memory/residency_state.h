@@ -29,8 +29,7 @@ struct untouched {
 /* Whether the library watches blocks like this one. */
 static inline bool block_is_watchable(const struct block *block)
 {
-    return block->flags & BLOCK_MAPPING ? !(block->flags & DUMP_MAP_FILE)
-                                        : block->size >= DUMP_MIN_WATCHED_BLOCK;
+    return block_is_large(block) && !(block->flags & DUMP_MAP_FILE);
 }
 
 /* `size` bytes of a block have ended: watched, with that weight, or else not watched. */
