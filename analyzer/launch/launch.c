@@ -47,6 +47,9 @@ static bool mentions_profinj(char **words)
 
 static int refuse_program(const char *name, int error)
 {
+    /* execvp also says EACCES for a directory of PATH that it could not search. */
+    if (error == EACCES && program_is_missing(name))
+        error = ENOENT;
     if (error == ENOENT && !strchr(name, '/') && access(name, F_OK) == 0)
         message_print("cannot run '%s': it is not in PATH; did you mean './%s'?", name, name);
     else if (error == ENOENT && !strchr(name, '/'))

@@ -41,7 +41,8 @@ static const char *sanitizer_of(const char *library)
     return NULL;
 }
 
-static char *find_in_path(const char *name)
+/* The first file of that name that access(2) grants `mode` for, or NULL. */
+static char *find_in_path(const char *name, int mode)
 {
     if (strchr(name, '/'))
         return xstrdup(name);
@@ -51,7 +52,7 @@ static char *find_in_path(const char *name)
     for (const char *directory; (directory = strsep(&rest, ":"));) {
         char *path = xasprintf("%s/%s", *directory ? directory : ".", name);
         struct stat status;
-        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        if (access(path, mode) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
             return path;
         free(path);
     }
@@ -179,6 +180,12 @@ static struct obstacle check_file(const char *path, int interpreters_left)
 struct obstacle program_check(const char *name)
 {
     elf_version(EV_CURRENT);
-    AUTO_FREE char *path = find_in_path(name);
+    AUTO_FREE char *path = find_in_path(name, X_OK);
     return path ? check_file(path, MAX_INTERPRETERS) : (struct obstacle){0};
+}
+
+bool program_is_missing(const char *name)
+{
+    AUTO_FREE char *path = find_in_path(name, F_OK);
+    return !path;
 }

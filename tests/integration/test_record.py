@@ -78,6 +78,15 @@ def test_program_that_cannot_start(launch, tmp_path):
         assert name in line and cause in line
 
 
+def test_only_a_file_in_path_can_be_one_that_cannot_run(launch, tmp_path):
+    """A directory of the program's name fails as a closed directory of PATH does, even for root."""
+    (tmp_path / "bin" / "absent").mkdir(parents=True)
+    (tmp_path / "bin" / "plain").write_text("")
+    variables = {"PATH": tmp_path / "bin"}
+    assert "not found" in launch("absent", status=127, env=variables).stderr
+    assert "Permission denied" in launch("plain", status=126, env=variables).stderr
+
+
 @pytest.mark.parametrize("name", ["TERM", "HUP", "USR1"])
 def test_signal_is_passed_on(tmp_path, name):
     process, _ = start_shell(tmp_path, f"trap 'exit 42' {name}; echo ready; read line")
