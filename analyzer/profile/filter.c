@@ -20,15 +20,23 @@ struct patterns {
     size_t verdict_capacity;
 };
 
-enum {
-    PATTERN_FLAGS = REG_EXTENDED | REG_NOSUB
-};
+/* As regcomp, but "operator[]", which is no regular expression, stands for itself. */
+static int compile_pattern(const char *word, regex_t *compiled)
+{
+    const int flags = REG_EXTENDED | REG_NOSUB;
+    int code = regcomp(compiled, word, flags);
+    const char *brackets = strstr(word, "[]");
+    if (code != REG_EBRACK || !brackets)
+        return code;
+    AUTO_FREE char *escaped = xasprintf("%.*s\\%s", (int)(brackets - word), word, brackets);
+    return regcomp(compiled, escaped, flags);
+}
 
 static char *check_patterns(const char *option, const struct filter_words *words)
 {
     for (size_t i = 0; i < words->count; i++) {
         regex_t compiled;
-        int code = regcomp(&compiled, words->items[i], PATTERN_FLAGS);
+        int code = compile_pattern(words->items[i], &compiled);
         if (code == 0) {
             regfree(&compiled);
             continue;
@@ -64,7 +72,7 @@ struct patterns *patterns_create(const struct filter_words *words)
     patterns->words = words;
     patterns->compiled = xcalloc(words->count, sizeof(*patterns->compiled));
     for (size_t i = 0; i < words->count; i++) {
-        if (regcomp(&patterns->compiled[i], words->items[i], PATTERN_FLAGS) != 0)
+        if (compile_pattern(words->items[i], &patterns->compiled[i]) != 0)
             alloc_fail();
     }
     return patterns;

@@ -206,6 +206,13 @@ def test_processes_merge_by_offset_and_spread_over_ranks(read):
     assert [row["rank"] for row in recording.report("cpu", "process")["rows"]] == [None, 2, 1, 0, 1]
 
 
+def test_a_subscript_operator_is_a_pattern_as_typed(read):
+    dump = busy()
+    dump.module("/absent/operator[]", 2 * BLAS)
+    dump.cpu(dump.stack(MAIN, 2 * BLAS + 0x10), 7)
+    assert read(dump).report("cpu", "function", "--focus", "^operator[]")["samples"] == 7
+
+
 def test_names_stay_text(read):
     name = 'a;b "c"\n\x1b[31m=\udcff'
     dump = DumpBuilder(command=(name, name))
