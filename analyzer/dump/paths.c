@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyzer/base/alloc.h"
 
 static const char default_path[] = "profinj.data";
+static const char remedy[] = "; record a run with `profinj record -- PROGRAM`";
 
 enum {
     MAX_SKIP_WARNINGS = 3
@@ -110,13 +112,20 @@ static void list_newest_run(const char *path, struct listing *newest)
     closedir(directory);
 }
 
+static char *explain_absence(const char *path, int error)
+{
+    AUTO_FREE char *run = path_join(default_path, path);
+    if (*path && *path != '/' && access(run, F_OK) == 0)
+        return xasprintf("%s: %s; did you mean '%s'?", path, strerror(error), run);
+    return xasprintf("%s: %s%s", path, strerror(error), path == default_path ? remedy : "");
+}
+
 /* Returns NULL, or why the path gives no dump. */
 static char *list_path(const char *path, struct listing *listing)
 {
-    static const char remedy[] = "; record a run with `profinj record -- PROGRAM`";
     struct stat file;
     if (stat(path, &file) != 0)
-        return xasprintf("%s: %s%s", path, strerror(errno), path == default_path ? remedy : "");
+        return explain_absence(path, errno);
     if (!S_ISDIR(file.st_mode)) {
         listing_add(listing, path, &file);
     } else {

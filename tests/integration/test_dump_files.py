@@ -56,6 +56,7 @@ def test_paths_mean_dumps_runs_or_the_newest_run(tmp_path):
     assert report(first)["samples"] == 1
     assert report(runs / "b")["samples"] == 4
     assert report("-i", runs / "b", runs / "a", first)["samples"] == 7
+    assert "did you mean 'profinj.data/b'?" in profinj("report", "b", cwd=tmp_path, status=1).stderr
 
 
 def test_one_bad_dump_does_not_spoil_its_run(tmp_path):
