@@ -36,6 +36,7 @@ struct recorder {
     uint64_t at_end_ns; /* when the step `at` ends */
     size_t at;
     bool is_in_window;
+    bool is_backdated;
 };
 
 static void step_merge(struct step *into, const struct step *next)
@@ -145,6 +146,16 @@ static void add_sample(struct recorder *recorder, const struct record *record)
             (double)record->amount);
 }
 
+/* A process that begins with a sleep is first measured after it, and has grown little by then. */
+static void backdate_resident(struct recorder *recorder, uint64_t time_ns, double bytes)
+{
+    advance(recorder, time_ns);
+    if (!recorder->is_in_window)
+        return;
+    for (size_t at = step_of(recorder, recorder->start_ns); at <= recorder->at; at++)
+        recorder->own[at].values[TIMELINE_RESIDENT] = bytes;
+}
+
 static void timeline_record(void *state, const struct record *record)
 {
     struct recorder *recorder = state;
@@ -154,6 +165,9 @@ static void timeline_record(void *state, const struct record *record)
     }
     uint64_t resident =
         record->kind == DUMP_STATUS ? record->status.resident : survey_decode(record).resident;
+    if (resident && !recorder->is_backdated)
+        backdate_resident(recorder, record->origin.time_ns, (double)resident);
+    recorder->is_backdated |= resident != 0;
     if (resident)
         move_level(recorder, TIMELINE_RESIDENT, record->origin.time_ns,
                    (double)resident - recorder->levels.values[TIMELINE_RESIDENT]);
@@ -167,6 +181,7 @@ static void timeline_begin(void *state, struct profile_process *process)
     recorder->start_ns = process->start_ns;
     recorder->at_end_ns = 0;
     recorder->is_in_window = false;
+    recorder->is_backdated = false;
 }
 
 static void timeline_end(void *state, struct profile_process *process)

@@ -95,6 +95,12 @@ def test_the_timeline_adds_up_and_shows_a_leak(server):
     assert all(title in text for title in ["CPU", "Heap", "Resident memory", "Page faults"])
 
 
+@pytest.mark.parametrize("window", [[], ["--from", "50ms", "--to", "150ms"]])
+def test_a_process_is_resident_before_its_first_sample(record, window):
+    rows = record("sleep", "0.3").json("timeline", *window)["rows"]
+    assert len(rows) > 5 and min(row["resident"] for row in rows) > MIB / 4
+
+
 @pytest.mark.analyzer
 def test_a_window_shows_what_grew_in_it(server):
     rows = server.json("timeline", "--points", 2000)["rows"]
