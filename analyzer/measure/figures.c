@@ -9,6 +9,8 @@
 static const double memory_bound_ipc = 0.5;
 /* Stands for the wait after a preemption, where the run does not tell. */
 static const double long_turn_ns = 20e6;
+/* The kernel splits CPU time by where its ticks fell, and this is five of them at 250 Hz. */
+static const double shortest_split_ns = 20e6;
 
 struct allocated {
     double count;
@@ -160,6 +162,11 @@ struct verdict figures_judge(const struct figures *figures)
                                 xasprintf("The program is blocked for %s of its time, and "
                                           "`profinj record --mode wall` shows on what.",
                                           readable_share(blocked / values[FIGURE_ELAPSED]).text)};
+    if (values[FIGURE_CPU] < shortest_split_ns)
+        return (struct verdict){
+            values[FIGURE_KERNEL] > values[FIGURE_USER] ? "kernel" : "computing",
+            xasprintf("The program used only %s of CPU: too little to tell user from kernel time.",
+                      readable_ns(values[FIGURE_CPU]).text)};
     if (values[FIGURE_KERNEL] > values[FIGURE_USER])
         return (struct verdict){
             "kernel", xasprintf("The program is in the kernel for %s of its CPU time, on system "

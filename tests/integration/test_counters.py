@@ -148,6 +148,12 @@ def test_stat_names_the_kind_of_problem(how, kind, busy, stat):
     assert stat("--", busy, how)["kind"] == kind
 
 
+def test_stat_does_not_judge_a_run_of_one_tick(tmp_path):
+    dump = DumpBuilder()
+    dump.status(user_ns=0, kernel_ns=4_000_000)
+    assert "too little to tell" in profinj("stat", dump.write(tmp_path)).stdout
+
+
 def test_stat_ends_as_the_program_does(busy, stat):
     assert stat("--repeat", "5", "--", busy, "nothing", "7", status=7)["runs"] == 1
 
