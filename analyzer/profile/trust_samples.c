@@ -79,6 +79,13 @@ static bool check_filter(struct profile *profile)
 
 static void check_length(struct profile *profile, const struct coverage *coverage)
 {
+    if (coverage->paused > 0 && coverage->cpu == 0) {
+        warnings_add(
+            &profile->warnings, "no-samples",
+            "no samples: recording was paused whenever the program ran; see PROFINJ_DELAY, "
+            "PROFINJ_TOGGLE and profinj_pause");
+        return;
+    }
     struct readable used = readable_ns(coverage->cpu), interval = readable_ns(1e9 / coverage->hz);
     AUTO_FREE char *count =
         coverage->samples == 0
@@ -92,14 +99,16 @@ static void check_length(struct profile *profile, const struct coverage *coverag
                  was_paused ? "record" : "run");
 }
 
-static const char *remedy_for_few(enum metric metric)
+static const char *remedy_for_few(const struct profile *profile)
 {
+    enum metric metric = profile->metric;
+    AUTO_FREE char *refusal = trust_perf_refusal(profile);
     if (metric == METRIC_EVENT)
         return "lower the period in PROFINJ_EVENT";
     if (metric_table[metric].unit == METRIC_UNIT_NS)
         return "raise PROFINJ_HZ";
     if (metric_table[metric].modes & DUMP_MODE_FAULTS)
-        return "set PROFINJ_FAULTS=exact";
+        return refusal ? "allow perf events" : "set PROFINJ_FAULTS=exact";
     return "lower PROFINJ_HEAP, or set it to exact";
 }
 
@@ -124,12 +133,12 @@ static void check_count(struct profile *profile, const struct coverage *coverage
     else if (total.samples == 0 && (total.value > 0 || is_sampled_heap(profile, metric)))
         warnings_add(&profile->warnings, "no-samples",
                      "no samples of %s: too little for the sampling to see; %s", name,
-                     remedy_for_few(metric));
+                     remedy_for_few(profile));
     else if (weight_error(total) > large_share * total.value)
         warnings_add(&profile->warnings, "few-samples",
                      "only %u sample%s of %s, so shares are rough; run the program longer, or %s",
                      (unsigned)total.samples, total.samples == 1 ? "" : "s", name,
-                     remedy_for_few(metric));
+                     remedy_for_few(profile));
 }
 
 static void check_waiting(struct profile *profile, const struct coverage *coverage)

@@ -27,6 +27,9 @@ static void print_notes(const struct resident_peak *peak, FILE *out)
     if (!peak->is_surveyed)
         terminal_print_line(out, STYLE_DIM,
                             "Only the heap and the files were measured; all else is in the rest.");
+    if (peak->process->dump->header.flags & DUMP_WINDOWED)
+        terminal_print_line(out, STYLE_DIM,
+                            "Blocks from while recording was paused are in the allocator's part.");
     if (peak->process->dump->header.flags & DUMP_FORKED)
         terminal_print_line(out, STYLE_DIM,
                             "What it inherited at fork is in the allocator's part and the rest.");

@@ -194,10 +194,17 @@ const struct setting *setting_find(const char *name, size_t length)
     return NULL;
 }
 
+/* "none" is the default of what has no other, but a run or a function may have that name. */
+static bool says_none(const struct setting *setting, const char *value)
+{
+    return !setting->fallback && setting->offset != FIELD(run) && setting->offset != FIELD(calls) &&
+           word_is(whole(value), "none");
+}
+
 bool setting_parse(const struct setting *setting, const char *value, struct settings *settings)
 {
     bool as_typed = setting->parse == parse_text || setting->parse == parse_file_name;
-    if (as_typed ? value[0] == '\0' : whole(value).length == 0)
+    if ((as_typed ? value[0] == '\0' : whole(value).length == 0) || says_none(setting, value))
         value = setting->fallback;
     return !value || setting->parse(setting, value, (char *)settings + setting->offset);
 }

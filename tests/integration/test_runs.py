@@ -56,6 +56,12 @@ def test_bad_setting_gets_one_line_for_the_whole_run(record, name, value, accept
     assert record("true", QUIET="Yes", **{name: value}).stderr == ""
 
 
+def test_none_turns_off_what_is_off_by_default_and_can_name_a_run(record):
+    recording = record("true", RUN="none", EVENT="none", COUNTERS=" None", DELAY="none",
+                       DURATION="NONE", TOGGLE="none")
+    assert recording.stderr == "" and recording.dumps()[0].parent.name == "none"
+
+
 def test_relative_paths_hold_for_children(tmp_path):
     env = {"LD_PRELOAD": os.path.relpath(LIBRARY, tmp_path), "PROFINJ_OUT": "a b/ü"}
     (tmp_path / "deep" / "down").mkdir(parents=True)
@@ -137,6 +143,12 @@ def test_toggle_pauses_and_resumes_even_when_blocked(phases, record):
 def test_delay_and_duration_select_a_window(phases, record):
     assert recorded_phases(record(phases, "keeps_time", DELAY="2000ms",
                                   DURATION="2s")) == {"second"}
+
+
+def test_a_run_that_ends_before_its_delay_says_so(record):
+    recording = record("true", DELAY="10m")
+    assert "PROFINJ_DELAY" in recording.report()["warnings"][0]["text"]
+    assert "while recording was paused" in recording.text("memory")
 
 
 @pytest.mark.parametrize("signal", ["usr2", "RTMIN+3", "16"])
