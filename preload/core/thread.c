@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "preload/core/usage.h"
 #include "preload/signals/set.h"
 #include "preload/sources/source.h"
 
@@ -122,9 +123,12 @@ void thread_run(struct thread *thread, void (*function)(void *), void *argument)
 void thread_run_blocked(struct thread *thread, void (*function)(void *), void *argument)
 {
     int saved_errno = errno;
+    bool counts_faults = thread->counts_own_faults && usage_begin_own();
     thread->is_on_work_stack = true;
     machine_call_on_stack(argument, function, thread->work_stack_top);
     thread->is_on_work_stack = false;
+    if (counts_faults)
+        usage_end_own();
     errno = saved_errno;
 }
 

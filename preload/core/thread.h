@@ -53,7 +53,8 @@ struct thread {
     bool is_entered;
     bool is_borrowed; /* stands in for a thread that has no state, or is entered already */
     bool is_on_work_stack;
-    uintptr_t entered_sp; /* about where the hook that entered it has its frame */
+    bool counts_own_faults; /* on the work stack, as no event tells them from the program's */
+    uintptr_t entered_sp;   /* about where the hook that entered it has its frame */
     struct writer writer;
     struct unwinder *unwinder;
     struct stack_memo memo;

@@ -8,7 +8,12 @@
 #include "preload/core/text.h"
 
 struct usage_start usage_start;
-THREAD_LOCAL struct fault_counts usage_own_faults;
+
+static THREAD_LOCAL struct {
+    bool is_counting;
+    struct fault_counts mark;
+    struct fault_counts sum;
+} own;
 
 static uint64_t ns_of(struct timeval time)
 {
@@ -49,6 +54,38 @@ struct fault_counts usage_faults(void)
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
     return (struct fault_counts){usage.ru_minflt, usage.ru_majflt};
+}
+
+static void count_own_until(struct fault_counts now)
+{
+    if (own.is_counting) {
+        own.sum.minor += EXCESS(now.minor, own.mark.minor);
+        own.sum.major += EXCESS(now.major, own.mark.major);
+    }
+    own.mark = now;
+}
+
+bool usage_begin_own(void)
+{
+    if (own.is_counting)
+        return false;
+    own.mark = usage_faults();
+    own.is_counting = true;
+    return true;
+}
+
+void usage_end_own(void)
+{
+    count_own_until(usage_faults());
+    own.is_counting = false;
+}
+
+struct fault_counts usage_take_own(struct fault_counts now)
+{
+    count_own_until(now);
+    struct fault_counts sum = own.sum;
+    own.sum = (struct fault_counts){0};
+    return sum;
 }
 
 struct fault_counts usage_faults_of(uint32_t tid)

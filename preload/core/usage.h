@@ -2,6 +2,7 @@
 #ifndef PROFINJ_CORE_USAGE_H
 #define PROFINJ_CORE_USAGE_H
 
+#include <stdbool.h>
 #include <sys/resource.h>
 
 #include "preload/core/compiler.h"
@@ -33,8 +34,12 @@ struct fault_counts usage_faults(void);
 /* Of another thread, or zeros. Signals are blocked. */
 struct fault_counts usage_faults_of(uint32_t tid);
 
-/* Those that the calling thread took inside the library's system calls. The reader resets them. */
-extern HIDDEN THREAD_LOCAL struct fault_counts usage_own_faults;
+/* The calling thread's faults between these two are the library's. The first fails when nested. */
+bool usage_begin_own(void);
+void usage_end_own(void);
+
+/* The library's faults since the last call. `now` is a fresh result of usage_faults(). */
+struct fault_counts usage_take_own(struct fault_counts now);
 
 struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier);
 

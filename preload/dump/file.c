@@ -216,11 +216,10 @@ static long map_after(const struct chunk_mapping *earlier, uint64_t offset, uint
 
 static int populate(void *chunk, uint32_t size)
 {
-    struct fault_counts before = usage_faults();
+    bool is_outermost = usage_begin_own();
     int error = memory_make_writable(chunk, size);
-    struct fault_counts after = usage_faults();
-    usage_own_faults.minor += after.minor - before.minor;
-    usage_own_faults.major += after.major - before.major;
+    if (is_outermost)
+        usage_end_own();
     return error;
 }
 

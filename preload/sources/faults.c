@@ -84,7 +84,7 @@ static void write_faults(struct thread *self, enum fault_kind kind, uint32_t sta
                      flags | (kind == FAULT_MAJOR ? DUMP_SAMPLE_MAJOR : 0), address);
 }
 
-/* Also sets aside the faults that the kernel took to provide the dump's pages. */
+/* Also sets aside the library's own faults that no event has seen. */
 static void read_totals(struct thread *thread, uint64_t totals[FAULT_KINDS])
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
@@ -94,8 +94,8 @@ static void read_totals(struct thread *thread, uint64_t totals[FAULT_KINDS])
     totals[FAULT_MAJOR] = all.major;
     if (!is_self)
         return;
-    const uint64_t own[FAULT_KINDS] = {usage_own_faults.minor, usage_own_faults.major};
-    usage_own_faults = (struct fault_counts){0};
+    struct fault_counts taken = usage_take_own(all);
+    const uint64_t own[FAULT_KINDS] = {taken.minor, taken.major};
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         state->streams[kind].settled += own[kind];
         state->streams[kind].own += own[kind];
@@ -133,20 +133,18 @@ static void open_minor_stream(void *argument)
     struct thread *thread = argument;
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     struct fault_stream *stream = &state->streams[FAULT_MINOR];
-    uint64_t before[FAULT_KINDS];
-    uint64_t after[FAULT_KINDS];
-    read_totals(thread, before);
+    uint64_t totals[FAULT_KINDS];
     open_stream(thread, FAULT_MINOR);
     if (!perf_event_is_open(&stream->event))
         return;
-    read_totals(thread, after);
+    read_totals(thread, totals);
+    uint64_t earlier = EXCESS(totals[FAULT_MINOR], stream->settled);
+    stream->settled += earlier;
+    thread->counts_own_faults = false;
     if (window_is_open(thread))
-        write_faults(thread, FAULT_MINOR, state->owed_stack,
-                     stream->owed + EXCESS(before[FAULT_MINOR], stream->settled),
+        write_faults(thread, FAULT_MINOR, state->owed_stack, stream->owed + earlier,
                      DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER, 0);
     stream->owed = 0;
-    stream->own += after[FAULT_MINOR] - before[FAULT_MINOR];
-    stream->settled = after[FAULT_MINOR];
 }
 
 void faults_expect(struct thread *thread, size_t bytes)
@@ -187,6 +185,7 @@ static void begin_thread(struct thread *thread)
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     state->ticks_since_kernel = PATIENCE_TICKS;
+    thread->counts_own_faults = true;
     if (thread->origin.kind != THREAD_CREATED)
         settle_earlier_faults(thread, state);
     if (process.settings.fault_period) {

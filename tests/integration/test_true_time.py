@@ -85,3 +85,9 @@ def test_faults_on_the_dump_are_the_profilers(build, record):
     rows = record(build("phases.c"), "floods").functions("faults")
     assert rows["[profiler]"]["self"] > 200
     assert rows.get("floods", {"self": 0})["self"] < 100
+
+
+def test_faults_of_the_first_samples_are_the_profilers(shares, record):
+    """The library's first walks take about 70. Reading the clock may cost the program a few."""
+    rows = record(shares, "unequal_threads").functions("faults")
+    assert rows.get("in_user_code", {"total": 0})["total"] < 20 < rows["[profiler]"]["self"]
