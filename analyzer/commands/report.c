@@ -29,6 +29,7 @@ static void print_table(const struct profile *profile, const struct rows_options
 static int run_report(struct arguments *arguments)
 {
     struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
+    options.keeps_counted = arguments->top == (uint64_t)NOT_GIVEN;
     struct query query = arguments_query(arguments);
     query.detail = arguments_detail(arguments);
     if (!wants_table(arguments))

@@ -255,7 +255,11 @@ static void sort_and_trim(const struct rows_options *options, struct rows *rows)
             order[kept++] = row;
     }
     qsort_r(order, kept, sizeof(*order), row_compare, (void *)options);
-    rows->count = options->top && options->top < kept ? options->top : kept;
+    rows->count = 0;
+    for (size_t i = 0; i < kept; i++) {
+        if (!options->top || i < options->top || (options->keeps_counted && order[i]->has_calls))
+            order[rows->count++] = order[i];
+    }
     struct row *items = xcalloc(rows->count, sizeof(*items));
     for (size_t i = 0; i < rows->count; i++)
         items[i] = *order[i];

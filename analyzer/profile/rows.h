@@ -59,6 +59,7 @@ struct rows_options {
     size_t top;
     double min_percent;
     uint64_t min_samples;
+    bool keeps_counted; /* a function whose calls were counted stays, beyond `top` */
 };
 
 struct rows {

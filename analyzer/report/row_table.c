@@ -200,7 +200,9 @@ static void print_text(const struct row_report *report, const struct table *tabl
     }
     if (rows->count < rows->untrimmed_count)
         terminal_print_line(out, STYLE_DIM, "%zu of %zu rows%s", rows->count, rows->untrimmed_count,
-                            rows->count == report->options->top ? "; --top 0 shows all" : "");
+                            report->options->top && rows->count >= report->options->top
+                                ? "; --top 0 shows all"
+                                : "");
 }
 
 void row_report_print(const struct row_report *report, enum format format, FILE *out)
