@@ -1,5 +1,6 @@
 """Which dumps a path means, and what comes of files that are missing, foreign, cut or damaged."""
 
+import gzip
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import struct
 
 import pytest
 from dump_builder import PAGE, PROGRAM, DumpBuilder
-from harness import ANALYZER, profinj
+from harness import ANALYZER, ROOT, profinj
 
 pytestmark = pytest.mark.analyzer
 
@@ -111,3 +112,26 @@ def test_unknown_kinds_and_extra_fields_are_skipped(tmp_path):
     result = report(dump.write(tmp_path))
     assert result["rows"][0]["samples"] == 101
     assert [each["code"] for each in result["warnings"]] == ["missing-binary"]
+
+
+def test_a_dump_of_the_first_release_still_reads_the_same(tmp_path):
+    """Never record this file again: it stands for the dumps that users have kept.
+
+    A thread spun for 60 ms. The main thread then allocated and freed 1000 bytes in each of 100
+    regions "step", kept 12345 bytes and touched half of a 4 MiB mapping in "keep", and polled.
+    """
+    path = tmp_path / "dump"
+    path.write_bytes(gzip.decompress((ROOT / "tests/data/version-1.profinj.gz").read_bytes()))
+
+    def self_by(metric, key):
+        rows = report("--metric", metric, "--by", key, path)["rows"]
+        return {row[key]: row["self"] for row in rows}
+
+    assert self_by("cpu", "thread")["worker"] == 60250406
+    assert self_by("wall", "thread") == {"app": 420961514, "worker": 259768445}
+    assert self_by("alloc", "region") == {"step": 100000, "keep": 12345, "[no region]": 288}
+    expected = {"live": 12345, "mapped": 4 << 20, "untouched": 2 << 20, "faults": 513}
+    assert {metric: self_by(metric, "region")["keep"] for metric in expected} == expected
+    regions = json.loads(profinj("regions", "--format", "json", path).stdout)
+    assert {row["name"]: row["calls"] for row in regions["rows"]} == {"step": 100, "keep": 1}
+    assert "damaged-dump" not in [each["code"] for each in report(path)["warnings"]]
