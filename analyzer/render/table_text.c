@@ -117,9 +117,9 @@ static void print_field(const struct layout *layout, size_t index, const char *t
     };
     const struct column *column = &layout->table->columns[index];
     size_t room = layout->widths[index];
-    AUTO_FREE char *fitted = NULL;
-    if (layout->limit != SIZE_MAX && column->type < COLUMN_LABEL)
-        text = fitted = text_fit(text, room, cuts[column->type]);
+    bool is_cut = layout->limit != SIZE_MAX && column->type < COLUMN_LABEL;
+    AUTO_FREE char *fitted = is_cut ? text_fit(text, room, cuts[column->type]) : NULL;
+    text = fitted ? fitted : text;
     size_t width = text_width(text);
     size_t padding = width < room ? room - width : 0;
     *owed += column_holds_text(column) ? 0 : padding;
