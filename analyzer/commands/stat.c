@@ -14,6 +14,7 @@
 
 static uint64_t repeat = 1;
 static const char *output_path;
+static struct text_list pids;
 
 static bool is_from_here(const struct profile *profile)
 {
@@ -47,7 +48,7 @@ static int print(const struct arguments *arguments, struct profile *profile,
     struct summary summary = {runs, run_count,
                               profile ? profile_observer(profile, &counters_observer) : NULL,
                               is_from_here(profile)};
-    const char *command = profile ? profile->processes[0].command : arguments->program[0];
+    const char *command = profile ? profile_first_process(profile)->command : arguments->program[0];
     struct figures mean = summary_mean(&summary);
     struct verdict verdict = figures_judge(&mean);
     struct warnings *warnings = profile ? &profile->warnings : &(struct warnings){0};
@@ -113,7 +114,7 @@ static int run_once(const struct arguments *arguments, struct launch *launch,
 
 static int stat_program(struct arguments *arguments)
 {
-    if (arguments->operands.count || arguments->inputs.count)
+    if (arguments->operands.count || arguments->inputs.count || pids.count)
         return usage_error(arguments, "give either a run to read or a program to run, not both");
     AUTO_LAUNCH struct launch launch = {0};
     int status = launch_init(&launch, arguments);
@@ -152,6 +153,7 @@ static int run_stat(struct arguments *arguments)
     if (has_setting)
         return usage_error(arguments, "these options need a program to run, after '--'");
     struct query query = arguments_query(arguments);
+    query.filter.pids = (struct filter_words){pids.items, pids.count};
     figures_prepare(&query);
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
@@ -174,6 +176,8 @@ const struct command command_stat = {
              &repeat, .letter = 'r'},
             {"output", "FILE", "Write the figures to FILE, apart from CMD's output", OPTION_TEXT,
              &output_path, .letter = 'o'},
+            {"pid", "P", "Of a run, read only the processes with this id or name", OPTION_LIST,
+             .target = &pids},
             {0},
         },
     .run = run_stat,

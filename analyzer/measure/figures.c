@@ -125,7 +125,8 @@ struct figures figures_of(const struct profile *profile)
     figures.values[FIGURE_PEAK_RESIDENT] = (double)profile->totals.peak_resident;
     double runnable = 0;
     for (size_t i = 0; i < profile->thread_count; i++)
-        runnable += (double)profile->threads[i].facts->runnable_ns;
+        if (profile->processes[profile->threads[i].process].is_selected)
+            runnable += (double)profile->threads[i].facts->runnable_ns;
     figures.values[FIGURE_RUNNABLE] = runnable > 0 ? runnable : NAN;
     set_allocations(&figures, profile);
     set_counters(&figures, profile_observer(profile, &counters_observer));

@@ -148,6 +148,13 @@ def test_stat_names_the_kind_of_problem(how, kind, busy, stat):
     assert stat("--", busy, how)["kind"] == kind
 
 
+def test_stat_of_one_process_of_a_run(busy, record):
+    recording = record("sh", "-c", f"{busy} faults; {busy} user; true")
+    shell, programs = (figures(recording.json("stat", "--pid", name)) for name in ("sh", "busy"))
+    assert shell["faults"]["value"] < 2000 and programs["faults"]["value"] > 40000
+    assert shell["allocations"]["value"] < 1000 <= programs["allocations"]["value"]
+
+
 def test_stat_does_not_judge_a_run_of_one_tick(tmp_path):
     dump = DumpBuilder()
     dump.status(user_ns=0, kernel_ns=4_000_000)
