@@ -248,7 +248,7 @@ static void check_truncated(struct profile *profile)
         warn_truncated(profile, cut / below[0].value, worst);
 }
 
-/* Modules that hold little of any metric are not worth a word. */
+/* Modules that hold little of the metric, and led to little of it, are not worth a word. */
 static void check_detail(struct profile *profile)
 {
     size_t module_count = symbols_module_count(profile->symbols), count = 0;
@@ -258,12 +258,20 @@ static void check_detail(struct profile *profile)
     for (size_t i = 0; i < series->count; i++) {
         const struct profile_entry *entry = &series->entries[i];
         const struct profile_node *leaf = &profile->nodes[profile_code_leaf(profile, entry->stack)];
-        double *share = &shares[leaf->location->module->id];
-        if (leaf->kind != NODE_CODE || *share >= noticeable_share)
+        if (leaf->kind != NODE_CODE)
             continue;
-        *share += entry->weight.value / series->total.value;
-        if (*share >= noticeable_share)
-            modules[count++] = leaf->location->module;
+        const struct module *own = leaf->location->module;
+        const struct module *caller =
+            profile->nodes[profile_user_leaf(profile, entry->stack)].location->module;
+        const struct module *involved[] = {own, caller != own ? caller : NULL};
+        for (size_t k = 0; k < ARRAY_LENGTH(involved) && involved[k]; k++) {
+            double *share = &shares[involved[k]->id];
+            if (*share >= noticeable_share)
+                continue;
+            *share += entry->weight.value / series->total.value;
+            if (*share >= noticeable_share)
+                modules[count++] = involved[k];
+        }
     }
     symbols_warn_undetailed(profile->symbols, modules, count);
 }

@@ -42,7 +42,8 @@ static char *list_modules(struct symbols *symbols, const struct module *const *m
 void symbols_warn_undetailed(struct symbols *symbols, const struct module *const *modules,
                              size_t count)
 {
-    static const char install[] = "install the -dbgsym or -debuginfo package, or pass --debuginfod";
+    static const char install[] =
+        "install the -dbgsym, -dbg or -debuginfo package, or pass --debuginfod";
     static const char stripped[] = "stripped, so functions show as module+0xOFFSET";
     static const char lineless[] = "so no lines or inlined functions";
     static const struct {

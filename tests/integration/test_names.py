@@ -45,6 +45,12 @@ def test_names_without_lines_say_how_to_get_them(record, tmp_path):
     assert re.search(r"app.*-g", warnings_of(report)["no-debug-info"])
 
 
+def test_a_program_without_lines_is_named_when_its_time_is_in_a_library(build, record):
+    report = record(build("measuring/busy.c", "-g0"), "kernel").report()
+    assert report["rows"][0]["module"] == "libc.so.6"
+    assert any(re.search(r"busy.*-g", each["text"]) for each in report["warnings"])
+
+
 def test_lines_of_another_unit_do_not_hide_that_ours_lack_them(build, record, tmp_path):
     report = record(compile_chain(tmp_path, "-g0", build("pieces_twin.c", "-c"))).report()
     assert re.search(r"app.*-g", warnings_of(report)["no-debug-info"])
