@@ -37,7 +37,7 @@ static const char *sanitizer_of(const char *library)
     if (is_asan_runtime(library))
         return "AddressSanitizer, which refuses to start after a preloaded library";
     if (strstr(library, "libtsan.so"))
-        return "ThreadSanitizer, which holds the sampling signal back";
+        return "ThreadSanitizer, which would report races inside the profiler";
     return NULL;
 }
 
