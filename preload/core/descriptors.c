@@ -46,6 +46,7 @@ static _Atomic int lowest_used;
 /* Each side raises its own count and then reads the other's, so one of the two always yields. */
 static _Atomic int opens_under_way;
 static _Atomic int closes_under_way;
+static THREAD_LOCAL int own_closes;
 
 /* Never for good: the other side may be this thread, interrupted, or be gone after a fork. */
 static bool wait_until_zero(const _Atomic int *count, int pauses)
@@ -58,7 +59,7 @@ static bool wait_until_zero(const _Atomic int *count, int pauses)
 
 bool descriptors_begin_open(void)
 {
-    /* A close may linger, or its thread may be cancelled. Then it is no use to wait each time. */
+    /* A close may linger, or a handler jump out of it. Then it is no use to wait each time. */
     static _Atomic int failures;
     opens_under_way++;
     if (wait_until_zero(&closes_under_way, failures < PATIENT_FAILURES ? SHORT_WAIT : 0)) {
@@ -82,11 +83,19 @@ void descriptors_begin_close(void)
         closes_under_way--;
         may_wait = wait_until_zero(&opens_under_way, LONG_WAIT);
     }
+    own_closes++;
 }
 
 void descriptors_end_close(void)
 {
+    own_closes--;
     closes_under_way--;
+}
+
+void descriptors_end_thread(void)
+{
+    while (own_closes > 0)
+        descriptors_end_close();
 }
 
 static uint64_t descriptor_limit(void)
@@ -233,7 +242,8 @@ bool descriptors_have_used(int fd)
 
 void descriptors_after_fork(void)
 {
-    opens_under_way = closes_under_way = 0;
+    opens_under_way = 0;
+    closes_under_way = own_closes;
     for (unsigned i = 0; i < slots_used; i++) {
         descriptors[i].users = 0;
         descriptors[i].fd = MAX(descriptors[i].fd, 0);

@@ -46,6 +46,9 @@ void descriptors_after_fork(void);
 /* For the hooks. The program's close or dup2 runs between the first two. */
 void descriptors_begin_close(void);
 void descriptors_end_close(void);
+/* For a thread that may have been cancelled inside its close. */
+void descriptors_end_thread(void);
+
 /* The lowest parked number in a range, or -1. */
 int descriptors_find(unsigned first, unsigned last);
 /* Frees a number, if it is parked. */

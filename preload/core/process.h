@@ -23,6 +23,7 @@ struct process {
     struct settings settings;
     uint32_t pid;
     bool is_forked;
+    bool has_stale_locks;  /* libc's may be held for good, as after _Fork() */
     bool is_first;         /* of its run */
     uint64_t run_start_ns; /* on CLOCK_MONOTONIC */
     const char *program;   /* its path */

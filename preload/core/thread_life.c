@@ -187,6 +187,7 @@ void thread_flush_all(struct thread *self)
 static void end_blocked(void *argument)
 {
     struct thread *thread = argument;
+    descriptors_end_thread();
     timer_end(thread);
     thread->is_live = false;
     if (process_is_recording())

@@ -26,7 +26,7 @@ enum {
 
 struct run_size {
     _Atomic uint64_t bytes;
-    _Atomic bool was_announced;
+    _Atomic uint8_t announced; /* enum run_news */
 };
 
 static char path[PATH_MAX];
@@ -149,7 +149,7 @@ bool directory_is_full(int directory)
     /* The first process has at least a header and a chunk, which it has not counted. */
     if (!run_size || run_size->bytes + 2 * DUMP_PAGE < process.settings.max_run_size)
         return false;
-    if (!atomic_exchange(&run_size->was_announced, true))
+    if (directory_is_news(NEWS_RUN_FULL))
         message_say("%s has reached PROFINJ_MAX_RUN_SIZE; new processes are not profiled", path);
     return true;
 }
@@ -175,4 +175,14 @@ void directory_count_bytes(uint64_t bytes)
         map_run_size_late();
     if (run_size)
         run_size->bytes += atomic_exchange(&uncounted_bytes, 0);
+}
+
+bool directory_is_news(enum run_news news)
+{
+    static _Atomic uint8_t announced_here;
+    if (atomic_fetch_or(&announced_here, news) & news)
+        return false;
+    if (!run_size)
+        map_run_size_late();
+    return !run_size || !(atomic_fetch_or(&run_size->announced, news) & news);
 }

@@ -1,7 +1,10 @@
-/* The calls that close descriptors. To the program, those of the library are not open. */
+/* The calls that close, copy or probe descriptors. To the program, those of the library are not
+ * open. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 #include "preload/core/compiler.h"
@@ -27,6 +30,23 @@ EXPORT int close(int fd)
     int result = is_parked(fd) ? bad_descriptor() : NEXT(close)(fd);
     descriptors_end_close();
     return result;
+}
+
+/* A shell asks this before it takes a number, and puts back whatever it has found there. */
+EXPORT int fcntl(int fd, int command, ...)
+{
+    va_list arguments;
+    va_start(arguments, command);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    return is_parked(fd) ? bad_descriptor() : NEXT(fcntl)(fd, command, argument);
+}
+
+EXPORT int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
+
+EXPORT int dup(int fd)
+{
+    return is_parked(fd) ? bad_descriptor() : NEXT(dup)(fd);
 }
 
 EXPORT int dup2(int old, int new)

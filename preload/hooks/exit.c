@@ -34,7 +34,9 @@ EXPORT pid_t fork(void)
 EXPORT pid_t _Fork(void)
 {
     pid_t child = NEXT(_Fork)();
-    if (child == 0)
+    if (child == 0) {
+        process.has_stale_locks = true;
         process_start_forked();
+    }
     return child;
 }

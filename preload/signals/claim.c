@@ -3,6 +3,7 @@
 #include "preload/core/next.h"
 #include "preload/core/thread.h"
 #include "preload/signals/handler.h"
+#include "preload/signals/mask.h"
 #include "preload/signals/timer.h"
 
 enum {
@@ -111,6 +112,14 @@ void claim_signals(void)
     claim.prefers_spare = claim_is_handled(claim.primary);
 }
 
+/* As the kernel does when a signal is set to be ignored: the thread's, and the process's. */
+static void discard_pending(int number)
+{
+    while (signal_take_pending(signal_bit(number), NULL) > 0) {
+    }
+    mask_unpark(number);
+}
+
 static int change_claimed(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction seen = {.sa_handler = actions[number].handler,
@@ -125,6 +134,8 @@ static int change_claimed(int number, const struct sigaction *action, struct sig
         store(number, action);
         actions[number].flags |= FLAG_RESTORER;
         install(number);
+        if (action->sa_handler == SIG_IGN)
+            discard_pending(number);
     }
     if (old)
         *old = seen;

@@ -93,8 +93,7 @@ static long launch(void)
     _Atomic unsigned *thread_count = next_find("__nptl_nthreads");
     if (!thread_count)
         return -ENOSYS;
-    /* After _Fork(), the locks that pthread_create() takes may belong to vanished threads. */
-    if (process.is_forked && *thread_count != 1)
+    if (process.has_stale_locks)
         return -EDEADLK;
     if (!sampler.self)
         return -ENOMEM;

@@ -24,7 +24,8 @@ RACY = {
 IMAGES = {
     "forks_while_threads_allocate": 21, "forks_and_works_in_child": 2, "spawns": 7,
     "becomes_daemon": 2, "execs_in_each_way": 10, "execs_unprofiled": 13, "changes_directory": 2,
-    "duplicates_over_all": None, "duplicates_past_libc": None,
+    "duplicates_over_all": None, "duplicates_past_libc": None, "has_few_descriptors": None,
+    "forks_in_handler": None,
 }
 
 STATUSES = {
@@ -105,6 +106,15 @@ def test_behaves_the_same(programs, record, program, name, rate):
 def test_allocator_keeps_its_contract(build, record, program, name, allocator, rate):
     command = [build(f"harm/{program}", "-fno-builtin"), name]
     compare(record, command, rate, preload=[need_library(allocator)] if allocator else [])
+
+
+def test_wall_mode_takes_no_lock_after_a_fork_in_a_handler(programs, record):
+    assert_sampled(record(programs("processes.c"), "forks_in_handler", MODE="cpu,wall,heap"))
+
+
+def test_cancelled_close_does_not_keep_the_dump_from_being_cut(programs, record):
+    (dump,) = record(programs("descriptors.c"), "cancels_closing_threads").dumps()
+    assert dump.stat().st_size < 1 << 20
 
 
 def test_thread_sanitizer_does_not_defer_samples(build, record):

@@ -92,14 +92,16 @@ def test_descriptor_limit(phases, record, limit):
 @pytest.mark.parametrize("perf, calls", [("on", True), ("off", False)])
 def test_perf_is_called_only_where_allowed(phases, tmp_path, perf, calls):
     trace = tmp_path / "trace"
-    run([
-        need("strace"), "-o", trace, "-e", "trace=perf_event_open", "-e", "signal=none", "-e",
-        "inject=perf_event_open:error=EACCES", "-E", f"LD_PRELOAD={LIBRARY}", phases, "floods"
+    result = run([
+        need("strace"), "-fo", trace, "-e", "trace=perf_event_open", "-e", "signal=none", "-e",
+        "inject=perf_event_open:error=EACCES", "-E", f"LD_PRELOAD={LIBRARY}", "sh", "-c",
+        '"$0" floods; true', phases
     ], env={
         "PROFINJ_PERF": perf,
         "PROFINJ_HZ": 2000
     }, cwd=tmp_path)
     assert ("perf_event_open" in trace.read_text()) == calls
+    assert result.stderr.count("no perf events (Permission denied)") == int(calls)
     recording = Recording(tmp_path / "profinj.data", "", "", 0)
     assert "third" in recording.functions("cpu") and recording.report("faults")["total"] > 0
     assert recording.json("info")["sampling"]["perf_refusal"]

@@ -149,7 +149,34 @@ static void cancels_allocating_thread(void)
     SHOW(is_done);
 }
 
-SCENARIOS(SCENARIO(opens_lowest), SCENARIO(closes_all), SCENARIO(duplicates_over_all),
-          SCENARIO(duplicates_past_libc), SCENARIO(has_few_descriptors),
-          SCENARIO(duplicates_while_threads_start), SCENARIO(counts_threads),
-          SCENARIO(cancels_allocating_thread))
+static void probes_all(void)
+{
+    work();
+    for (int fd = 3; fd < 1024; fd++) {
+        if (fcntl(fd, F_GETFD) >= 0 || dup(fd) >= 0)
+            SHOW(fd);
+    }
+}
+
+static void *close_until_cancelled(void *unused)
+{
+    while (close(-1) != 0) {
+    }
+    return unused;
+}
+
+static void cancels_closing_threads(void)
+{
+    for (int i = 0; i < 40; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, close_until_cancelled, NULL) == 0);
+        usleep(1000);
+        CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0);
+    }
+    work();
+}
+
+SCENARIOS(SCENARIO(probes_all), SCENARIO(cancels_closing_threads), SCENARIO(opens_lowest),
+          SCENARIO(closes_all), SCENARIO(duplicates_over_all), SCENARIO(duplicates_past_libc),
+          SCENARIO(has_few_descriptors), SCENARIO(duplicates_while_threads_start),
+          SCENARIO(counts_threads), SCENARIO(cancels_allocating_thread))

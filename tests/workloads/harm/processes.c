@@ -204,6 +204,30 @@ static void changes_directory(void)
     SHOW(system("exit 0"));
 }
 
+static volatile sig_atomic_t handler_forks;
+
+static void fork_in_handler(int number)
+{
+    pid_t child = _Fork();
+    if (child == 0)
+        _exit(0);
+    handler_forks += wait_for(child) == 0 && number == SIGALRM;
+}
+
+static void forks_in_handler(void)
+{
+    signal(SIGALRM, fork_in_handler);
+    for (int i = 0; i < 30; i++) {
+        ualarm(300, 0);
+        while (handler_forks == i) {
+            void *block = malloc(5000);
+            KEEP(block);
+            free(block);
+        }
+    }
+    work();
+}
+
 static void drops_privileges(void)
 {
     const uid_t nobody = 65534;
@@ -215,4 +239,4 @@ static void drops_privileges(void)
 SCENARIOS(SCENARIO(forks_while_threads_allocate), SCENARIO(forks_and_works_in_child),
           SCENARIO(clones_raw), SCENARIO(reports), SCENARIO(spawns), SCENARIO(becomes_daemon),
           SCENARIO(execs_in_each_way), SCENARIO(execs_unprofiled), SCENARIO(fails_to_exec),
-          SCENARIO(changes_directory), SCENARIO(drops_privileges))
+          SCENARIO(forks_in_handler), SCENARIO(changes_directory), SCENARIO(drops_privileges))

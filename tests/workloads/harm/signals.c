@@ -98,6 +98,17 @@ static void ignores_every_signal(void)
     CHECK(raise(SIGPROF) == 0 && raise(SIGSTKFLT) == 0);
 }
 
+static void discards_by_ignoring(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    CHECK(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
+    CHECK(raise(SIGPROF) == 0 && kill(getpid(), SIGPROF) == 0 && raise(SIGSTKFLT) == 0);
+    set_every_signal(SIG_IGN);
+    set_every_signal(SIG_DFL);
+    CHECK(sigprocmask(SIG_UNBLOCK, &all, NULL) == 0);
+}
+
 static void handles_once(void)
 {
     handle(SIGPROF, count_signal, (int)SA_RESETHAND);
@@ -271,8 +282,9 @@ static void keeps_float_flags(void)
 }
 
 SCENARIOS(SCENARIO(handles_every_signal), SCENARIO(resets_every_signal),
-          SCENARIO(ignores_every_signal), SCENARIO(handles_once), SCENARIO(uses_interval_timer),
-          SCENARIO(blocks_every_signal), SCENARIO(blocks_each_signal_alone),
-          SCENARIO(waits_with_sigwait), SCENARIO(waits_with_signalfd),
-          SCENARIO(waits_with_sigsuspend), SCENARIO(works_in_handler),
-          SCENARIO(is_never_interrupted), SCENARIO(keeps_errno), SCENARIO(keeps_float_flags))
+          SCENARIO(ignores_every_signal), SCENARIO(discards_by_ignoring), SCENARIO(handles_once),
+          SCENARIO(uses_interval_timer), SCENARIO(blocks_every_signal),
+          SCENARIO(blocks_each_signal_alone), SCENARIO(waits_with_sigwait),
+          SCENARIO(waits_with_signalfd), SCENARIO(waits_with_sigsuspend),
+          SCENARIO(works_in_handler), SCENARIO(is_never_interrupted), SCENARIO(keeps_errno),
+          SCENARIO(keeps_float_flags))
