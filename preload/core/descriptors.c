@@ -8,6 +8,7 @@
 
 #include "preload/core/clock.h"
 #include "preload/core/process.h"
+#include "preload/core/usage.h"
 #include "preload/signals/set.h"
 
 enum {
@@ -98,22 +99,16 @@ void descriptors_end_thread(void)
         descriptors_end_close();
 }
 
-static uint64_t descriptor_limit(void)
-{
-    struct rlimit limit = {0};
-    SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    return limit.rlim_cur;
-}
-
 bool descriptors_have_room(void)
 {
-    uint64_t limit = descriptor_limit();
+    uint64_t limit = usage_limit(RLIMIT_NOFILE);
     return limit >= LEAST_LIMIT && taken_count < MIN(limit / BUDGET_DIVISOR, MAX_DESCRIPTORS);
 }
 
 static int duplicate_high(int fd)
 {
-    uint64_t top = MIN(descriptor_limit(), USUAL_LIMIT);
+    uint64_t limit = usage_limit(RLIMIT_NOFILE);
+    uint64_t top = MIN(limit, USUAL_LIMIT);
     if (top < LEAST_LIMIT)
         return -1;
     int high = (int)SYSCALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top - top / BUDGET_DIVISOR);

@@ -5,9 +5,15 @@
  */
 #include "preload/core/next.h"
 
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#include "preload/core/machine_x86_64.h"
+#include "preload/core/memory.h"
 
 #include "preload/core/compiler.h"
 
@@ -21,6 +27,8 @@ struct symbol_tables {
     const ElfW(Half) * versions;
     const uint32_t *gnu_hash;
     const uint32_t *classic_hash;
+    const ElfW(Rela) * relocations;
+    size_t relocation_count;
 };
 
 static struct symbol_tables tables_of(const struct link_map *map)
@@ -40,6 +48,10 @@ static struct symbol_tables tables_of(const struct link_map *map)
             tables.gnu_hash = table;
         else if (entry->d_tag == DT_HASH)
             tables.classic_hash = table;
+        else if (entry->d_tag == DT_RELA)
+            tables.relocations = table;
+        else if (entry->d_tag == DT_RELASZ)
+            tables.relocation_count = entry->d_un.d_val / sizeof(*tables.relocations);
     }
     return tables;
 }
@@ -140,4 +152,32 @@ ElfW(Sym) * next_own_symbol(const char *name)
     struct symbol_tables tables = tables_of(own);
     uint32_t index = search(&tables, name);
     return index ? (ElfW(Sym) *)&tables.symbols[index] : NULL;
+}
+
+static void rebind(void **slot, void *function)
+{
+    uintptr_t page = page_round_down((uintptr_t)slot);
+    if (!function || SYSCALL(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE) < 0)
+        return;
+    *slot = function;
+    SYSCALL(SYS_mprotect, page, PAGE_BYTES, PROT_READ);
+}
+
+void next_bind_string_functions(void)
+{
+    const struct link_map *own = own_map();
+    struct dl_find_object libc;
+    if (!own || _dl_find_object((void *)gnu_get_libc_version(), &libc) != 0)
+        return;
+    struct symbol_tables tables = tables_of(own);
+    for (size_t i = 0; tables.symbols && tables.names && i < tables.relocation_count; i++) {
+        const ElfW(Rela) *relocation = &tables.relocations[i];
+        const char *name = tables.names + tables.symbols[ELF64_R_SYM(relocation->r_info)].st_name;
+        if (ELF64_R_TYPE(relocation->r_info) != MACHINE_RELOCATION_OF_SLOT ||
+            (strncmp(name, "mem", 3) != 0 && strncmp(name, "str", 3) != 0))
+            continue;
+        void **slot = (void **)(own->l_addr + relocation->r_offset);
+        if (*slot < libc.dlfo_map_start || *slot >= libc.dlfo_map_end)
+            rebind(slot, next_find_in(libc.dlfo_link_map, name));
+    }
 }

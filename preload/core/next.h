@@ -21,6 +21,12 @@ void *next_find_first(const char *name);
 /* The entry by which this library exports a name, or NULL. */
 ElfW(Sym) * next_own_symbol(const char *name);
 
+/*
+ * Makes the library's calls of memcpy, strlen and their like reach libc's. Those of a sanitizer or
+ * of the program are not safe in a handler, and would see the library's memory. Only at the start.
+ */
+void next_bind_string_functions(void);
+
 static inline void *next_find_cached(void *_Atomic *cache, const char *name)
 {
     /* Relaxed: every thread finds the same address. */

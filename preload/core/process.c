@@ -9,6 +9,7 @@
 #include "preload/core/environment.h"
 #include "preload/core/farewell.h"
 #include "preload/core/message.h"
+#include "preload/core/next.h"
 #include "preload/core/thread_life.h"
 #include "preload/core/usage.h"
 #include "preload/core/window.h"
@@ -60,13 +61,20 @@ static void finish_at_exit(int status, void *unused)
     process_finish(DUMP_END_EXIT, status);
 }
 
+/* Under a lower limit, the library's few megabytes are likely to be ones that the program needs. */
+static bool has_address_space(void)
+{
+    const uint64_t least = 16 << 20;
+    return usage_limit(RLIMIT_AS) >= least;
+}
+
 static struct thread *prepare_first_thread(void)
 {
-    struct unforked *page = memory_map_unforked(PAGE_BYTES);
+    struct unforked *page = has_address_space() ? memory_map_unforked(PAGE_BYTES) : NULL;
     sources_choose();
     struct thread *thread = page && stacks_start() && thread_life_start() ? thread_acquire() : NULL;
     if (!thread) {
-        message_say("there is no memory for the profiler; %s runs without it",
+        message_say("there is no memory for the profiler (see ulimit -v); %s runs without it",
                     program_invocation_short_name);
         return NULL;
     }
@@ -78,6 +86,7 @@ static struct thread *prepare_first_thread(void)
 
 static bool start_first_image(void)
 {
+    next_bind_string_functions();
     begin_image();
     message_start();
     if (!environment_read())

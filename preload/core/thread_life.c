@@ -29,10 +29,9 @@ static THREAD_LOCAL bool was_met;
 
 static struct address_range main_stack(void)
 {
-    struct rlimit limit = {0};
-    SYSCALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+    uint64_t limit = usage_limit(RLIMIT_STACK);
     uintptr_t end = page_round_up((uintptr_t)__libc_stack_end);
-    return (struct address_range){end - MIN(limit.rlim_cur, 1 << 30), end};
+    return (struct address_range){end - MIN(limit, 1 << 30), end};
 }
 
 /* pthread_getattr_np would allocate. glibc keeps a thread's descriptor at the top of its stack. */

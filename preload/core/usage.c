@@ -116,3 +116,10 @@ struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *e
         EXCESS(usage.involuntary_switches, earlier->involuntary_switches),
     };
 }
+
+uint64_t usage_limit(int resource)
+{
+    struct rlimit limit = {0};
+    SYSCALL(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}

@@ -43,4 +43,7 @@ struct fault_counts usage_take_own(struct fault_counts now);
 
 struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier);
 
+/* The soft limit of a resource, such as RLIMIT_NOFILE. */
+uint64_t usage_limit(int resource);
+
 #endif

@@ -13,6 +13,7 @@
 #include "preload/core/message.h"
 #include "preload/core/process.h"
 #include "preload/core/text.h"
+#include "preload/core/usage.h"
 #include "preload/signals/set.h"
 
 /* The run's processes share a count of its bytes in this file, to spare each a directory scan. */
@@ -120,9 +121,7 @@ static bool is_own_plain_file(long fd)
 
 static void map_run_size(int directory)
 {
-    struct rlimit limit = {0};
-    SYSCALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
-    if (limit.rlim_cur < sizeof(struct run_size))
+    if (usage_limit(RLIMIT_FSIZE) < sizeof(struct run_size))
         return;
     long fd = SYSCALL(SYS_openat, directory, SIZE_FILE,
                       O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);

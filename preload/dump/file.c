@@ -36,9 +36,7 @@ static struct {
 
 static uint64_t file_size_limit(void)
 {
-    struct rlimit limit = {0};
-    SYSCALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
-    return page_round_down(limit.rlim_cur);
+    return page_round_down(usage_limit(RLIMIT_FSIZE));
 }
 
 /* A dump of this pid that ended in an exec is the previous image's, unless the pid was reused. */

@@ -125,7 +125,7 @@ def test_thread_sanitizer_does_not_defer_samples(build, record):
     assert "work" in recording.functions("cpu")
 
 
-def test_libc_reaches_an_allocator_that_is_linked_in(build, record):
+def test_own_versions_of_libc_functions_get_the_same_calls(build, record):
     program = build("harm/own_allocator.c", "-fno-builtin")
     recording = record(program)
     assert recording.stdout == run([program]).stdout

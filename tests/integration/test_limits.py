@@ -65,7 +65,7 @@ def test_unwritable_directory_is_reported_once_for_the_run(record, out):
     assert out in line and "runs without profiling" in line
 
 
-@pytest.mark.parametrize("megabytes", [6, 7, 8, 10, 16])
+@pytest.mark.parametrize("megabytes", [6, 8, 15, 16, 20])
 def test_address_space_limit(phases, record, megabytes):
     recording = record(phases, "floods", options=limited(resource.RLIMIT_AS, megabytes << 20))
     assert recording.stdout == "done\n"

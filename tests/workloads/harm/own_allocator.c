@@ -1,4 +1,4 @@
-/* A program with malloc linked in, and only the four functions that glibc requires of one. */
+/* A program with its own strstr, and a malloc with only the four functions that glibc requires. */
 #include "scenario.h"
 
 enum {
@@ -31,11 +31,21 @@ void free(void *block)
     (void)block;
 }
 
+static volatile int searches;
+
+char *strstr(const char *text, const char *part)
+{
+    searches++;
+    return memmem(text, strlen(text), part, strlen(part));
+}
+
 int main(void)
 {
     char *block = reallocarray(malloc(10), 10, 10);
     SHOW(block >= pool && block < pool + used);
     free(block);
+    searches = 0;
     work();
+    SHOW(searches);
     return 0;
 }
