@@ -17,6 +17,8 @@ enum order {
     BY_APPEARANCE,
     BY_VERSIONS,
     BY_SIZE,
+    BY_SELF,
+    BY_TOTAL,
 };
 
 static const struct {
@@ -33,15 +35,20 @@ static const char *compiler_pattern;
 
 static const char *order_name(size_t index)
 {
-    static const char *const names[] = {"compile", "run", "first", "versions", "size", NULL};
+    static const char *const names[] = {"compile", "run",  "first", "versions",
+                                        "size",    "self", "total", NULL};
     return names[index];
 }
 
 static double sort_key(const struct generated_function *row)
 {
-    const double keys[] = {row->compiling.value, row->running.value,
-                           isnan(row->first_ns) ? -INFINITY : -row->first_ns, (double)row->versions,
-                           (double)row->size};
+    const double keys[] = {row->compiling.value,
+                           row->running.value,
+                           isnan(row->first_ns) ? -INFINITY : -row->first_ns,
+                           (double)row->versions,
+                           (double)row->size,
+                           row->self.value,
+                           row->running.value};
     return keys[order];
 }
 

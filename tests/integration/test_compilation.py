@@ -29,7 +29,8 @@ def test_time_is_split_and_compilation_estimated(build, record):
         assert row["run_ns"] == pytest.approx(run_ns, abs=TOLERANCE_NS)
     assert 150e6 < first["first_ns"] < second["first_ns"] - 150e6
     assert "estimate" in recording.text("jit")
-    assert recording.json("jit", "--sort", "run")["rows"][0]["function"] == "second"
+    for order in ("run", "self", "total"):
+        assert recording.json("jit", "--sort", order)["rows"][0]["function"] == "second"
 
     other = recording.json("jit", "--compiler", "^no_such$")
     assert other["compiler_ns"] == 0 and "no-compiler" in str(other["warnings"])
