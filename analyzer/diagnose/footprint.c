@@ -30,9 +30,21 @@ static double memory_held(const struct profile *profile)
     return fmax(bytes, 1);
 }
 
+/* Such a process ran on unseen, and may have touched everything. */
+static bool has_stopped_recording(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++)
+        if (profile->processes[i].is_selected &&
+            profile->processes[i].dump->header.stop != DUMP_STOP_NONE)
+            return true;
+    return false;
+}
+
 void detect_untouched(const struct profile *profile, const struct line_costs *costs,
                       struct findings *findings)
 {
+    if (has_stopped_recording(profile))
+        return;
     double held = memory_held(profile);
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];

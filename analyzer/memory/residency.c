@@ -59,11 +59,13 @@ static void settle_peak(struct residency *residency, const struct profile_proces
 
 static void warn_if_stale(struct residency *residency, const struct profile_process *process)
 {
-    if (process->dump->header.end == DUMP_END_NONE && residency->absent_at_end >= NOTABLE_BYTES &&
+    const struct dump_header *header = &process->dump->header;
+    bool is_cut = header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE;
+    if (is_cut && residency->absent_at_end >= NOTABLE_BYTES &&
         residency->profile->gathered & METRIC_BIT(METRIC_UNTOUCHED))
         warnings_add(&residency->profile->warnings, "stale-untouched",
-                     "a process had no last look at its pages, so what it touched in its last "
-                     "moments counts as untouched; let it exit");
+                     "a process had no last look at its pages, so what it touched after the "
+                     "look before counts as untouched; record it up to its exit");
     residency->absent_at_end = 0;
 }
 

@@ -116,7 +116,7 @@ static const char *remedy_for_few(const struct profile *profile)
 static bool is_sampled_heap(const struct profile *profile, enum metric metric)
 {
     return metric_table[metric].modes == DUMP_MODE_HEAP && metric != METRIC_MAPPED &&
-           profile->processes[0].dump->header.heap_period != 0;
+           metric != METRIC_UNTOUCHED && profile->processes[0].dump->header.heap_period != 0;
 }
 
 static void check_count(struct profile *profile, const struct coverage *coverage)

@@ -46,6 +46,15 @@ def test_a_killed_process_keeps_its_last_survey(pages, record):
     assert "stale-untouched" in {warning["code"] for warning in report["warnings"]}
 
 
+def test_what_is_touched_after_recording_stops_is_no_finding(build, record):
+    program = build("late_touch.c")
+    stopped = record(program, HEAP="exact", MAX_SIZE="64K")
+    assert "stale-untouched" in {each["code"] for each in stopped.report("untouched")["warnings"]}
+    assert "untouched" not in {each["kind"] for each in stopped.json("diagnose")["findings"]}
+    whole = record(program).report("untouched")
+    assert whole["total"] < MIB and whole["warnings"] == []
+
+
 @pytest.mark.parametrize("case", ["scratch", "scratch-in-threads"])
 def test_untouched_bytes_of_more_mappings_than_are_watched(pages, record, case):
     row = record(pages, case).functions("untouched")["make_scratch"]
