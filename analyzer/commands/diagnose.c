@@ -5,7 +5,8 @@
 #include "analyzer/render/messages.h"
 
 enum {
-    TEXT_FINDINGS = 10
+    TEXT_FINDINGS = 10,
+    ENOUGH_SAMPLES = 50,
 };
 
 /* Says which kinds could not be looked for, so that silence is not taken for health. */
@@ -30,12 +31,12 @@ static void print_text(const struct profile *profile, const struct findings *fin
 {
     findings_print(profile, findings, count, stdout);
     struct weight cpu = profile->series[METRIC_CPU].total;
-    if (findings->count == 0 && cpu.samples)
+    if (findings->count == 0 && cpu.samples >= ENOUGH_SAMPLES)
         printf("Nothing stands out in %s of CPU time (%s samples). `profinj report` shows where it "
                "went.\n",
                readable_ns(cpu.value).text, readable_count((double)cpu.samples).text);
     else if (findings->count == 0)
-        puts("Nothing stands out.");
+        puts("Nothing stands out, but there are too few CPU samples to rule much out.");
     else if (count < findings->count)
         terminal_print_line(stdout, STYLE_DIM, "Findings left out: %zu.", findings->count - count);
     print_blind_spots(profile);

@@ -10,6 +10,7 @@ enum {
     MAX_NODE_BYTES = 16 << 10,
     /* The prefetcher follows shorter hops. In a pool, it follows any that stay on the page. */
     FAR_HOP = 256,
+    MAX_NEAR_HOP = 1024,
     FAR_HOP_IN_POOL = 4096,
 };
 
@@ -103,9 +104,9 @@ static struct layout measure_layout(const struct suspect_group *group)
     struct layout layout = {.is_linked = linked_ns >= group->ns / 4,
                             .has_own_blocks = node_ns >= group->ns / 2};
     measure_spread(group, &layout);
-    /* A hop to the very next block is in order, however large the blocks are. */
-    double limit =
-        layout.has_own_blocks ? fmax(FAR_HOP, node_bytes / node_ns + CACHE_LINE) : FAR_HOP_IN_POOL;
+    /* A hop to the very next block is in order. */
+    double next_block = fmin(node_bytes / fmax(node_ns, 1) + CACHE_LINE, MAX_NEAR_HOP);
+    double limit = layout.has_own_blocks ? fmax(FAR_HOP, next_block) : FAR_HOP_IN_POOL;
     layout.far = layout.is_linked ? far_hops(group, (uint64_t)limit) : disorder(group);
     return layout;
 }
@@ -150,7 +151,8 @@ void report_chase(const struct profile *profile, const struct suspect_group *gro
     double bytes = has_nodes                    ? site->peak_bytes
                    : target->size >= LARGE_DATA ? (double)target->size
                                                 : layout.span;
-    if (!is_scattered(&layout, group->share) || bytes < LARGE_DATA)
+    /* At this size, a site's bytes rest on two or three sampled blocks. */
+    if (!is_scattered(&layout, group->share) || bytes < LARGE_DATA / 2.0)
         return;
 
     const struct suspect *typical = group_typical(group, on_same_line);

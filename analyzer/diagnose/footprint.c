@@ -104,7 +104,7 @@ void detect_growth(const struct profile *profile, struct findings *findings)
     const struct site *sites = sites_list(profile, &count);
     for (size_t i = 0; i < count; i++) {
         const struct site *site = &sites[i];
-        double live[SITE_STEPS];
+        double live[SITE_STEPS] = {0};
         double highest = rise(site, live);
         double ns = site->step_ns * SITE_STEPS;
         if (highest < fmax(MIN_GROWTH_BYTES, MIN_SHARE * held) || ns < MIN_GROWTH_NS ||

@@ -6,8 +6,10 @@
 static const struct location *locate(const struct profile *profile, const struct scene *scene,
                                      struct scene_ref operation)
 {
+    /* An expanded accessor belongs to the call before it. */
+    const struct operation *found = scene_operation(scene, operation);
     return symbols_lookup(profile->symbols, scene->frames[operation.frame].routine->module,
-                          scene_operation(scene, operation)->address);
+                          found->address - (found->length == 0));
 }
 
 /* The user's line that an operation is on, or else that the sample's function was called from. */

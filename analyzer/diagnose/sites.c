@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/diagnose/blame.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/memory/heap.h"
@@ -43,7 +44,10 @@ static uint32_t add_site(struct sites *sites, uint32_t stack)
     sites->items = array_reserve(sites->items, sizeof(*sites->items), index + 1, &sites->capacity);
     if (!sites->items[index].frame)
         sites->items[index] = (struct site){.frame = frame, .is_exact = true};
-    sites->items[index].is_by_library |= profile->nodes[leaf].frame->function->module->is_system;
+    /* std::string allocates inside libstdc++, and just what it is asked to. */
+    const struct module *module = profile->nodes[leaf].frame->function->module;
+    sites->items[index].is_by_library |=
+        module->is_system && !starts_with(module->name, "libstdc++");
     return index + 1;
 }
 

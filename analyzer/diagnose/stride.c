@@ -72,6 +72,8 @@ void report_stride(const struct profile *profile, const struct suspect_group *gr
     bool is_measured = !is_rows && typical->target->size >= LARGE_DATA;
     double size = is_measured ? (double)typical->target->size : reach;
     const char *type = find_struct(profile, typical);
+    if (sweep->used >= CACHE_LINE && !type)
+        return;
 
     struct finding *finding = findings_add(findings, "stride", typical->frame, group->share, "CPU");
     finding_say(finding, "Steps %s bytes at a time through %s%s%s",

@@ -149,6 +149,7 @@ static void detect_inferred(const struct profile *profile, const struct line_cos
     double elapsed = (double)profile->totals.elapsed_ns;
     if (idle < MIN_WAITING_NS || idle < MIN_IDLE_SHARE * elapsed)
         return;
+    uint64_t waits = profile->totals.usage.voluntary_switches;
     struct blocking_calls calls;
     blocking_calls_init(profile, costs, &calls);
     bool has_favourite = calls.count == 1 ||
@@ -157,9 +158,9 @@ static void detect_inferred(const struct profile *profile, const struct line_cos
 
     struct finding *finding =
         findings_add(findings, "waiting", call ? call->frame : NULL, idle / elapsed, ELAPSED);
-    finding_say(finding, "The program was blocked for %s of %s, over %s waits.",
+    finding_say(finding, "The program was blocked for %s of %s, in %s wait%s.",
                 readable_ns(idle).text, readable_ns(elapsed).text,
-                readable_count((double)profile->totals.usage.voluntary_switches).text);
+                readable_count((double)waits).text, waits == 1 ? "" : "s");
     if (call)
         finding_say(finding, " The line is inferred, not measured: it calls %s.", call->name);
     say_candidates(profile, &calls, has_favourite, finding);

@@ -81,6 +81,8 @@ def test_diff_shows_the_gain(program, record, name):
     totals = after.json("diff", "--metric", metric, before.path)["totals"]
     total = next(total for total in totals if total["name"] == metric)
     assert total["after"] < total["before"]
+    # Wall time includes the wait for a CPU, which a busy machine makes long and uneven.
+    assert total["significant"] or metric == "wall"
 
 
 @pytest.mark.parametrize("loop, how", in_every_build(HEALTHY_LOOPS))

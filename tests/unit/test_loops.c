@@ -44,6 +44,8 @@ LOOP(dense, "movups (%rdi), %xmm0; movups 16(%rdi), %xmm1; movups 32(%rdi), %xmm
      "movups 48(%rdi), %xmm3; add $64, %rdi; dec %rcx");
 LOOP(gather, "vmovq %rdi, %xmm0; vpbroadcastq %xmm0, %ymm0; vgatherqpd %ymm1, 8(,%ymm0,1), %ymm2",
      "add $2048, %rdi; dec %rcx");
+__asm__(".pushsection .text; accessor: imul %rsi, %rdx; lea (%rdi,%rdx), %rax; ret; .popsection");
+LOOP(through_call, "mov %rbx, %rdx; call accessor; mov (%rax), %eax", "inc %rbx; dec %rcx");
 LOOP(list, "mov 8(%rdi), %rdi", "test %rdi, %rdi");
 
 struct fixture {
@@ -131,6 +133,7 @@ static void steps_are_those_of_the_source(void **state)
     fixture->snapshot.registers[RSI] = 24000;
     fixture->snapshot.registers[RCX] = 1000;
     check_sweep(fixture, unrolled_sample, 24000, 8);
+    check_sweep(fixture, through_call_sample, 24000, 4);
     check_sweep(fixture, gather_sample, 512, 8);
     check_sweep(fixture, dense_sample, 0, 0);
     fixture->snapshot.registers[RCX] = 16;
@@ -183,7 +186,7 @@ static void any_code_with_any_registers_gives_a_sane_answer(void **state)
             continue;
         struct sweep sweep;
         if (find_sweep(fixture, &sweep))
-            assert_in_range(sweep.used, 0, CACHE_LINE - 1);
+            assert_in_range(sweep.used, 0, MAX_USED_BYTES);
         for (size_t k = 0; k < fixture->access_count; k++, accesses++) {
             struct chain chain;
             assert_int_not_equal(

@@ -1,7 +1,9 @@
 #include "analyzer/diagnose/machine/motion.h"
 
 enum {
-    MAX_DEPTH = 40
+    MAX_DEPTH = 40,
+    /* An index that wraps around does so after at least this many steps. */
+    WRAP_STEPS = 64,
 };
 
 struct question {
@@ -48,9 +50,17 @@ static struct motion sum(struct motion a, struct motion b, bool subtracts)
 /* Ways that leave a term still, as a clamp or a reset does, give way to one that moves it. */
 static struct motion either(struct motion a, struct motion b)
 {
-    if (!a.is_known || !b.is_known || (a.bytes && b.bytes && a.bytes != b.bytes))
+    if (!a.is_known || !b.is_known)
         return unknown;
-    return a.bytes ? a : b;
+    if (!a.bytes || !b.bytes || a.bytes == b.bytes)
+        return a.bytes ? a : b;
+    /* So does the rare jump back by which an index wraps around. */
+    bool is_a_shorter = magnitude(a.bytes) < magnitude(b.bytes);
+    struct motion step = is_a_shorter ? a : b;
+    struct motion jump = is_a_shorter ? b : a;
+    bool wraps = (a.bytes < 0) != (b.bytes < 0) &&
+                 magnitude(jump.bytes) / WRAP_STEPS > magnitude(step.bytes);
+    return wraps ? step : unknown;
 }
 
 /* A still term's value, as the motion of what it is added to. */
@@ -218,7 +228,7 @@ static struct motion measure_pair(struct question *question, struct scene_ref re
     int64_t mask;
     bool wraps = term->kind == TERM_MASK && !a.row.index &&
                  scene_value(question->scene, ref_beside(ref, term->b), &mask) && mask > 0 &&
-                 (uint64_t)mask / 64 > magnitude(a.bytes);
+                 (uint64_t)mask / WRAP_STEPS > magnitude(a.bytes);
     return motion_is_still(a) || wraps ? a : unknown;
 }
 

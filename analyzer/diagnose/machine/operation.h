@@ -40,6 +40,7 @@ enum opcode {
     OP_MULTIPLY,
     OP_MASK,
     OP_SELECT, /* `a` or `b` */
+    /* The rest leave the straight line. */
     OP_CALL,
     OP_SYSTEM_CALL,
     OP_BRANCH,
@@ -81,9 +82,11 @@ struct operation {
     struct operand b;
     struct memory_operand memory;
     uint8_t length;
-    bool is_narrow;  /* works on 32 bits */
-    bool sets_flags; /* to its result */
-    bool is_slow;    /* takes long by itself, as a division does */
+    bool returns;
+    bool is_expanded; /* a call whose callee's operations follow it, each of length 0 */
+    bool is_narrow;   /* works on 32 bits */
+    bool sets_flags;  /* to its result */
+    bool is_slow;     /* takes long by itself, as a division does */
 
     /* Filled in by the routine. */
     uint32_t block;

@@ -271,6 +271,7 @@ static bool decode_flow(const struct instruction *instruction, struct operation 
     case ZYDIS_CATEGORY_RET:
     case ZYDIS_CATEGORY_INTERRUPT:
         operation->opcode = OP_STOP;
+        operation->returns = instruction->decoded.meta.category == ZYDIS_CATEGORY_RET;
         return true;
     default:
         return false;

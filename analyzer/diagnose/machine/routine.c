@@ -5,7 +5,8 @@
 #include "analyzer/base/alloc.h"
 
 enum {
-    MAX_ROUTINE_BYTES = 128 << 10
+    MAX_ROUTINE_BYTES = 128 << 10,
+    MAX_ACCESSOR_LENGTH = 16,
 };
 
 static bool sets_frame_pointer(const struct operation *operation)
@@ -68,6 +69,40 @@ static bool takes_from_vector(const struct operation *operation)
             operation->a.kind == OPERAND_HOLDER && operation->a.holder >= HOLDER_FIRST_VECTOR);
 }
 
+/* The operations of a function that is short and straight and has no frame. 0 for any other. */
+static size_t decode_accessor(struct symbols *symbols, const struct module *module,
+                              uint64_t address, struct operation body[MAX_ACCESSOR_LENGTH])
+{
+    for (size_t i = 0; address && i < MAX_ACCESSOR_LENGTH; address += body[i++].length) {
+        operation_decode(symbols, module, address, &body[i]);
+        if (body[i].returns)
+            return i;
+        if (body[i].opcode >= OP_CALL || (body[i].clobbers & HOLDER_BIT(HOLDER_STACK)) ||
+            (body[i].memory.size && body[i].memory.base == HOLDER_STACK))
+            break;
+    }
+    return 0;
+}
+
+/* An accessor from another file is not inlined, but a sample that waited for it shows after it. */
+static void expand_last_call(struct routine *routine, struct symbols *symbols, size_t *capacity)
+{
+    struct operation *call = &routine->operations[routine->operation_count - 1];
+    struct operation body[MAX_ACCESSOR_LENGTH];
+    size_t count = decode_accessor(symbols, routine->module, call->target, body);
+    if (count == 0)
+        return;
+    call->is_expanded = true;
+    call->clobbers = 0;
+    call->result = (struct operand){0};
+    uint64_t after = call->address + call->length;
+    for (size_t i = 0; i < count; i++) {
+        body[i].address = after;
+        body[i].length = 0;
+        *ARRAY_PUSH(routine->operations, routine->operation_count, *capacity) = body[i];
+    }
+}
+
 static void decode_ranges(struct routine *routine, struct symbols *symbols,
                           const struct address_range *ranges, size_t count)
 {
@@ -78,6 +113,8 @@ static void decode_ranges(struct routine *routine, struct symbols *symbols,
                 ARRAY_PUSH(routine->operations, routine->operation_count, capacity);
             operation_decode(symbols, routine->module, address, operation);
             address += operation->length;
+            if (operation->opcode == OP_CALL)
+                expand_last_call(routine, symbols, &capacity);
         }
     }
 }

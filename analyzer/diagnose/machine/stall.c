@@ -70,7 +70,7 @@ size_t stall_accesses(struct scene *scene, struct scene_ref accesses[STALL_MAX_A
     for (size_t i = 0; i < search.count && count < STALL_MAX_ACCESSES; i++) {
         struct scene_ref at = search.visited[i];
         const struct operation *operation = scene_operation(scene, at);
-        if (operation->is_slow || operation->opcode == OP_CALL ||
+        if (operation->is_slow || (operation->opcode == OP_CALL && !operation->is_expanded) ||
             operation->opcode == OP_SYSTEM_CALL) {
             is_explained = true;
             continue;

@@ -143,7 +143,7 @@ static void add_frame(struct footprint *footprint, uint32_t frame)
             continue;
         if (operation->access)
             add_access(footprint, (struct scene_ref){frame, i});
-        if (operation->opcode == OP_CALL)
+        if (operation->opcode == OP_CALL && !operation->is_expanded)
             add_call(footprint, (struct scene_ref){frame, i});
     }
 }
@@ -242,6 +242,19 @@ static void look_outwards(struct scene *scene, struct scene_ref access, struct s
     }
 }
 
+static bool is_wasteful(const struct sweep *sweep)
+{
+    if (sweep->motion.row.index)
+        return sweep->used < CACHE_LINE;
+    /* A whole line or two is how tiles and strips are read, unless it is from a far larger struct.
+     */
+    if (sweep->used >= CACHE_LINE)
+        return !sweep->motion.is_variable && sweep->used <= MAX_USED_BYTES &&
+               sweep->used * 4 <= sweep->stride;
+    return sweep->stride >= 2 * CACHE_LINE ||
+           (sweep->stride >= CACHE_LINE && sweep->used * 4 <= sweep->stride);
+}
+
 bool sweep_find(struct scene *scene, const struct loop_lengths *lengths, struct scene_ref access,
                 struct sweep *sweep)
 {
@@ -262,9 +275,7 @@ bool sweep_find(struct scene *scene, const struct loop_lengths *lengths, struct 
         if (!is_far)
             return false;
         look_outwards(scene, access, sweep);
-        return sweep->used < CACHE_LINE &&
-               (sweep->motion.row.index ||
-                (sweep->stride >= CACHE_LINE && sweep->used * 4 <= sweep->stride));
+        return is_wasteful(sweep);
     }
     return false;
 }

@@ -6,7 +6,8 @@
 #include "analyzer/diagnose/machine/motion.h"
 
 enum {
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    MAX_USED_BYTES = 2 * CACHE_LINE,
 };
 
 /* For each loop, the most iterations that any sample had left. Starts as all zero. */

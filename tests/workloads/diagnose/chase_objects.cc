@@ -7,7 +7,7 @@
 struct Shape {
     double width = 1;
     double height = 2;
-    char name[96] = {};
+    char name[8] = {};
 };
 
 NOINLINE static double area(const std::vector<std::unique_ptr<Shape>> &shapes)
@@ -21,7 +21,7 @@ NOINLINE static double area(const std::vector<std::unique_ptr<Shape>> &shapes)
 int main(int argc, char **argv)
 {
     bool fixed = is_fixed(argc, argv);
-    std::vector<std::unique_ptr<Shape>> shapes(500000);
+    std::vector<std::unique_ptr<Shape>> shapes(1500000);
     for (size_t i = 0; i < shapes.size(); i++) {
         shapes[i] = std::make_unique<Shape>(); // SITE
         std::swap(shapes[i], shapes[fixed ? i : next_random() % (i + 1)]);
