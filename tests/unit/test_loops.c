@@ -46,6 +46,10 @@ LOOP(gather, "vmovq %rdi, %xmm0; vpbroadcastq %xmm0, %ymm0; vgatherqpd %ymm1, 8(
      "add $2048, %rdi; dec %rcx");
 __asm__(".pushsection .text; accessor: imul %rsi, %rdx; lea (%rdi,%rdx), %rax; ret; .popsection");
 LOOP(through_call, "mov %rbx, %rdx; call accessor; mov (%rax), %eax", "inc %rbx; dec %rcx");
+LOOP(row_end,
+     "xor %edx, %edx; mov $60, %eax; 2: movups (%rdi,%rdx), %xmm0; add $16, %rdx; dec %eax; jne "
+     "2b; movsd 960(%rdi), %xmm0; xor %edx, %edx",
+     "add $1024, %rdi; dec %rcx");
 LOOP(list, "mov 8(%rdi), %rdi", "test %rdi, %rdi");
 
 struct fixture {
@@ -135,6 +139,7 @@ static void steps_are_those_of_the_source(void **state)
     check_sweep(fixture, unrolled_sample, 24000, 8);
     check_sweep(fixture, through_call_sample, 24000, 4);
     check_sweep(fixture, gather_sample, 512, 8);
+    check_sweep(fixture, row_end_sample, 0, 0);
     check_sweep(fixture, dense_sample, 0, 0);
     fixture->snapshot.registers[RCX] = 16;
     check_sweep(fixture, unrolled_sample, 0, 0);

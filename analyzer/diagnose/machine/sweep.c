@@ -93,6 +93,19 @@ static uint64_t run_length(struct footprint *footprint, struct scene_ref access)
     return 0;
 }
 
+/* Whether a loop inside the level, other than the sample's own, moves the access along memory. */
+static bool runs_along(struct footprint *footprint, struct scene_ref access)
+{
+    struct scene *scene = footprint->scene;
+    const struct scene_frame *frame = &scene->frames[access.frame];
+    struct level inner = {access.frame, routine_loop_of(frame->routine, access.index)};
+    if (!inner.loop || routine_loop_holds(frame->routine, inner.loop,
+                                          frame->routine->operations[frame->operation].block))
+        return false;
+    struct motion motion = motion_of(scene, inner, scene_access(scene, access));
+    return motion.is_known && motion.bytes && magnitude(motion.bytes) < footprint->step;
+}
+
 static void add_piece(struct footprint *footprint, uint64_t start, uint64_t end)
 {
     footprint->is_open |= footprint->count == MAX_PIECES;
@@ -103,12 +116,19 @@ static void add_piece(struct footprint *footprint, uint64_t start, uint64_t end)
 static void add_access(struct footprint *footprint, struct scene_ref access)
 {
     int64_t offset;
-    if (!moves_alike(footprint, scene_access(footprint->scene, access), &offset))
+    struct scene_ref address = scene_access(footprint->scene, access);
+    if (!moves_alike(footprint, address, &offset)) {
+        footprint->is_open |= !motion_of(footprint->scene, footprint->level, address).is_known &&
+                              runs_along(footprint, access);
         return;
+    }
     uint64_t length = run_length(footprint, access);
     footprint->is_open |= length == 0 || length >= footprint->step;
-    if (!is_same_array(footprint, offset))
+    /* Outside an inner loop its variable is unknown, so its row may be ours all the same. */
+    if (!is_same_array(footprint, offset)) {
+        footprint->is_open |= length >= CACHE_LINE && runs_along(footprint, access);
         return;
+    }
     int64_t step = (int64_t)footprint->step;
     uint64_t start = (offset % step + step) % step;
     uint64_t end = start + length;
