@@ -10,6 +10,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/dump/dump.h"
 #include "analyzer/render/messages.h"
 #include "analyzer/render/progress.h"
 
@@ -46,10 +47,23 @@ static int open_temporary(const char *path)
     return fd;
 }
 
+static bool is_dump(const char *path)
+{
+    struct dump_header header;
+    AUTO_FREE char *error = NULL;
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+           dump_read_header(path, &header, &error);
+}
+
 bool output_redirect(const char *path)
 {
     if (!path || strcmp(path, "-") == 0)
         return true;
+    if (is_dump(path)) {
+        message_print("will not write over the dump '%s'; to read it, leave out -o", path);
+        return false;
+    }
     output_name = path;
     int fd = *path ? open_temporary(path) : -1;
     if (fd < 0)

@@ -83,6 +83,13 @@ def test_output_that_cannot_be_written_is_an_error(graph, tmp_path):
     assert target.read_text() == graph.text("tree") and list(target.parent.iterdir()) == [target]
 
 
+def test_output_does_not_replace_a_dump(graph):
+    (dump,) = graph.dumps()
+    before = dump.read_bytes()
+    assert "dump" in profinj("report", graph.path, "-o", dump, status=1).stderr
+    assert dump.read_bytes() == before
+
+
 @pytest.mark.parametrize("command", [("tree",), ("callers", "right"), ("annotate", "right")])
 def test_terminal_gets_colour_and_lines_that_fit(graph, command):
     assert "\x1b[" in on_terminal(*command, graph.path)
