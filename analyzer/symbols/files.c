@@ -123,13 +123,13 @@ void file_unmap(struct bytes *contents)
     *contents = (struct bytes){0};
 }
 
-static void make_parents(const char *path)
+static bool make_parents(const char *path)
 {
     AUTO_FREE char *parent = path_directory(path);
-    if (mkdir(parent, 0700) != 0 && errno == ENOENT && strcmp(parent, path) != 0) {
-        make_parents(parent);
-        mkdir(parent, 0700);
-    }
+    if (mkdir(parent, 0700) == 0 || errno == EEXIST)
+        return true;
+    return errno == ENOENT && strcmp(parent, path) != 0 && make_parents(parent) &&
+           (mkdir(parent, 0700) == 0 || errno == EEXIST);
 }
 
 static bool copy_contents(int from, int to, off_t size)
@@ -160,7 +160,8 @@ bool file_copy(const char *from, const char *to)
     AUTO_CLOSE int source = open_regular(from, &status);
     if (source < 0)
         return false;
-    make_parents(to);
+    if (!make_parents(to))
+        return false;
     AUTO_FREE char *directory = path_directory(to);
     AUTO_FREE char *temporary = xasprintf("%s/partial-XXXXXX", directory);
     AUTO_CLOSE int target = mkostemp(temporary, O_CLOEXEC);
