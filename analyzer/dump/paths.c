@@ -112,8 +112,23 @@ static void list_newest_run(const char *path, struct listing *newest)
     closedir(directory);
 }
 
+/* The directory that this environment sends runs to, if it exists and is not the default. */
+static const char *other_directory(void)
+{
+    const char *out = getenv("PROFINJ_OUT");
+    struct stat chosen, usual;
+    if (!out || stat(out, &chosen) != 0)
+        return NULL;
+    bool is_usual = stat(default_path, &usual) == 0 && usual.st_dev == chosen.st_dev &&
+                    usual.st_ino == chosen.st_ino;
+    return is_usual ? NULL : out;
+}
+
 static char *explain_absence(const char *path, int error)
 {
+    const char *other = path == default_path ? other_directory() : NULL;
+    if (other)
+        return xasprintf("%s: %s; did you mean '%s'?", path, strerror(error), other);
     AUTO_FREE char *run = path_join(default_path, path);
     if (*path && *path != '/' && access(run, F_OK) == 0)
         return xasprintf("%s: %s; did you mean '%s'?", path, strerror(error), run);
@@ -193,6 +208,11 @@ bool dump_files_find(const char *const *paths, size_t count, struct warnings *wa
             return false;
         }
     }
+    const char *other = count ? NULL : other_directory();
+    if (other)
+        warnings_add(warnings, "other-directory",
+                     "this run is from %s; to read those of PROFINJ_OUT, give the path '%s'",
+                     default_path, other);
     if (files->count)
         qsort(files->items, files->count, sizeof(*files->items), file_compare);
     drop_repeats(files);

@@ -6,8 +6,9 @@
 void caveats_keep_exact(struct warnings *warnings)
 {
     static const char *const codes[] = {
-        "damaged-dump", "no-exit",         "no-match",         "still-running", "stopped",
-        "two-builds",   "unreadable-dump", "unseen-allocator", "region-",       NULL};
+        "damaged-dump",     "other-directory", "no-exit",    "no-match",
+        "still-running",    "stopped",         "two-builds", "unreadable-dump",
+        "unseen-allocator", "region-",         NULL};
     size_t kept = 0;
     for (size_t i = 0; i < warnings->count; i++) {
         if (starts_with_any(warnings->items[i].code, codes))

@@ -60,6 +60,18 @@ def test_paths_mean_dumps_runs_or_the_newest_run(tmp_path):
     assert "did you mean 'profinj.data/b'?" in profinj("report", "b", cwd=tmp_path, status=1).stderr
 
 
+def test_runs_that_went_elsewhere_are_pointed_to(tmp_path):
+    dump_of(1).write(tmp_path / "elsewhere" / "new")
+
+    def remarks(out, status=0):
+        return profinj("info", cwd=tmp_path, env={"PROFINJ_OUT": out}, status=status).stderr
+
+    assert "did you mean 'elsewhere'?" in remarks("elsewhere", status=1)
+    dump_of(1).write(tmp_path / "profinj.data" / "old")
+    assert "give the path 'elsewhere'" in remarks("elsewhere")
+    assert "PROFINJ_OUT" not in remarks(tmp_path / "profinj.data")
+
+
 def test_one_bad_dump_does_not_spoil_its_run(tmp_path):
     dump_of(5).write(tmp_path)
     (tmp_path / "node.7.0.profinj").write_bytes(b"")
