@@ -189,8 +189,7 @@ bool process_shares_memory(void)
     return unforked->owner && unforked->owner != SYSCALL(SYS_getpid);
 }
 
-/* On the work stack of `thread`, or else of the calling thread, or else here. */
-static void run_with_room(struct thread *thread, void (*function)(void *), void *argument)
+void process_run_with_room(struct thread *thread, void (*function)(void *), void *argument)
 {
     thread = thread ? thread : thread_current;
     if (thread) {
@@ -205,7 +204,7 @@ static void run_with_room(struct thread *thread, void (*function)(void *), void 
 void process_stop(void (*explain)(void *))
 {
     unforked->is_recording = false;
-    run_with_room(NULL, explain, NULL);
+    process_run_with_room(NULL, explain, NULL);
 }
 
 struct ending {
@@ -246,7 +245,7 @@ bool process_finish(enum dump_end end, int status)
         !atomic_exchange(&unforked->is_unfinished, false))
         return false;
     struct ending ending = {thread_enter_or_borrow(), end, status};
-    run_with_room(ending.self, finish_dump, &ending);
+    process_run_with_room(ending.self, finish_dump, &ending);
     /* After an exit it stays entered, as its chunk has been cut. */
     if (ending.self && end == DUMP_END_EXEC)
         thread_leave(ending.self);
@@ -263,5 +262,5 @@ static void reopen_dump(void *unused)
 
 void process_resume(void)
 {
-    run_with_room(NULL, reopen_dump, NULL);
+    process_run_with_room(NULL, reopen_dump, NULL);
 }

@@ -9,6 +9,8 @@
 #include "preload/core/syscall_x86_64.h"
 #include "preload/dump/format.h"
 
+struct thread;
+
 enum process_phase {
     PROCESS_UNSTARTED,
     PROCESS_STARTING,
@@ -57,6 +59,12 @@ void process_start(void);
 
 /* Gives a forked child a dump of its own. */
 void process_start_forked(void);
+
+/*
+ * Calls a function with signals blocked: on the work stack of `thread`, or else of the calling
+ * thread, or else here. May be called anywhere.
+ */
+void process_run_with_room(struct thread *thread, void (*function)(void *), void *argument);
 
 /* Stops recording for good, and calls `explain` on a stack with room. May be called anywhere. */
 void process_stop(void (*explain)(void *));

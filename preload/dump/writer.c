@@ -4,7 +4,6 @@
 
 #include "preload/core/memory.h"
 #include "preload/core/process.h"
-#include "preload/signals/set.h"
 
 enum {
     /* Kind, a length that fits a whole chunk, and ticks. */
@@ -55,13 +54,24 @@ static uint8_t *put_preamble(struct writer *writer, uint8_t kind)
     return encode_number(writer->cursor + 2, writer_advance_time(writer, true));
 }
 
+struct chunk_request {
+    struct writer *writer;
+    size_t needed;
+    bool is_granted;
+};
+
+static void grant_chunk(void *argument)
+{
+    struct chunk_request *request = argument;
+    request->is_granted = begin_chunk(request->writer, request->needed);
+}
+
 /* A handler of the program's that forks or jumps must not find the mapping half replaced. */
 static bool begin_chunk_blocked(struct writer *writer, size_t needed)
 {
-    uint64_t mask = signal_mask_block_all();
-    bool is_begun = begin_chunk(writer, needed);
-    signal_mask_restore(mask);
-    return is_begun;
+    struct chunk_request request = {writer, needed, false};
+    process_run_with_room(NULL, grant_chunk, &request);
+    return request.is_granted;
 }
 
 bool writer_prepare(struct writer *writer, size_t size)

@@ -119,8 +119,9 @@ void wall_sampler_start(const struct thread *first, bool (*visit)(struct thread 
     if (sampler.self)
         sampler.self->random = clock_origin.realtime_ns;
     long error = launch();
+    __typeof__(message_say) *say = process.has_stale_locks ? message_keep : message_say;
     if (error)
-        message_say("wall mode cannot look at blocked threads (%s), so waits will have no stacks; "
-                    "it needs a thread, /proc and Linux 5.9",
-                    text_of_error(error));
+        say("wall mode cannot look at blocked threads (%s), so waits will have no stacks; "
+            "it needs a thread, /proc and Linux 5.9",
+            text_of_error(error));
 }
