@@ -19,6 +19,7 @@ enum {
 struct candidate {
     struct frame frame, caller;
     struct address_range function;
+    uintptr_t root_sp; /* where its chain ends */
 };
 
 /* Tries the candidate's rbp. */
@@ -41,8 +42,7 @@ enum chain {
 };
 
 /* A stale chain unwinds too, since it runs into the real one. Goes as far as the tables do. */
-static enum chain follow_chain(struct reader *reader, const struct candidate *candidate,
-                               bool is_named)
+static enum chain follow_chain(struct reader *reader, struct candidate *candidate, bool is_named)
 {
     struct frame frame = candidate->caller, caller;
     int length = 0, rival = MAX_CHAIN;
@@ -58,6 +58,7 @@ static enum chain follow_chain(struct reader *reader, const struct candidate *ca
         if (!frame_leave(reader, &frame, &frame.rule, &caller))
             return CHAIN_FALSE;
     }
+    candidate->root_sp = frame.registers.value[UNWIND_SP];
     return length - rival < START_FRAMES ? CHAIN_SOUND : CHAIN_AMBIGUOUS;
 }
 
@@ -94,7 +95,11 @@ static bool search(struct reader *reader, struct candidate *candidate, const str
     if (scan(reader, candidate, least, size, true) != CHAIN_FALSE)
         return true;
     enum chain chain = scan(reader, candidate, least, size, false);
-    return chain == CHAIN_SOUND || (chain == CHAIN_AMBIGUOUS && !is_variable);
+    if (!is_variable || chain != CHAIN_SOUND)
+        return !is_variable && chain != CHAIN_FALSE;
+    /* Saved copies of return addresses can make a chain by chance, but the real one lies above. */
+    struct candidate above = *candidate;
+    return scan(reader, &above, candidate->root_sp, size, false) == CHAIN_FALSE;
 }
 
 bool lost_pointer_leave(struct reader *reader, const struct frame *frame, struct frame *caller)

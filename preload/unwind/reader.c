@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
+#include "preload/core/compiler.h"
 #include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
 
@@ -24,23 +25,36 @@ static int tid_for_copying(void)
     return SYSCALL(SYS_prctl, PR_GET_SECCOMP) > 0 ? NO_COPYING : (int)SYSCALL(SYS_gettid);
 }
 
-static bool fill_window(struct reader *reader, uintptr_t start, uint8_t *window)
+/* Copies whole windows. Returns the bytes up to the first page that cannot be read. */
+static size_t copy_in(struct reader *reader, uintptr_t start, size_t size, uint8_t *buffer)
 {
     if (!reader->tid)
         reader->tid = tid_for_copying();
     if (reader->tid != NO_COPYING) {
-        struct iovec to = {window, READER_WINDOW_SIZE}, from = {(void *)start, READER_WINDOW_SIZE};
+        struct iovec to = {buffer, size}, from = {(void *)start, size};
         long copied = SYSCALL(SYS_process_vm_readv, reader->tid, &to, 1, &from, 1, 0);
         if (copied >= 0 || copied == -EFAULT || copied == -ENOMEM)
-            return copied == READER_WINDOW_SIZE;
+            return MAX(copied, 0);
         reader->tid = NO_COPYING;
     }
-    if (!page_is_readable(start))
-        return false;
+    size_t readable = 0;
+    while (readable < size && page_is_readable(start + readable))
+        readable = MIN(page_round_up(start + readable + 1) - start, size);
     /* Not memcpy: a sanitizer that wraps it would object to the bytes around those asked for. */
-    size_t size = READER_WINDOW_SIZE;
-    __asm__ volatile("rep movsb" : "+D"(window), "+S"(start), "+c"(size) : : "memory");
-    return true;
+    size = readable;
+    __asm__ volatile("rep movsb" : "+D"(buffer), "+S"(start), "+c"(size) : : "memory");
+    return readable;
+}
+
+/* A walk goes up the stack, so the further it has gone, the further this reads ahead. */
+static const uint8_t *find_stack_window(struct reader *reader, uintptr_t start)
+{
+    if (start - reader->stack_start >= reader->stack_size) {
+        size_t size = MIN(2 * (reader->stack_size + READER_WINDOW_SIZE), READER_STACK_SIZE);
+        reader->stack_start = start;
+        reader->stack_size = copy_in(reader, start, size, reader->stack);
+    }
+    return reader->stack_size ? reader->stack + (start - reader->stack_start) : NULL;
 }
 
 static bool is_pinned_readable(struct reader *reader, uintptr_t address)
@@ -59,6 +73,9 @@ static const uint8_t *find_window(struct reader *reader, uintptr_t start)
         return is_pinned_readable(reader, start) ? (const uint8_t *)start : NULL;
     if (!start)
         return NULL;
+    if (reader->stack && start + READER_WINDOW_SIZE - reader->frame < READER_STACK_SIZE &&
+        (start >= reader->stack_start || reader->stack_start - start > READER_STACK_SIZE))
+        return find_stack_window(reader, start);
     int oldest = 0;
     for (int i = 0; i < READER_WINDOWS; i++) {
         if (reader->starts[i] == start) {
@@ -68,7 +85,7 @@ static const uint8_t *find_window(struct reader *reader, uintptr_t start)
         if (reader->last_use[i] < reader->last_use[oldest])
             oldest = i;
     }
-    if (!fill_window(reader, start, reader->windows[oldest]))
+    if (!copy_in(reader, start, READER_WINDOW_SIZE, reader->windows[oldest]))
         return NULL;
     reader->starts[oldest] = start;
     reader->last_use[oldest] = ++reader->clock;

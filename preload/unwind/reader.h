@@ -16,6 +16,7 @@ enum {
     READER_PINNED_PAGES = 8,
     READER_WINDOWS = 6,
     READER_WINDOW_SIZE = 512,
+    READER_STACK_SIZE = 1 << 14,
 };
 
 struct reader {
@@ -28,6 +29,10 @@ struct reader {
     uint32_t clock;
     uintptr_t starts[READER_WINDOWS];
     uint32_t last_use[READER_WINDOWS];
+    /* The start of a frame on any other stack, and a copy of that stack from about there. */
+    uintptr_t frame, stack_start;
+    size_t stack_size;
+    uint8_t *stack; /* NULL, or READER_STACK_SIZE bytes that the walk provides */
     uint8_t windows[READER_WINDOWS][READER_WINDOW_SIZE];
 };
 

@@ -8,7 +8,7 @@ enum {
     MAX_STACK_SWITCHES = 16,
     MAX_FRAMES = 1 << 21,
     /* On average, a walk may pass this many frames beyond the depth in search of the root. */
-    DEEP_ALLOWANCE = 2048,
+    DEEP_ALLOWANCE = 512,
     MAX_DEBT = 1 << 22,
 };
 
@@ -30,6 +30,7 @@ struct walk {
 static void enter_stack(struct walk *walk, uintptr_t sp)
 {
     const struct unwinder *unwinder = walk->unwinder;
+    walk->reader.frame = sp;
     if (walk->reader.direct_high || !unwinder_owns(unwinder, sp))
         return;
     walk->reader.direct_low = page_round_down(sp);
@@ -147,7 +148,9 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
 {
     struct walk walk;
     walk.unwinder = unwinder;
+    uint8_t stack_copy[READER_STACK_SIZE];
     reader_init(&walk.reader);
+    walk.reader.stack = stack_copy;
     memo_prepare(unwinder);
     if (registers->value[UNWIND_PC] <= DUMP_FRAME_FIRST_ADDRESS) {
         memo_finish_truncated(unwinder, 0, stack);
