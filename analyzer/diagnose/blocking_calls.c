@@ -84,6 +84,17 @@ static bool was_sampled(const struct search *search, const struct frame *line)
     return false;
 }
 
+static struct blocking_call *call_on_line(struct blocking_calls *calls, const struct frame *line,
+                                          const char *name)
+{
+    for (size_t i = 0; i < calls->count; i++)
+        if (frame_same_line(calls->items[i].frame, line))
+            return &calls->items[i];
+    struct blocking_call *call = ARRAY_PUSH(calls->items, calls->count, calls->capacity);
+    *call = (struct blocking_call){.frame = line, .name = xstrdup(name)};
+    return call;
+}
+
 static void add_call(struct search *search, const char *stub, const struct frame *line,
                      bool is_in_loop)
 {
@@ -93,21 +104,15 @@ static void add_call(struct search *search, const char *stub, const struct frame
                                                           : 0;
     if (!likelihood || !line || !line->line)
         return;
+    struct blocking_call *call = call_on_line(search->calls, line, name);
+    /* Many copies of one line's call are a loop that was unrolled. */
+    is_in_loop |= ++call->copies >= REPEATED_WAITS;
     if (is_in_loop && search->profile->totals.usage.voluntary_switches >= REPEATED_WAITS)
         likelihood += REPEATS_AS_SEEN;
     if (likelihood > MAY_BLOCK && was_sampled(search, line))
         likelihood += WAS_SAMPLED;
-
-    struct blocking_calls *calls = search->calls;
-    for (size_t i = 0; i < calls->count; i++) {
-        if (frame_same_line(calls->items[i].frame, line)) {
-            if (likelihood > calls->items[i].likelihood)
-                calls->items[i].likelihood = likelihood;
-            return;
-        }
-    }
-    *ARRAY_PUSH(calls->items, calls->count, calls->capacity) =
-        (struct blocking_call){line, xstrdup(name), likelihood};
+    if (likelihood > call->likelihood)
+        call->likelihood = likelihood;
 }
 
 /* What an operation calls, or takes the address of, as for pthread_create. 0 if nothing. */

@@ -11,6 +11,7 @@ struct blocking_call {
     const struct frame *frame;
     char *name;
     int likelihood; /* only its order means anything */
+    int copies;     /* of the call, in the machine code */
 };
 
 struct blocking_calls {

@@ -55,6 +55,35 @@ static bool is_blocked(const struct profile *profile, const struct profile_entry
                0;
 }
 
+static bool is_on_main_thread(const struct profile *profile, uint32_t stack)
+{
+    while (profile->nodes[stack].parent)
+        stack = profile->nodes[stack].parent;
+    return profile->nodes[stack].location->module->is_program;
+}
+
+static bool is_waiting_for_work(const struct profile *profile, uint32_t stack)
+{
+    static const char *const calls[] = {"pause*",      "sig*wait*",  "sigsuspend*",
+                                        "*cond*wait*", "sem_*wait*", NULL};
+    AUTO_FREE char *call = stack_call_description(profile, stack);
+    return name_matches(call, calls) && !is_on_main_thread(profile, stack);
+}
+
+/* The time in which the main thread was blocked for reasons of its own, and not by its workers. */
+static double main_thread_waits_ns(const struct profile *profile)
+{
+    const struct profile_series *wall = &profile->series[METRIC_WALL];
+    double ns = 0;
+    for (size_t i = 0; i < wall->count; i++) {
+        const struct profile_entry *entry = &wall->entries[i];
+        if (is_blocked(profile, entry) && is_on_main_thread(profile, entry->stack) &&
+            holds_up(profile, entry->stack, true))
+            ns += entry->weight.value;
+    }
+    return ns;
+}
+
 static void add_measured(const struct profile *profile, const struct line_wait *wait, double share,
                          struct findings *findings)
 {
@@ -75,6 +104,7 @@ static void detect_measured(const struct profile *profile, struct findings *find
         busy_ns += is_blocked(profile, &wall->entries[i]) ? 0 : wall->entries[i].weight.value;
     double elapsed_ns = fmin((double)profile->totals.elapsed_ns, wall->total.value);
     bool is_idle = busy_ns <= (1 - MIN_WAITING_SHARE) * elapsed_ns;
+    bool main_waits = main_thread_waits_ns(profile) >= MIN_WAITING_SHARE * elapsed_ns;
 
     AUTO_FREE struct line_wait *waits = xcalloc(wall->count + 1, sizeof(*waits));
     struct line_numbers numbers = {0};
@@ -83,7 +113,8 @@ static void detect_measured(const struct profile *profile, struct findings *find
         const struct profile_entry *entry = &wall->entries[i];
         const struct frame *frame =
             is_blocked(profile, entry) ? blame_frame(profile, entry->stack) : NULL;
-        if (!frame || !holds_up(profile, entry->stack, is_idle))
+        if (!frame || !holds_up(profile, entry->stack, is_idle) ||
+            (main_waits && is_waiting_for_work(profile, entry->stack)))
             continue;
         struct line_wait *wait = &waits[line_numbers_add(&numbers, frame)];
         if (entry->weight.value > wait->stack_ns)

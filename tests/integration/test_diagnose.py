@@ -168,6 +168,13 @@ def test_wall_mode_measures_the_wait(program, record, name):
     assert finding["method"] == "measured"
 
 
+@pytest.mark.parametrize("mode", ["cpu", "wall"])
+def test_an_unrolled_sleep_is_blamed_and_not_the_idle_workers(build, record, mode):
+    source = "diagnose/idle_pool.c"
+    (finding,) = findings(record(build(source), MODE=mode))
+    assert (finding["kind"], finding["line"]) == ("waiting", line_of(source, "the wait"))
+
+
 def test_idle_thread_is_no_finding_in_wall_mode(program, record):
     assert findings(record(program("healthy.c"), "joined_worker", MODE="cpu,wall")) == []
 
