@@ -1,6 +1,7 @@
 #include "preload/unwind/rules/rule_search.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "preload/unwind/analysis/analysis.h"
 #include "preload/unwind/analysis/emulation.h"
@@ -112,9 +113,10 @@ void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule
         return;
     struct dl_find_object module;
     bool in_module = _dl_find_object((void *)pc, &module) == 0;
-    /* The module that this very thread is running cannot be unloaded under it. */
+    /* Neither the program nor the module that this very thread is running can be unloaded. */
     bool was_pinned = reader->pinned;
-    reader->pinned |= in_module && pc == reader->running_pc;
+    reader->pinned |=
+        in_module && (pc == reader->running_pc || module.dlfo_link_map == _r_debug.r_map);
     bool is_known = work_out(reader, pc, after_call, method, rule);
     reader->pinned = was_pinned;
     if (!in_module) {
