@@ -144,8 +144,8 @@ int main(int count, char **arguments)
         while (strcmp(kernels[k].name, arguments[i]) != 0)
             CHECK(++k < sizeof(kernels) / sizeof(*kernels));
         int64_t start = thread_cpu_ns();
-        while (thread_cpu_ns() - start < atol(arguments[1]) * 1000000)
-            kernels[k].run();
+        FOR_CPU_MS(atol(arguments[1]))
+        kernels[k].run();
         print_truth(kernels[k].name, (double)(thread_cpu_ns() - start));
     }
     return 0;

@@ -3,7 +3,8 @@
 
 int main(void)
 {
-    for (int64_t end = thread_cpu_ns() + 300000000; thread_cpu_ns() < end;) {
+    FOR_CPU_MS(300)
+    {
         for (int i = 0; i < 5000; i++) {
             KEEP(clock_ns(CLOCK_MONOTONIC));
             void *block = malloc(2000); /* allocates */

@@ -14,9 +14,9 @@ enum {
 static NOINLINE void hot(char *pages, double ms)
 {
     uint64_t value = 1;
-    for (int64_t end = thread_cpu_ns() + (int64_t)(ms * 1e6); thread_cpu_ns() < end;)
-        for (int i = 0; i < 100000; i++)
-            DIVIDE(value); /* divides */
+    FOR_CPU_MS(ms)
+    for (int i = 0; i < 100000; i++)
+        DIVIDE(value); /* divides */
     for (int i = 0; i < PAGES; i++)
         *(volatile char *)&pages[i * PAGE] = 1; /* touches */
     KEEP(malloc(12345));                        /* allocates */

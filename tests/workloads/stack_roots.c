@@ -30,9 +30,9 @@ static void *in_thread(void *unused)
 
 static NOINLINE void in_vdso(void)
 {
-    for (int64_t end = thread_cpu_ns() + 60000000; thread_cpu_ns() < end;)
-        for (int i = 0; i < 10000; i++)
-            KEEP(clock_ns(CLOCK_MONOTONIC));
+    FOR_CPU_MS(60)
+    for (int i = 0; i < 10000; i++)
+        KEEP(clock_ns(CLOCK_MONOTONIC));
 }
 
 __attribute__((destructor)) static void in_destructor(void)

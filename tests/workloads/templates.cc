@@ -31,7 +31,8 @@ static inline __attribute__((always_inline)) void hidden()
 NOINLINE void sort_often()
 {
     std::vector<unsigned> numbers(50000);
-    for (int64_t end = thread_cpu_ns() + 100000000; thread_cpu_ns() < end;) {
+    FOR_CPU_MS(100)
+    {
         std::generate(numbers.begin(), numbers.end(), rand);
         std::sort(numbers.begin(), numbers.end()); // sorts
     }

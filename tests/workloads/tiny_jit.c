@@ -58,8 +58,8 @@ static void dump_code(FILE *file, const void *code, const char *name, uint32_t l
 /* Both functions are called from here, so that their stacks have the same addresses. */
 static NOINLINE void run_code(void *code, int ms)
 {
-    for (int64_t end = thread_cpu_ns() + ms * 1000000L; thread_cpu_ns() < end;)
-        ((void (*)(long))code)(500000);
+    FOR_CPU_MS(ms)
+    ((void (*)(long))code)(500000);
 }
 
 static NOINLINE void compile_code(int ms)

@@ -19,10 +19,6 @@
 /* Prints an expression and its value. */
 #define SHOW(expression) printf("%s = %ld\n", #expression, (long)(expression))
 
-/* Repeats for this much of the thread's CPU time. */
-#define FOR_CPU_MS(ms) \
-    for (int64_t loop_end = thread_cpu_ns() + (int64_t)(ms)*1000000; thread_cpu_ns() < loop_end;)
-
 /* Where the tests look for samples. It allocates and faults too. */
 static NOINLINE __attribute__((unused)) void work(void)
 {

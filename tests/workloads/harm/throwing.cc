@@ -39,7 +39,8 @@ static NOINLINE void descend_and_throw(int depth)
 
 extern "C" long plugin_throw()
 {
-    for (int64_t end = thread_cpu_ns() + 80000000; thread_cpu_ns() < end;) {
+    FOR_CPU_MS(80)
+    {
         try {
             descend_and_throw(10);
         } catch (const std::runtime_error &error) {

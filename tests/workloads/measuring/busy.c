@@ -38,8 +38,8 @@ static void read_zeros(void)
 {
     static char buffer[1 << 18];
     int fd = open("/dev/zero", O_RDONLY);
-    while (thread_cpu_ns() < 200000000)
-        CHECK(read(fd, buffer, sizeof buffer) > 0);
+    FOR_CPU_MS(200 - (double)thread_cpu_ns() / 1e6)
+    CHECK(read(fd, buffer, sizeof buffer) > 0);
 }
 
 int main(int argc, char **argv)
