@@ -92,7 +92,7 @@ struct thread *thread_borrow(void)
         return NULL;
     thread->is_entered = true;
     thread->is_borrowed = true;
-    writer_set_context(&thread->writer, 0, 0, 0);
+    writer_set_context(&thread->writer, 0, 0);
     unwinder_set_stack(thread->unwinder, 0, 0);
     return thread;
 }

@@ -92,7 +92,7 @@ static void begin_blocked(void *argument)
     thread->pace = (struct walk_pace){0};
     unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
 
-    writer_set_context(&thread->writer, thread->number, 0, 0);
+    writer_set_context(&thread->writer, thread->number, 0);
     WRITE_RECORD(&thread->writer, DUMP_THREAD_START, thread->number, thread->tid, origin->creator,
                  origin->creator_stack, (uintptr_t)origin->routine, thread->stack.start,
                  thread->stack.end);

@@ -198,10 +198,7 @@ enum dump_kind {
 
     DUMP_FIRST_EVENT = 32,
 
-    /*
-     * thread, region, dump_context_flag: whose the following events are, up to the next such
-     * record. A chunk starts with all three at 0.
-     */
+    /* thread, region: whose the following events are. A chunk starts with both at 0. */
     DUMP_CONTEXT = 32,
     DUMP_CPU = 33, /* stack, ns, dump_sample_flag */
     /*
@@ -281,10 +278,6 @@ enum dump_text {
     DUMP_TEXT_DIRECTORY = 2, /* the working directory at start */
     DUMP_TEXT_SETTING = 3,   /* PROFINJ_NAME=value, as the user gave it */
     DUMP_TEXT_MESSAGE = 4,   /* what the library said, or would have said, on stderr */
-};
-
-enum dump_context_flag {
-    DUMP_CONTEXT_FIRST_CALL = 1 << 0, /* inside the first call of the region */
 };
 
 /*

@@ -8,7 +8,7 @@
 enum {
     /* Kind, a length that fits a whole chunk, and ticks. */
     MAX_PREAMBLE = 1 + 3 + NUMBER_MAX_BYTES,
-    MAX_CONTEXT_RECORD = MAX_PREAMBLE + 3 * NUMBER_MAX_BYTES,
+    MAX_CONTEXT_RECORD = MAX_PREAMBLE + 2 * NUMBER_MAX_BYTES,
     /* A chunk is resident while it is written, and its unused end stays in the file. */
     LARGE_CHUNK = 32 << 10,
     EXACT_CHUNK = 256 << 10,
@@ -81,11 +81,9 @@ bool writer_prepare(struct writer *writer, size_t size)
         return false;
     uint64_t context = writer->context;
     if (context != writer->written_context) {
-        const uint64_t region_mask = (1 << (WRITER_FLAGS_SHIFT - WRITER_REGION_SHIFT)) - 1;
         uint8_t *out = put_preamble(writer, DUMP_CONTEXT);
         out = encode_number(out, (uint32_t)context);
-        out = encode_number(out, context >> WRITER_REGION_SHIFT & region_mask);
-        writer_commit(writer, encode_number(out, context >> WRITER_FLAGS_SHIFT));
+        writer_commit(writer, encode_number(out, context >> WRITER_REGION_SHIFT));
         writer->written_context = context;
     }
     return true;

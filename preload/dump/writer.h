@@ -20,7 +20,7 @@ struct writer {
     uint8_t *limit;
     uint64_t last_tick;
     uintptr_t last_address;
-    /* Thread, region and flags in one word, so that a signal sees a change whole or not at all. */
+    /* Thread and region in one word, so that a signal sees a change whole or not at all. */
     _Atomic uint64_t context;
     uint64_t written_context;
     struct chunk_mapping mapping;
@@ -29,16 +29,13 @@ struct writer {
 };
 
 enum {
-    WRITER_REGION_SHIFT = 32,
-    WRITER_FLAGS_SHIFT = 56,
+    WRITER_REGION_SHIFT = 32
 };
 
 /* Says whose the following events are. It writes nothing, so it needs no thread_enter(). */
-static inline void writer_set_context(struct writer *writer, uint32_t thread, uint32_t region,
-                                      uint32_t flags)
+static inline void writer_set_context(struct writer *writer, uint32_t thread, uint32_t region)
 {
-    uint64_t context =
-        thread | (uint64_t)region << WRITER_REGION_SHIFT | (uint64_t)flags << WRITER_FLAGS_SHIFT;
+    uint64_t context = thread | (uint64_t)region << WRITER_REGION_SHIFT;
     /* Relaxed: only signal handlers of the same thread race with this. */
     atomic_store_explicit(&writer->context, context, memory_order_relaxed);
 }

@@ -60,7 +60,7 @@ static ALWAYS_INLINE void recorder_move(struct recorder *recorder, struct thread
                                         struct region_node *node, uint32_t id)
 {
     recorder->current = node;
-    writer_set_context(&thread->writer, thread->number, id, 0);
+    writer_set_context(&thread->writer, thread->number, id);
 }
 
 #endif

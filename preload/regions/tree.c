@@ -10,7 +10,7 @@
 
 enum {
     SPARE_BYTES = 64 << 10,
-    MAX_NODES = 1 << (WRITER_FLAGS_SHIFT - WRITER_REGION_SHIFT - 1),
+    MAX_NODES = 1 << 23,
     SEEN_SLOTS = 4 * REGION_MAX_LINKS,
     SEEN_PROBES = 64,
 };

@@ -2,8 +2,11 @@
 
 enum {
     LEAST_MINOR_PERIOD = 32,
-    GREATEST_PERIOD = 512,
-    SAMPLES_IN_COUNT = 96,
+    /* The period soon rises to the first of these, and in a long run on to the second. */
+    USUAL_PERIOD = 256,
+    GREATEST_PERIOD = 1024,
+    SAMPLES_IN_SHORT_RUN = 24,
+    SAMPLES_IN_LONG_RUN = 400,
     /* The kernel answers each change with one extra sample. */
     SAMPLES_BETWEEN_CHANGES = 24,
 };
@@ -17,11 +20,18 @@ static bool is_prime(uint64_t number)
     return true;
 }
 
+static uint64_t automatic_period(const struct fault_period *period, uint64_t count)
+{
+    uint64_t early = MIN(count / SAMPLES_IN_SHORT_RUN, USUAL_PERIOD);
+    uint64_t late = MIN(count / SAMPLES_IN_LONG_RUN, GREATEST_PERIOD);
+    return MAX(MAX(early, late), period->least);
+}
+
 static uint64_t draw(struct fault_period *period, struct thread *thread, uint64_t count)
 {
     uint64_t mean = process.settings.fault_period;
     if (!mean)
-        mean = MIN(MAX(count / SAMPLES_IN_COUNT, period->least), GREATEST_PERIOD);
+        mean = automatic_period(period, count);
     uint64_t spread = MAX(mean / 4, mean > 1);
     uint64_t drawn = mean - spread + thread_random(thread) % (2 * spread + 1);
     while (!is_prime(drawn))

@@ -19,7 +19,7 @@ struct bucket {
     _Atomic uintptr_t blocks[BUCKET_SLOTS];
 };
 
-_Alignas(64) _Atomic uint8_t heap_filter[UINT16_MAX + 1];
+_Alignas(64) _Atomic uint8_t heap_filter[HEAP_FILTER_SLOTS];
 
 static _Alignas(64) struct bucket first_level[1 << FIRST_BUCKET_BITS];
 static struct bucket *_Atomic levels[LEVELS] = {first_level};

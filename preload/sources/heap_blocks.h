@@ -8,12 +8,17 @@
 
 #include "preload/core/compiler.h"
 
+enum {
+    /* Small enough to stay in the cache of a program that has other things to keep there. */
+    HEAP_FILTER_SLOTS = 1 << 13
+};
+
 /* Counts the blocks that share a slot. Neighbouring blocks have neighbouring slots. */
-extern HIDDEN _Atomic uint8_t heap_filter[UINT16_MAX + 1];
+extern HIDDEN _Atomic uint8_t heap_filter[HEAP_FILTER_SLOTS];
 
 static ALWAYS_INLINE _Atomic uint8_t *heap_filter_slot(const void *block)
 {
-    return &heap_filter[(uint16_t)((uintptr_t)block >> 4)];
+    return &heap_filter[(uintptr_t)block / 16 % HEAP_FILTER_SLOTS];
 }
 
 /* The whole fast path of free. */

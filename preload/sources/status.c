@@ -19,11 +19,16 @@ enum {
     RESOLUTION = 64,
     TICKS_BETWEEN_NAMES = 32,
     STATUS_BYTES = 4096,
+    STATM_BYTES = 128,
 };
 
 static _Atomic uint64_t next_due_ns;
 static _Atomic bool is_reading;
 static struct descriptor *status_file;
+
+/* The peak of getrusage includes that of the image before an exec, so it counts only above this. */
+static uint64_t inherited_peak;
+static _Atomic uint64_t seen_peak;
 
 static void start(struct thread *thread)
 {
@@ -31,6 +36,8 @@ static void start(struct thread *thread)
     next_due_ns = clock_origin.monotonic_ns;
     is_reading = false;
     status_file = NULL;
+    seen_peak = 0;
+    usage_of_process(&inherited_peak);
 }
 
 static uint64_t field_bytes(const char *text, const char *name)
@@ -47,13 +54,13 @@ static void park_status_file(void)
 {
     if (!descriptors_have_room() || !descriptors_begin_open())
         return;
-    long fd = SYSCALL(SYS_open, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    long fd = SYSCALL(SYS_open, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
     if (fd >= 0)
         status_file = descriptor_park((int)fd);
     descriptors_end_open();
 }
 
-static void read_parked(char text[STATUS_BYTES])
+static void read_parked(char text[STATM_BYTES])
 {
     if (atomic_exchange(&is_reading, true))
         return;
@@ -61,7 +68,7 @@ static void read_parked(char text[STATUS_BYTES])
         park_status_file();
     int fd = status_file ? descriptor_get(status_file) : -1;
     if (fd >= 0) {
-        long length = SYSCALL(SYS_pread64, fd, text, STATUS_BYTES - 1, 0);
+        long length = SYSCALL(SYS_pread64, fd, text, STATM_BYTES - 1, 0);
         text[MAX(length, 0)] = '\0';
         descriptor_put(status_file);
     } else if (status_file) {
@@ -71,28 +78,42 @@ static void read_parked(char text[STATUS_BYTES])
     is_reading = false;
 }
 
-struct resident_size status_read_resident(bool is_last)
+/* Only this file has the image's own peak, but it takes the kernel ten times as long as statm. */
+static struct resident_size read_in_full(void)
 {
     char text[STATUS_BYTES];
-    text[0] = '\0';
-    if (is_last)
-        descriptors_read_file(STATUS_FILE, text, sizeof(text));
-    else
-        read_parked(text);
+    descriptors_read_file(STATUS_FILE, text, sizeof(text));
     return (struct resident_size){field_bytes(text, "\nVmHWM:"), field_bytes(text, "\nVmRSS:"),
                                   field_bytes(text, "\nRssFile:") +
                                       field_bytes(text, "\nRssShmem:")};
 }
 
+struct resident_size status_read_resident(bool is_last)
+{
+    if (is_last)
+        return read_in_full();
+    char text[STATM_BYTES] = "";
+    const char *pages = text;
+    read_parked(text);
+    text_take_number(&pages); /* the virtual size */
+    struct resident_size resident = {.all = text_take_number(&pages) * PAGE_BYTES};
+    resident.files = text_take_number(&pages) * PAGE_BYTES;
+    return resident;
+}
+
 static void write_status(struct thread *thread, bool is_last)
 {
-    /* The peak of getrusage is second best: it includes that of the image before an exec. */
     uint64_t peak;
     struct resident_size resident = status_read_resident(is_last);
     struct dump_usage used = usage_less(usage_of_process(&peak), &usage_start.earlier_process);
+    seen_peak = MAX(seen_peak, resident.all);
+    if (resident.peak)
+        peak = resident.peak;
+    else if (peak <= inherited_peak && seen_peak)
+        peak = seen_peak;
     WRITE_RECORD(&thread->writer, DUMP_STATUS, used.user_ns, used.kernel_ns, used.minor_faults,
-                 used.major_faults, used.voluntary_switches, used.involuntary_switches,
-                 resident.peak ? resident.peak : peak, resident.all, resident.files);
+                 used.major_faults, used.voluntary_switches, used.involuntary_switches, peak,
+                 resident.all, resident.files);
 }
 
 static void on_interrupt(struct thread *thread, struct interrupt *interrupt)

@@ -7,7 +7,7 @@
 
 /* In bytes; 0 where unknown. */
 struct resident_size {
-    uint64_t peak;
+    uint64_t peak; /* known only to the last reading */
     uint64_t all;
     uint64_t files; /* and shared memory */
 };

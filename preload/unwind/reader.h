@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 enum {
-    READER_PINNED_PAGES = 8,
+    READER_PINNED_PAGES = 32,
     READER_WINDOWS = 6,
     READER_WINDOW_SIZE = 512,
     READER_STACK_SIZE = 1 << 14,

@@ -2,10 +2,12 @@
 
 #include "preload/unwind/analysis/operation_x86_64.h"
 #include "preload/unwind/loading/private_runtime.h"
+#include "preload/unwind/rules/rule_search.h"
 #include "preload/unwind/rules/tables.h"
 
 const char *unwind_start(void)
 {
+    rule_search_start();
     if (!tables_start())
         return "cannot load " LIBUNWIND_PATH;
     if (!operations_start())

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/single_threaded.h>
 
 #include "preload/unwind/analysis/analysis.h"
 #include "preload/unwind/analysis/emulation.h"
@@ -10,8 +11,28 @@
 #include "preload/unwind/rules/tables.h"
 
 enum {
-    MAX_BLOCK_BYTES = 1 << 14
+    MAX_BLOCK_BYTES = 1 << 14,
+    MAX_LASTING_MODULES = 64,
 };
+
+/* The first of the modules that the program started with. */
+static const struct link_map *lasting_modules[MAX_LASTING_MODULES];
+
+void rule_search_start(void)
+{
+    const struct link_map *map = _r_debug.r_map;
+    for (size_t i = 0; map && i < MAX_LASTING_MODULES; map = map->l_next)
+        lasting_modules[i++] = map;
+}
+
+/* Whether no other thread can unload a module while its tables are read. */
+static bool stays_loaded(const struct reader *reader, uintptr_t pc, const struct link_map *module)
+{
+    bool stays = __libc_single_threaded || pc == reader->running_pc;
+    for (size_t i = 0; !stays && i < MAX_LASTING_MODULES && lasting_modules[i]; i++)
+        stays = lasting_modules[i] == module;
+    return stays;
+}
 
 /* A return address with no call before it is real only if it was planted to end a stack. */
 static void describe_planted(struct reader *reader, uintptr_t pc, struct rule *rule)
@@ -113,10 +134,8 @@ void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule
         return;
     struct dl_find_object module;
     bool in_module = _dl_find_object((void *)pc, &module) == 0;
-    /* Neither the program nor the module that this very thread is running can be unloaded. */
     bool was_pinned = reader->pinned;
-    reader->pinned |=
-        in_module && (pc == reader->running_pc || module.dlfo_link_map == _r_debug.r_map);
+    reader->pinned |= in_module && stays_loaded(reader, pc, module.dlfo_link_map);
     bool is_known = work_out(reader, pc, after_call, method, rule);
     reader->pinned = was_pinned;
     if (!in_module) {

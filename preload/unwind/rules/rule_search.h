@@ -8,4 +8,7 @@
 void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule_method method,
                  struct rule *rule);
 
+/* Notes which modules are there from the start. Only at start-up. */
+void rule_search_start(void);
+
 #endif
