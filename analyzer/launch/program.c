@@ -24,21 +24,12 @@ struct linkage {
     bool has_loader;
     bool is_loader;
     bool uses_musl;
-    const char *sanitizer; /* one that rules the library out, and why */
+    bool uses_asan;
 };
 
 bool is_asan_runtime(const char *library)
 {
     return strstr(library, "libasan.so") || strstr(library, "libclang_rt.asan");
-}
-
-static const char *sanitizer_of(const char *library)
-{
-    if (is_asan_runtime(library))
-        return "AddressSanitizer, which refuses to start after a preloaded library";
-    if (strstr(library, "libtsan.so"))
-        return "ThreadSanitizer, which would report races inside the profiler";
-    return NULL;
 }
 
 /* The first file of that name that access(2) grants `mode` for, or NULL. */
@@ -67,7 +58,7 @@ static void read_dynamic_section(Elf *elf, Elf_Scn *section, size_t names, struc
         bool is_name = entry.d_tag == DT_NEEDED || entry.d_tag == DT_SONAME;
         const char *name = is_name ? elf_strptr(elf, names, entry.d_un.d_val) : NULL;
         if (name && entry.d_tag == DT_NEEDED)
-            linkage->sanitizer = linkage->sanitizer ? linkage->sanitizer : sanitizer_of(name);
+            linkage->uses_asan |= is_asan_runtime(name);
         else if (name)
             linkage->is_loader = strstr(name, "ld-linux") != NULL;
     }
@@ -114,11 +105,12 @@ static struct obstacle check_linkage(const char *path, const struct linkage *lin
                                            "runs unprofiled; build it against glibc",
                                            path),
                                  .forbids_preload = true};
-    if (linkage->sanitizer)
+    if (linkage->uses_asan)
         return (struct obstacle){
-            xasprintf("%s was built with %s, so it runs unprofiled; build it without that "
-                      "-fsanitize option, whose checks would also distort the profile",
-                      path, linkage->sanitizer),
+            xasprintf("%s was built with AddressSanitizer, which refuses to start after a "
+                      "preloaded library, so it runs unprofiled; build it without "
+                      "-fsanitize=address, whose checks would also distort the profile",
+                      path),
             .forbids_preload = true};
     return (struct obstacle){0};
 }

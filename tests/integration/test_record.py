@@ -205,13 +205,12 @@ def test_static_program_is_explained_and_its_children_share_a_run(launch, build,
     assert launch("/lib64/ld-linux-x86-64.so.2", need("true")).stderr == ""
 
 
-@pytest.mark.parametrize("kind", ["address", "thread"])
-def test_program_with_a_sanitizer_is_explained_and_runs_as_it_would(launch, build, kind):
-    program = build(SOURCE, f"-fsanitize={kind}")
+def test_program_with_asan_is_explained_and_runs_as_it_would(launch, build):
+    program = build(SOURCE, "-fsanitize=address")
     if run([program, "0"], status=None).returncode != 0:
-        pytest.skip(f"-fsanitize={kind} does not work on this machine")
+        pytest.skip("-fsanitize=address does not work on this machine")
     (line,) = launch(program, "0").stderr.splitlines()
-    assert f"{kind.title()}Sanitizer" in line
+    assert "AddressSanitizer" in line
 
 
 def test_setuid_program_is_explained(launch, tmp_path):
