@@ -43,7 +43,7 @@ def build(tmp_path_factory):
             output = tmp_path_factory.mktemp(source.stem) / source.stem
             run([need(compiler or COMPILERS[source.suffix]), "-O2", "-g", "-pthread",
                  "-D_GNU_SOURCE", f"-I{WORKLOADS}", f"-I{ROOT / 'preload' / 'include'}",
-                 source, "-o", output, *flags])
+                 source, "-o", output, *flags], cwd=output.parent)
             built[key] = output
         return built[key]
 
