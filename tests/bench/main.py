@@ -65,6 +65,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-peers", action="store_true", help="measure profinj alone")
     parser.add_argument("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
                         help="a setting for the library, such as MODE=cpu")
+    parser.add_argument("--longer", type=positive, default=1, metavar="N",
+                        help="gives python and xz N times the work, which dilutes fixed costs")
     parser.add_argument("--server-seconds", type=positive, default=30, metavar="N",
                         help="how long the server is kept busy (default: 30)")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
@@ -82,7 +84,7 @@ def print_machine(setup: Setup) -> None:
 def main() -> int:
     arguments = parse_arguments()
     setup = Setup(arguments.build, arguments.rounds, not arguments.no_peers,
-                  arguments.server_seconds, dict(arguments.set))
+                  arguments.server_seconds, arguments.longer, dict(arguments.set))
     chosen = [benchmark for group in arguments.names or GROUPS.values() for benchmark in group]
     targets = Targets()
     status = 0

@@ -96,7 +96,8 @@ def sqlite(setup: Setup, targets: Targets) -> None:
 
 def python(setup: Setup, targets: Targets) -> None:
     """python3 with PYTHONMALLOC=malloc on an allocation-heavy script"""
-    real_program(setup, targets, "python3", python_work("/usr/bin/python3", 12), 1.02)
+    work = python_work("/usr/bin/python3", 12 * setup.longer)
+    real_program(setup, targets, "python3", work, 1.02)
 
 
 def compiler(setup: Setup, targets: Targets) -> None:
@@ -116,7 +117,7 @@ def xz(setup: Setup, targets: Targets) -> None:
     words = [generator.randbytes(generator.randint(1, 5)).hex() for _ in range(20000)]
     with scratch() as directory:
         text = directory / "words"
-        text.write_text(" ".join(generator.choices(words, k=300000)))
+        text.write_text(" ".join(generator.choices(words, k=300000 * setup.longer)))
         work = Command([need("xz"), "-T2", "--block-size=512K", "--stdout", text])
         real_program(setup, targets, "xz -T2", work, 1.03)
 

@@ -18,6 +18,7 @@ class Setup:
     rounds: int
     with_peers: bool
     server_seconds: int
+    longer: int
     settings: dict[str, str] = field(default_factory=dict)
 
     @property
