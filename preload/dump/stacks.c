@@ -1,6 +1,7 @@
 /*
  * A stack is a node with a parent. A cache that all threads share maps a parent and a frame to the
- * node. It may forget, since a stack may be defined twice, so it needs no lock and never grows.
+ * node. It may forget, since a stack may be defined twice, so it needs no lock and has a fixed
+ * limit. It starts small, as each page that it touches costs the program two faults.
  */
 #include "preload/dump/stacks.h"
 
@@ -8,6 +9,7 @@
 
 enum {
     WAYS = 4,
+    FIRST_SETS = 1 << 8,
     SAMPLED_SETS = 1 << 14,
     EXACT_SETS = 1 << 18,
     /* Keeps a record well inside the smallest chunk. */
@@ -21,7 +23,8 @@ struct entry {
 };
 
 static struct entry *cache;
-static uint64_t set_mask;
+static size_t set_limit;
+static _Atomic uint64_t set_mask;
 static _Atomic uint64_t last_id;
 static _Atomic uint32_t generation; /* rises when code is unloaded */
 
@@ -30,18 +33,20 @@ static const uint64_t mixer = 0x9e3779b97f4a7c15;
 bool stacks_start(void)
 {
     last_id = 0;
+    set_mask = FIRST_SETS - 1;
     if (!cache) {
         bool is_exact = process_has_mode(DUMP_MODE_HEAP) && process.settings.heap_period == 0;
-        size_t sets = is_exact ? EXACT_SETS : SAMPLED_SETS;
-        set_mask = sets - 1;
-        cache = memory_map_unforked(sets * WAYS * sizeof(*cache));
+        set_limit = is_exact ? EXACT_SETS : SAMPLED_SETS;
+        cache = memory_map_unforked(set_limit * WAYS * sizeof(*cache));
     }
     return cache;
 }
 
 static ALWAYS_INLINE struct entry *set_of(uint32_t parent, uintptr_t frame)
 {
-    return &cache[((frame + ((uint64_t)parent << 20)) * mixer >> 40 & set_mask) * WAYS];
+    /* Relaxed: a stale mask only misses. */
+    uint64_t mask = atomic_load_explicit(&set_mask, memory_order_relaxed);
+    return &cache[((frame + ((uint64_t)parent << 20)) * mixer >> 40 & mask) * WAYS];
 }
 
 /* Relaxed, here and below: an entry validates itself, and nothing else is published with it. */
@@ -73,6 +78,14 @@ static void cache_add(uint32_t parent, uintptr_t frame, uint32_t id)
     uint64_t link = (uint64_t)parent << 32 | id;
     atomic_store_explicit(&victim->link, link, memory_order_relaxed);
     atomic_store_explicit(&victim->check, frame ^ link * mixer, memory_order_relaxed);
+}
+
+/* Most entries are then looked for in another set, and their stacks are defined once more. */
+static void cache_grow_for(uint64_t node_count)
+{
+    uint64_t mask = set_mask;
+    if (node_count > mask * WAYS / 2 && mask + 1 < set_limit)
+        atomic_compare_exchange_strong(&set_mask, &mask, MIN((mask + 1) * 8, set_limit) - 1);
 }
 
 void stacks_forget(struct address_range code)
@@ -115,6 +128,7 @@ static bool define(struct thread *thread, const uintptr_t *frames, uint32_t coun
         out = encode_number(out, zigzag((int64_t)(frames[i] - (i ? frames[i - 1] : 0))));
     writer_commit(&thread->writer, out);
 
+    cache_grow_for(first + count);
     for (uint32_t i = 0; i < count; i++) {
         cache_add(parent, frames[i], first + i);
         parent = memo->ids[memo->count++] = first + i;
