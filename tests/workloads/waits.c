@@ -105,6 +105,8 @@ static void among_idle_threads(void)
     pthread_t thread;
     for (int i = 0; i < IDLE_THREADS; i++)
         CHECK(pthread_create(&thread, NULL, wait_for_ever, NULL) == 0);
+    /* On a busy machine the next wait gets the brief ones of this loop that no look has seen. */
+    CHECK(usleep(length_ms * 500) == 0);
     TIME(in_sleep);
     TIME(in_poll);
 }
