@@ -128,8 +128,9 @@ def test_program_inherits_signals_and_descriptors_as_they_were(tmp_path):
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
 
+    # A profiled `ls` that meets a tick would also list a descriptor that the library opened in it.
     for probe in [["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"],
-                  ["ls", "/proc/self/fd"]]:
+                  ["env", "-u", "LD_PRELOAD", "ls", "/proc/self/fd"]]:
         bare, launched = (run([*launcher, *probe], cwd=tmp_path, preexec_fn=odd_state).stdout
                           for launcher in ([], [ANALYZER, "record", "--no-perf", "--"]))
         assert launched == bare
