@@ -24,6 +24,15 @@ def figures(report):
     return {row["name"]: row for row in report["rows"]}
 
 
+def perf_stat(names, *command, cwd):
+    """What `perf stat` counts, in its own units, while a command runs under the library."""
+    need_event("task-clock")
+    said = run([need("perf"), "stat", "-x,", "-e", ",".join(names), "env", f"LD_PRELOAD={LIBRARY}",
+                *command], cwd=cwd, env={"LC_ALL": "C"}).stderr
+    values = (line.split(",")[0].replace("<not counted>", "0") for line in said.splitlines())
+    return dict(zip(names, map(float, values), strict=True))
+
+
 @pytest.fixture
 def busy(build):
     return build("measuring/busy.c")
@@ -100,10 +109,13 @@ def test_every_fault_can_be_sampled_by_two_sources(build, record):
     assert recording.functions("event")["pooled"]["total_samples"] > 900
 
 
-def test_clock_event_samples_time(busy, record):
-    need_event("task-clock")
-    report = record(busy, "user", EVENT="task-clock@1ms").report("event")
-    assert report["total"] == pytest.approx(150e6, rel=0.1) and report["samples"] > 100
+def test_clock_event_samples_time(busy, tmp_path):
+    """The task clock also runs while a virtual machine's host has the core; CPU time does not."""
+    counts = perf_stat(["task-clock"], "PROFINJ_EVENT=task-clock@1ms", busy, "user", cwd=tmp_path)
+    report = json.loads(
+        profinj("report", "--metric", "event", "--format", "json", cwd=tmp_path).stdout)
+    assert 0.9 * 150 * MS < report["total"] < counts["task-clock"] * MS
+    assert report["samples"] > 100
 
 
 @pytest.mark.parametrize("settings, reason", [
@@ -119,14 +131,12 @@ def test_missing_event_is_explained_and_never_zero(settings, reason, record):
 
 def test_stat_agrees_with_perf_stat(busy, tmp_path):
     """Both watch the same run, so that the machine's load cannot come between them."""
-    need_event("task-clock")
-    said = run([need("perf"), "stat", "-x,", "-e", "task-clock,page-faults", "env",
-                f"LD_PRELOAD={LIBRARY}", "sh", "-c", f"{busy} faults; {busy} user; {busy} user"],
-               cwd=tmp_path).stderr
-    milliseconds, faults = (float(line.split(",")[0]) for line in said.splitlines())
+    counts = perf_stat(["user_time", "system_time", "page-faults"],
+                       "sh", "-c", f"{busy} faults; {busy} user; {busy} user", cwd=tmp_path)
     rows = figures(json.loads(profinj("stat", "--format", "json", cwd=tmp_path).stdout))
-    assert rows["cpu"]["value"] == pytest.approx(milliseconds * MS, rel=0.02)
-    assert rows["faults"]["value"] == pytest.approx(faults, rel=0.02)
+    assert rows["cpu"]["value"] == pytest.approx(counts["user_time"] + counts["system_time"],
+                                                 rel=0.02)
+    assert rows["faults"]["value"] == pytest.approx(counts["page-faults"], rel=0.02)
 
 
 @pytest.mark.analyzer
