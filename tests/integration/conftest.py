@@ -3,6 +3,7 @@ import os
 
 import pytest
 from harness import LIBRARY, ROOT, WORKLOADS, Recording, need, run
+from stalls import Stalls
 
 COMPILERS = {".c": "gcc", ".cc": "g++", ".f90": "gfortran"}
 
@@ -62,5 +63,17 @@ def record(tmp_path):
         result = run(command, status=status, env=variables | (env or {}),
                      **({"cwd": tmp_path} | (options or {})))
         return Recording(out, result.stdout, result.stderr, result.returncode)
+
+    return record_command
+
+
+@pytest.fixture
+def record_watched(record):
+    """As `record`, and measures in `stalled_ns` how long the machine held the run up."""
+    def record_command(*command, **settings):
+        with Stalls() as stalls:
+            recording = record(*command, **settings)
+        recording.stalled_ns = stalls.ns
+        return recording
 
     return record_command

@@ -85,6 +85,7 @@ class Recording:
     stdout: str
     stderr: str
     status: int
+    stalled_ns: int = 0  # measured only by the fixture `record_watched`
 
     def dumps(self):
         return sorted(self.path.glob("*/*.profinj"))

@@ -7,6 +7,7 @@ import struct
 import pytest
 from dump_builder import MS, DumpBuilder
 from harness import ANALYZER, LIBRARY, need, profinj, run, share_tolerance
+from stalls import Stalls
 
 
 def events(*names):
@@ -155,7 +156,11 @@ def test_stat_repeats_and_counts_allocations(busy, stat):
 @pytest.mark.parametrize("how, kind", [
     ("user", "computing"), ("kernel", "kernel"), ("sleep", "blocked")])
 def test_stat_names_the_kind_of_problem(how, kind, busy, stat):
-    assert stat("--", busy, how)["kind"] == kind
+    with Stalls() as stalls:
+        report = stat("--", busy, how)
+    if report["kind"] != kind and stalls.ns > 100 * MS:
+        pytest.skip("the machine stalled for much of the run, which looks like waiting")
+    assert report["kind"] == kind
 
 
 def test_stat_of_one_process_of_a_run(busy, record):

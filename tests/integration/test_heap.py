@@ -120,14 +120,14 @@ def test_an_allocator_s_own_mappings_are_not_counted(heap, record, allocator):
 
 def test_sampled_estimates_are_unbiased_and_state_their_error(heap, record):
     """Each site has 1526 samples in a run, so the mean of 30 has a standard error of 0.47%."""
-    truth = 200e6
+    truth, tolerance = 200e6, 4.5 / (30 * 1526) ** 0.5
     runs = [sites(record(heap, "sizes", HEAP="128K", MODE="heap")) for _ in range(30)]
     for name, size in {"of_16": 16, "of_1000": 1000, "of_100_000": 100000,
                        "of_100_000_000": 100000000}.items():
         mean = statistics.mean(found[name]["alloc"] for found in runs)
-        assert mean == pytest.approx(truth, rel=0.02), name
+        assert mean == pytest.approx(truth, rel=tolerance), name
         count = statistics.mean(found[name]["allocs"] for found in runs)
-        assert count == pytest.approx(truth / size, rel=0.02), name
+        assert count == pytest.approx(truth / size, rel=tolerance), name
         # A 95% interval misses more than 8 times of 30 once in 100,000 runs.
         assert sum(abs(found[name]["alloc"] - truth) > found[name]["alloc_error"]
                    for found in runs) <= 8, name

@@ -1,6 +1,5 @@
 """Real programs and runtimes give the results under the library that they give bare."""
 
-import socket
 import subprocess
 import sys
 import time
@@ -92,25 +91,24 @@ def wait_until(condition):
 
 @every_rate
 def test_redis_serves_and_saves(tmp_path, rate):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
-
     def ask(*words):
-        return run(["redis-cli", "-p", port, *words], status=None).stdout
+        return run(["redis-cli", "-s", "socket", *words], status=None, cwd=tmp_path).stdout
 
     settings = {f"PROFINJ_{name}": value for name, value in RATES[rate].items()}
     server = subprocess.Popen(
-        [need("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""],
+        [need("redis-server"), "--port", "0", "--unixsocket", "socket", "--save", ""],
         env=environment(LD_PRELOAD=LIBRARY, **settings), cwd=tmp_path, stdout=subprocess.DEVNULL)
     try:
         wait_until(lambda: ask("ping") == "PONG\n")
         load = [
-            "redis-benchmark", "-p", port, "-n", "20000", "-P", "10", "-c", "10", "-q", "-t",
+            "redis-benchmark", "-s", "socket", "-n", "20000", "-P", "10", "-c", "10", "-q", "-t",
             "incr,lpush"
         ]
-        run(load)
+        run(load, cwd=tmp_path)
         assert "started" in ask("bgsave")
-        run(load)
+        run(load, cwd=tmp_path)
+        # Brief requests can all be served between the kernel's ticks; this one cannot.
+        assert ask("eval", "for i = 1, 4e7 do end return 1", 0) == "1\n"
         wait_until(lambda: "rdb_bgsave_in_progress:0" in ask("info", "persistence"))
         assert ask("get", "counter:__rand_int__") == ask("llen", "mylist") == "40000\n"
         assert "looks OK" in run(["redis-check-rdb", tmp_path / "dump.rdb"]).stdout

@@ -14,6 +14,8 @@ import pytest
 from harness import ANALYZER, LIBRARY, ROOT, TIMEOUT, Recording, environment, need, profinj, run
 
 SOURCE = "call_graph.c"
+# A shell would sleep through a signal that came just before its `read`.
+NAPS = f"for nap in $(seq {10 * TIMEOUT}); do sleep 0.1; done"
 
 
 @pytest.fixture
@@ -89,7 +91,7 @@ def test_only_a_file_in_path_can_be_one_that_cannot_run(launch, tmp_path):
 
 @pytest.mark.parametrize("name", ["TERM", "HUP", "USR1"])
 def test_signal_is_passed_on(tmp_path, name):
-    process, _ = start_shell(tmp_path, f"trap 'exit 42' {name}; echo ready; read line")
+    process, _ = start_shell(tmp_path, f"trap 'exit 42' {name}; echo ready; {NAPS}")
     with process:
         process.send_signal(signal.Signals["SIG" + name])
         assert process.wait(TIMEOUT) == 42
@@ -117,9 +119,11 @@ def test_ctrl_c_reaches_the_program_once_and_ends_both(tmp_path):
 
 
 def test_killing_it_kills_the_program(tmp_path):
-    process, _ = start_shell(tmp_path, "echo ready; sleep 2 >&-; echo survived")
+    process, _ = start_shell(tmp_path, "echo ready; read line; echo survived")
     with process:
         process.kill()
+        process.wait(TIMEOUT)
+        process.stdin.close()
         assert process.stdout.read() == ""
 
 

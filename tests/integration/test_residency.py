@@ -85,6 +85,11 @@ def server(build, record):
     return record(build("memory_heap.c", "-fno-builtin"), "server")
 
 
+def within_step(server, step):
+    """A time at which the heap holds 20 MiB and one more for each step, however late that ran."""
+    return server.truth()[f"step_{step}"] + 15e6
+
+
 @pytest.mark.analyzer
 def test_the_timeline_adds_up_and_shows_a_leak(server):
     rows = server.json("timeline")["rows"]
@@ -92,10 +97,12 @@ def test_the_timeline_adds_up_and_shows_a_leak(server):
     assert sum(row["cpu_ns"] for row in rows) == pytest.approx(server.truth()["cpu_ns"], rel=0.03)
     assert sum(row["faults"] for row in rows) == pytest.approx(
         server.report("faults")["total"], rel=0.03)
+    steps = [next(row for row in rows if row["end_ns"] > within_step(server, step))
+             for step in range(11)]
     # One sample of a small block, which the program's output may cause, stands for 512 KB.
-    heaps = [row["heap"] // MIB for row in rows if row["heap"] >= 20 * MIB]
-    assert heaps == sorted(heaps) and set(heaps) == set(range(20, 31))
-    assert rows[-1]["resident"] - rows[len(rows) // 20]["resident"] > 8 * MIB
+    assert [row["heap"] // MIB for row in steps] == list(range(20, 31))
+    assert max(row["heap"] for row in rows) // MIB == 30
+    assert rows[-1]["resident"] - steps[0]["resident"] > 8 * MIB
 
     table = list(csv.DictReader(io.StringIO(server.text("timeline", "--format", "csv"))))
     assert [int(row["heap"]) for row in table] == [row["heap"] for row in rows]
@@ -112,13 +119,8 @@ def test_a_process_is_resident_before_its_first_sample(record, window):
 
 @pytest.mark.analyzer
 def test_a_window_shows_what_grew_in_it(server):
-    rows = server.json("timeline", "--points", 2000)["rows"]
-
-    def middle_of_step(heap):
-        times = [row["start_ns"] for row in rows if row["heap"] == heap * MIB]
-        return f"{times[len(times) // 2] / 1e6}ms"
-
-    window = ["--from", middle_of_step(23), "--to", middle_of_step(27)]
+    start, end = (f"{within_step(server, step) / 1e6}ms" for step in (3, 7))
+    window = ["--from", start, "--to", end]
     sites = server.json("memory", *window)["rows"]
     assert [(site["function"], site["growth"], site["alloc"], site["live"], site["peak"])
             for site in sites] == [("slow_leak", 4 * MIB, 4 * MIB, 4 * MIB, 7 * MIB),

@@ -5,23 +5,30 @@ import pytest
 LENGTH_MS = 600
 
 
+@pytest.fixture
+def waits(build, record_watched):
+    return lambda *words, flags=(): record_watched(build("waits.c", *flags), *words, MODE="wall")
+
+
 def time_under(stacks, function):
     return sum(weight for frames, weight in stacks if function in frames)
 
 
 def check_elapsed_times(recording, root="main"):
+    """While the machine stalls, the sampler cannot see one wait end and the next begin."""
     stacks = recording.stacks("wall")
     assert recording.truth()
     for function, elapsed in recording.truth().items():
         whole = [(frames, weight) for frames, weight in stacks
                  if root in frames and frames[0] != "[truncated]"]
-        assert time_under(whole, function) == pytest.approx(elapsed, rel=0.05), function
+        assert time_under(whole, function) == pytest.approx(
+            elapsed, abs=0.05 * elapsed + recording.stalled_ns), function
     return stacks
 
 
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer", "-O0"])
-def test_each_wait_gets_its_elapsed_time_and_its_system_call(build, record, flag):
-    stacks = check_elapsed_times(record(build("waits.c", flag), LENGTH_MS, MODE="wall"))
+def test_each_wait_gets_its_elapsed_time_and_its_system_call(waits, flag):
+    stacks = check_elapsed_times(waits(LENGTH_MS, flags=[flag]))
     for function, call in {"in_sleep": "clock_nanosleep", "in_poll": "poll", "in_lock": "futex",
                            "in_variable_frame": "poll"}.items():
         frames, _ = max((pair for pair in stacks if function in pair[0]), key=lambda pair: pair[1])
@@ -29,20 +36,21 @@ def test_each_wait_gets_its_elapsed_time_and_its_system_call(build, record, flag
         assert call in frames[-1]
 
 
-def test_a_forked_child_is_sampled_and_its_pipes_still_end(build, record):
-    check_elapsed_times(record(build("waits.c"), LENGTH_MS, "fork", MODE="wall"))
+def test_a_forked_child_is_sampled_and_its_pipes_still_end(waits):
+    check_elapsed_times(waits(LENGTH_MS, "fork"))
 
 
-def test_the_process_ends_with_its_last_thread_and_flushes_its_output(build, record):
-    check_elapsed_times(record(build("waits.c"), LENGTH_MS, "leave", MODE="wall"), "outlive_main")
+def test_the_process_ends_with_its_last_thread_and_flushes_its_output(waits):
+    check_elapsed_times(waits(LENGTH_MS, "leave"), "outlive_main")
 
 
-def test_a_thousand_idle_threads_are_all_counted(build, record):
-    recording = record(build("waits.c"), 2 * LENGTH_MS, "idle", MODE="wall")
+def test_a_thousand_idle_threads_are_all_counted(waits):
+    recording = waits(2 * LENGTH_MS, "idle")
     stacks = check_elapsed_times(recording)
     assert time_under(stacks, "wait_for_ever") >= 0.99 * 1000 * sum(recording.truth().values())
 
 
-def test_threads_that_end_between_two_looks_are_counted(build, record):
-    recording = record(build("waits.c"), 0, "short", MODE="wall")
-    assert time_under(recording.stacks("wall"), "nap") >= 0.8 * recording.truth()["nap"]
+def test_threads_that_end_between_two_looks_are_counted(waits):
+    recording = waits(0, "short")
+    assert time_under(recording.stacks("wall"), "nap") >= 0.8 * (
+        recording.truth()["nap"] - recording.stalled_ns)

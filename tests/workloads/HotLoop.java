@@ -15,7 +15,7 @@ public class HotLoop {
         long end = threads.getCurrentThreadCpuTime() + 1_000_000_000L;
         int sum = 0;
         while (threads.getCurrentThreadCpuTime() < end) {
-            sum ^= hotLoop(1_000_000);
+            sum ^= hotLoop(50_000_000);
         }
         System.out.println("pid " + ProcessHandle.current().pid());
         System.out.println("sum " + sum);

@@ -30,7 +30,7 @@ static mpz_t small, large, result;
         KEEP(0);                          \
     }
 
-KERNEL(plain, SPIN_MS(3))
+KERNEL(plain, SPIN_BRIEFLY())
 KERNEL(dgemm, cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, SIDE, SIDE, SIDE, 1, a, SIDE,
                           b, SIDE, 0, c, SIDE))
 KERNEL(sgemm, cblas_sgemm(CblasColMajor, CblasNoTrans, CblasTrans, SIDE, SIDE, SIDE, 1, singles[0],

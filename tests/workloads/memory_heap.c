@@ -166,19 +166,27 @@ static void library_state(void)
 SITE(slow_leak, malloc(MIB))
 SITE(steady_cache, malloc(2 * MIB))
 
-/* Ten steps of 40 ms. Each leaks a block, and replaces one of a cache that stays the same size. */
+/*
+ * Steps of 40 ms, which print when they began. Between two, it leaks a block, and replaces one of a
+ * cache that stays the same size.
+ */
 static void server(void)
 {
     char *cache[10];
+    int64_t began_ns[11];
     for (int i = 0; i < 10; i++)
         cache[i] = steady_cache();
     for (int i = 0; i < 10; i++) {
+        began_ns[i] = clock_ns(CLOCK_MONOTONIC);
         SPIN_MS(40);
         free(cache[i]);
         cache[i] = steady_cache();
         memset(slow_leak(), 1, MIB);
     }
+    began_ns[10] = clock_ns(CLOCK_MONOTONIC);
     SPIN_MS(40);
+    for (int i = 0; i <= 10; i++)
+        printf("step_%d %ld\n", i, began_ns[i] - run_origin_ns());
     print_truth("cpu_ns", (double)thread_cpu_ns());
 }
 

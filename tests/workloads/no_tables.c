@@ -7,7 +7,8 @@ static NOINLINE void handle(int request)
     void *block = malloc(request + 1);
     KEEP(buffer);
     KEEP(block);
-    SPIN_MS(1);
+    for (int i = 0; i < 30; i++)
+        SPIN_BRIEFLY();
     free(block);
     KEEP(0);
 }

@@ -28,12 +28,9 @@ static void toggles(void)
     third();
 }
 
-/* The run began at PROFINJ_ORIGIN's second field, in ns on CLOCK_MONOTONIC. */
 static void sleep_until(int64_t seconds)
 {
-    const char *origin = getenv("PROFINJ_ORIGIN");
-    CHECK(origin && strchr(origin, ':'));
-    int64_t end = atoll(strchr(origin, ':') + 1) + seconds * 1000000000;
+    int64_t end = run_origin_ns() + seconds * 1000000000;
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
                     &(struct timespec){end / 1000000000, end % 1000000000}, NULL);
 }

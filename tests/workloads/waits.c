@@ -51,7 +51,7 @@ static NOINLINE void in_computation(void)
 {
     for (int64_t end = clock_ns(CLOCK_MONOTONIC) + length_ms * 1000000L;
          clock_ns(CLOCK_MONOTONIC) < end;)
-        SPIN_MS(0.5);
+        SPIN_BRIEFLY();
 }
 
 /* Its frame hangs from rbp in any build, and is full of stale return addresses. */

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 /* Keeps a function whole, under its own name. */
@@ -38,6 +39,7 @@ static inline int64_t thread_cpu_ns(void)
 }
 
 struct cpu_budget {
+    clockid_t clock;
     int64_t cpu_end;
     int64_t next_look;
 };
@@ -51,22 +53,38 @@ static inline int cpu_budget_lasts(struct cpu_budget *budget)
     int64_t now = clock_ns(CLOCK_MONOTONIC);
     if (now < budget->next_look)
         return 1;
-    budget->next_look = now + budget->cpu_end - thread_cpu_ns();
+    budget->next_look = now + budget->cpu_end - clock_ns(budget->clock);
     return budget->next_look > now;
+}
+
+static inline struct cpu_budget cpu_budget_of(clockid_t clock, double ms)
+{
+    struct cpu_budget budget = {clock, clock_ns(clock) + (int64_t)(ms * 1e6), 0};
+    return budget;
 }
 
 /* Repeats for this much of the thread's CPU time. */
 #define FOR_CPU_MS(ms)                                                              \
-    for (struct cpu_budget cpu_budget = {thread_cpu_ns() + (int64_t)((ms)*1e6), 0}; \
+    for (struct cpu_budget cpu_budget = cpu_budget_of(CLOCK_THREAD_CPUTIME_ID, ms); \
          cpu_budget_lasts(&cpu_budget);)
 
-/* Uses this much CPU time in user code, all on the line where it stands. */
-#define SPIN_MS(ms)                                                                \
-    FOR_CPU_MS(ms)                                                                 \
+/* About 50 us of user code, all on the line where it stands. It reads no clock. */
+#define SPIN_BRIEFLY()                                                             \
     for (uint64_t spin_step = 0, spin_value = 1; spin_step < 50000; spin_step++) { \
         spin_value = spin_value * 6364136223846793005ULL + 1;                      \
         __asm__ volatile("" : "+r"(spin_value));                                   \
     }
+
+/* The same for this much CPU time. A loop of short ones would read the CPU clock too often. */
+#define SPIN_MS(ms) FOR_CPU_MS(ms) SPIN_BRIEFLY()
+
+/* When the profiled run began, on CLOCK_MONOTONIC: the second field of PROFINJ_ORIGIN. */
+static inline int64_t run_origin_ns(void)
+{
+    const char *origin = getenv("PROFINJ_ORIGIN");
+    CHECK(origin && strchr(origin, ':'));
+    return strtoll(strchr(origin, ':') + 1, NULL, 10);
+}
 
 /* Prints a measurement for the test to compare with. */
 static inline void print_truth(const char *name, double value)

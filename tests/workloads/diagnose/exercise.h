@@ -19,14 +19,13 @@ static inline bool is_fixed(int argc, char **argv)
     return strcmp(argv[1], "fixed") == 0;
 }
 
-/* `clock` measures the 400 ms. */
-static inline bool another_round_by(clockid_t clock)
+static inline bool another_round(void)
 {
     static long done;
-    static int64_t end;
+    static struct cpu_budget budget;
     if (done == 0)
-        end = clock_ns(clock) + 400000000;
-    if (exercise_rounds ? done < exercise_rounds : clock_ns(clock) < end) {
+        budget = cpu_budget_of(CLOCK_PROCESS_CPUTIME_ID, 400);
+    if (exercise_rounds ? done < exercise_rounds : cpu_budget_lasts(&budget)) {
         done++;
         return true;
     }
@@ -34,9 +33,12 @@ static inline bool another_round_by(clockid_t clock)
     return false;
 }
 
-static inline bool another_round(void)
+/* A slow version that waits uses little CPU time, so it makes a set number of waits. */
+static inline bool another_wait(bool fixed)
 {
-    return another_round_by(CLOCK_PROCESS_CPUTIME_ID);
+    if (!fixed && !exercise_rounds)
+        exercise_rounds = 20;
+    return another_round();
 }
 
 static inline uint32_t next_random(void)

@@ -10,10 +10,10 @@ int main(int argc, char **argv)
     bool fixed = is_fixed(argc, argv);
     std::mutex mutex;
     std::condition_variable ready;
-    while (another_round_by(CLOCK_MONOTONIC)) {
+    while (another_wait(fixed)) {
         std::unique_lock<std::mutex> lock(mutex);
         if (!fixed)
-            ready.wait_for(lock, std::chrono::milliseconds(20)); // SLOW
+            ready.wait_for(lock, std::chrono::milliseconds(50)); // SLOW
         compute(1000000);
     }
 }

@@ -12,10 +12,11 @@ NOINLINE static bool has_message(int input, int timeout_ms)
 
 int main(int argc, char **argv)
 {
-    int timeout_ms = is_fixed(argc, argv) ? 0 : 15;
+    bool fixed = is_fixed(argc, argv);
+    int timeout_ms = fixed ? 0 : 50;
     int ends[2];
     CHECK(pipe(ends) == 0);
-    while (another_round_by(CLOCK_MONOTONIC)) {
+    while (another_wait(fixed)) {
         CHECK(!has_message(ends[0], timeout_ms));
         compute(1000000);
     }

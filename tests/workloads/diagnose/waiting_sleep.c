@@ -6,9 +6,9 @@
 int main(int argc, char **argv)
 {
     bool fixed = is_fixed(argc, argv);
-    while (another_round_by(CLOCK_MONOTONIC)) {
+    while (another_wait(fixed)) {
         compute(1000000);
         if (!fixed)
-            usleep(20000); // SLOW
+            usleep(50000); // SLOW
     }
 }

@@ -72,7 +72,7 @@ static NOINLINE void build_table(void)
 static NOINLINE void look_up(void)
 {
     PROFINJ_SCOPE("probe");
-    SPIN_MS(0.05);
+    SPIN_BRIEFLY();
 }
 
 static void first(void)

@@ -1,0 +1,57 @@
+"""Measures how long the machine holds programs up, for the tests that judge elapsed time."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+BEAT_NS = 10_000_000
+
+
+def stolen_ns():
+    """For how long the host of a virtual machine has taken cores away."""
+    steal = Path("/proc/stat").read_text().split(maxsplit=9)[8]
+    return int(steal) * 10**9 // os.sysconf("SC_CLK_TCK")
+
+
+def disk_wait_ns():
+    """For how long some task has waited for a disk; 0 where the kernel does not tell."""
+    try:
+        some = Path("/proc/pressure/io").read_text().splitlines()[0]
+    except OSError:
+        return 0
+    return int(some.partition("total=")[2]) * 1000
+
+
+class Stalls:
+    """After `with Stalls() as stalls:`, `stalls.ns` is the most that a program can have lost.
+
+    It is near 0 on a quiet machine. The ordinary turns of other programs do not count.
+    """
+
+    def __enter__(self):
+        self.before = stolen_ns() + disk_wait_ns()
+        self.delays = []
+        self.is_over = threading.Event()
+        self.watchers = [threading.Thread(target=self.watch, args=[core])
+                         for core in os.sched_getaffinity(0)]
+        for watcher in self.watchers:
+            watcher.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.is_over.set()
+        for watcher in self.watchers:
+            watcher.join()
+        self.ns = sum(self.delays) + stolen_ns() + disk_wait_ns() - self.before
+
+    def watch(self, core):
+        """Notes each sleep on one core that ends more than two beats late."""
+        os.sched_setaffinity(0, [core])
+        last, is_over = time.monotonic_ns(), False
+        while not is_over:
+            is_over = self.is_over.wait(BEAT_NS / 1e9)
+            now = time.monotonic_ns()
+            if now - last > 3 * BEAT_NS:
+                self.delays.append(now - last)
+            last = now
