@@ -13,7 +13,7 @@ static struct table *_Atomic counted;
 /* The slot with this address, or else the empty one where it belongs. */
 static ALWAYS_INLINE struct dump_calls *_Atomic *slot_of(struct table *table, uintptr_t address)
 {
-    for (size_t i = address * 0x9e3779b97f4a7c15 >> 32;; i++) {
+    for (size_t i = address * HASH_MULTIPLIER >> 32;; i++) {
         const struct dump_calls *record = table->slots[i & table->mask];
         if (!record || record->address == address)
             return &table->slots[i & table->mask];

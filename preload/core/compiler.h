@@ -1,4 +1,4 @@
-/* Attributes that the library uses throughout. */
+/* Attributes and small macros that the library uses throughout. */
 #ifndef PROFINJ_CORE_COMPILER_H
 #define PROFINJ_CORE_COMPILER_H
 
@@ -22,5 +22,14 @@
 
 /* a - b, or 0 where b is greater. */
 #define EXCESS(a, b) ((a) > (b) ? (a) - (b) : 0)
+
+/* 2^64 over the golden ratio. The upper bits of a product with it are a hash. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15UL
+
+/* Makes an atomic variable at least `least`. */
+#define ATOMIC_RAISE(variable, least)                                                  \
+    for (__auto_type seen_ = atomic_load(variable) + 0;                                \
+         seen_ < (least) && !atomic_compare_exchange_weak(variable, &seen_, least);) { \
+    }
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "preload/core/clock.h"
 #include "preload/core/process.h"
+#include "preload/core/text.h"
 #include "preload/core/usage.h"
 #include "preload/signals/set.h"
 
@@ -156,9 +157,7 @@ static struct descriptor *take_slot(void)
         if (descriptors[i].is_taken || atomic_exchange(&descriptors[i].is_taken, true))
             continue;
         taken_count++;
-        unsigned used = slots_used;
-        while (used <= i && !atomic_compare_exchange_weak(&slots_used, &used, i + 1)) {
-        }
+        ATOMIC_RAISE(&slots_used, i + 1);
         return &descriptors[i];
     }
     return NULL;
@@ -228,6 +227,13 @@ size_t descriptors_read_file(const char *path, char *buffer, size_t size)
     length = MAX(length, 0);
     buffer[length] = '\0';
     return length;
+}
+
+size_t descriptors_read_task_file(uint32_t tid, const char *name, char *buffer, size_t size)
+{
+    char path[48];
+    text_format(path, sizeof(path), "/proc/self/task/%u/%s", tid, name);
+    return descriptors_read_file(path, buffer, size);
 }
 
 bool descriptors_have_used(int fd)

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* A parked descriptor, whose number may change. */
 struct descriptor;
@@ -33,9 +34,11 @@ void descriptor_close(struct descriptor *descriptor);
 int descriptor_get(struct descriptor *descriptor);
 void descriptor_put(struct descriptor *descriptor);
 
-/* Reads the start of a file, and ends it with a zero byte. Signals are blocked. Returns the length.
- */
+/* Reads a file's start, and ends it with a zero byte. Signals are blocked. Returns the length. */
 size_t descriptors_read_file(const char *path, char *buffer, size_t size);
+
+/* The same for what /proc has on a thread of this process, such as "stat". */
+size_t descriptors_read_task_file(uint32_t tid, const char *name, char *buffer, size_t size);
 
 /* Whether a number is, or has been, one of the library's. */
 bool descriptors_have_used(int fd);

@@ -45,6 +45,11 @@ static inline bool process_has_mode(enum dump_mode modes)
     return process.settings.modes & modes;
 }
 
+static inline bool process_has_exact_heap(void)
+{
+    return process_has_mode(DUMP_MODE_HEAP) && process.settings.heap_period == 0;
+}
+
 /* False in any child that has no dump of its own. */
 static inline bool process_is_own(void)
 {

@@ -137,7 +137,7 @@ void thread_pool_after_fork(struct thread *survivor);
 /* 64 random bits, by SplitMix64. */
 static inline uint64_t thread_random(struct thread *thread)
 {
-    uint64_t bits = thread->random += 0x9e3779b97f4a7c15;
+    uint64_t bits = thread->random += HASH_MULTIPLIER;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
     return bits ^ bits >> 31;

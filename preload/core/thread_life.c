@@ -64,10 +64,8 @@ void thread_note_name(struct thread *thread)
 
 static void note_other_name(struct thread *self, struct thread *thread)
 {
-    char path[48];
     char name[NAME_BYTES + 1];
-    text_format(path, sizeof(path), "/proc/self/task/%u/comm", thread->tid);
-    size_t length = descriptors_read_file(path, name, sizeof(name));
+    size_t length = descriptors_read_task_file(thread->tid, "comm", name, sizeof(name));
     if (length == 0)
         return;
     name[length - 1] = '\0';
@@ -138,10 +136,8 @@ static uint64_t runnable_ns(const struct thread *thread)
 {
     if (clock_monotonic_ns() - thread->start_ns < SHORT_LIFE_NS)
         return 0;
-    char path[48];
     char numbers[80] = "";
-    text_format(path, sizeof(path), "/proc/self/task/%u/schedstat", thread->tid);
-    descriptors_read_file(path, numbers, sizeof(numbers));
+    descriptors_read_task_file(thread->tid, "schedstat", numbers, sizeof(numbers));
     const char *rest = numbers;
     text_take_number(&rest);
     return text_take_number(&rest);

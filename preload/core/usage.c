@@ -92,8 +92,7 @@ struct fault_counts usage_faults_of(uint32_t tid)
 {
     const int fields_before_minor = 8;
     char text[256];
-    text_format(text, sizeof(text), "/proc/self/task/%u/stat", tid);
-    descriptors_read_file(text, text, sizeof(text));
+    descriptors_read_task_file(tid, "stat", text, sizeof(text));
     const char *field = strrchr(text, ')');
     for (int i = 0; field && i < fields_before_minor; i++)
         field = strchr(field + 1, ' ');

@@ -240,10 +240,7 @@ bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_
         memory_unmap((void *)chunk, size);
         return stop(error == -ENOMEM ? DUMP_STOP_NO_MEMORY : DUMP_STOP_DISK_FULL);
     }
-    uint64_t known = dump_header->size;
-    while (known < offset + size &&
-           !atomic_compare_exchange_weak(&dump_header->size, &known, offset + size)) {
-    }
+    ATOMIC_RAISE(&dump_header->size, offset + size);
     directory_count_bytes(size);
     if (mapping->chunk)
         memory_unmap(mapping->chunk, mapping->size);

@@ -54,9 +54,7 @@ static struct slot *take_slot(void)
         if (slots[i].start != SLOT_FREE ||
             !atomic_compare_exchange_strong(&slots[i].start, &expected, SLOT_FILLING))
             continue;
-        unsigned used = slots_used;
-        while (used <= i && !atomic_compare_exchange_weak(&slots_used, &used, i + 1)) {
-        }
+        ATOMIC_RAISE(&slots_used, i + 1);
         return &slots[i];
     }
     return NULL;

@@ -28,15 +28,12 @@ static _Atomic uint64_t set_mask;
 static _Atomic uint64_t last_id;
 static _Atomic uint32_t generation; /* rises when code is unloaded */
 
-static const uint64_t mixer = 0x9e3779b97f4a7c15;
-
 bool stacks_start(void)
 {
     last_id = 0;
     set_mask = FIRST_SETS - 1;
     if (!cache) {
-        bool is_exact = process_has_mode(DUMP_MODE_HEAP) && process.settings.heap_period == 0;
-        set_limit = is_exact ? EXACT_SETS : SAMPLED_SETS;
+        set_limit = process_has_exact_heap() ? EXACT_SETS : SAMPLED_SETS;
         cache = memory_map_unforked(set_limit * WAYS * sizeof(*cache));
     }
     return cache;
@@ -46,7 +43,7 @@ static ALWAYS_INLINE struct entry *set_of(uint32_t parent, uintptr_t frame)
 {
     /* Relaxed: a stale mask only misses. */
     uint64_t mask = atomic_load_explicit(&set_mask, memory_order_relaxed);
-    return &cache[((frame + ((uint64_t)parent << 20)) * mixer >> 40 & mask) * WAYS];
+    return &cache[((frame + ((uint64_t)parent << 20)) * HASH_MULTIPLIER >> 40 & mask) * WAYS];
 }
 
 /* Relaxed, here and below: an entry validates itself, and nothing else is published with it. */
@@ -56,7 +53,7 @@ static ALWAYS_INLINE uint32_t cache_find(uint32_t parent, uintptr_t frame)
     for (int way = 0; way < WAYS; way++) {
         uint64_t link = atomic_load_explicit(&set[way].link, memory_order_relaxed);
         uint64_t check = atomic_load_explicit(&set[way].check, memory_order_relaxed);
-        if (link >> 32 == parent && (check ^ link * mixer) == frame)
+        if (link >> 32 == parent && (check ^ link * HASH_MULTIPLIER) == frame)
             return (uint32_t)link;
     }
     return 0;
@@ -72,12 +69,12 @@ static void cache_add(uint32_t parent, uintptr_t frame, uint32_t id)
             victim = entry;
     }
     /* Now and then any goes, so that the cache follows a program into a new phase. */
-    uint64_t chance = id * mixer;
+    uint64_t chance = id * HASH_MULTIPLIER;
     if ((uint32_t)victim->link && chance >> 61 == 0)
         victim = &set[(chance >> 32) % WAYS];
     uint64_t link = (uint64_t)parent << 32 | id;
     atomic_store_explicit(&victim->link, link, memory_order_relaxed);
-    atomic_store_explicit(&victim->check, frame ^ link * mixer, memory_order_relaxed);
+    atomic_store_explicit(&victim->check, frame ^ link * HASH_MULTIPLIER, memory_order_relaxed);
 }
 
 /* Most entries are then looked for in another set, and their stacks are defined once more. */
@@ -92,7 +89,7 @@ void stacks_forget(struct address_range code)
 {
     for (struct entry *entry = cache; entry < cache + (set_mask + 1) * WAYS; entry++) {
         uint64_t link = atomic_load_explicit(&entry->link, memory_order_relaxed);
-        if (link && address_range_holds(code, entry->check ^ link * mixer))
+        if (link && address_range_holds(code, entry->check ^ link * HASH_MULTIPLIER))
             entry->link = 0;
     }
     generation++;

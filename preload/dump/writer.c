@@ -19,9 +19,8 @@ static _Atomic uint32_t last_writer_id;
 /* Chunks start at a page, for a writer that has little to say, and double. */
 static uint32_t next_chunk_size(const struct writer *writer)
 {
-    bool is_exact = process_has_mode(DUMP_MODE_HEAP) && process.settings.heap_period == 0;
     uint32_t size = DUMP_PAGE << MIN(writer->chunk_count / 2, 8);
-    return MIN(size, is_exact ? EXACT_CHUNK : LARGE_CHUNK);
+    return MIN(size, process_has_exact_heap() ? EXACT_CHUNK : LARGE_CHUNK);
 }
 
 static bool begin_chunk(struct writer *writer, size_t needed)

@@ -84,7 +84,7 @@ struct region_step region_step_of(const struct region_link *link, const char *na
 static ALWAYS_INLINE struct region_step *
 region_tree_hint(struct region_tree *tree, const struct region_node *from, const char *name)
 {
-    uint64_t hash = ((uintptr_t)name ^ (uintptr_t)from << 7) * 0x9e3779b97f4a7c15;
+    uint64_t hash = ((uintptr_t)name ^ (uintptr_t)from << 7) * HASH_MULTIPLIER;
     return &tree->cache[hash >> (64 - REGION_CACHE_BITS)];
 }
 

@@ -52,7 +52,7 @@ static uint64_t sibling_key(const struct thread *thread)
 {
     const struct thread_origin *origin = &thread->origin;
     uint64_t seed = (uintptr_t)origin->routine + ((uint64_t)origin->creator_stack << 32);
-    return seed * 0x9e3779b97f4a7c15 >> 33 << 33;
+    return seed * HASH_MULTIPLIER >> 33 << 33;
 }
 
 static _Atomic uint64_t *sibling_slot(uint64_t key)

@@ -31,7 +31,7 @@ static unsigned bits_of(int level)
 
 static struct bucket *bucket_of(int level, const void *block)
 {
-    return &levels[level][(uintptr_t)block * 0x9e3779b97f4a7c15 >> (64 - bits_of(level))];
+    return &levels[level][(uintptr_t)block * HASH_MULTIPLIER >> (64 - bits_of(level))];
 }
 
 static bool create_level(int level)

@@ -35,7 +35,7 @@ static uint64_t add(_Atomic uint64_t *counter, uint64_t amount)
 /* Of two slots, an address that has neither takes the one with the lower count. */
 static uint32_t count_sample(uintptr_t pc)
 {
-    uint64_t hash = pc * 0x9e3779b97f4a7c15;
+    uint64_t hash = pc * HASH_MULTIPLIER;
     uint32_t tag = hash >> 20;
     _Atomic uint64_t *pair = &slots[hash >> (64 - SLOT_BITS) & ~1U];
     uint64_t first = atomic_load_explicit(&pair[0], memory_order_relaxed);

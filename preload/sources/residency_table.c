@@ -79,13 +79,6 @@ static struct watch copy_of(struct slot *slot, uintptr_t start)
     };
 }
 
-static void use_levels(struct table *table, size_t count)
-{
-    size_t in_use = atomic_load(&table->levels_in_use);
-    while (in_use < count && !atomic_compare_exchange_weak(&table->levels_in_use, &in_use, count))
-        continue;
-}
-
 bool watch_add(const struct watch *watch)
 {
     struct table *table = make_table(watch->kind == WATCH_BLOCK ? &blocks : &mappings);
@@ -93,7 +86,7 @@ bool watch_add(const struct watch *watch)
         struct slot *slot = candidate(table, watch->range.start, number);
         if (!claim(slot, SLOT_FREE))
             continue;
-        use_levels(table, number / NEIGHBOURS + 1);
+        ATOMIC_RAISE(&table->levels_in_use, number / NEIGHBOURS + 1);
         atomic_fetch_add(&table->count, 1);
         if (watch->kind == WATCH_BLOCK)
             atomic_fetch_add(watch_filter_slot(watch->range.start), 1);

@@ -30,7 +30,7 @@ extern HIDDEN _Atomic uint8_t watch_filter[1 << WATCH_FILTER_BITS];
 
 static ALWAYS_INLINE uint64_t watch_hash(uintptr_t address)
 {
-    return address * 0x9e3779b97f4a7c15;
+    return address * HASH_MULTIPLIER;
 }
 
 static ALWAYS_INLINE _Atomic uint8_t *watch_filter_slot(uintptr_t address)

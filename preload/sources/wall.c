@@ -55,7 +55,7 @@ static struct wall_state *state_of(const struct thread *thread)
 
 static struct routine_wait *routine_wait_of(const struct thread *thread)
 {
-    return &routine_waits[(uintptr_t)thread->origin.routine * 0x9e3779b97f4a7c15 >>
+    return &routine_waits[(uintptr_t)thread->origin.routine * HASH_MULTIPLIER >>
                           (64 - ROUTINE_BITS)];
 }
 

@@ -101,14 +101,9 @@ int wall_probe_exit_status(void)
 static void read_file(const struct thread *thread, const struct task_files *files,
                       enum task_file file, char *text, size_t size)
 {
-    long length;
-    if (files) {
-        length = SYSCALL(SYS_pread64, files->descriptors[file], text, size - 1, 0);
-    } else {
-        char path[48];
-        text_format(path, sizeof(path), "/proc/self/task/%u/%s", thread->tid, file_names[file]);
-        length = (long)descriptors_read_file(path, text, size);
-    }
+    long length = files
+                      ? SYSCALL(SYS_pread64, files->descriptors[file], text, size - 1, 0)
+                      : (long)descriptors_read_task_file(thread->tid, file_names[file], text, size);
     text[MAX(length, 0)] = '\0';
 }
 

@@ -50,7 +50,7 @@ static inline bool rule_address_is_valid(uintptr_t pc)
 
 static inline struct rule_entry *rule_cache_set(uint64_t key)
 {
-    return rule_cache[key * 0x9e3779b97f4a7c15 >> (64 - RULE_CACHE_SET_BITS)];
+    return rule_cache[key * HASH_MULTIPLIER >> (64 - RULE_CACHE_SET_BITS)];
 }
 
 /* Fills the first `words` words of the rule. */

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 
+#include "preload/core/compiler.h"
 #include "preload/unwind/loading/private_library.h"
 #include "preload/unwind/rules/symbolic.h"
 
@@ -52,7 +53,7 @@ static struct {
  */
 static uint64_t mark_of(struct symbolic value)
 {
-    uint64_t spread = (value.symbol + 1) * 0x9e3779b97f4a7c15;
+    uint64_t spread = (value.symbol + 1) * HASH_MULTIPLIER;
     return (spread | 1ULL << 62 | 1) + value.offset;
 }
 
