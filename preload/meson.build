@@ -66,6 +66,7 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'sources/allocated.c',
   'sources/cpu.c',
   'sources/fault_period.c',
+  'sources/fault_stream.c',
   'sources/faults.c',
   'sources/heap.c',
   'sources/heap_blocks.c',

@@ -7,14 +7,9 @@
  */
 #include "preload/sources/faults.h"
 
-#include <errno.h>
-
-#include "preload/core/perf.h"
 #include "preload/core/usage.h"
 #include "preload/core/window.h"
-#include "preload/dump/modules.h"
-#include "preload/sources/fault_period.h"
-#include "preload/sources/source.h"
+#include "preload/sources/fault_stream.h"
 
 enum {
     FAULTS_TO_OPEN = 256,
@@ -29,25 +24,6 @@ enum fault_kind {
     FAULT_MINOR,
     FAULT_MAJOR,
     FAULT_KINDS,
-};
-
-/* What the ring holds of a sample. */
-enum {
-    WORD_PC,
-    WORD_ADDRESS,
-    WORD_COUNT,
-    WORDS,
-};
-
-struct fault_stream {
-    struct perf_event event;
-    struct fault_period period;
-    uint64_t event_count; /* at its last sample */
-    uint32_t event_stack;
-    uint64_t settled; /* of the count by getrusage: written, or set aside in the two below */
-    uint64_t own;     /* the library's */
-    uint64_t owed;    /* waiting for a stack */
-    bool was_refused;
 };
 
 struct faults_state {
@@ -76,14 +52,6 @@ static void start(struct thread *thread)
     eager_threads = 0;
 }
 
-static void write_faults(struct thread *self, enum fault_kind kind, uint32_t stack, uint64_t count,
-                         uint32_t flags, uintptr_t address)
-{
-    if (count)
-        WRITE_RECORD(&self->writer, DUMP_FAULT, stack, count,
-                     flags | (kind == FAULT_MAJOR ? DUMP_SAMPLE_MAJOR : 0), address);
-}
-
 /* Also sets aside the library's own faults that no event has seen. */
 static void read_totals(struct thread *thread, uint64_t totals[FAULT_KINDS])
 {
@@ -102,31 +70,6 @@ static void read_totals(struct thread *thread, uint64_t totals[FAULT_KINDS])
     }
 }
 
-static void open_stream(struct thread *thread, enum fault_kind kind)
-{
-    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
-    struct fault_stream *stream = &state->streams[kind];
-    if (perf_event_is_open(&stream->event) || stream->was_refused)
-        return;
-    struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config =
-            kind == FAULT_MAJOR ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN,
-        .sample_period = fault_period_first(&stream->period, thread, kind == FAULT_MAJOR),
-        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_READ,
-        .wakeup_events = 1,
-        .exclude_kernel = true,
-        .exclude_hv = true,
-    };
-    stream->event_count = 0;
-    int error = perf_event_open(&stream->event, thread, &attr, PERF_SIGNALS | PERF_RING);
-    stream->was_refused = error && error != EAGAIN;
-    if (stream->was_refused && kind == FAULT_MINOR)
-        perf_note_refusal(error, DUMP_LOSS_FAULT_EVENTS);
-    if (!error && kind == FAULT_MINOR)
-        process_faults = true;
-}
-
 /* Faults so far are set aside, as they would otherwise pass for those of system calls. */
 static void open_minor_stream(void *argument)
 {
@@ -134,16 +77,17 @@ static void open_minor_stream(void *argument)
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     struct fault_stream *stream = &state->streams[FAULT_MINOR];
     uint64_t totals[FAULT_KINDS];
-    open_stream(thread, FAULT_MINOR);
-    if (!perf_event_is_open(&stream->event))
+    fault_stream_open(stream, thread);
+    if (!fault_stream_has_event(stream))
         return;
+    process_faults = true;
     read_totals(thread, totals);
     uint64_t earlier = EXCESS(totals[FAULT_MINOR], stream->settled);
     stream->settled += earlier;
     thread->counts_own_faults = false;
     if (window_is_open(thread))
-        write_faults(thread, FAULT_MINOR, state->owed_stack, stream->owed + earlier,
-                     DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER, 0);
+        fault_stream_write(stream, thread, state->owed_stack, stream->owed + earlier,
+                           DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER);
     stream->owed = 0;
 }
 
@@ -154,7 +98,7 @@ void faults_expect(struct thread *thread, size_t bytes)
         return;
     state->expected_bytes += bytes;
     if (state->expected_bytes >= BYTES_TO_OPEN &&
-        !perf_event_is_open(&state->streams[FAULT_MINOR].event) && process_is_own())
+        !fault_stream_has_event(&state->streams[FAULT_MINOR]) && process_is_own())
         thread_run(thread, open_minor_stream, thread);
 }
 
@@ -175,8 +119,8 @@ static void settle_earlier_faults(struct thread *thread, struct faults_state *st
         state->streams[kind].own = 0;
         if (!window_is_open(thread))
             continue;
-        write_faults(thread, kind, 0, earlier[kind],
-                     is_first ? DUMP_SAMPLE_STARTUP : DUMP_SAMPLE_REMAINDER, 0);
+        fault_stream_write(&state->streams[kind], thread, 0, earlier[kind],
+                           is_first ? DUMP_SAMPLE_STARTUP : DUMP_SAMPLE_REMAINDER);
         state->streams[kind].own = is_first ? own[kind] : 0;
     }
 }
@@ -184,56 +128,17 @@ static void settle_earlier_faults(struct thread *thread, struct faults_state *st
 static void begin_thread(struct thread *thread)
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
+    state->streams[FAULT_MAJOR].is_major = true;
     state->ticks_since_kernel = PATIENCE_TICKS;
     thread->counts_own_faults = true;
     if (thread->origin.kind != THREAD_CREATED)
         settle_earlier_faults(thread, state);
     if (process.settings.fault_period) {
         open_minor_stream(thread);
-        open_stream(thread, FAULT_MAJOR);
+        fault_stream_open(&state->streams[FAULT_MAJOR], thread);
     } else if (process_faults && eager_threads++ < EAGER_THREADS) {
         open_minor_stream(thread);
     }
-}
-
-/*
- * Without an interrupt, the samples are of the library's own faults. One that is not at the
- * interrupted instruction was taken while the signal was blocked.
- */
-static void take_samples(struct thread *thread, enum fault_kind kind, struct interrupt *interrupt)
-{
-    struct faults_state *state = thread->source_state[SOURCE_FAULTS];
-    struct fault_stream *stream = &state->streams[kind];
-    uint64_t words[WORDS];
-    while (perf_event_next_sample(&stream->event, words, WORDS)) {
-        uint64_t count = EXCESS(words[WORD_COUNT], stream->event_count);
-        stream->event_count += count;
-        stream->settled += count;
-        if (interrupt && interrupt->is_paused)
-            continue;
-        if (!interrupt || interrupt->in_library || modules_is_own_code(words[WORD_PC])) {
-            stream->own += count;
-        } else if (words[WORD_PC] == machine_context_pc(interrupt->context)) {
-            uint32_t stack = interrupt_stack(thread, interrupt);
-            write_faults(thread, kind, stack, count, interrupt->flags, words[WORD_ADDRESS]);
-            stream->event_stack = stack;
-        } else {
-            write_faults(thread, kind, 0, count, DUMP_SAMPLE_LATE, words[WORD_ADDRESS]);
-        }
-    }
-}
-
-/* Faults that the event has seen since its last sample. One that has been lost is closed. */
-static uint64_t unsampled(struct thread *thread, struct fault_stream *stream)
-{
-    uint64_t count;
-    if (!perf_event_is_open(&stream->event))
-        return 0;
-    if (perf_event_read(&stream->event, &count, 1))
-        return EXCESS(count, stream->event_count);
-    if (thread == thread_current)
-        perf_event_close(&stream->event, thread);
-    return 0;
 }
 
 static void pay_owed(struct thread *self, struct faults_state *state, uint32_t stack,
@@ -241,8 +146,8 @@ static void pay_owed(struct thread *self, struct faults_state *state, uint32_t s
 {
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         struct fault_stream *stream = &state->streams[kind];
-        uint32_t where = perf_event_is_open(&stream->event) ? DUMP_SAMPLE_KERNEL : 0;
-        write_faults(self, kind, stack, stream->owed, flags | where | DUMP_SAMPLE_COUNTED, 0);
+        uint32_t where = fault_stream_has_event(stream) ? DUMP_SAMPLE_KERNEL : 0;
+        fault_stream_write(stream, self, stack, stream->owed, flags | where | DUMP_SAMPLE_COUNTED);
         stream->owed = 0;
     }
 }
@@ -262,7 +167,7 @@ static void count_unseen(struct thread *thread, struct faults_state *state, bool
     state->last_total = totals[FAULT_MINOR] + totals[FAULT_MAJOR];
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         struct fault_stream *stream = &state->streams[kind];
-        uint64_t known = stream->settled + unsampled(thread, stream);
+        uint64_t known = stream->settled + fault_stream_unsampled(stream, thread);
         uint64_t unseen = EXCESS(totals[kind], known);
         stream->settled += unseen;
         stream->owed += is_paused ? 0 : unseen;
@@ -279,7 +184,7 @@ static void charge_tick(struct thread *thread, struct interrupt *interrupt)
     if (interrupt->is_paused)
         return;
 
-    bool has_event = perf_event_is_open(&state->streams[FAULT_MINOR].event);
+    bool has_event = fault_stream_has_event(&state->streams[FAULT_MINOR]);
     bool could_be_fault = interrupt->in_kernel && (!has_event || state->streams[FAULT_MAJOR].owed ||
                                                    machine_context_in_syscall(interrupt->context));
     state->ticks_since_kernel++;
@@ -303,18 +208,18 @@ static void tend_streams(struct thread *thread, struct faults_state *state)
 {
     struct fault_stream *minor = &state->streams[FAULT_MINOR];
     bool is_due = state->counted >= FAULTS_TO_OPEN || process.settings.fault_period;
-    if (is_due && !perf_event_is_open(&minor->event) && !minor->was_refused)
+    if (is_due && !fault_stream_has_event(minor) && !minor->was_refused)
         open_minor_stream(thread);
     /* Major faults are slow enough to be worth an event from the first few on. */
-    if (perf_event_is_open(&minor->event) && state->streams[FAULT_MAJOR].settled > 0)
-        open_stream(thread, FAULT_MAJOR);
+    if (fault_stream_has_event(minor) && state->streams[FAULT_MAJOR].settled > 0)
+        fault_stream_open(&state->streams[FAULT_MAJOR], thread);
 }
 
 static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
-        take_samples(thread, kind, interrupt);
+        fault_stream_take_samples(&state->streams[kind], thread, interrupt);
     if (interrupt->in_library)
         return;
     if (interrupt->is_tick) {
@@ -324,7 +229,7 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         struct fault_stream *stream = &state->streams[kind];
         fault_period_vary(&stream->period, thread, &stream->event, stream->event_count);
-        take_samples(thread, kind, NULL);
+        fault_stream_take_samples(stream, thread, NULL);
     }
 }
 
@@ -334,19 +239,11 @@ static void flush_thread(struct thread *self, struct thread *thread)
     bool is_paused = !window_is_open(self);
     bool has_stack = is_owing(state) || state->ticks_since_kernel < PATIENCE_TICKS;
     for (enum fault_kind kind = 0; thread == self && kind < FAULT_KINDS; kind++)
-        take_samples(thread, kind, NULL);
+        fault_stream_take_samples(&state->streams[kind], thread, NULL);
     count_unseen(thread, state, is_paused);
     pay_owed(self, state, has_stack ? state->owed_stack : 0, DUMP_SAMPLE_REMAINDER);
-    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
-        struct fault_stream *stream = &state->streams[kind];
-        uint64_t rest = unsampled(thread, stream);
-        stream->event_count += rest;
-        stream->settled += rest;
-        write_faults(self, kind, stream->event_stack, is_paused ? 0 : rest, DUMP_SAMPLE_REMAINDER,
-                     0);
-        write_faults(self, kind, 0, stream->own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER, 0);
-        stream->own = 0;
-    }
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
+        fault_stream_flush(&state->streams[kind], self, thread);
 }
 
 static void end_thread(struct thread *thread)
