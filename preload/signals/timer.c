@@ -146,6 +146,7 @@ void timer_expired(struct thread *thread, struct interrupt *interrupt)
 
     /* Of several ticks it is not known which was the last, so one is drawn. */
     interrupt->is_tick = true;
+    interrupt->ticked_ns = new_all;
     interrupt->in_kernel = new_all && thread_random(thread) % new_all >= new_user;
     interrupt->is_late = new_user > 2 * timer_interval_ns() + 2 * clock_origin.kernel_tick_ns;
     if (!takes_every_tick() && !signals->is_suspended)

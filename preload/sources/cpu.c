@@ -1,7 +1,7 @@
 /*
  * CPU time. A sample weighs what the thread's own clock has advanced since the one before, so the
- * total is right at any rate. Above the kernel's tick, a perf clock adds samples of user code; each
- * weighs one period, and the ticks that fall in the kernel get the rest.
+ * total is right at any rate. Where the kernel's ticks are too few, a perf clock adds samples of
+ * user code; each weighs one period, and the ticks that fall in the kernel get the rest.
  */
 #include <errno.h>
 
@@ -17,6 +17,10 @@ enum {
     DELIVERY_NS = 200000,
     /* More unclaimed time than this many ticks is not the kernel's: the perf clock missed it. */
     KERNEL_DEBT_TICKS = 4,
+    /* A thread gets the perf clock when it is this many samples short of half its due... */
+    SHORTFALL_TO_OPEN = 6,
+    /* ...and loses it when the ticks have been this many ahead of that. */
+    SURPLUS_TO_CLOSE = 128,
 };
 
 struct cpu_state {
@@ -30,6 +34,9 @@ struct cpu_state {
     uint64_t period_ns;
     uint64_t clock_sample_ns;
     uintptr_t clock_sample_pc;
+
+    uint64_t last_tick_ns;
+    int64_t shortfall_ns;
 };
 
 /* The last sample of the threads that were started alike: a key, its kernel flag, its stack. */
@@ -60,6 +67,11 @@ static _Atomic uint64_t *sibling_slot(uint64_t key)
     return &siblings[(key >> 56) % SIBLING_SLOTS];
 }
 
+static bool is_above_tick(void)
+{
+    return NS_PER_SECOND / process.settings.hz < clock_origin.kernel_tick_ns * 9 / 10;
+}
+
 static void open_clock(struct thread *thread, struct cpu_state *state)
 {
     /* A little short of the round period, so as not to fall in step with the program. */
@@ -75,19 +87,19 @@ static void open_clock(struct thread *thread, struct cpu_state *state)
     };
     int error = perf_event_open(&state->clock, thread, &attr, PERF_SIGNALS);
     state->wants_clock = error == EAGAIN;
-    if (error && error != EAGAIN)
+    if (error && error != EAGAIN && is_above_tick())
         perf_note_refusal(error, DUMP_LOSS_CLOCK_EVENTS);
 }
 
 static void begin_thread(struct thread *thread)
 {
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
-    if (NS_PER_SECOND / process.settings.hz < clock_origin.kernel_tick_ns * 9 / 10)
+    if (is_above_tick())
         open_clock(thread, state);
     if (thread->origin.kind == THREAD_CREATED)
         return;
 
-    state->accounted_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    state->accounted_ns = state->last_tick_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!window_is_open(thread))
         return;
     if (thread->origin.kind == THREAD_ADOPTED) {
@@ -98,6 +110,28 @@ static void begin_thread(struct thread *thread)
     WRITE_RECORD(&thread->writer, DUMP_CPU, 0, EXCESS(before, thread->inherited.cpu_ns),
                  DUMP_SAMPLE_STARTUP);
     state->own_ns = EXCESS(state->accounted_ns, before);
+}
+
+/*
+ * A thread that shares its core, and yields or reads its CPU clock, ends its slices before the next
+ * tick. So does one that wakes in step with the ticks. Only the perf clock can sample those.
+ */
+static void watch_for_missed_ticks(struct thread *thread, struct cpu_state *state,
+                                   const struct interrupt *interrupt, uint64_t now)
+{
+    int64_t interval = (int64_t)timer_interval_ns();
+    int64_t due = (int64_t)EXCESS(now, state->last_tick_ns) / 2;
+    int64_t shortfall = state->shortfall_ns + due - MAX((int64_t)interrupt->ticked_ns, interval);
+    bool is_open = perf_event_is_open(&state->clock);
+    state->last_tick_ns = now;
+    if (is_open ? shortfall < -SURPLUS_TO_CLOSE * interval
+                : shortfall > SHORTFALL_TO_OPEN * interval) {
+        if (is_open)
+            perf_event_close(&state->clock, thread);
+        state->wants_clock = !is_open;
+        shortfall = 0;
+    }
+    state->shortfall_ns = is_open ? MIN(shortfall, 0) : MAX(shortfall, 0);
 }
 
 /* The part of the unaccounted time that an interrupt stands for. */
@@ -155,6 +189,8 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
     if (!interrupt->is_tick && !perf_event_sent(&state->clock, interrupt->info))
         return;
     uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (interrupt->is_tick && !is_above_tick())
+        watch_for_missed_ticks(thread, state, interrupt, now);
     uint64_t accounted = state->accounted_ns;
     uint64_t debt = EXCESS(now, accounted);
     uint64_t weight = interrupt->is_paused ? debt : weigh(state, interrupt, now, debt);

@@ -12,9 +12,10 @@
 struct interrupt {
     const ucontext_t *context;
     const siginfo_t *info;
-    bool is_tick;   /* from the thread's CPU timer, which runs in every mode; else from perf */
-    bool in_kernel; /* a tick that fell in the kernel */
-    bool is_late;   /* a tick that was held up */
+    bool is_tick;       /* from the thread's CPU timer, which runs in every mode; else from perf */
+    bool in_kernel;     /* a tick that fell in the kernel */
+    bool is_late;       /* a tick that was held up */
+    uint64_t ticked_ns; /* the length of the kernel's ticks in this thread since its last tick */
     /* It came while the thread was entered: nothing may be written or walked, only counted. */
     bool in_library;
     bool is_paused; /* what it stands for is to be left out */

@@ -71,6 +71,15 @@ def test_samples_do_not_fall_in_step_with_a_periodic_program(shares, record):
     assert share_of(report, "short_phase") > 0
 
 
+def test_a_thread_that_runs_between_the_ticks_is_sampled(shares, record):
+    """Ticks alone give it a twentieth of its samples. The library steps in below a half."""
+    need_perf()
+    recording = record(shares, "between_ticks")
+    report = recording.report()
+    assert report["total"] == pytest.approx(recording.truth()["total"], rel=0.01)
+    assert report["samples"] > 250 * report["total"] / 1e9 / 4
+
+
 @pytest.mark.parametrize("name, images", [("replaces_itself", 2), ("leaves_threads_behind", 1)])
 def test_totals_are_the_kernels(shares, record, name, images):
     recording = record(shares, name)

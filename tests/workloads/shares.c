@@ -88,6 +88,30 @@ static void periodic(void)
     print_truth("total", (double)thread_cpu_ns());
 }
 
+/* The kernel's ticks come at the multiples of their length. This sleeps through each. */
+static NOINLINE void dodge_ticks(double ms)
+{
+    struct timespec length;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &length);
+    int64_t tick = length.tv_nsec;
+    for (int64_t end = thread_cpu_ns() + (int64_t)(ms * 1e6); thread_cpu_ns() < end;) {
+        int64_t start = (clock_ns(CLOCK_MONOTONIC) / tick + 1) * tick + tick / 16;
+        struct timespec wake = {start / 1000000000, start % 1000000000};
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
+        while (clock_ns(CLOCK_MONOTONIC) < start + tick * 3 / 4)
+            continue;
+    }
+}
+
+/* The ticks that meet the middle part show how many were missed before it. */
+static void between_ticks(void)
+{
+    dodge_ticks(150);
+    in_user_code(40);
+    dodge_ticks(600);
+    print_truth("total", (double)thread_cpu_ns());
+}
+
 static NOINLINE void touch_pages(size_t count)
 {
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
@@ -139,4 +163,5 @@ static void leaves_threads_behind(void)
 }
 
 SCENARIOS(SCENARIO(half_kernel), SCENARIO(brief_threads), SCENARIO(unequal_threads),
-          SCENARIO(periodic), SCENARIO(replaces_itself), SCENARIO(leaves_threads_behind))
+          SCENARIO(periodic), SCENARIO(between_ticks), SCENARIO(replaces_itself),
+          SCENARIO(leaves_threads_behind))
