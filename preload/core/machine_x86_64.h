@@ -115,4 +115,19 @@ static ALWAYS_INLINE void machine_registers_here(struct unwind_registers *regist
 /* Calls a function with the stack pointer at `top`, which is aligned to 16 bytes. */
 void machine_call_on_stack(void *argument, void (*function)(void *), void *top);
 
+/* For the allocator's hooks, where each instruction shows. Compilers make two or three of these. */
+static ALWAYS_INLINE bool machine_subtract_borrows(uint64_t *counter, uint64_t amount)
+{
+    bool borrows;
+    __asm__("subq %2, %0" : "+m"(*counter), "=@ccc"(borrows) : "r"(amount));
+    return borrows;
+}
+
+static ALWAYS_INLINE bool machine_byte_is_set(const _Atomic uint8_t *byte)
+{
+    bool is_set;
+    __asm__ volatile("cmpb $0, %1" : "=@ccne"(is_set) : "m"(*(const uint8_t *)byte));
+    return is_set;
+}
+
 #endif

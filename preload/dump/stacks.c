@@ -1,7 +1,7 @@
 /*
  * A stack is a node with a parent. A cache that all threads share maps a parent and a frame to the
  * node. It may forget, since a stack may be defined twice, so it needs no lock and has a fixed
- * limit. It starts small, as each page that it touches costs the program two faults.
+ * limit. It starts small, as each of its pages costs the program time and memory.
  */
 #include "preload/dump/stacks.h"
 
@@ -81,8 +81,11 @@ static void cache_add(uint32_t parent, uintptr_t frame, uint32_t id)
 static void cache_grow_for(uint64_t node_count)
 {
     uint64_t mask = set_mask;
-    if (node_count > mask * WAYS / 2 && mask + 1 < set_limit)
-        atomic_compare_exchange_strong(&set_mask, &mask, MIN((mask + 1) * 8, set_limit) - 1);
+    if (node_count <= mask * WAYS / 2 || mask + 1 == set_limit)
+        return;
+    uint64_t sets = MIN((mask + 1) * 8, set_limit);
+    memory_make_writable(cache, sets * WAYS * sizeof(*cache));
+    ATOMIC_RAISE(&set_mask, sets - 1);
 }
 
 void stacks_forget(struct address_range code)

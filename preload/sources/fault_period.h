@@ -9,8 +9,11 @@
 #include "preload/core/perf.h"
 
 struct fault_period {
-    uint64_t least;       /* of the automatic period */
-    uint64_t next_change; /* a count of faults */
+    uint64_t least;         /* of the automatic period */
+    uint64_t next_change;   /* a count of faults */
+    uint64_t changed_count; /* at the last change */
+    uint64_t changed_ns;    /* the same on the thread's clock */
+    bool is_sparse;         /* the faults before it took little of the time */
 };
 
 uint64_t fault_period_first(struct fault_period *period, struct thread *thread, bool is_major);

@@ -21,8 +21,7 @@ extern HIDDEN THREAD_LOCAL struct heap_counter heap_counter;
 static ALWAYS_INLINE bool heap_is_due(size_t size)
 {
     heap_counter.count++;
-    return UNLIKELY(
-        __builtin_sub_overflow(heap_counter.countdown, size + 1, &heap_counter.countdown));
+    return UNLIKELY(machine_subtract_borrows(&heap_counter.countdown, size + 1));
 }
 
 /* Takes the count back before the real call. heap_allocated() follows that, and counts again. */

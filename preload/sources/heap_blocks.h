@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "preload/core/compiler.h"
+#include "preload/core/machine_x86_64.h"
 
 enum {
     /* Small enough to stay in the cache of a program that has other things to keep there. */
@@ -25,7 +25,7 @@ static ALWAYS_INLINE _Atomic uint8_t *heap_filter_slot(const void *block)
 static ALWAYS_INLINE bool heap_blocks_may_hold(const void *block)
 {
     /* Relaxed: whatever handed the block to this thread has ordered the slot's update too. */
-    return UNLIKELY(atomic_load_explicit(heap_filter_slot(block), memory_order_relaxed));
+    return UNLIKELY(machine_byte_is_set(heap_filter_slot(block)));
 }
 
 /* For exact mode, which keeps no addresses: sends every free to the slow path. */

@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "preload/core/memory.h"
+
 enum {
     READER_PINNED_PAGES = 32,
     READER_WINDOWS = 6,
@@ -45,6 +47,12 @@ static inline bool reader_word(struct reader *reader, uintptr_t address, uint64_
 {
     if (address >= reader->direct_low && address < reader->direct_high && address % 8 == 0) {
         *word = *(const uint64_t *)address;
+        return true;
+    }
+    uintptr_t page = address / PAGE_BYTES;
+    if (reader->pinned && page && reader->pinned_pages[page % READER_PINNED_PAGES] == page &&
+        address % PAGE_BYTES <= PAGE_BYTES - sizeof(*word)) {
+        __builtin_memcpy(word, (const void *)address, sizeof(*word));
         return true;
     }
     return reader_copy(reader, address, sizeof(*word), word) == sizeof(*word);

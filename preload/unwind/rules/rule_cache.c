@@ -1,54 +1,99 @@
 #include "preload/unwind/rules/rule_cache.h"
 
+#include "preload/core/memory.h"
+
 enum {
-    VERSION_MASK = (1 << RULE_VERSION_BITS) - 1
+    VERSION_MASK = (1 << RULE_VERSION_BITS) - 1,
+    FIRST_SETS = 1 << 6,
+    GROWTH = 4,
 };
 
 _Static_assert(sizeof(struct rule_entry) == 32, "two entries fill a cache line");
 
-_Alignas(64) struct rule_entry rule_cache[1 << RULE_CACHE_SET_BITS][RULE_CACHE_WAYS];
+_Alignas(PAGE_BYTES) struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS];
+_Atomic uint64_t rule_cache_mask = FIRST_SETS - 1;
 _Atomic uint32_t rule_cache_generation;
 
-/* Spares a program that has never been walked the page faults of a search. */
-static atomic_bool used;
+static _Atomic uint64_t store_count;
 
 static struct rule_entry *choose_entry(uint64_t key)
 {
-    static _Atomic unsigned evictions;
     struct rule_entry *set = rule_cache_set(key);
     for (int way = 0; way < RULE_CACHE_WAYS; way++) {
         uint64_t present = atomic_load(&set[way].tag) >> RULE_VERSION_BITS;
         if (present == key || present == 0)
             return &set[way];
     }
-    return &set[atomic_fetch_add(&evictions, 1) % RULE_CACHE_WAYS];
+    return &set[atomic_load(&store_count) % RULE_CACHE_WAYS];
+}
+
+/* Fails if the entry no longer has this tag. */
+static bool clear(struct rule_entry *entry, uint64_t tag)
+{
+    return atomic_compare_exchange_strong(&entry->tag, &tag, (tag + 2) & VERSION_MASK);
+}
+
+/* Returns the entry's new tag, or 0 if another writer has it. */
+static uint64_t write_entry(struct rule_entry *entry, uint64_t key,
+                            const uint64_t words[RULE_WORDS])
+{
+    uint64_t tag = atomic_load(&entry->tag);
+    if (tag % 2 || !atomic_compare_exchange_strong(&entry->tag, &tag, (tag + 1) & VERSION_MASK))
+        return 0;
+    for (int i = 0; i < RULE_WORDS; i++)
+        atomic_store(&entry->words[i], words[i]);
+    tag = key << RULE_VERSION_BITS | ((tag + 2) & VERSION_MASK);
+    atomic_store(&entry->tag, tag);
+    return tag;
+}
+
+/* Its new set comes after the old one, so rule_cache_forget() meets one of the two copies. */
+static void move_to_its_set(struct rule_entry *old, const struct rule_entry *old_set)
+{
+    uint64_t tag = atomic_load(&old->tag);
+    uint64_t key = tag >> RULE_VERSION_BITS;
+    uint64_t words[RULE_WORDS];
+    for (int i = 0; i < RULE_WORDS; i++)
+        words[i] = atomic_load(&old->words[i]);
+    if (!key || rule_cache_set(key) == old_set || atomic_load(&old->tag) != tag)
+        return;
+    struct rule_entry *copy = choose_entry(key);
+    uint64_t copy_tag = write_entry(copy, key, words);
+    if (copy_tag && !clear(old, tag))
+        clear(copy, copy_tag);
+}
+
+static void grow(uint64_t sets)
+{
+    memory_make_writable(rule_cache[sets], (GROWTH - 1) * sets * sizeof(*rule_cache));
+    ATOMIC_RAISE(&rule_cache_mask, GROWTH * sets - 1);
+    for (size_t set = 0; set < sets; set++) {
+        for (int way = 0; way < RULE_CACHE_WAYS; way++)
+            move_to_its_set(&rule_cache[set][way], rule_cache[set]);
+    }
 }
 
 void rule_cache_store(uint64_t key, const struct rule *rule)
 {
-    atomic_store(&used, true);
-    struct rule_entry *entry = choose_entry(key);
-    uint64_t tag = atomic_load(&entry->tag);
-    if (tag % 2 || !atomic_compare_exchange_strong(&entry->tag, &tag, (tag + 1) & VERSION_MASK))
-        return;
+    uint64_t count = ++store_count;
+    for (uint64_t sets = FIRST_SETS; sets < RULE_CACHE_SETS; sets *= GROWTH) {
+        if (count == sets * RULE_CACHE_WAYS / 2)
+            grow(sets);
+    }
     uint64_t words[RULE_WORDS];
     memcpy(words, rule, sizeof(words));
-    for (int i = 0; i < RULE_WORDS; i++)
-        atomic_store(&entry->words[i], words[i]);
-    atomic_store(&entry->tag, key << RULE_VERSION_BITS | ((tag + 2) & VERSION_MASK));
+    write_entry(choose_entry(key), key, words);
 }
 
 void rule_cache_forget(uintptr_t start, uintptr_t end)
 {
-    if (!atomic_load(&used))
-        return;
-    for (size_t set = 0; set < 1 << RULE_CACHE_SET_BITS; set++) {
+    for (size_t set = 0; set <= atomic_load(&rule_cache_mask); set++) {
         for (int way = 0; way < RULE_CACHE_WAYS; way++) {
             struct rule_entry *entry = &rule_cache[set][way];
             uint64_t tag = atomic_load(&entry->tag);
             uintptr_t pc = tag >> (RULE_VERSION_BITS + RULE_KEY_SHIFT);
             if (pc && pc >= start && pc <= end)
-                atomic_compare_exchange_strong(&entry->tag, &tag, (tag + 2) & VERSION_MASK);
+                clear(entry, tag);
         }
     }
     atomic_fetch_add(&rule_cache_generation, 1);

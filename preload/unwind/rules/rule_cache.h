@@ -19,7 +19,7 @@ enum rule_method {
 
 enum {
     RULE_WORDS = sizeof(struct rule) / sizeof(uint64_t),
-    RULE_CACHE_SET_BITS = 12,
+    RULE_CACHE_SETS = 1 << 12,
     RULE_CACHE_WAYS = 4,
     RULE_ADDRESS_BITS = 47,
     RULE_KEY_SHIFT = 3,
@@ -32,7 +32,10 @@ struct rule_entry {
     _Atomic uint64_t words[RULE_WORDS];
 };
 
-extern HIDDEN struct rule_entry rule_cache[1 << RULE_CACHE_SET_BITS][RULE_CACHE_WAYS];
+extern HIDDEN struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS];
+
+/* The sets in use, less one. They start few, as each page that is touched costs faults. */
+extern HIDDEN _Atomic uint64_t rule_cache_mask;
 
 /* Counts the calls of rule_cache_forget(). */
 extern HIDDEN _Atomic uint32_t rule_cache_generation;
@@ -50,7 +53,9 @@ static inline bool rule_address_is_valid(uintptr_t pc)
 
 static inline struct rule_entry *rule_cache_set(uint64_t key)
 {
-    return rule_cache[key * HASH_MULTIPLIER >> (64 - RULE_CACHE_SET_BITS)];
+    /* Relaxed: a stale mask only misses. */
+    uint64_t mask = atomic_load_explicit(&rule_cache_mask, memory_order_relaxed);
+    return rule_cache[key * HASH_MULTIPLIER >> 40 & mask];
 }
 
 /* Fills the first `words` words of the rule. */

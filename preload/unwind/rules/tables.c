@@ -103,6 +103,21 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_wor
     return 0;
 }
 
+/*
+ * The address of the index's last entry at or before `offset`, or 0. libunwind would read the
+ * entries on its way byte by byte.
+ */
+static uintptr_t find_entry(struct reader *reader, uintptr_t entry, uint32_t count, int64_t offset)
+{
+    for (uint32_t half; (half = count / 2); count -= half) {
+        uint64_t start_and_fde;
+        if (!reader_word(reader, entry + half * sizeof(start_and_fde), &start_and_fde))
+            return 0;
+        entry += (int32_t)start_and_fde <= offset ? half * sizeof(start_and_fde) : 0;
+    }
+    return count ? entry : 0;
+}
+
 /* Never fails with UNW_ENOINFO, on which libunwind would guess from rbp and report success. */
 static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *function,
                          int need_unwind_info, void *argument)
@@ -119,16 +134,16 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
         header.count_encoding != ENCODING_FOUR_BYTES ||
         (header.pointer_encoding & ENCODING_SIZE_MASK) != ENCODING_FOUR_BYTES)
         return -UNW_EINVAL;
+    uintptr_t entry =
+        find_entry(query->reader, index + sizeof(header), header.count, (int64_t)(address - index));
     unw_dyn_info_t table = {
         .start_ip = (uintptr_t)module.dlfo_map_start,
         .end_ip = (uintptr_t)module.dlfo_map_end,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = index,
-                  .table_len = header.count,
-                  .table_data = index + sizeof(header)},
+        .u.rti = {.segbase = index, .table_len = 1, .table_data = entry},
     };
-    if (libunwind.dwarf_search_unwind_table(space, address, &table, function, need_unwind_info,
-                                            query) < 0)
+    if (!entry || libunwind.dwarf_search_unwind_table(space, address, &table, function,
+                                                      need_unwind_info, query) < 0)
         return -UNW_EINVAL;
     query->covered = true;
     query->function = *function;

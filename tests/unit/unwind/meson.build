@@ -1,4 +1,4 @@
-foreach name : ['every_instruction', 'walks']
+foreach name : ['every_instruction', 'rule_cache', 'walks']
   test(name, executable('test_' + name, 'test_@0@.c'.format(name),
     dependencies: [unwinder_dependency, cmocka],
     override_options: unsanitized,
