@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void alloc_fail(void)
 {
@@ -69,4 +70,20 @@ void *array_reserve(void *items, size_t size, size_t needed, size_t *capacity)
     memset(moved + *capacity * size, 0, (grown - *capacity) * size);
     *capacity = grown;
     return moved;
+}
+
+void *pages_resize(void *pages, size_t old_size, size_t size)
+{
+    pages = pages ? mremap(pages, old_size, size, MREMAP_MAYMOVE)
+                  : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        alloc_fail();
+    madvise(pages, size, MADV_HUGEPAGE);
+    return pages;
+}
+
+void pages_free(void *pages, size_t size)
+{
+    if (pages)
+        munmap(pages, size);
 }

@@ -21,6 +21,13 @@ __attribute__((returns_nonnull, format(printf, 1, 0))) char *xvasprintf(const ch
 __attribute__((returns_nonnull)) void *array_reserve(void *items, size_t size, size_t needed,
                                                      size_t *capacity);
 
+/*
+ * For a table that is read at random: whole pages, and huge ones where it is large. `pages` may be
+ * NULL. New room is zero.
+ */
+__attribute__((returns_nonnull)) void *pages_resize(void *pages, size_t old_size, size_t size);
+void pages_free(void *pages, size_t size);
+
 /* Appends one item to a growing array, and gives its address. */
 #define ARRAY_PUSH(items, count, capacity)                                         \
     ((items) = array_reserve((items), sizeof(*(items)), (count) + 1, &(capacity)), \

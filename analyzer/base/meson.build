@@ -4,6 +4,7 @@ analyzer_sources += files(
   'alloc.c',
   'id_map.c',
   'name_ids.c',
+  'parallel.c',
   'path.c',
   'warnings.c',
 )

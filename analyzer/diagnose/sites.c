@@ -51,15 +51,21 @@ static uint32_t add_site(struct sites *sites, uint32_t stack)
     return index + 1;
 }
 
-static inline struct site *site_of(struct sites *sites, const struct block *block)
+static struct site *site_at(struct sites *sites, const struct origin *origin)
 {
-    if ((block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)) ||
-        !profile_selects(sites->profile, &block->origin))
+    if (!profile_selects(sites->profile, origin))
         return NULL;
-    uint32_t *id = &sites->by_stack[block->origin.stack].id;
+    uint32_t *id = &sites->by_stack[origin->stack].id;
     if (!*id)
-        *id = add_site(sites, block->origin.stack);
+        *id = add_site(sites, origin->stack);
     return *id == NO_SITE ? NULL : &sites->items[*id - 1];
+}
+
+static struct site *site_of(struct sites *sites, const struct block *block)
+{
+    return block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)
+               ? NULL
+               : site_at(sites, &block->origin);
 }
 
 /* How much of the process's life has passed, from 0 to 1. */
@@ -70,8 +76,8 @@ static double progress(const struct sites *sites, uint64_t time_ns)
                : 0;
 }
 
-static inline void change_live(struct sites *sites, struct site *site, double bytes, double count,
-                               uint64_t time_ns)
+static void change_live(struct sites *sites, struct site *site, double bytes, double count,
+                        uint64_t time_ns)
 {
     double passed = progress(sites, time_ns);
     site->live_bytes += bytes;
@@ -89,37 +95,68 @@ static inline void change_live(struct sites *sites, struct site *site, double by
     }
 }
 
-static void begin_block(void *state, const struct block *block)
+static void add_flow(struct sites *sites, struct site *site, struct stack_site *stack,
+                     const struct heap_flow *flow, uint64_t time_ns)
 {
-    struct site *site = site_of(state, block);
-    if (!site)
-        return;
-    double count = block_count(block).value;
-    struct stack_site *stack = &((struct sites *)state)->by_stack[block->origin.stack];
-    if (++stack->blocks > site->node_blocks) {
+    stack->blocks += flow->recorded;
+    if (stack->blocks > site->node_blocks) {
         site->node = stack->node;
         site->node_blocks = stack->blocks;
     }
-    site->recorded++;
-    site->count += count;
-    site->bytes += block_bytes(block);
-    site->resized += block->flags & BLOCK_RESIZED ? count : 0;
-    site->largest = block->size > site->largest ? block->size : site->largest;
-    site->is_exact &= block->chance == 1;
+    site->recorded += flow->recorded;
+    site->count += flow->count;
+    site->bytes += flow->bytes;
+    site->resized += flow->resized;
+    site->largest = flow->largest > site->largest ? flow->largest : site->largest;
+    site->is_exact &= flow->count == (double)flow->recorded;
+    site->freed += flow->freed;
+    site->lifetime_ns += flow->lifetime_ns;
+    change_live(sites, site, flow->bytes - flow->freed_bytes, flow->count - flow->freed, time_ns);
+}
+
+static void add_small_blocks(void *state, const struct origin *origin, const struct heap_flow *flow,
+                             uint64_t time_ns)
+{
+    struct sites *sites = state;
+    struct site *site = site_at(sites, origin);
+    if (!site)
+        return;
+    site->is_heap = true;
+    add_flow(sites, site, &sites->by_stack[origin->stack], flow, time_ns);
+}
+
+static void begin_block(void *state, const struct block *block)
+{
+    struct sites *sites = state;
+    struct site *site = site_of(sites, block);
+    if (!site)
+        return;
     site->is_heap |= !(block->flags & BLOCK_MAPPING);
     site->is_file |= !!(block->flags & DUMP_MAP_FILE);
-    change_live(state, site, block_bytes(block), count, block->origin.time_ns);
+    double count = block_count(block).value;
+    struct heap_flow flow = {
+        .recorded = 1,
+        .count = count,
+        .bytes = block_bytes(block),
+        .resized = block->flags & BLOCK_RESIZED ? count : 0,
+        .largest = block->size,
+    };
+    add_flow(sites, site, &sites->by_stack[block->origin.stack], &flow, block->origin.time_ns);
 }
 
 static void end_block(void *state, const struct block *block, uint64_t time_ns)
 {
-    struct site *site = block->flags & BLOCK_AT_EXIT ? NULL : site_of(state, block);
+    struct sites *sites = state;
+    struct site *site = block->flags & BLOCK_AT_EXIT ? NULL : site_of(sites, block);
     if (!site)
         return;
     double count = block_count(block).value;
-    site->freed += count;
-    site->lifetime_ns += count * (double)(time_ns - block->origin.time_ns);
-    change_live(state, site, -block_bytes(block), -count, time_ns);
+    struct heap_flow flow = {
+        .freed = count,
+        .freed_bytes = block_bytes(block),
+        .lifetime_ns = count * (double)(time_ns - block->origin.time_ns),
+    };
+    add_flow(sites, site, &sites->by_stack[block->origin.stack], &flow, time_ns);
 }
 
 static void sites_record_fault(void *state, const struct record *record)
@@ -165,7 +202,8 @@ static void *sites_create(struct profile *profile)
     struct sites *sites = xcalloc(1, sizeof(*sites));
     sites->profile = profile;
     sites->heap = profile_observer(profile, &heap_observer);
-    heap_listen(sites->heap, (struct heap_listener){sites, begin_block, end_block});
+    heap_listen_to_large(sites->heap,
+                         (struct heap_listener){sites, begin_block, end_block, add_small_blocks});
     return sites;
 }
 

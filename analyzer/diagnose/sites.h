@@ -28,7 +28,7 @@ struct site {
     bool is_file;
     bool is_by_library; /* a system library chose the size, and not the line */
 
-    /* Summed over the processes. */
+    /* Summed over the processes. Small blocks that lived for only a moment may be missed. */
     double peak_bytes;
     double peak_count;
 

@@ -72,6 +72,7 @@ static void collect(struct dump *dump, struct definition_list lists[FAMILY_COUNT
         for (struct scan scan = scan_begin(dump, span); scan_next(&scan, dump);) {
             if (scan.kind < DUMP_FIRST_EVENT)
                 list_add(dump, &lists[family_of(scan.kind)], &scan);
+            scan_skip_heap_records(&scan);
         }
     }
     for (enum family family = 0; family < FAMILY_COUNT; family++)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -199,8 +200,11 @@ const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind)
 
 void dump_note_damage(struct dump *dump, uint64_t offset, const char *what)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     if (!dump->damage.what)
         dump->damage = (struct dump_damage){what, offset};
+    pthread_mutex_unlock(&lock);
 }
 
 double dump_block_chance(const struct dump *dump, uint64_t size)

@@ -109,7 +109,7 @@ struct dump {
     const uint8_t *bytes;
     size_t size;
     bool is_mapped;
-    size_t touched; /* bytes read since the pages were last let go */
+    atomic_size_t touched; /* bytes read since the pages were last let go */
 };
 
 /* These three return NULL or false with a line in `*error`, which the caller frees. */
@@ -148,7 +148,7 @@ const char *dump_setting(const struct dump *dump, const char *name);
 /* The first note of a kind, or NULL. */
 const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind);
 
-/* For the parts of the reader, and for models that find a record senseless. */
+/* For the parts of the reader, on any thread. */
 __attribute__((cold)) void dump_note_damage(struct dump *dump, uint64_t offset, const char *what);
 
 /* The chance that a block of this size was recorded. It stands for 1 / chance blocks. */

@@ -3,6 +3,7 @@ analyzer_sources += files(
   'definitions.c',
   'dump.c',
   'fields.c',
+  'merge.c',
   'modules.c',
   'paths.c',
   'replay.c',

@@ -47,12 +47,31 @@ struct process_status {
     uint64_t resident_shared; /* files and shared memory */
 };
 
+/* An allocation or a free. Exact mode has millions, so they are kept small and come in runs. */
+struct heap_record {
+    uint64_t time_ns; /* this and the next three are as in an origin */
+    uint32_t stack;   /* 0 in a free */
+    uint32_t thread;
+    uint32_t region;
+    enum dump_kind kind; /* without its ticks */
+    uint64_t address;
+    uint64_t size; /* not set in a free */
+};
+
+static inline struct origin heap_record_origin(const struct heap_record *record)
+{
+    return (struct origin){record->time_ns, record->stack, record->thread, record->region, 0};
+}
+
+/* The kind of a record that stands for a run of heap records, and has nothing but `heap`. */
+#define RECORD_HEAP DUMP_ALLOC
+
 /* Only what the comments give for a kind is set. What it points to lasts until the dump closes. */
 struct record {
-    enum dump_kind kind; /* of a heap record, without its ticks */
+    enum dump_kind kind;
     struct origin origin;
-    uint64_t address; /* ALLOC, REALLOC, the frees, UNFREE, FAULT, MAP, UNMAP, REMAP */
-    /* ALLOC, REALLOC, MAP, UNMAP, REMAP: bytes. CPU, WAIT: ns. FAULT: count. RECORDING: 0 or 1. */
+    uint64_t address; /* UNFREE, FAULT, MAP, UNMAP, REMAP */
+    /* MAP, UNMAP, REMAP: bytes. CPU, WAIT: ns. FAULT: count. RECORDING: 0 or 1. */
     uint64_t amount;
     union {
         struct {
@@ -67,20 +86,20 @@ struct record {
             struct cursor path;   /* MAP */
         } map;
         struct process_status status;
+        struct {
+            const struct heap_record *first;
+            const struct heap_record *end;
+        } heap;
     };
     /*
-     * All but heap records: every field, still encoded, for the kinds that are not decoded above.
+     * Every field, still encoded, for the kinds that are not decoded above.
      * Read a copy with cursor_field, and pass ids through dump_stack and dump_thread.
      */
     struct cursor fields;
 };
 
-/* A set of kinds is a uint64_t of these bits. The heap kinds take 12 to 15, which are unused. */
-#define KIND_INDEX(kind) ((kind) >= DUMP_ALLOC ? 8 + ((kind) >> 5) : (kind)&63)
+/* A set of kinds is a uint64_t of these bits. RECORD_HEAP takes bit 0, which is no kind's. */
+#define KIND_INDEX(kind) ((kind)&63)
 #define KIND_BIT(kind) (UINT64_C(1) << KIND_INDEX(kind))
-#define SHORT_KINDS                                                        \
-    (KIND_BIT(DUMP_ALLOC) | KIND_BIT(DUMP_REALLOC) | KIND_BIT(DUMP_FREE) | \
-     KIND_BIT(DUMP_FREE_TEMPORARY))
-#define HEAP_KINDS (SHORT_KINDS | KIND_BIT(DUMP_UNFREE))
 
 #endif

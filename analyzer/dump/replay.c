@@ -1,232 +1,143 @@
+/* Hands out batches of records. For a large dump, a second thread decodes them ahead. */
 #include "analyzer/dump/replay.h"
 
+#include <pthread.h>
+
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/parallel.h"
+#include "analyzer/dump/merge.h"
 #include "analyzer/dump/reader.h"
 #include "analyzer/dump/scan.h"
 
-/* Small enough for the first-level cache. */
 enum {
-    BATCH = 128
-};
-
-/* One writer's chunks, standing on the next record to give. */
-struct writer {
-    struct scan scan;
-    struct origin context;
-    const struct dump_span *span;
-    const struct dump_span *end;
-};
-
-struct turn {
-    uint64_t key;
-    struct writer *writer;
+    /* One thread's batch fits the first-level cache. */
+    SMALL_BATCH = 64,
+    /* Between two threads, a batch must be worth the waking of one. */
+    LARGE_BATCH = 1024,
+    HEAP_RECORDS_EACH = 4,
+    BATCHES_AHEAD = 16,
+    LEAST_BYTES_AHEAD = 4 << 20,
 };
 
 struct replay {
     struct dump *dump;
-    uint64_t kinds;
-    uint64_t last_tick;
-    uint64_t plain_ticks; /* below this, a tick and its time are within the limits */
-    size_t bytes_done;
-    struct writer *writers;
-    struct turn *queue; /* a binary heap, least key first */
-    size_t queue_length;
-    struct record batch[BATCH];
+    struct merge *merge;
+    const struct batch *given; /* last */
+    struct batch ring[BATCHES_AHEAD];
+
+    bool reads_ahead;
+    pthread_t reader;
+    pthread_mutex_t lock; /* of the rest */
+    pthread_cond_t changed;
+    size_t filled;   /* batches, since the start */
+    size_t finished; /* of those, by the caller */
+    bool is_stopped;
 };
 
-/* Orders by time. At a tie, what takes an address comes after what gives one up. */
-static inline uint64_t scan_key(const struct scan *scan)
+static void batch_init(struct batch *batch, size_t capacity)
 {
-    return scan->tick * 2 + (scan->kind == DUMP_ALLOC || scan->kind == DUMP_REALLOC ||
-                             scan->kind == DUMP_MAP || scan->kind == DUMP_REMAP);
+    batch->capacity = capacity;
+    batch->heap_capacity = capacity * HEAP_RECORDS_EACH;
+    batch->records = xcalloc(batch->capacity, sizeof(*batch->records));
+    batch->heap_records = xcalloc(batch->heap_capacity, sizeof(*batch->heap_records));
 }
 
-static void queue_sift(struct replay *replay, size_t at)
+/* Each thread wakes the other only at a half-full ring, so that they sleep seldom. */
+static void wake_if_half_full(struct replay *replay)
 {
-    struct turn *queue = replay->queue, moved = queue[at];
-    for (size_t child; (child = 2 * at + 1) < replay->queue_length; at = child) {
-        child += child + 1 < replay->queue_length && queue[child + 1].key < queue[child].key;
-        if (moved.key <= queue[child].key)
-            break;
-        queue[at] = queue[child];
+    if (replay->filled - replay->finished == BATCHES_AHEAD / 2 || replay->is_stopped)
+        pthread_cond_signal(&replay->changed);
+}
+
+static void *read_ahead(void *argument)
+{
+    struct replay *replay = argument;
+    for (bool goes_on = true; goes_on;) {
+        struct batch *batch = &replay->ring[replay->filled % BATCHES_AHEAD];
+        if (!batch->capacity)
+            batch_init(batch, LARGE_BATCH);
+        merge_fill(replay->merge, batch);
+        pthread_mutex_lock(&replay->lock);
+        replay->filled++;
+        replay->is_stopped |= batch->count == 0;
+        wake_if_half_full(replay);
+        while (replay->filled - replay->finished == BATCHES_AHEAD && !replay->is_stopped)
+            pthread_cond_wait(&replay->changed, &replay->lock);
+        goes_on = !replay->is_stopped;
+        pthread_mutex_unlock(&replay->lock);
     }
-    queue[at] = moved;
+    return NULL;
+}
+
+static const struct batch *await_batch(struct replay *replay)
+{
+    pthread_mutex_lock(&replay->lock);
+    replay->finished += replay->given && replay->given->count;
+    wake_if_half_full(replay);
+    while (replay->filled == replay->finished)
+        pthread_cond_wait(&replay->changed, &replay->lock);
+    pthread_mutex_unlock(&replay->lock);
+    return &replay->ring[replay->finished % BATCHES_AHEAD];
+}
+
+static bool pays_to_read_ahead(const struct dump *dump)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < dump->span_count; i++)
+        bytes += dump->spans[i].length;
+    return bytes >= LEAST_BYTES_AHEAD && parallel_cores() > 1;
 }
 
 struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_order order)
 {
-    struct replay *replay = xcalloc(1, sizeof(*replay));
-    replay->dump = dump;
-    replay->kinds = kinds;
-    replay->plain_ticks = SCAN_TIME_LIMIT / ((dump->ns_per_tick >> 32) + 1);
-    size_t count = 0, capacity = 0;
-    for (size_t i = 0; i < dump->span_count; i++) {
-        const struct dump_span *span = &dump->spans[i];
-        if (i == 0 || (order == REPLAY_BY_TIME && span[-1].writer != span->writer))
-            *ARRAY_PUSH(replay->writers, count, capacity) =
-                (struct writer){.scan = scan_begin(dump, span), .span = span};
-        replay->writers[count - 1].end = span + 1;
-    }
-    replay->queue = xcalloc(count, sizeof(*replay->queue));
-    replay->queue_length = count;
-    for (size_t i = 0; i < count; i++)
-        replay->queue[i] = (struct turn){scan_key(&replay->writers[i].scan), &replay->writers[i]};
-    for (size_t i = count / 2; i-- > 0;)
-        queue_sift(replay, i);
+    struct replay *replay = xmalloc(sizeof(*replay));
+    *replay = (struct replay){
+        .dump = dump,
+        .merge = merge_create(dump, kinds, order),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+    };
+    replay->reads_ahead =
+        pays_to_read_ahead(dump) && pthread_create(&replay->reader, NULL, read_ahead, replay) == 0;
+    if (!replay->reads_ahead)
+        batch_init(replay->ring, SMALL_BATCH);
     return replay;
 }
 
 void replay_destroy(struct replay *replay)
 {
-    free(replay->writers);
-    free(replay->queue);
+    if (replay->reads_ahead) {
+        pthread_mutex_lock(&replay->lock);
+        replay->is_stopped = true;
+        pthread_cond_signal(&replay->changed);
+        pthread_mutex_unlock(&replay->lock);
+        pthread_join(replay->reader, NULL);
+    }
+    for (size_t i = 0; i < BATCHES_AHEAD; i++) {
+        free(replay->ring[i].records);
+        free(replay->ring[i].heap_records);
+    }
+    merge_destroy(replay->merge);
     free(replay);
-}
-
-static void read_context(const struct dump *dump, struct cursor fields, struct origin *context)
-{
-    context->thread = dump_thread(dump, cursor_field(&fields));
-    context->region = cursor_field(&fields);
-}
-
-/* Takes in any record but a heap record. Returns whether it is one to give. */
-static bool decode_long(struct replay *replay, struct writer *writer, struct record *record)
-{
-    struct dump *dump = replay->dump;
-    unsigned kind = writer->scan.kind;
-    struct cursor fields = writer->scan.fields;
-    if (kind == 0) {
-        dump_pass_chunk(dump, writer->span);
-        return false;
-    }
-    if (kind == DUMP_CONTEXT)
-        read_context(dump, fields, &writer->context);
-    if (kind >= 64 || !(replay->kinds & KIND_BIT(kind) & ~SHORT_KINDS))
-        return false;
-    record->kind = kind;
-    record->origin = writer->context;
-    record->address = record->amount = 0;
-    record->fields = fields;
-    record->origin.time_ns = dump_time_ns(dump, writer->scan.tick);
-    return dump_read_fields(dump, record);
-}
-
-static inline void decode_heap(struct dump *dump, const struct writer *writer,
-                               struct record *record)
-{
-    const struct scan *scan = &writer->scan;
-    record->kind = scan->kind;
-    record->origin = writer->context;
-    record->origin.time_ns = dump_time_ns(dump, scan->tick);
-    record->address = scan->address;
-    if (scan->kind < DUMP_FREE) {
-        record->origin.stack = dump_record_stack(dump, scan->stack_id, scan->rest.next);
-        record->amount = scan->size;
-    }
-}
-
-/*
- * The fast path, for the millions of heap records of exact mode: takes those that follow the one
- * at hand. It leaves to scan_next whatever is unusual, near the chunk's end, or not before `limit`.
- */
-__attribute__((noinline)) static struct record *take_heap_records(const struct replay *replay,
-                                                                  struct writer *writer,
-                                                                  uint64_t limit,
-                                                                  struct record *out)
-{
-    struct scan *scan = &writer->scan;
-    const struct dump *dump = replay->dump;
-    const struct record *full = replay->batch + BATCH;
-    const uint8_t *next = scan->rest.next, *last = scan->rest.end - SCAN_MAX_HEAP_RECORD;
-    uint64_t tick = scan->tick, address = scan->address;
-    bool is_wanted = replay->kinds & SHORT_KINDS;
-    while (next <= last && *next >= DUMP_ALLOC && out < full) {
-        struct scan peek = {.rest.next = next + 1, .address = address};
-        peek.tick = tick + scan_heap_record(&peek, *next, number_within_bounds);
-        if (peek.rest.failed || peek.tick >= limit)
-            break;
-        out->origin.stack = 0;
-        if (peek.kind < DUMP_FREE) {
-            if (peek.stack_id >= dump->low_stack_limit || !dump->low_stack_ids[peek.stack_id])
-                break;
-            out->origin.stack = dump->low_stack_ids[peek.stack_id];
-            out->amount = peek.size;
-        }
-        next = peek.rest.next;
-        tick = peek.tick;
-        address = peek.address;
-        if (!is_wanted)
-            continue;
-        out->kind = peek.kind;
-        out->address = address;
-        out->origin.time_ns = dump->offset_ns + (uint64_t)dump_ticks_in_ns(dump, tick);
-        out->origin.thread = writer->context.thread;
-        out->origin.region = writer->context.region;
-        out++->origin.flags = 0;
-    }
-    scan->rest.next = next;
-    scan->tick = tick;
-    scan->address = address;
-    return out;
-}
-
-/* Gives the first writer's records for as long as they are the earliest. Returns the new end. */
-static struct record *take_turn(struct replay *replay, struct record *out)
-{
-    struct dump *dump = replay->dump;
-    struct writer *writer = replay->queue[0].writer;
-    uint64_t limit = UINT64_MAX;
-    for (size_t i = 1; i < 3 && i < replay->queue_length; i++)
-        limit = replay->queue[i].key < limit ? replay->queue[i].key : limit;
-
-    uint64_t tick_limit = limit / 2 < replay->plain_ticks ? limit / 2 : replay->plain_ticks;
-    struct scan *scan = &writer->scan;
-    uint64_t tick;
-    bool has_more;
-    do {
-        if (scan->kind < DUMP_ALLOC) {
-            out += decode_long(replay, writer, out);
-        } else {
-            if (replay->kinds & SHORT_KINDS)
-                decode_heap(dump, writer, out++);
-            out = take_heap_records(replay, writer, tick_limit, out);
-        }
-        tick = scan->tick;
-        has_more = scan_next(scan, dump);
-    } while (has_more && out < replay->batch + BATCH && scan_key(scan) <= limit);
-
-    if (tick > replay->last_tick)
-        replay->last_tick = tick;
-    if (!has_more) {
-        replay->bytes_done += writer->span++->length;
-        writer->context = (struct origin){0};
-        if (writer->span < writer->end)
-            writer->scan = scan_begin(dump, writer->span);
-        else
-            replay->queue[0] = replay->queue[--replay->queue_length];
-    }
-    replay->queue[0].key = scan_key(&replay->queue[0].writer->scan);
-    queue_sift(replay, 0);
-    return out;
 }
 
 size_t replay_next(struct replay *replay, const struct record **records)
 {
-    struct record *out = replay->batch;
-    while (replay->queue_length && out < replay->batch + BATCH)
-        out = take_turn(replay, out);
-    *records = replay->batch;
-    return out - replay->batch;
+    if (!replay->reads_ahead)
+        merge_fill(replay->merge, replay->ring);
+    replay->given = replay->reads_ahead ? await_batch(replay) : replay->ring;
+    *records = replay->given->records;
+    return replay->given->count;
 }
 
 uint64_t replay_time_ns(const struct replay *replay)
 {
-    return dump_time_ns(replay->dump, replay->last_tick);
+    return dump_time_ns(replay->dump, replay->given->last_tick);
 }
 
 size_t replay_bytes_done(const struct replay *replay)
 {
-    return replay->bytes_done;
+    return replay->given->bytes_done;
 }
 
 uint64_t dump_last_time_ns(struct dump *dump)
@@ -239,7 +150,7 @@ uint64_t dump_last_time_ns(struct dump *dump)
         dump_pass_chunk(dump, span);
         struct scan scan = scan_begin(dump, span);
         while (scan_next(&scan, dump))
-            continue;
+            scan_skip_heap_records(&scan);
         if (scan.tick > last_tick)
             last_tick = scan.tick;
     }

@@ -14,17 +14,15 @@ enum replay_order {
     REPLAY_BY_WRITER, /* one after the other, which is faster where there are many */
 };
 
-/* Gives these `kinds` (KIND_BIT), where one of SHORT_KINDS brings all. Notes damage in the dump. */
+/* Gives these `kinds` (KIND_BIT). The damage that it notes in the dump is known at its end. */
 struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_order order);
 void replay_destroy(struct replay *replay);
 
 /* The next records, which last until the next call. Returns their number, and 0 at the end. */
 size_t replay_next(struct replay *replay, const struct record **records);
 
-/* The time of the latest record of any kind that was passed so far. */
+/* After replay_next: the time of the latest record of any kind, and the bytes, passed so far. */
 uint64_t replay_time_ns(const struct replay *replay);
-
-/* How much of the file was passed so far. */
 size_t replay_bytes_done(const struct replay *replay);
 
 /* The time of a dump's last record, found without a replay. */

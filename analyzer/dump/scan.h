@@ -55,7 +55,10 @@ scan_heap_record(struct scan *scan, unsigned head, uint64_t (*number)(struct cur
     if (ticks == DUMP_SHORT_TICKS)
         ticks += number(&scan->rest);
     uint64_t step = number(&scan->rest);
-    scan->address += zigzag_decode(step >> 1) << (step & 1 ? 0 : 4);
+    if (__builtin_expect(step & 1, 0))
+        scan->address += zigzag_decode(step >> 1);
+    else
+        scan->address += zigzag_decode(step >> 1) << 4;
     scan->kind = head & ~(unsigned)DUMP_SHORT_TICKS;
     if (scan->kind < DUMP_FREE) {
         scan->stack_id = number(&scan->rest);
@@ -88,6 +91,29 @@ __attribute__((always_inline)) static inline bool scan_next(struct scan *scan, s
     }
     scan->tick += ticks;
     return true;
+}
+
+/* Whether the next record is a heap record that number_within_bounds may read. */
+static inline bool scan_is_plain(const uint8_t *next, const uint8_t *end)
+{
+    return end - next >= SCAN_MAX_HEAP_RECORD && *next >= DUMP_ALLOC;
+}
+
+/* Passes heap records in a hurry, for a scan that wants none. Some may be left to scan_next. */
+static inline void scan_skip_heap_records(struct scan *scan)
+{
+    const uint8_t *next = scan->rest.next;
+    uint64_t tick = scan->tick;
+    while (scan_is_plain(next, scan->rest.end)) {
+        struct scan peek = {.rest.next = next + 1};
+        peek.tick = tick + scan_heap_record(&peek, *next, number_within_bounds);
+        if (peek.rest.failed || peek.tick >= SCAN_TIME_LIMIT)
+            break;
+        next = peek.rest.next;
+        tick = peek.tick;
+    }
+    scan->rest.next = next;
+    scan->tick = tick;
 }
 
 static inline __uint128_t dump_ticks_in_ns(const struct dump *dump, uint64_t ticks)

@@ -1,20 +1,34 @@
 #include "analyzer/memory/block_table.h"
 
+#include <string.h>
+
 #include "analyzer/base/alloc.h"
 
 enum {
     FIRST_CAPACITY = 1024,
+    /* Few enough collide that a search seldom reads the block of another address. */
+    BUCKETS_EACH = 8,
+    TINY_BLOCK = 1 << 10,
     LARGE_BLOCK = 64 << 10,
 };
+
+static void free_buckets(struct block_table *table)
+{
+    pages_free(table->buckets, (table->bucket_mask + 1) * sizeof(*table->buckets));
+}
 
 static void resize(struct block_table *table, uint32_t capacity)
 {
     if (capacity <= table->capacity)
         alloc_fail();
+    table->blocks = pages_resize(table->blocks, table->capacity * sizeof(*table->blocks),
+                                 capacity * sizeof(*table->blocks));
+    table->unused = xreallocarray(table->unused, BLOCKS_AHEAD + capacity, sizeof(*table->unused));
+    memset(table->unused, 0, BLOCKS_AHEAD * sizeof(*table->unused));
+    free_buckets(table);
     table->capacity = capacity;
-    table->blocks = xreallocarray(table->blocks, capacity, sizeof(*table->blocks));
-    free(table->buckets);
-    table->buckets = xcalloc(capacity, sizeof(*table->buckets));
+    table->bucket_mask = (uint64_t)capacity * BUCKETS_EACH - 1;
+    table->buckets = pages_resize(NULL, 0, (table->bucket_mask + 1) * sizeof(*table->buckets));
     for (uint32_t id = 1; id < table->count; id++) {
         if (!(table->blocks[id].flags & BLOCK_LIVE))
             continue;
@@ -24,31 +38,33 @@ static void resize(struct block_table *table, uint32_t capacity)
     }
 }
 
-void block_table_init(struct block_table *table)
+void block_table_init(struct block_table *table, bool is_exact)
 {
-    *table = (struct block_table){.count = 1};
+    *table = (struct block_table){
+        .count = 1, .unused_end = BLOCKS_AHEAD, .tiny_limit = is_exact ? TINY_BLOCK : 0};
     resize(table, FIRST_CAPACITY);
 }
 
 void block_table_deinit(struct block_table *table)
 {
-    free(table->blocks);
-    free(table->buckets);
+    pages_free(table->blocks, table->capacity * sizeof(*table->blocks));
+    free_buckets(table);
+    free(table->unused);
     free(table->queue);
     range_map_deinit(&table->small);
     range_map_deinit(&table->large);
 }
 
-void block_table_grow(struct block_table *table)
+uint32_t block_table_grow(struct block_table *table)
 {
     if (table->count == table->capacity)
         resize(table, 2 * table->capacity);
-    table->blocks[table->count] = (struct block){0};
-    table->first_unused = table->count++;
+    return table->count++;
 }
 
 void block_table_enqueue(struct block_table *table, struct block *block)
 {
+    block->flags |= BLOCK_QUEUED;
     *ARRAY_PUSH(table->queue, table->queue_count, table->queue_capacity) = block - table->blocks;
 }
 
@@ -67,7 +83,7 @@ static void index_queue(struct block_table *table)
     for (size_t i = 0; i < table->queue_count; i++) {
         struct block *block = &table->blocks[table->queue[i]];
         block->flags &= ~BLOCK_QUEUED;
-        if (!(block->flags & BLOCK_LIVE))
+        if (!(block->flags & BLOCK_LIVE) || block_table_is_tiny(table, block))
             continue;
         block->flags |= BLOCK_INDEXED;
         struct range range = {block->address, block->address + block->size, table->queue[i]};
@@ -82,13 +98,24 @@ static const struct range *range_holding(const struct block_table *table, uint64
     return range ? range : range_map_holding(&table->large, address);
 }
 
+static const struct block *tiny_block_holding(const struct block_table *table, uint64_t address)
+{
+    for (uint64_t offset = address % BLOCK_ALIGNMENT; offset < table->tiny_limit;
+         offset += BLOCK_ALIGNMENT) {
+        uint32_t id = *block_table_link(table, address - offset);
+        if (id)
+            return offset < table->blocks[id].size ? &table->blocks[id] : NULL;
+    }
+    return NULL;
+}
+
 const struct block *block_table_holding(struct block_table *table, uint64_t address)
 {
     index_queue(table);
     const struct range *range = range_holding(table, address | DUMP_POOL_BLOCK);
     if (!range)
         range = range_holding(table, address);
-    return range ? &table->blocks[range->value] : NULL;
+    return range ? &table->blocks[range->value] : tiny_block_holding(table, address);
 }
 
 const struct block *block_table_nearest(struct block_table *table, uint64_t address, uint64_t reach)

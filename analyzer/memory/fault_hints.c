@@ -38,34 +38,36 @@ void fault_hints_add_file_pages(struct fault_hints *hints, double pages)
     gain(&hints->files, fmax(pages, 0));
 }
 
+static void small_blocks_flowed(void *state, const struct origin *site,
+                                const struct heap_flow *flow, uint64_t time_ns)
+{
+    (void)time_ns;
+    gain(pages_of(state, site->stack), (flow->bytes - flow->freed_bytes) / DUMP_PAGE);
+}
+
 static void block_began(void *state, const struct block *block)
 {
     struct fault_hints *hints = state;
-    if (!block_is_large(block)) {
-        gain(pages_of(hints, block->origin.stack), block_bytes(block) / DUMP_PAGE);
-    } else if (block->flags & DUMP_MAP_FILE) {
-        hints->has_several_file_stacks |=
-            hints->mapped_file_bytes && hints->file_stack != block->origin.stack;
-        hints->file_stack = block->origin.stack;
-        hints->mapped_file_bytes += block->size;
-    }
+    if (!(block->flags & DUMP_MAP_FILE))
+        return;
+    hints->has_several_file_stacks |=
+        hints->mapped_file_bytes && hints->file_stack != block->origin.stack;
+    hints->file_stack = block->origin.stack;
+    hints->mapped_file_bytes += block->size;
 }
 
 static void block_ended(void *state, const struct block *block, uint64_t time_ns)
 {
     (void)time_ns;
     struct fault_hints *hints = state;
-    if (block->flags & BLOCK_AT_EXIT)
-        return;
-    if (!block_is_large(block))
-        gain(pages_of(hints, block->origin.stack), -block_bytes(block) / DUMP_PAGE);
-    else if (block->flags & DUMP_MAP_FILE)
+    if (block->flags & DUMP_MAP_FILE && !(block->flags & BLOCK_AT_EXIT))
         hints->mapped_file_bytes -= block->size;
 }
 
 void fault_hints_listen(struct fault_hints *hints, struct heap *heap)
 {
-    heap_listen(heap, (struct heap_listener){hints, block_began, block_ended});
+    heap_listen_to_large(
+        heap, (struct heap_listener){hints, block_began, block_ended, small_blocks_flowed});
 }
 
 /* Takes whole faults from some pages, if there are any. */

@@ -13,6 +13,7 @@ static void heap_deinit_process(struct heap_process *now)
     free(now->last_freed);
     free(now->sites);
     free(now->recent_sites);
+    free(now->flowing);
 }
 
 static void heap_begin(void *state, struct profile_process *process)
@@ -25,9 +26,8 @@ static void heap_begin(void *state, struct profile_process *process)
         .follows_blocks = heap->profile->gathered & of_lives ||
                           profile_observer_is_needed(heap->profile, &heap_observer),
         .last_freed = xcalloc(process->dump->thread_count, sizeof(uint32_t)),
-        .phase_end_ns = heap->profile->query.filter.from_ns,
     };
-    block_table_init(&heap->now.blocks);
+    block_table_init(&heap->now.blocks, process->dump->header.heap_period == 0);
     heap_forget_recent_sites(&heap->now);
 }
 
@@ -45,7 +45,8 @@ static void heap_end(void *state, struct profile_process *process)
         struct block *block = &now->blocks.blocks[id];
         block->flags |= BLOCK_AT_EXIT;
         if (block->flags & BLOCK_LIVE)
-            heap_announce_end(heap, block, process->end_ns);
+            heap_tell_end(block_is_large(block) ? &heap->of_large_ends : &heap->of_small_ends,
+                          block, process->end_ns);
     }
     heap_mappings_end(heap);
 }
@@ -61,18 +62,20 @@ static void heap_destroy(void *state)
 {
     struct heap *heap = state;
     heap_deinit_process(&heap->now);
-    free(heap->of_begins.items);
+    free(heap->of_flows.items);
+    free(heap->of_small_begins.items);
+    free(heap->of_large_begins.items);
     free(heap->of_small_ends.items);
     free(heap->of_large_ends.items);
     free(heap);
 }
 
 const struct observer heap_observer = {
-    .kinds = HEAP_KINDS | KIND_BIT(DUMP_MAP) | KIND_BIT(DUMP_UNMAP) | KIND_BIT(DUMP_REMAP),
+    .kinds = KIND_BIT(RECORD_HEAP) | KIND_BIT(DUMP_UNFREE) | KIND_BIT(DUMP_MAP) |
+             KIND_BIT(DUMP_UNMAP) | KIND_BIT(DUMP_REMAP) | KIND_BIT(DUMP_SURVEY),
     .create = heap_create,
     .begin = heap_begin,
-    .record = heap_record,
-    .take_heap_records = heap_take_records,
+    .record = heap_take_record,
     .end = heap_end,
     .destroy = heap_destroy,
 };
@@ -84,15 +87,21 @@ static void join(struct heap_audience *audience, struct heap_listener listener)
 
 void heap_listen_to_large(struct heap *heap, struct heap_listener listener)
 {
-    join(&heap->of_large_ends, listener);
     if (listener.begin)
-        join(&heap->of_begins, listener);
+        join(&heap->of_large_begins, listener);
+    if (listener.end)
+        join(&heap->of_large_ends, listener);
+    if (listener.flow)
+        join(&heap->of_flows, listener);
 }
 
 void heap_listen(struct heap *heap, struct heap_listener listener)
 {
     heap_listen_to_large(heap, listener);
-    join(&heap->of_small_ends, listener);
+    if (listener.begin)
+        join(&heap->of_small_begins, listener);
+    if (listener.end)
+        join(&heap->of_small_ends, listener);
 }
 
 const struct block *heap_block_at(struct heap *heap, uint64_t address)

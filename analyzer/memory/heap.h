@@ -17,20 +17,39 @@ extern const struct observer heap_observer;
 
 struct heap;
 
+/* What the small blocks of a site did in a moment. Counts and bytes are estimates. */
+struct heap_flow {
+    uint64_t recorded; /* of the blocks that began */
+    double count;
+    double bytes;
+    double resized; /* of `count` */
+    uint64_t largest;
+    double freed;
+    double freed_bytes;
+    double lifetime_ns; /* summed over those */
+};
+
 /*
  * Hears of heap blocks and of the program's own mappings. What begins also ends, at the latest
  * with BLOCK_AT_EXIT before the listening observer's `end`. A mapping may end in several pieces.
+ * Any function may be NULL.
  */
 struct heap_listener {
     void *state;
-    void (*begin)(void *state, const struct block *block); /* may be NULL */
+    void (*begin)(void *state, const struct block *block);
     void (*end)(void *state, const struct block *block, uint64_t time_ns);
+    /*
+     * Sums up small blocks, at a far lower cost than the two above. A moment starts at `time_ns`,
+     * and is told before the next survey. `site` is the origin of the site's first block.
+     */
+    void (*flow)(void *state, const struct origin *site, const struct heap_flow *flow,
+                 uint64_t time_ns);
 };
 
 /* Call it from an observer's `create`. */
 void heap_listen(struct heap *heap, struct heap_listener listener);
 
-/* The same, but it hears the end of a block only if block_is_large(). */
+/* The same, but `begin` and `end` hear of a block only if block_is_large(). */
 void heap_listen_to_large(struct heap *heap, struct heap_listener listener);
 
 /* The recorded heap block that holds an address, or else the program's own mapping, or NULL. */
@@ -50,14 +69,16 @@ double heap_live_bytes(const struct heap *heap);
 
 /* What was allocated with one stack, thread and region, either inside the query's window or not. */
 struct heap_site {
-    struct origin origin; /* of its first block */
-    bool is_in_window;
+    struct heap_flow flow; /* in the moment at hand */
     struct weight bytes;
     struct weight count;
     struct weight temporary;
     struct weight live; /* at the window's end, once that is passed */
     struct weight peak; /* likewise; until then, what was freed since the peak `peak_epoch` */
     uint32_t peak_epoch;
+    bool is_in_window;
+    bool has_flow;
+    struct origin origin; /* of its first block */
 };
 
 /* The process's sites so far, which `block.site` indexes. */

@@ -4,6 +4,7 @@
 
 /* Exact mode has millions of records, so the path of each is compiled apart for it. */
 #define HOT static inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 HOT struct weight bytes_of(const struct block *block, bool is_exact)
 {
@@ -28,8 +29,7 @@ uint32_t heap_site_of(struct heap *heap, const struct origin *origin)
     struct heap_process *now = &heap->now;
     bool is_in_window = now->phase == HEAP_IN_WINDOW;
     uint64_t wide = (uint64_t)origin->stack << 32 | origin->thread;
-    uint32_t narrow =
-        origin->region << 2 | !!(origin->flags & ORIGIN_FIRST_CALL) << 1 | is_in_window;
+    uint32_t narrow = origin->region << 1 | is_in_window;
     uint32_t id = id_map_find(&now->site_ids, wide, narrow);
     if (!id) {
         *ARRAY_PUSH(now->sites, now->site_count, now->site_capacity) =
@@ -40,36 +40,52 @@ uint32_t heap_site_of(struct heap *heap, const struct origin *origin)
     return id - 1;
 }
 
-HOT uint32_t find_site(struct heap *heap, const struct origin *origin)
+HOT uint32_t find_site(struct heap *heap, const struct heap_record *record)
 {
-    struct recent_site *recent = &heap->now.recent_sites[origin->stack];
-    if (__builtin_expect(!recent->id || recent->thread != origin->thread ||
-                             recent->region != origin->region || recent->flags != origin->flags,
-                         0))
-        *recent = (struct recent_site){1 + heap_site_of(heap, origin), origin->thread,
-                                       origin->region, origin->flags};
+    struct recent_site *recent = &heap->now.recent_sites[record->stack];
+    if (UNLIKELY(!recent->id || recent->thread != record->thread ||
+                 recent->region != record->region)) {
+        struct origin origin = heap_record_origin(record);
+        *recent =
+            (struct recent_site){origin.thread, origin.region, 1 + heap_site_of(heap, &origin)};
+    }
     return recent->id - 1;
 }
 
-HOT void mark_peak(struct heap_process *now, uint64_t time_ns)
+HOT struct heap_flow *flow_of(struct heap_process *now, struct heap_site *site)
 {
-    now->peak_bytes = now->live_bytes;
-    now->peak_ns = time_ns;
-    now->epoch++;
+    if (UNLIKELY(!site->has_flow))
+        heap_start_flow(now, site);
+    return &site->flow;
 }
 
-HOT void begin_block(struct heap *heap, const struct block *block, double bytes, uint64_t time_ns)
+HOT void begin_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_exact)
 {
     struct heap_process *now = &heap->now;
+    double bytes = bytes_of(block, is_exact).value, count = count_of(block, is_exact).value;
     now->live_bytes += bytes;
-    if (now->live_bytes > now->peak_bytes && now->phase == HEAP_IN_WINDOW)
-        mark_peak(now, time_ns);
-    heap_announce_begin(heap, block);
+    if (UNLIKELY(now->live_bytes > now->peak_bytes) && now->phase == HEAP_IN_WINDOW)
+        heap_mark_peak(now, time_ns);
+    if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
+        heap_tell_begin(&heap->of_large_begins, block);
+        return;
+    }
+    if (heap->of_flows.count) {
+        struct heap_flow *flow = flow_of(now, &now->sites[block->site]);
+        flow->recorded++;
+        flow->count += count;
+        flow->bytes += bytes;
+        if (block->flags & BLOCK_RESIZED)
+            flow->resized += count;
+        if (block->size > flow->largest)
+            flow->largest = block->size;
+    }
+    heap_tell_begin(&heap->of_small_begins, block);
 }
 
 HOT bool was_live_at_peak(const struct heap_process *now, const struct block *block)
 {
-    return block->epoch < now->epoch && now->phase == HEAP_IN_WINDOW;
+    return UNLIKELY(block->epoch < now->epoch) && now->phase == HEAP_IN_WINDOW;
 }
 
 HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_exact)
@@ -84,18 +100,36 @@ HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_n
         site->peak_epoch = now->epoch;
         add_one(&site->peak, bytes, is_exact);
     }
-    heap_announce_end(heap, block, time_ns);
+    if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
+        heap_tell_end(&heap->of_large_ends, block, time_ns);
+        return;
+    }
+    if (heap->of_flows.count) {
+        struct heap_flow *flow = flow_of(now, &now->sites[block->site]);
+        double count = count_of(block, is_exact).value;
+        flow->freed += count;
+        flow->freed_bytes += bytes.value;
+        flow->lifetime_ns += count * (double)(int64_t)(time_ns - block->origin.time_ns);
+    }
+    heap_tell_end(&heap->of_small_ends, block, time_ns);
 }
 
 /* A block whose free was not recorded ends when its address is used again. */
-HOT void vacate(struct heap *heap, const struct record *record)
+static __attribute__((cold)) uint32_t *end_stale_block(struct heap *heap, uint32_t *link,
+                                                       uint64_t time_ns)
 {
     struct block_table *table = &heap->now.blocks;
-    const struct block *stale = block_table_remove(table, record->address);
-    if (__builtin_expect(!stale, 1))
-        return;
-    end_block(heap, stale, record->origin.time_ns, false);
+    const struct block *stale = block_table_remove(table, link);
+    end_block(heap, stale, time_ns, false);
     block_table_recycle(table, stale - table->blocks);
+    return block_table_link(table, stale->address);
+}
+
+/* Returns the link for a new block. */
+HOT uint32_t *vacate(struct heap *heap, uint64_t address, uint64_t time_ns)
+{
+    uint32_t *link = block_table_link(&heap->now.blocks, address);
+    return UNLIKELY(*link) ? end_stale_block(heap, link, time_ns) : link;
 }
 
 HOT void count_allocation(struct heap *heap, const struct block *block, bool is_exact)
@@ -103,51 +137,54 @@ HOT void count_allocation(struct heap *heap, const struct block *block, bool is_
     struct heap_site *site = &heap->now.sites[block->site];
     add_one(&site->bytes, bytes_of(block, is_exact), is_exact);
     add_one(&site->count, count_of(block, is_exact), is_exact);
-    if (__builtin_expect(heap->profile->bucket_ns != 0, 0)) {
+    if (UNLIKELY(heap->profile->bucket_ns != 0)) {
         profile_add(heap->profile, METRIC_ALLOC, &block->origin, block_weight(block));
         profile_add(heap->profile, METRIC_ALLOCS, &block->origin, block_count(block));
     }
 }
 
-HOT void allocate(struct heap *heap, const struct record *record, bool is_exact)
+HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_exact)
 {
     struct heap_process *now = &heap->now;
-    uint32_t site = find_site(heap, &record->origin);
-    vacate(heap, record);
-    struct block *block = block_table_add(&now->blocks, record->address);
-    block->flags |= record->kind == DUMP_REALLOC ? BLOCK_RESIZED : 0;
-    block->origin = record->origin;
+    uint32_t site = find_site(heap, record);
+    uint32_t id = block_table_reserve(&now->blocks);
+    uint32_t *link = vacate(heap, record->address, record->time_ns);
+    struct block *block = &now->blocks.blocks[id];
+    block->origin = heap_record_origin(record);
+    block->address = record->address;
+    block->size = record->size;
+    block->chance = is_exact ? 1 : dump_block_chance(now->process->dump, record->size);
     block->site = site;
     block->epoch = now->epoch;
-    block->chance = is_exact ? 1 : dump_block_chance(now->process->dump, record->amount);
-    block->size = record->amount;
+    block_table_insert(&now->blocks, link, id, record->kind == DUMP_REALLOC ? BLOCK_RESIZED : 0);
 
     count_allocation(heap, block, is_exact);
-    begin_block(heap, block, bytes_of(block, is_exact).value, record->origin.time_ns);
+    begin_block(heap, block, record->time_ns, is_exact);
 }
 
 HOT void count_temporary(struct heap *heap, const struct block *block, struct weight count)
 {
     weight_add(&heap->now.sites[block->site].temporary, count);
-    if (__builtin_expect(heap->profile->bucket_ns != 0, 0))
+    if (UNLIKELY(heap->profile->bucket_ns != 0))
         profile_add(heap->profile, METRIC_TEMP, &block->origin, count);
 }
 
-HOT void release(struct heap *heap, const struct record *record, bool is_exact)
+HOT void release(struct heap *heap, const struct heap_record *record, bool is_exact)
 {
     struct block_table *table = &heap->now.blocks;
-    uint32_t *last_freed = &heap->now.last_freed[record->origin.thread];
+    uint32_t *last_freed = &heap->now.last_freed[record->thread];
     if (*last_freed)
         block_table_recycle(table, *last_freed);
-    struct block *block = block_table_remove(table, record->address);
-    *last_freed = block ? block - table->blocks : 0;
-    if (!block)
+    uint32_t *link = block_table_link(table, record->address);
+    *last_freed = *link;
+    if (UNLIKELY(!*link))
         return;
+    struct block *block = block_table_remove(table, link);
     if (record->kind == DUMP_FREE_TEMPORARY) {
         block->flags |= BLOCK_TEMPORARY;
         count_temporary(heap, block, count_of(block, is_exact));
     }
-    end_block(heap, block, record->origin.time_ns, is_exact);
+    end_block(heap, block, record->time_ns, is_exact);
 }
 
 static struct weight negated(struct weight weight)
@@ -172,82 +209,64 @@ static void revive(struct heap *heap, const struct record *record)
         weight_add(&site->peak, negated(block_weight(block)));
 
     uint32_t flags = (block->flags & BLOCK_RESIZED) | BLOCK_REVIVED;
-    vacate(heap, record);
-    block_table_insert(&now->blocks, block);
-    block->flags |= flags;
-    begin_block(heap, block, block_bytes(block), record->origin.time_ns);
+    uint32_t *link = vacate(heap, record->address, record->origin.time_ns);
+    block_table_insert(&now->blocks, link, block - now->blocks.blocks, flags);
+    begin_block(heap, block, record->origin.time_ns, false);
 }
 
-void heap_forget_recent_sites(struct heap_process *now)
+HOT void follow_records(struct heap *heap, const struct heap_record *record,
+                        const struct heap_record *end, bool is_exact)
 {
-    free(now->recent_sites);
-    now->recent_sites = xcalloc(now->process->dump->node_count, sizeof(*now->recent_sites));
-}
-
-/* Enters or leaves the query's window, if it begins or ends before this time. */
-void heap_pass_time(struct heap *heap, uint64_t time_ns)
-{
-    struct heap_process *now = &heap->now;
-    const struct filter *filter = &heap->profile->query.filter;
-    if (now->phase == HEAP_BEFORE_WINDOW && time_ns >= filter->from_ns) {
-        now->phase = HEAP_IN_WINDOW;
-        now->phase_end_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
-        mark_peak(now, filter->from_ns);
-        heap_forget_recent_sites(now);
-    }
-    if (now->phase == HEAP_IN_WINDOW && time_ns > now->phase_end_ns) {
-        heap_add_live_and_peak(heap);
-        now->phase = HEAP_AFTER_WINDOW;
-        now->phase_end_ns = UINT64_MAX;
-        heap_forget_recent_sites(now);
-    }
-}
-
-HOT const struct record *take_records(struct heap *heap, const struct record *record,
-                                      const struct record *end, bool is_exact)
-{
-    for (; record < end && record->kind >= DUMP_ALLOC; record++) {
-        if (__builtin_expect(record->origin.time_ns >= heap->now.phase_end_ns, 0))
-            heap_pass_time(heap, record->origin.time_ns);
+    const struct block_table *table = &heap->now.blocks;
+    ptrdiff_t ahead = BLOCKS_AHEAD;
+    bool looks_ahead = table->count > CACHED_BLOCKS && end - record > 2 * ahead;
+    for (const struct heap_record *stop = looks_ahead ? end - 2 * ahead : record; record < end;
+         record++) {
+        if (record < stop)
+            block_table_expect(table, record[ahead].address, record[2 * ahead].address);
+        if (UNLIKELY(record->time_ns >= heap->now.moment_end_ns))
+            heap_pass_time(heap, record->time_ns);
         if (record->kind >= DUMP_FREE)
             release(heap, record, is_exact);
         else
             allocate(heap, record, is_exact);
     }
-    return record;
 }
 
 /* For exact mode, where nothing but the totals of allocation is asked for. */
-static const struct record *count_records(struct heap *heap, const struct record *record,
-                                          const struct record *end)
+static void count_records(struct heap *heap, const struct heap_record *record,
+                          const struct heap_record *end)
 {
-    for (; record < end && record->kind >= DUMP_ALLOC; record++) {
+    for (; record < end; record++) {
         if (record->kind >= DUMP_FREE)
             continue;
-        if (__builtin_expect(record->origin.time_ns >= heap->now.phase_end_ns, 0))
-            heap_pass_time(heap, record->origin.time_ns);
-        struct block block = {record->origin, .size = record->amount, .chance = 1,
-                              .site = find_site(heap, &record->origin)};
+        if (UNLIKELY(record->time_ns >= heap->now.moment_end_ns))
+            heap_pass_time(heap, record->time_ns);
+        struct block block = {heap_record_origin(record), .size = record->size, .chance = 1,
+                              .site = find_site(heap, record)};
         count_allocation(heap, &block, true);
     }
-    return record;
 }
 
-const struct record *heap_take_records(void *state, const struct record *first,
-                                       const struct record *end)
+static void take_run(struct heap *heap, const struct record *run)
 {
-    struct heap *heap = state;
     if (heap->now.process->dump->header.heap_period)
-        return take_records(heap, first, end, false);
-    return heap->now.follows_blocks ? take_records(heap, first, end, true)
-                                    : count_records(heap, first, end);
+        follow_records(heap, run->heap.first, run->heap.end, false);
+    else if (heap->now.follows_blocks)
+        follow_records(heap, run->heap.first, run->heap.end, true);
+    else
+        count_records(heap, run->heap.first, run->heap.end);
 }
 
-void heap_record(void *state, const struct record *record)
+void heap_take_record(void *state, const struct record *record)
 {
+    if (record->kind == RECORD_HEAP) {
+        take_run(state, record);
+        return;
+    }
     heap_pass_time(state, record->origin.time_ns);
     if (record->kind == DUMP_UNFREE)
         revive(state, record);
-    else
+    else if (record->kind != DUMP_SURVEY)
         heap_mappings_record(state, record);
 }

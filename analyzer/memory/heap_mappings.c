@@ -37,7 +37,7 @@ static void unmap(struct heap *heap, uint64_t start, uint64_t end, uint64_t time
         mapping->block.address = range.start > start ? range.start : start;
         mapping->block.size = (range.end < end ? range.end : end) - mapping->block.address;
         mapping->block.flags |= flags;
-        heap_announce_end(heap, &mapping->block, time_ns);
+        heap_tell_end(&heap->of_large_ends, &mapping->block, time_ns);
         free(mapping->path);
         free(mapping);
     }
@@ -66,7 +66,7 @@ static void map(struct heap *heap, const struct record *record, uint32_t flags, 
     };
     put_piece(heap, &(struct mapping){block, path}, block.address, end);
     profile_add(heap->profile, METRIC_MAPPED, &record->origin, block_weight(&block));
-    heap_announce_begin(heap, &block);
+    heap_tell_begin(&heap->of_large_begins, &block);
 }
 
 static void remap(struct heap *heap, const struct record *record)

@@ -13,10 +13,9 @@ enum heap_phase {
 
 /* The site that a stack last allocated for. */
 struct recent_site {
-    uint32_t id; /* 1 + its index, or 0 */
     uint32_t thread;
     uint32_t region;
-    uint32_t flags;
+    uint32_t id; /* 1 + its index, or 0 */
 };
 
 /* All that starts afresh with each process. */
@@ -34,7 +33,12 @@ struct heap_process {
     struct recent_site *recent_sites; /* by stack */
 
     enum heap_phase phase;
-    uint64_t phase_end_ns;
+    uint64_t moment_ns;     /* when the moment at hand began */
+    uint64_t moment_end_ns; /* no phase ends before it */
+    uint32_t *flowing;      /* the sites with `has_flow` */
+    size_t flowing_count;
+    size_t flowing_capacity;
+
     double live_bytes;
     double peak_bytes;
     uint64_t peak_ns;
@@ -49,35 +53,44 @@ struct heap_audience {
 
 struct heap {
     struct profile *profile;
-    struct heap_audience of_begins;
-    struct heap_audience of_small_ends;
+    struct heap_audience of_large_begins;
     struct heap_audience of_large_ends;
+    struct heap_audience of_small_begins;
+    struct heap_audience of_small_ends;
+    struct heap_audience of_flows;
     struct heap_process now;
 };
 
-static inline void heap_announce_begin(const struct heap *heap, const struct block *block)
+static inline void heap_mark_peak(struct heap_process *now, uint64_t time_ns)
 {
-    for (size_t i = 0; i < heap->of_begins.count; i++)
-        heap->of_begins.items[i].begin(heap->of_begins.items[i].state, block);
+    now->peak_bytes = now->live_bytes;
+    now->peak_ns = time_ns;
+    now->epoch++;
 }
 
-static inline void heap_announce_end(const struct heap *heap, const struct block *block,
-                                     uint64_t time_ns)
+static inline void heap_tell_begin(const struct heap_audience *audience, const struct block *block)
 {
-    const struct heap_audience *audience =
-        block_is_large(block) ? &heap->of_large_ends : &heap->of_small_ends;
+    for (size_t i = 0; i < audience->count; i++)
+        audience->items[i].begin(audience->items[i].state, block);
+}
+
+static inline void heap_tell_end(const struct heap_audience *audience, const struct block *block,
+                                 uint64_t time_ns)
+{
     for (size_t i = 0; i < audience->count; i++)
         audience->items[i].end(audience->items[i].state, block, time_ns);
 }
 
 /* heap_blocks.c */
-const struct record *heap_take_records(void *state, const struct record *first,
-                                       const struct record *end);
-void heap_record(void *state, const struct record *record);
-void heap_pass_time(struct heap *heap, uint64_t time_ns);
-void heap_forget_recent_sites(struct heap_process *now);
+void heap_take_record(void *state, const struct record *record);
 /* Returns the index of a site, which is made if need be. */
 uint32_t heap_site_of(struct heap *heap, const struct origin *origin);
+
+/* heap_moments.c */
+/* Ends the moment at hand. Enters or leaves the query's window, if it does so before this time. */
+void heap_pass_time(struct heap *heap, uint64_t time_ns);
+void heap_forget_recent_sites(struct heap_process *now);
+void heap_start_flow(struct heap_process *now, struct heap_site *site);
 
 /* heap_mappings.c */
 void heap_mappings_record(struct heap *heap, const struct record *record);

@@ -5,17 +5,7 @@
 
 #include "analyzer/base/alloc.h"
 
-enum {
-    FRACTION_BITS = 2
-};
-
-static unsigned bin_of(uint64_t number)
-{
-    unsigned shift = 63 - FRACTION_BITS - __builtin_clzll(number | 1 << FRACTION_BITS);
-    return (shift << FRACTION_BITS) + (number >> shift);
-}
-
-static __attribute__((noinline)) void widen(struct histogram *histogram, unsigned bin)
+static void widen(struct histogram *histogram, unsigned bin)
 {
     unsigned first = histogram->count && histogram->first < bin ? histogram->first : bin;
     unsigned end = histogram->first + histogram->count;
@@ -28,12 +18,11 @@ static __attribute__((noinline)) void widen(struct histogram *histogram, unsigne
     *histogram = (struct histogram){bins, first, end - first};
 }
 
-static inline void add_to_bin(struct histogram *histogram, unsigned bin, struct histogram_bin part)
+static struct histogram_bin *make_bin(struct histogram *histogram, unsigned bin)
 {
     if (bin - histogram->first >= histogram->count)
         widen(histogram, bin);
-    histogram->bins[bin - histogram->first].count += part.count;
-    histogram->bins[bin - histogram->first].sum += part.sum;
+    return &histogram->bins[bin - histogram->first];
 }
 
 void histogram_deinit(struct histogram *histogram)
@@ -44,13 +33,16 @@ void histogram_deinit(struct histogram *histogram)
 
 void histogram_add(struct histogram *histogram, uint64_t number, double count)
 {
-    add_to_bin(histogram, bin_of(number), (struct histogram_bin){count, count * (double)number});
+    histogram_bin_add(make_bin(histogram, histogram_bin_of(number)), number, count);
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other)
 {
-    for (unsigned i = 0; i < other->count; i++)
-        add_to_bin(histogram, other->first + i, other->bins[i]);
+    for (unsigned i = 0; i < other->count; i++) {
+        struct histogram_bin *bin = make_bin(histogram, other->first + i);
+        bin->count += other->bins[i].count;
+        bin->sum += other->bins[i].sum;
+    }
 }
 
 double histogram_typical(const struct histogram *histogram)

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_MEMORY_HISTOGRAM_H
 #define PROFINJ_MEMORY_HISTOGRAM_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct histogram_bin {
@@ -22,5 +23,26 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
 
 /* The mean of the bin that holds the median, so exact where all are equal. NAN if it is empty. */
 double histogram_typical(const struct histogram *histogram);
+
+static inline unsigned histogram_bin_of(uint64_t number)
+{
+    const unsigned fraction_bits = 2;
+    unsigned shift = (63 ^ __builtin_clzll(number | 1 << fraction_bits)) - fraction_bits;
+    return (shift << fraction_bits) + (number >> shift);
+}
+
+/* These two are a faster histogram_add. The first gives NULL unless the number's bin exists. */
+static inline struct histogram_bin *histogram_find(const struct histogram *histogram,
+                                                   uint64_t number)
+{
+    unsigned index = histogram_bin_of(number) - histogram->first;
+    return index < histogram->count ? &histogram->bins[index] : NULL;
+}
+
+static inline void histogram_bin_add(struct histogram_bin *bin, uint64_t number, double count)
+{
+    bin->count += count;
+    bin->sum += count * (double)number;
+}
 
 #endif

@@ -9,6 +9,7 @@ analyzer_sources += files(
   'heap_blocks.c',
   'heap_mappings.c',
   'heap_metrics.c',
+  'heap_moments.c',
   'histogram.c',
   'inheritance.c',
   'owner_finder.c',

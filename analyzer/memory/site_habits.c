@@ -6,6 +6,8 @@
 struct gatherer {
     struct profile *profile;
     struct heap *heap;
+    uint64_t from_ns;
+    uint64_t to_ns;
     struct site_habits *kept;
     size_t kept_count;
     size_t kept_capacity;
@@ -27,26 +29,43 @@ void habits_deinit(struct habits *habits)
     histogram_deinit(&habits->lifetimes);
 }
 
-static void block_ended(void *state, const struct block *block, uint64_t time_ns)
+static __attribute__((noinline)) void add_any_block(struct gatherer *gatherer,
+                                                    const struct block *block, uint64_t time_ns)
 {
-    struct gatherer *gatherer = state;
-    const struct filter *filter = &gatherer->profile->query.filter;
-    uint64_t start_ns = block->origin.time_ns, to_ns = filter->to_ns ? filter->to_ns : UINT64_MAX;
-    if (start_ns > to_ns)
+    uint64_t start_ns = block->origin.time_ns;
+    if (start_ns > gatherer->to_ns)
         return;
-    if (block->site >= gatherer->site_capacity)
-        gatherer->sites = array_reserve(gatherer->sites, sizeof(*gatherer->sites), block->site + 1,
-                                        &gatherer->site_capacity);
+    gatherer->sites = array_reserve(gatherer->sites, sizeof(*gatherer->sites), block->site + 1,
+                                    &gatherer->site_capacity);
     struct habits *habits = &gatherer->sites[block->site];
-    bool outlives_window = time_ns > to_ns || block->flags & BLOCK_AT_EXIT;
-    if (start_ns < filter->from_ns) {
-        habits->growth -= time_ns >= filter->from_ns && !outlives_window ? block_bytes(block) : 0;
+    bool outlives_window = time_ns > gatherer->to_ns || block->flags & BLOCK_AT_EXIT;
+    if (start_ns < gatherer->from_ns) {
+        habits->growth -= time_ns >= gatherer->from_ns && !outlives_window ? block_bytes(block) : 0;
         return;
     }
     habits->growth += outlives_window ? block_bytes(block) : 0;
     double count = block_count(block).value;
     histogram_add(&habits->sizes, block->size, count);
     histogram_add(&habits->lifetimes, time_ns - start_ns, count);
+}
+
+/* Nearly each block of exact mode lives inside the window, and is like others of its site. */
+static void block_ended(void *state, const struct block *block, uint64_t time_ns)
+{
+    struct gatherer *gatherer = state;
+    uint64_t start_ns = block->origin.time_ns;
+    if (block->site < gatherer->site_capacity && start_ns >= gatherer->from_ns &&
+        time_ns <= gatherer->to_ns && !(block->flags & BLOCK_AT_EXIT) && block->chance >= 1) {
+        struct habits *habits = &gatherer->sites[block->site];
+        struct histogram_bin *size = histogram_find(&habits->sizes, block->size);
+        struct histogram_bin *lifetime = histogram_find(&habits->lifetimes, time_ns - start_ns);
+        if (size && lifetime) {
+            histogram_bin_add(size, block->size, 1);
+            histogram_bin_add(lifetime, time_ns - start_ns, 1);
+            return;
+        }
+    }
+    add_any_block(gatherer, block, time_ns);
 }
 
 static void site_habits_end(void *state, struct profile_process *process)
@@ -57,7 +76,7 @@ static void site_habits_end(void *state, struct profile_process *process)
     for (size_t i = 0; i < count && i < gatherer->site_capacity; i++) {
         struct habits *habits = &gatherer->sites[i];
         struct origin origin = sites[i].origin;
-        origin.time_ns = gatherer->profile->query.filter.from_ns;
+        origin.time_ns = gatherer->from_ns;
         uint32_t stack = 0;
         if ((habits->sizes.count || habits->growth != 0) &&
             profile_selects(gatherer->profile, &origin))
@@ -75,6 +94,8 @@ static void *site_habits_create(struct profile *profile)
 {
     struct gatherer *gatherer = xcalloc(1, sizeof(*gatherer));
     gatherer->profile = profile;
+    gatherer->from_ns = profile->query.filter.from_ns;
+    gatherer->to_ns = filter_end_ns(&profile->query.filter);
     gatherer->heap = profile_observer(profile, &heap_observer);
     heap_listen(gatherer->heap, (struct heap_listener){.state = gatherer, .end = block_ended});
     return gatherer;

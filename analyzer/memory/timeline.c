@@ -202,10 +202,10 @@ static void *timeline_create(struct profile *profile)
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
     recorder->profile = profile;
     recorder->from_ns = profile->query.filter.from_ns;
-    recorder->to_ns = profile->query.filter.to_ns ? profile->query.filter.to_ns : UINT64_MAX;
+    recorder->to_ns = filter_end_ns(&profile->query.filter);
     recorder->step_ns = FIRST_STEP_NS;
     heap_listen(profile_observer(profile, &heap_observer),
-                (struct heap_listener){recorder, block_began, block_ended});
+                (struct heap_listener){recorder, block_began, .end = block_ended});
     return recorder;
 }
 

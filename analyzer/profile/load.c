@@ -17,7 +17,7 @@ static const struct observer *const constant_observers[] = {
 
 /* Batches of records between two calls of query.progress. */
 enum {
-    PROGRESS_EVERY = 1024
+    PROGRESS_EVERY = 128
 };
 
 struct progress {

@@ -25,12 +25,6 @@ struct observer {
     void *(*create)(struct profile *profile);
     void (*begin)(void *state, struct profile_process *process); /* its dump is open */
     void (*record)(void *state, const struct record *record);
-    /*
-     * For the heap observer, of which others hear as listeners: takes the records of a kind from
-     * DUMP_ALLOC on in place of `record`, as many as follow one another. Returns the next record.
-     */
-    const struct record *(*take_heap_records)(void *state, const struct record *first,
-                                              const struct record *end);
     void (*end)(void *state, struct profile_process *process); /* may still add weights */
     void (*finish)(void *state);  /* after all processes: the place for warnings */
     void (*destroy)(void *state); /* with the profile */

@@ -25,7 +25,6 @@ struct observers {
     size_t capacity;
     uint64_t kinds;
     bool needs_order;
-    struct running heap_taker;
     struct audience by_kind[64]; /* by KIND_INDEX */
 };
 
@@ -72,8 +71,6 @@ void observers_add(struct profile *profile, const struct observer *observer)
     void *state = observer->create ? observer->create(profile) : profile;
     *ARRAY_PUSH(observers->items, observers->count, observers->capacity) =
         (struct running){observer, state};
-    if (observer->take_heap_records)
-        observers->heap_taker = (struct running){observer, state};
     if (!observer->record)
         return;
     observers->kinds |= observer->kinds;
@@ -102,16 +99,10 @@ void observers_begin(const struct observers *observers, struct profile_process *
 
 void observers_give(const struct observers *observers, const struct record *records, size_t count)
 {
-    const struct running *taker = &observers->heap_taker;
-    for (const struct record *record = records, *end = records + count; record < end;) {
-        if (record->kind >= DUMP_ALLOC && taker->observer) {
-            record = taker->observer->take_heap_records(taker->state, record, end);
-            continue;
-        }
+    for (const struct record *record = records; record < records + count; record++) {
         const struct audience *audience = &observers->by_kind[KIND_INDEX(record->kind)];
         for (size_t i = 0; i < audience->count; i++)
             audience->items[i].record(audience->items[i].state, record);
-        record++;
     }
 }
 

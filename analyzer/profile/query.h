@@ -29,8 +29,12 @@ struct filter {
     bool user_code;
 };
 
-/* Returns NULL, or what is wrong with a pattern or the window (wrong usage). The caller frees it.
- */
+static inline uint64_t filter_end_ns(const struct filter *filter)
+{
+    return filter->to_ns ? filter->to_ns : UINT64_MAX;
+}
+
+/* Returns NULL, or what is wrong with a pattern or the window (wrong usage). Free it. */
 char *filter_check(const struct filter *filter);
 
 /* In query.metrics: `cpu`, or else the first that was recorded. See profile.metric. */

@@ -1,11 +1,11 @@
 /* From an address in a module to its frames. */
 #include <inttypes.h>
 
+#include "analyzer/base/parallel.h"
 #include "analyzer/symbols/abridge.h"
 #include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/demangle.h"
 #include "analyzer/symbols/internal.h"
-#include "analyzer/symbols/parallel.h"
 #include "analyzer/symbols/system_code.h"
 
 /* Under --merge-templates, the name that all instances of a template share; else NULL. */

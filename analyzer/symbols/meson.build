@@ -31,7 +31,6 @@ analyzer_sources += files(
   'line_table.c',
   'lookup.c',
   'module_files.c',
-  'parallel.c',
   'perf_map.c',
   'places.c',
   'plt_x86_64.c',

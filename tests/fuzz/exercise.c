@@ -32,6 +32,23 @@ static void check_definitions(const struct dump *dump)
         PROMISE(dump->threads[i].creator < i && dump->threads[i].creator_stack < dump->node_count);
 }
 
+static void check_origin(const struct dump *dump, struct origin origin, uint64_t passed_ns)
+{
+    PROMISE(origin.stack < dump->node_count && origin.thread < dump->thread_count);
+    PROMISE(origin.time_ns <= passed_ns);
+}
+
+static void check_record(const struct dump *dump, const struct record *record, uint64_t passed_ns)
+{
+    if (record->kind != RECORD_HEAP) {
+        check_origin(dump, record->origin, passed_ns);
+        return;
+    }
+    PROMISE(record->heap.first < record->heap.end);
+    for (const struct heap_record *heap = record->heap.first; heap < record->heap.end; heap++)
+        check_origin(dump, heap_record_origin(heap), passed_ns);
+}
+
 void exercise_reader(const uint8_t *bytes, size_t size)
 {
     AUTO_FREE char *error = NULL;
@@ -45,11 +62,8 @@ void exercise_reader(const uint8_t *bytes, size_t size)
     for (size_t count, seen = 0; (count = replay_next(replay, &records));) {
         seen += count;
         PROMISE(seen <= size);
-        for (size_t i = 0; i < count; i++) {
-            const struct origin *origin = &records[i].origin;
-            PROMISE(origin->stack < dump->node_count && origin->thread < dump->thread_count);
-            PROMISE(origin->time_ns <= replay_time_ns(replay));
-        }
+        for (size_t i = 0; i < count; i++)
+            check_record(dump, &records[i], replay_time_ns(replay));
     }
     PROMISE(dump_last_time_ns(dump) <= replay_time_ns(replay) && dump->damage.offset <= size);
     replay_destroy(replay);

@@ -74,12 +74,15 @@ static struct record random_event(uint64_t *state, uint64_t after_ns, uint32_t w
     return event;
 }
 
-static void generate(uint64_t seed, size_t most_events, struct synthetic *dump, struct truth *truth)
+static void generate(uint64_t seed, size_t least_events, size_t most_events, struct synthetic *dump,
+                     struct truth *truth)
 {
     uint64_t state = seed;
     uint32_t writers = 1 + synthetic_random(&state) % MAX_WRITERS;
     *truth = (struct truth){0};
-    for (uint64_t left = 1 + synthetic_random(&state) % most_events, now = 0; left > 0; left--) {
+    for (uint64_t left = least_events + synthetic_random(&state) % (most_events - least_events + 1),
+                  now = 0;
+         left > 0; left--) {
         struct record event = random_event(&state, now, writers);
         *ARRAY_PUSH(truth->events, truth->count, truth->capacity) = event;
         now = event.origin.time_ns;
@@ -108,26 +111,57 @@ static void assert_same_event(const struct record *read, const struct record *wr
         assert_int_equal(read->amount, written->amount);
 }
 
-/* Checks that the replay gives only true events, in order, and returns how many. */
-static size_t replay_against(struct dump *dump, const struct truth *truth)
+struct reading {
+    const struct truth *truth;
+    size_t next; /* of its events */
+    size_t seen;
+};
+
+static void check_event(struct reading *reading, const struct record *event)
 {
-    uint64_t wanted = 0;
+    const struct truth *truth = reading->truth;
+    while (reading->next < truth->count &&
+           truth->events[reading->next].origin.time_ns < event->origin.time_ns)
+        reading->next++;
+    assert_true(reading->next < truth->count);
+    assert_same_event(event, &truth->events[reading->next++]);
+    reading->seen++;
+}
+
+static void check_record(struct reading *reading, const struct record *record)
+{
+    if (record->kind != RECORD_HEAP) {
+        check_event(reading, record);
+        return;
+    }
+    for (const struct heap_record *heap = record->heap.first; heap < record->heap.end; heap++)
+        check_event(reading, &(struct record){heap->kind, heap_record_origin(heap), heap->address,
+                                              .amount = heap->size});
+}
+
+/* Checks that the replay gives only true events, in order, and returns how many. */
+static size_t replay_against(struct dump *dump, const struct truth *truth, uint64_t unwanted)
+{
+    uint64_t wanted = KIND_BIT(RECORD_HEAP);
     for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
-        wanted |= KIND_BIT(kinds[i]);
-    struct replay *replay = replay_create(dump, wanted, REPLAY_BY_TIME);
+        wanted |= kinds[i] < DUMP_ALLOC ? KIND_BIT(kinds[i]) : 0;
+    struct replay *replay = replay_create(dump, wanted & ~unwanted, REPLAY_BY_TIME);
     const struct record *records;
-    size_t seen = 0, next = 0;
-    for (size_t count; (count = replay_next(replay, &records)); seen += count) {
-        for (size_t i = 0; i < count; i++) {
-            while (next < truth->count &&
-                   truth->events[next].origin.time_ns < records[i].origin.time_ns)
-                next++;
-            assert_true(next < truth->count);
-            assert_same_event(&records[i], &truth->events[next++]);
-        }
+    struct reading reading = {.truth = truth};
+    for (size_t count; (count = replay_next(replay, &records));) {
+        for (size_t i = 0; i < count; i++)
+            check_record(&reading, &records[i]);
     }
     replay_destroy(replay);
-    return seen;
+    return reading.seen;
+}
+
+static size_t count_heap_events(const struct truth *truth)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < truth->count; i++)
+        count += truth->events[i].kind >= DUMP_ALLOC;
+    return count;
 }
 
 static struct dump *open_start(const struct synthetic *written, size_t size)
@@ -144,9 +178,11 @@ static void every_event_comes_back_in_time_order(void **unused)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct synthetic written;
         struct truth truth;
-        generate(seed, 5000, &written, &truth);
+        generate(seed, 1, 5000, &written, &truth);
         struct dump *dump = open_start(&written, written.size);
-        assert_int_equal(replay_against(dump, &truth), truth.count);
+        assert_int_equal(replay_against(dump, &truth, 0), truth.count);
+        assert_int_equal(replay_against(dump, &truth, KIND_BIT(RECORD_HEAP)),
+                         truth.count - count_heap_events(&truth));
         assert_int_equal(dump_last_time_ns(dump), truth.events[truth.count - 1].origin.time_ns);
         assert_null(dump->damage.what);
         dump_destroy(dump);
@@ -155,17 +191,39 @@ static void every_event_comes_back_in_time_order(void **unused)
     }
 }
 
+/* Where there is a second core, a thread decodes so large a dump ahead. */
+static void a_large_dump_comes_back_whole_and_may_be_left_early(void **unused)
+{
+    (void)unused;
+    struct synthetic written;
+    struct truth truth;
+    generate(1, 600000, 600000, &written, &truth);
+    assert_true(written.size > 5 << 20);
+    struct dump *dump = open_start(&written, written.size);
+    assert_int_equal(replay_against(dump, &truth, 0), truth.count);
+    for (int batches = 0; batches < 20; batches++) {
+        struct replay *replay = replay_create(dump, UINT64_MAX, REPLAY_BY_TIME);
+        const struct record *records;
+        for (int i = 0; i < batches; i++)
+            assert_true(replay_next(replay, &records) > 0);
+        replay_destroy(replay);
+    }
+    dump_destroy(dump);
+    synthetic_deinit(&written);
+    free(truth.events);
+}
+
 static void a_cut_loses_only_what_follows_it_and_is_noticed(void **unused)
 {
     (void)unused;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct synthetic written;
         struct truth truth;
-        generate(seed, 2000, &written, &truth);
+        generate(seed, 1, 2000, &written, &truth);
         size_t saved = 0;
         for (size_t size = 2 * DUMP_PAGE + seed; size < written.size; size += 997) {
             struct dump *dump = open_start(&written, size);
-            size_t count = replay_against(dump, &truth);
+            size_t count = replay_against(dump, &truth, 0);
             assert_true(count >= saved);
             assert_non_null(dump->damage.what);
             assert_int_equal(dump->damage.offset, size);
@@ -185,7 +243,7 @@ static void damaged_bytes_break_no_promise(void **unused)
     for (uint64_t seed = 0; seed < 10 * SEEDS; seed++) {
         struct synthetic written;
         struct truth truth;
-        generate(seed, 200, &written, &truth);
+        generate(seed, 1, 200, &written, &truth);
         uint64_t state = ~seed;
         for (uint64_t left = seed % 12; left > 0; left--) {
             /* The start of a page is where its header and most of its records are. */
@@ -287,6 +345,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_event_comes_back_in_time_order),
+        cmocka_unit_test(a_large_dump_comes_back_whole_and_may_be_left_early),
         cmocka_unit_test(a_cut_loses_only_what_follows_it_and_is_noticed),
         cmocka_unit_test(damaged_bytes_break_no_promise),
         cmocka_unit_test(records_with_senseless_numbers_break_no_promise),

@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "analyzer/memory/block_table.h"
 #include "analyzer/memory/histogram.h"
 #include "analyzer/memory/range_map.h"
 
@@ -56,6 +57,50 @@ static void a_range_map_agrees_with_an_array(void **state)
     range_map_deinit(&map);
 }
 
+enum {
+    PLACE_BYTES = 2048
+};
+
+/* Frees the block of a place, or makes one there: tiny or not, and aligned or not. */
+static void toggle_block(struct block_table *table, struct range *held, uint64_t place,
+                         unsigned *seed)
+{
+    if (held->value) {
+        block_table_remove(table, block_table_link(table, held->start));
+        block_table_recycle(table, held->value);
+        *held = (struct range){0};
+        return;
+    }
+    uint32_t id = block_table_reserve(table);
+    struct block *block = &table->blocks[id];
+    block->address = place * PLACE_BYTES + rand_r(seed) % 64 * UINT64_C(8);
+    block->size = rand_r(seed) % 1500;
+    block->chance = 1;
+    block_table_insert(table, block_table_link(table, block->address), id, 0);
+    *held = (struct range){block->address, block->address + block->size, id};
+}
+
+static void a_block_table_finds_the_block_that_holds_an_address(void **state)
+{
+    (void)state;
+    static struct range held[SLOTS];
+    struct block_table table;
+    block_table_init(&table, true);
+    unsigned seed = 1;
+    for (size_t round = 0; round < 60000; round++) {
+        for (int i = 0; i < 3; i++) {
+            uint64_t place = rand_r(&seed) % SLOTS;
+            toggle_block(&table, &held[place], place, &seed);
+        }
+        uint64_t address = rand_r(&seed) % (SLOTS * PLACE_BYTES);
+        const struct range *range = &held[address / PLACE_BYTES];
+        bool holds = range->start <= address && address < range->end;
+        assert_ptr_equal(block_table_holding(&table, address),
+                         holds ? &table.blocks[range->value] : NULL);
+    }
+    block_table_deinit(&table);
+}
+
 static void the_typical_number_is_the_median(void **state)
 {
     (void)state;
@@ -78,6 +123,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_range_map_agrees_with_an_array),
+        cmocka_unit_test(a_block_table_finds_the_block_that_holds_an_address),
         cmocka_unit_test(the_typical_number_is_the_median),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

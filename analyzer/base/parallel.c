@@ -1,4 +1,4 @@
-#include "analyzer/symbols/parallel.h"
+#include "analyzer/base/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -23,11 +23,16 @@ static void *work(void *argument)
     return NULL;
 }
 
+size_t parallel_cores(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
 void parallel_run(size_t count, void (*job)(void *context, size_t number), void *context)
 {
     struct jobs jobs = {.count = count, .job = job, .context = context};
-    cpu_set_t cpus;
-    size_t cores = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    size_t cores = parallel_cores();
     pthread_t threads[MAX_THREADS];
     size_t started = 0;
     while (started + 1 < cores && started + 1 < count && started + 1 < MAX_THREADS &&

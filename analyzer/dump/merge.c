@@ -1,0 +1,236 @@
+#include "analyzer/dump/merge.h"
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/dump/reader.h"
+#include "analyzer/dump/scan.h"
+
+/* One writer's chunks, standing on the next record to give. */
+struct writer {
+    struct scan scan;
+    struct origin context;
+    const struct dump_span *span;
+    const struct dump_span *end;
+};
+
+struct turn {
+    uint64_t key;
+    struct writer *writer;
+};
+
+struct merge {
+    struct dump *dump;
+    uint64_t kinds;
+    uint64_t last_tick;
+    uint64_t plain_ticks; /* below this, a tick and its time are within the limits */
+    size_t bytes_done;
+    struct writer *writers;
+    struct turn *queue; /* a binary heap, least key first */
+    size_t queue_length;
+    struct heap_record *heap_next; /* in the batch that is being filled */
+    struct heap_record *heap_end;
+};
+
+/* Orders by time. At a tie, what takes an address comes after what gives one up. */
+static inline uint64_t scan_key(const struct scan *scan)
+{
+    return scan->tick * 2 + (scan->kind == DUMP_ALLOC || scan->kind == DUMP_REALLOC ||
+                             scan->kind == DUMP_MAP || scan->kind == DUMP_REMAP);
+}
+
+static void queue_sift(struct merge *merge, size_t at)
+{
+    struct turn *queue = merge->queue, moved = queue[at];
+    for (size_t child; (child = 2 * at + 1) < merge->queue_length; at = child) {
+        child += child + 1 < merge->queue_length && queue[child + 1].key < queue[child].key;
+        if (moved.key <= queue[child].key)
+            break;
+        queue[at] = queue[child];
+    }
+    queue[at] = moved;
+}
+
+struct merge *merge_create(struct dump *dump, uint64_t kinds, enum replay_order order)
+{
+    struct merge *merge = xcalloc(1, sizeof(*merge));
+    merge->dump = dump;
+    merge->kinds = kinds;
+    merge->plain_ticks = SCAN_TIME_LIMIT / ((dump->ns_per_tick >> 32) + 1);
+    size_t count = 0, capacity = 0;
+    for (size_t i = 0; i < dump->span_count; i++) {
+        const struct dump_span *span = &dump->spans[i];
+        if (i == 0 || (order == REPLAY_BY_TIME && span[-1].writer != span->writer))
+            *ARRAY_PUSH(merge->writers, count, capacity) =
+                (struct writer){.scan = scan_begin(dump, span), .span = span};
+        merge->writers[count - 1].end = span + 1;
+    }
+    merge->queue = xcalloc(count, sizeof(*merge->queue));
+    merge->queue_length = count;
+    for (size_t i = 0; i < count; i++)
+        merge->queue[i] = (struct turn){scan_key(&merge->writers[i].scan), &merge->writers[i]};
+    for (size_t i = count / 2; i-- > 0;)
+        queue_sift(merge, i);
+    return merge;
+}
+
+void merge_destroy(struct merge *merge)
+{
+    free(merge->writers);
+    free(merge->queue);
+    free(merge);
+}
+
+static void read_context(const struct dump *dump, struct cursor fields, struct origin *context)
+{
+    context->thread = dump_thread(dump, cursor_field(&fields));
+    context->region = cursor_field(&fields);
+}
+
+/* Takes in any record but a heap record. Returns whether it is one to give. */
+static bool decode_long(struct merge *merge, struct writer *writer, struct record *record)
+{
+    struct dump *dump = merge->dump;
+    unsigned kind = writer->scan.kind;
+    struct cursor fields = writer->scan.fields;
+    if (kind == 0) {
+        dump_pass_chunk(dump, writer->span);
+        return false;
+    }
+    if (kind == DUMP_CONTEXT)
+        read_context(dump, fields, &writer->context);
+    if (kind >= 64 || !(merge->kinds & KIND_BIT(kind)))
+        return false;
+    record->kind = kind;
+    record->origin = writer->context;
+    record->address = record->amount = 0;
+    record->fields = fields;
+    record->origin.time_ns = dump_time_ns(dump, writer->scan.tick);
+    return dump_read_fields(dump, record);
+}
+
+/* Starts a run of heap records, unless the batch ends with one. */
+static inline struct record *open_run(struct merge *merge, struct batch *batch)
+{
+    if (batch->count == 0 || batch->records[batch->count - 1].kind != RECORD_HEAP) {
+        batch->records[batch->count].kind = RECORD_HEAP;
+        batch->records[batch->count++].heap.first = merge->heap_next;
+    }
+    return &batch->records[batch->count - 1];
+}
+
+static inline void decode_heap(struct dump *dump, const struct writer *writer,
+                               struct heap_record *record)
+{
+    const struct scan *scan = &writer->scan;
+    *record = (struct heap_record){
+        .time_ns = dump_time_ns(dump, scan->tick),
+        .thread = writer->context.thread,
+        .region = writer->context.region,
+        .kind = scan->kind,
+        .address = scan->address,
+        .size = scan->size,
+    };
+    if (scan->kind < DUMP_FREE)
+        record->stack = dump_record_stack(dump, scan->stack_id, scan->rest.next);
+}
+
+/*
+ * The fast path, for the millions of heap records of exact mode: takes those that follow the one
+ * at hand. It leaves to scan_next whatever is unusual, near the chunk's end, or not before `limit`.
+ */
+__attribute__((noinline)) static struct heap_record *
+take_heap_records(const struct merge *merge, struct writer *writer, uint64_t limit)
+{
+    struct scan *scan = &writer->scan;
+    const struct dump *dump = merge->dump;
+    struct heap_record *out = merge->heap_next;
+    const uint8_t *next = scan->rest.next;
+    uint64_t tick = scan->tick, address = scan->address;
+    size_t sure = cursor_left(&scan->rest) / SCAN_MAX_HEAP_RECORD, room = merge->heap_end - out;
+    for (const struct heap_record *end = out + (sure < room ? sure : room);
+         out < end && *next >= DUMP_ALLOC; out++) {
+        struct scan peek = {.rest.next = next + 1, .address = address};
+        peek.tick = tick + scan_heap_record(&peek, *next, number_within_bounds);
+        if (peek.rest.failed || peek.tick >= limit)
+            break;
+        out->stack = 0;
+        if (peek.kind < DUMP_FREE) {
+            if (peek.stack_id >= dump->low_stack_limit || !dump->low_stack_ids[peek.stack_id])
+                break;
+            out->stack = dump->low_stack_ids[peek.stack_id];
+            out->size = peek.size;
+        }
+        next = peek.rest.next;
+        tick = peek.tick;
+        out->kind = peek.kind;
+        out->address = address = peek.address;
+        out->time_ns = dump->offset_ns + (uint64_t)dump_ticks_in_ns(dump, tick);
+        out->thread = writer->context.thread;
+        out->region = writer->context.region;
+    }
+    scan->rest.next = next;
+    scan->tick = tick;
+    scan->address = address;
+    return out;
+}
+
+static inline bool has_room(const struct merge *merge, const struct batch *batch)
+{
+    return batch->count < batch->capacity && merge->heap_next < merge->heap_end;
+}
+
+/* Gives the first writer's records for as long as they are the earliest. False at a chunk's end. */
+static bool take_turn(struct merge *merge, struct batch *batch)
+{
+    struct writer *writer = merge->queue[0].writer;
+    uint64_t limit = UINT64_MAX;
+    for (size_t i = 1; i < 3 && i < merge->queue_length; i++)
+        limit = merge->queue[i].key < limit ? merge->queue[i].key : limit;
+
+    uint64_t tick_limit = limit / 2 < merge->plain_ticks ? limit / 2 : merge->plain_ticks;
+    struct scan *scan = &writer->scan;
+    uint64_t tick;
+    bool has_more;
+    do {
+        if (scan->kind < DUMP_ALLOC) {
+            batch->count += decode_long(merge, writer, &batch->records[batch->count]);
+        } else if (merge->kinds & KIND_BIT(RECORD_HEAP)) {
+            struct record *run = open_run(merge, batch);
+            decode_heap(merge->dump, writer, merge->heap_next++);
+            run->heap.end = merge->heap_next = take_heap_records(merge, writer, tick_limit);
+        } else {
+            scan_skip_heap_records(scan);
+        }
+        tick = scan->tick;
+        has_more = scan_next(scan, merge->dump);
+    } while (has_more && has_room(merge, batch) && scan_key(scan) <= limit);
+
+    if (tick > merge->last_tick)
+        merge->last_tick = tick;
+    return has_more;
+}
+
+static void leave_chunk(struct merge *merge)
+{
+    struct writer *writer = merge->queue[0].writer;
+    merge->bytes_done += writer->span++->length;
+    writer->context = (struct origin){0};
+    if (writer->span < writer->end)
+        writer->scan = scan_begin(merge->dump, writer->span);
+    else
+        merge->queue[0] = merge->queue[--merge->queue_length];
+}
+
+void merge_fill(struct merge *merge, struct batch *batch)
+{
+    batch->count = 0;
+    merge->heap_next = batch->heap_records;
+    merge->heap_end = batch->heap_records + batch->heap_capacity;
+    while (merge->queue_length && has_room(merge, batch)) {
+        if (!take_turn(merge, batch))
+            leave_chunk(merge);
+        merge->queue[0].key = scan_key(&merge->queue[0].writer->scan);
+        queue_sift(merge, 0);
+    }
+    batch->last_tick = merge->last_tick;
+    batch->bytes_done = merge->bytes_done;
+}

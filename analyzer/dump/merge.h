@@ -1,0 +1,27 @@
+/* Decodes the chunks of all writers into one sequence, a batch at a time. Private to the reader. */
+#ifndef PROFINJ_DUMP_MERGE_H
+#define PROFINJ_DUMP_MERGE_H
+
+#include "analyzer/dump/replay.h"
+
+struct batch {
+    struct record *records;
+    size_t count; /* 0 after the last record */
+    size_t capacity;
+    struct heap_record *heap_records; /* that the records of the kind RECORD_HEAP point into */
+    size_t heap_capacity;
+
+    /* Of all that was passed, up to the end of this batch. */
+    uint64_t last_tick;
+    size_t bytes_done;
+};
+
+struct merge;
+
+struct merge *merge_create(struct dump *dump, uint64_t kinds, enum replay_order order);
+void merge_destroy(struct merge *merge);
+
+/* Puts the next records in the place of those that the batch has. */
+void merge_fill(struct merge *merge, struct batch *batch);
+
+#endif
