@@ -6,6 +6,7 @@
 #include "analyzer/measure/caveats.h"
 #include "analyzer/measure/live.h"
 #include "analyzer/measure/region_rows.h"
+#include "analyzer/measure/regions.h"
 #include "analyzer/render/messages.h"
 #include "analyzer/render/text.h"
 
@@ -13,6 +14,7 @@ static bool as_tree;
 static uint64_t top;
 static struct text_list names;
 static struct text_list pids;
+static struct text_list threads;
 
 static const struct {
     const char *key;
@@ -94,6 +96,25 @@ static void warn_of_counters(struct warnings *warnings, const struct counters *c
                          "%s shared a counter with other events, and is scaled up", it->name);
 }
 
+static void warn_of_missing_rows(struct profile *profile, size_t count)
+{
+    const struct regions *regions = profile_observer(profile, &regions_observer);
+    if (regions->calls_of_no_thread > 0)
+        warnings_add(&profile->warnings, "region-shared",
+                     "--thread leaves out %s calls that were tallied for several threads together, "
+                     "as happens once many threads have ended; `profinj report --by region "
+                     "--thread` has their samples",
+                     readable_count(regions->calls_of_no_thread).text);
+    if (count > 0 || profile->totals.process_count == 0)
+        return;
+    if (profile->region_count > 1)
+        warnings_add(&profile->warnings, "no-match", "no region matches the filters");
+    else
+        warnings_add(&profile->warnings, "no-regions",
+                     "no region was recorded; mark some with PROFINJ_BEGIN and PROFINJ_END from "
+                     "profinj.h");
+}
+
 /* Says how to read the rows that were shown. */
 static void print_notes(const struct region_row *rows, size_t count)
 {
@@ -130,7 +151,7 @@ static void print_notes(const struct region_row *rows, size_t count)
 static void print(const struct arguments *arguments, struct profile *profile)
 {
     const struct counters *counters = profile_observer(profile, &counters_observer);
-    caveats_keep_exact(&profile->warnings);
+    caveats_keep_exact(profile);
     struct region_rows rows = region_rows_create(profile, as_tree);
     size_t count = top && top < rows.count ? top : rows.count;
     bool is_text = arguments->format == FORMAT_TEXT;
@@ -139,10 +160,7 @@ static void print(const struct arguments *arguments, struct profile *profile)
     for (size_t i = 0; i < count; i++)
         add_row(&table, &rows.items[i], counters, is_text);
     warn_of_counters(&profile->warnings, counters);
-    if (!rows.count)
-        warnings_add(&profile->warnings, "no-regions",
-                     "no region was recorded; mark some with PROFINJ_BEGIN and PROFINJ_END from "
-                     "profinj.h");
+    warn_of_missing_rows(profile, rows.count);
     if (is_text && count) {
         table_print_text(&table, stdout);
         print_notes(rows.items, count);
@@ -161,6 +179,7 @@ static int run_regions(struct arguments *arguments)
     query.metrics = METRIC_BIT(METRIC_FAULTS);
     query.filter.regions = (struct filter_words){names.items, names.count};
     query.filter.pids = (struct filter_words){pids.items, pids.count};
+    query.filter.threads = (struct filter_words){threads.items, threads.count};
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
     if (status == STATUS_OK)
@@ -184,6 +203,8 @@ const struct command command_regions = {
              .target = &names},
             {"pid", "P", "Read only the processes with this id or name", OPTION_LIST,
              .target = &pids},
+            {"thread", "THREAD", "Count only the calls of this thread, by id, by name or 'main'",
+             OPTION_LIST, .target = &threads},
             {0},
         },
     .run = run_regions,

@@ -52,7 +52,8 @@ static int print(const struct arguments *arguments, struct profile *profile,
     struct figures mean = summary_mean(&summary);
     struct verdict verdict = figures_judge(&mean);
     struct warnings *warnings = profile ? &profile->warnings : &(struct warnings){0};
-    caveats_keep_exact(warnings);
+    if (profile)
+        caveats_keep_exact(profile);
     struct table table = {0};
     summary_fill_table(&summary, arguments->format == FORMAT_TEXT, &table);
     if (arguments->format == FORMAT_JSON) {

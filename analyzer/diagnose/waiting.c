@@ -5,11 +5,11 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/diagnose/blame.h"
 #include "analyzer/diagnose/blocking_calls.h"
+#include "analyzer/profile/trust.h"
 #include "analyzer/render/units.h"
 
 enum {
     MIN_WAITING_NS = 100000000,
-    LONGEST_TURN_NS = 50000000, /* of the other threads together, on a busy machine */
     MAX_LISTED_CALLS = 3,
 };
 

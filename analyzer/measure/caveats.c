@@ -1,17 +1,22 @@
 #include "analyzer/measure/caveats.h"
 
+#include <string.h>
+
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
 
-void caveats_keep_exact(struct warnings *warnings)
+void caveats_keep_exact(struct profile *profile)
 {
     static const char *const codes[] = {
-        "damaged-dump",     "other-directory", "no-exit",    "no-match",
-        "still-running",    "stopped",         "two-builds", "unreadable-dump",
-        "unseen-allocator", "region-",         NULL};
+        "damaged-dump", "other-directory", "no-exit",          "still-running", "stopped",
+        "two-builds",   "unreadable-dump", "unseen-allocator", "region-",       NULL};
+    struct warnings *warnings = &profile->warnings;
     size_t kept = 0;
     for (size_t i = 0; i < warnings->count; i++) {
-        if (starts_with_any(warnings->items[i].code, codes))
+        const char *code = warnings->items[i].code;
+        /* Where a process matches, only the samples can have failed to. */
+        if (starts_with_any(code, codes) ||
+            (strcmp(code, "no-match") == 0 && profile->totals.process_count == 0))
             warnings->items[kept++] = warnings->items[i];
         else
             free(warnings->items[i].text);

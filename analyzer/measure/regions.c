@@ -14,6 +14,7 @@ struct recorded_region {
     struct cursor name;
     uint32_t index; /* in profile.regions */
     bool has_rows;
+    bool is_selected;
 };
 
 struct reading {
@@ -81,10 +82,13 @@ static void collect(struct reading *reading)
     struct recorded_region region = {0};
     struct dump_region *record = &region.record;
     struct cursor rest;
-    for (size_t i = 0; live_next(reading->dump, DUMP_REGION, &i, record, sizeof *record, &rest);) {
-        if (record->size < sizeof *record || record->tick_shift > 32)
+    const size_t least = offsetof(struct dump_region, thread);
+    for (size_t i = 0; live_next(reading->dump, DUMP_REGION, &i, record, least, &rest);) {
+        if (record->size < least || record->tick_shift > 32)
             continue;
-        cursor_take(&rest, record->size - sizeof *record);
+        struct cursor added = cursor_take(&rest, record->size - least);
+        if (!cursor_copy(&added, &record->thread, sizeof record->thread))
+            record->thread = 0;
         region.counts = cursor_take(&rest, record->counter_count * sizeof(struct dump_count));
         region.name = cursor_take(&rest, record->name_length);
         if (!rest.failed)
@@ -125,6 +129,17 @@ static void define(struct regions *regions, struct recorded_region *region)
                                           record->flags & DUMP_REGION_FIRST_CALL);
 }
 
+static bool selects_thread(struct regions *regions, const struct profile_process *process,
+                           const struct dump_region *record)
+{
+    const struct profile *profile = regions->profile;
+    if (!profile->query.filter.threads.count || record->flags & DUMP_REGION_EMPTY)
+        return true;
+    uint32_t thread = dump_thread(process->dump, record->thread);
+    regions->calls_of_no_thread += thread ? 0 : (double)record->calls;
+    return thread && profile->threads[process->first_thread + thread].is_selected;
+}
+
 static double unit_ns(const struct reading *reading, const struct recorded_region *region)
 {
     return ldexp((double)reading->dump->header.ns_per_tick, -32 - region->record.tick_shift);
@@ -144,7 +159,7 @@ static void read_histograms(const struct reading *reading)
     for (size_t i = 0;
          live_next(reading->dump, DUMP_REGION_TIMES, &i, &times, sizeof times, &rest);) {
         struct recorded_region *region = find(reading, times.region);
-        if (!region || times.row >= HISTOGRAM_ROWS)
+        if (!region || !region->is_selected || times.row >= HISTOGRAM_ROWS)
             continue;
         region->has_rows = true;
         double unit = unit_ns(reading, region);
@@ -193,7 +208,7 @@ static void read_measurements(const struct reading *reading)
     struct cursor fields;
     for (size_t i = 0; definition_next(reading->dump, DUMP_MEASUREMENT, &i, &fields);) {
         const struct recorded_region *region = find(reading, cursor_field(&fields));
-        if (!region)
+        if (!region || !region->is_selected)
             continue;
         struct measurement *item = ARRAY_PUSH(regions->measurements, regions->measurement_count,
                                               regions->measurement_capacity);
@@ -214,13 +229,16 @@ static void begin(void *state, struct profile_process *process)
     struct regions *regions = state;
     struct reading reading = {.regions = regions, .dump = process->dump};
     collect(&reading);
-    for (size_t i = 0; i < reading.count; i++)
+    for (size_t i = 0; i < reading.count; i++) {
         define(regions, &reading.items[i]);
+        reading.items[i].is_selected = selects_thread(regions, process, &reading.items[i].record);
+    }
     regions->tallies = array_reserve(regions->tallies, sizeof *regions->tallies,
                                      regions->profile->region_count, &regions->capacity);
     read_histograms(&reading);
     for (size_t i = 0; i < reading.count; i++)
-        add_tally(&reading, &reading.items[i]);
+        if (reading.items[i].is_selected)
+            add_tally(&reading, &reading.items[i]);
     read_measurements(&reading);
     free(reading.items);
 }

@@ -45,6 +45,7 @@ struct regions {
     struct region_tally *tallies; /* as profile.regions */
     size_t capacity;
     struct region_tally empty;
+    double calls_of_no_thread; /* left out by a filter on threads, since several shared the tally */
     struct measurement *measurements;
     size_t measurement_count;
     size_t measurement_capacity;

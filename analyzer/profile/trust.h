@@ -5,7 +5,9 @@
 #include "analyzer/profile/profile.h"
 
 enum {
-    LOSS_KINDS = DUMP_LOSS_MODULES + 1
+    LOSS_KINDS = DUMP_LOSS_MODULES + 1,
+    /* What a preempted thread may wait on a busy machine: the turns of all the others. */
+    LONGEST_TURN_NS = 50000000,
 };
 
 struct loss_info {

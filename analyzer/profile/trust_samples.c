@@ -141,11 +141,28 @@ static void check_count(struct profile *profile, const struct coverage *coverage
                      remedy_for_few(profile));
 }
 
+/* A thread that was killed, or still runs, never told how long it waited for a CPU. */
+static double most_untold_runnable_ns(const struct profile *profile)
+{
+    double turns = 0;
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+        double switches = (double)process->status.usage.involuntary_switches;
+        bool is_untold = false;
+        for (size_t j = 1; j < process->dump->thread_count; j++) {
+            is_untold |= process->dump->threads[j].end_ns == DUMP_NEVER;
+            switches -= (double)process->dump->threads[j].usage.involuntary_switches;
+        }
+        turns += process->is_selected && is_untold ? fmax(switches, 0) : 0;
+    }
+    return turns * LONGEST_TURN_NS;
+}
+
 static void check_waiting(struct profile *profile, const struct coverage *coverage)
 {
     const struct usage *usage = &profile->totals.usage;
     double elapsed = (double)profile->totals.elapsed_ns - coverage->paused;
-    double waited = elapsed - coverage->cpu - coverage->runnable;
+    double waited = elapsed - coverage->cpu - coverage->runnable - most_untold_runnable_ns(profile);
     /* One that was only ever preempted did not wait: the machine was busy. */
     bool never_blocked = usage->voluntary_switches == 0 && usage->involuntary_switches > 0;
     if (waited < shortest_wait_ns || waited < elapsed / 2 || never_blocked)

@@ -53,6 +53,8 @@ struct dump_region {
     uint64_t inner_calls; /* of any region inside this one, whose marks are part of `total` */
     uint64_t allocations;
     uint64_t allocated_bytes;
+
+    uint64_t thread; /* that made the calls; 0 if several did, or if `size` leaves this out */
 };
 
 /* DUMP_REGION_TIMES: one row of a region's histogram. A region with one call may have none. */

@@ -8,7 +8,7 @@ THREAD_LOCAL struct recorder *recorder_current;
 
 static struct recorder *_Atomic recorders;
 
-static struct recorder *create(void)
+static struct recorder *create(const struct thread *thread)
 {
     size_t counters_size = counter_count
                                ? sizeof(struct thread_counters) +
@@ -22,6 +22,7 @@ static struct recorder *create(void)
         recorder->open_counts = (struct dump_count *)(recorder->counters + 1);
     }
     region_tree_init(&recorder->tree);
+    region_tree_set_thread(&recorder->tree, thread->number);
     recorder->is_taken = true;
     recorder->next = recorders;
     while (!atomic_compare_exchange_weak(&recorders, &recorder->next, recorder))
@@ -29,13 +30,16 @@ static struct recorder *create(void)
     return recorder;
 }
 
-static void take(void *thread)
+static void take(void *argument)
 {
+    struct thread *thread = argument;
     struct recorder *recorder = recorders;
     while (recorder && atomic_exchange(&recorder->is_taken, true))
         recorder = recorder->next;
-    if (!recorder)
-        recorder = create();
+    if (recorder)
+        region_tree_hand_over(&recorder->tree, thread->number);
+    else
+        recorder = create(thread);
     if (!recorder) {
         static atomic_flag is_said;
         if (!atomic_flag_test_and_set(&is_said))
@@ -84,6 +88,7 @@ static void begin_thread(struct thread *thread)
     struct recorder *recorder = recorder_current;
     if (!recorder)
         return;
+    region_tree_set_thread(&recorder->tree, thread->number);
     recorder_move(recorder, thread, recorder->current, recorder->current->id);
     if (recorder->counters)
         thread_counters_open(recorder->counters, thread);

@@ -13,6 +13,9 @@ enum {
     MAX_NODES = 1 << 23,
     SEEN_SLOTS = 4 * REGION_MAX_LINKS,
     SEEN_PROBES = 64,
+    /* Trees start afresh this often, and only while the process has few nodes. */
+    MAX_FRESH_STARTS = 64,
+    FEW_NODES = 4096,
 };
 
 static _Atomic uint32_t node_count;
@@ -80,6 +83,31 @@ void region_tree_init(struct region_tree *tree)
 {
     adopt(tree, &tree->excess, &tree->root, "[other regions]", DUMP_REGION_EXCESS);
     tree->excess_link = (struct region_link){.to = &tree->excess, .name = tree->excess.name};
+}
+
+void region_tree_set_thread(struct region_tree *tree, uint32_t thread)
+{
+    if (tree->thread == thread)
+        return;
+    tree->thread = thread;
+    for (struct region_node *node = tree->newest; node; node = node->older)
+        if (node->tally)
+            node->tally->thread = thread;
+}
+
+void region_tree_hand_over(struct region_tree *tree, uint32_t thread)
+{
+    static _Atomic uint64_t hand_overs;
+    if (hand_overs++ >= MAX_FRESH_STARTS || node_count >= FEW_NODES) {
+        region_tree_set_thread(tree, 0);
+        return;
+    }
+    memset(tree->cache, 0, sizeof tree->cache);
+    memset(tree->buckets, 0, sizeof tree->buckets);
+    tree->newest = NULL;
+    tree->link_count = 0;
+    tree->thread = thread;
+    region_tree_init(tree);
 }
 
 void region_tree_forget_tallies(struct region_tree *tree)
@@ -228,6 +256,7 @@ static bool add_tally(struct region_tree *tree, struct region_node *node)
         .counter_count = counter_count,
         .tick_shift = stopwatch_tick_shift(),
         .min = UINT64_MAX,
+        .thread = tree->thread,
     };
     memcpy((char *)tally + name_offset, node->name, name_length);
     atomic_signal_fence(memory_order_seq_cst);

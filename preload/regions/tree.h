@@ -57,12 +57,21 @@ struct region_tree {
     char *spare;
     size_t spare_size;
     size_t link_count;
+    uint32_t thread; /* whose calls the tallies hold, or 0 for several */
     /* By the name's address, which is only a hint: a program may reuse its buffer. */
     struct region_step cache[1 << REGION_CACHE_BITS];
     struct region_link *buckets[REGION_BUCKETS];
 };
 
 void region_tree_init(struct region_tree *tree);
+
+void region_tree_set_thread(struct region_tree *tree, uint32_t thread);
+
+/*
+ * Passes a tree from a thread that has ended to a new one. For the first threads it starts afresh;
+ * later ones add to the same tallies, so that countless threads take bounded space.
+ */
+void region_tree_hand_over(struct region_tree *tree, uint32_t thread);
 
 /* In a forked child: lets go of the parent's dump. */
 void region_tree_forget_tallies(struct region_tree *tree);

@@ -23,12 +23,13 @@ def regions(recording, *arguments):
     return {row["name"]: row for row in recording.json("regions", *arguments)["rows"]}
 
 
-def calls(recording):
-    return {name: row["calls"] for name, row in regions(recording).items()}
+def calls(recording, *arguments):
+    return {name: row["calls"] for name, row in regions(recording, *arguments).items()}
 
 
-def warnings(recording):
-    return [(item["code"], item["text"]) for item in recording.json("regions")["warnings"]]
+def warnings(recording, *arguments):
+    return [(item["code"], item["text"])
+            for item in recording.json("regions", *arguments)["warnings"]]
 
 
 @pytest.mark.parametrize("compiler, flags", [
@@ -111,11 +112,24 @@ def test_threads_add_up_and_share_their_memory(marks):
     tree = recording.json("regions", "--tree")["rows"]
     assert {(row["parent"], row["calls"]) for row in tree if row["name"] == "work"} == {
         (None, 400000), ("main", 5)}
+    assert "region-shared" in dict(warnings(recording, "--thread", "main"))
+
+
+@pytest.mark.analyzer
+def test_calls_are_told_apart_by_thread(marks):
+    recording = marks("turns")
+    for thread, count in [("reader", 6), ("parser-*", 18), ("main", 100)]:
+        assert calls(recording, "--thread", thread) == {"work": count}
+        assert not warnings(recording, "--thread", thread)
+    for option in ("--thread", "--region", "--pid"):
+        assert calls(recording, option, "absent") == {}
+        assert [code for code, _ in warnings(recording, option, "absent")] == ["no-match"]
 
 
 def test_fork_counts_each_call_once(marks):
     recording = marks("forks")
     assert calls(recording) == {"step": 123, "around": 1}
+    assert calls(recording, "--thread", "main") == calls(recording)
     assert not [code for code, _ in warnings(recording) if code.startswith("region")]
     inside = recording.report("cpu", "function", "--region", "around")["total"]
     assert inside == pytest.approx(60e6, abs=2 * TICK_NS)

@@ -152,6 +152,15 @@ def test_waiting_for_a_cpu_is_not_called_waiting(read, runnable_ns, codes):
     assert list(warnings(read(dump))) == codes
 
 
+@pytest.mark.parametrize("preemptions, is_warned", [(3, True), (100, False)])
+def test_a_killed_process_that_was_often_preempted_may_not_have_waited(read, preemptions,
+                                                                       is_warned):
+    dump = busy(end=0)
+    dump.now += 2000 * MS
+    dump.add(41, 400 * MS, 0, 0, 0, 5, preemptions)
+    assert ("mostly-waiting" in warnings(read(dump))) == is_warned
+
+
 def test_a_real_sleep_gets_the_remedy_in_every_report(build, record):
     recording = record(build("known_costs.c"), "sleep")
     for command in (["report"], ["report", "--by", "line"], ["info"], ["export", "-f", "folded"]):

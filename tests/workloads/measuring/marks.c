@@ -106,6 +106,25 @@ static void threads(void)
     repeat("work", 5);
 }
 
+static void *named_worker(void *name)
+{
+    pthread_setname_np(pthread_self(), name);
+    repeat("work", (int)strlen(name));
+    return NULL;
+}
+
+/* Each makes as many calls as its name has letters, and ends before the next begins. */
+static void turns(void)
+{
+    char *names[] = {"reader", "parser-1", "parser-two"};
+    for (int i = 0; i < 3; i++) {
+        pthread_t id;
+        CHECK(pthread_create(&id, NULL, named_worker, names[i]) == 0);
+        pthread_join(id, NULL);
+    }
+    repeat("work", 100);
+}
+
 static void forks(void)
 {
     PROFINJ_SCOPE("around");
@@ -258,6 +277,7 @@ int main(int argc, char **argv)
     CASE(timed);
     CASE(first);
     CASE(threads);
+    CASE(turns);
     CASE(forks);
     CASE(killed);
     CASE(recursive);
