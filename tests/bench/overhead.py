@@ -84,9 +84,9 @@ def sqlite_work() -> Command:
     return Command([need("sqlite3"), ":memory:", f".read '{INPUTS / 'query.sql'}'"])
 
 
-def python_work(interpreter: str, rounds: int) -> Command:
+def python_work(interpreter: str, rounds: int, allocator: str = "malloc") -> Command:
     return Command([need(interpreter), INPUTS / "objects.py", str(rounds)],
-                   {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
+                   {"PYTHONMALLOC": allocator, "PYTHONHASHSEED": "0"})
 
 
 def sqlite(setup: Setup, targets: Targets) -> None:
@@ -98,6 +98,12 @@ def python(setup: Setup, targets: Targets) -> None:
     """python3 with PYTHONMALLOC=malloc on an allocation-heavy script"""
     work = python_work("/usr/bin/python3", 12 * setup.longer)
     real_program(setup, targets, "python3", work, 1.02)
+
+
+def python_pools(setup: Setup, targets: Targets) -> None:
+    """the same with Python's own allocator, which maps and unmaps its pools"""
+    work = python_work("/usr/bin/python3", 12 * setup.longer, "pymalloc")
+    real_program(setup, targets, "python3 with its pools", work, 1.03)
 
 
 def compiler(setup: Setup, targets: Targets) -> None:
