@@ -7,8 +7,15 @@
 /* Less than this much of the CPU time, or than this many samples, is never a finding. */
 #define MIN_SHARE 0.10
 enum {
-    MIN_SAMPLES = 12
+    MIN_SAMPLES = 12,
+    MIN_LONG_CALLS_NS = 200000000,
 };
+
+/* A system call takes one sample at most, however long it runs. */
+static inline bool is_enough_kernel_time(struct weight weight)
+{
+    return weight.samples >= MIN_SAMPLES || weight.value >= MIN_LONG_CALLS_NS;
+}
 
 /* The CPU time in the allocator or the kernel that one line caused. */
 struct line_cost {
@@ -17,8 +24,9 @@ struct line_cost {
     struct weight system_calls; /* outside the allocator */
     uint32_t call_stack;        /* the heaviest of those, in profile.nodes */
     double call_stack_ns;
-    double faults;    /* in memory that it allocated */
-    double untouched; /* bytes of that memory */
+    double call_faults; /* taken inside them */
+    double faults;      /* in memory that it allocated */
+    double untouched;   /* bytes of that memory */
 };
 
 struct line_costs {

@@ -22,7 +22,7 @@ void diagnose_prepare(struct query *query)
 {
     query->metrics |= METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_WALL) | METRIC_BIT(METRIC_PEAK) |
                       METRIC_BIT(METRIC_FAULT_OWNERS) | METRIC_BIT(METRIC_UNTOUCHED) |
-                      METRIC_BIT(METRIC_EVENT);
+                      METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_EVENT);
     add_observer(query, &cpu_owners_observer);
     add_observer(query, &sites_observer);
     add_observer(query, &counters_observer);

@@ -32,7 +32,7 @@ void detect_kernel(const struct profile *profile, const struct line_costs *costs
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];
         double ns = line->system_calls.value;
-        if (ns < MIN_SHARE * costs->cpu_ns || line->system_calls.samples < MIN_SAMPLES)
+        if (ns < MIN_SHARE * costs->cpu_ns || !is_enough_kernel_time(line->system_calls))
             continue;
         const char *call = stack_call_name(profile, line->call_stack);
         if (name_matches(call, mapping_calls) && findings_have(findings, "refault", NULL))

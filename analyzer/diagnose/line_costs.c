@@ -5,6 +5,11 @@
 #include "analyzer/diagnose/detectors.h"
 #include "analyzer/diagnose/sites.h"
 
+enum {
+    /* A fault with its page's zeroing takes about 1 us, and several in a virtual machine. */
+    SLOWEST_FAULT_NS = 10000,
+};
+
 static const char *const allocator_functions[] = {
     "malloc",
     "calloc",
@@ -112,12 +117,20 @@ static bool *mark_allocator(const struct profile *profile)
 static bool is_system_call(const struct profile *profile, uint32_t stack)
 {
     static const uint8_t instruction[] = {0x0f, 0x05};
-    const struct location *location = profile->nodes[profile_code_leaf(profile, stack)].location;
+    const struct profile_node *leaf = &profile->nodes[profile_code_leaf(profile, stack)];
+    if (leaf->kind != NODE_CODE)
+        return false;
+    const struct location *location = leaf->location;
     size_t size;
     const uint8_t *code = symbols_code(profile->symbols, location->module,
                                        location->address - sizeof(instruction), &size);
     return code && size >= sizeof(instruction) &&
            memcmp(code, instruction, sizeof(instruction)) == 0;
+}
+
+static bool is_paging_call(const struct profile *profile, uint32_t stack)
+{
+    return name_matches(stack_call_name(profile, stack), paging_calls);
 }
 
 struct gatherer {
@@ -147,8 +160,7 @@ static void add_kernel_time(struct gatherer *gatherer, const struct profile_entr
     if (profile->nodes[profile_code_leaf(profile, entry->stack)].kind != NODE_CODE)
         return;
     bool is_call = is_system_call(profile, entry->stack);
-    if (!is_call || in_allocator ||
-        name_matches(stack_call_name(profile, entry->stack), paging_calls))
+    if (!is_call || in_allocator || is_paging_call(profile, entry->stack))
         weight_add(&gatherer->costs->paging, entry->weight);
     if (!is_call || in_allocator)
         return;
@@ -157,6 +169,26 @@ static void add_kernel_time(struct gatherer *gatherer, const struct profile_entr
     if (entry->weight.value > line->call_stack_ns) {
         line->call_stack = entry->stack;
         line->call_stack_ns = entry->weight.value;
+    }
+}
+
+/* A read into a fresh buffer spends more on the buffer's faults than on copying. */
+static void find_faulting_calls(struct gatherer *gatherer)
+{
+    const struct profile_series *faults = &gatherer->profile->series[METRIC_FAULTS];
+    for (size_t i = 0; i < faults->count; i++) {
+        const struct profile_entry *entry = &faults->entries[i];
+        if (is_system_call(gatherer->profile, entry->stack))
+            line_of(gatherer, entry->stack)->call_faults += entry->weight.value;
+    }
+    for (size_t i = 0; i < gatherer->costs->count; i++) {
+        struct line_cost *line = &gatherer->costs->lines[i];
+        if (!line->system_calls.value ||
+            line->call_faults * SLOWEST_FAULT_NS < line->system_calls.value ||
+            is_paging_call(gatherer->profile, line->call_stack))
+            continue;
+        weight_add(&gatherer->costs->paging, line->system_calls);
+        line->system_calls = (struct weight){0};
     }
 }
 
@@ -181,6 +213,7 @@ void line_costs_init(const struct profile *profile, struct line_costs *costs)
         if (entry->flags & DUMP_SAMPLE_KERNEL)
             add_kernel_time(&gatherer, entry, in_allocator[entry->stack]);
     }
+    find_faulting_calls(&gatherer);
     for (size_t i = 0; i < faults->count; i++)
         line_of(&gatherer, faults->entries[i].stack)->faults += faults->entries[i].weight.value;
     for (size_t i = 0; i < untouched->count; i++)

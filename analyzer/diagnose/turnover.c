@@ -49,7 +49,7 @@ static bool is_refaulted(const struct site *site, double faults)
 void detect_refault(const struct profile *profile, const struct line_costs *costs,
                     struct findings *findings)
 {
-    if (costs->paging.samples < MIN_SAMPLES || costs->paging.value < MIN_SHARE * costs->cpu_ns)
+    if (!is_enough_kernel_time(costs->paging) || costs->paging.value < MIN_SHARE * costs->cpu_ns)
         return;
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];

@@ -217,7 +217,9 @@ static void check_rate(struct profile *profile, const struct coverage *coverage)
         "the rate achieved is %.0f Hz, not the %u Hz asked for (%s); totals are right, and "
         "a longer run gives more samples",
         coverage->samples / expected * coverage->hz, coverage->hz,
-        is_above_tick ? cause : "on a busy machine, a thread can run between the kernel's ticks");
+        is_above_tick ? cause
+                      : "a long system call takes one sample, and on a busy machine a thread can "
+                        "run between the kernel's ticks");
 }
 
 static void check_fault_method(struct profile *profile, const struct coverage *coverage)
