@@ -14,7 +14,8 @@ enum {
 
 /* A vector that has just doubled is half empty, and that is its design. */
 #define MIN_UNTOUCHED_PART 0.6
-/* The rest of the run is left for tearing down. */
+/* The rest of the run is left for setting up, and for tearing down. */
+#define LATEST_START 0.4
 #define GROWS_UNTIL 0.8
 /* A block that doubles is there twice for a moment, and then a third of the bytes go. */
 #define MIN_KEPT_PART 0.6
@@ -86,9 +87,14 @@ static double rise(const struct site *site, double live[SITE_STEPS])
 
 static bool grows_throughout(const struct site *site, const double live[SITE_STEPS], double highest)
 {
-    double at_quarter = live[SITE_STEPS / 4 - 1];
-    double at_half = live[SITE_STEPS / 2 - 1];
-    if (at_quarter <= 0 || at_quarter > 0.6 * highest || at_half < 0.15 * highest)
+    size_t first = 0;
+    while (first < SITE_STEPS && live[first] <= 0)
+        first++;
+    if ((double)first >= LATEST_START * SITE_STEPS)
+        return false;
+    double at_quarter = live[first + (SITE_STEPS - first) / 4 - 1];
+    double at_half = live[first + (SITE_STEPS - first) / 2 - 1];
+    if (at_quarter > 0.6 * highest || at_half < 0.15 * highest)
         return false;
     if (site->last_peak >= GROWS_UNTIL && at_half <= 0.85 * highest)
         return true;
