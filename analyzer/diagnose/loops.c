@@ -1,7 +1,10 @@
 /* Sorts the probes into `stride` and `pointer-chase` suspects. */
+#include "analyzer/base/alloc.h"
 #include "analyzer/diagnose/cpu_owners.h"
 #include "analyzer/diagnose/detectors.h"
 #include "analyzer/diagnose/suspects.h"
+
+#define BUSY_CALL_SHARE 0.02
 
 static const struct location *locate(const struct profile *profile, const struct scene *scene,
                                      struct scene_ref operation)
@@ -55,14 +58,18 @@ static bool is_large(const struct suspect *suspect)
     return reach >= LARGE_DATA;
 }
 
-static bool suspect_stride(const struct profile *profile, const struct loop_lengths *lengths,
+static bool suspect_stride(const struct profile *profile, const struct loop_facts *facts,
                            struct scene *scene, const struct probe *probe,
                            struct suspects *suspects)
 {
     for (size_t i = 0; i < probe->target_count; i++) {
         struct suspect suspect = {.probe = probe, .target = &probe->targets[i]};
-        if (!sweep_find(scene, lengths, suspect.target->access, &suspect.sweep) ||
+        if (!sweep_find(scene, facts, suspect.target->access, &suspect.sweep) ||
             !is_large(&suspect))
+            continue;
+        /* A new page for each step costs more than a division does. A new cache line may not. */
+        if (suspect.target->is_doubtful && !suspect.sweep.motion.row.index &&
+            suspect.sweep.stride < DUMP_PAGE)
             continue;
         if (!scene_address_nearby(scene, suspect.sweep.motion.row, &suspect.row))
             suspect.row = 0;
@@ -82,7 +89,8 @@ static void suspect_chase(const struct profile *profile, struct scene *scene,
         return;
     for (size_t i = 0; i < probe->target_count; i++) {
         struct suspect suspect = {.probe = probe, .target = &probe->targets[i]};
-        if (!chain_find(scene, suspect.target->access, &suspect.chain))
+        if (suspect.target->is_doubtful ||
+            !chain_find(scene, suspect.target->access, &suspect.chain))
             continue;
         suspect.frame = user_line(profile, scene, probe, suspect.target->access);
         suspects_add(suspects, &(struct frame){.function = suspect.frame->function}, &suspect);
@@ -105,16 +113,32 @@ static void report_groups(const struct profile *profile, struct suspects *suspec
     suspects_deinit(suspects);
 }
 
+static void find_busy_calls(const struct profile *profile, double cpu_ns, struct loop_facts *facts)
+{
+    const struct profile_series *cpu = &profile->series[METRIC_CPU];
+    AUTO_FREE double *totals = xcalloc(profile->node_count, sizeof(*totals));
+    for (size_t i = 0; i < cpu->count; i++)
+        totals[cpu->entries[i].stack] += cpu->entries[i].weight.value;
+    for (size_t i = profile->node_count; i-- > 1;) {
+        const struct profile_node *node = &profile->nodes[i];
+        totals[node->parent] += totals[i];
+        if (node->kind == NODE_CODE && totals[i] >= BUSY_CALL_SHARE * cpu_ns)
+            loop_facts_add_busy_call(facts, node->location->module, node->location->address);
+    }
+}
+
 void detect_slow_loops(const struct profile *profile, const struct line_costs *costs,
                        struct findings *findings)
 {
     size_t count;
     const struct probe *probes = cpu_owners_probes(profile, &count);
     struct scene scene;
-    struct loop_lengths lengths = {0};
+    struct loop_facts facts = {0};
+    if (count)
+        find_busy_calls(profile, costs->cpu_ns, &facts);
     for (size_t i = 0; i < count; i++) {
         scene_init(&scene, &probes[i].snapshot);
-        loop_lengths_observe(&lengths, &scene);
+        loop_facts_observe(&facts, &scene);
     }
     struct suspects strides = {0};
     struct suspects chases = {0};
@@ -122,10 +146,10 @@ void detect_slow_loops(const struct profile *profile, const struct line_costs *c
         if (!probes[i].samples || !probes[i].target_count || !blame_node(profile, probes[i].stack))
             continue;
         scene_init(&scene, &probes[i].snapshot);
-        if (!suspect_stride(profile, &lengths, &scene, &probes[i], &strides))
+        if (!suspect_stride(profile, &facts, &scene, &probes[i], &strides))
             suspect_chase(profile, &scene, &probes[i], &chases);
     }
-    loop_lengths_deinit(&lengths);
+    loop_facts_deinit(&facts);
     report_groups(profile, &strides, costs->cpu_ns, report_stride, findings);
     report_groups(profile, &chases, costs->cpu_ns, report_chase, findings);
 }

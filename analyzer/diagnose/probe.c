@@ -85,17 +85,18 @@ bool probe_init(struct probe *probe, struct owner_finder *finder, struct routine
 
     struct scene scene;
     scene_init(&scene, &probe->snapshot);
-    struct scene_ref accesses[STALL_MAX_ACCESSES];
-    probe->target_count = stall_accesses(&scene, accesses);
+    struct stall stalls[STALL_MAX_ACCESSES];
+    probe->target_count = stall_accesses(&scene, stalls);
     for (size_t i = 0; i < probe->target_count; i++) {
         struct target *target = &probe->targets[i];
-        target->access = accesses[i];
-        if (scene_address_nearby(&scene, scene_access(&scene, accesses[i]), &target->address))
+        target->access = stalls[i].access;
+        target->is_doubtful = stalls[i].is_doubtful;
+        if (scene_address_nearby(&scene, scene_access(&scene, target->access), &target->address))
             describe_holder(finder, origin->time_ns, target);
         else
             target->address = 0;
     }
-    if (probe->target_count == 0)
+    if (probe->target_count == 0 || probe->targets[0].is_doubtful)
         probe->owner = profile_label(profile, 0, NODE_LABEL, "[no data access]");
     else if (probe->targets[0].address == 0)
         probe->owner = finder->unknown;

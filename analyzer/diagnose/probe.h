@@ -12,6 +12,7 @@
 /* The memory that one instruction accessed. */
 struct target {
     struct scene_ref access;
+    bool is_doubtful;     /* as in struct stall */
     uint64_t address;     /* 0 if unknown */
     bool is_inferred;     /* the size and the site are those of a small block nearby */
     uint64_t size;        /* of the block or variable; 0 if unknown */

@@ -40,7 +40,8 @@ static uint64_t row_distance(const struct suspect_group *group, const struct sus
 static const char *find_struct(const struct profile *profile, const struct suspect *typical)
 {
     const struct sweep *sweep = &typical->sweep;
-    if (sweep->motion.is_variable || sweep->motion.row.index)
+    if (sweep->motion.is_variable || sweep->motion.row.index ||
+        sweep->inner_stride != sweep->stride)
         return NULL;
     const struct scene_place *place = &typical->probe->snapshot.places[sweep->level.frame];
     return symbols_struct_of_size(profile->symbols, place->routine->module,
@@ -65,8 +66,8 @@ void report_stride(const struct profile *profile, const struct suspect_group *gr
         return;
     const struct sweep *sweep = &typical->sweep;
     bool is_rows = sweep->motion.row.index;
-    uint64_t stride = is_rows ? row_distance(group, typical) : sweep->stride;
-    double reach = (double)sweep->steps * (double)stride;
+    uint64_t stride = is_rows ? row_distance(group, typical) : sweep->inner_stride;
+    double reach = (double)sweep->steps * (double)(is_rows ? stride : sweep->stride);
     if (is_rows && (stride < CACHE_LINE || reach < LARGE_DATA))
         return;
     bool is_measured = !is_rows && typical->target->size >= LARGE_DATA;

@@ -116,6 +116,8 @@ def test_xz_has_no_stride_or_refault(record, tmp_path):
     ("stride_transpose.c", {"stride_bytes": 3072, "used_bytes": 1}),
     ("stride_rows.cc", {"stride_bytes": 4096, "stride_source": "rows", "used_bytes": 4}),
     ("stride_accounts.c", {"stride_bytes": 384, "used_bytes": 8, "struct": "account"}),
+    ("stride_grid.c", {"stride_bytes": 128 * 128 * 8, "used_bytes": 8}),
+    ("stride_search.c", {"stride_bytes": 512, "used_bytes": 1, "struct": "user"}),
     ("untouched_mmap.c", {"asked_bytes": 300 << 20}),
     ("kernel_read.c", {"call": "read"}),
     ("waiting_poll.c", {"call": "poll", "method": "inferred"}),

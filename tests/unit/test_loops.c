@@ -51,13 +51,28 @@ LOOP(row_end,
      "2b; movsd 960(%rdi), %xmm0; xor %edx, %edx",
      "add $1024, %rdi; dec %rcx");
 LOOP(list, "mov 8(%rdi), %rdi", "test %rdi, %rdi");
+LOOP(tree, "mov %rax, %rdi; mov 24(%rdi), %rax; cmovl 16(%rdi), %rax", "test %rax, %rax");
+LOOP(divided, "movsd (%rdi), %xmm0; divsd %xmm1, %xmm0", "add %rsi, %rdi; dec %rcx");
+LOOP(shifted_gather,
+     "vmovq %rax, %xmm0; vpbroadcastq %xmm0, %zmm0; vmovdqu64 %zmm0, 64(%rsp); "
+     "vmovdqu64 64(%rsp), %zmm1; vpsllq $8, %zmm1, %zmm1; vgatherqpd (%rdi,%zmm1), %zmm2{%k1}",
+     "add $8, %rax; dec %rcx");
+__asm__(".pushsection .text; .type two_ways_in, @function; two_ways_in: test %rax, %rax; js 2f; "
+        "1: test %rbx, %rbx; je 2f; 3: mov (%rdi), %eax; two_ways_in_sample: add %rsi, %rdi; "
+        "dec %rcx; je 4f; test %rax, %rax; jns 1b; 2: test %rdx, %rdx; jmp 3b; 4: ret; "
+        ".size two_ways_in, . - two_ways_in; .popsection");
+extern const char two_ways_in_sample[] __attribute__((visibility("hidden")));
+LOOP(lanes,
+     "movd (%rdi), %xmm0; pinsrb $1, 512(%rdi), %xmm0; pinsrb $2, 1024(%rdi), %xmm0; "
+     "pinsrb $3, 1536(%rdi), %xmm0",
+     "add $2048, %rdi; dec %rcx");
 
 struct fixture {
     struct warnings warnings;
     struct routines routines;
     struct snapshot snapshot;
     struct scene scene;
-    struct scene_ref accesses[STALL_MAX_ACCESSES];
+    struct stall stalls[STALL_MAX_ACCESSES];
     size_t access_count;
 };
 
@@ -104,17 +119,17 @@ static bool sample_at(struct fixture *fixture, const void *code)
         (struct scene_place){routine, map->l_addr, routine_find(routine, address)};
     fixture->snapshot.place_count = 1;
     scene_init(&fixture->scene, &fixture->snapshot);
-    fixture->access_count = stall_accesses(&fixture->scene, fixture->accesses);
+    fixture->access_count = stall_accesses(&fixture->scene, fixture->stalls);
     return true;
 }
 
 static bool find_sweep(struct fixture *fixture, struct sweep *sweep)
 {
-    struct loop_lengths lengths = {0};
-    loop_lengths_observe(&lengths, &fixture->scene);
-    bool is_found =
-        fixture->access_count && sweep_find(&fixture->scene, &lengths, fixture->accesses[0], sweep);
-    loop_lengths_deinit(&lengths);
+    struct loop_facts facts = {0};
+    loop_facts_observe(&facts, &fixture->scene);
+    bool is_found = fixture->access_count &&
+                    sweep_find(&fixture->scene, &facts, fixture->stalls[0].access, sweep);
+    loop_facts_deinit(&facts);
     return is_found;
 }
 
@@ -138,7 +153,10 @@ static void steps_are_those_of_the_source(void **state)
     fixture->snapshot.registers[RCX] = 1000;
     check_sweep(fixture, unrolled_sample, 24000, 8);
     check_sweep(fixture, through_call_sample, 24000, 4);
+    check_sweep(fixture, two_ways_in_sample, 24000, 4);
     check_sweep(fixture, gather_sample, 512, 8);
+    check_sweep(fixture, shifted_gather_sample, 256, 8);
+    check_sweep(fixture, lanes_sample, 512, 1);
     check_sweep(fixture, row_end_sample, 0, 0);
     check_sweep(fixture, dense_sample, 0, 0);
     fixture->snapshot.registers[RCX] = 16;
@@ -152,8 +170,8 @@ static void overwritten_address_is_computed_again(void **state)
         (struct snapshot){.registers = {[RAX] = 77, [RDX] = 900, [RCX] = 10, [RSI] = 500}};
     check_sweep(fixture, overwritten_sample, 2000, 4);
     int64_t address;
-    assert_true(scene_value(&fixture->scene, scene_access(&fixture->scene, fixture->accesses[0]),
-                            &address));
+    assert_true(scene_value(&fixture->scene,
+                            scene_access(&fixture->scene, fixture->stalls[0].access), &address));
     assert_int_equal(address, BASE + 10 * 2000);
 }
 
@@ -164,9 +182,32 @@ static void link_gives_its_hop(void **state)
         .registers[RDI] = BASE, .words = {{BASE + 8, BASE + 5000}}, .word_count = 1};
     struct chain chain;
     assert_true(sample_at(fixture, list_sample));
-    assert_true(chain_find(&fixture->scene, fixture->accesses[0], &chain));
+    assert_true(chain_find(&fixture->scene, fixture->stalls[0].access, &chain));
     assert_true(chain.is_linked);
     assert_int_equal(chain.hop, 5000);
+}
+
+static void two_links_of_one_node_are_no_hop(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture->snapshot =
+        (struct snapshot){.registers[RDI] = BASE,
+                          .words = {{BASE + 16, BASE + 9016}, {BASE + 24, BASE + 7024}},
+                          .word_count = 2};
+    struct chain chain;
+    assert_true(sample_at(fixture, tree_sample));
+    assert_true(chain_find(&fixture->scene, fixture->stalls[0].access, &chain));
+    assert_int_equal(chain.hop, 7000);
+}
+
+static void access_before_a_division_is_doubtful(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture->snapshot = (struct snapshot){.registers = {[RCX] = 1000, [RSI] = 24000}};
+    check_sweep(fixture, divided_sample, 24000, 8);
+    assert_true(fixture->stalls[0].is_doubtful);
+    check_sweep(fixture, unrolled_sample, 24000, 8);
+    assert_false(fixture->stalls[0].is_doubtful);
 }
 
 static uint64_t random_number(unsigned short seed[3])
@@ -195,8 +236,8 @@ static void any_code_with_any_registers_gives_a_sane_answer(void **state)
         for (size_t k = 0; k < fixture->access_count; k++, accesses++) {
             struct chain chain;
             assert_int_not_equal(
-                scene_operation(&fixture->scene, fixture->accesses[k])->memory.size, 0);
-            if (chain_find(&fixture->scene, fixture->accesses[k], &chain))
+                scene_operation(&fixture->scene, fixture->stalls[k].access)->memory.size, 0);
+            if (chain_find(&fixture->scene, fixture->stalls[k].access, &chain))
                 assert_true(is_pointer_like((int64_t)chain.node));
         }
     }
@@ -209,6 +250,8 @@ int main(void)
         cmocka_unit_test(steps_are_those_of_the_source),
         cmocka_unit_test(overwritten_address_is_computed_again),
         cmocka_unit_test(link_gives_its_hop),
+        cmocka_unit_test(two_links_of_one_node_are_no_hop),
+        cmocka_unit_test(access_before_a_division_is_doubtful),
         cmocka_unit_test(any_code_with_any_registers_gives_a_sane_answer),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

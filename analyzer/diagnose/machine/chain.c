@@ -33,8 +33,14 @@ static bool is_link(const struct term *term)
     return (term->kind == TERM_LOAD && term->constant >= 4) || term->kind == TERM_CALL;
 }
 
+enum reach {
+    WITHIN_ITERATION, /* up to the nearest links, or to the start of the iteration */
+    TO_LINKS,
+    THROUGH_LINKS,
+};
+
 /* Hashing and comparing end the trail: their results are not where the pointer leads. */
-static void trace(const struct scene *scene, struct scene_ref address, bool through_links,
+static void trace(const struct scene *scene, struct scene_ref address, enum reach reach,
                   struct ancestry *ancestry)
 {
     ancestry->count = 0;
@@ -45,10 +51,11 @@ static void trace(const struct scene *scene, struct scene_ref address, bool thro
         if (term->kind == TERM_ENTRY) {
             include(ancestry, scene_argument(scene, ref));
         } else if (term->kind == TERM_CHOICE || term->kind == TERM_LOOP) {
-            for (size_t input = 0; input < term->b; input++)
+            bool goes_on = term->kind == TERM_CHOICE || reach != WITHIN_ITERATION;
+            for (size_t input = 0; goes_on && input < term->b; input++)
                 include(ancestry, scene_input(scene, ref, input));
         } else if (term->kind == TERM_LOAD || term->kind == TERM_CALL) {
-            if (through_links && is_link(term))
+            if (reach == THROUGH_LINKS && is_link(term))
                 include(ancestry, ref_beside(ref, term->a));
         } else if (term->kind != TERM_OTHER) {
             include(ancestry, ref_beside(ref, term->a));
@@ -62,7 +69,7 @@ static bool feeds_itself(const struct scene *scene, struct scene_ref link)
     const struct routine *routine = scene->frames[link.frame].routine;
     bool is_recursive = link.frame > 0 && routine == scene->frames[link.frame - 1].routine;
     struct ancestry ancestry;
-    trace(scene, ref_beside(link, scene_term(scene, link)->a), true, &ancestry);
+    trace(scene, ref_beside(link, scene_term(scene, link)->a), THROUGH_LINKS, &ancestry);
     for (size_t i = 0; i < ancestry.count; i++) {
         struct scene_ref term = ancestry.terms[i];
         if (ref_equals(term, link) || (is_recursive && term.frame == link.frame &&
@@ -103,14 +110,14 @@ static uint64_t hop_by_iterating(const struct scene *scene, struct scene_ref lin
 static uint64_t hop_within_iteration(struct scene *scene, struct scene_ref link, uint64_t *node)
 {
     struct ancestry cycle;
-    trace(scene, link, true, &cycle);
+    trace(scene, link, THROUGH_LINKS, &cycle);
     for (size_t i = 0; i < cycle.count; i++) {
         uint64_t to = loaded_from(scene, cycle.terms[i]);
         if (!to)
             continue;
         struct ancestry before;
-        trace(scene, ref_beside(cycle.terms[i], scene_term(scene, cycle.terms[i])->a), false,
-              &before);
+        trace(scene, ref_beside(cycle.terms[i], scene_term(scene, cycle.terms[i])->a),
+              WITHIN_ITERATION, &before);
         for (size_t k = 0; k < before.count; k++) {
             struct scene_ref earlier = before.terms[k];
             uint64_t from = loaded_from(scene, earlier);
@@ -165,7 +172,7 @@ bool chain_find(struct scene *scene, struct scene_ref access, struct chain *chai
     *chain = (struct chain){0};
     if (!scene_address_nearby(scene, address, &chain->node))
         return false;
-    trace(scene, address, false, &ancestry);
+    trace(scene, address, TO_LINKS, &ancestry);
     for (size_t i = 0; i < ancestry.count; i++) {
         struct scene_ref link = ancestry.terms[i];
         if (!is_link(scene_term(scene, link)))

@@ -99,6 +99,16 @@ static bool is_way_back(const struct scene *scene, struct scene_ref choice, size
            head->rank;
 }
 
+/* A value from before the loop comes by a reset, or by a second way into the loop. */
+static bool is_restart(const struct question *question, struct scene_ref ref)
+{
+    const struct term *term = scene_term(question->scene, ref);
+    return term->kind == TERM_CONSTANT ||
+           (term->kind != TERM_UNKNOWN && ref.frame == question->level.frame &&
+            !routine_loop_holds(question->scene->frames[ref.frame].routine, question->level.loop,
+                                term->block));
+}
+
 static struct motion measure(struct question *question, struct scene_ref ref);
 static struct motion distance_from(struct question *question, struct scene_ref ref, uint32_t start);
 
@@ -128,7 +138,7 @@ static struct motion distance_by_kind(struct question *question, struct scene_re
         motion = still;
         for (size_t i = 0; i < term->b && motion.is_known; i++) {
             struct scene_ref input = scene_input(question->scene, ref, i);
-            if (scene_term(question->scene, input)->kind != TERM_CONSTANT)
+            if (!is_restart(question, input))
                 motion = either(motion, distance_from(question, input, start));
         }
         return motion;

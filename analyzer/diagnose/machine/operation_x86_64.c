@@ -98,6 +98,12 @@ static void compute(struct operation *operation, enum opcode opcode, struct oper
     operation->b = b;
 }
 
+static struct operand factor_of_shift(struct operand bits)
+{
+    return bits.kind == OPERAND_CONSTANT ? constant((int64_t)(1ULL << (bits.constant & 63)))
+                                         : (struct operand){0};
+}
+
 static bool is_same_holder(struct operand a, struct operand b)
 {
     return a.kind == OPERAND_HOLDER && b.kind == OPERAND_HOLDER && a.holder == b.holder;
@@ -160,7 +166,7 @@ static void decode_arithmetic(const struct instruction *instruction, struct oper
         break;
     case ZYDIS_MNEMONIC_SHL:
         if (is_immediate)
-            compute(operation, OP_MULTIPLY, first, constant(1ULL << (second.constant & 63)));
+            compute(operation, OP_MULTIPLY, first, factor_of_shift(second));
         break;
     case ZYDIS_MNEMONIC_OR: /* compilers add this way to a number whose low bits are clear */
         if (is_immediate && second.constant > 0)
@@ -196,7 +202,11 @@ static bool decode_vector(const struct instruction *instruction, struct operatio
         {"pbroadcastq", OP_MOVE, false}, {"pbroadcastd", OP_MOVE, true},
         {"pmovsxdq", OP_MOVE, true},     {"paddq", OP_ADD, false},
         {"paddd", OP_ADD, true},         {"pmullq", OP_MULTIPLY, false},
-        {"pmulld", OP_MULTIPLY, true},
+        {"pmulld", OP_MULTIPLY, true},   {"movdqa32", OP_MOVE, false},
+        {"movdqu", OP_MOVE, false},      {"movdqu32", OP_MOVE, false},
+        {"movdqu64", OP_MOVE, false},    {"pmovzxdq", OP_MOVE, true},
+        {"psubq", OP_SUBTRACT, false},   {"psubd", OP_SUBTRACT, true},
+        {"psllq", OP_MULTIPLY, false},   {"pslld", OP_MULTIPLY, true},
     };
     const char *name = ZydisMnemonicGetString(instruction->decoded.mnemonic);
     for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
@@ -205,8 +215,14 @@ static bool decode_vector(const struct instruction *instruction, struct operatio
         size_t last = instruction->decoded.operand_count_visible - 1;
         operation->result = operand_of(instruction, 0);
         operation->is_narrow = known[i].is_narrow;
-        compute(operation, known[i].opcode, operand_of(instruction, last),
-                operand_of(instruction, last - 1));
+        struct operand right = operand_of(instruction, last);
+        struct operand left = operand_of(instruction, last - 1);
+        if (strstr(name, "psll"))
+            right = factor_of_shift(right);
+        if (known[i].opcode == OP_SUBTRACT)
+            compute(operation, OP_SUBTRACT, left, right);
+        else
+            compute(operation, known[i].opcode, right, left);
         return true;
     }
     return false;

@@ -27,6 +27,12 @@ static uint8_t find_slot(const struct routine *routine, const struct memory_oper
     return HOLDER_NONE;
 }
 
+/* A whole number, or a vector of the indexes of a gather. */
+static bool is_slot_size(unsigned size)
+{
+    return size == 4 || size == 8 || size >= 32;
+}
+
 /* A slot is a place in the frame where the routine stores a whole number: a spill or a local. */
 static void collect_slots(struct routine *routine)
 {
@@ -40,7 +46,7 @@ static void collect_slots(struct routine *routine)
         bool is_in_frame =
             memory->base == HOLDER_STACK || (memory->base == HOLDER_FRAME && has_frame_pointer);
         if (operation->result.kind == OPERAND_MEMORY && operation->opcode != OP_OTHER &&
-            is_in_frame && memory->size >= 4 && memory->size <= 8 && memory->index == HOLDER_NONE &&
+            is_in_frame && is_slot_size(memory->size) && memory->index == HOLDER_NONE &&
             find_slot(routine, memory) == HOLDER_NONE)
             routine->slots[routine->slot_end++] =
                 (struct stack_slot){memory->base, memory->displacement, memory->size};

@@ -64,6 +64,15 @@ static struct scene_ref sole_input(const struct scene *scene, struct scene_ref c
     return ref_beside(choice, has_way_in ? sole : 0);
 }
 
+/* A term is made after all that it is made of, but for the way back in a loop. */
+static struct scene_ref first_value(const struct scene *scene, struct scene_ref loop)
+{
+    for (size_t i = 0; i < scene_term(scene, loop)->b; i++)
+        if (scene_input(scene, loop, i).index < loop.index)
+            return scene_input(scene, loop, i);
+    return ref_beside(loop, 0);
+}
+
 static bool evaluate(struct scene *scene, struct scene_ref ref, int64_t *value);
 
 static bool evaluate_pair(struct scene *scene, struct scene_ref ref, int64_t *value)
@@ -109,8 +118,11 @@ static bool evaluate_operands(struct scene *scene, struct scene_ref ref, int64_t
         return evaluate(scene, ref_beside(ref, term->a), value) &&
                snapshot_read(scene->snapshot, *value, term->constant, value);
     case TERM_CHOICE:
-    case TERM_LOOP:
         return evaluate(scene, sole_input(scene, ref), value);
+    case TERM_LOOP:
+        /* Variables that step together stay as far apart as they began. */
+        return evaluate(scene, scene->assumes ? first_value(scene, ref) : sole_input(scene, ref),
+                        value);
     default:
         return false;
     }

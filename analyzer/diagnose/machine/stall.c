@@ -13,6 +13,8 @@ struct search {
     struct scene_ref visited[MAX_VISITED];
     uint8_t distances[MAX_VISITED];
     size_t count;
+    struct stall *stalls;
+    size_t stall_count;
 };
 
 static void visit(struct search *search, struct scene_ref operation, unsigned distance)
@@ -60,30 +62,54 @@ static bool may_miss(struct scene *scene, struct scene_ref at)
            !motion_is_still(motion_of(scene, level, scene_access(scene, at)));
 }
 
-size_t stall_accesses(struct scene *scene, struct scene_ref accesses[STALL_MAX_ACCESSES])
+static bool is_opaque(const struct operation *operation)
 {
-    struct scene_ref next = {0, scene->frames[0].operation};
-    struct search search = {.count = 0};
-    visit_before(&search, scene, next, 1);
-    size_t count = 0;
+    return (operation->opcode == OP_CALL && !operation->is_expanded) ||
+           operation->opcode == OP_SYSTEM_CALL;
+}
+
+static void add_stall(struct search *search, struct scene *scene, struct stall stall)
+{
+    for (size_t i = 0; i < search->stall_count; i++)
+        if (ref_equals(search->stalls[i].access, stall.access))
+            return;
+    if (search->stall_count < STALL_MAX_ACCESSES && may_miss(scene, stall.access))
+        search->stalls[search->stall_count++] = stall;
+}
+
+/* Goes on from `visited[first]` up to calls and slow operations. Returns whether it met one. */
+static bool search_back(struct search *search, struct scene *scene, size_t first, bool is_doubtful)
+{
     bool is_explained = false;
-    for (size_t i = 0; i < search.count && count < STALL_MAX_ACCESSES; i++) {
-        struct scene_ref at = search.visited[i];
+    for (size_t i = first; i < search->count; i++) {
+        struct scene_ref at = search->visited[i];
         const struct operation *operation = scene_operation(scene, at);
-        if (operation->is_slow || (operation->opcode == OP_CALL && !operation->is_expanded) ||
-            operation->opcode == OP_SYSTEM_CALL) {
+        if (operation->is_slow || is_opaque(operation)) {
             is_explained = true;
             continue;
         }
-        if (may_miss(scene, at))
-            accesses[count++] = at;
-        visit_before(&search, scene, at, search.distances[i] + 1);
+        add_stall(search, scene, (struct stall){at, is_doubtful});
+        visit_before(search, scene, at, search->distances[i] + 1);
     }
+    return is_explained;
+}
+
+size_t stall_accesses(struct scene *scene, struct stall stalls[STALL_MAX_ACCESSES])
+{
+    struct scene_ref next = {0, scene->frames[0].operation};
+    struct search search = {.stalls = stalls};
+    visit_before(&search, scene, next, 1);
     /* A store that finds no room, or a string instruction, shows at its own address. */
-    bool is_listed = false;
-    for (size_t i = 0; i < count; i++)
-        is_listed |= ref_equals(accesses[i], next);
-    if (count < STALL_MAX_ACCESSES && !is_listed && !is_explained && may_miss(scene, next))
-        accesses[count++] = next;
-    return count;
+    if (!search_back(&search, scene, 0, false))
+        add_stall(&search, scene, (struct stall){next, false});
+
+    size_t searched = search.count;
+    for (size_t i = 0; i < searched; i++) {
+        if (scene_operation(scene, search.visited[i])->is_slow) {
+            add_stall(&search, scene, (struct stall){search.visited[i], true});
+            visit_before(&search, scene, search.visited[i], 1);
+        }
+    }
+    search_back(&search, scene, searched, true);
+    return search.stall_count;
 }

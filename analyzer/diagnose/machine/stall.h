@@ -11,7 +11,13 @@ enum {
     STALL_MAX_ACCESSES = 4
 };
 
+struct stall {
+    struct scene_ref access;
+    /* A division or the like comes between. It may have waited for the access, or just be slow. */
+    bool is_doubtful;
+};
+
 /* The operations that access data around the sample, likeliest first. Returns their number. */
-size_t stall_accesses(struct scene *scene, struct scene_ref accesses[STALL_MAX_ACCESSES]);
+size_t stall_accesses(struct scene *scene, struct stall stalls[STALL_MAX_ACCESSES]);
 
 #endif

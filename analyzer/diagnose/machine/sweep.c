@@ -6,6 +6,8 @@ enum {
     /* A loop this short is a kernel or a tile: what it touches is still cached the next time. */
     SHORT_LOOP = 128,
     SHORT_NEST = 8192,
+    /* The taps of a stencil are fewer than this, and the side of a grid is not. */
+    GRID_SIDE = 32,
     MAX_UNROLLING = 32,
     MAX_PIECES = 256,
     /* Accesses more than this many steps apart are taken to be in different arrays. */
@@ -22,7 +24,7 @@ struct piece {
 
 struct footprint {
     struct scene *scene;
-    const struct loop_lengths *lengths;
+    const struct loop_facts *facts;
     struct level level;
     struct motion motion;
     uint64_t step;
@@ -32,29 +34,36 @@ struct footprint {
     bool is_open; /* a callee or an inner loop may touch any amount more */
 };
 
-static uint64_t loop_length(const struct loop_lengths *lengths, const struct scene *scene,
+static uint64_t loop_length(const struct loop_facts *facts, const struct scene *scene,
                             struct level level)
 {
-    return id_map_find(&lengths->iterations, (uintptr_t)scene->frames[level.frame].routine,
+    return id_map_find(&facts->iterations, (uintptr_t)scene->frames[level.frame].routine,
                        level.loop);
 }
 
-void loop_lengths_observe(struct loop_lengths *lengths, struct scene *scene)
+void loop_facts_observe(struct loop_facts *facts, struct scene *scene)
 {
     struct level level;
     bool has_level = level_first(scene, (struct scene_ref){0, scene->frames[0].operation}, &level);
     for (; has_level; has_level = level_next(scene, &level)) {
         uint64_t left;
         if (level_iterations_left(scene, level, &left) && left <= UINT32_MAX &&
-            left > loop_length(lengths, scene, level))
-            id_map_put(&lengths->iterations, (uintptr_t)scene->frames[level.frame].routine,
+            left > loop_length(facts, scene, level))
+            id_map_put(&facts->iterations, (uintptr_t)scene->frames[level.frame].routine,
                        level.loop, left);
     }
 }
 
-void loop_lengths_deinit(struct loop_lengths *lengths)
+void loop_facts_add_busy_call(struct loop_facts *facts, const struct module *module,
+                              uint64_t address)
 {
-    id_map_deinit(&lengths->iterations);
+    id_map_put(&facts->busy_calls, address, module->id, 1);
+}
+
+void loop_facts_deinit(struct loop_facts *facts)
+{
+    id_map_deinit(&facts->busy_calls);
+    id_map_deinit(&facts->iterations);
 }
 
 static bool moves_alike(struct footprint *footprint, struct scene_ref term, int64_t *offset)
@@ -83,7 +92,7 @@ static uint64_t run_length(struct footprint *footprint, struct scene_ref access)
         if (inner.frame == footprint->level.frame && inner.loop == footprint->level.loop)
             return length;
         struct motion motion = motion_of(scene, inner, scene_access(scene, access));
-        uint64_t iterations = loop_length(footprint->lengths, scene, inner);
+        uint64_t iterations = loop_length(footprint->facts, scene, inner);
         uint64_t step = magnitude(motion.bytes);
         if (!motion.is_known || (step && !iterations))
             return 0;
@@ -137,11 +146,14 @@ static void add_access(struct footprint *footprint, struct scene_ref access)
         add_piece(footprint, 0, end - footprint->step);
 }
 
-/* A callee that is handed the element may use all of it. */
+/* A callee that is handed the element may use all of it, unless it takes next to no time. */
 static void add_call(struct footprint *footprint, struct scene_ref call)
 {
     const struct scene_frame *frame = &footprint->scene->frames[call.frame];
-    if (call.frame > 0 && call.index == frame->operation)
+    const struct operation *operation = scene_operation(footprint->scene, call);
+    if ((call.frame > 0 && call.index == frame->operation) ||
+        !id_map_find(&footprint->facts->busy_calls, operation->address + operation->length - 1,
+                     frame->routine->module->id))
         return;
     uint32_t held[HOLDER_COUNT];
     routine_terms_before(frame->routine, call.index, held);
@@ -209,9 +221,13 @@ static uint64_t find_unrolling(const struct footprint *footprint)
     for (uint64_t times = MAX_UNROLLING; times > 1; times--) {
         uint64_t shift = footprint->step / times;
         bool repeats = footprint->step % times == 0;
-        for (size_t i = 0; repeats && i < footprint->count; i++)
-            repeats = touches(footprint, footprint->pieces[i].start + shift) &&
-                      touches(footprint, footprint->pieces[i].end - 1 + shift);
+        for (size_t i = 0; repeats && i < footprint->count; i++) {
+            struct piece piece = footprint->pieces[i];
+            /* The first lane of a vector may be filled by a wider load than the others. */
+            bool is_lane = piece.end - piece.start <= sizeof(uint32_t);
+            repeats = touches(footprint, piece.start + shift) &&
+                      (is_lane || touches(footprint, piece.end - 1 + shift));
+        }
         if (repeats)
             return times;
     }
@@ -219,12 +235,12 @@ static uint64_t find_unrolling(const struct footprint *footprint)
 }
 
 /* Fills in what one loop does with the access. False where that cannot be known. */
-static bool measure_level(struct scene *scene, const struct loop_lengths *lengths,
+static bool measure_level(struct scene *scene, const struct loop_facts *facts,
                           struct scene_ref access, struct sweep *sweep)
 {
     struct footprint footprint = {
         .scene = scene,
-        .lengths = lengths,
+        .facts = facts,
         .level = sweep->level,
         .motion = sweep->motion,
         .step = sweep->motion.row.index ? ROW_STEP : magnitude(sweep->motion.bytes),
@@ -275,22 +291,26 @@ static bool is_wasteful(const struct sweep *sweep)
            (sweep->stride >= CACHE_LINE && sweep->used * 4 <= sweep->stride);
 }
 
-bool sweep_find(struct scene *scene, const struct loop_lengths *lengths, struct scene_ref access,
+bool sweep_find(struct scene *scene, const struct loop_facts *facts, struct scene_ref access,
                 struct sweep *sweep)
 {
     struct level level;
     uint64_t lines = 1; /* that the short loops so far touch before they use one again */
+    uint64_t inner_stride = 0;
     for (bool has_level = level_first(scene, access, &level); has_level;
          has_level = level_next(scene, &level)) {
         *sweep = (struct sweep){.level = level,
                                 .motion = motion_of(scene, level, scene_access(scene, access)),
-                                .steps = loop_length(lengths, scene, level)};
+                                .steps = loop_length(facts, scene, level)};
         bool is_far = sweep->motion.row.index || magnitude(sweep->motion.bytes) >= CACHE_LINE;
-        if (!sweep->motion.is_known || (is_far && !measure_level(scene, lengths, access, sweep)))
+        if (!sweep->motion.is_known || (is_far && !measure_level(scene, facts, access, sweep)))
             return false;
         lines = is_far ? lines * sweep->steps : 1;
+        if (!is_far || (!inner_stride && sweep->steps >= GRID_SIDE))
+            inner_stride = sweep->stride;
         if (sweep->steps && sweep->steps <= SHORT_LOOP && lines <= SHORT_NEST)
             continue;
+        sweep->inner_stride = inner_stride > sweep->stride ? inner_stride : sweep->stride;
         sweep->lines = lines;
         if (!is_far)
             return false;

@@ -10,27 +10,32 @@ enum {
     MAX_USED_BYTES = 2 * CACHE_LINE,
 };
 
-/* For each loop, the most iterations that any sample had left. Starts as all zero. */
-struct loop_lengths {
-    struct id_map iterations;
+/* What all the samples together say. Starts as all zero. */
+struct loop_facts {
+    struct id_map iterations; /* of each loop: the most that any sample had left */
+    struct id_map busy_calls;
 };
 
-void loop_lengths_observe(struct loop_lengths *lengths, struct scene *scene);
-void loop_lengths_deinit(struct loop_lengths *lengths);
+void loop_facts_observe(struct loop_facts *facts, struct scene *scene);
+/* Notes a call that takes much of the time. `address` is that of its last byte. */
+void loop_facts_add_busy_call(struct loop_facts *facts, const struct module *module,
+                              uint64_t address);
+void loop_facts_deinit(struct loop_facts *facts);
 
 /* The steps are those of the source, before the compiler unrolled the loop. */
 struct sweep {
     struct level level;
-    struct motion motion; /* of the compiled loop */
-    uint64_t stride;      /* 0 where each step takes the next row from a table of pointers */
-    uint64_t used;        /* bytes of each step */
-    uint64_t steps;       /* 0 if unknown */
-    uint64_t lines;       /* the same, times those of the short loops inside that also step far */
-    bool is_swappable;    /* a loop further out runs along memory */
+    struct motion motion;  /* of the compiled loop */
+    uint64_t stride;       /* 0 where each step takes the next row from a table of pointers */
+    uint64_t inner_stride; /* the same, or that of a short loop inside which steps further */
+    uint64_t used;         /* bytes of each step */
+    uint64_t steps;        /* 0 if unknown */
+    uint64_t lines;        /* the same, times those of the short loops inside that also step far */
+    bool is_swappable;     /* a loop further out runs along memory */
 };
 
 /* Every scene must have been observed first. */
-bool sweep_find(struct scene *scene, const struct loop_lengths *lengths, struct scene_ref access,
+bool sweep_find(struct scene *scene, const struct loop_facts *facts, struct scene_ref access,
                 struct sweep *sweep);
 
 #endif

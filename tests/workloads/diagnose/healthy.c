@@ -93,6 +93,24 @@ static void short_list(void)
             KEEP(node);
 }
 
+NOINLINE static double add_row(const double *row)
+{
+    double sum = 0;
+    for (int i = 1; i < 32; i++)
+        sum += row[i];
+    return sum;
+}
+
+/* The loop itself reads only the head of each record. */
+static void records_by_callee(void)
+{
+    double sum = 0;
+    for (const double *row = data; row + 32 <= data + COUNT; row += 32)
+        if (row[0] >= 0)
+            sum += add_row(row);
+    KEEP((long)sum);
+}
+
 static void *work(void *argument)
 {
     compute(20000000);
@@ -117,9 +135,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } loops[] = {
-        LOOP(sweep),           LOOP(arithmetic), LOOP(small_columns),
-        LOOP(vertical_kernel), LOOP(row_heads),  LOOP(row_copies),
-        LOOP(binary_search),   LOOP(short_list), LOOP(joined_worker),
+        LOOP(sweep),         LOOP(arithmetic),        LOOP(small_columns), LOOP(vertical_kernel),
+        LOOP(row_heads),     LOOP(row_copies),        LOOP(binary_search), LOOP(short_list),
+        LOOP(joined_worker), LOOP(records_by_callee),
     };
     CHECK(argc == 2);
     side = opaque(SIDE);
