@@ -25,13 +25,14 @@ static void add_cost_columns(const struct profile *profile, struct table *table)
     enum column_type type = metric_column_type(profile->metric);
     table_add_column(table, "share", "Share", COLUMN_SHARE)->heat = true;
     table_add_column(table, "self", "Self", type)->optional = true;
-    table_add_column(table, "total", "Total", type);
+    table_add_column(table, "total", "Total", type)->spare = true;
     table_add_column(table, "samples", NULL, COLUMN_COUNT);
     for (size_t i = 0; i < ARRAY_LENGTH(beside); i++) {
         enum metric metric = beside[i].metric;
         bool is_shown = metric != profile->metric && profile->gathered & METRIC_BIT(metric);
         table_add_column(table, metric_table[metric].name, is_shown ? beside[i].title : NULL,
-                         metric_column_type(metric));
+                         metric_column_type(metric))
+            ->spare = true;
     }
 }
 

@@ -10,7 +10,7 @@ void total_add_columns(struct table *table, enum column_type type)
     table_add_column(table, "share", "Share", COLUMN_SHARE)->heat = true;
     table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
     table_add_column(table, "share_error", NULL, COLUMN_SHARE);
-    table_add_column(table, "total", "Total", type);
+    table_add_column(table, "total", "Total", type)->spare = true;
     table_add_column(table, "samples", "Samples", COLUMN_COUNT)->optional = true;
 }
 
@@ -26,7 +26,7 @@ void total_add_cells(struct table *table, struct weight total, struct weight who
 void call_add_columns(struct table *table, enum column_type label_type)
 {
     table_add_column(table, NULL, "Function", label_type);
-    table_add_column(table, NULL, "Call at", COLUMN_PATH);
+    table_add_column(table, NULL, "Call at", COLUMN_PATH)->spare = true;
     table_add_column(table, "function", NULL, COLUMN_TEXT);
     table_add_column(table, "module", NULL, COLUMN_TEXT);
     table_add_column(table, "file", NULL, COLUMN_PATH);

@@ -32,7 +32,7 @@ static char *describe_place(const struct function *function)
 void function_summary_print(const struct function_summary *summary, const struct profile *profile)
 {
     const struct function *function = summary->function;
-    terminal_print_line(stdout, STYLE_BOLD, "%s", function->name);
+    terminal_print_title(stdout, function->name);
     AUTO_FREE char *place = describe_place(function);
     AUTO_FREE char *inert = text_inert(place);
     AUTO_FREE char *fitted = text_fit(inert, terminal_width(stdout), TEXT_CUT_START);

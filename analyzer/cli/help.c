@@ -9,6 +9,7 @@
 enum {
     COMMAND_COLUMN = 12,
     OPTION_COLUMN = 28,
+    NARROW_HELP = 68,
     WIDEST_HELP = 100,
 };
 
@@ -29,12 +30,18 @@ static void print_entry(FILE *out, const char *term, size_t column, const char *
 
 void help_print_overview(FILE *out)
 {
-    fputs("Usage: profinj COMMAND [options] [PATH...]\n\n"
-          "Finds where a program spends its time, its memory and its page faults.\n\n"
-          "  profinj record -- ./program    or    LD_PRELOAD=libprofinj.so ./program\n"
-          "  profinj report\n\n"
-          "Commands:\n",
-          out);
+    static const char *const lines[] = {
+        "Usage: profinj COMMAND [options] [PATH...]",
+        "",
+        "Finds where a program spends its time, its memory and its page faults.",
+        "",
+        "  profinj record -- ./program    or    LD_PRELOAD=libprofinj.so ./program",
+        "  profinj report",
+        "",
+        "Commands:",
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(lines); i++)
+        terminal_print_line(out, STYLE_PLAIN, "%s", lines[i]);
     for (const struct command *const *command = commands; *command; command++) {
         if (!(*command)->is_hidden)
             print_entry(out, (*command)->name, COMMAND_COLUMN, (*command)->summary);
@@ -75,14 +82,15 @@ static void print_option(const struct option_spec *option, FILE *out)
 {
     AUTO_FREE char *term = help_option_term(option);
     AUTO_FREE char *meaning = help_describe_option(option);
-    print_entry(out, term, OPTION_COLUMN, meaning);
+    print_entry(out, term, help_width(out) < NARROW_HELP ? COMMAND_COLUMN : OPTION_COLUMN, meaning);
 }
 
 void help_print_command(const struct arguments *arguments, FILE *out)
 {
     const struct command *command = arguments->command;
-    fprintf(out, "Usage: profinj %s [options]%s%s\n\n", command->name, command->operands ? " " : "",
-            command->operands ? command->operands : "");
+    terminal_print_line(out, STYLE_PLAIN, "Usage: profinj %s [options]%s%s", command->name,
+                        command->operands ? " " : "", command->operands ? command->operands : "");
+    fputc('\n', out);
     AUTO_FREE char *text =
         xasprintf("%s.\n%s", command->summary, command->description ? command->description : "");
     char *rest = text;

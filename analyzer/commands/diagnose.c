@@ -23,8 +23,9 @@ static void print_blind_spots(const struct profile *profile)
     };
     for (size_t i = 0; i < ARRAY_LENGTH(needs); i++)
         if (!(profile->recorded & METRIC_BIT(needs[i].metric)))
-            printf("Not checked, since PROFINJ_MODE lacked %s: %s.\n", needs[i].mode,
-                   needs[i].kinds);
+            terminal_print_line(stdout, STYLE_PLAIN,
+                                "Not checked, since PROFINJ_MODE lacked %s: %s.", needs[i].mode,
+                                needs[i].kinds);
 }
 
 static void print_text(const struct profile *profile, const struct findings *findings, size_t count)
@@ -32,11 +33,15 @@ static void print_text(const struct profile *profile, const struct findings *fin
     findings_print(profile, findings, count, stdout);
     struct weight cpu = profile->series[METRIC_CPU].total;
     if (findings->count == 0 && cpu.samples >= ENOUGH_SAMPLES)
-        printf("Nothing stands out in %s of CPU time (%s samples). `profinj report` shows where it "
-               "went.\n",
-               readable_ns(cpu.value).text, readable_count((double)cpu.samples).text);
+        terminal_print_line(
+            stdout, STYLE_PLAIN,
+            "Nothing stands out in %s of CPU time (%s samples). `profinj report` shows where it "
+            "went.",
+            readable_ns(cpu.value).text, readable_count((double)cpu.samples).text);
     else if (findings->count == 0)
-        puts("Nothing stands out, but there are too few CPU samples to rule much out.");
+        terminal_print_line(
+            stdout, STYLE_PLAIN,
+            "Nothing stands out, but there are too few CPU samples to rule much out.");
     else if (count < findings->count)
         terminal_print_line(stdout, STYLE_DIM, "Findings left out: %zu.", findings->count - count);
     print_blind_spots(profile);

@@ -19,7 +19,7 @@ static void add_columns(struct table *table)
     table_add_column(table, "config", NULL, COLUMN_LABEL);
     table_add_column(table, "period", NULL, COLUMN_COUNT);
     table_add_column(table, NULL, "Use", COLUMN_LABEL);
-    table_add_column(table, NULL, "Notes", COLUMN_PROSE);
+    table_add_column(table, NULL, "Notes", COLUMN_NOTE)->spare = true;
 }
 
 static const struct event_name *row_of(const struct event *event)

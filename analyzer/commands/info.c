@@ -34,7 +34,7 @@ static void print_facts(const struct table *facts)
 {
     struct table lines = {.headless = true, .indent = 2};
     table_add_column(&lines, NULL, "Fact", COLUMN_LABEL);
-    table_add_column(&lines, NULL, "Value", COLUMN_LABEL);
+    table_add_column(&lines, NULL, "Value", COLUMN_NOTE);
     for (size_t i = 0; i < facts->column_count; i++) {
         const struct column *column = &facts->columns[i];
         const struct cell *cell = &facts->cells[i];

@@ -69,9 +69,9 @@ static void add_columns(struct table *table)
     table_add_column(table, "compile_samples", NULL, COLUMN_COUNT);
     table_add_column(table, "run_ns", "Run", COLUMN_NS);
     table_add_column(table, "self_ns", "Self", COLUMN_NS)->optional = true;
-    table_add_column(table, "first_ns", "First seen", COLUMN_NS);
-    table_add_column(table, "versions", "Versions", COLUMN_COUNT);
-    table_add_column(table, "size", "Size", COLUMN_BYTES);
+    table_add_column(table, "first_ns", "First seen", COLUMN_NS)->spare = true;
+    table_add_column(table, "versions", "Versions", COLUMN_COUNT)->spare = true;
+    table_add_column(table, "size", "Size", COLUMN_BYTES)->spare = true;
     table_add_column(table, "function", "Function", COLUMN_TEXT);
     table_add_column(table, "file", NULL, COLUMN_PATH);
     table_add_column(table, "line", NULL, COLUMN_ID);
@@ -129,13 +129,18 @@ static void print_text(const struct profile *profile, const struct compilation *
     putchar('\n');
     table_print_text(table, stdout);
     if (table_row_count(table) < compilation->count)
-        printf("%s more functions; --top 0 shows all.\n",
-               readable_count((double)(compilation->count - table_row_count(table))).text);
-    puts("\nCompile is an estimate: its thread's samples in the compiler before the code was "
-         "loaded.");
+        terminal_print_line(
+            stdout, STYLE_PLAIN, "%s more functions; --top 0 shows all.",
+            readable_count((double)(compilation->count - table_row_count(table))).text);
+    putchar('\n');
+    terminal_print_line(
+        stdout, STYLE_PLAIN,
+        "Compile is an estimate: its thread's samples in the compiler before the code was "
+        "loaded.");
     if (compilation->unassigned.samples)
-        printf("%s in the compiler was followed by no code on its thread.\n",
-               readable_ns(compilation->unassigned.value).text);
+        terminal_print_line(stdout, STYLE_PLAIN,
+                            "%s in the compiler was followed by no code on its thread.",
+                            readable_ns(compilation->unassigned.value).text);
 }
 
 static void print_json(const struct profile *profile, const struct compilation *compilation,

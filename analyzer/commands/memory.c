@@ -15,7 +15,7 @@ enum {
 };
 
 enum column_use {
-    SHOWN_ALWAYS,
+    SHOWN_FIRST,
     SHOWN_IF_ROOM, /* the rightmost goes first */
     SHOWN_IF_ANY,  /* likewise, and not when it is all zero */
 };
@@ -28,9 +28,9 @@ static const struct site_column {
     const char *title;
     enum column_use use;
 } site_columns[] = {
-    {METRIC_ALLOC, "alloc", "alloc_error", "Bytes", SHOWN_ALWAYS},
-    {METRIC_ALLOCS, "allocs", "allocs_error", "Count", SHOWN_ALWAYS},
-    {METRIC_PEAK, "peak", "peak_error", "Peak", SHOWN_ALWAYS},
+    {METRIC_ALLOC, "alloc", "alloc_error", "Bytes", SHOWN_FIRST},
+    {METRIC_ALLOCS, "allocs", "allocs_error", "Count", SHOWN_FIRST},
+    {METRIC_PEAK, "peak", "peak_error", "Peak", SHOWN_FIRST},
     {METRIC_LIVE, "live", "live_error", "Live", SHOWN_IF_ROOM},
     {METRIC_UNTOUCHED, "untouched", "untouched_error", "Untouched", SHOWN_IF_ROOM},
     {METRIC_MAPPED, "mapped", "mapped_error", "Mapped", SHOWN_IF_ANY},
@@ -69,8 +69,10 @@ static void add_columns(const struct site_report *report, struct table *table)
     for (size_t i = 0; i < ARRAY_LENGTH(site_columns); i++) {
         const struct site_column *column = &site_columns[i];
         enum column_type type = metric_column_type(column->metric);
-        table_add_column(table, column->key, title_of(profile, column), type)->optional =
-            column->use != SHOWN_ALWAYS && column->metric != profile->metric;
+        struct column *added =
+            table_add_column(table, column->key, title_of(profile, column), type);
+        added->spare = column->metric != profile->metric;
+        added->optional = added->spare && column->use != SHOWN_FIRST;
         table_add_column(table, column->error_key, NULL, type);
         if (column->metric == profile->metric)
             table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
@@ -137,11 +139,12 @@ static void add_cells(const struct site_report *report, const struct site_row *r
 static void print_text(const struct site_report *report, const struct table *table)
 {
     const struct profile *profile = report->profile;
-    printf("Allocated: %s in %s blocks\nHeap: %s at its peak, %s live at the end\n",
-           metric_readable_total(profile, METRIC_ALLOC).text,
-           metric_readable_total(profile, METRIC_ALLOCS).text,
-           metric_readable_total(profile, METRIC_PEAK).text,
-           metric_readable_total(profile, METRIC_LIVE).text);
+    terminal_print_line(stdout, STYLE_PLAIN, "Allocated: %s in %s blocks",
+                        metric_readable_total(profile, METRIC_ALLOC).text,
+                        metric_readable_total(profile, METRIC_ALLOCS).text);
+    terminal_print_line(stdout, STYLE_PLAIN, "Heap: %s at its peak, %s live at the end",
+                        metric_readable_total(profile, METRIC_PEAK).text,
+                        metric_readable_total(profile, METRIC_LIVE).text);
     if (profile->series[METRIC_MAPPED].count)
         printf("Mapped: %s\n", metric_readable_total(profile, METRIC_MAPPED).text);
     putchar('\n');

@@ -17,28 +17,25 @@ static struct text_list pids;
 static struct text_list threads;
 
 static const struct {
-    const char *key;
-    const char *title;
-    enum column_type type;
-    bool is_optional;
+    struct column column;
     size_t offset;
 } figures[] = {
-#define FIGURE(field, title, type, optional)                              \
-    {                                                                     \
-#field, title, type, optional, offsetof(struct region_row, field) \
+#define FIGURE(field, title, ...)                                        \
+    {                                                                    \
+        {#field, title, __VA_ARGS__}, offsetof(struct region_row, field) \
     }
-    FIGURE(calls, "Calls", COLUMN_COUNT, false),
-    FIGURE(first_ns, "First", COLUMN_FINE_NS, false),
-    FIGURE(min_ns, "Min", COLUMN_FINE_NS, false),
-    FIGURE(median_ns, "Median", COLUMN_FINE_NS, false),
-    FIGURE(spread_ns, "+/-", COLUMN_FINE_NS, true),
-    FIGURE(p99_ns, "P99", COLUMN_FINE_NS, false),
-    FIGURE(max_ns, NULL, COLUMN_FINE_NS, false),
-    FIGURE(total_ns, "Total", COLUMN_FINE_NS, false),
-    FIGURE(overhead_ns, NULL, COLUMN_FINE_NS, false),
-    FIGURE(allocations, "Allocs", COLUMN_COUNT, true),
-    FIGURE(allocated_bytes, "Allocated", COLUMN_BYTES, true),
-    FIGURE(faults, "Faults", COLUMN_COUNT, true),
+    FIGURE(calls, "Calls", .type = COLUMN_COUNT),
+    FIGURE(first_ns, "First", COLUMN_FINE_NS, .spare = true),
+    FIGURE(min_ns, "Min", COLUMN_FINE_NS, .spare = true),
+    FIGURE(median_ns, "Median", .type = COLUMN_FINE_NS),
+    FIGURE(spread_ns, "+/-", COLUMN_FINE_NS, .optional = true),
+    FIGURE(p99_ns, "P99", COLUMN_FINE_NS, .spare = true),
+    FIGURE(max_ns, NULL, .type = COLUMN_FINE_NS),
+    FIGURE(total_ns, "Total", .type = COLUMN_FINE_NS),
+    FIGURE(overhead_ns, NULL, .type = COLUMN_FINE_NS),
+    FIGURE(allocations, "Allocs", COLUMN_COUNT, .optional = true),
+    FIGURE(allocated_bytes, "Allocated", COLUMN_BYTES, .optional = true),
+    FIGURE(faults, "Faults", COLUMN_COUNT, .optional = true),
 #undef FIGURE
 };
 
@@ -47,8 +44,7 @@ static void add_columns(struct table *table, const struct counters *counters)
     table_add_column(table, "name", NULL, COLUMN_TEXT);
     table_add_column(table, NULL, "Region", COLUMN_TEXT);
     for (size_t i = 0; i < ARRAY_LENGTH(figures); i++)
-        table_add_column(table, figures[i].key, figures[i].title, figures[i].type)->optional =
-            figures[i].is_optional;
+        *table_add_column(table, NULL, NULL, COLUMN_TEXT) = figures[i].column;
     for (const struct counter *it = counters->items; it < counters->items + counters->count; it++)
         table_add_column(table, it->name, it->name,
                          it->flags & DUMP_COUNTER_NS ? COLUMN_NS : COLUMN_COUNT);
@@ -131,20 +127,26 @@ static void print_notes(const struct region_row *rows, size_t count)
     }
     putchar('\n');
     if (of_kind[false])
-        printf("An empty region took %s, which is subtracted from every call.\n",
-               readable_as(COLUMN_FINE_NS, of_kind[false]->overhead_ns).text);
+        terminal_print_line(stdout, STYLE_PLAIN,
+                            "An empty region took %s, which is subtracted from every call.",
+                            readable_as(COLUMN_FINE_NS, of_kind[false]->overhead_ns).text);
     if (of_kind[true])
-        printf("An empty function took %s in profinj_measure, which is subtracted.\n",
-               readable_as(COLUMN_FINE_NS, of_kind[true]->overhead_ns).text);
+        terminal_print_line(stdout, STYLE_PLAIN,
+                            "An empty function took %s in profinj_measure, which is subtracted.",
+                            readable_as(COLUMN_FINE_NS, of_kind[true]->overhead_ns).text);
     if (has_unmeasurable)
-        puts("\"too small\" cannot be told from empty; profinj_measure resolves about 1 ns.");
+        terminal_print_line(
+            stdout, STYLE_PLAIN,
+            "\"too small\" cannot be told from empty; profinj_measure resolves about 1 ns.");
     if (has_faults)
-        puts("Faults are estimated from samples; PROFINJ_COUNTERS=page-faults counts them.");
+        terminal_print_line(
+            stdout, STYLE_PLAIN,
+            "Faults are estimated from samples; PROFINJ_COUNTERS=page-faults counts them.");
     if (slow_start) {
         AUTO_FREE char *quoted = text_shell_quoted(slow_start->name);
-        text_print(stdout,
-                   "For the slow first call, see: profinj report --region %s --first-call\n",
-                   quoted);
+        terminal_print_line(stdout, STYLE_PLAIN,
+                            "For the slow first call, see: profinj report --region %s --first-call",
+                            quoted);
     }
 }
 

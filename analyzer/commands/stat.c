@@ -62,7 +62,8 @@ static int print(const struct arguments *arguments, struct profile *profile,
         table_print_csv(&table, stdout);
     } else {
         AUTO_FREE char *times = run_count > 1 ? xasprintf(" (%zu runs)", run_count) : xstrdup("");
-        terminal_print_line(stdout, STYLE_BOLD, "%s%s", command, times);
+        AUTO_FREE char *title = xasprintf("%s%s", command, times);
+        terminal_print_title(stdout, title);
         putchar('\n');
         table_print_text(&table, stdout);
         putchar('\n');

@@ -87,7 +87,7 @@ static void print_plot(const struct timeline *timeline, enum timeline_series ser
 static void print_text(const struct timeline *timeline, size_t width)
 {
     if (!timeline->count) {
-        puts("Nothing was recorded in this window.");
+        terminal_print_line(stdout, STYLE_PLAIN, "Nothing was recorded in this window.");
         return;
     }
     for (size_t i = 0; i < ARRAY_LENGTH(plotted); i++)

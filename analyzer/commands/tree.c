@@ -45,7 +45,8 @@ static void add_columns(struct table *table, enum metric metric)
     table_add_column(table, "parent", NULL, COLUMN_ID);
     table_add_column(table, "depth", NULL, COLUMN_ID);
     total_add_columns(table, metric_column_type(metric));
-    table_add_column(table, "self", shape.inverted ? NULL : "Self", metric_column_type(metric));
+    table_add_column(table, "self", shape.inverted ? NULL : "Self", metric_column_type(metric))
+        ->spare = true;
     call_add_columns(table, COLUMN_PROSE);
     table_add_column(table, "recursive", NULL, COLUMN_BOOL);
 }

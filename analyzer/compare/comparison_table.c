@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/render/text.h"
 #include "analyzer/report/row_keys.h"
 
 static enum column_type type_of(enum metric_unit unit)
@@ -23,8 +22,8 @@ struct readable change_readable_ratio(const struct change *change)
 
 static void add_change_columns(struct table *table, enum column_type type)
 {
-    table_add_column(table, "before", "Before", type);
-    table_add_column(table, "after", "After", type);
+    table_add_column(table, "before", "Before", type)->spare = true;
+    table_add_column(table, "after", "After", type)->spare = true;
     table_add_column(table, "change", "Change", type);
     table_add_column(table, "ratio", "", COLUMN_SHARE);
     table_add_column(table, "error", "Error", type)->optional = true;
@@ -67,7 +66,7 @@ static void fill_totals(const struct comparison *comparison, struct table *table
 {
     table_add_column(table, "name", NULL, COLUMN_LABEL);
     table_add_column(table, "unit", NULL, COLUMN_LABEL);
-    table_add_column(table, NULL, "Total", COLUMN_LABEL);
+    table_add_column(table, NULL, "Total", COLUMN_PROSE);
     add_change_columns(table, COLUMN_COUNT);
     for (size_t i = 0; i < comparison->total_count; i++) {
         const struct changed_total *total = &comparison->totals[i];
@@ -113,8 +112,10 @@ static void fill_rows(const struct comparison *comparison, struct table *table, 
 
 void comparison_print_text(const struct comparison *comparison)
 {
-    text_print(stdout, "Before: %s\n", comparison->profiles[BEFORE]->run_directory);
-    text_print(stdout, "After:  %s\n", comparison->profiles[AFTER]->run_directory);
+    terminal_print_line(stdout, STYLE_PLAIN, "Before: %s",
+                        comparison->profiles[BEFORE]->run_directory);
+    terminal_print_line(stdout, STYLE_PLAIN, "After:  %s",
+                        comparison->profiles[AFTER]->run_directory);
     putchar('\n');
     struct table table = {0};
     fill_totals(comparison, &table);

@@ -74,7 +74,7 @@ static void add_columns(struct table *table, const struct summary *summary, bool
         table_add_column(table, NULL, "Std dev", COLUMN_SHARE)->optional = true;
         table_add_column(table, NULL, "Min", COLUMN_REAL)->optional = true;
         table_add_column(table, NULL, "Max", COLUMN_REAL)->optional = true;
-        table_add_column(table, NULL, "", COLUMN_PROSE);
+        table_add_column(table, NULL, "", COLUMN_NOTE)->spare = true;
         return;
     }
     table_add_column(table, "name", NULL, COLUMN_LABEL);

@@ -30,6 +30,7 @@ enum column_type {
     COLUMN_TEXT,  /* loses its middle on a narrow terminal */
     COLUMN_PATH,  /* loses its start */
     COLUMN_PROSE, /* loses its end */
+    COLUMN_NOTE,  /* the last column shown, which goes on in the next line */
     COLUMN_LABEL, /* text that is never cut */
     COLUMN_BOOL,  /* takes numbers: 0 or 1 */
     COLUMN_NS,    /* this and the next two are rounded to whole numbers in JSON and CSV */
@@ -48,6 +49,7 @@ struct column {
     bool signs;    /* text shows "+" before a positive number */
     bool heat;     /* a terminal shows large shares in colour */
     bool optional; /* text leaves the column out when it is empty, or the terminal too narrow */
+    bool spare;    /* it goes after those, where names would still be cut too short to read */
 };
 
 struct cell {

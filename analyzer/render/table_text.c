@@ -11,6 +11,8 @@ enum {
     GAP = 2,
     /* Optional columns go before text is cut to less than this. */
     COMFORTABLE_WIDTH = 20,
+    /* Likewise spare ones, and then any, from the right. */
+    READABLE_WIDTH = 16,
     NARROWEST_WIDTH = 8,
     /* In a file or a pipe nothing is cut, and a longer cell pushes the rest of its own line. */
     WIDEST_PADDING = 72,
@@ -86,6 +88,14 @@ static bool fits(const struct layout *layout, size_t cap)
     return total <= GAP || total - GAP <= layout->limit;
 }
 
+static size_t shown_count(const struct layout *layout)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < layout->table->column_count; i++)
+        count += layout->widths[i] != 0;
+    return count;
+}
+
 static void choose_widths(struct layout *layout)
 {
     const struct table *table = layout->table;
@@ -98,6 +108,13 @@ static void choose_widths(struct layout *layout)
         if (table->columns[i].optional)
             layout->widths[i] = 0;
     }
+    for (size_t i = table->column_count; i-- > 0 && !fits(layout, READABLE_WIDTH);) {
+        if (table->columns[i].spare)
+            layout->widths[i] = 0;
+    }
+    for (size_t i = table->column_count;
+         i-- > 0 && !fits(layout, NARROWEST_WIDTH) && shown_count(layout) > 1;)
+        layout->widths[i] = 0;
     if (layout->limit == SIZE_MAX)
         cap = WIDEST_PADDING;
     while (cap > NARROWEST_WIDTH && !fits(layout, cap))
@@ -117,7 +134,7 @@ static void print_field(const struct layout *layout, size_t index, const char *t
     };
     const struct column *column = &layout->table->columns[index];
     size_t room = layout->widths[index];
-    bool is_cut = layout->limit != SIZE_MAX && column->type < COLUMN_LABEL;
+    bool is_cut = layout->limit != SIZE_MAX && column->type < COLUMN_NOTE;
     AUTO_FREE char *fitted = is_cut ? text_fit(text, room, cuts[column->type]) : NULL;
     text = fitted ? fitted : text;
     size_t width = text_width(text);
@@ -143,12 +160,18 @@ static enum style cell_style(const struct column *column, const struct cell *cel
 static void print_line(const struct layout *layout, const struct cell *cells)
 {
     const struct table *table = layout->table;
-    size_t owed = table->indent;
+    size_t owed = table->indent, position = table->indent;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         if (layout->widths[i] == 0)
             continue;
         AUTO_FREE char *text = cells ? cell_text(column, &cells[i]) : text_inert(column->title);
+        if (cells && column->type == COLUMN_NOTE && text_width(text) > layout->limit - position) {
+            fprintf(layout->out, "%*s", (int)owed, "");
+            text_print_wrapped(layout->out, text, position, layout->limit);
+            return;
+        }
+        position += layout->widths[i] + GAP;
         print_field(layout, i, text, cells ? cell_style(column, &cells[i]) : STYLE_BOLD, &owed);
     }
     fputc('\n', layout->out);

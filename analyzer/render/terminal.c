@@ -11,7 +11,8 @@
 #include "preload/core/quantity.h"
 
 enum {
-    USUAL_WIDTH = 80
+    USUAL_WIDTH = 80,
+    LONGEST_LABEL = 8,
 };
 
 static const char *variable(const char *name)
@@ -62,6 +63,13 @@ const char *terminal_style(FILE *out, enum style style)
     return !*variable("NO_COLOR") && terminal_is_capable(out) ? codes[style] : "";
 }
 
+static size_t hanging_indent(const char *text)
+{
+    const char *gap = strstr(text, "  ");
+    size_t end = gap ? (size_t)(gap - text) + strspn(gap, " ") : 0;
+    return end <= LONGEST_LABEL ? end : 0;
+}
+
 void terminal_print_line(FILE *out, enum style style, const char *format, ...)
 {
     va_list arguments;
@@ -69,10 +77,19 @@ void terminal_print_line(FILE *out, enum style style, const char *format, ...)
     AUTO_FREE char *text = xvasprintf(format, arguments);
     va_end(arguments);
     AUTO_FREE char *inert = text_inert(text);
-    AUTO_FREE char *fitted = text_fit(inert, terminal_width(out), TEXT_CUT_END);
-    if (style == STYLE_PLAIN)
-        fprintf(out, "%s\n", fitted);
+    size_t indent = hanging_indent(inert);
+    bool is_styled = style != STYLE_PLAIN;
+    fprintf(out, "%s%.*s", is_styled ? terminal_style(out, style) : "", (int)indent, inert);
+    if (text_width(inert) <= terminal_width(out))
+        fputs(inert + indent, out);
     else
-        fprintf(out, "%s%s%s\n", terminal_style(out, style), fitted,
-                terminal_style(out, STYLE_PLAIN));
+        text_wrap(out, inert + indent, indent, terminal_width(out));
+    fprintf(out, "%s\n", is_styled ? terminal_style(out, STYLE_PLAIN) : "");
+}
+
+void terminal_print_title(FILE *out, const char *title)
+{
+    AUTO_FREE char *inert = text_inert(title);
+    AUTO_FREE char *fitted = text_fit(inert, terminal_width(out), TEXT_CUT_END);
+    terminal_print_line(out, STYLE_BOLD, "%s", fitted);
 }

@@ -31,8 +31,14 @@ const char *terminal_plus_minus(void);
 /* The code that starts a style, and ends the one before. Empty off a terminal or under NO_COLOR. */
 const char *terminal_style(FILE *out, enum style style);
 
-/* Prints one line, inert, in a style and cut to the terminal. `format` has no newline. */
+/*
+ * Prints a line, inert and in a style. `format` has no newline. If it is too long it is wrapped,
+ * under the end of a short label that two spaces follow, or of an indent.
+ */
 __attribute__((format(printf, 3, 4))) void terminal_print_line(FILE *out, enum style style,
                                                                const char *format, ...);
+
+/* Prints a name or a command in bold, and cuts its end where it is too long. */
+void terminal_print_title(FILE *out, const char *title);
 
 #endif

@@ -126,7 +126,21 @@ char *text_fit(const char *inert, size_t width, enum text_cut cut)
     return xasprintf("%.*s" ELLIPSIS "%s", (int)(head_end - inert), inert, tail);
 }
 
-void text_print_wrapped(FILE *out, const char *text, size_t column, size_t width)
+/* Breaks a word that is longer than a line. */
+static void print_word(FILE *out, const char *word, size_t column, size_t width, size_t *position)
+{
+    for (const char *next = word; *word; word = next) {
+        size_t step = advance(&next);
+        if (*position > column && *position + step > width) {
+            fprintf(out, "\n%*s", (int)column, "");
+            *position = column;
+        }
+        fwrite(word, 1, next - word, out);
+        *position += step;
+    }
+}
+
+void text_wrap(FILE *out, const char *text, size_t column, size_t width)
 {
     AUTO_FREE char *inert = text_inert(text);
     size_t position = column;
@@ -140,9 +154,13 @@ void text_print_wrapped(FILE *out, const char *text, size_t column, size_t width
             fputc(' ', out);
             position++;
         }
-        fputs(word, out);
-        position += length;
+        print_word(out, word, column, width, &position);
     }
+}
+
+void text_print_wrapped(FILE *out, const char *text, size_t column, size_t width)
+{
+    text_wrap(out, text, column, width);
     fputc('\n', out);
 }
 

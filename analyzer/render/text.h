@@ -35,6 +35,9 @@ enum text_cut {
 char *text_fit(const char *inert, size_t width, enum text_cut cut);
 
 /* Prints text inert and broken at spaces. The cursor is at `column`; more lines start there too. */
+void text_wrap(FILE *out, const char *text, size_t column, size_t width);
+
+/* The same, with a newline at the end. */
 void text_print_wrapped(FILE *out, const char *text, size_t column, size_t width);
 
 /* A word as a shell would need it typed. Free it. */

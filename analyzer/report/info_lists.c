@@ -49,8 +49,8 @@ size_t info_processes(const struct profile *profile, size_t limit, struct table 
     table_add_column(table, "rank", "Rank", COLUMN_ID)->optional = true;
     table_add_column(table, "start_ns", "Start", COLUMN_NS)->optional = true;
     table_add_column(table, "elapsed_ns", "Elapsed", COLUMN_NS);
-    table_add_column(table, "user_ns", "User", COLUMN_NS);
-    table_add_column(table, "kernel_ns", "Kernel", COLUMN_NS);
+    table_add_column(table, "user_ns", "User", COLUMN_NS)->spare = true;
+    table_add_column(table, "kernel_ns", "Kernel", COLUMN_NS)->spare = true;
     table_add_column(table, "end", "End", COLUMN_LABEL);
     table_add_column(table, "exit_status", "Status", COLUMN_ID)->optional = true;
     table_add_column(table, "command", "Command", COLUMN_PROSE);
@@ -116,7 +116,7 @@ size_t info_threads(const struct profile *profile, size_t limit, struct table *t
     table_add_column(table, "tid", "TID", COLUMN_ID);
     table_add_column(table, "thread", "Thread", COLUMN_TEXT);
     table_add_column(table, "cpu_ns", "CPU time", COLUMN_NS);
-    table_add_column(table, "expected_samples", "Expected", COLUMN_COUNT);
+    table_add_column(table, "expected_samples", "Expected", COLUMN_COUNT)->spare = true;
     table_add_column(table, "samples", "Taken", COLUMN_COUNT);
     table_add_column(table, "unsampled_ns", "Unsampled", COLUMN_NS)->optional = true;
     table_add_column(table, "waiting_ns", "Waiting", COLUMN_NS)->optional = true;
@@ -195,7 +195,7 @@ size_t info_losses(const struct profile *profile, size_t limit, struct table *ta
 {
     table_add_column(table, "kind", NULL, COLUMN_LABEL);
     table_add_column(table, "count", "Count", COLUMN_COUNT);
-    table_add_column(table, "text", "What", COLUMN_PROSE);
+    table_add_column(table, "text", "What", COLUMN_NOTE);
     size_t count = 0;
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         uint64_t lost = trust_loss(profile, kind);
@@ -211,7 +211,7 @@ size_t info_losses(const struct profile *profile, size_t limit, struct table *ta
 size_t info_messages(const struct profile *profile, size_t limit, struct table *table)
 {
     table_add_column(table, "pid", "PID", COLUMN_ID);
-    table_add_column(table, "text", "Message", COLUMN_LABEL);
+    table_add_column(table, "text", "Message", COLUMN_NOTE);
     size_t count = 0;
     for (size_t i = 0; i < profile->process_count; i++) {
         const struct dump *dump = profile->processes[i].dump;

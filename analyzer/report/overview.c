@@ -88,7 +88,7 @@ static void print_totals(const struct profile *profile, FILE *out)
 {
     const struct profile_totals *totals = &profile->totals;
     const struct usage *usage = &totals->usage;
-    terminal_print_line(out, STYLE_BOLD, "%s", profile_first_process(profile)->command);
+    terminal_print_title(out, profile_first_process(profile)->command);
     print_time(profile, out);
     if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
         print_heap(profile, out);
@@ -143,7 +143,7 @@ static void add_section_columns(struct table *table)
 {
     table_add_column(table, NULL, "Share", COLUMN_SHARE)->heat = true;
     table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
-    table_add_column(table, NULL, "Self", COLUMN_REAL);
+    table_add_column(table, NULL, "Self", COLUMN_REAL)->spare = true;
     table_add_column(table, NULL, "Function", COLUMN_TEXT);
     table_add_column(table, NULL, "State", COLUMN_PROSE)->optional = true;
     table_add_column(table, NULL, "", COLUMN_LABEL);

@@ -38,7 +38,7 @@ static void print_notes(const struct resident_peak *peak, FILE *out)
 void resident_table_print(const struct resident_peak *peak, FILE *out)
 {
     if (!peak->process) {
-        fputs("The resident size was not recorded.\n", out);
+        terminal_print_line(out, STYLE_PLAIN, "The resident size was not recorded.");
         return;
     }
     terminal_print_line(out, STYLE_BOLD, "Resident memory at its peak: %s in %s (pid %u), at %s",
@@ -47,7 +47,7 @@ void resident_table_print(const struct resident_peak *peak, FILE *out)
     struct table table = {.headless = true, .indent = 2};
     table_add_column(&table, NULL, "Bytes", COLUMN_BYTES);
     table_add_column(&table, NULL, "Share", COLUMN_SHARE);
-    table_add_column(&table, NULL, "Part", COLUMN_LABEL);
+    table_add_column(&table, NULL, "Part", COLUMN_NOTE);
     for (size_t i = 0; i < RESIDENT_PART_COUNT; i++) {
         table_add_number(&table, (double)peak->parts[i]);
         table_add_number(&table, (double)peak->parts[i] / (double)peak->bytes);

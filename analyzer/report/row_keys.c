@@ -44,7 +44,7 @@ static const struct {
     [FIELD_REGION] = {{"region", "Region", .type = COLUMN_TEXT}, KEY(BY_REGION), KEY(BY_REGION)},
     [FIELD_LINE_PLACE] = {{NULL, "Line", .type = COLUMN_PATH}, KEY(BY_LINE), 0},
     [FIELD_FUNCTION] = {{"function", "Function", .type = COLUMN_TEXT}, CODE_KEYS, CODE_KEYS},
-    [FIELD_FUNCTION_PLACE] = {{NULL, "Where", .type = COLUMN_PATH}, KEY(BY_FUNCTION), 0},
+    [FIELD_FUNCTION_PLACE] = {{NULL, "Where", COLUMN_PATH, .spare = true}, KEY(BY_FUNCTION), 0},
     [FIELD_MODULE] = {{"module", "Module", .type = COLUMN_TEXT},
                       KEY(BY_MODULE),
                       CODE_KEYS | KEY(BY_FILE) | KEY(BY_MODULE)},
@@ -63,10 +63,11 @@ static bool is_shown(enum field field, enum row_key by, enum format format)
 void row_keys_add_columns(struct table *table, enum row_key by, enum format format)
 {
     for (enum field field = 0; field < FIELD_COUNT; field++) {
-        const struct column *column = &fields[field].column;
-        if (is_shown(field, by, format))
-            table_add_column(table, column->key, column->title, column->type)->optional =
-                column->optional;
+        if (!is_shown(field, by, format))
+            continue;
+        struct column *column = table_add_column(table, NULL, NULL, COLUMN_TEXT);
+        *column = fields[field].column;
+        column->spare |= by == BY_THREAD && field > FIELD_TID;
     }
 }
 

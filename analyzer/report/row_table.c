@@ -113,27 +113,30 @@ static void add_text_columns(struct table *table, const struct row_report *repor
     enum column_type type = metric_column_type(report->metric);
     table_add_column(table, NULL, "Self%", COLUMN_SHARE)->heat = true;
     table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
-    table_add_column(table, NULL, "Self", type);
+    table_add_column(table, NULL, "Self", type)->spare = true;
     table_add_column(table, NULL, "Sum%", COLUMN_SHARE)->optional = true;
     if (nests(report->options->by)) {
-        table_add_column(table, NULL, "Total%", COLUMN_SHARE);
+        table_add_column(table, NULL, "Total%", COLUMN_SHARE)->spare =
+            !report->options->sort_by_total;
         table_add_column(table, NULL, "Total", type)->optional = true;
     }
-    table_add_column(table, NULL, "Samples", COLUMN_COUNT)->optional =
-        report->metric == METRIC_WALL || has_calls(report) || has_ranks(report);
+    struct column *samples = table_add_column(table, NULL, "Samples", COLUMN_COUNT);
+    samples->spare = true;
+    samples->optional = report->metric == METRIC_WALL || has_calls(report) || has_ranks(report);
     if (has_calls(report)) {
         table_add_column(table, NULL, "Calls", COLUMN_COUNT);
-        table_add_column(table, NULL, "Per call", type == COLUMN_COUNT ? COLUMN_REAL : type);
+        table_add_column(table, NULL, "Per call", type == COLUMN_COUNT ? COLUMN_REAL : type)
+            ->spare = true;
     }
     if (report->metric == METRIC_WALL) {
         table_add_column(table, NULL, "Running", type)->optional = true;
-        table_add_column(table, NULL, "Waiting", type);
-        table_add_column(table, NULL, "In", COLUMN_PROSE);
+        table_add_column(table, NULL, "Waiting", type)->spare = true;
+        table_add_column(table, NULL, "In", COLUMN_PROSE)->spare = true;
     }
     if (has_ranks(report)) {
-        table_add_column(table, NULL, "Min", type);
-        table_add_column(table, NULL, "Mean", type);
-        table_add_column(table, NULL, "Max", type);
+        table_add_column(table, NULL, "Min", type)->spare = true;
+        table_add_column(table, NULL, "Mean", type)->spare = true;
+        table_add_column(table, NULL, "Max", type)->spare = true;
     }
 }
 

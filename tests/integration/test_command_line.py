@@ -98,6 +98,18 @@ def test_terminal_gets_colour_and_lines_that_fit(graph, command):
     assert "\x1b" not in plain and max(map(len, plain.splitlines())) <= 60
 
 
+@pytest.mark.parametrize("columns", [40, 60, 80])
+def test_every_command_fits_a_narrow_terminal(build, record, columns):
+    graph = record(build(SOURCE), 0, HEAP="exact")
+    of_run = [["report"], ["report", "--by", "line"], ["report", "--by", "thread"], ["tree"],
+              ["callers", "right"], ["annotate", "--asm", "right"], ["memory"], ["faults"],
+              ["timeline"], ["stat"], ["jit"], ["diagnose"], ["diff", graph.path], ["info"]]
+    for words in [["events"], ["--help"], ["record", "--help"],
+                  *([*command, graph.path] for command in of_run)]:
+        lines = on_terminal(*words, columns=columns, NO_COLOR="1").splitlines()
+        assert 0 < max(map(len, lines)) <= columns, words
+
+
 @pytest.mark.parametrize("debug", ["-g", "-g0"])
 def test_hostile_names_stay_text(build, record, tmp_path, debug):
     """With -g the file's name and text are hostile, and without it a function's name."""

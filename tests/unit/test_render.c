@@ -98,6 +98,35 @@ static void table_of_any_text_keeps_its_lines_and_width(void **state)
     assert_int_equal(lines, CASES + 1);
 }
 
+static void assert_printed(const struct table *table, const char *columns, const char *expected)
+{
+    AUTO_FREE char *printed = NULL;
+    size_t size;
+    FILE *out = open_memstream(&printed, &size);
+    setenv("COLUMNS", columns, 1);
+    table_print_text(table, out);
+    unsetenv("COLUMNS");
+    fclose(out);
+    assert_string_equal(printed, expected);
+}
+
+static void a_narrow_table_keeps_names_readable_and_notes_whole(void **state)
+{
+    (void)state;
+    struct table table = {.headless = true};
+    table_add_column(&table, NULL, "Count", COLUMN_COUNT)->spare = true;
+    table_add_column(&table, NULL, "Name", COLUMN_TEXT);
+    table_add_column(&table, NULL, "Note", COLUMN_NOTE);
+    table_add_number(&table, 1234567);
+    table_add_text(&table, "parse_all_records");
+    table_add_text(&table, "a note of several words");
+    assert_printed(&table, "80", "1,234,567  parse_all_records  a note of several words\n");
+    assert_printed(&table, "40",
+                   "parse_all_records  a note of several\n                   words\n");
+    assert_printed(&table, "17", "parse_all_records\n");
+    table_deinit(&table);
+}
+
 static void numbers_change_unit_before_they_round_to_four_digits(void **state)
 {
     (void)state;
@@ -159,6 +188,7 @@ int main(void)
         cmocka_unit_test(inert_text_spells_out_what_it_replaces),
         cmocka_unit_test(any_text_is_made_inert_and_fits_any_width),
         cmocka_unit_test(table_of_any_text_keeps_its_lines_and_width),
+        cmocka_unit_test(a_narrow_table_keeps_names_readable_and_notes_whole),
         cmocka_unit_test(numbers_change_unit_before_they_round_to_four_digits),
         cmocka_unit_test(progress_shows_only_on_a_terminal_and_is_taken_away),
     };
