@@ -2,19 +2,18 @@
 #ifndef PROFINJ_CALLS_CALL_TREE_H
 #define PROFINJ_CALLS_CALL_TREE_H
 
-#include "analyzer/calls/call.h"
+#include "analyzer/calls/call_paths.h"
+#include "analyzer/profile/rows.h"
 
 struct call_tree_options {
-    bool inverted;      /* the roots are where samples fell, and a node's children call it */
-    bool under_creator; /* a thread's stacks go on from the stack that created it */
-    bool no_fold;       /* recursion stays as deep as it was */
-    bool no_lines;
+    struct call_path_options paths;
+    struct rows_options trim; /* more nodes than `top` may stay */
+    uint64_t max_depth;       /* 0 is any */
 };
 
 /* Node 0 is above the roots. A parent's index is below its child's. */
 struct call_node {
-    uint32_t call; /* in call_tree.calls: this node's function, and the line that joins it to its
-                      parent */
+    uint32_t call; /* in call_tree.calls: its function, and the line that joins it to its parent */
     uint32_t parent;
     uint32_t depth;     /* 1 at a root */
     bool is_recursive;  /* deeper calls were folded into it */
@@ -26,6 +25,7 @@ struct call_tree {
     struct call_node *nodes;
     size_t count;
     size_t capacity;
+    size_t untrimmed_count; /* without node 0 */
     struct call_set calls;
 };
 

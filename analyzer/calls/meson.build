@@ -1,6 +1,7 @@
 analyzer_sources += files(
   'call.c',
   'call_columns.c',
+  'call_paths.c',
   'call_tree.c',
   'function_choice.c',
   'function_name.c',

@@ -27,14 +27,11 @@ static int compare_nodes(const void *left, const void *right, void *context)
 
 /* Returns their number, and the nodes themselves heaviest first. */
 static size_t choose_nodes(const struct call_tree *tree, const struct rows_options *trim,
-                           uint64_t max_depth, uint32_t *chosen)
+                           uint32_t *chosen)
 {
     size_t count = 0;
-    for (uint32_t node = 1; node < tree->count; node++) {
-        if (tree->nodes[node].depth <= max_depth &&
-            trim_keeps(trim, tree->nodes[node].total, tree->nodes[0].total))
-            chosen[count++] = node;
-    }
+    for (uint32_t node = 1; node < tree->count; node++)
+        chosen[count++] = node;
     qsort_r(chosen, count, sizeof(*chosen), compare_nodes, (void *)tree);
     return trim_count(trim, count);
 }
@@ -66,10 +63,10 @@ static uint32_t next_node(const struct call_tree *tree, const struct links *link
 }
 
 void outline_init(struct outline *outline, const struct call_tree *tree,
-                  const struct rows_options *trim, uint64_t max_depth)
+                  const struct rows_options *trim)
 {
     AUTO_FREE uint32_t *chosen = xcalloc(tree->count, sizeof(*chosen));
-    size_t count = choose_nodes(tree, trim, max_depth, chosen);
+    size_t count = choose_nodes(tree, trim, chosen);
 
     AUTO_FREE uint32_t *room = xcalloc(tree->count * 3, sizeof(*room));
     struct links links = {room, room + tree->count, room + tree->count * 2};

@@ -3,7 +3,6 @@
 #define PROFINJ_CALLS_OUTLINE_H
 
 #include "analyzer/calls/call_tree.h"
-#include "analyzer/profile/rows.h"
 
 struct outline_row {
     uint32_t node;
@@ -18,9 +17,9 @@ struct outline {
     size_t count;
 };
 
-/* Keeps the heaviest nodes that pass `trim` and `max_depth`, and orders siblings by their total. */
+/* Keeps the heaviest nodes, up to `trim.top`, and orders siblings by their total. */
 void outline_init(struct outline *outline, const struct call_tree *tree,
-                  const struct rows_options *trim, uint64_t max_depth);
+                  const struct rows_options *trim);
 void outline_deinit(struct outline *outline);
 
 #endif

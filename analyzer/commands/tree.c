@@ -11,7 +11,7 @@
 /* What text leaves out, unless an option trims the tree. */
 static const double default_min_percent = 0.5;
 
-static struct call_tree_options shape;
+static struct call_path_options shape;
 static uint64_t max_depth;
 
 struct branches {
@@ -111,25 +111,28 @@ static void print_json(const struct profile *profile, const struct table *table)
     json_end_object(&json);
 }
 
-static void print_tree(const struct arguments *arguments, const struct profile *profile,
-                       const struct call_tree *tree)
+static void print_tree(const struct arguments *arguments, const struct profile *profile)
 {
-    struct rows_options trim = arguments_rows_options(arguments, SIZE_MAX);
+    struct call_tree_options options = {shape, arguments_rows_options(arguments, SIZE_MAX),
+                                        max_depth};
     if (trims_by_default(arguments))
-        trim.min_percent = default_min_percent;
+        options.trim.min_percent = default_min_percent;
+    struct call_tree tree;
+    call_tree_init(&tree, profile, profile->metric, &options);
     struct outline outline;
-    outline_init(&outline, tree, &trim, max_depth ? max_depth : UINT64_MAX);
+    outline_init(&outline, &tree, &options.trim);
     struct table table = {0};
     add_columns(&table, profile->metric);
-    add_rows(&table, profile->symbols, tree, &outline, arguments->format);
+    add_rows(&table, profile->symbols, &tree, &outline, arguments->format);
     if (arguments->format == FORMAT_JSON)
         print_json(profile, &table);
     else if (arguments->format == FORMAT_CSV)
         table_print_csv(&table, stdout);
     else
-        print_text(arguments, profile, &table, tree->count - 1);
+        print_text(arguments, profile, &table, tree.untrimmed_count);
     table_deinit(&table);
     outline_deinit(&outline);
+    call_tree_deinit(&tree);
 }
 
 static int run_tree(struct arguments *arguments)
@@ -140,10 +143,7 @@ static int run_tree(struct arguments *arguments)
     int status = command_load(arguments, &query, &profile);
     if (status != STATUS_OK)
         return status;
-    struct call_tree tree;
-    call_tree_init(&tree, profile, profile->metric, &shape);
-    print_tree(arguments, profile, &tree);
-    call_tree_deinit(&tree);
+    print_tree(arguments, profile);
     warnings_print(&profile->warnings);
     return STATUS_OK;
 }

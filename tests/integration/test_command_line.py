@@ -102,8 +102,9 @@ def test_terminal_gets_colour_and_lines_that_fit(graph, command):
 def test_every_command_fits_a_narrow_terminal(build, record, columns):
     graph = record(build(SOURCE), 0, HEAP="exact")
     of_run = [["report"], ["report", "--by", "line"], ["report", "--by", "thread"], ["tree"],
-              ["callers", "right"], ["annotate", "--asm", "right"], ["memory"], ["faults"],
-              ["timeline"], ["stat"], ["jit"], ["diagnose"], ["diff", graph.path], ["info"]]
+              ["callers", "--metric=alloc", "right"], ["annotate", "--metric=alloc", "--asm"],
+              ["memory"], ["faults"], ["timeline"], ["stat"], ["jit"], ["diagnose"],
+              ["diff", graph.path], ["info"]]
     for words in [["events"], ["--help"], ["record", "--help"],
                   *([*command, graph.path] for command in of_run)]:
         lines = on_terminal(*words, columns=columns, NO_COLOR="1").splitlines()

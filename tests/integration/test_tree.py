@@ -73,6 +73,19 @@ def test_recursion_is_folded_and_loses_no_function(graph, direction):
     assert len(ending(graph.json("tree", *ALLOC, *direction, "--no-fold"), "descend")) == 101
 
 
+@pytest.mark.parametrize("direction", [(), ("--inverted",)])
+def test_top_keeps_the_heaviest_rows_of_the_whole_tree(graph, direction):
+    def totals(*options):
+        rows = graph.json("tree", *ALLOC, *direction, *options)["rows"]
+        return sorted((row["total"] for row in rows), reverse=True)
+
+    whole, shallow = totals(), totals("--depth", "3")
+    assert min(whole) > 0
+    for top in (1, 4, 9):
+        assert totals("--top", top) == whole[:top]
+        assert totals("--top", top, "--depth", "3") == shallow[:top]
+
+
 def test_text_indents_only_where_the_tree_forks(graph):
     text = profinj("tree", *ALLOC, "--focus", "^(left|right)$", graph.path,
                    env={"LC_ALL": "C"}).stdout
