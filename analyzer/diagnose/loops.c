@@ -23,15 +23,20 @@ static const struct frame *user_line(const struct profile *profile, const struct
     return frame && frame->line ? frame : blame_frame(profile, probe->stack);
 }
 
+static struct scene_ref way_back(const struct scene *scene, struct level level)
+{
+    const struct routine *routine = scene->frames[level.frame].routine;
+    return (struct scene_ref){level.frame,
+                              block_last(&routine->blocks[routine->loops[level.loop].latch])};
+}
+
 /* The access may be inside an accessor. What must change is the function that has the loop. */
 static void place_sweep(const struct profile *profile, const struct scene *scene,
                         struct suspect *suspect)
 {
     struct level level = suspect->sweep.level;
     const struct scene_frame *frame = &scene->frames[level.frame];
-    const struct routine *routine = frame->routine;
-    struct scene_ref back = {level.frame,
-                             block_last(&routine->blocks[routine->loops[level.loop].latch])};
+    struct scene_ref back = way_back(scene, level);
     struct scene_ref access = suspect->target->access;
     if (access.frame != level.frame)
         access = ref_beside(back, frame->operation);
@@ -80,6 +85,33 @@ static bool suspect_stride(const struct profile *profile, const struct loop_fact
     return false;
 }
 
+static bool is_recursive(const struct profile *profile, uint32_t stack,
+                         const struct function *function)
+{
+    size_t count = 0;
+    for (uint32_t node = stack; node; node = profile->nodes[node].parent)
+        count += profile->nodes[node].frame->function == function;
+    return count > 1;
+}
+
+/* A compiler turns recursion into loops of its own making, which are no phases. */
+static const struct frame *find_phase(const struct profile *profile, const struct scene *scene,
+                                      const struct suspect *suspect)
+{
+    const struct function *function = suspect->frame->function;
+    if (is_recursive(profile, suspect->probe->stack, function))
+        return NULL;
+    const struct frame *outermost = NULL;
+    struct level level;
+    for (bool has_level = level_first(scene, suspect->target->access, &level); has_level;
+         has_level = level_next(scene, &level)) {
+        const struct frame *line =
+            user_line(profile, scene, suspect->probe, way_back(scene, level));
+        outermost = line->function == function ? line : outermost;
+    }
+    return outermost;
+}
+
 static void suspect_chase(const struct profile *profile, struct scene *scene,
                           const struct probe *probe, struct suspects *suspects)
 {
@@ -93,9 +125,32 @@ static void suspect_chase(const struct profile *profile, struct scene *scene,
             !chain_find(scene, suspect.target->access, &suspect.chain))
             continue;
         suspect.frame = user_line(profile, scene, probe, suspect.target->access);
+        suspect.loop = find_phase(profile, scene, &suspect);
         suspects_add(suspects, &(struct frame){.function = suspect.frame->function}, &suspect);
         return;
     }
+}
+
+static bool in_same_loop(const struct suspect *a, const struct suspect *b)
+{
+    return frame_same_line(a->loop, b->loop);
+}
+
+/* A function may fill a tree in one loop and walk it in another. The rest goes with the costliest.
+ */
+static struct suspects split_phases(struct suspects *by_function)
+{
+    struct suspects phases = {0};
+    for (size_t i = 0; i < by_function->numbers.count; i++) {
+        const struct suspect_group *group = &by_function->groups[i];
+        const struct frame *costliest = group_typical(group, in_same_loop)->loop;
+        for (const struct suspect *it = group->items; it < group->items + group->count; it++) {
+            struct frame whole = {.function = it->frame->function};
+            suspects_add(&phases, !costliest ? &whole : it->loop ? it->loop : costliest, it);
+        }
+    }
+    suspects_deinit(by_function);
+    return phases;
 }
 
 static void report_groups(const struct profile *profile, struct suspects *suspects, double cpu_ns,
@@ -151,5 +206,6 @@ void detect_slow_loops(const struct profile *profile, const struct line_costs *c
     }
     loop_facts_deinit(&facts);
     report_groups(profile, &strides, costs->cpu_ns, report_stride, findings);
+    chases = split_phases(&chases);
     report_groups(profile, &chases, costs->cpu_ns, report_chase, findings);
 }

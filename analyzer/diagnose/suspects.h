@@ -18,7 +18,8 @@ struct suspect {
     const struct probe *probe;
     const struct target *target;
     const struct frame *frame; /* the user's line of the access */
-    const struct frame *loop;  /* the line of the loop, for a sweep */
+    const struct frame
+        *loop; /* a sweep's loop; of a chase, the outermost in its function, if any */
     struct sweep sweep;
     struct chain chain;
     uint64_t row; /* the pointer that sweep.motion.row loaded, or 0 */

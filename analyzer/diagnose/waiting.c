@@ -122,8 +122,11 @@ static void detect_measured(const struct profile *profile, struct findings *find
         wait->ns += entry->weight.value;
         counted_ns += entry->weight.value;
     }
+    /* A program that mostly waits may spread that over many lines. */
+    double least =
+        busy_ns <= (1 - MIN_IDLE_SHARE) * counted_ns && is_idle ? MIN_SHARE : MIN_WAITING_SHARE;
     for (size_t i = 0; i < numbers.count; i++)
-        if (waits[i].ns >= MIN_WAITING_NS && waits[i].ns >= MIN_WAITING_SHARE * counted_ns)
+        if (waits[i].ns >= MIN_WAITING_NS && waits[i].ns >= least * counted_ns)
             add_measured(profile, &waits[i], waits[i].ns / counted_ns, findings);
     id_map_deinit(&numbers.ids);
 }

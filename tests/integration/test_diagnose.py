@@ -134,6 +134,14 @@ def test_chase_is_found_with_any_record_of_the_heap(program, record, settings):
     assert finding["blocks"] == (500000 if "HEAP" in settings else None)
 
 
+@pytest.mark.slow
+def test_two_loops_of_one_function_have_a_finding_each(program, record):
+    found = findings(record(program("chase_phases.cc"), "slow"))
+    filling, walking = sorted(each["line"] for each in found if each["kind"] == "pointer-chase")
+    assert [filling] == marked_lines("chase_phases.cc", "SITE")
+    assert walking in marked_lines("chase_phases.cc", "SLOW")[1:]
+
+
 def test_unoptimised_list_shows_its_order(program, record, record_watched):
     binary = program("chase_list.c", ("gcc", "-O0"))
     assert expected_finding("chase_list.c", record(binary, "slow"))["far_share"] > 0.9
@@ -179,6 +187,11 @@ def test_an_unrolled_sleep_is_blamed_and_not_the_idle_workers(build, record, mod
     source = "diagnose/idle_pool.c"
     (finding,) = findings(record(build(source), MODE=mode))
     assert (finding["kind"], finding["line"]) == ("waiting", line_of(source, "the wait"))
+
+
+def test_waits_that_are_spread_over_lines_are_found(program, record):
+    found = findings(record(program("spread_waits.c"), MODE="wall"))
+    assert sorted(finding["line"] for finding in found) == marked_lines("spread_waits.c", "SLOW")
 
 
 def test_idle_thread_is_no_finding_in_wall_mode(program, record_watched):
