@@ -162,6 +162,20 @@ static void keep_known_lines(struct rows *rows)
     rows->count = kept;
 }
 
+static void print_ranks(const struct profile *profile, enum metric metric,
+                        const struct rows *functions, FILE *out)
+{
+    if (!functions->rank_count || !functions->count)
+        return;
+    const struct rank_spread *spread = &functions->items[0].self_by_rank;
+    terminal_print_line(
+        out, STYLE_PLAIN,
+        "  Over %zu ranks: min %s, mean %s, max %s in %s; --by function has the others",
+        functions->rank_count, metric_readable(metric, spread->min).text,
+        metric_readable(metric, spread->mean).text, metric_readable(metric, spread->max).text,
+        symbols_short_name(profile->symbols, functions->items[0].function));
+}
+
 /* On the left the functions where the cost falls, and on the right the user's lines behind it. */
 static void print_section(const struct profile *profile, const struct section *section, FILE *out)
 {
@@ -183,6 +197,8 @@ static void print_section(const struct profile *profile, const struct section *s
     metric_print_heading(profile, section->metric,
                          lines.count ? "function and by line" : "function", out);
     table_print_text(&table, out);
+    if (section->metric == profile->metric)
+        print_ranks(profile, section->metric, &functions, out);
     table_deinit(&table);
     rows_deinit(&functions);
     rows_deinit(&lines);

@@ -1,6 +1,7 @@
 """Many processes in one run: the ranks of Open MPI and Slurm, and several hosts."""
 
 import os
+import re
 
 import pytest
 from harness import LIBRARY, Recording, need, run
@@ -15,6 +16,10 @@ def assert_ranks(recording):
     (row,) = [row for row in recording.report()["rows"] if row["function"] == "solve"]
     spread = [row[f"total_rank_{name}"] for name in ("min", "mean", "max")]
     assert spread == pytest.approx([100 * MS, 200 * MS, 300 * MS], abs=30 * MS)
+    overview = re.search(r"Over 3 ranks: min (\S+) ms, mean (\S+) ms, max (\S+) ms in solve",
+                         recording.text("report"))
+    assert [float(ms) * MS for ms in overview.groups()] == pytest.approx(
+        [row[f"rank_{name}"] for name in ("min", "mean", "max")], abs=MS)
     (host,) = recording.report("cpu", "host")["rows"]
     assert host["self"] == recording.report()["total"]
 
