@@ -141,7 +141,7 @@ static void print_notes(const struct region_row *rows, size_t count)
     if (has_faults)
         terminal_print_line(
             stdout, STYLE_PLAIN,
-            "Faults are estimated from samples; PROFINJ_COUNTERS=page-faults counts them.");
+            "The column Faults is from samples; that of PROFINJ_COUNTERS=page-faults is exact.");
     if (slow_start) {
         AUTO_FREE char *quoted = text_shell_quoted(slow_start->name);
         terminal_print_line(stdout, STYLE_PLAIN,

@@ -6,6 +6,7 @@
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/launch/launch.h"
+#include "analyzer/launch/program.h"
 #include "analyzer/measure/availability.h"
 #include "analyzer/measure/caveats.h"
 #include "analyzer/measure/summary.h"
@@ -159,8 +160,11 @@ static int run_stat(struct arguments *arguments)
     figures_prepare(&query);
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
-    if (status != STATUS_OK)
+    if (status != STATUS_OK) {
+        if (arguments->operands.count && program_can_run(arguments->operands.items[0]))
+            message_print("to run a program, put '--' before it: profinj stat -- CMD...");
         return status;
+    }
     struct figures figures = figures_of(profile);
     return print(arguments, profile, &figures, 1);
 }

@@ -176,6 +176,13 @@ struct obstacle program_check(const char *name)
     return path ? check_file(path, MAX_INTERPRETERS) : (struct obstacle){0};
 }
 
+bool program_can_run(const char *name)
+{
+    AUTO_FREE char *path = find_in_path(name, X_OK);
+    struct stat status;
+    return path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
 bool program_is_missing(const char *name)
 {
     AUTO_FREE char *path = find_in_path(name, F_OK);

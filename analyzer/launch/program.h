@@ -15,6 +15,9 @@ struct obstacle program_check(const char *name);
 /* Whether `name` has no slash, and no directory of PATH shows a file of that name. */
 bool program_is_missing(const char *name);
 
+/* Whether `name`, looked up as a shell does, is an executable file. */
+bool program_can_run(const char *name);
+
 /* Whether a library's name or path is that of AddressSanitizer's shared runtime. */
 bool is_asan_runtime(const char *library);
 

@@ -176,6 +176,12 @@ def test_stat_does_not_judge_a_run_of_one_tick(tmp_path):
     assert "too little to tell" in profinj("stat", dump.write(tmp_path)).stdout
 
 
+@pytest.mark.parametrize("operand, is_program", [
+    ("true", True), ("/bin/true", True), ("/etc/passwd", False), ("absent", False)])
+def test_stat_without_dashes_says_how_to_run_a_program(operand, is_program):
+    assert ("stat -- CMD" in profinj("stat", operand, status=1).stderr) == is_program
+
+
 def test_stat_ends_as_the_program_does(busy, stat):
     assert stat("--repeat", "5", "--", busy, "nothing", "7", status=7)["runs"] == 1
 
