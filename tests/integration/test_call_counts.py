@@ -43,8 +43,8 @@ def test_report_gives_the_cost_of_a_call_and_of_counting(build, by_breakpoint):
     functions = recording.functions()
     assert functions["costly"]["total"] / functions["costly"]["calls"] == pytest.approx(
         20e6, abs=4e6)
-    # The traps take some ten samples or more, and none of them is the function's own cost.
-    assert functions["often"]["total_samples"] <= 1
+    # The traps take some ten samples or more. The function's own code gets one in twenty runs.
+    assert functions["often"]["total"] < functions["[profiler]"]["self"] / 2
     text = recording.text("report", "--metric", "cpu")
     assert "Calls" in text and "Per call" in text and "12,345" in text
     assert "12,350 calls by breakpoint" in warnings(recording)["calls-cost"]

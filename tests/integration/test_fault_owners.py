@@ -9,6 +9,8 @@ MIB = 1 << 20
 PAGE = 4096
 # What a workload may take outside the statement that it counts.
 SET_UP_FAULTS = 150
+# By default, a thread that maps nothing large has no addresses for the faults of its first tick.
+FIXED_PERIOD = 100
 METHODS = [("on", 0.15), ("off", 0.25)]
 
 
@@ -102,7 +104,7 @@ def test_stacks_files_and_data_are_named(pages, record, tmp_path):
 @pytest.mark.analyzer
 @pytest.mark.parametrize("heap", ["512K", "exact"])
 def test_a_small_block_s_owner_is_inferred_only_under_sampling(pages, record, heap):
-    report = require_perf(record(pages, "small-blocks", HEAP=heap))
+    report = require_perf(record(pages, "small-blocks", HEAP=heap, FAULTS=FIXED_PERIOD))
     assert total_of(report, "owner_function", "make_row") == pytest.approx(20000, rel=0.15)
     top = report["rows"][0]
     assert (top["function"], top["owner_function"]) == ("fill_rows", "make_row")
@@ -112,7 +114,7 @@ def test_a_small_block_s_owner_is_inferred_only_under_sampling(pages, record, he
 @pytest.mark.analyzer
 def test_without_perf_small_blocks_are_inferred_from_the_time(pages, record):
     report = record(pages, "unwatched-blocks", PERF="off", HEAP="exact").json("faults")
-    assert total_of(report, "owner_function", "make_buffer") == pytest.approx(30000, rel=0.25)
+    assert total_of(report, "owner_function", "make_buffer") == pytest.approx(90000, rel=0.25)
     assert total_of(report, "owner_function", "make_buffer", "inferred") > 0
 
 
@@ -131,7 +133,7 @@ def test_an_address_belongs_to_the_mapping_that_held_it_then(pages, record):
 
 @pytest.mark.analyzer
 def test_a_child_s_faults_in_an_inherited_block_go_to_its_site(pages, record):
-    recording = record(pages, "copy-on-write")
+    recording = record(pages, "copy-on-write", FAULTS=FIXED_PERIOD)
     require_perf(recording)
     truth = faults_taken(recording)
     owners = recording.functions("fault-owners")

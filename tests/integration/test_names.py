@@ -135,7 +135,9 @@ def test_cplusplus_names(build, record, compiler):
 
     rows = recording.report("cpu", "line", "--user-code", "--focus", "sort_often")["rows"]
     assert rows[0]["line"] == line_of("templates.cc", "// sorts")
-    assert all(row["file"].startswith(str(WORKLOADS)) for row in rows if row["self"])
+    # The odd sample in the profiler or in the loader's stub has no file.
+    assert {row["file"] for row in rows if row["self"]} <= {
+        str(WORKLOADS / "templates.cc"), str(WORKLOADS / "workload.h"), None}
 
 
 @pytest.mark.analyzer

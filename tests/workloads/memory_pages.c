@@ -186,7 +186,7 @@ SITE(make_buffer, malloc(3 * PAGE))
 /* Too small to be watched. The allocator touches one page of each block, and this the other two. */
 static void unwatched_blocks(void)
 {
-    for (int i = 0; i < 10000; i++) {
+    for (int i = 0; i < 30000; i++) {
         char *buffer = make_buffer();
         TOUCH(buffer, 3 * PAGE);
     }

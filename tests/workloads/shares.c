@@ -22,10 +22,10 @@ static void half_kernel(void)
 {
     int zero = open("/dev/zero", O_RDONLY);
     int64_t kernel_ns = 0;
-    for (int i = 0; i < 12; i++) {
-        in_user_code(50);
+    for (int i = 0; i < 4; i++) {
+        in_user_code(150);
         int64_t before = thread_cpu_ns();
-        in_kernel(zero, 50);
+        in_kernel(zero, 150);
         kernel_ns += thread_cpu_ns() - before;
     }
     print_truth("in_kernel", (double)kernel_ns);
