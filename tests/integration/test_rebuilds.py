@@ -174,7 +174,9 @@ def test_damaged_binary_gets_a_warning(record, tmp_path, cache):
 @pytest.mark.parametrize("flags", [["-gdwarf-5"], ["-gdwarf-4", "-flto"], ["-gz"]])
 @pytest.mark.analyzer
 def test_random_damage_never_stops_the_report(record, tmp_path, cache, flags):
-    program = compile_chain(tmp_path, *flags, compiler="g++")
+    # Without this run's paths in the binary, the seed hits the same bytes each time.
+    maps = [f"-ffile-prefix-map={path}=/build" for path in (tmp_path, WORKLOADS)]
+    program = compile_chain(tmp_path, *flags, *maps, "-frandom-seed=1", compiler="g++")
     recording = record(program)
     good = program.read_bytes()
     total = recording.report()["total"]

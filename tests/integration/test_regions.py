@@ -196,7 +196,7 @@ def test_marks_in_a_signal_handler_do_no_harm(marks):
 
 def test_marks_make_no_system_call(build, record, tmp_path):
     log = tmp_path / "calls"
-    record(need("strace"), "-o", log, build("measuring/marks.c"), "timed")
+    record(need("strace"), "-o", log, build("measuring/marks.c"), "timed", HZ=1)
     assert len(log.read_text().splitlines()) < 2000  # for 101,001 regions
 
 
