@@ -99,15 +99,14 @@ static struct weight figure_of(const struct site_report *report, const struct si
 }
 
 /* The error of a figure, as a part of it. */
-static void add_error_cell(struct table *table, struct weight weight)
+static void add_error_cell(struct table *table, enum metric metric, struct weight weight)
 {
     if (weight.value <= 0 || weight_error(weight) < 0.0005 * weight.value) {
         table_add_null(table);
         return;
     }
-    double share = weight_error(weight) / weight.value;
-    table_add_textf(table, "%s%.*f%%", terminal_plus_minus(), share < 0.1, 100 * share)->style =
-        STYLE_DIM;
+    struct readable error = metric_readable_error(metric, weight.value, weight_error(weight));
+    table_add_textf(table, "%s%s", terminal_plus_minus(), error.text)->style = STYLE_DIM;
 }
 
 static void add_cells(const struct site_report *report, const struct site_row *row,
@@ -125,7 +124,7 @@ static void add_cells(const struct site_report *report, const struct site_row *r
         table_add_number(table, is_known && !is_blank ? weight.value : NAN);
         table_add_number(table, is_known ? weight_error(weight) : NAN);
         if (column->metric == profile->metric)
-            add_error_cell(table, weight);
+            add_error_cell(table, column->metric, weight);
         if (column->metric == last_before_habits) {
             table_add_number(table, histogram_typical(&row->habits.sizes));
             table_add_number(table, histogram_typical(&row->habits.lifetimes));

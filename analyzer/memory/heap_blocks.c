@@ -1,4 +1,6 @@
 /* Follows the heap record by record. */
+#include <math.h>
+
 #include "analyzer/base/alloc.h"
 #include "analyzer/memory/heap_state.h"
 
@@ -64,6 +66,10 @@ HOT void begin_block(struct heap *heap, const struct block *block, uint64_t time
     struct heap_process *now = &heap->now;
     double bytes = bytes_of(block, is_exact).value, count = count_of(block, is_exact).value;
     now->live_bytes += bytes;
+    if (!is_exact && block->chance < 1)
+        now->noise.bytes += bytes;
+    else if (!is_exact && now->phase == HEAP_IN_WINDOW)
+        now->certain_peak_bytes = fmax(now->certain_peak_bytes, now->live_bytes - now->noise.bytes);
     if (UNLIKELY(now->live_bytes > now->peak_bytes) && now->phase == HEAP_IN_WINDOW)
         heap_mark_peak(now, time_ns);
     if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
@@ -93,6 +99,11 @@ HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_n
     struct heap_process *now = &heap->now;
     struct weight bytes = bytes_of(block, is_exact);
     now->live_bytes -= bytes.value;
+    if (!is_exact && block->chance < 1) {
+        now->noise.bytes -= bytes.value;
+        if (now->phase == HEAP_IN_WINDOW)
+            peak_noise_note_free(&now->noise);
+    }
     if (was_live_at_peak(now, block)) {
         struct heap_site *site = &now->sites[block->site];
         if (site->peak_epoch != now->epoch)

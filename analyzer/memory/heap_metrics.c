@@ -1,4 +1,6 @@
 /* From the heap's blocks and sites to the profile's weights. */
+#include <math.h>
+
 #include "analyzer/base/alloc.h"
 #include "analyzer/memory/frames.h"
 #include "analyzer/memory/heap_state.h"
@@ -34,6 +36,25 @@ static void add_live(struct heap *heap)
     }
 }
 
+/* Sites share the excess as they share the variance. What was seen elsewhere is a lower limit. */
+static void correct_peak(struct heap_process *now)
+{
+    double variance = 0;
+    for (size_t i = 0; i < now->site_count; i++)
+        variance += now->sites[i].peak.variance;
+    if (variance <= 0)
+        return;
+    struct peak_correction correction =
+        peak_noise_correction(&now->noise, (double)now->process->dump->header.heap_period);
+    double least = fmax(now->certain_peak_bytes, now->live_bytes);
+    double excess = fmin(correction.excess, now->peak_bytes - least);
+    for (size_t i = 0; i < now->site_count; i++) {
+        struct weight *peak = &now->sites[i].peak;
+        peak->value = round(fmax(peak->value - excess * peak->variance / variance, 0));
+        peak->variance *= correction.variance_factor;
+    }
+}
+
 void heap_add_live_and_peak(struct heap *heap)
 {
     struct heap_process *now = &heap->now;
@@ -48,6 +69,7 @@ void heap_add_live_and_peak(struct heap *heap)
         if (block->epoch < now->epoch)
             weight_add(&now->sites[block->site].peak, block_weight(block));
     }
+    correct_peak(now);
     for (size_t i = 0; i < now->site_count; i++) {
         struct origin origin = now->sites[i].origin;
         origin.time_ns = now->peak_ns;

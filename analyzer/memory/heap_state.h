@@ -4,6 +4,7 @@
 
 #include "analyzer/memory/block_table.h"
 #include "analyzer/memory/heap.h"
+#include "analyzer/memory/peak_noise.h"
 
 enum heap_phase {
     HEAP_BEFORE_WINDOW,
@@ -43,6 +44,8 @@ struct heap_process {
     double peak_bytes;
     uint64_t peak_ns;
     uint32_t epoch; /* counts new peaks; a block with a lower one was live at the latest */
+    double certain_peak_bytes; /* of a sampled heap: the most in blocks that are always recorded */
+    struct peak_noise noise;
 };
 
 struct heap_audience {
@@ -66,6 +69,7 @@ static inline void heap_mark_peak(struct heap_process *now, uint64_t time_ns)
     now->peak_bytes = now->live_bytes;
     now->peak_ns = time_ns;
     now->epoch++;
+    peak_noise_mark(&now->noise);
 }
 
 static inline void heap_tell_begin(const struct heap_audience *audience, const struct block *block)

@@ -13,6 +13,7 @@ analyzer_sources += files(
   'histogram.c',
   'inheritance.c',
   'owner_finder.c',
+  'peak_noise.c',
   'range_map.c',
   'residency.c',
   'resident_peak.c',

@@ -22,6 +22,11 @@ double metric_total_error(const struct profile *profile, enum metric metric)
     return is_counted && !is_part ? 0 : weight_error(profile->series[metric].total);
 }
 
+struct readable metric_readable_error(enum metric metric, double value, double error)
+{
+    return error < 2 * value ? readable_share(error / value) : metric_readable(metric, error);
+}
+
 struct readable metric_readable_total(const struct profile *profile, enum metric metric)
 {
     double value = profile->series[metric].total.value, error = metric_total_error(profile, metric);
@@ -29,7 +34,7 @@ struct readable metric_readable_total(const struct profile *profile, enum metric
     size_t length = strlen(result.text);
     if (error > value / 2000)
         snprintf(result.text + length, sizeof(result.text) - length, " %s%.10s",
-                 terminal_plus_minus(), readable_share(error / value).text);
+                 terminal_plus_minus(), metric_readable_error(metric, value, error).text);
     return result;
 }
 

@@ -17,6 +17,9 @@ void metric_write_json(const struct profile *profile, enum metric metric, struct
 /* A metric's value as people read it: "1.20 s". */
 struct readable metric_readable(enum metric metric, double value);
 
+/* A value's error as a share of it, or in the metric's unit where that would be over 200%. */
+struct readable metric_readable_error(enum metric metric, double value, double error);
+
 /* A metric's total, with its sampling error where it has one: "381 MiB +-7.1%". */
 struct readable metric_readable_total(const struct profile *profile, enum metric metric);
 

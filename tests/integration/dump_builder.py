@@ -37,6 +37,7 @@ class DumpBuilder:
     def __init__(self, pid=100, command=("app",), modes="cpu", **header):
         self.header = {"version": 1, "pid": pid, "rank": -1, "flags": 0, "host": "node", "hz": 250,
                        "start": 10**18, "end": 1, "stop": 0, "perf_errno": 0, "losses": {},
+                       "heap_period": 0,
                        "modes": sum(MODES[mode] for mode in modes.split(","))} | header
         self.now = 0
         self.records = []
@@ -100,7 +101,8 @@ class DumpBuilder:
         body, h = self.body(), self.header
         header = HEADER.pack(
             b"PROFINJ", h["version"], PAGE, 62, h["pid"], 1, 0, h["rank"], h["flags"],
-            h["host"].encode(), h["start"], 0, 1 << 32, h["modes"], h["hz"], 1024, 4 * MS, 0, 0, 0,
+            h["host"].encode(), h["start"], 0, 1 << 32, h["modes"], h["hz"], 1024, 4 * MS,
+            h["heap_period"], h["heap_period"] // 4, 0,
             PAGE + len(body), h["end"], 0, h["stop"], h["perf_errno"],
             *(h["losses"].get(kind, 0) for kind in range(32)))
         return header.ljust(PAGE, b"\0") + body

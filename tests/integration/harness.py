@@ -61,6 +61,14 @@ def run(command, *, status=0, env=None, timeout=TIMEOUT, **options):
     return result
 
 
+def analyzer_peak_bytes(*arguments):
+    with subprocess.Popen([ANALYZER, *arguments], env=environment(),
+                          stdout=subprocess.DEVNULL) as analyzer:
+        _, status, usage = os.wait4(analyzer.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss * 1024
+
+
 def profinj(*arguments, **options):
     return run([ANALYZER, *arguments], **options)
 

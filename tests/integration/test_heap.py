@@ -1,13 +1,11 @@
 """The heap metrics, against programs whose allocations are known to the byte."""
 
 import ctypes.util
-import os
 import re
 import statistics
-import subprocess
 
 import pytest
-from harness import ANALYZER, environment, line_of, need, run
+from harness import analyzer_peak_bytes, line_of, need, run
 
 MIB = 1 << 20
 ALLOCATORS = ["glibc", "jemalloc", "tcmalloc_minimal"]
@@ -167,14 +165,6 @@ def test_a_statically_linked_allocator_gets_a_warning(build, heap, record):
 
     assert "unseen-allocator" in codes(record(build("memory_own_malloc.c", "-fno-builtin")))
     assert "unseen-allocator" not in codes(record(heap, "lifetimes"))
-
-
-def analyzer_peak_bytes(*arguments):
-    with subprocess.Popen([ANALYZER, *arguments], env=environment(),
-                          stdout=subprocess.DEVNULL) as analyzer:
-        _, status, usage = os.wait4(analyzer.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * 1024
 
 
 @pytest.mark.slow

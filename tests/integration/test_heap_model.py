@@ -2,6 +2,7 @@
 
 import json
 import random
+import statistics
 from collections import Counter
 
 import pytest
@@ -77,3 +78,43 @@ def test_every_metric_in_any_window(tmp_path, seed):
         for metric, truth in history.truth(first, last).items():
             assert {row["function"]: row[metric] for row in rows if row[metric]} == truth, (
                 metric, first, last)
+
+
+PERIOD = 1 << 19
+
+
+def sampled_peak(directory, lives):
+    """The report of a heap whose samples, of PERIOD bytes each, have these (start, end) in ms."""
+    dump = DumpBuilder(modes="heap", heap_period=PERIOD)
+    stack = dump.stack(1 << 20)
+    events = sorted((time, is_end, 16 * number) for number, life in enumerate(lives, 1)
+                    for is_end, time in enumerate(life))
+    for time, is_end, address in events:
+        dump.now = int(time * 1e6)
+        dump.heap(*((FREE, address) if is_end else (ALLOC, address, stack, 1000)))
+    path = dump.write(directory)
+    return json.loads(profinj("report", "--metric=peak", "--format=json", path).stdout)
+
+
+def arrivals(chance, rate, length):
+    time = 0
+    while (time := time + chance.expovariate(rate)) < length:
+        yield time
+
+
+def test_the_sampled_peak_of_a_level_heap_is_its_level(tmp_path):
+    """The highest estimate is some 65% above a level of 30 samples that turn over 100 times."""
+    reports = []
+    for chance in map(random.Random, range(8)):
+        lives = [(time, time + chance.expovariate(1)) for time in arrivals(chance, 30, 100)]
+        reports.append(sampled_peak(tmp_path, lives))
+    assert statistics.mean(r["total"] for r in reports) == pytest.approx(30 * PERIOD, rel=0.03)
+    assert all(abs(report["total"] - 30 * PERIOD) < report["error"] for report in reports)
+
+
+def test_the_sampled_peak_of_a_heap_that_grows_amid_churn_is_its_top(tmp_path):
+    for chance in map(random.Random, range(8)):
+        kept = [(time, 200 - time) for time in arrivals(chance, 0.5, 100)]
+        churn = [(time, time + 1e-4) for time in arrivals(chance, 15, 100)]
+        total = sampled_peak(tmp_path, kept + churn)["total"]
+        assert total / PERIOD == pytest.approx(len(kept), abs=1.5)

@@ -5,7 +5,8 @@ import io
 import re
 
 import pytest
-from harness import line_of, profinj, share_tolerance
+from dump_builder import DumpBuilder
+from harness import analyzer_peak_bytes, line_of, profinj, share_tolerance
 
 pytestmark = pytest.mark.analyzer
 
@@ -84,6 +85,20 @@ def test_top_keeps_the_heaviest_rows_of_the_whole_tree(graph, direction):
     for top in (1, 4, 9):
         assert totals("--top", top) == whole[:top]
         assert totals("--top", top, "--depth", "3") == shallow[:top]
+
+
+def test_an_inverted_tree_holds_no_node_that_it_does_not_show(tmp_path):
+    """Two million nodes would take 128 MB."""
+    dump = DumpBuilder()
+    dump.module("/absent/app", 1 << 20)
+    trunk = dump.stack(*range(1 << 20, (1 << 20) + 200))
+    for leaf in range(1000, 11000):
+        dump.add(1, leaf, trunk, 1, 2 * ((1 << 20) + leaf))
+        dump.cpu(leaf)
+    path = dump.write(tmp_path)
+    assert "of 2010000 rows" in profinj("tree", "--inverted", path).stdout
+    top_down = analyzer_peak_bytes("tree", path)
+    assert analyzer_peak_bytes("tree", "--inverted", path) < top_down + 30e6
 
 
 def test_text_indents_only_where_the_tree_forks(graph):
