@@ -203,6 +203,18 @@ static void check_unsampled(struct profile *profile, const struct coverage *cove
             readable_share(coverage->late / coverage->cpu).text);
 }
 
+static void check_own_cost(struct profile *profile, const struct coverage *coverage)
+{
+    if (coverage->profiler <= fmax(2 * large_share * coverage->cpu, 10e9 / coverage->hz))
+        return;
+    bool has_heap = profile->recorded & METRIC_BIT(METRIC_ALLOC);
+    warnings_add(&profile->warnings, "profiler-cost",
+                 "%s of the CPU time is the library's own, and shows as [profiler], so the program "
+                 "is faster without it; for times, record with %sthe default rates",
+                 readable_share(coverage->profiler / coverage->cpu).text,
+                 has_heap ? "PROFINJ_MODE=cpu and " : "");
+}
+
 static void check_rate(struct profile *profile, const struct coverage *coverage)
 {
     double tick_ns = profile_first_process(profile)->dump->header.kernel_tick_ns;
@@ -305,6 +317,7 @@ void trust_check_samples(struct profile *profile)
         check_waiting(profile, &coverage);
     if (metric_table[profile->metric].unit == METRIC_UNIT_NS && coverage.hz) {
         check_unsampled(profile, &coverage);
+        check_own_cost(profile, &coverage);
         check_rate(profile, &coverage);
     }
     if (profile->gathered & (METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_FAULT_OWNERS)))

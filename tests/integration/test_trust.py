@@ -82,6 +82,7 @@ def test_the_error_of_a_share_is_the_binomial_one(read):
     ((), 1, 100 * MS, REMAINDER, "unsampled", "20.0%"),
     ((MAIN,), 1, 100 * MS, REMAINDER, "unsampled", "likely stacks"),
     ((), 1, 100 * MS, STARTUP, "startup", "[startup]"),
+    ((), 1, 400 * MS, OWN_COST | REMAINDER, "profiler-cost", "50.0%"),
     ((MAIN,), 25, 4 * MS, LATE, "late-samples", "PROFINJ_SIGNAL"),
     ((TRUNCATED, HOOK, BLAS, WORK), 25, 4 * MS, 0, "truncated-stacks", "mostly in libblas.so"),
     ((MAIN,), 100, 16 * MS, 0, "low-rate", "100 Hz, not the 250 Hz"),
