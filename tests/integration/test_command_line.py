@@ -42,13 +42,25 @@ def on_terminal(*arguments, columns=80, **variables):
 
 
 def test_every_command_has_help_and_a_section_of_the_manual():
-    page = (ROOT / "docs" / "commands.md").read_text()
+    index = (ROOT / "docs" / "commands.md").read_text()
     assert {"record", "tree", "diff"} <= set(commands())
     for command in commands():
         assert profinj(command, "--help").stdout.startswith(f"Usage: profinj {command} ")
+        (link,) = re.findall(rf"\((commands/\w+\.md)#{command}\)", index)
+        page = (ROOT / "docs" / link).read_text()
         assert re.search(rf"^## {command}\n\n[^#]", page, re.M), command
     assert re.fullmatch(r"profinj \d+\.\d+\.\d+\n", profinj("--version").stdout)
     assert profinj(status=2).stderr == profinj("--help").stdout
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                              for heading in headings], (page, path, anchor)
 
 
 @pytest.mark.parametrize("words, suggestion", [
