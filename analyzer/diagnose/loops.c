@@ -54,7 +54,7 @@ static bool is_large(const struct suspect *suspect)
     const struct target *target = suspect->target;
     double reach = (double)sweep->lines * (double)sweep->stride;
     if (sweep->motion.row.index)
-        return sweep->steps && sweep->is_swappable;
+        return sweep->steps && sweep->outer_step;
     /* Samples see a loop's full length only now and then. */
     if (sweep->steps && reach < LARGE_DATA / 2.0)
         return false;

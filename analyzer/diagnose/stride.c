@@ -51,7 +51,7 @@ static const char *find_struct(const struct profile *profile, const struct suspe
 
 static const char *advice_for(const struct sweep *sweep, const char *type, uint64_t stride)
 {
-    if (sweep->is_swappable)
+    if (sweep->outer_step)
         return "Swap the loops, so that the inner one runs along memory, or work in small tiles.";
     if (type || (!sweep->motion.is_variable && stride < DUMP_PAGE))
         return "Keep the fields that this loop uses in an array of their own.";

@@ -8,6 +8,8 @@ enum {
     SHORT_NEST = 8192,
     /* The taps of a stencil are fewer than this, and the side of a grid is not. */
     GRID_SIDE = 32,
+    /* A compiler that vectorizes the outer loop makes tiles too, of up to this many rows. */
+    UNROLLED_ROWS = 4,
     MAX_UNROLLING = 32,
     MAX_PIECES = 256,
     /* Accesses more than this many steps apart are taken to be in different arrays. */
@@ -260,6 +262,7 @@ static bool measure_level(struct scene *scene, const struct loop_facts *facts,
     times *= lanes ? lanes : 1;
     sweep->stride = sweep->motion.row.index ? 0 : footprint.step / times;
     sweep->steps *= times;
+    sweep->at_once = times;
     return true;
 }
 
@@ -270,7 +273,7 @@ static void look_outwards(struct scene *scene, struct scene_ref access, struct s
         struct motion motion = motion_of(scene, outer, scene_access(scene, access));
         uint64_t step = magnitude(motion.bytes);
         if (motion.is_known && !motion.row.index && step && step < CACHE_LINE) {
-            sweep->is_swappable = true;
+            sweep->outer_step = step;
             if (step < sweep->used && sweep->used >= CACHE_LINE / 4)
                 sweep->used = step;
             return;
@@ -278,10 +281,15 @@ static void look_outwards(struct scene *scene, struct scene_ref access, struct s
     }
 }
 
-static bool is_wasteful(const struct sweep *sweep)
+/* `inner_rows` are the steps of a short loop inside that goes far. */
+static bool is_wasteful(const struct sweep *sweep, uint64_t inner_rows)
 {
     if (sweep->motion.row.index)
         return sweep->used < CACHE_LINE;
+    /* Tiles of half a line's width are the cure, though not the best. */
+    if ((sweep->at_once > UNROLLED_ROWS || inner_rows > UNROLLED_ROWS) &&
+        sweep->outer_step >= CACHE_LINE / 2)
+        return false;
     /* A whole line or two is how tiles and strips are read, unless it is from a far larger struct.
      */
     if (sweep->used >= CACHE_LINE)
@@ -297,6 +305,7 @@ bool sweep_find(struct scene *scene, const struct loop_facts *facts, struct scen
     struct level level;
     uint64_t lines = 1; /* that the short loops so far touch before they use one again */
     uint64_t inner_stride = 0;
+    uint64_t inner_rows = 0;
     for (bool has_level = level_first(scene, access, &level); has_level;
          has_level = level_next(scene, &level)) {
         *sweep = (struct sweep){.level = level,
@@ -308,14 +317,16 @@ bool sweep_find(struct scene *scene, const struct loop_facts *facts, struct scen
         lines = is_far ? lines * sweep->steps : 1;
         if (!is_far || (!inner_stride && sweep->steps >= GRID_SIDE))
             inner_stride = sweep->stride;
-        if (sweep->steps && sweep->steps <= SHORT_LOOP && lines <= SHORT_NEST)
+        if (sweep->steps && sweep->steps <= SHORT_LOOP && lines <= SHORT_NEST) {
+            inner_rows = is_far ? sweep->steps : inner_rows;
             continue;
+        }
         sweep->inner_stride = inner_stride > sweep->stride ? inner_stride : sweep->stride;
         sweep->lines = lines;
         if (!is_far)
             return false;
         look_outwards(scene, access, sweep);
-        return is_wasteful(sweep);
+        return is_wasteful(sweep, inner_rows);
     }
     return false;
 }

@@ -31,7 +31,8 @@ struct sweep {
     uint64_t used;         /* bytes of each step */
     uint64_t steps;        /* 0 if unknown */
     uint64_t lines;        /* the same, times those of the short loops inside that also step far */
-    bool is_swappable;     /* a loop further out runs along memory */
+    uint64_t at_once;      /* steps in one iteration of the compiled loop */
+    uint64_t outer_step;   /* of the loop further out that runs along memory, if there is one */
 };
 
 /* Every scene must have been observed first. */

@@ -111,6 +111,19 @@ static void records_by_callee(void)
     KEEP((long)sum);
 }
 
+/* A transposition of floats, in tiles whose rows are half a cache line. */
+static void narrow_tiles(void)
+{
+    static float turned[2000][2000];
+    const float *from = (const float *)data;
+    for (int top = 0; top < 2000; top += 8)
+        for (int left = 0; left < 2000; left += 8)
+            for (int y = top; y < top + 8; y++)
+                for (int x = left; x < left + 8; x++)
+                    turned[x][y] = from[y * 2000 + x];
+    KEEP(turned);
+}
+
 static void *work(void *argument)
 {
     compute(20000000);
@@ -137,7 +150,7 @@ int main(int argc, char **argv)
     } loops[] = {
         LOOP(sweep),         LOOP(arithmetic),        LOOP(small_columns), LOOP(vertical_kernel),
         LOOP(row_heads),     LOOP(row_copies),        LOOP(binary_search), LOOP(short_list),
-        LOOP(joined_worker), LOOP(records_by_callee),
+        LOOP(joined_worker), LOOP(records_by_callee), LOOP(narrow_tiles),
     };
     CHECK(argc == 2);
     side = opaque(SIDE);
