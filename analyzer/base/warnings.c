@@ -5,6 +5,15 @@
 
 #include "analyzer/base/alloc.h"
 
+bool warnings_say(const struct warnings *warnings, const char *text)
+{
+    for (size_t i = 0; i < warnings->count; i++) {
+        if (strcmp(warnings->items[i].text, text) == 0)
+            return true;
+    }
+    return false;
+}
+
 void warnings_add(struct warnings *warnings, const char *code, const char *format, ...)
 {
     va_list arguments;
@@ -12,11 +21,9 @@ void warnings_add(struct warnings *warnings, const char *code, const char *forma
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
 
-    for (size_t i = 0; i < warnings->count; i++) {
-        if (strcmp(warnings->items[i].text, text) == 0) {
-            free(text);
-            return;
-        }
+    if (warnings_say(warnings, text)) {
+        free(text);
+        return;
     }
     *ARRAY_PUSH(warnings->items, warnings->count, warnings->capacity) =
         (struct warning){code, text};

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_BASE_WARNINGS_H
 #define PROFINJ_BASE_WARNINGS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct warning {
@@ -24,5 +25,8 @@ __attribute__((format(printf, 3, 4))) void warnings_add(struct warnings *warning
 size_t warnings_count(const struct warnings *warnings, const char *code);
 
 void warnings_deinit(struct warnings *warnings);
+
+/* Whether one has just this text. */
+bool warnings_say(const struct warnings *warnings, const char *text);
 
 #endif

@@ -59,9 +59,12 @@ static void gather_warnings(const struct comparison *comparison, struct warnings
     struct profile *const *profiles = comparison->profiles;
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
         const struct warnings *own = &profiles[side]->warnings;
+        const struct warnings *other = &profiles[side == BEFORE ? AFTER : BEFORE]->warnings;
+        const char *label = side == BEFORE ? "before" : "after";
         for (size_t i = 0; i < own->count; i++)
             warnings_add(warnings, own->items[i].code, "%s: %s",
-                         side == BEFORE ? "before" : "after", own->items[i].text);
+                         warnings_say(other, own->items[i].text) ? "both runs" : label,
+                         own->items[i].text);
     }
     if (profiles[BEFORE]->start_realtime_ns == profiles[AFTER]->start_realtime_ns)
         warnings_add(warnings, "same-run",

@@ -153,7 +153,7 @@ const struct command command_timeline = {
     .description =
         "Processes are added up. Heap, mapped and resident bytes are the most at any time "
         "in a step. JSON and CSV have one row for each step.",
-    .groups = OPTIONS_PATHS | OPTIONS_FILTER | OPTIONS_SYMBOLS | OPTIONS_FORMAT | OPTIONS_OUTPUT,
+    .groups = OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_OUTPUT,
     .options = options,
     .run = run_timeline,
 };

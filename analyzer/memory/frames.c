@@ -11,12 +11,14 @@ static const char HELD_BY_LIBSTDCXX[] = "[held by libstdc++]";
  * strdup and fopen do, are not here: a leak is better shown than hidden.
  */
 static const char *const glibc_holders[] = {
-    "*_doallocate", "*_IO_*doallocbuf", "*setlocale",       "_nl_*",         "*gettext",
-    "*textdomain*", "*tzset*",          "*localtime*",      "*gmtime*",      "*mktime",
-    "*ctime*",      "*strftime*",       "*getpw[nue]*",     "*getgr[nge]*",  "*nss_*",
-    "*gethostby*",  "*resolv_conf*",    "*resolv_context*", "*_gconv_load*", "*_gconv_find*",
-    "*atexit*",     "*on_exit",         "*register_atfork", "*setspecific",  "*setenv",
-    "*putenv",      "*dlerror*",        "*strerror*",       "*strsignal",    NULL,
+    "*_doallocate",  "*_IO_*doallocbuf", "*setlocale",       "_nl_*",
+    "*gettext",      "*textdomain*",     "*tzset*",          "*localtime*",
+    "*gmtime*",      "*mktime",          "*ctime*",          "*strftime*",
+    "*getpw[nue]*",  "*getgr[nge]*",     "*nss_*",           "*gethostby*",
+    "*resolv_conf*", "*resolv_context*", "*_gconv_load*",    "*_gconv_find*",
+    "*atexit*",      "*on_exit",         "*register_atfork", "*setspecific",
+    "*setenv",       "*putenv",          "*add_to_environ",  "*check_pf",
+    "*dlerror*",     "*strerror*",       "*strsignal",       NULL,
 };
 
 static const char *const libstdcxx_holders[] = {

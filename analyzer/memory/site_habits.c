@@ -29,15 +29,30 @@ void habits_deinit(struct habits *habits)
     histogram_deinit(&habits->lifetimes);
 }
 
+static struct habits *habits_of(struct gatherer *gatherer, const struct block *block)
+{
+    gatherer->sites = array_reserve(gatherer->sites, sizeof(*gatherer->sites), block->site + 1,
+                                    &gatherer->site_capacity);
+    return &gatherer->sites[block->site];
+}
+
+/* A mapping may end in pieces, so its size is taken here. */
+static void large_block_began(void *state, const struct block *block)
+{
+    struct gatherer *gatherer = state;
+    uint64_t start_ns = block->origin.time_ns;
+    if (block->flags & BLOCK_MAPPING && start_ns >= gatherer->from_ns &&
+        start_ns <= gatherer->to_ns)
+        histogram_add(&habits_of(gatherer, block)->sizes, block->size, 1);
+}
+
 static __attribute__((noinline)) void add_any_block(struct gatherer *gatherer,
                                                     const struct block *block, uint64_t time_ns)
 {
     uint64_t start_ns = block->origin.time_ns;
     if (start_ns > gatherer->to_ns)
         return;
-    gatherer->sites = array_reserve(gatherer->sites, sizeof(*gatherer->sites), block->site + 1,
-                                    &gatherer->site_capacity);
-    struct habits *habits = &gatherer->sites[block->site];
+    struct habits *habits = habits_of(gatherer, block);
     bool outlives_window = time_ns > gatherer->to_ns || block->flags & BLOCK_AT_EXIT;
     if (start_ns < gatherer->from_ns) {
         habits->growth -= time_ns >= gatherer->from_ns && !outlives_window ? block_bytes(block) : 0;
@@ -45,7 +60,8 @@ static __attribute__((noinline)) void add_any_block(struct gatherer *gatherer,
     }
     habits->growth += outlives_window ? block_bytes(block) : 0;
     double count = block_count(block).value;
-    histogram_add(&habits->sizes, block->size, count);
+    if (!(block->flags & BLOCK_MAPPING))
+        histogram_add(&habits->sizes, block->size, count);
     histogram_add(&habits->lifetimes, time_ns - start_ns, count);
 }
 
@@ -55,7 +71,8 @@ static void block_ended(void *state, const struct block *block, uint64_t time_ns
     struct gatherer *gatherer = state;
     uint64_t start_ns = block->origin.time_ns;
     if (block->site < gatherer->site_capacity && start_ns >= gatherer->from_ns &&
-        time_ns <= gatherer->to_ns && !(block->flags & BLOCK_AT_EXIT) && block->chance >= 1) {
+        time_ns <= gatherer->to_ns && !(block->flags & (BLOCK_AT_EXIT | BLOCK_MAPPING)) &&
+        block->chance >= 1) {
         struct habits *habits = &gatherer->sites[block->site];
         struct histogram_bin *size = histogram_find(&habits->sizes, block->size);
         struct histogram_bin *lifetime = histogram_find(&habits->lifetimes, time_ns - start_ns);
@@ -98,6 +115,8 @@ static void *site_habits_create(struct profile *profile)
     gatherer->to_ns = filter_end_ns(&profile->query.filter);
     gatherer->heap = profile_observer(profile, &heap_observer);
     heap_listen(gatherer->heap, (struct heap_listener){.state = gatherer, .end = block_ended});
+    heap_listen_to_large(gatherer->heap,
+                         (struct heap_listener){gatherer, .begin = large_block_began});
     return gatherer;
 }
 

@@ -187,6 +187,10 @@ static void timeline_begin(void *state, struct profile_process *process)
 static void timeline_end(void *state, struct profile_process *process)
 {
     struct recorder *recorder = state;
+    /* As in a report, what no thread accounted for counts at the end. */
+    struct origin end = {.time_ns = process->end_ns};
+    add_sample(recorder, &(struct record){DUMP_CPU, end, .amount = process->unseen_ns});
+    add_sample(recorder, &(struct record){DUMP_FAULT, end, .amount = process->unseen_faults});
     advance(recorder, process->end_ns);
     if (!recorder->is_in_window)
         return;

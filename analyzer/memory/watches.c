@@ -113,6 +113,11 @@ static void begin_watch(struct residency *residency, struct range range, struct 
     watch.block = *block;
     watch.weight /= block->chance;
     residency->rates[block->origin.stack].bytes += watch.weight * (double)block->size;
+    /* What a new mapping has already, its call brought in (MAP_POPULATE), before it was recorded.
+     */
+    if ((block->flags & (BLOCK_MAPPING | BLOCK_RESIZED | DUMP_MAP_BREAK)) == BLOCK_MAPPING)
+        report_growth(residency, (struct growth){block->origin.stack, watch.resident / DUMP_PAGE,
+                                                 .weight = watch.weight, .is_overdue = true});
     put_watch(residency, watch);
 }
 

@@ -38,7 +38,7 @@ static void print_notes(const struct resident_peak *peak, FILE *out)
 void resident_table_print(const struct resident_peak *peak, FILE *out)
 {
     if (!peak->process) {
-        terminal_print_line(out, STYLE_PLAIN, "The resident size was not recorded.");
+        terminal_print_line(out, STYLE_PLAIN, "The resident size was not measured in this time.");
         return;
     }
     terminal_print_line(out, STYLE_BOLD, "Resident memory at its peak: %s in %s (pid %u), at %s",

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from dump_builder import DumpBuilder
 from harness import WORKLOADS, profinj
 
 SOURCE = "call_graph.c"
@@ -103,3 +104,10 @@ def test_unusable_pairs(build, record):
     assert "missing" in profinj("diff", heap.path, "missing", status=1).stderr
     assert "both paths lead to" in profinj("diff", heap.path, heap.path).stderr
     assert "percentage" in profinj("diff", "a", "b", "--fail-above", "much", status=2).stderr
+
+
+def test_a_warning_about_both_runs_is_given_once(tmp_path):
+    paths = [DumpBuilder(start=start, end=0).write(tmp_path / str(start)) for start in (1, 2)]
+    warnings = json.loads(profinj("diff", *paths, "--format", "json").stdout)["warnings"]
+    (text,) = [warning["text"] for warning in warnings if warning["code"] == "no-samples"]
+    assert text.startswith("both runs: ")

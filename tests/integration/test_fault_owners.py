@@ -73,6 +73,12 @@ def test_faults_inside_system_calls_have_an_owner(pages, record, perf, tolerance
         assert total_of(report, key, name) == pytest.approx(truth["read_into"], rel=tolerance)
 
 
+def test_a_mapping_owns_the_faults_that_populate_it(pages, record):
+    recording = record(pages, "populated")
+    owned = total_of(recording.json("faults", "--user-code"), "owner_function", "make_populated")
+    assert owned == pytest.approx(faults_taken(recording)["make_populated"], rel=0.15)
+
+
 @pytest.mark.parametrize("perf, tolerance", METHODS)
 def test_huge_pages_do_not_inflate_their_owner(pages, record, perf, tolerance):
     recording = record(pages, "huge-pages", PERF=perf)

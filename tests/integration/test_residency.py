@@ -23,6 +23,8 @@ def test_every_way_to_map_and_unmap(pages, record):
     mapped = {"map_whole": 16, "map_over": 4, "map_64": 2, "map_again": 1, "map_small": 1,
               "map_larger": 6, "move_break": 3, "reserve": 64}
     assert self_values(recording, "mapped") == {name: size * MIB for name, size in mapped.items()}
+    sizes = {row["function"]: row["typical_size"] for row in recording.json("memory")["rows"]}
+    assert sizes["map_whole"] == 16 * MIB
     untouched = {"map_whole": 12, "map_over": 1, "map_64": 2, "map_again": 1, "map_small": 1,
                  "map_larger": 1, "move_break": 1}
     assert self_values(recording, "untouched") == pytest.approx(
@@ -95,8 +97,8 @@ def test_the_timeline_adds_up_and_shows_a_leak(server):
     rows = server.json("timeline")["rows"]
     assert all(a["end_ns"] == b["start_ns"] for a, b in zip(rows, rows[1:]))
     assert sum(row["cpu_ns"] for row in rows) == pytest.approx(server.truth()["cpu_ns"], rel=0.03)
-    assert sum(row["faults"] for row in rows) == pytest.approx(
-        server.report("faults")["total"], rel=0.03)
+    for key, metric in [("cpu_ns", "cpu"), ("faults", "faults")]:
+        assert sum(row[key] for row in rows) == server.report(metric)["total"]
     steps = [next(row for row in rows if row["end_ns"] > within_step(server, step))
              for step in range(11)]
     # One sample of a small block, which the program's output may cause, stands for 512 KB.

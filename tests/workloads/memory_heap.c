@@ -159,6 +159,7 @@ static void library_state(void)
 {
     setlocale(LC_ALL, "C.UTF-8");
     CHECK(localtime(&(time_t){0}));
+    CHECK(setenv("KEPT", "by glibc", 1) == 0);
     print_truth("printed", 1);
     copied_text();
 }

@@ -83,6 +83,17 @@ static void system_calls(void)
     print_truth("total", (double)own_usage().ru_minflt);
 }
 
+SITE(make_populated, MAP(NULL, 160 * MIB, MAP_POPULATE))
+
+static void populated(void)
+{
+    do {
+        char *table;
+        COUNT_FAULTS("make_populated", table = make_populated());
+        munmap(table, 160 * MIB);
+    } while (needs_another_round());
+}
+
 static void huge_pages(void)
 {
     CHECK(prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0) == 0);
@@ -275,6 +286,7 @@ int main(int argc, char **argv)
         {"pairs", pairs},
         {"killed", killed},
         {"system-calls", system_calls},
+        {"populated", populated},
         {"huge-pages", huge_pages},
         {"scratch", scratch},
         {"scratch-in-threads", scratch_in_threads},
