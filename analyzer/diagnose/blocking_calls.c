@@ -76,6 +76,14 @@ static void plan_visit(struct search *search, const struct module *module, uint6
         search->visits[search->count++] = (struct visit){routine, line, is_in_loop};
 }
 
+static void plan_thread_bodies(struct search *search, const struct module *module)
+{
+    AUTO_FREE uint64_t *bodies = NULL;
+    size_t count = symbols_thread_bodies(search->profile->symbols, module, &bodies);
+    for (size_t i = 0; i < count; i++)
+        plan_visit(search, module, bodies[i], NULL, false);
+}
+
 static bool was_sampled(const struct search *search, const struct frame *line)
 {
     for (size_t i = 0; i < search->costs->count; i++)
@@ -165,7 +173,7 @@ void blocking_calls_init(const struct profile *profile, const struct line_costs 
             const struct module *module = process->modules[k];
             if (module && module->is_program &&
                 symbols_module_detail(profile->symbols, module) == MODULE_LINES)
-                plan_visit(&search, module, symbols_main(profile->symbols, module), NULL, false);
+                plan_thread_bodies(&search, module);
         }
     }
     for (size_t i = 1; i < profile->node_count; i++) {

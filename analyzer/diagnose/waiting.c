@@ -39,7 +39,7 @@ static const char *advice_for(const char *call)
 static bool holds_up(const struct profile *profile, uint32_t stack, bool is_idle)
 {
     static const char *const locks[] = {"*mutex*lock*", "*rwlock*", "*flock*", "*lll_lock*", NULL};
-    static const char *const joins[] = {"*pthread_*join*", "std::thread::join*", NULL};
+    static const char *const joins[] = {"*pthread_*join*", "*std::*thread::join*", NULL};
     static const char *const reaps[] = {"wait", "wait[34]", "wait*id", NULL};
     AUTO_FREE char *call = stack_call_description(profile, stack);
     if (!is_idle)

@@ -1,3 +1,4 @@
+#include "analyzer/base/patterns.h"
 #include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/internal.h"
 #include "analyzer/symbols/jit.h"
@@ -152,11 +153,18 @@ const uint8_t *symbols_code(struct symbols *symbols, const struct module *module
     return code.size > 0 ? code.data : NULL;
 }
 
-uint64_t symbols_main(struct symbols *symbols, const struct module *module)
+size_t symbols_thread_bodies(struct symbols *symbols, const struct module *module,
+                             uint64_t **addresses)
 {
+    static const char *const bodies[] = {"main", "_ZNSt6thread11_State_impl*_M_runEv", NULL};
     const struct image *image = symbols_image(symbols, module);
-    const struct symbol *symbol = image ? symbol_table_named(&image->symbols, "main", 0) : NULL;
-    return symbol ? symbol->start : 0;
+    size_t count = 0;
+    size_t capacity = 0;
+    *addresses = NULL;
+    for (size_t i = 0; image && i < image->symbols.count; i++)
+        if (name_matches(image->symbols.symbols[i].name, bodies))
+            *ARRAY_PUSH(*addresses, count, capacity) = image->symbols.symbols[i].start;
+    return count;
 }
 
 size_t symbols_function_ranges(struct symbols *symbols, const struct module *module,

@@ -190,8 +190,9 @@ const uint8_t *symbols_code(struct symbols *symbols, const struct module *module
 size_t symbols_function_ranges(struct symbols *symbols, const struct module *module,
                                uint64_t address, struct address_range **ranges);
 
-/* The address of the module's `main`; 0 if it has no such symbol. */
-uint64_t symbols_main(struct symbols *symbols, const struct module *module);
+/* The module's `main`, and what each std::thread runs. Returns their number. Free `*addresses`. */
+size_t symbols_thread_bodies(struct symbols *symbols, const struct module *module,
+                             uint64_t **addresses);
 
 /* The name and range of the global or static variable at `address`; NULL if there is none. */
 const char *symbols_variable(struct symbols *symbols, const struct module *module, uint64_t address,
