@@ -21,6 +21,7 @@ static inline bool is_enough_kernel_time(struct weight weight)
 struct line_cost {
     const struct frame *frame;
     struct weight allocator;
+    double allocator_user_ns;
     struct weight system_calls; /* outside the allocator */
     uint32_t call_stack;        /* the heaviest of those, in profile.nodes */
     double call_stack_ns;

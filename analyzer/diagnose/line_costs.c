@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
@@ -153,6 +154,13 @@ static struct line_cost *line_of(struct gatherer *gatherer, uint32_t stack)
     return &costs->lines[index];
 }
 
+static void add_allocator_time(struct line_cost *line, const struct profile_entry *entry)
+{
+    weight_add(&line->allocator, entry->weight);
+    if (!(entry->flags & DUMP_SAMPLE_KERNEL))
+        line->allocator_user_ns += entry->weight.value;
+}
+
 static void add_kernel_time(struct gatherer *gatherer, const struct profile_entry *entry,
                             bool in_allocator)
 {
@@ -172,7 +180,10 @@ static void add_kernel_time(struct gatherer *gatherer, const struct profile_entr
     }
 }
 
-/* A read into a fresh buffer spends more on the buffer's faults than on copying. */
+/*
+ * A read into a fresh buffer spends more on the buffer's faults than on copying. Those of
+ * MAP_POPULATE have no address, and so no owner but the line of the call.
+ */
 static void find_faulting_calls(struct gatherer *gatherer)
 {
     const struct profile_series *faults = &gatherer->profile->series[METRIC_FAULTS];
@@ -183,12 +194,14 @@ static void find_faulting_calls(struct gatherer *gatherer)
     }
     for (size_t i = 0; i < gatherer->costs->count; i++) {
         struct line_cost *line = &gatherer->costs->lines[i];
-        if (!line->system_calls.value ||
-            line->call_faults * SLOWEST_FAULT_NS < line->system_calls.value ||
-            is_paging_call(gatherer->profile, line->call_stack))
+        if (!line->system_calls.value)
             continue;
-        weight_add(&gatherer->costs->paging, line->system_calls);
-        line->system_calls = (struct weight){0};
+        if (is_paging_call(gatherer->profile, line->call_stack)) {
+            line->faults = fmax(line->faults, line->call_faults);
+        } else if (line->call_faults * SLOWEST_FAULT_NS >= line->system_calls.value) {
+            weight_add(&gatherer->costs->paging, line->system_calls);
+            line->system_calls = (struct weight){0};
+        }
     }
 }
 
@@ -209,13 +222,13 @@ void line_costs_init(const struct profile *profile, struct line_costs *costs)
         }
         costs->cpu_ns += entry->weight.value;
         if (in_allocator[entry->stack])
-            weight_add(&line_of(&gatherer, entry->stack)->allocator, entry->weight);
+            add_allocator_time(line_of(&gatherer, entry->stack), entry);
         if (entry->flags & DUMP_SAMPLE_KERNEL)
             add_kernel_time(&gatherer, entry, in_allocator[entry->stack]);
     }
-    find_faulting_calls(&gatherer);
     for (size_t i = 0; i < faults->count; i++)
         line_of(&gatherer, faults->entries[i].stack)->faults += faults->entries[i].weight.value;
+    find_faulting_calls(&gatherer);
     for (size_t i = 0; i < untouched->count; i++)
         line_of(&gatherer, untouched->entries[i].stack)->untouched +=
             untouched->entries[i].weight.value;

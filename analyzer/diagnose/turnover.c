@@ -10,6 +10,8 @@
 
 enum {
     LARGE_BLOCK = 16 << 10,
+    /* From this size on, a block's share of a fault costs more than its malloc and free. */
+    MEDIUM_BLOCK = 1 << 10,
     /* Of its largest block, beyond what a site ever holds at once. */
     MIN_REPEATS = 2,
     /* A site churns when it allocates this many times the most that it ever holds. */
@@ -37,11 +39,17 @@ static void say_caller(const struct profile *profile, const struct site *site,
     finding_say(finding, " It is called from %s.", place);
 }
 
+static bool has_blocks_of(const struct site *site, double size)
+{
+    return site->bytes >= size * site->count;
+}
+
 static bool is_refaulted(const struct site *site, double faults)
 {
-    /* A block that grows in place keeps its pages, so only the faults can tell. */
-    double paged_in = mostly_resizes(site) ? faults * DUMP_PAGE : site->bytes;
-    return site->bytes >= LARGE_BLOCK * site->count &&
+    /* A block that grows in place keeps its pages, and a small one may, so only faults can tell. */
+    bool may_keep_pages = mostly_resizes(site) || !has_blocks_of(site, LARGE_BLOCK);
+    double paged_in = may_keep_pages ? faults * DUMP_PAGE : site->bytes;
+    return has_blocks_of(site, MEDIUM_BLOCK) &&
            paged_in >= site->peak_bytes + MIN_REPEATS * (double)site->largest &&
            paged_in >= 1.5 * site->peak_bytes;
 }
@@ -127,11 +135,13 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
         const struct line_cost *line = &costs->lines[i];
         const struct site *site = sites_find(profile, line->frame);
         if (!site || !site->is_heap || site->count < MIN_CHURN_CALLS ||
-            site->recorded < CHURN_TURNOVER || site->bytes < CHURN_TURNOVER * site->peak_bytes ||
-            findings_have(findings, "refault", site->frame))
+            site->recorded < CHURN_TURNOVER || site->bytes < CHURN_TURNOVER * site->peak_bytes)
             continue;
         double ns = line->allocator.value +
                     freeing_ns * fmax(0, site->freed - site->resized) / fmax(freed, 1);
+        /* A refault has the kernel's part, and explains all that large blocks cost. */
+        if (findings_have(findings, "refault", site->frame))
+            ns = has_blocks_of(site, LARGE_BLOCK) ? 0 : line->allocator_user_ns;
         if (ns >= MIN_LINE_SHARE * costs->cpu_ns)
             add_churn(profile, site, ns, ns / costs->cpu_ns, findings);
     }
