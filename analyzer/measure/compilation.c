@@ -97,6 +97,8 @@ static void add_loads(struct splitter *splitter, size_t index)
     splitter->loads_anywhere[index] = true;
     for (size_t i = 0; i < count; i++) {
         const struct jit_code *code = &codes[i];
+        if (code->is_moved)
+            continue;
         struct generated_function *row = row_of(splitter, code->function);
         row->versions++;
         row->size += code->size;

@@ -85,6 +85,7 @@ static void read_files(struct jit *jit)
             .address = version->address,
             .size = version->size,
             .tid = version->tid,
+            .is_moved = version->is_moved,
             .has_time = version->has_time,
             .load_ns =
                 version->has_time && version->time_ns > start_ns ? version->time_ns - start_ns : 0,

@@ -18,6 +18,7 @@ struct jit_version {
     uint64_t address;
     uint64_t size;
     uint32_t tid;
+    bool is_moved;
     bool has_time;
     uint64_t time_ns; /* of CLOCK_MONOTONIC */
     size_t first_line;

@@ -126,6 +126,7 @@ static void read_move(struct reader *reader, struct bytes *record, uint64_t time
     struct jit_version version = reader->table->versions[number - 1];
     version.address = address;
     version.time_ns = time_ns;
+    version.is_moved = true;
     add_version(reader, version, version.label, index);
 }
 

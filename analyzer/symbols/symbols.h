@@ -154,6 +154,7 @@ struct jit_code {
     uint64_t address;
     uint64_t size;
     uint32_t tid;     /* of the thread that compiled it; 0 in a perf map */
+    bool is_moved;    /* an earlier version at a new address, and no compilation */
     bool has_time;    /* false in a perf map */
     uint64_t load_ns; /* since the dump's start */
 };

@@ -47,6 +47,7 @@ static void moved_code_keeps_its_name_and_lines(void **state)
     assert_int_equal(table.count, 2);
     const struct jit_version *moved = &table.versions[1];
     assert_string_equal(moved->label, "f");
+    assert_true(moved->is_moved && !table.versions[0].is_moved);
     assert_int_equal(moved->address, 0x2000);
     assert_int_equal(moved->time_ns, 7);
     assert_int_equal(moved->line_count, 2);
