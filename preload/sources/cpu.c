@@ -15,7 +15,12 @@ enum {
     SIBLING_SLOTS = 256,
     /* A tick this soon after a perf sample, at the same instruction, fell in its delivery. */
     DELIVERY_NS = 200000,
-    /* More unclaimed time than this many ticks is not the kernel's: the perf clock missed it. */
+    /*
+     * So many ticks in user code in a row are no chance. With no sample of the perf clock between,
+     * that has been lost. With no tick in the kernel between, it has missed any unclaimed time
+     * beyond KERNEL_DEBT_TICKS.
+     */
+    UNLIKELY_TICKS = 12,
     KERNEL_DEBT_TICKS = 4,
     /* A thread gets the perf clock when it is this many samples short of half its due... */
     SHORTFALL_TO_OPEN = 6,
@@ -34,6 +39,8 @@ struct cpu_state {
     uint64_t period_ns;
     uint64_t clock_sample_ns;
     uintptr_t clock_sample_pc;
+    uint64_t silent_ticks; /* in user code, since that sample */
+    uint64_t user_ticks;   /* since the last in the kernel */
 
     uint64_t last_tick_ns;
     int64_t shortfall_ns;
@@ -134,24 +141,36 @@ static void watch_for_missed_ticks(struct thread *thread, struct cpu_state *stat
     state->shortfall_ns = is_open ? MIN(shortfall, 0) : MAX(shortfall, 0);
 }
 
+static uint64_t weigh_clock_sample(struct cpu_state *state, uintptr_t pc, uint64_t now,
+                                   uint64_t debt)
+{
+    state->clock_sample_ns = now;
+    state->clock_sample_pc = pc;
+    state->silent_ticks = 0;
+    uint64_t allowed = KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns;
+    uint64_t missed = state->user_ticks > UNLIKELY_TICKS ? EXCESS(debt, allowed) : 0;
+    return MIN(debt, state->period_ns + missed / 4);
+}
+
 /* The part of the unaccounted time that an interrupt stands for. */
 static uint64_t weigh(struct cpu_state *state, const struct interrupt *interrupt, uint64_t now,
                       uint64_t debt)
 {
     uintptr_t pc = machine_context_pc(interrupt->context);
-    uint64_t allowed_debt = KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns;
     if (!perf_event_is_open(&state->clock))
         return debt;
-    if (!interrupt->is_tick) {
-        state->clock_sample_ns = now;
-        state->clock_sample_pc = pc;
-        return MIN(debt, state->period_ns + EXCESS(debt, allowed_debt) / 4);
-    }
+    if (!interrupt->is_tick)
+        return weigh_clock_sample(state, pc, now, debt);
     bool is_in_delivery = pc == state->clock_sample_pc &&
                           now - state->clock_sample_ns < DELIVERY_NS &&
                           !machine_context_in_syscall(interrupt->context);
-    bool clock_is_silent = now - state->clock_sample_ns > 2 * allowed_debt;
-    return (interrupt->in_kernel && !is_in_delivery) || clock_is_silent ? debt : 0;
+    /* The clock's next sample may come at once, and must find its whole period. */
+    if (interrupt->in_kernel && !is_in_delivery) {
+        state->user_ticks = 0;
+        return EXCESS(debt, state->period_ns);
+    }
+    state->user_ticks++;
+    return ++state->silent_ticks > UNLIKELY_TICKS ? debt : 0;
 }
 
 static void write_own_time(struct thread *self, struct cpu_state *state)

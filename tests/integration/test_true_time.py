@@ -32,6 +32,16 @@ def test_time_in_the_kernel_is_charged_to_its_caller(shares, record, settings):
                                                           abs=0.03)
 
 
+@pytest.mark.slow
+def test_ticks_in_the_kernel_take_nothing_from_samples_of_user_code(shares, record):
+    need_perf()
+    recording = record(shares, "mixed_with_kernel", HZ=500)
+    truth, report = recording.truth(), recording.report()
+    share = truth["user"] / truth["total"]
+    assert share_of(report, "briefly_in_user_code") == pytest.approx(
+        share, abs=share_tolerance(share, 500 * truth["total"] / 1e9))
+
+
 @pytest.mark.parametrize("hz", [1000, 10000])
 def test_a_rate_above_the_tick_is_reached(shares, record, hz):
     need_perf()

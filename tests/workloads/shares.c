@@ -32,6 +32,27 @@ static void half_kernel(void)
     print_truth("total", (double)thread_cpu_ns());
 }
 
+static NOINLINE void briefly_in_user_code(long steps)
+{
+    for (long step = 0; step < steps; step++)
+        KEEP(step);
+}
+
+/* It changes sides many times in a tick. */
+static void mixed_with_kernel(void)
+{
+    static char buffer[1 << 16];
+    int source = open("/dev/urandom", O_RDONLY);
+    int64_t user_ns = 0;
+    for (int64_t before; (before = thread_cpu_ns()) < 5000000000;) {
+        briefly_in_user_code(100000 + random() % 500000);
+        user_ns += thread_cpu_ns() - before;
+        CHECK(read(source, buffer, sizeof(buffer)) > 0);
+    }
+    print_truth("user", (double)user_ns);
+    print_truth("total", (double)thread_cpu_ns());
+}
+
 static _Atomic int64_t brief_ns;
 
 static NOINLINE void *live_briefly(void *unused)
@@ -162,6 +183,6 @@ static void leaves_threads_behind(void)
     print_totals();
 }
 
-SCENARIOS(SCENARIO(half_kernel), SCENARIO(brief_threads), SCENARIO(unequal_threads),
-          SCENARIO(periodic), SCENARIO(between_ticks), SCENARIO(replaces_itself),
-          SCENARIO(leaves_threads_behind))
+SCENARIOS(SCENARIO(half_kernel), SCENARIO(mixed_with_kernel), SCENARIO(brief_threads),
+          SCENARIO(unequal_threads), SCENARIO(periodic), SCENARIO(between_ticks),
+          SCENARIO(replaces_itself), SCENARIO(leaves_threads_behind))
