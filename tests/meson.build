@@ -1,8 +1,7 @@
 # The unwinder by itself. It reads whole stacks, which no sanitizer would allow.
 unsanitized = ['b_sanitize=none', 'optimization=2']
 unwinder_dependency = declare_dependency(
-  link_with: static_library('unwinder', unwind_sources,
-    '../preload/core/memory.c', '../preload/core/next.c',
+  link_with: static_library('unwinder', unwind_sources, '../preload/core/next.c',
     include_directories: root_include,
     dependencies: unwind_dependencies,
     override_options: unsanitized),

@@ -4,6 +4,7 @@
 
 #include "preload/core/clock.h"
 #include "preload/core/descriptors.h"
+#include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
 #include "preload/core/text.h"
 
@@ -78,6 +79,15 @@ void usage_end_own(void)
 {
     count_own_until(usage_faults());
     own.is_counting = false;
+}
+
+int usage_populate(void *memory, size_t size)
+{
+    bool is_outermost = usage_begin_own();
+    int error = memory_make_writable(memory, size);
+    if (is_outermost)
+        usage_end_own();
+    return error;
 }
 
 struct fault_counts usage_take_own(struct fault_counts now)

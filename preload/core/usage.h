@@ -3,6 +3,7 @@
 #define PROFINJ_CORE_USAGE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/resource.h>
 
 #include "preload/core/compiler.h"
@@ -37,6 +38,9 @@ struct fault_counts usage_faults_of(uint32_t tid);
 /* The calling thread's faults between these two are the library's. The first fails when nested. */
 bool usage_begin_own(void);
 void usage_end_own(void);
+
+/* memory_make_writable() between those two, since no perf event sees its faults. */
+int usage_populate(void *memory, size_t size);
 
 /* The library's faults since the last call. `now` is a fresh result of usage_faults(). */
 struct fault_counts usage_take_own(struct fault_counts now);

@@ -212,15 +212,6 @@ static long map_after(const struct chunk_mapping *earlier, uint64_t offset, uint
     return window + (long)skip;
 }
 
-static int populate(void *chunk, uint32_t size)
-{
-    bool is_outermost = usage_begin_own();
-    int error = memory_make_writable(chunk, size);
-    if (is_outermost)
-        usage_end_own();
-    return error;
-}
-
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
 {
     uint64_t offset = file.reserved;
@@ -235,7 +226,7 @@ bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_
     long chunk = map_after(mapping, offset, size);
     if (chunk < 0)
         return stop(DUMP_STOP_NO_MEMORY);
-    int error = populate((void *)chunk, size);
+    int error = usage_populate((void *)chunk, size);
     if (error) {
         memory_unmap((void *)chunk, size);
         return stop(error == -ENOMEM ? DUMP_STOP_NO_MEMORY : DUMP_STOP_DISK_FULL);

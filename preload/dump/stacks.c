@@ -5,6 +5,7 @@
  */
 #include "preload/dump/stacks.h"
 
+#include "preload/core/usage.h"
 #include "preload/dump/modules.h"
 
 enum {
@@ -84,7 +85,7 @@ static void cache_grow_for(uint64_t node_count)
     if (node_count <= mask * WAYS / 2 || mask + 1 == set_limit)
         return;
     uint64_t sets = MIN((mask + 1) * 8, set_limit);
-    memory_make_writable(cache, sets * WAYS * sizeof(*cache));
+    usage_populate(cache, sets * WAYS * sizeof(*cache));
     ATOMIC_RAISE(&set_mask, sets - 1);
 }
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from harness import line_of
+from harness import line_of, need_perf
 
 MIB = 1 << 20
 PAGE = 4096
@@ -165,3 +165,11 @@ def test_user_code_leads_to_the_line_of_the_vector(build, record, perf):
     assert top["line"] == top["owner_line"] == line
     assert recording.json("faults")["rows"][0]["file"] != top["file"]
     assert recording.json("memory", "--user-code")["rows"][0]["line"] == line
+
+
+def test_the_growth_of_the_library_s_caches_is_not_charged_to_the_program(build, record):
+    """The cache of stacks takes over 2,000 pages here."""
+    need_perf()
+    functions = record(build("many_stacks.c"), HEAP="exact").functions("faults")
+    assert functions["[profiler]"]["total"] > 2000
+    assert functions.get("read_into_old_pages", {"total": 0})["total"] < 200

@@ -65,7 +65,9 @@ static void move_to_its_set(struct rule_entry *old, const struct rule_entry *old
 
 static void grow(uint64_t sets)
 {
-    memory_make_writable(rule_cache[sets], (GROWTH - 1) * sets * sizeof(*rule_cache));
+    /* A page that is read before it is written faults twice. */
+    for (size_t set = sets; set < GROWTH * sets; set += PAGE_BYTES / sizeof(*rule_cache))
+        atomic_fetch_add(&rule_cache[set][0].tag, 0);
     ATOMIC_RAISE(&rule_cache_mask, GROWTH * sets - 1);
     for (size_t set = 0; set < sets; set++) {
         for (int way = 0; way < RULE_CACHE_WAYS; way++)
