@@ -127,7 +127,7 @@ static inline void decode_heap(struct dump *dump, const struct writer *writer,
         .region = writer->context.region,
         .kind = scan->kind,
         .address = scan->address,
-        .size = scan->size,
+        .size = scan->size < INT64_MAX ? scan->size : INT64_MAX,
     };
     if (scan->kind < DUMP_FREE)
         record->stack = dump_record_stack(dump, scan->stack_id, scan->rest.next);

@@ -55,7 +55,7 @@ struct heap_record {
     uint32_t region;
     enum dump_kind kind; /* without its ticks */
     uint64_t address;
-    uint64_t size; /* not set in a free */
+    uint64_t size; /* at most INT64_MAX; not set in a free */
 };
 
 static inline struct origin heap_record_origin(const struct heap_record *record)

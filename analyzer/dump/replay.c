@@ -12,8 +12,9 @@
 enum {
     /* One thread's batch fits the first-level cache. */
     SMALL_BATCH = 64,
-    /* Between two threads, a batch must be worth the waking of one. */
-    LARGE_BATCH = 1024,
+    /* Between two threads, a batch must outlast the waking of one, which a virtual machine drags
+     * out. */
+    LARGE_BATCH = 4096,
     HEAP_RECORDS_EACH = 4,
     BATCHES_AHEAD = 16,
     LEAST_BYTES_AHEAD = 4 << 20,

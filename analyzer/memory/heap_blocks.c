@@ -4,25 +4,28 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/memory/heap_state.h"
 
-/* Exact mode has millions of records, so the path of each is compiled apart for it. */
+/*
+ * Exact mode has millions of records, so the path of each is compiled apart for it. `is_plain` says
+ * that every block is recorded, and that the query has no buckets of time.
+ */
 #define HOT static inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-HOT struct weight bytes_of(const struct block *block, bool is_exact)
+HOT struct weight bytes_of(const struct block *block, bool is_plain)
 {
-    return is_exact ? (struct weight){(double)block->size, 0, 1} : block_weight(block);
+    return is_plain ? (struct weight){(double)(int64_t)block->size, 0, 1} : block_weight(block);
 }
 
-HOT struct weight count_of(const struct block *block, bool is_exact)
+HOT struct weight count_of(const struct block *block, bool is_plain)
 {
-    return is_exact ? (struct weight){1, 0, 1} : block_count(block);
+    return is_plain ? (struct weight){1, 0, 1} : block_count(block);
 }
 
-HOT void add_one(struct weight *sum, struct weight one, bool is_exact)
+HOT void add_one(struct weight *sum, struct weight one, bool is_plain)
 {
     sum->value += one.value;
     sum->samples++;
-    if (!is_exact)
+    if (!is_plain)
         sum->variance += one.variance;
 }
 
@@ -61,14 +64,14 @@ HOT struct heap_flow *flow_of(struct heap_process *now, struct heap_site *site)
     return &site->flow;
 }
 
-HOT void begin_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_exact)
+HOT void begin_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_plain)
 {
     struct heap_process *now = &heap->now;
-    double bytes = bytes_of(block, is_exact).value, count = count_of(block, is_exact).value;
+    double bytes = bytes_of(block, is_plain).value, count = count_of(block, is_plain).value;
     now->live_bytes += bytes;
-    if (!is_exact && block->chance < 1)
+    if (!is_plain && block->chance < 1)
         now->noise.bytes += bytes;
-    else if (!is_exact && now->phase == HEAP_IN_WINDOW)
+    else if (!is_plain && now->phase == HEAP_IN_WINDOW)
         now->certain_peak_bytes = fmax(now->certain_peak_bytes, now->live_bytes - now->noise.bytes);
     if (UNLIKELY(now->live_bytes > now->peak_bytes) && now->phase == HEAP_IN_WINDOW)
         heap_mark_peak(now, time_ns);
@@ -94,12 +97,12 @@ HOT bool was_live_at_peak(const struct heap_process *now, const struct block *bl
     return UNLIKELY(block->epoch < now->epoch) && now->phase == HEAP_IN_WINDOW;
 }
 
-HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_exact)
+HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_plain)
 {
     struct heap_process *now = &heap->now;
-    struct weight bytes = bytes_of(block, is_exact);
+    struct weight bytes = bytes_of(block, is_plain);
     now->live_bytes -= bytes.value;
-    if (!is_exact && block->chance < 1) {
+    if (!is_plain && block->chance < 1) {
         now->noise.bytes -= bytes.value;
         if (now->phase == HEAP_IN_WINDOW)
             peak_noise_note_free(&now->noise);
@@ -109,7 +112,7 @@ HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_n
         if (site->peak_epoch != now->epoch)
             site->peak = (struct weight){0};
         site->peak_epoch = now->epoch;
-        add_one(&site->peak, bytes, is_exact);
+        add_one(&site->peak, bytes, is_plain);
     }
     if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
         heap_tell_end(&heap->of_large_ends, block, time_ns);
@@ -117,7 +120,7 @@ HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_n
     }
     if (heap->of_flows.count) {
         struct heap_flow *flow = flow_of(now, &now->sites[block->site]);
-        double count = count_of(block, is_exact).value;
+        double count = count_of(block, is_plain).value;
         flow->freed += count;
         flow->freed_bytes += bytes.value;
         flow->lifetime_ns += count * (double)(int64_t)(time_ns - block->origin.time_ns);
@@ -143,18 +146,18 @@ HOT uint32_t *vacate(struct heap *heap, uint64_t address, uint64_t time_ns)
     return UNLIKELY(*link) ? end_stale_block(heap, link, time_ns) : link;
 }
 
-HOT void count_allocation(struct heap *heap, const struct block *block, bool is_exact)
+HOT void count_allocation(struct heap *heap, const struct block *block, bool is_plain)
 {
     struct heap_site *site = &heap->now.sites[block->site];
-    add_one(&site->bytes, bytes_of(block, is_exact), is_exact);
-    add_one(&site->count, count_of(block, is_exact), is_exact);
-    if (UNLIKELY(heap->profile->bucket_ns != 0)) {
+    add_one(&site->bytes, bytes_of(block, is_plain), is_plain);
+    add_one(&site->count, count_of(block, is_plain), is_plain);
+    if (!is_plain && heap->profile->bucket_ns) {
         profile_add(heap->profile, METRIC_ALLOC, &block->origin, block_weight(block));
         profile_add(heap->profile, METRIC_ALLOCS, &block->origin, block_count(block));
     }
 }
 
-HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_exact)
+HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_plain)
 {
     struct heap_process *now = &heap->now;
     uint32_t site = find_site(heap, record);
@@ -164,23 +167,24 @@ HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_e
     block->origin = heap_record_origin(record);
     block->address = record->address;
     block->size = record->size;
-    block->chance = is_exact ? 1 : dump_block_chance(now->process->dump, record->size);
+    block->chance = is_plain ? 1 : dump_block_chance(now->process->dump, record->size);
     block->site = site;
     block->epoch = now->epoch;
     block_table_insert(&now->blocks, link, id, record->kind == DUMP_REALLOC ? BLOCK_RESIZED : 0);
 
-    count_allocation(heap, block, is_exact);
-    begin_block(heap, block, record->time_ns, is_exact);
+    count_allocation(heap, block, is_plain);
+    begin_block(heap, block, record->time_ns, is_plain);
 }
 
-HOT void count_temporary(struct heap *heap, const struct block *block, struct weight count)
+HOT void count_temporary(struct heap *heap, const struct block *block, struct weight count,
+                         bool is_plain)
 {
     weight_add(&heap->now.sites[block->site].temporary, count);
-    if (UNLIKELY(heap->profile->bucket_ns != 0))
+    if (!is_plain && heap->profile->bucket_ns)
         profile_add(heap->profile, METRIC_TEMP, &block->origin, count);
 }
 
-HOT void release(struct heap *heap, const struct heap_record *record, bool is_exact)
+HOT void release(struct heap *heap, const struct heap_record *record, bool is_plain)
 {
     struct block_table *table = &heap->now.blocks;
     uint32_t *last_freed = &heap->now.last_freed[record->thread];
@@ -193,9 +197,9 @@ HOT void release(struct heap *heap, const struct heap_record *record, bool is_ex
     struct block *block = block_table_remove(table, link);
     if (record->kind == DUMP_FREE_TEMPORARY) {
         block->flags |= BLOCK_TEMPORARY;
-        count_temporary(heap, block, count_of(block, is_exact));
+        count_temporary(heap, block, count_of(block, is_plain), is_plain);
     }
-    end_block(heap, block, record->time_ns, is_exact);
+    end_block(heap, block, record->time_ns, is_plain);
 }
 
 static struct weight negated(struct weight weight)
@@ -214,7 +218,7 @@ static void revive(struct heap *heap, const struct record *record)
     *last_freed = 0;
     struct heap_site *site = &now->sites[block->site];
     if (block->flags & BLOCK_TEMPORARY)
-        count_temporary(heap, block, negated(block_count(block)));
+        count_temporary(heap, block, negated(block_count(block)), false);
     if (was_live_at_peak(now, block) && site->peak_epoch == now->epoch &&
         site->peak.value >= block_bytes(block) && site->peak.samples)
         weight_add(&site->peak, negated(block_weight(block)));
@@ -225,23 +229,29 @@ static void revive(struct heap *heap, const struct record *record)
     begin_block(heap, block, record->origin.time_ns, false);
 }
 
+HOT void follow(struct heap *heap, const struct heap_record *record, bool is_plain)
+{
+    if (UNLIKELY(record->time_ns >= heap->now.moment_end_ns))
+        heap_pass_time(heap, record->time_ns);
+    if (record->kind >= DUMP_FREE)
+        release(heap, record, is_plain);
+    else
+        allocate(heap, record, is_plain);
+}
+
 HOT void follow_records(struct heap *heap, const struct heap_record *record,
-                        const struct heap_record *end, bool is_exact)
+                        const struct heap_record *end, bool is_plain)
 {
     const struct block_table *table = &heap->now.blocks;
-    ptrdiff_t ahead = BLOCKS_AHEAD;
-    bool looks_ahead = table->count > CACHED_BLOCKS && end - record > 2 * ahead;
-    for (const struct heap_record *stop = looks_ahead ? end - 2 * ahead : record; record < end;
-         record++) {
-        if (record < stop)
+    const ptrdiff_t ahead = BLOCKS_AHEAD;
+    if (table->count > CACHED_BLOCKS) {
+        for (; end - record > 2 * ahead; record++) {
             block_table_expect(table, record[ahead].address, record[2 * ahead].address);
-        if (UNLIKELY(record->time_ns >= heap->now.moment_end_ns))
-            heap_pass_time(heap, record->time_ns);
-        if (record->kind >= DUMP_FREE)
-            release(heap, record, is_exact);
-        else
-            allocate(heap, record, is_exact);
+            follow(heap, record, is_plain);
+        }
     }
+    for (; record < end; record++)
+        follow(heap, record, is_plain);
 }
 
 /* For exact mode, where nothing but the totals of allocation is asked for. */
@@ -261,7 +271,7 @@ static void count_records(struct heap *heap, const struct heap_record *record,
 
 static void take_run(struct heap *heap, const struct record *run)
 {
-    if (heap->now.process->dump->header.heap_period)
+    if (heap->now.process->dump->header.heap_period || heap->profile->bucket_ns)
         follow_records(heap, run->heap.first, run->heap.end, false);
     else if (heap->now.follows_blocks)
         follow_records(heap, run->heap.first, run->heap.end, true);

@@ -33,7 +33,7 @@ void histogram_deinit(struct histogram *histogram)
 
 void histogram_add(struct histogram *histogram, uint64_t number, double count)
 {
-    histogram_bin_add(make_bin(histogram, histogram_bin_of(number)), number, count);
+    histogram_bin_add(make_bin(histogram, histogram_bin_of(number)), (double)number, count);
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other)

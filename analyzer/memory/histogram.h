@@ -39,10 +39,10 @@ static inline struct histogram_bin *histogram_find(const struct histogram *histo
     return index < histogram->count ? &histogram->bins[index] : NULL;
 }
 
-static inline void histogram_bin_add(struct histogram_bin *bin, uint64_t number, double count)
+static inline void histogram_bin_add(struct histogram_bin *bin, double number, double count)
 {
     bin->count += count;
-    bin->sum += count * (double)number;
+    bin->sum += count * number;
 }
 
 #endif

@@ -77,8 +77,8 @@ static void block_ended(void *state, const struct block *block, uint64_t time_ns
         struct histogram_bin *size = histogram_find(&habits->sizes, block->size);
         struct histogram_bin *lifetime = histogram_find(&habits->lifetimes, time_ns - start_ns);
         if (size && lifetime) {
-            histogram_bin_add(size, block->size, 1);
-            histogram_bin_add(lifetime, time_ns - start_ns, 1);
+            histogram_bin_add(size, (double)(int64_t)block->size, 1);
+            histogram_bin_add(lifetime, (double)(int64_t)(time_ns - start_ns), 1);
             return;
         }
     }
