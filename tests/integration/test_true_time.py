@@ -43,10 +43,13 @@ def test_ticks_in_the_kernel_take_nothing_from_samples_of_user_code(shares, reco
 
 
 @pytest.mark.parametrize("hz", [1000, 10000])
-def test_a_rate_above_the_tick_is_reached(shares, record, hz):
+def test_a_rate_above_the_tick_is_reached(shares, record_watched, hz):
+    """Perf's clock also runs while the host of a virtual machine has the core."""
     need_perf()
-    report = record(shares, "unequal_threads", HZ=hz).report()
-    assert report["samples"] == pytest.approx(hz * report["total"] / 1e9, rel=0.15)
+    recording = record_watched(shares, "unequal_threads", HZ=hz)
+    report = recording.report()
+    sampled_ns = report["samples"] * 1e9 / hz
+    assert 0.85 * report["total"] < sampled_ns < 1.15 * report["total"] + recording.stalled_ns
 
 
 def test_without_perf_the_rate_achieved_is_given(shares, record):

@@ -85,28 +85,42 @@ static void unequal_threads(void)
     run_threads(2, block_and_spin);
 }
 
-static NOINLINE void long_phase(void)
+/*
+ * Returns the time that it ran, which it tells without the CPU clock: on a busy core, a phase that
+ * read that and was shorter than a tick would always run between two.
+ */
+static inline __attribute__((always_inline)) int64_t run_for(int64_t wanted_ns)
 {
-    SPIN_MS(7.5);
+    const int64_t longest_step_ns = 300000;
+    int64_t ran_ns = 0;
+    for (int64_t last = clock_ns(CLOCK_MONOTONIC), now; ran_ns < wanted_ns; last = now) {
+        SPIN_BRIEFLY();
+        now = clock_ns(CLOCK_MONOTONIC);
+        ran_ns += now - last < longest_step_ns ? now - last : longest_step_ns / 4;
+    }
+    return ran_ns;
 }
 
-static NOINLINE void short_phase(void)
+static NOINLINE int64_t long_phase(void)
 {
-    SPIN_MS(2.5);
+    return run_for(7510000);
 }
 
-/* Its period is that of a profiler at 100 Hz. */
+static NOINLINE int64_t short_phase(void)
+{
+    return run_for(2510000);
+}
+
+/* Its period is within 1% of that of a profiler at 100 Hz. */
 static void periodic(void)
 {
-    int64_t long_ns = 0;
+    int64_t long_ns = 0, short_ns = 0;
     for (int i = 0; i < 200; i++) {
-        int64_t before = thread_cpu_ns();
-        long_phase();
-        long_ns += thread_cpu_ns() - before;
-        short_phase();
+        long_ns += long_phase();
+        short_ns += short_phase();
     }
     print_truth("long_phase", (double)long_ns);
-    print_truth("total", (double)thread_cpu_ns());
+    print_truth("total", (double)(long_ns + short_ns));
 }
 
 /* The kernel's ticks come at the multiples of their length. This sleeps through each. */

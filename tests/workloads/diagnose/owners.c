@@ -40,8 +40,8 @@ int main(void)
     int64_t busy_ns = 0;
     int64_t quiet_ns = 0;
     while (busy_ns + quiet_ns < 800000000) {
-        busy_ns += visit(busy, 450000);
-        quiet_ns += visit(quiet, 150000);
+        busy_ns += visit(busy, 900000);
+        quiet_ns += visit(quiet, 300000);
     }
     SPIN_MS(200);
     print_truth("make_busy", (double)busy_ns);
