@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 BEAT_NS = 10_000_000
+LONGEST_TURN_NS = 20_000_000
 
 
 def stolen_ns():
@@ -26,7 +27,8 @@ def disk_wait_ns():
 class Stalls:
     """After `with Stalls() as stalls:`, `stalls.ns` is the most that a program can have lost.
 
-    It is near 0 on a quiet machine. The ordinary turns of other programs do not count.
+    It is near 0 on a quiet machine. Of the ordinary turns of other programs only the two longest
+    count, one for each end of what is timed.
     """
 
     def __enter__(self):
@@ -43,15 +45,16 @@ class Stalls:
         self.is_over.set()
         for watcher in self.watchers:
             watcher.join()
-        self.ns = sum(self.delays) + stolen_ns() + disk_wait_ns() - self.before
+        turns = sorted(delay for delay in self.delays if delay <= LONGEST_TURN_NS)
+        delayed = sum(self.delays) - sum(turns[:-2])
+        self.ns = delayed + stolen_ns() + disk_wait_ns() - self.before
 
     def watch(self, core):
-        """Notes each sleep on one core that ends more than two beats late."""
+        """Notes how late each sleep on one core ends."""
         os.sched_setaffinity(0, [core])
         last, is_over = time.monotonic_ns(), False
         while not is_over:
             is_over = self.is_over.wait(BEAT_NS / 1e9)
             now = time.monotonic_ns()
-            if now - last > 3 * BEAT_NS:
-                self.delays.append(now - last)
+            self.delays.append(max(now - last - BEAT_NS, 0))
             last = now

@@ -37,7 +37,7 @@ def check_callers(recording, share):
             assert frames[frames.index("main") + 1].startswith("via_")
     for kernel, used in truth.items():
         found = sum(weight for frames, weight in stacks if f"via_{kernel}" in frames)
-        # A phase gains or loses up to one tick at each end, which is 10 ms on some kernels.
+        # Time that perf's clock missed is held back for up to four ticks, and can change phase.
         assert found == pytest.approx(used, abs=20e6 + (1 - share) * used), kernel
 
 
