@@ -17,6 +17,11 @@ def sampled(stacks):
             if frames[-1] not in ("[startup]", "[profiler]")]
 
 
+def profilers_time(recording):
+    """The first walks through new code are slow, and the program's clock includes them."""
+    return sum(weight for frames, weight in recording.stacks() if frames[-1] == "[profiler]")
+
+
 def run_kernels(build, record, milliseconds, kernels, core_type=None):
     env = {"OPENBLAS_NUM_THREADS": 1}
     if core_type:
@@ -35,10 +40,12 @@ def check_callers(recording, share):
     for frames, _ in stacks:
         if frames[0] == "_start" and any(name.startswith("via_") for name in frames):
             assert frames[frames.index("main") + 1].startswith("via_")
+    own = profilers_time(recording)
     for kernel, used in truth.items():
         found = sum(weight for frames, weight in stacks if f"via_{kernel}" in frames)
         # Time that perf's clock missed is held back for up to four ticks, and can change phase.
-        assert found == pytest.approx(used, abs=20e6 + (1 - share) * used), kernel
+        slack = 20e6 + (1 - share) * used
+        assert used - own - slack < found < used + slack, kernel
 
 
 @pytest.mark.parametrize("core_type", CORE_TYPES)
@@ -57,7 +64,8 @@ def test_equal_callers_in_c_and_in_dgemm_read_the_same(build, record):
     recording = run_kernels(build, record, 800, ["plain", "dgemm"], "Nehalem")
     rows, truth = recording.functions(), recording.truth()
     share = rows["via_dgemm"]["total"] / (rows["via_dgemm"]["total"] + rows["via_plain"]["total"])
-    assert share == pytest.approx(truth["dgemm"] / sum(truth.values()), abs=0.02)
+    total, own = sum(truth.values()), profilers_time(recording)
+    assert (truth["dgemm"] - own) / total - 0.02 < share < truth["dgemm"] / (total - own) + 0.02
 
 
 @pytest.mark.parametrize("levels, depth", [(3000, 1024), (100, 16), (200000, 1024)])
