@@ -1,4 +1,5 @@
-// The function that hot_loop.js spends its time in, and inlines.
+// The function that hot_loop.js spends its time in, and inlines. A sample at its last division
+// falls in the caller, so there are many.
 exports.step = function step(x) {
-  return 1 / (1 / (1 / (x + 1) + 1) + 1); // hot line
+  return 1 / (1 / (1 / (1 / (1 / (1 / (1 / (1 / (x + 1) + 1) + 1) + 1) + 1) + 1) + 1) + 1); // hot line
 };
