@@ -70,11 +70,12 @@ def print_overhead_head(title: str) -> None:
     print_head(title, "Work", "Tool", "CPU time, paired", "Elapsed, alone")
 
 
-def real_program(setup: Setup, targets: Targets, name: str, work: Command, limit: float) -> None:
+def real_program(setup: Setup, targets: Targets, name: str, work: Command, limit: float,
+                 heap_tracers: Sequence[Tool] = (tools.HEAPTRACK,)) -> None:
     print_overhead_head(f"Recording {name}")
     ours, gperftools, *_ = compare(setup, name, work, [
         tools.profinj(setup), tools.GPERFTOOLS_CPU, tools.PERF_DWARF, tools.JEMALLOC_SAMPLER,
-        tools.HEAPTRACK])
+        *heap_tracers])
     targets.at_most(f"Default mode on {name}", ours.ratio, limit)
     targets.at_most(f"Default mode on {name}, over gperftools",
                     quotient(ours.ratio, gperftools.ratio), 1)
@@ -111,10 +112,10 @@ def compiler(setup: Setup, targets: Targets) -> None:
     with scratch() as directory:
         source = directory / "templates.ii"
         subprocess.run([need("g++"), "-E", INPUTS / "templates.cc", "-o", source], check=True)
-        # The compiler proper, since heaptrack does not follow the driver's children.
         proper = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
         work = Command([proper, "-fpreprocessed", "-quiet", "-O2", source, "-o", "templates.s"])
-        real_program(setup, targets, "a C++ compile", work, 1.02)
+        # heaptrack 1.4 takes over 6 GB in its first seconds here, and may exhaust the machine.
+        real_program(setup, targets, "a C++ compile", work, 1.02, heap_tracers=())
 
 
 def xz(setup: Setup, targets: Targets) -> None:
