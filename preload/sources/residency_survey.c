@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "preload/core/usage.h"
 #include "preload/sources/residency_areas.h"
 #include "preload/sources/residency_pages.h"
 #include "preload/sources/status.h"
@@ -12,6 +13,8 @@ enum {
     CPU_DIVISOR = 400,
     FIRST_COST_NS = 40000,
     MIN_FAULTS = 16,
+    /* Twice what it takes to start a program and the library. */
+    FAULTS_WORTH_OWNERS = 256,
     /* A release ends a peak if it is this part of it, and a peak is new if it is higher by that. */
     RELEASE_DIVISOR = 32,
     RISE_DIVISOR = 256,
@@ -104,9 +107,15 @@ void survey_if_peak(struct thread *thread, struct watch *leaving)
         take_survey_unless_under_way(thread, leaving);
 }
 
+static bool has_faulted_much(void)
+{
+    struct dump_usage used = usage_less(usage_of_process(NULL), &usage_start.earlier_process);
+    return used.minor_faults >= FAULTS_WORTH_OWNERS;
+}
+
 void survey_finish(struct thread *thread)
 {
     /* Another thread's survey is no help: the exit will cut it short. */
-    if (watch_has_been_used() || atomic_load(&schedule.cost_ns))
+    if (watch_has_been_used() || atomic_load(&schedule.cost_ns) || has_faulted_much())
         take_survey(thread, status_read_resident(true), NULL);
 }

@@ -130,6 +130,14 @@ def test_without_perf_a_file_is_inferred_from_the_time(pages, record):
         pytest.approx(faults_taken(recording)["file"], rel=0.25, abs=SET_UP_FAULTS))
 
 
+@pytest.mark.parametrize("case, count, owner", [
+    ("shared-file", "file", "map_file"), ("static-data", "data", "[data of memory_pages]")])
+def test_a_run_that_ends_before_its_first_sample_has_owners(pages, record, case, count, owner):
+    recording = record(pages, case, PERF="off", HZ=1)
+    assert total_of(recording.json("faults"), "owner_function", owner, "minor") == (
+        pytest.approx(faults_taken(recording)[count], abs=SET_UP_FAULTS))
+
+
 @pytest.mark.analyzer
 def test_an_address_belongs_to_the_mapping_that_held_it_then(pages, record):
     report = require_perf(record(pages, "mappings", FAULTS="exact"))

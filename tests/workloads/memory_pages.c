@@ -209,6 +209,11 @@ static void shared_file(void)
     COUNT_FAULTS("file", TOUCH(file, 64 * MIB));
 }
 
+static void static_data(void)
+{
+    COUNT_FAULTS("data", TOUCH(big_table, 4 * MIB));
+}
+
 static void copy_on_write(void)
 {
     char *grid = make_grid();
@@ -294,6 +299,7 @@ int main(int argc, char **argv)
         {"small-blocks", small_blocks},
         {"unwatched-blocks", unwatched_blocks},
         {"shared-file", shared_file},
+        {"static-data", static_data},
         {"copy-on-write", copy_on_write},
         {"mappings", mappings},
         {"resident-peak", resident_peak},
