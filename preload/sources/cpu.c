@@ -12,7 +12,8 @@
 #include "preload/sources/source.h"
 
 enum {
-    SIBLING_SLOTS = 256,
+    SIBLING_SLOTS = 512,
+    SIBLING_PROBES = 16,
     /* A tick this soon after a perf sample, at the same instruction, fell in its delivery. */
     DELIVERY_NS = 200000,
     /*
@@ -69,9 +70,21 @@ static uint64_t sibling_key(const struct thread *thread)
     return seed * HASH_MULTIPLIER >> 33 << 33;
 }
 
+static bool has_key(uint64_t sibling, uint64_t key)
+{
+    return (sibling ^ key) >> 33 == 0;
+}
+
+/* The key's slot or a free one. Only a crowded table makes one kind of thread evict another. */
 static _Atomic uint64_t *sibling_slot(uint64_t key)
 {
-    return &siblings[(key >> 56) % SIBLING_SLOTS];
+    size_t home = key >> 55;
+    for (size_t i = home; i < home + SIBLING_PROBES; i++) {
+        uint64_t sibling = siblings[i % SIBLING_SLOTS];
+        if (!sibling || has_key(sibling, key))
+            return &siblings[i % SIBLING_SLOTS];
+    }
+    return &siblings[home % SIBLING_SLOTS];
 }
 
 static bool is_above_tick(void)
@@ -244,7 +257,7 @@ static void flush_thread(struct thread *self, struct thread *thread)
     uint32_t flags = state->last_flags;
     uint64_t key = sibling_key(thread);
     uint64_t sibling = *sibling_slot(key);
-    if (!stack && thread->origin.kind == THREAD_CREATED && (sibling ^ key) >> 33 == 0) {
+    if (!stack && thread->origin.kind == THREAD_CREATED && has_key(sibling, key)) {
         stack = (uint32_t)sibling;
         flags = sibling & SIBLING_KERNEL ? DUMP_SAMPLE_KERNEL : 0;
     }

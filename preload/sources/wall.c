@@ -15,7 +15,8 @@ enum {
     LOOKS_PER_ROUND = 16,
     CLAIM_PAUSE_NS = 50000,
     CLAIM_ATTEMPTS = 10000,
-    ROUTINE_BITS = 6,
+    ROUTINE_BITS = 9,
+    ROUTINE_PROBES = 16,
 };
 
 enum access {
@@ -53,10 +54,16 @@ static struct wall_state *state_of(const struct thread *thread)
     return thread->source_state[SOURCE_WALL];
 }
 
+/* The routine's entry or a free one. Only a crowded table makes one routine evict another. */
 static struct routine_wait *routine_wait_of(const struct thread *thread)
 {
-    return &routine_waits[(uintptr_t)thread->origin.routine * HASH_MULTIPLIER >>
-                          (64 - ROUTINE_BITS)];
+    size_t home = (uintptr_t)thread->origin.routine * HASH_MULTIPLIER >> (64 - ROUTINE_BITS);
+    for (size_t i = home; i < home + ROUTINE_PROBES; i++) {
+        struct routine_wait *wait = &routine_waits[i % COUNT_OF(routine_waits)];
+        if (!wait->stack_and_call || wait->routine == thread->origin.routine)
+            return wait;
+    }
+    return &routine_waits[home];
 }
 
 static bool try_claim(struct wall_state *state)
@@ -93,7 +100,7 @@ static bool look_at(struct thread *self, const struct thread *thread, uint64_t l
     enter_look(self, state, &look);
     uint64_t age_ns = look.times.now_ns - state->ledger.site_since_ns;
     state->next_look_ns = look.times.now_ns + MIN(age_ns / AGE_PARTS, longest_gap_ns);
-    if (look.is_blocked && !age_ns && look.site.kind == DUMP_WAIT_SYSTEM_CALL &&
+    if (look.is_blocked && !age_ns && look.site.stack && look.site.kind == DUMP_WAIT_SYSTEM_CALL &&
         !(look.site.flags & DUMP_SAMPLE_PROFILER)) {
         struct routine_wait *wait = routine_wait_of(thread);
         wait->routine = thread->origin.routine;

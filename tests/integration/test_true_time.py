@@ -74,6 +74,15 @@ def test_threads_shorter_than_a_tick_get_their_time(shares, record):
     assert share_of(report, "live_briefly") == pytest.approx(true_share, abs=tolerance)
 
 
+def test_each_of_many_start_routines_keeps_its_stack_for_brief_threads(build, record):
+    """A routine whose long thread had no sample may cost its hundredth."""
+    recording = record(build("routines.c"), "spin")
+    stacks = recording.stacks("cpu", "--thread", "brief")
+    total = sum(weight for _, weight in stacks)
+    assert total >= recording.truth()["brief"] * 0.85
+    assert sum(weight for frames, weight in stacks if "[unsampled]" in frames) <= 0.03 * total
+
+
 def test_samples_do_not_fall_in_step_with_a_periodic_program(shares, record):
     recording = record(shares, "periodic", HZ=100)
     truth, report = recording.truth(), recording.report()

@@ -54,3 +54,9 @@ def test_threads_that_end_between_two_looks_are_counted(waits):
     recording = waits(0, "short")
     assert time_under(recording.stacks("wall"), "nap") >= 0.8 * (
         recording.truth()["nap"] - recording.stalled_ns)
+
+
+def test_each_of_many_start_routines_keeps_its_wait_for_brief_threads(build, record_watched):
+    recording = record_watched(build("routines.c"), "sleep", MODE="wall")
+    assert time_under(recording.stacks("wall", "--thread", "brief"), "work") >= 0.8 * (
+        recording.truth()["brief"] - recording.stalled_ns)
