@@ -79,6 +79,7 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'sources/residency_pages.c',
   'sources/residency_survey.c',
   'sources/residency_table.c',
+  'sources/siblings.c',
   'sources/source.c',
   'sources/status.c',
   'sources/wall.c',

@@ -44,7 +44,8 @@ struct thread_origin {
     void *argument;
     uint32_t creator;
     uint32_t creator_stack;
-    void *stack; /* where the program supplied it */
+    uint64_t creator_hash; /* of that stack */
+    void *stack;           /* where the program supplied it */
     size_t stack_size;
 };
 

@@ -180,21 +180,38 @@ static void finish_hook_walk(void *argument)
     walk->id = intern(walk->thread, stack);
 }
 
+static ALWAYS_INLINE uint32_t walk_from_hook(struct thread *thread, const struct caller *caller,
+                                             struct hook_walk *walk)
+{
+    walk->stack = (struct unwind_stack){0};
+    machine_registers_of_caller(caller, &walk->registers);
+    walk->is_walked = unwinder_walk_cached(thread->unwinder, &walk->registers, &walk->stack);
+    if (LIKELY(walk->is_walked)) {
+        find_known(&thread->memo, &walk->stack);
+        if (LIKELY(thread->memo.count == walk->stack.count))
+            return thread->memo.ids[walk->stack.count - 1];
+    } else {
+        /* The caller's other registers are to be found only by unwinding the hook's own frames. */
+        machine_registers_here(&walk->registers);
+    }
+    walk->thread = thread;
+    thread_run(thread, finish_hook_walk, walk);
+    return walk->id;
+}
+
 uint32_t stack_of_caller(struct thread *thread, const struct caller *caller)
 {
     struct hook_walk walk;
-    walk.stack = (struct unwind_stack){0};
-    machine_registers_of_caller(caller, &walk.registers);
-    walk.is_walked = unwinder_walk_cached(thread->unwinder, &walk.registers, &walk.stack);
-    if (LIKELY(walk.is_walked)) {
-        find_known(&thread->memo, &walk.stack);
-        if (LIKELY(thread->memo.count == walk.stack.count))
-            return thread->memo.ids[walk.stack.count - 1];
-    } else {
-        /* The caller's other registers are to be found only by unwinding the hook's own frames. */
-        machine_registers_here(&walk.registers);
-    }
-    walk.thread = thread;
-    thread_run(thread, finish_hook_walk, &walk);
-    return walk.id;
+    return walk_from_hook(thread, caller, &walk);
+}
+
+uint32_t stack_of_caller_with_hash(struct thread *thread, const struct caller *caller,
+                                   uint64_t *hash)
+{
+    struct hook_walk walk;
+    uint32_t id = walk_from_hook(thread, caller, &walk);
+    *hash = 0;
+    for (uint32_t i = 0; i < walk.stack.count; i++)
+        *hash = (*hash ^ *hash >> 32 ^ walk.stack.frames[i]) * HASH_MULTIPLIER;
+    return id;
 }

@@ -47,7 +47,8 @@ static struct thread *prepare(void *routine, void *argument, const pthread_attr_
     struct thread *creator = thread_enter_or_adopt();
     if (creator) {
         thread->origin.creator = creator->number;
-        thread->origin.creator_stack = stack_of_caller(creator, caller);
+        thread->origin.creator_stack =
+            stack_of_caller_with_hash(creator, caller, &thread->origin.creator_hash);
         thread_leave(creator);
     }
     return thread;

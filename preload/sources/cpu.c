@@ -9,11 +9,10 @@
 #include "preload/core/usage.h"
 #include "preload/core/window.h"
 #include "preload/signals/timer.h"
+#include "preload/sources/siblings.h"
 #include "preload/sources/source.h"
 
 enum {
-    SIBLING_SLOTS = 512,
-    SIBLING_PROBES = 16,
     /* A tick this soon after a perf sample, at the same instruction, fell in its delivery. */
     DELIVERY_NS = 200000,
     /*
@@ -47,9 +46,8 @@ struct cpu_state {
     int64_t shortfall_ns;
 };
 
-/* The last sample of the threads that were started alike: a key, its kernel flag, its stack. */
-static _Atomic uint64_t siblings[SIBLING_SLOTS];
-#define SIBLING_KERNEL (UINT64_C(1) << 32)
+/* Their last samples. The detail tells whether one was in the kernel. */
+static struct siblings siblings;
 
 static bool is_wanted(void)
 {
@@ -59,32 +57,8 @@ static bool is_wanted(void)
 static void start(struct thread *thread)
 {
     (void)thread;
-    for (size_t i = 0; process.is_forked && i < SIBLING_SLOTS; i++)
-        siblings[i] = 0;
-}
-
-static uint64_t sibling_key(const struct thread *thread)
-{
-    const struct thread_origin *origin = &thread->origin;
-    uint64_t seed = (uintptr_t)origin->routine + ((uint64_t)origin->creator_stack << 32);
-    return seed * HASH_MULTIPLIER >> 33 << 33;
-}
-
-static bool has_key(uint64_t sibling, uint64_t key)
-{
-    return (sibling ^ key) >> 33 == 0;
-}
-
-/* The key's slot or a free one. Only a crowded table makes one kind of thread evict another. */
-static _Atomic uint64_t *sibling_slot(uint64_t key)
-{
-    size_t home = key >> 55;
-    for (size_t i = home; i < home + SIBLING_PROBES; i++) {
-        uint64_t sibling = siblings[i % SIBLING_SLOTS];
-        if (!sibling || has_key(sibling, key))
-            return &siblings[i % SIBLING_SLOTS];
-    }
-    return &siblings[home % SIBLING_SLOTS];
+    if (process.is_forked)
+        siblings_clear(&siblings);
 }
 
 static bool is_above_tick(void)
@@ -209,10 +183,7 @@ static void write_sample(struct thread *thread, struct interrupt *interrupt, uin
         return;
     state->last_stack = stack;
     state->last_flags = flags & DUMP_SAMPLE_KERNEL;
-    if (thread->origin.kind == THREAD_CREATED) {
-        uint64_t key = sibling_key(thread);
-        *sibling_slot(key) = key | (interrupt->in_kernel ? SIBLING_KERNEL : 0) | stack;
-    }
+    siblings_note(&siblings, thread, (struct sighting){stack, interrupt->in_kernel});
 }
 
 static void take_sample(struct thread *thread, struct interrupt *interrupt)
@@ -255,11 +226,10 @@ static void flush_thread(struct thread *self, struct thread *thread)
 
     uint32_t stack = state->last_stack;
     uint32_t flags = state->last_flags;
-    uint64_t key = sibling_key(thread);
-    uint64_t sibling = *sibling_slot(key);
-    if (!stack && thread->origin.kind == THREAD_CREATED && has_key(sibling, key)) {
-        stack = (uint32_t)sibling;
-        flags = sibling & SIBLING_KERNEL ? DUMP_SAMPLE_KERNEL : 0;
+    if (!stack) {
+        struct sighting seen = siblings_find(&siblings, thread);
+        stack = seen.stack;
+        flags = seen.detail ? DUMP_SAMPLE_KERNEL : 0;
     }
     /* So long a silence means that the samples stopped, and the last one says nothing about it. */
     if (rest > 2 * timer_interval_ns() + 2 * KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns)

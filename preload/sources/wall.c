@@ -4,6 +4,7 @@
  */
 #include "preload/core/window.h"
 #include "preload/dump/stacks.h"
+#include "preload/sources/siblings.h"
 #include "preload/sources/source.h"
 #include "preload/sources/wall_probe.h"
 #include "preload/sources/wall_sampler.h"
@@ -15,8 +16,6 @@ enum {
     LOOKS_PER_ROUND = 16,
     CLAIM_PAUSE_NS = 50000,
     CLAIM_ATTEMPTS = 10000,
-    ROUTINE_BITS = 9,
-    ROUTINE_PROBES = 16,
 };
 
 enum access {
@@ -33,11 +32,8 @@ struct wall_state {
     struct wall_ledger ledger;
 };
 
-/* A wait of threads with one start routine, for those that end before the sampler sees them. */
-static struct routine_wait {
-    void *_Atomic routine;
-    _Atomic uint64_t stack_and_call;
-} routine_waits[1 << ROUTINE_BITS];
+/* Their last waits. The detail is the system call. */
+static struct siblings siblings;
 
 /* The sampler's own list, which spares it a visit to the memory of each idle thread. */
 static struct {
@@ -52,18 +48,6 @@ static struct {
 static struct wall_state *state_of(const struct thread *thread)
 {
     return thread->source_state[SOURCE_WALL];
-}
-
-/* The routine's entry or a free one. Only a crowded table makes one routine evict another. */
-static struct routine_wait *routine_wait_of(const struct thread *thread)
-{
-    size_t home = (uintptr_t)thread->origin.routine * HASH_MULTIPLIER >> (64 - ROUTINE_BITS);
-    for (size_t i = home; i < home + ROUTINE_PROBES; i++) {
-        struct routine_wait *wait = &routine_waits[i % COUNT_OF(routine_waits)];
-        if (!wait->stack_and_call || wait->routine == thread->origin.routine)
-            return wait;
-    }
-    return &routine_waits[home];
 }
 
 static bool try_claim(struct wall_state *state)
@@ -91,6 +75,12 @@ static void enter_look(struct thread *self, struct wall_state *state, const stru
         wall_ledger_skip(&state->ledger, look, &self->writer);
 }
 
+static bool is_call_of_program(const struct wait_site *site)
+{
+    return site->stack && site->kind == DUMP_WAIT_SYSTEM_CALL &&
+           !(site->flags & DUMP_SAMPLE_PROFILER);
+}
+
 static bool look_at(struct thread *self, const struct thread *thread, uint64_t longest_gap_ns)
 {
     struct wall_state *state = state_of(thread);
@@ -100,12 +90,8 @@ static bool look_at(struct thread *self, const struct thread *thread, uint64_t l
     enter_look(self, state, &look);
     uint64_t age_ns = look.times.now_ns - state->ledger.site_since_ns;
     state->next_look_ns = look.times.now_ns + MIN(age_ns / AGE_PARTS, longest_gap_ns);
-    if (look.is_blocked && !age_ns && look.site.stack && look.site.kind == DUMP_WAIT_SYSTEM_CALL &&
-        !(look.site.flags & DUMP_SAMPLE_PROFILER)) {
-        struct routine_wait *wait = routine_wait_of(thread);
-        wait->routine = thread->origin.routine;
-        wait->stack_and_call = (uint64_t)look.site.stack << 32 | look.site.system_call;
-    }
+    if (look.is_blocked && !age_ns && is_call_of_program(&look.site))
+        siblings_note(&siblings, thread, (struct sighting){look.site.stack, look.site.system_call});
     return true;
 }
 
@@ -166,8 +152,8 @@ static void start(struct thread *thread)
     (void)thread;
     roster.count = 0;
     roster.is_stale = false;
-    for (size_t i = 0; i < COUNT_OF(routine_waits); i++)
-        routine_waits[i].stack_and_call = 0;
+    if (process.is_forked)
+        siblings_clear(&siblings);
 }
 
 static void interrupt(struct thread *thread, struct interrupt *interrupt)
@@ -203,13 +189,15 @@ static void take_last_look(struct thread *self, const struct thread *thread)
 /* Where the thread most likely spent the waits that no look fell into. */
 static struct wait_site guess_site(const struct thread *thread)
 {
-    struct wait_site site = state_of(thread)->ledger.brief_site;
-    const struct routine_wait *wait = routine_wait_of(thread);
-    uint64_t stack_and_call = wait->stack_and_call;
-    if (!site.stack && wait->routine == thread->origin.routine) {
+    const struct wall_ledger *ledger = &state_of(thread)->ledger;
+    struct wait_site site = ledger->brief_site;
+    if (!site.stack && is_call_of_program(&ledger->site))
+        site = ledger->site;
+    if (!site.stack) {
+        struct sighting seen = siblings_find(&siblings, thread);
         site.kind = DUMP_WAIT_SYSTEM_CALL;
-        site.stack = stack_and_call >> 32;
-        site.system_call = (uint32_t)stack_and_call;
+        site.stack = seen.stack;
+        site.system_call = seen.detail;
     }
     if (!site.stack)
         site.kind = DUMP_WAIT_UNKNOWN;

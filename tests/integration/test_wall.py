@@ -50,8 +50,9 @@ def test_a_thousand_idle_threads_are_all_counted(waits):
     assert time_under(stacks, "wait_for_ever") >= 0.99 * 1000 * sum(recording.truth().values())
 
 
-def test_threads_that_end_between_two_looks_are_counted(waits):
-    recording = waits(0, "short")
+@pytest.mark.parametrize("kind", ["short", "shared"])
+def test_threads_that_end_between_two_looks_are_counted(waits, kind):
+    recording = waits(0, kind)
     assert time_under(recording.stacks("wall"), "nap") >= 0.8 * (
         recording.truth()["nap"] - recording.stalled_ns)
 

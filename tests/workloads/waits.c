@@ -1,4 +1,7 @@
-/* Waits in several ways, and prints how long each took: waits MS [fork | leave | idle | short]. */
+/*
+ * Waits in several ways, and prints how long each took:
+ * waits MS [fork | leave | idle | short | shared].
+ */
 #include <alloca.h>
 #include <poll.h>
 #include <pthread.h>
@@ -111,13 +114,28 @@ static void among_idle_threads(void)
     TIME(in_poll);
 }
 
-static void in_short_threads(void)
+static void in_short_threads(void *(*routine)(void *))
 {
     pthread_t thread;
     int64_t total = 0;
     for (int i = 0; i < SHORT_THREADS; i++)
-        CHECK(pthread_create(&thread, NULL, nap, &total) == 0 && pthread_join(thread, NULL) == 0);
+        CHECK(pthread_create(&thread, NULL, routine, &total) == 0 &&
+              pthread_join(thread, NULL) == 0);
     print_truth("nap", (double)total);
+}
+
+/* One start routine for all work, as with std::thread. */
+static void *nap_or_poll(void *total)
+{
+    while (!total)
+        poll(NULL, 0, 1);
+    return nap(total);
+}
+
+static void beside_a_worker(void)
+{
+    CHECK(pthread_create(&(pthread_t){0}, NULL, nap_or_poll, NULL) == 0);
+    in_short_threads(nap_or_poll);
 }
 
 /* The pipe ends only if nobody else holds the end that this closes. */
@@ -147,7 +165,9 @@ int main(int count, char **arguments)
     } else if (strcmp(kind, "idle") == 0) {
         among_idle_threads();
     } else if (strcmp(kind, "short") == 0) {
-        in_short_threads();
+        in_short_threads(nap);
+    } else if (strcmp(kind, "shared") == 0) {
+        beside_a_worker();
     } else {
         TIME(in_sleep);
         TIME(in_computation);
