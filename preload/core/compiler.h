@@ -2,6 +2,8 @@
 #ifndef PROFINJ_CORE_COMPILER_H
 #define PROFINJ_CORE_COMPILER_H
 
+#include <stdint.h>
+
 /* Also needs its name in exports.map. */
 #define EXPORT __attribute__((visibility("default")))
 
@@ -25,6 +27,12 @@
 
 /* 2^64 over the golden ratio. The upper bits of a product with it are a hash. */
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15UL
+
+/* Adds a word to the hash of a sequence. The high bits of the result are the best. */
+static inline uint64_t hash_add(uint64_t hash, uint64_t word)
+{
+    return (hash ^ hash >> 32 ^ word) * HASH_MULTIPLIER;
+}
 
 /* Makes an atomic variable at least `least`. */
 #define ATOMIC_RAISE(variable, least)                                                  \

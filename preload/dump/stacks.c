@@ -212,6 +212,6 @@ uint32_t stack_of_caller_with_hash(struct thread *thread, const struct caller *c
     uint32_t id = walk_from_hook(thread, caller, &walk);
     *hash = 0;
     for (uint32_t i = 0; i < walk.stack.count; i++)
-        *hash = (*hash ^ *hash >> 32 ^ walk.stack.frames[i]) * HASH_MULTIPLIER;
+        *hash = hash_add(*hash, walk.stack.frames[i]);
     return id;
 }

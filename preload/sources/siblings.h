@@ -18,8 +18,8 @@ struct siblings {
 
 struct sighting {
     uint32_t stack;
-    uint32_t
-        detail; /* the source's own; a sighting with more than SIBLING_DETAIL_BITS is dropped */
+    /* The source's own. A sighting that needs more than SIBLING_DETAIL_BITS for it is dropped. */
+    uint32_t detail;
 };
 
 void siblings_note(struct siblings *siblings, const struct thread *thread, struct sighting seen);

@@ -155,6 +155,6 @@ uint16_t code_checksum(struct reader *reader, uintptr_t address)
     uint64_t words[8] = {0}, sum = 0;
     reader_copy(reader, address - address % sizeof(words), sizeof(words), words);
     for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
-        sum = (sum ^ sum >> 32 ^ words[i]) * HASH_MULTIPLIER;
+        sum = hash_add(sum, words[i]);
     return (uint16_t)(sum >> 48);
 }
