@@ -3,6 +3,10 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# Where scripts/install-runtimes puts what it installs.
+# shellcheck disable=SC2034
+runtimes=$root/build-test/runtimes
+
 # Debian's own Python sees Debian's modules; another one, earlier in PATH, may not.
 python=/usr/bin/python3
 [ -x "$python" ] || python=python3

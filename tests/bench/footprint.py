@@ -65,10 +65,14 @@ def resident_bytes(pid: int) -> int:
 def server(setup: Setup, targets: Targets) -> None:
     """the memory of a busy redis-server, beside a bare one's (see --server-seconds)"""
     steps = 5
-    work = Command([need("redis-server"), "--port", "0", "--unixsocket", "socket", "--save", ""])
+    program = need("redis-check-rdb")
     print_head("A busy server's resident memory", "After", "Bare", "With profinj", "Difference")
     added = []
     with scratch() as one, scratch() as two:
+        # The server and the checker are one program, which looks at the name that it runs under.
+        (one / "redis-server").symlink_to(program)
+        work = Command([one / "redis-server", "--port", "0", "--unixsocket", "socket",
+                        "--save", ""])
         servers = [Running(work, one), Running(tools.profinj(setup).wrap(work), two)]
         try:
             time.sleep(1)

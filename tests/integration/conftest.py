@@ -19,6 +19,17 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("round", range(count))
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every tool, so there a skip whose reason has "is not installed" is a failure."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        reason = str(report.longrepr[-1] if isinstance(report.longrepr, tuple) else "")
+        if "is not installed" in reason:
+            report.outcome = "failed"
+            report.longrepr = f"{reason}\nWith CI=true, a missing tool fails the test."
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Keeps the tests out of the user's own cache."""

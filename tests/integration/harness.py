@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests" / "workloads"
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
-LIBRARY = BUILD / "preload" / "libprofinj.so"
+LIBRARY = Path(os.environ.get("TEST_LIBRARY", BUILD / "preload" / "libprofinj.so")).resolve()
 ANALYZER = Path(os.environ.get("TEST_ANALYZER", BUILD / "analyzer" / "profinj")).resolve()
 TIMEOUT = 300
 RATES = {"default": {}, "highest": {"HZ": 10000, "HEAP": "exact", "FAULTS": "exact"}}
@@ -27,9 +27,13 @@ def need(program):
 
 
 def need_library(name):
-    """The path of a shared library that the loader knows; skips if it is missing."""
+    """The path of a shared library that the loader knows; skips if it is missing.
+
+    "libm.so" stands for any version of it.
+    """
     known = run(["/sbin/ldconfig", "-p"]).stdout.splitlines()
-    paths = [line.split(" => ")[1] for line in known if line.split()[0] == name]
+    paths = [line.split(" => ")[1] for line in known
+             if f"{line.split()[0]}.".startswith(f"{name}.")]
     return paths[0] if paths else pytest.skip(f"{name} is not installed")
 
 

@@ -101,7 +101,7 @@ def test_behaves_the_same(programs, record, program, name, rate):
 
 
 @pytest.mark.parametrize("allocator", [
-    None, "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
+    None, "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"])
 @pytest.mark.parametrize("program, name, rate", scenarios("allocators.c"))
 def test_allocator_keeps_its_contract(build, record, program, name, allocator, rate):
     command = [build(f"harm/{program}", "-fno-builtin"), name]

@@ -95,8 +95,10 @@ def test_redis_serves_and_saves(tmp_path, rate):
         return run(["redis-cli", "-s", "socket", *words], status=None, cwd=tmp_path).stdout
 
     settings = {f"PROFINJ_{name}": value for name, value in RATES[rate].items()}
+    # The server and the checker are one program. Debian has the first name only with the service.
     server = subprocess.Popen(
-        [need("redis-server"), "--port", "0", "--unixsocket", "socket", "--save", ""],
+        ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", ""],
+        executable=need("redis-check-rdb"),
         env=environment(LD_PRELOAD=LIBRARY, **settings), cwd=tmp_path, stdout=subprocess.DEVNULL)
     try:
         wait_until(lambda: ask("ping") == "PONG\n")
