@@ -60,7 +60,8 @@ bool build_matches_copy(const struct build *build, const struct elf_file *file)
 bool build_matches(const struct build *build, const struct elf_file *file)
 {
     /* Archives and some file systems drop the fraction of a second. */
-    bool is_same_time = file->mtime_ns == build->mtime_ns ||
-                        file->mtime_ns == build->mtime_ns - build->mtime_ns % NS_PER_SECOND;
+    uint64_t mtime_ns = file_mtime_ns(&file->status);
+    bool is_same_time = mtime_ns == build->mtime_ns ||
+                        mtime_ns == build->mtime_ns - build->mtime_ns % NS_PER_SECOND;
     return build_matches_copy(build, file) && (build->id[0] || is_same_time);
 }

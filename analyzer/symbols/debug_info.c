@@ -11,6 +11,7 @@ struct shard {
     struct dwarf_view shared;
     struct source_functions functions;
     bool is_damaged;
+    const char *error;
     char *missing_split;
 };
 
@@ -30,8 +31,8 @@ struct debug_info {
     const struct module_files *files;
     const struct symbol_table *symbols;
     const struct range_index *code;
-    struct debug_sections sections;
-    struct debug_sections shared_sections;
+    struct dwarf_image image; /* both have a header for each shard */
+    struct dwarf_image shared_image;
     struct shard shards[DEBUG_INFO_SHARDS];
     struct unit_slot *slots;
     size_t slot_count;
@@ -46,16 +47,18 @@ static struct shard *open_shard(struct debug_info *info, size_t number)
         return shard;
     shard->functions = (struct source_functions){
         .symbols = info->symbols, .view = &shard->view, .shared = &shard->shared};
-    shard->is_damaged = !dwarf_view_init(&shard->view, &info->sections);
-    if (!shard->is_damaged && info->files->shared &&
-        dwarf_view_init(&shard->shared, &info->shared_sections))
+    if (dwarf_view_init(&shard->view, &info->image, number, &info->image.sections) &&
+        dwarf_view_init(&shard->shared, &info->shared_image, number, &info->shared_image.sections))
         dwarf_setalt(shard->view.dwarf, shard->shared.dwarf);
+    shard->error = shard->view.error ? shard->view.error : shard->shared.error;
     return shard;
 }
 
 static void index_units(struct debug_info *info)
 {
     struct shard *shard = open_shard(info, 0);
+    if (shard->view.error)
+        return;
     Dwarf_CU *cu = NULL;
     Dwarf_Die die;
     int result;
@@ -64,7 +67,7 @@ static void index_units(struct debug_info *info)
             shard->is_damaged = true;
             continue;
         }
-        struct range_context context = range_context_of(&info->sections, &die);
+        struct range_context context = range_context_of(&info->image.sections, &die);
         if (die_ranges_add(&context, &die, info->code, &info->ranges, info->slot_count))
             *ARRAY_PUSH(info->slots, info->slot_count, info->slot_capacity) =
                 (struct unit_slot){.offset = dwarf_dieoffset(&die)};
@@ -81,9 +84,9 @@ struct debug_info *debug_info_create(const struct module_files *files,
     info->files = files;
     info->symbols = symbols;
     info->code = &file->code;
-    info->sections = debug_sections_read(file, "");
+    dwarf_image_init(&info->image, file, "", DEBUG_INFO_SHARDS);
     if (files->shared)
-        info->shared_sections = debug_sections_read(files->shared, "");
+        dwarf_image_init(&info->shared_image, files->shared, "", DEBUG_INFO_SHARDS);
     index_units(info);
     return info;
 }
@@ -107,6 +110,8 @@ void debug_info_destroy(struct debug_info *info)
         dwarf_view_deinit(&info->shards[i].shared);
         free(info->shards[i].missing_split);
     }
+    dwarf_image_deinit(&info->image);
+    dwarf_image_deinit(&info->shared_image);
     range_index_deinit(&info->ranges);
     free(info->slots);
     free(info);
@@ -114,13 +119,15 @@ void debug_info_destroy(struct debug_info *info)
 
 static void read_scopes(const struct debug_info *info, struct unit *unit, Dwarf_Die *die)
 {
-    struct range_context context = range_context_of(&info->sections, die);
+    struct range_context context = range_context_of(&info->image.sections, die);
     bool is_split = split_unit_id(die) != 0;
     if (is_split && split_unit_init(&unit->split, info->files, die, &context)) {
         scope_tree_init(&unit->scopes, &unit->split.die, &unit->split.context, info->code);
         return;
     }
-    if (is_split && !unit->shard->missing_split)
+    if (unit->split.error)
+        unit->shard->error = unit->split.error;
+    else if (is_split && !unit->shard->missing_split)
         unit->shard->missing_split = split_unit_path(die);
     scope_tree_init(&unit->scopes, die, &context, info->code);
 }
@@ -134,7 +141,7 @@ static struct unit *read_unit(struct debug_info *info, size_t number)
     unit->shard = open_shard(info, number % DEBUG_INFO_SHARDS);
     Dwarf_Die die;
     if (dwarf_offdie(unit->shard->view.dwarf, slot->offset, &die)) {
-        unit->lines = line_table_of_unit(&info->sections, &die);
+        unit->lines = line_table_of_unit(&info->image.sections, &die);
         read_scopes(info, unit, &die);
     }
     return unit;
@@ -218,10 +225,10 @@ void debug_info_list_split(struct debug_info *info, struct path_list *paths,
         if (!dwarf_offdie(info->shards[0].view.dwarf, info->slots[i].offset, &die) ||
             !split_unit_id(&die))
             continue;
-        struct range_context context = range_context_of(&info->sections, &die);
+        struct range_context context = range_context_of(&info->image.sections, &die);
         struct split_unit split = {0};
-        if (split_unit_init(&split, info->files, &die, &context) && split.file) {
-            path_list_push(paths, xstrdup(split.file->path));
+        if (split_unit_init(&split, info->files, &die, &context) && split.path) {
+            path_list_push(paths, xstrdup(split.path));
             path_list_push(roles, store_split_role(split_unit_id(&die)));
         }
         split_unit_deinit(&split);
@@ -239,6 +246,15 @@ bool debug_info_is_damaged(const struct debug_info *info)
     for (size_t i = 0; i < DEBUG_INFO_SHARDS; i++)
         is_damaged |= info->shards[i].is_damaged;
     return is_damaged;
+}
+
+const char *debug_info_libdw_error(const struct debug_info *info)
+{
+    for (size_t i = 0; i < DEBUG_INFO_SHARDS; i++) {
+        if (info->shards[i].error)
+            return info->shards[i].error;
+    }
+    return NULL;
 }
 
 const char *debug_info_missing_split(const struct debug_info *info)

@@ -48,8 +48,10 @@ void debug_info_list_split(struct debug_info *info, struct path_list *paths,
 
 bool debug_info_is_empty(const struct debug_info *info);
 
-/* These two tell of what has been read so far. */
+/* These three tell of what has been read so far. */
 bool debug_info_is_damaged(const struct debug_info *info);
+/* Why libdw refused to open sections that were read well, or NULL. */
+const char *debug_info_libdw_error(const struct debug_info *info);
 /* The path of a .dwo file that was not found, or NULL. */
 const char *debug_info_missing_split(const struct debug_info *info);
 

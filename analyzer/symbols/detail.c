@@ -17,6 +17,12 @@ enum module_detail symbols_module_detail(struct symbols *symbols, const struct m
     return lacks_lines ? MODULE_NAMES : detail;
 }
 
+/* Such a module has debug information, and a warning of its own. */
+static bool has_libdw_error(const struct module_entry *entry)
+{
+    return entry->image->debug && debug_info_libdw_error(entry->image->debug);
+}
+
 /* The names of those modules that have this detail and origin, or NULL if there are none. */
 static char *list_modules(struct symbols *symbols, const struct module *const *modules,
                           size_t count, enum module_detail detail, bool is_installed)
@@ -28,7 +34,8 @@ static char *list_modules(struct symbols *symbols, const struct module *const *m
         const struct module_entry *entry = module_entry_of(module);
         if (!entry->has_file || entry->build.image ||
             (module->is_system || is_distribution_path(module->path)) != is_installed ||
-            symbols_module_detail(symbols, module) != detail || ++matches > MAX_LISTED)
+            symbols_module_detail(symbols, module) != detail || has_libdw_error(entry) ||
+            ++matches > MAX_LISTED)
             continue;
         AUTO_FREE char *before = list;
         list = before ? xasprintf("%s, %s", before, module->name) : xstrdup(module->name);

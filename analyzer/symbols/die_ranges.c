@@ -69,13 +69,16 @@ static void read_old_list(const struct range_context *context, struct bytes list
     }
 }
 
+static uint64_t indexed_address(const struct range_context *context, uint64_t index)
+{
+    struct bytes slot = bytes_from(context->addresses, index * 8);
+    return bytes_fixed(&slot, 8);
+}
+
 static uint64_t read_address(const struct range_context *context, struct bytes *list,
                              bool is_indexed)
 {
-    if (!is_indexed)
-        return bytes_fixed(list, 8);
-    struct bytes slot = bytes_from(context->addresses, bytes_uleb(list) * 8);
-    return bytes_fixed(&slot, 8);
+    return is_indexed ? indexed_address(context, bytes_uleb(list)) : bytes_fixed(list, 8);
 }
 
 static void read_list(const struct range_context *context, struct bytes list,
@@ -119,6 +122,24 @@ static struct bytes find_list(const struct range_context *context, Dwarf_Attribu
     return slot.failed ? slot : bytes_from(context->offsets, offset);
 }
 
+/* Indexes are resolved here, since the table of a split unit is in the skeleton's file. */
+static bool attribute_address(const struct range_context *context, Dwarf_Attribute *attribute,
+                              Dwarf_Addr *address)
+{
+    switch (dwarf_whatform(attribute)) {
+    case DW_FORM_addrx:
+    case DW_FORM_addrx1:
+    case DW_FORM_addrx2:
+    case DW_FORM_addrx3:
+    case DW_FORM_addrx4:
+    case DW_FORM_GNU_addr_index:
+        *address = indexed_address(context, attribute_number(attribute, UINT32_MAX));
+        return true;
+    default:
+        return dwarf_formaddr(attribute, address) == 0;
+    }
+}
+
 bool die_ranges_add(const struct range_context *context, Dwarf_Die *die,
                     const struct range_index *code, struct range_index *index, size_t value)
 {
@@ -131,8 +152,11 @@ bool die_ranges_add(const struct range_context *context, Dwarf_Die *die,
             read_list(context, find_list(context, &attribute), &sink);
         else
             read_old_list(context, find_list(context, &attribute), &sink);
-    } else if (dwarf_hasattr(die, DW_AT_high_pc) && dwarf_lowpc(die, &start) == 0 &&
-               dwarf_highpc(die, &end) == 0) {
+    } else if (dwarf_hasattr(die, DW_AT_high_pc) &&
+               attribute_address(context, dwarf_attr(die, DW_AT_low_pc, &attribute), &start) &&
+               dwarf_attr(die, DW_AT_high_pc, &attribute)) {
+        if (!attribute_address(context, &attribute, &end))
+            end = start + attribute_number(&attribute, 0);
         add_range(&sink, start, end);
     }
     return index->count > count;

@@ -1,81 +1,23 @@
 #include "analyzer/symbols/dwarf_view.h"
 
 #include <dwarf.h>
-#include <fcntl.h>
-#include <gelf.h>
-#include <unistd.h>
-
-#include "analyzer/base/alloc.h"
 
 /* Of references, which a damaged file may have in a circle. */
 enum {
     MAX_HOPS = 16
 };
 
-/* Also the string table of each session's ELF object. The empty first row is its null name. */
-static const char section_names[1 + DEBUG_SECTION_COUNT][20] = {
-    [1 + DEBUG_INFO] = ".debug_info",         [1 + DEBUG_ABBREV] = ".debug_abbrev",
-    [1 + DEBUG_STR] = ".debug_str",           [1 + DEBUG_STR_OFFSETS] = ".debug_str_offsets",
-    [1 + DEBUG_LINE] = ".debug_line",         [1 + DEBUG_LINE_STR] = ".debug_line_str",
-    [1 + DEBUG_ADDR] = ".debug_addr",         [1 + DEBUG_RANGES] = ".debug_ranges",
-    [1 + DEBUG_RNGLISTS] = ".debug_rnglists",
-};
-
-struct debug_sections debug_sections_read(struct elf_file *file, const char *suffix)
+bool dwarf_view_init(struct dwarf_view *view, const struct dwarf_image *image, size_t number,
+                     const struct debug_sections *sections)
 {
-    struct debug_sections sections;
-    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
-        AUTO_FREE char *name = xasprintf("%s%s", section_names[1 + i], suffix);
-        struct bytes contents = elf_file_read(file, name);
-        /* libdw takes it on trust that the last string ends. */
-        bool holds_strings = i == DEBUG_STR || i == DEBUG_LINE_STR;
-        while (holds_strings && contents.size > 0 && contents.data[contents.size - 1] != 0)
-            contents.size--;
-        sections.of[i] = contents;
-    }
-    return sections;
-}
-
-static bool add_section(Elf *elf, size_t name, uint32_t type, struct bytes contents)
-{
-    Elf_Scn *section = elf_newscn(elf);
-    Elf_Data *data = elf_newdata(section);
-    GElf_Shdr header = {.sh_name = name, .sh_type = type, .sh_size = contents.size};
-    if (!data)
+    *view = (struct dwarf_view){.sections = *sections};
+    if (sections->of[DEBUG_INFO].size == 0)
         return false;
-    data->d_buf = (void *)contents.data;
-    data->d_size = contents.size;
-    data->d_type = ELF_T_BYTE;
-    return gelf_update_shdr(section, &header);
-}
-
-static Elf *create_empty_elf(void)
-{
-    /* libelf wants a valid descriptor, and uses it only to write the object out. */
-    int fd = open("/", O_PATH | O_CLOEXEC);
-    Elf *elf = elf_begin(fd, ELF_C_WRITE, NULL);
-    elf_cntl(elf, ELF_C_FDDONE);
-    if (fd >= 0)
-        close(fd);
-    return elf;
-}
-
-bool dwarf_view_init(struct dwarf_view *view, const struct debug_sections *sections)
-{
-    *view = (struct dwarf_view){.sections = *sections, .elf = create_empty_elf()};
-    Elf64_Ehdr *header = elf64_newehdr(view->elf);
-    struct bytes names = {.data = (const uint8_t *)section_names, .size = sizeof(section_names)};
-    if (!header || !add_section(view->elf, 0, SHT_STRTAB, names))
-        return false;
-    header->e_ident[EI_CLASS] = ELFCLASS64;
-    header->e_ident[EI_DATA] = ELFDATA2LSB;
-    header->e_shstrndx = 1;
-    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
-        if (sections->of[i].size > 0 && !add_section(view->elf, (1 + i) * sizeof(*section_names),
-                                                     SHT_PROGBITS, sections->of[i]))
-            return false;
-    }
-    view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
+    struct bytes file = dwarf_image_as_elf(image, number, sections);
+    view->elf = elf_memory((char *)file.data, file.size);
+    view->dwarf = view->elf ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
+    if (!view->dwarf)
+        view->error = view->elf ? dwarf_errmsg(-1) : elf_errmsg(-1);
     return view->dwarf != NULL;
 }
 
@@ -92,21 +34,31 @@ const char *die_string(Dwarf_Die *die, unsigned attribute)
     return dwarf_formstring(dwarf_attr(die, attribute, &value));
 }
 
+static uint64_t stored_number(const Dwarf_Attribute *attribute, size_t size)
+{
+    struct bytes stored = {.data = attribute->valp, .size = size};
+    return bytes_fixed(&stored, size);
+}
+
 uint64_t attribute_number(Dwarf_Attribute *attribute, uint64_t fallback)
 {
-    if (!attribute)
-        return fallback;
-    /* dwarf_formudata refuses an offset into a section that the session was not given. */
+    /*
+     * The first three forms may be offsets into another section. dwarf_formudata refuses those if
+     * the section is in another file, as it is for a split unit.
+     */
     uint8_t offset_size = 4;
-    if (dwarf_whatform(attribute) == DW_FORM_sec_offset &&
-        dwarf_cu_info(attribute->cu, NULL, NULL, NULL, NULL, NULL, NULL, &offset_size) == 0) {
-        struct bytes stored = {.data = attribute->valp, .size = offset_size};
-        return bytes_fixed(&stored, offset_size);
-    }
-    Dwarf_Attribute plain = *attribute;
-    plain.code = DW_AT_const_value;
     Dwarf_Word number;
-    return dwarf_formudata(&plain, &number) == 0 ? number : fallback;
+    switch (dwarf_whatform(attribute)) {
+    case DW_FORM_data4:
+        return stored_number(attribute, 4);
+    case DW_FORM_data8:
+        return stored_number(attribute, 8);
+    case DW_FORM_sec_offset:
+        dwarf_cu_info(attribute->cu, NULL, NULL, NULL, NULL, NULL, NULL, &offset_size);
+        return stored_number(attribute, offset_size);
+    default:
+        return dwarf_formudata(attribute, &number) == 0 ? number : fallback;
+    }
 }
 
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback)
@@ -120,10 +72,12 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
     Dwarf_Attribute value;
     if (!dwarf_hasattr(die, attribute) || !dwarf_attr(die, attribute, &value))
         return false;
-    /* libdw 0.188 looks for the target of DWARF 5's form in the wrong file. */
-    if (value.form == DW_FORM_ref_sup4 || value.form == DW_FORM_ref_sup8)
-        value.form = DW_FORM_GNU_ref_alt;
-    return dwarf_formref_die(&value, target) != NULL;
+    unsigned form = dwarf_whatform(&value);
+    if (form != DW_FORM_ref_sup4 && form != DW_FORM_ref_sup8)
+        return dwarf_formref_die(&value, target) != NULL;
+    /* dwarf_formref_die of libdw 0.188 looks for the target of these forms in the wrong file. */
+    return dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(die->cu)),
+                        stored_number(&value, form == DW_FORM_ref_sup4 ? 4 : 8), target) != NULL;
 }
 
 Dwarf_Die die_follow(Dwarf_Die die, unsigned reference)

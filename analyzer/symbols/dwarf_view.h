@@ -1,45 +1,28 @@
 /*
- * A libdw session over sections that are already in memory.
+ * A libdw session over a `dwarf_image`.
  *
- * Given a file, libdw 0.188 decompresses every debug section with zlib, knows neither zstd nor
- * .dwp, and follows paths on its own. Given these views, it does none of that, and several
- * sessions can share one copy. A session serves one thread at a time.
+ * Given the original file, libdw decompresses every debug section for each session and opens other
+ * files without checking their build, and 0.188 knows neither zstd nor .dwp. Given the image, it
+ * needs none of that. A session serves one thread at a time.
  */
 #ifndef PROFINJ_SYMBOLS_DWARF_VIEW_H
 #define PROFINJ_SYMBOLS_DWARF_VIEW_H
 
 #include <elfutils/libdw.h>
 
-#include "analyzer/symbols/elf_file.h"
-
-enum debug_section {
-    DEBUG_INFO,
-    DEBUG_ABBREV,
-    DEBUG_STR,
-    DEBUG_STR_OFFSETS,
-    DEBUG_LINE,
-    DEBUG_LINE_STR,
-    DEBUG_ADDR,
-    DEBUG_RANGES,
-    DEBUG_RNGLISTS,
-    DEBUG_SECTION_COUNT,
-};
-
-struct debug_sections {
-    struct bytes of[DEBUG_SECTION_COUNT];
-};
-
-/* `suffix` is "" or ".dwo". The sections belong to the file. */
-struct debug_sections debug_sections_read(struct elf_file *file, const char *suffix);
+#include "analyzer/symbols/dwarf_image.h"
 
 /* Starts as all zero. */
 struct dwarf_view {
     struct debug_sections sections;
     Elf *elf;
     Dwarf *dwarf;
+    const char *error; /* libdw's reason, a static string, if it refused the sections */
 };
 
-bool dwarf_view_init(struct dwarf_view *view, const struct debug_sections *sections);
+/* Uses the image's header `number`. `sections` are the image's own, or parts of them. */
+bool dwarf_view_init(struct dwarf_view *view, const struct dwarf_image *image, size_t number,
+                     const struct debug_sections *sections);
 void dwarf_view_deinit(struct dwarf_view *view);
 
 /* An attribute of this entry itself; NULL or `fallback` if it has none. */

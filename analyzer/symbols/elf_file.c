@@ -114,7 +114,7 @@ struct elf_file *elf_file_open(const char *path)
         return NULL;
     struct elf_file *file = elf_file_parse(path, contents, true);
     if (file)
-        file->mtime_ns = file_mtime_ns(&status);
+        file->status = status;
     return file;
 }
 
@@ -154,24 +154,50 @@ struct elf_section *elf_file_find(const struct elf_file *file, const char *name)
     return NULL;
 }
 
-static uint8_t *inflate_section(const struct elf_section *section, size_t *size)
+bool elf_section_is_compressed(const struct elf_section *section)
+{
+    return (section->header.sh_flags & SHF_COMPRESSED) || starts_with(section->name, ".zdebug_");
+}
+
+struct compressed {
+    uint64_t type;
+    size_t size; /* once decompressed; 0 if the header is damaged */
+    struct bytes data;
+};
+
+static struct compressed read_compressed(const struct elf_section *section)
+{
+    struct compressed result = {.data = section->stored};
+    result.type = bytes_fixed(&result.data, 4);
+    if (section->header.sh_flags & SHF_COMPRESSED) {
+        bytes_take(&result.data, 4);
+        result.size = bytes_fixed(&result.data, 8);
+        bytes_take(&result.data, 8);
+    } else {
+        result.type = ELFCOMPRESS_ZLIB;
+        result.size = __builtin_bswap64(bytes_fixed(&result.data, 8));
+    }
+    if (!inflate_is_plausible(result.data, result.size))
+        result.size = 0;
+    return result;
+}
+
+size_t elf_section_inflated_size(const struct elf_section *section)
+{
+    return read_compressed(section).size;
+}
+
+bool elf_section_inflate(const struct elf_section *section, uint8_t *output)
 {
     enum {
         COMPRESS_ZSTD = 2
     }; /* ELFCOMPRESS_ZSTD, which older headers lack */
-    struct bytes stored = section->stored;
-    uint64_t type = bytes_fixed(&stored, 4);
-    if (section->header.sh_flags & SHF_COMPRESSED) {
-        bytes_take(&stored, 4);
-        *size = bytes_fixed(&stored, 8);
-        bytes_take(&stored, 8);
-    } else {
-        type = ELFCOMPRESS_ZLIB;
-        *size = __builtin_bswap64(bytes_fixed(&stored, 8));
-    }
-    if (type == COMPRESS_ZSTD)
-        return inflate_zstd(stored, *size);
-    return type == ELFCOMPRESS_ZLIB ? inflate_zlib(stored, *size) : NULL;
+    struct compressed packed = read_compressed(section);
+    if (packed.size == 0)
+        return false;
+    if (packed.type == COMPRESS_ZSTD)
+        return inflate_zstd(packed.data, output, packed.size);
+    return packed.type == ELFCOMPRESS_ZLIB && inflate_zlib(packed.data, output, packed.size);
 }
 
 struct bytes elf_file_read(struct elf_file *file, const char *name)
@@ -179,14 +205,17 @@ struct bytes elf_file_read(struct elf_file *file, const char *name)
     struct elf_section *section = elf_file_find(file, name);
     if (!section || section->is_unreadable)
         return (struct bytes){0};
-    if (!(section->header.sh_flags & SHF_COMPRESSED) && !starts_with(section->name, ".zdebug_"))
+    if (!elf_section_is_compressed(section))
         return section->stored;
-    if (!section->inflated)
-        section->inflated = inflate_section(section, &section->inflated_size);
-    if (section->inflated)
-        return (struct bytes){.data = section->inflated, .size = section->inflated_size};
-    section->is_unreadable = file->is_damaged = true;
-    return (struct bytes){0};
+    size_t size = elf_section_inflated_size(section);
+    if (!section->inflated) {
+        section->inflated = size > 0 ? malloc(size) : NULL;
+        if (!section->inflated || !elf_section_inflate(section, section->inflated)) {
+            section->is_unreadable = file->is_damaged = true;
+            return (struct bytes){0};
+        }
+    }
+    return (struct bytes){.data = section->inflated, .size = size};
 }
 
 struct bytes elf_file_linked(const struct elf_file *file, const struct elf_section *section)

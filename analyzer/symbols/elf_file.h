@@ -3,6 +3,7 @@
 #define PROFINJ_SYMBOLS_ELF_FILE_H
 
 #include <elf.h>
+#include <sys/stat.h>
 
 #include "analyzer/symbols/bytes.h"
 #include "analyzer/symbols/range_index.h"
@@ -12,7 +13,6 @@ struct elf_section {
     Elf64_Shdr header;
     struct bytes stored; /* as in the file; empty if it lies outside */
     uint8_t *inflated;
-    size_t inflated_size;
     bool is_unreadable;
 };
 
@@ -20,9 +20,9 @@ struct elf_file {
     char *path;
     struct bytes contents;
     bool is_mapped;
-    uint64_t mtime_ns;
-    char *build_id;  /* in hex; "" if it has none */
-    bool is_damaged; /* part of it is cut off or cannot be decompressed */
+    struct stat status; /* if it is mapped */
+    char *build_id;     /* in hex; "" if it has none */
+    bool is_damaged;    /* part of it is cut off or cannot be decompressed */
     struct elf_section *sections;
     size_t section_count;
     Elf64_Phdr *segments;
@@ -44,5 +44,10 @@ struct bytes elf_file_read(struct elf_file *file, const char *name);
 struct bytes elf_file_linked(const struct elf_file *file, const struct elf_section *section);
 /* The loaded bytes from `address` to the end of their segment. */
 struct bytes elf_file_at(const struct elf_file *file, uint64_t address);
+
+bool elf_section_is_compressed(const struct elf_section *section);
+/* These two are for a compressed section. The size is 0 if its header is damaged. */
+size_t elf_section_inflated_size(const struct elf_section *section);
+bool elf_section_inflate(const struct elf_section *section, uint8_t *output);
 
 #endif

@@ -116,6 +116,19 @@ bool file_map(const char *path, struct bytes *contents, struct stat *status)
     return true;
 }
 
+bool file_map_again(const char *path, const struct stat *status, void *address)
+{
+    struct stat now;
+    AUTO_CLOSE int fd = open_regular(path, &now);
+    if (fd < 0 || now.st_dev != status->st_dev || now.st_ino != status->st_ino ||
+        now.st_size != status->st_size)
+        return false;
+    if (mmap(address, now.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED,
+             fd, 0) == MAP_FAILED)
+        alloc_fail();
+    return true;
+}
+
 void file_unmap(struct bytes *contents)
 {
     if (contents->data)

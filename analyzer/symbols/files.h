@@ -39,6 +39,11 @@ uint64_t file_mtime_ns(const struct stat *status);
 
 /* Maps a private copy of a regular file. Returns false with errno set; an empty file is fine. */
 bool file_map(const char *path, struct bytes *contents, struct stat *status);
+/*
+ * Maps the file that file_map gave `status` for a second time, over the caller's memory at
+ * `address`. Returns false if the path now leads to another file, or to none.
+ */
+bool file_map_again(const char *path, const struct stat *status, void *address);
 void file_unmap(struct bytes *contents);
 
 #define AUTO_UNMAP __attribute__((cleanup(file_unmap)))

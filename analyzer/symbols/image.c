@@ -126,6 +126,13 @@ void image_warn(const struct image *image, const char *name, struct warnings *wa
         return;
     }
     warn_damaged(module_files_dwarf(files), debug_info_is_damaged(image->debug), name, warnings);
+    const char *error = debug_info_libdw_error(image->debug);
+    if (error)
+        warnings_add(warnings, "libdw-error",
+                     "libdw failed to open the debug information of %s (%s), so lines or "
+                     "inlined functions are missing; this is a fault of profinj or libdw: use the "
+                     "portable archive of profinj, which has its own libdw",
+                     name, error);
     const char *missing =
         files->missing_shared ? files->missing_shared : debug_info_missing_split(image->debug);
     if (missing)

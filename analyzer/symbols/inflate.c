@@ -10,37 +10,25 @@ enum {
     MAX_RATIO = 4096
 };
 
-/* A size that is absurd or too large for memory is a fault of the file, not a reason to exit. */
-static uint8_t *allocate_output(struct bytes packed, size_t size)
+bool inflate_is_plausible(struct bytes packed, size_t size)
 {
-    return size > 0 && size / MAX_RATIO <= packed.size ? malloc(size) : NULL;
+    return size / MAX_RATIO <= packed.size;
 }
 
-static uint8_t *output_if(bool is_good, uint8_t *output)
+bool inflate_zlib(struct bytes packed, uint8_t *output, size_t size)
 {
-    if (is_good)
-        return output;
-    free(output);
-    return NULL;
-}
-
-uint8_t *inflate_zlib(struct bytes packed, size_t size)
-{
-    uint8_t *output = allocate_output(packed, size);
     struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
     if (!state)
         alloc_fail();
-    bool is_good = output && libdeflate_zlib_decompress(state, packed.data, packed.size, output,
-                                                        size, NULL) == LIBDEFLATE_SUCCESS;
+    bool is_good = libdeflate_zlib_decompress(state, packed.data, packed.size, output, size,
+                                              NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(state);
-    return output_if(is_good, output);
+    return is_good;
 }
 
-uint8_t *inflate_zstd(struct bytes packed, size_t size)
+bool inflate_zstd(struct bytes packed, uint8_t *output, size_t size)
 {
-    uint8_t *output = allocate_output(packed, size);
-    return output_if(output && ZSTD_decompress(output, size, packed.data, packed.size) == size,
-                     output);
+    return ZSTD_decompress(output, size, packed.data, packed.size) == size;
 }
 
 uint8_t *inflate_xz(struct bytes packed, size_t *size)
@@ -51,7 +39,7 @@ uint8_t *inflate_xz(struct bytes packed, size_t *size)
     stream.avail_in = packed.size;
     uint8_t *output = NULL;
     size_t capacity = 0;
-    while (result == LZMA_OK && stream.total_out / MAX_RATIO <= packed.size) {
+    while (result == LZMA_OK && inflate_is_plausible(packed, stream.total_out)) {
         output = array_reserve(output, 1, stream.total_out + (1 << 16), &capacity);
         stream.next_out = output + stream.total_out;
         stream.avail_out = capacity - stream.total_out;
@@ -59,5 +47,8 @@ uint8_t *inflate_xz(struct bytes packed, size_t *size)
     }
     *size = stream.total_out;
     lzma_end(&stream);
-    return output_if(result == LZMA_STREAM_END, output);
+    if (result == LZMA_STREAM_END)
+        return output;
+    free(output);
+    return NULL;
 }

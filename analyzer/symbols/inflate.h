@@ -1,11 +1,17 @@
-/* Decompression of ELF sections. Each returns memory from malloc, or NULL if the data is bad. */
+/* Decompression of ELF sections. */
 #ifndef PROFINJ_SYMBOLS_INFLATE_H
 #define PROFINJ_SYMBOLS_INFLATE_H
 
 #include "analyzer/symbols/bytes.h"
 
-uint8_t *inflate_zlib(struct bytes packed, size_t size);
-uint8_t *inflate_zstd(struct bytes packed, size_t size);
+/* Whether `packed` could hold `size` bytes. An absurd size is a fault of the file. */
+bool inflate_is_plausible(struct bytes packed, size_t size);
+
+/* These return false unless the data is good and gives exactly `size` bytes. */
+bool inflate_zlib(struct bytes packed, uint8_t *output, size_t size);
+bool inflate_zstd(struct bytes packed, uint8_t *output, size_t size);
+
+/* Returns memory from malloc, or NULL if the data is bad. */
 uint8_t *inflate_xz(struct bytes packed, size_t *size);
 
 #endif

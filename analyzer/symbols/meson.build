@@ -18,6 +18,7 @@ analyzer_sources += files(
   'detail.c',
   'die_ranges.c',
   'dump_facts.c',
+  'dwarf_image.c',
   'dwarf_view.c',
   'elf_file.c',
   'files.c',

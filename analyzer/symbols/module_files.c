@@ -8,6 +8,10 @@
 #include "analyzer/symbols/places.h"
 #include "analyzer/symbols/store.h"
 
+enum {
+    PACKAGE_SLOT_SIZE = 12 /* in the index of a .dwp file: an id and a row number */
+};
+
 /* More is better. */
 static int richness(const struct elf_file *file)
 {
@@ -194,8 +198,9 @@ static void find_package(struct module_files *files)
         struct elf_file *file = elf_file_open(list.paths[i]);
         if (file && (i < kept_count || !module_files_is_later_build(files, file))) {
             files->package = file;
-            files->package_sections = debug_sections_read(file, ".dwo");
             files->package_index = elf_file_read(file, ".debug_cu_index");
+            dwarf_image_init(&files->package_image, file, ".dwo",
+                             files->package_index.size / PACKAGE_SLOT_SIZE);
             return;
         }
         elf_file_destroy(file);
@@ -230,6 +235,7 @@ void module_files_deinit(struct module_files *files)
     elf_file_destroy(files->debug);
     elf_file_destroy(files->shared);
     elf_file_destroy(files->package);
+    dwarf_image_deinit(&files->package_image);
     free(files->problem);
     free(files->missing_shared);
     free(files->refused_debug);
@@ -252,5 +258,5 @@ bool module_files_is_later_build(const struct module_files *files, const struct 
     }
     if (options->sysroot && starts_with(file->path, options->sysroot))
         return false;
-    return files->problem && file->mtime_ns > files->build->mtime_ns;
+    return files->problem && file_mtime_ns(&file->status) > files->build->mtime_ns;
 }

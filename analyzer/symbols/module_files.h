@@ -9,11 +9,11 @@
 struct module_files {
     const struct build *build;
     const struct symbols_options *options;
-    struct elf_file *binary;  /* has the code */
-    struct elf_file *debug;   /* has more symbols or DWARF than the binary */
-    struct elf_file *shared;  /* what dwz moved out of several debug files */
-    struct elf_file *package; /* a .dwp file */
-    struct debug_sections package_sections;
+    struct elf_file *binary;          /* has the code */
+    struct elf_file *debug;           /* has more symbols or DWARF than the binary */
+    struct elf_file *shared;          /* what dwz moved out of several debug files */
+    struct elf_file *package;         /* a .dwp file */
+    struct dwarf_image package_image; /* has a header for each slot of the index */
     struct bytes package_index;
     char *problem;        /* why the recorded path does not give this build, or NULL */
     char *missing_shared; /* the path of a dwz file that is needed and was not found, or NULL */

@@ -28,20 +28,21 @@ char *split_unit_path(Dwarf_Die *skeleton)
     return path_resolve(die_string(skeleton, DW_AT_comp_dir), split_name(skeleton));
 }
 
-static bool open_view(struct split_unit *unit, struct debug_sections sections, Dwarf_Die *skeleton,
+static bool open_view(struct split_unit *unit, const struct dwarf_image *image, size_t header,
+                      const struct debug_sections *sections, Dwarf_Die *skeleton,
                       const struct range_context *context)
 {
-    /* With the table cut to this unit's part, libdw needs no skeleton to find addresses. */
-    sections.of[DEBUG_ADDR] = context->addresses;
-    if (dwarf_view_init(&unit->view, &sections)) {
+    if (dwarf_view_init(&unit->view, image, header, sections)) {
         for (Dwarf_CU *cu = NULL;
              dwarf_get_units(unit->view.dwarf, cu, &cu, NULL, NULL, &unit->die, NULL) == 0;) {
             if (unit->die.cu && split_unit_id(&unit->die) == split_unit_id(skeleton)) {
-                unit->context = range_context_split(context, skeleton, &sections);
+                unit->context = range_context_split(context, skeleton, sections);
                 return true;
             }
         }
     }
+    if (unit->view.error)
+        unit->error = unit->view.error;
     dwarf_view_deinit(&unit->view);
     return false;
 }
@@ -69,8 +70,9 @@ static enum debug_section column_section(uint64_t column, uint64_t version)
     }
 }
 
-/* Cuts the sections of a package down to the parts of one unit. */
-static bool cut_package(struct bytes index, uint64_t id, struct debug_sections *sections)
+/* Cuts the sections of a package down to the parts of one unit, and gives its slot in the index. */
+static bool cut_package(struct bytes index, uint64_t id, struct debug_sections *sections,
+                        size_t *found_slot)
 {
     uint64_t version = bytes_fixed(&index, 4);
     uint64_t column_count = bytes_fixed(&index, 4);
@@ -81,8 +83,10 @@ static bool cut_package(struct bytes index, uint64_t id, struct debug_sections *
     struct bytes columns = bytes_take(&index, column_count * 4);
     struct bytes offsets = bytes_take(&index, row_count * column_count * 4);
     uint64_t row = 0;
-    for (uint64_t slot = 0; !index.failed && row == 0 && slot < slot_count; slot++)
+    for (uint64_t slot = 0; !index.failed && row == 0 && slot < slot_count; slot++) {
         row = table_cell(ids, slot, 8) == id ? table_cell(rows, slot, 4) : 0;
+        *found_slot = slot;
+    }
     for (uint64_t i = 0; row > 0 && i < column_count; i++) {
         enum debug_section section = column_section(table_cell(columns, i, 4), version);
         if (section == DEBUG_SECTION_COUNT)
@@ -111,18 +115,23 @@ static struct path_list list_candidates(const struct module_files *files, Dwarf_
 bool split_unit_init(struct split_unit *unit, const struct module_files *files, Dwarf_Die *skeleton,
                      const struct range_context *context)
 {
-    struct debug_sections part = files->package_sections;
-    if (cut_package(files->package_index, split_unit_id(skeleton), &part) &&
-        open_view(unit, part, skeleton, context))
+    struct debug_sections part = files->package_image.sections;
+    size_t slot = 0;
+    if (cut_package(files->package_index, split_unit_id(skeleton), &part, &slot) &&
+        open_view(unit, &files->package_image, slot, &part, skeleton, context))
         return true;
     size_t kept_count;
     AUTO_PATHS struct path_list candidates = list_candidates(files, skeleton, &kept_count);
     for (size_t i = 0; i < candidates.count; i++) {
-        unit->file = elf_file_open(candidates.paths[i]);
-        if (unit->file && (i < kept_count || !module_files_is_later_build(files, unit->file)) &&
-            open_view(unit, debug_sections_read(unit->file, ".dwo"), skeleton, context))
+        struct elf_file *file = elf_file_open(candidates.paths[i]);
+        if (file && (i < kept_count || !module_files_is_later_build(files, file)))
+            dwarf_image_init(&unit->image, file, ".dwo", 1);
+        elf_file_destroy(file);
+        if (open_view(unit, &unit->image, 0, &unit->image.sections, skeleton, context)) {
+            unit->path = xstrdup(candidates.paths[i]);
             return true;
-        split_unit_deinit(unit);
+        }
+        dwarf_image_deinit(&unit->image);
     }
     return false;
 }
@@ -130,6 +139,7 @@ bool split_unit_init(struct split_unit *unit, const struct module_files *files, 
 void split_unit_deinit(struct split_unit *unit)
 {
     dwarf_view_deinit(&unit->view);
-    elf_file_destroy(unit->file);
+    dwarf_image_deinit(&unit->image);
+    free(unit->path);
     *unit = (struct split_unit){0};
 }

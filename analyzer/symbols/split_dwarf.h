@@ -7,7 +7,9 @@
 
 /* Starts as all zero. */
 struct split_unit {
-    struct elf_file *file; /* NULL for a unit from the package */
+    char *path;               /* of its .dwo file; NULL for a unit from the package */
+    struct dwarf_image image; /* of that file */
+    const char *error;        /* libdw's reason, if it refused a file */
     struct dwarf_view view;
     Dwarf_Die die;
     struct range_context context;

@@ -7,6 +7,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/files.h"
 #include "analyzer/symbols/symbols.h"
 
 static const struct module *module_at(struct symbols *symbols, const char *path)
@@ -16,7 +17,7 @@ static const struct module *module_at(struct symbols *symbols, const char *path)
     struct elf_file *file = elf_file_open(path);
     if (file) {
         facts.file_size = file->contents.size;
-        facts.mtime_ns = file->mtime_ns;
+        facts.mtime_ns = file_mtime_ns(&file->status);
         facts.build_id = id;
         for (const char *hex = file->build_id; *hex && facts.build_id_size < sizeof(id); hex += 2)
             id[facts.build_id_size++] = strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16);
