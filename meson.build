@@ -1,7 +1,8 @@
 project('profinj', 'c',
   version: '0.1.0',
   meson_version: '>= 0.63',
-  default_options: ['buildtype=debugoptimized', 'c_std=gnu11', 'warning_level=2'])
+  # Meson's own choice of libdir may be lib64, where Debian's loader does not look.
+  default_options: ['buildtype=debugoptimized', 'c_std=gnu11', 'warning_level=2', 'libdir=lib'])
 
 cc = meson.get_compiler('c')
 

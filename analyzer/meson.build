@@ -28,6 +28,10 @@ analyzer_dependency = declare_dependency(
   include_directories: root_include,
   dependencies: analyzer_dependencies)
 
+# It uses the copy of Zydis that the library carries.
 analyzer = executable('profinj', 'main.c',
   dependencies: analyzer_dependency,
+  link_depends: decoders,
+  build_rpath: '$ORIGIN/../preload/profinj-decoders',
+  install_rpath: '$ORIGIN' / libdir_from_bindir / 'profinj-decoders',
   install: true)

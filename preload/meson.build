@@ -2,6 +2,7 @@
 settings_sources = files('core/quantity.c', 'core/settings.c')
 event_sources = files('events/event.c', 'events/event_names.c', 'events/event_pmu.c')
 
+subdir('profinj-decoders')
 subdir('unwind')
 
 library_sources = settings_sources + event_sources + unwind_sources + files(
@@ -29,6 +30,7 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'core/usage.c',
   'core/variables.c',
   'core/window.c',
+  'dump/decoder_failures.c',
   'dump/directory.c',
   'dump/file.c',
   'dump/live.c',
@@ -99,7 +101,7 @@ library = shared_library('profinj', library_sources,
   link_args: ['-Wl,-z,now,-z,relro', '-Wl,-z,nodelete', '-Wl,-z,separate-code',
               '-Wl,-Bsymbolic-functions',
               '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
-  link_depends: 'exports.map',
+  link_depends: ['exports.map', decoders],
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true)

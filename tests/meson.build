@@ -2,11 +2,23 @@
 unsanitized = ['b_sanitize=none', 'optimization=2']
 unwinder_dependency = declare_dependency(
   link_with: static_library('unwinder', unwind_sources, '../preload/core/next.c',
+    '../preload/core/text.c',
     include_directories: root_include,
     dependencies: unwind_dependencies,
     override_options: unsanitized),
   include_directories: root_include,
+  compile_args: '-DDECODER_DIRECTORY="@0@"'.format(decoder_build_directory),
   dependencies: unwind_dependencies)
+
+# The build fails if the library cannot use the decoders that it carries.
+custom_target('decoders_checked',
+  command: [executable('check_decoders', 'check_decoders.c',
+    dependencies: unwinder_dependency,
+    override_options: unsanitized), decoder_build_directory],
+  depends: decoders,
+  capture: true,
+  output: 'decoders_checked',
+  build_by_default: true)
 
 subdir('fuzz')
 

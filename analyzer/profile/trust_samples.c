@@ -245,15 +245,40 @@ static void check_fault_method(struct profile *profile, const struct coverage *c
                      refusal);
 }
 
+/* Why libunwind or Zydis failed in a selected process, or NULL. */
+static const char *decoder_failure(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct dump_note *note =
+            dump_note(profile->processes[i].dump, DUMP_TEXT_DECODER_FAILURE);
+        if (note && profile->processes[i].is_selected)
+            return note->text;
+    }
+    return NULL;
+}
+
+static void check_decoders(struct profile *profile)
+{
+    const char *failure = decoder_failure(profile);
+    if (failure)
+        warnings_add(&profile->warnings, "decoder-failed",
+                     "one of profinj's own decoders failed, so callers may be missing or guessed: "
+                     "%s; reinstall profinj, and keep profinj-decoders/ beside libprofinj.so",
+                     failure);
+}
+
 static void warn_truncated(struct profile *profile, double share, const struct module *module)
 {
+    const char *advice = "build that code with unwind tables or -fno-omit-frame-pointer";
+    if (decoder_failure(profile))
+        advice = "the likely cause is the failure of profinj's decoder";
+    else if (module->is_generated)
+        advice = "have the runtime keep frame pointers";
     warnings_add(&profile->warnings, "truncated-stacks",
                  "%s of the metric %s is in stacks that are cut, mostly in %s, and stands under "
                  "[truncated], so its callers' totals are too low; %s",
                  readable_share(share).text, metric_table[profile->metric].name, module->name,
-                 module->is_generated
-                     ? "have the runtime keep frame pointers"
-                     : "build that code with unwind tables or -fno-omit-frame-pointer");
+                 advice);
 }
 
 /* By the metric that is shown, since an allocation's stack may break where no CPU sample does. */
@@ -322,6 +347,7 @@ void trust_check_samples(struct profile *profile)
     }
     if (profile->gathered & (METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_FAULT_OWNERS)))
         check_fault_method(profile, &coverage);
+    check_decoders(profile);
     check_truncated(profile);
     check_detail(profile);
 }

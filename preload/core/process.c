@@ -13,6 +13,7 @@
 #include "preload/core/thread_life.h"
 #include "preload/core/usage.h"
 #include "preload/core/window.h"
+#include "preload/dump/decoder_failures.h"
 #include "preload/dump/modules.h"
 #include "preload/dump/stacks.h"
 #include "preload/hooks/new.h"
@@ -20,6 +21,7 @@
 #include "preload/signals/set.h"
 #include "preload/sources/heap.h"
 #include "preload/sources/source.h"
+#include "preload/unwind/loading/decoder_directory.h"
 
 /* What no child inherits. */
 struct unforked {
@@ -49,6 +51,7 @@ static void begin_recording(struct thread *thread)
     unforked->is_unfinished = true;
     unforked->is_recording = true;
     environment_record(&thread->writer);
+    decoder_failures_record(&thread->writer);
     message_record(&thread->writer);
     modules_start(thread);
     window_start(thread);
@@ -97,9 +100,9 @@ static bool start_first_image(void)
     if (!has_dump)
         return false;
 
-    const char *problem = unwind_start();
-    if (problem)
-        message_say("stacks will be cut short: %s", problem);
+    char decoder_directory[PATH_MAX];
+    decoder_directory_find(decoder_directory);
+    unwind_start(decoder_directory);
     /* Registered before the program's handlers and the loader's, this runs after them. */
     on_exit(finish_at_exit, NULL);
     pthread_atfork(heap_forking, NULL, process_start_forked);
@@ -221,6 +224,7 @@ static void finish_dump(void *argument)
         window_is_open(self);
         thread_flush_all(self);
         sources_finish(self);
+        decoder_failures_record(&self->writer);
         message_record(&self->writer);
     }
     dump_header->ns_per_tick = clock_ns_per_tick();

@@ -44,6 +44,8 @@ enum dump_flag {
     DUMP_FIRST_PROCESS = 1 << 1,    /* the process that began the run */
     DUMP_ALLOCATOR_UNSEEN = 1 << 2, /* the program has a malloc of its own, ahead of the hooks */
     DUMP_WINDOWED = 1 << 3,         /* recording was paused for part of the run */
+    DUMP_TABLES_FAILED = 1 << 4,    /* libunwind failed; a DUMP_TEXT_DECODER_FAILURE says why */
+    DUMP_ANALYSIS_FAILED = 1 << 5,  /* the same for Zydis */
 };
 
 enum dump_end {
@@ -274,10 +276,11 @@ enum dump_module_flag {
 };
 
 enum dump_text {
-    DUMP_TEXT_COMMAND = 1,   /* the arguments, each ended by a zero byte */
-    DUMP_TEXT_DIRECTORY = 2, /* the working directory at start */
-    DUMP_TEXT_SETTING = 3,   /* PROFINJ_NAME=value, as the user gave it */
-    DUMP_TEXT_MESSAGE = 4,   /* what the library said, or would have said, on stderr */
+    DUMP_TEXT_COMMAND = 1,         /* the arguments, each ended by a zero byte */
+    DUMP_TEXT_DIRECTORY = 2,       /* the working directory at start */
+    DUMP_TEXT_SETTING = 3,         /* PROFINJ_NAME=value, as the user gave it */
+    DUMP_TEXT_MESSAGE = 4,         /* what the library said, or would have said, on stderr */
+    DUMP_TEXT_DECODER_FAILURE = 5, /* why libunwind or Zydis failed */
 };
 
 /*

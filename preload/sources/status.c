@@ -8,6 +8,7 @@
 #include "preload/core/text.h"
 #include "preload/core/thread_life.h"
 #include "preload/core/usage.h"
+#include "preload/dump/decoder_failures.h"
 #include "preload/sources/source.h"
 
 #define STATUS_FILE "/proc/thread-self/status"
@@ -132,6 +133,7 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
         return;
     dump_header->ns_per_tick = clock_ns_per_tick();
     write_status(thread, false);
+    decoder_failures_record(&thread->writer);
     message_record(&thread->writer);
 }
 

@@ -1,17 +1,5 @@
-# The decoders are mapped at run time and never linked, so the build only notes where they are.
-unwind_paths = []
-foreach name, library : {'LIBUNWIND': 'libunwind-x86_64.so', 'ZYDIS': 'libZydis.so'}
-  link = run_command(cc.cmd_array(), '-print-file-name=' + library, check: true).stdout().strip()
-  if not import('fs').is_file(link)
-    error(library + ' was not found; install libunwind-dev and libzydis-dev')
-  endif
-  file = run_command('realpath', link, check: true).stdout().strip()
-  dynamic = run_command('objdump', '-p', file, check: true).stdout()
-  soname = dynamic.split('SONAME')[1].split()[0]
-  unwind_paths += '-D@0@_PATH="@1@"'.format(name, import('fs').parent(file) / soname)
-endforeach
-
-unwind_dependencies = [declare_dependency(compile_args: unwind_paths)]
+# The decoders are mapped at run time and never linked.
+unwind_dependencies = [declare_dependency(compile_args: decoder_arguments)]
 unwind_sources = files(
   'analysis/analysis.c',
   'analysis/emulation.c',
@@ -20,6 +8,7 @@ unwind_sources = files(
   'analysis/prologue.c',
   'caller.c',
   'frame.c',
+  'loading/decoder_directory.c',
   'loading/private_library.c',
   'loading/private_runtime.c',
   'lost_pointer.c',

@@ -26,8 +26,12 @@ struct unwind_stack {
     bool recovered;
 };
 
-/* Loads the decoders. Returns NULL, or the reason why stacks will be cut short. */
-const char *unwind_start(void);
+/* Maps the decoders, and returns whether it found both. Walks use whichever methods work. */
+bool unwind_start(const char *decoder_directory);
+
+/* Why the decoder of tables, or of instructions, has failed; or NULL. Any walk may change it. */
+const char *unwind_tables_failure(void);
+const char *unwind_analysis_failure(void);
 
 /* Forgets what is known of the code in a range, which has been unloaded. */
 void unwind_forget(uintptr_t start, uintptr_t end);

@@ -5,14 +5,21 @@
 #include "preload/unwind/rules/rule_search.h"
 #include "preload/unwind/rules/tables.h"
 
-const char *unwind_start(void)
+bool unwind_start(const char *decoder_directory)
 {
     rule_search_start();
-    if (!tables_start())
-        return "cannot load " LIBUNWIND_PATH;
-    if (!operations_start())
-        return "cannot load " ZYDIS_PATH;
-    return NULL;
+    bool has_tables = tables_start(decoder_directory);
+    return operations_start(decoder_directory) && has_tables;
+}
+
+const char *unwind_tables_failure(void)
+{
+    return tables_failure();
+}
+
+const char *unwind_analysis_failure(void)
+{
+    return operations_failure();
 }
 
 void unwind_forget(uintptr_t start, uintptr_t end)

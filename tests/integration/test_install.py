@@ -1,5 +1,7 @@
 """Each way of installing gives a working profiler outside the checkout."""
 
+import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -24,10 +26,13 @@ def prefix(tmp_path_factory):
 def check_works(build, tmp_path):
     def check(prefix):
         analyzer = prefix / "bin" / "profinj"
-        script = f"{build('call_graph.c')} 0; grep -F libprofinj /proc/self/maps"
+        script = f"{build('call_graph.c')} 0; grep -E 'lib(profinj|unwind|Zydis)' /proc/self/maps"
         maps = run([analyzer, "record", "--heap", "exact", "sh", "-c", script], cwd=tmp_path).stdout
-        assert {line.split()[-1] for line in maps.splitlines()} == {
-            str(library) for library in prefix.glob("**/libprofinj.so")}
+        libraries = {str(library) for library in prefix.glob("**/lib*.so*")}
+        assert len(libraries) == 3
+        assert {line.split()[-1] for line in maps.splitlines()} == libraries
+        zydis = re.search(r"libZydis\S* => (.*) \(", run(["ldd", analyzer]).stdout)[1]
+        assert str(Path(zydis).resolve()) in libraries
         tree = run([analyzer, "tree", "--metric", "alloc", "--focus", "left"], cwd=tmp_path).stdout
         assert re.search(r"29.3 KiB .* shared +call_graph.c:", tree)
 
@@ -54,6 +59,23 @@ def clone(tmp_path):
 
 def test_installed_tree_works_wherever_it_is(prefix, check_works):
     check_works(prefix)
+
+
+def test_the_decoders_come_with_their_licences(prefix):
+    if not Path("/usr/share/doc/libzydis-dev/copyright").exists():
+        pytest.skip("the decoders are not from Debian's packages")
+    for name in ("libunwind", "zydis"):
+        notice = prefix / "share/doc/profinj/licenses" / f"{name}.txt"
+        assert not notice.is_symlink() and "Permission is hereby granted" in notice.read_text()
+
+
+@pytest.mark.parametrize("options, libdir", [([], "lib"), (["--libdir", "lib64"], "lib64")])
+def test_libdir_does_not_depend_on_dpkg_dev(tmp_path, options, libdir):
+    (tmp_path / "dpkg-architecture").symlink_to("/bin/false")
+    run([need("meson"), "setup", "build", ROOT, *options], cwd=tmp_path,
+        env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    installed = json.loads(run(["meson", "introspect", "--installed", tmp_path / "build"]).stdout)
+    assert f"/usr/local/{libdir}/libprofinj.so" in installed.values()
 
 
 def test_plain_preload_works_after_installing(tmp_path):
@@ -163,7 +185,8 @@ def test_debian_package(tmp_path, check_works):
     need("dpkg-shlibdeps")
     package = run([ROOT / "scripts" / "build-deb", tmp_path], timeout=1800).stdout.strip()
     depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
-    assert all(name in depends for name in ("libc6", "libdw", "libunwind8", "libzydis"))
+    assert "libc6" in depends and "libdw" in depends
+    assert "libunwind" not in depends and "libzydis" not in depends
     run(["dpkg-deb", "--raw-extract", package, tmp_path / "root"])
     assert "ldconfig" in (tmp_path / "root/DEBIAN/triggers").read_text()
     check_works(tmp_path / "root/usr")

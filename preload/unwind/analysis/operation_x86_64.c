@@ -31,14 +31,19 @@ static bool prepare(void)
 #undef FIND
 }
 
-bool operations_start(void)
+bool operations_start(const char *directory)
 {
-    return private_library_map(&library, ZYDIS_PATH);
+    return private_library_map(&library, directory, ZYDIS_FILE);
 }
 
 bool operations_ready(void)
 {
     return private_library_use(&library, prepare);
+}
+
+const char *operations_failure(void)
+{
+    return library.failure;
 }
 
 static bool decode(void *argument)
@@ -202,7 +207,7 @@ void operation_decode(struct reader *reader, uintptr_t address, struct operation
     decoding.size = reader_copy(reader, address, sizeof(decoding.bytes), decoding.bytes);
     *operation =
         (struct operation){OPERATION_STOP, OPERAND_NONE, OPERAND_NONE, 0, 0, 0, address + 1};
-    if (!decoding.size || !private_runtime_call(decode, &decoding))
+    if (!decoding.size || !private_library_call(&library, decode, &decoding))
         return;
     operation->next = address + decoding.instruction.length;
     if (decoding.operand_count) {

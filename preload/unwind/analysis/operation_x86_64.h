@@ -41,10 +41,13 @@ struct operation {
     uintptr_t next;
 };
 
-bool operations_start(void);
+bool operations_start(const char *directory);
 
 /* Whether the decoder can be used now; required before operation_decode(). */
 bool operations_ready(void);
+
+/* Why the decoder has failed, or NULL. */
+const char *operations_failure(void);
 
 void operation_decode(struct reader *reader, uintptr_t address, struct operation *operation);
 

@@ -16,20 +16,33 @@
 #include "preload/unwind/loading/private_runtime.h"
 
 struct private_library {
+    const char *file_name;
     char *base;
     Elf64_Dyn *dynamic;
     char *zero_start, *zero_end; /* the zeroed data that shares a page with data from the file */
+    char *file_end;              /* of the data that comes from the file */
     private_lock lock;
     atomic_bool linked;
     bool usable;
+    atomic_bool has_failed;
+    const char *_Atomic failure; /* why it first failed, or NULL */
+    char failure_text[512];
 };
 
-bool private_library_map(struct private_library *library, const char *path);
+bool private_library_map(struct private_library *library, const char *directory,
+                         const char *file_name);
 
 /* Whether the library can be called. The first use links it and runs `prepare`. */
 bool private_library_use(struct private_library *library, bool (*prepare)(void));
 
-/* The address of an exported name, or NULL. */
-void *private_library_find(const struct private_library *library, const char *name);
+/* Whether it will never be usable. private_library_use() also fails while another thread links. */
+bool private_library_is_broken(const struct private_library *library);
+
+/* Runs code that calls the library. Returns its result, or false if it was abandoned. */
+bool private_library_call(struct private_library *library, bool (*function)(void *),
+                          void *argument);
+
+/* The address of an exported name that is needed, or NULL. */
+void *private_library_find(struct private_library *library, const char *name);
 
 #endif

@@ -140,6 +140,15 @@ bool code_ends_context(uintptr_t address)
     return address == atomic_load(&context_end);
 }
 
+bool code_ends_thread(struct reader *reader, uintptr_t address)
+{
+    /* mov %rax, %rdi; mov $SYS_exit, %eax; syscall */
+    static const uint8_t exit_call[] = {0x48, 0x89, 0xc7, 0xb8, 0x3c, 0, 0, 0, 0x0f, 0x05};
+    uint8_t bytes[sizeof(exit_call)];
+    return reader_copy(reader, address, sizeof(bytes), bytes) == sizeof(bytes) &&
+           memcmp(bytes, exit_call, sizeof(bytes)) == 0;
+}
+
 bool code_is_entry(struct reader *reader, uintptr_t address)
 {
     uintptr_t loader = getauxval(AT_BASE);

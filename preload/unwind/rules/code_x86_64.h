@@ -22,6 +22,9 @@ bool code_returns_from_signal(struct reader *reader, uintptr_t address);
 /* Whether this is the return address that makecontext() plants. */
 bool code_ends_context(uintptr_t address);
 
+/* Whether a return address is the one in clone() or clone3() that a thread starts from. */
+bool code_ends_thread(struct reader *reader, uintptr_t address);
+
 /* Whether a return address is in the first instructions that the loader or the program runs. */
 bool code_is_entry(struct reader *reader, uintptr_t address);
 

@@ -69,7 +69,8 @@ static void consult_tables(struct reader *reader, uintptr_t pc, bool after_call,
         uintptr_t function = tables_rule(reader, pc - after_call, rule);
         if (omits_frame(reader, function, pc, after_call, rule))
             *rule = (struct rule){.kind = RULE_NONE};
-        if (rule->kind == RULE_NONE && after_call && code_is_entry(reader, pc))
+        if (rule->kind == RULE_NONE && after_call &&
+            (code_is_entry(reader, pc) || code_ends_thread(reader, pc)))
             rule->kind = RULE_ROOT;
     }
 }
@@ -108,7 +109,7 @@ static bool work_out(struct reader *reader, uintptr_t pc, bool after_call, enum 
                      struct rule *rule)
 {
     *rule = (struct rule){.kind = RULE_NONE};
-    if (!tables_ready())
+    if (!tables_ready() && !tables_are_broken())
         return false;
     if (method == RULE_BY_TABLES)
         consult_tables(reader, pc, after_call, rule);

@@ -180,18 +180,28 @@ static bool prepare(void)
 #define FIND(name) (libunwind.name = private_library_find(&library, "_Ux86_64_" #name))
     return FIND(create_addr_space) && FIND(set_caching_policy) && FIND(init_remote) && FIND(step) &&
            FIND(get_reg) && FIND(dwarf_search_unwind_table) &&
-           private_runtime_call(create_space, NULL);
+           private_library_call(&library, create_space, NULL);
 #undef FIND
 }
 
-bool tables_start(void)
+bool tables_start(const char *directory)
 {
-    return private_library_map(&library, LIBUNWIND_PATH);
+    return private_library_map(&library, directory, LIBUNWIND_FILE);
 }
 
 bool tables_ready(void)
 {
     return private_library_use(&library, prepare);
+}
+
+bool tables_are_broken(void)
+{
+    return private_library_is_broken(&library);
+}
+
+const char *tables_failure(void)
+{
+    return library.failure;
 }
 
 static bool step(void *argument)
@@ -217,7 +227,7 @@ uintptr_t tables_rule(struct reader *reader, uintptr_t address, struct rule *rul
     struct symbol_table symbols;
     symbols.count = 0;
     struct query query = {.reader = reader, .address = address, .symbols = &symbols};
-    if (!private_runtime_call(step, &query)) {
+    if (!library.usable || !private_library_call(&library, step, &query)) {
         *rule = (struct rule){.kind = query.root ? RULE_ROOT : RULE_NONE};
         return query.function.start_ip;
     }
@@ -238,7 +248,7 @@ bool tables_evaluate(struct reader *reader, const struct unwind_registers *frame
         .address = frame->value[UNWIND_PC] - frame->after_call,
         .frame = frame,
     };
-    bool found = private_runtime_call(step, &query);
+    bool found = private_library_call(&library, step, &query);
     *caller = query.caller;
     return found;
 }
@@ -252,7 +262,7 @@ static bool look_up(void *argument)
 bool tables_function(struct reader *reader, uintptr_t address, uintptr_t *start, uintptr_t *end)
 {
     struct query query = {.reader = reader, .address = address};
-    bool found = private_runtime_call(look_up, &query);
+    bool found = library.usable && private_library_call(&library, look_up, &query);
     *start = query.function.start_ip;
     *end = query.function.end_ip;
     return found;

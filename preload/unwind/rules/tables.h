@@ -7,10 +7,16 @@
 
 #include "preload/unwind/rules/rule.h"
 
-bool tables_start(void);
+bool tables_start(const char *directory);
 
-/* Whether the decoder can be used now; required before the functions below. */
+/* Whether the decoder can be used now. Call it before the functions below. */
 bool tables_ready(void);
+
+/* Whether the decoder can never be used. The functions below then find no table. */
+bool tables_are_broken(void);
+
+/* Why the decoder has failed, for good or at some address; or NULL. */
+const char *tables_failure(void);
 
 /*
  * The rule for the instruction that holds `address`; of kind RULE_NONE if no table covers it.

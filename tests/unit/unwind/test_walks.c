@@ -273,15 +273,15 @@ static void the_decoders_leave_no_trace(void **state)
     (void)state;
     check_generated(claims_no_frame);
     assert_int_equal(dup(0), first_free_descriptor);
-    assert_null(dlopen(LIBUNWIND_PATH, RTLD_LAZY | RTLD_NOLOAD));
-    assert_null(dlopen(ZYDIS_PATH, RTLD_LAZY | RTLD_NOLOAD));
+    assert_null(dlopen(LIBUNWIND_FILE, RTLD_LAZY | RTLD_NOLOAD));
+    assert_null(dlopen(ZYDIS_FILE, RTLD_LAZY | RTLD_NOLOAD));
 }
 
 int main(void)
 {
     first_free_descriptor = open("/dev/null", O_RDONLY);
     close(first_free_descriptor);
-    CHECK(unwind_start() == NULL);
+    CHECK(unwind_start(DECODER_DIRECTORY));
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         TEST(deep_stacks_keep_both_ends),

@@ -1,0 +1,23 @@
+#include "preload/dump/decoder_failures.h"
+
+#include <string.h>
+
+#include "preload/core/message.h"
+#include "preload/core/process.h"
+#include "preload/dump/file.h"
+#include "preload/unwind/unwind.h"
+
+static void record(struct writer *writer, enum dump_flag flag, const char *failure)
+{
+    if (!failure || atomic_fetch_or(&dump_header->flags, flag) & flag)
+        return;
+    WRITE_TEXT_RECORD(writer, DUMP_TEXT, failure, strlen(failure), DUMP_TEXT_DECODER_FAILURE);
+    /* The other processes of a run would only repeat it. */
+    (process.is_first ? message_say : message_keep)("stacks may be cut short: %s", failure);
+}
+
+void decoder_failures_record(struct writer *writer)
+{
+    record(writer, DUMP_TABLES_FAILED, unwind_tables_failure());
+    record(writer, DUMP_ANALYSIS_FAILED, unwind_analysis_failure());
+}

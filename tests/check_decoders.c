@@ -1,0 +1,51 @@
+/*
+ * Usage: check_decoders DIRECTORY
+ *
+ * Part of the build. Loads the decoders in DIRECTORY as the library does, and decodes a table and
+ * an instruction with them. Fails with the cause, such as an import that the library cannot serve.
+ */
+#include <stdio.h>
+
+#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/rules/tables.h"
+#include "preload/unwind/unwind.h"
+
+static bool decodes_table(struct reader *reader, uintptr_t function)
+{
+    struct rule rule;
+    return tables_ready() && tables_rule(reader, function, &rule) == function &&
+           rule.kind == RULE_FRAME && rule.base == UNWIND_SP && rule.offset == 8;
+}
+
+static bool decodes_instruction(struct reader *reader)
+{
+    static const uint8_t push_rbp[16] = {0x55};
+    struct operation operation = {0};
+    if (operations_ready())
+        operation_decode(reader, (uintptr_t)push_rbp, &operation);
+    return operation.kind == OPERATION_PUSH && operation.value == UNWIND_RBP;
+}
+
+static bool report(bool works, const char *file, const char *failure)
+{
+    if (!works)
+        fprintf(stderr, "profinj cannot use this %s: %s\n", file,
+                failure ? failure : "it gives wrong results; do its headers match it?");
+    return works;
+}
+
+int main(int count, char **arguments)
+{
+    if (count != 2) {
+        fputs("usage: check_decoders DIRECTORY\n", stderr);
+        return 2;
+    }
+    struct reader reader;
+    reader_init(&reader);
+    unwind_start(arguments[1]);
+    bool has_tables = decodes_table(&reader, (uintptr_t)main);
+    bool has_instructions = decodes_instruction(&reader);
+    has_tables = report(has_tables, LIBUNWIND_FILE, unwind_tables_failure());
+    has_instructions = report(has_instructions, ZYDIS_FILE, unwind_analysis_failure());
+    return !(has_tables && has_instructions);
+}
