@@ -10,9 +10,6 @@ if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
   error('profinj supports Linux on x86-64 only; this is @0@ on @1@'.format(
     host_machine.system(), host_machine.cpu_family()))
 endif
-if not cc.has_function('_dl_find_object', prefix: '#define _GNU_SOURCE\n#include <dlfcn.h>')
-  error('profinj needs glibc 2.35 or later, for _dl_find_object')
-endif
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-DPROFINJ_VERSION="@0@"'.format(meson.project_version()),

@@ -16,6 +16,8 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'core/descriptors.c',
   'core/environment.c',
   'core/farewell.c',
+  'core/link_maps.c',
+  'core/loader.c',
   'core/machine_x86_64.S',
   'core/memory.c',
   'core/message.c',
@@ -92,14 +94,16 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
 
 # Handlers are entered by a jump, which a shadow stack forbids. Lazy binding would run the loader
 # inside a handler. The exported symbols' table is written to at the start, so code keeps off its
-# pages. Hooks must end in tail calls, whatever the build type.
+# pages. Hooks must end in tail calls, whatever the build type. Before glibc 2.34, hooks forward to
+# libpthread and libdl, which the program may lack or load later; since then those are empty.
 library = shared_library('profinj', library_sources,
   include_directories: root_include,
   dependencies: unwind_dependencies + [cc.find_library('iberty', static: true)],
   c_args: ['-O2', '-fcf-protection=none', '-fno-plt', '-fno-semantic-interposition',
            '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS'],
   link_args: ['-Wl,-z,now,-z,relro', '-Wl,-z,nodelete', '-Wl,-z,separate-code',
-              '-Wl,-Bsymbolic-functions',
+              '-Wl,-Bsymbolic-functions', '-Wl,--exclude-libs,ALL',
+              '-Wl,--push-state,--no-as-needed,-lpthread,-ldl,--pop-state',
               '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: ['exports.map', decoders],
   gnu_symbol_visibility: 'hidden',

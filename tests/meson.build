@@ -2,6 +2,7 @@
 unsanitized = ['b_sanitize=none', 'optimization=2']
 unwinder_dependency = declare_dependency(
   link_with: static_library('unwinder', unwind_sources, '../preload/core/next.c',
+    '../preload/core/link_maps.c', '../preload/core/loader.c',
     '../preload/core/text.c',
     include_directories: root_include,
     dependencies: unwind_dependencies,

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* Also needs its name in exports.map. */
+/* For a hook, or a function of profinj.h. All else is hidden. */
 #define EXPORT __attribute__((visibility("default")))
 
 /* Reached with one load, and never through the loader, which may allocate. */

@@ -1,12 +1,12 @@
 #include "preload/core/environment.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "preload/core/loader.h"
 #include "preload/core/message.h"
 #include "preload/core/parent_run.h"
 #include "preload/core/process.h"
@@ -180,11 +180,11 @@ bool environment_read(void)
 /* A child that changes directory would not find a library that was given by a relative path. */
 static void make_preload_absolute(void)
 {
-    struct dl_find_object own;
+    struct loaded_module own;
     const char *list = variable_get("LD_PRELOAD");
-    if (!list || _dl_find_object((void *)&origin, &own) != 0)
+    if (!list || !loader_find_module((uintptr_t)&origin, &own))
         return;
-    const char *name = own.dlfo_link_map->l_name;
+    const char *name = own.map->l_name;
     const char *place = name[0] != '/' && strchr(name, '/') ? strstr(list, name) : NULL;
     if (!place || (place != list && !strchr(" :", place[-1])) ||
         strpbrk(environment.directory, " :") || strlen(list) >= PATH_MAX)

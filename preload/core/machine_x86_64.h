@@ -56,6 +56,14 @@ static inline uintptr_t machine_jump_sp(const struct __jmp_buf_tag *target)
     return (scrambled >> rotation | scrambled << (64 - rotation)) ^ guard;
 }
 
+/* The flag `multiple_threads` of the thread's control block, which pthread_create sets. */
+static ALWAYS_INLINE bool machine_multiple_threads(void)
+{
+    int flag;
+    __asm__ volatile("mov %%fs:0x18, %0" : "=r"(flag));
+    return flag;
+}
+
 static inline uintptr_t machine_context_pc(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RIP];

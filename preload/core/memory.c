@@ -7,6 +7,11 @@
 #include "preload/core/syscall_x86_64.h"
 #include "preload/unwind/reader.h"
 
+/* Linux 5.14; older headers lack it. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 void *memory_map(size_t size)
 {
     long address = SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,

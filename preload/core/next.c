@@ -5,17 +5,16 @@
  */
 #include "preload/core/next.h"
 
-#include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/core/compiler.h"
+#include "preload/core/loader.h"
 #include "preload/core/machine_x86_64.h"
 #include "preload/core/memory.h"
-
-#include "preload/core/compiler.h"
 
 enum {
     VERSION_HIDDEN = 0x8000
@@ -31,13 +30,27 @@ struct symbol_tables {
     size_t relocation_count;
 };
 
+static uintptr_t distance(uintptr_t a, uintptr_t b)
+{
+    return MIN(a - b, b - a);
+}
+
+/*
+ * The loader relocates a dynamic section in place, unless it is read-only, as in the vDSO. That may
+ * be linked at any address: gVisor's is at the top of memory. The right reading is the nearer one.
+ */
+static const void *table_at(const struct link_map *map, uintptr_t address)
+{
+    uintptr_t dynamic = (uintptr_t)map->l_ld;
+    uintptr_t moved = address + map->l_addr;
+    return (const void *)(distance(moved, dynamic) < distance(address, dynamic) ? moved : address);
+}
+
 static struct symbol_tables tables_of(const struct link_map *map)
 {
     struct symbol_tables tables = {0};
     for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader relocates these in place, unless they are read-only, as in the vDSO. */
-        uintptr_t address = entry->d_un.d_ptr;
-        const void *table = (const void *)(address < map->l_addr ? address + map->l_addr : address);
+        const void *table = table_at(map, entry->d_un.d_ptr);
         if (entry->d_tag == DT_SYMTAB)
             tables.symbols = table;
         else if (entry->d_tag == DT_STRTAB)
@@ -64,6 +77,11 @@ static bool defines(const struct symbol_tables *tables, uint32_t index, const ch
            strcmp(tables->names + symbol->st_name, name) == 0;
 }
 
+static const uint32_t *gnu_hash_buckets(const uint32_t *header)
+{
+    return header + 4 + header[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+}
+
 static uint32_t search_gnu_hash(const struct symbol_tables *tables, const char *name)
 {
     uint32_t hash = 5381;
@@ -73,7 +91,7 @@ static uint32_t search_gnu_hash(const struct symbol_tables *tables, const char *
     const uint32_t *header = tables->gnu_hash;
     uint32_t bucket_count = header[0];
     uint32_t first_hashed = header[1];
-    const uint32_t *buckets = header + 4 + header[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+    const uint32_t *buckets = gnu_hash_buckets(header);
     const uint32_t *chain = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
         uint32_t link = chain[index - first_hashed];
@@ -144,14 +162,52 @@ void *next_find_first(const char *name)
     return find_between(_r_debug.r_map, NULL, name);
 }
 
-ElfW(Sym) * next_own_symbol(const char *name)
+static bool find_libc(struct loaded_module *libc)
+{
+    return loader_find_module((uintptr_t)gnu_get_libc_version(), libc);
+}
+
+/* The symbols that a GNU hash table covers are the last ones, in the order of their buckets. */
+static uint32_t count_symbols(const struct symbol_tables *tables)
+{
+    if (!tables->gnu_hash)
+        return tables->classic_hash ? tables->classic_hash[1] : 0;
+    const uint32_t *header = tables->gnu_hash;
+    const uint32_t *buckets = gnu_hash_buckets(header);
+    const uint32_t *chain = buckets + header[0];
+    uint32_t last = header[1];
+    for (uint32_t i = 0; i < header[0]; i++)
+        last = MAX(last, buckets[i]);
+    while (!(chain[last - header[1]] & 1))
+        last++;
+    return last + 1;
+}
+
+void next_settle_exports(const char *const withdrawn[], size_t withdrawn_count)
 {
     const struct link_map *own = own_map();
-    if (!own)
-        return NULL;
+    struct loaded_module libc;
+    if (!own || !find_libc(&libc))
+        return;
     struct symbol_tables tables = tables_of(own);
-    uint32_t index = search(&tables, name);
-    return index ? (ElfW(Sym) *)&tables.symbols[index] : NULL;
+    ElfW(Sym) *symbols = (ElfW(Sym) *)tables.symbols;
+    ElfW(Half) *versions = (ElfW(Half) *)tables.versions;
+    uint32_t count = count_symbols(&tables);
+
+    /* These pages hold no code. */
+    uintptr_t start = page_round_down(MIN((uintptr_t)symbols, (uintptr_t)versions));
+    size_t size = MAX((uintptr_t)(symbols + count), (uintptr_t)(versions + count)) - start;
+    if (!symbols || !versions || SYSCALL(SYS_mprotect, start, size, PROT_READ | PROT_WRITE) < 0)
+        return;
+    for (uint32_t i = 1; i < count; i++) {
+        if (versions[i] & VERSION_HIDDEN &&
+            next_find_in(libc.map, tables.names + symbols[i].st_name))
+            versions[i] &= ~VERSION_HIDDEN;
+    }
+    /* The loader passes over a symbol whose value is 0, as that of index 0 is already. */
+    for (size_t i = 0; i < withdrawn_count; i++)
+        symbols[search(&tables, withdrawn[i])].st_value = 0;
+    SYSCALL(SYS_mprotect, start, size, PROT_READ);
 }
 
 static void rebind(void **slot, void *function)
@@ -166,8 +222,8 @@ static void rebind(void **slot, void *function)
 void next_bind_string_functions(void)
 {
     const struct link_map *own = own_map();
-    struct dl_find_object libc;
-    if (!own || _dl_find_object((void *)gnu_get_libc_version(), &libc) != 0)
+    struct loaded_module libc;
+    if (!own || !find_libc(&libc))
         return;
     struct symbol_tables tables = tables_of(own);
     for (size_t i = 0; tables.symbols && tables.names && i < tables.relocation_count; i++) {
@@ -177,7 +233,7 @@ void next_bind_string_functions(void)
             (strncmp(name, "mem", 3) != 0 && strncmp(name, "str", 3) != 0))
             continue;
         void **slot = (void **)(own->l_addr + relocation->r_offset);
-        if (*slot < libc.dlfo_map_start || *slot >= libc.dlfo_map_end)
-            rebind(slot, next_find_in(libc.dlfo_link_map, name));
+        if (!address_range_holds(libc.range, (uintptr_t)*slot))
+            rebind(slot, next_find_in(libc.map, name));
     }
 }

@@ -18,8 +18,11 @@ void *next_find_in(const struct link_map *map, const char *name);
 /* The first definition in the process, which may be this library's, or NULL. */
 void *next_find_first(const char *name);
 
-/* The entry by which this library exports a name, or NULL. */
-ElfW(Sym) * next_own_symbol(const char *name);
+/*
+ * Takes some names out of the library's exports, and shows those of EXPORT_SINCE that libc has to
+ * dlsym too. Only at the start.
+ */
+void next_settle_exports(const char *const withdrawn[], size_t withdrawn_count);
 
 /*
  * Makes the library's calls of memcpy, strlen and their like reach libc's. Those of a sanitizer or
@@ -44,5 +47,17 @@ static inline void *next_find_cached(void *_Atomic *cache, const char *name)
         static void *_Atomic next_cache;                           \
         (__typeof__(&(name)))next_find_cached(&next_cache, #name); \
     })
+
+/*
+ * Begins the hook of a function that came with a glibc after 2.28. It gets glibc's version, but not
+ * as the default. So only a caller that was linked against such a glibc binds to it, and one that
+ * probes for the function, by dlsym or a weak reference, does not find it where libc lacks it.
+ * The version must be in exports.map.
+ */
+#define EXPORT_SINCE(version, type, name, parameters)                  \
+    type name parameters;                                              \
+    EXPORT type versioned_##name parameters;                           \
+    __asm__(".symver versioned_" #name ", " #name "@GLIBC_" #version); \
+    type versioned_##name parameters
 
 #endif

@@ -8,6 +8,7 @@
 #include "preload/core/descriptors.h"
 #include "preload/core/environment.h"
 #include "preload/core/farewell.h"
+#include "preload/core/link_maps.h"
 #include "preload/core/message.h"
 #include "preload/core/next.h"
 #include "preload/core/thread_life.h"
@@ -153,6 +154,7 @@ static void start_forked_image(void *argument)
     process.is_forked = true;
     process.is_first = false;
     begin_image();
+    link_maps_after_fork();
     unwind_after_fork();
     stacks_start();
     thread_life_start();

@@ -95,8 +95,18 @@ uint64_t text_hash(uint64_t hash, const char *text)
     return hash;
 }
 
+/* glibc 2.32 replaced the table with the function. Unlike strerror, neither translates. */
+const char *strerrordesc_np(int number) __attribute__((weak));
+extern const char *const _sys_errlist[] __attribute__((weak));
+extern int _sys_nerr __attribute__((weak));
+
 const char *text_of_error(long error)
 {
-    const char *text = strerrordesc_np((int)(error < 0 ? -error : error));
+    int number = (int)(error < 0 ? -error : error);
+    const char *text = NULL;
+    if (strerrordesc_np)
+        text = strerrordesc_np(number);
+    else if (number < _sys_nerr)
+        text = _sys_errlist[number];
     return text ? text : "unknown error";
 }

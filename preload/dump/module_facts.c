@@ -1,12 +1,12 @@
 #include "preload/dump/module_facts.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "preload/core/clock.h"
+#include "preload/core/loader.h"
 #include "preload/core/process.h"
 #include "preload/core/text.h"
 
@@ -115,18 +115,17 @@ static void read_segments(struct module_facts *facts, bool is_program, bool is_p
 
 bool module_facts_read(uintptr_t address, bool is_pinned, struct module_facts *facts)
 {
-    struct dl_find_object found;
+    struct loaded_module found;
     struct link_map map;
-    if (_dl_find_object((void *)address, &found) != 0 ||
-        !copy(is_pinned, (uintptr_t)found.dlfo_link_map, &map, sizeof(map)) ||
+    if (!loader_find_module(address, &found) ||
+        !copy(is_pinned, (uintptr_t)found.map, &map, sizeof(map)) ||
         !copy_name(is_pinned, (uintptr_t)map.l_name, facts->loader_name))
         return false;
-    facts->range.start = (uintptr_t)found.dlfo_map_start;
-    facts->range.end = (uintptr_t)found.dlfo_map_end;
+    facts->range = found.range;
     facts->bias = map.l_addr;
     facts->build_id_size = 0;
     memset(facts->segment_ends, 0, sizeof(facts->segment_ends));
-    read_segments(facts, found.dlfo_link_map == _r_debug.r_map, is_pinned);
+    read_segments(facts, found.map == _r_debug.r_map, is_pinned);
     return true;
 }
 

@@ -1,10 +1,10 @@
 #include "preload/dump/modules.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "preload/core/loader.h"
 #include "preload/core/text.h"
 #include "preload/dump/module_facts.h"
 #include "preload/dump/stacks.h"
@@ -31,10 +31,8 @@ static uintptr_t program_address;
 
 struct address_range modules_range_of(const void *code)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)code, &found) != 0)
-        return (struct address_range){0};
-    return (struct address_range){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end};
+    struct loaded_module found;
+    return loader_find_module((uintptr_t)code, &found) ? found.range : (struct address_range){0};
 }
 
 static bool is_recorded(uintptr_t address)

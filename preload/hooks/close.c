@@ -67,6 +67,8 @@ EXPORT int dup3(int old, int new, int flags)
     return result;
 }
 
+int close_range(unsigned first, unsigned last, int flags);
+
 static int close_around(unsigned first, unsigned last, int flags)
 {
     for (int parked; (parked = descriptors_find(first, last)) >= 0; first = parked + 1) {
@@ -78,7 +80,7 @@ static int close_around(unsigned first, unsigned last, int flags)
     return NEXT(close_range)(first, last, flags);
 }
 
-EXPORT int close_range(unsigned first, unsigned last, int flags)
+EXPORT_SINCE(2.34, int, close_range, (unsigned first, unsigned last, int flags))
 {
     descriptors_begin_close();
     int result = close_around(first, last, flags);
@@ -86,7 +88,7 @@ EXPORT int close_range(unsigned first, unsigned last, int flags)
     return result;
 }
 
-EXPORT void closefrom(int first)
+EXPORT_SINCE(2.34, void, closefrom, (int first))
 {
     descriptors_begin_close();
     if (close_around(MAX(first, 0), UINT_MAX, 0) != 0)

@@ -86,8 +86,9 @@ EXPORT int fexecve(int fd, char *const arguments[], char *const variables[])
     return NEXT(fexecve)(fd, arguments, variables);
 }
 
-EXPORT int execveat(int directory, const char *path, char *const arguments[],
-                    char *const variables[], int flags)
+EXPORT_SINCE(2.34, int, execveat,
+             (int directory, const char *path, char *const arguments[], char *const variables[],
+              int flags))
 {
     HANDING_OVER(prepare_exec(NULL));
     return NEXT(execveat)(directory, path, arguments, variables, flags);
@@ -145,6 +146,24 @@ EXPORT int posix_spawnp(pid_t *child, const char *file, const posix_spawn_file_a
 {
     HANDING_OVER(prepare_spawn());
     return NEXT(posix_spawnp)(child, file, actions, attributes, arguments, variables);
+}
+
+EXPORT_SINCE(2.39, int, pidfd_spawn,
+             (int *pidfd, const char *path, const posix_spawn_file_actions_t *actions,
+              const posix_spawnattr_t *attributes, char *const arguments[],
+              char *const variables[]))
+{
+    HANDING_OVER(prepare_spawn());
+    return NEXT(pidfd_spawn)(pidfd, path, actions, attributes, arguments, variables);
+}
+
+EXPORT_SINCE(2.39, int, pidfd_spawnp,
+             (int *pidfd, const char *file, const posix_spawn_file_actions_t *actions,
+              const posix_spawnattr_t *attributes, char *const arguments[],
+              char *const variables[]))
+{
+    HANDING_OVER(prepare_spawn());
+    return NEXT(pidfd_spawnp)(pidfd, file, actions, attributes, arguments, variables);
 }
 
 EXPORT int system(const char *command)

@@ -31,7 +31,7 @@ EXPORT pid_t fork(void)
     return NEXT(fork)();
 }
 
-EXPORT pid_t _Fork(void)
+EXPORT_SINCE(2.34, pid_t, _Fork, (void))
 {
     pid_t child = NEXT(_Fork)();
     if (child == 0) {

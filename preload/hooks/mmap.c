@@ -9,6 +9,11 @@
 #include "preload/dump/format.h"
 #include "preload/sources/mappings.h"
 
+/* Linux 5.7; older headers lack it. */
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP 4
+#endif
+
 EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int fd, off_t offset)
 {
     if (flags & MAP_FIXED)

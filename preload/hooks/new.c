@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "preload/dump/modules.h"
 #include "preload/hooks/allocator.h"
@@ -56,29 +55,11 @@ FOR_EACH_OPERATOR(NEW, DELETE)
 #define NAME_OF_NEW(name, fallback) #name,
 #define NAME_OF_DELETE(name) #name,
 
-/* The loader passes over a symbol whose value is 0. The table's pages hold no code. */
-static void withdraw(void)
-{
-    static const char *const names[] = {FOR_EACH_OPERATOR(NAME_OF_NEW, NAME_OF_DELETE)};
-    ElfW(Sym) * symbols[COUNT_OF(names)];
-    uintptr_t end = 0;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        symbols[i] = next_own_symbol(names[i]);
-        end = MAX(end, (uintptr_t)(symbols[i] + 1));
-    }
-    size_t size = page_round_up(end) - (uintptr_t)__ehdr_start;
-    if (SYSCALL(SYS_mprotect, __ehdr_start, size, PROT_READ | PROT_WRITE) < 0)
-        return;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        symbols[i]->st_value = 0;
-    SYSCALL(SYS_mprotect, __ehdr_start, size, PROT_READ);
-}
-
 void new_hooks_settle(void)
 {
+    static const char *const names[] = {FOR_EACH_OPERATOR(NAME_OF_NEW, NAME_OF_DELETE)};
     uintptr_t plain_new = (uintptr_t)next_find("_Znwm");
     is_direct =
         address_range_holds(modules_range_of((const void *)heap_allocator_address()), plain_new);
-    if (!is_direct && next_own_symbol("_Znwm"))
-        withdraw();
+    next_settle_exports(names, is_direct ? 0 : COUNT_OF(names));
 }

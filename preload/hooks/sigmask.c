@@ -175,8 +175,9 @@ EXPORT int epoll_pwait(int fd, struct epoll_event *events, int count, int timeou
     return NEXT(epoll_pwait)(fd, events, count, timeout, holding_samples(mask, &copy));
 }
 
-EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int count,
-                        const struct timespec *timeout, const sigset_t *mask)
+EXPORT_SINCE(2.35, int, epoll_pwait2,
+             (int fd, struct epoll_event *events, int count, const struct timespec *timeout,
+              const sigset_t *mask))
 {
     sigset_t copy;
     return NEXT(epoll_pwait2)(fd, events, count, timeout, holding_samples(mask, &copy));

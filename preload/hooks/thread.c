@@ -1,9 +1,9 @@
 /* New threads. They end through a key's destructor, however they leave. */
 #include <pthread.h>
-#include <sys/single_threaded.h>
 #include <threads.h>
 
 #include "preload/core/descriptors.h"
+#include "preload/core/libc.h"
 #include "preload/core/next.h"
 #include "preload/core/thread_life.h"
 #include "preload/dump/stacks.h"
@@ -32,7 +32,7 @@ static struct thread *prepare(void *routine, void *argument, const pthread_attr_
         process_start();
     if (!process_is_recording())
         return NULL;
-    if (__libc_single_threaded)
+    if (libc_is_single_threaded())
         descriptors_grow_table();
     struct thread *thread = thread_acquire();
     if (!thread) {

@@ -5,8 +5,8 @@
 #include "preload/sources/operands_x86_64.h"
 
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 
+#include "preload/core/libc.h"
 #include "preload/core/memory.h"
 #include "preload/core/syscall_x86_64.h"
 #include "preload/unwind/reader.h"
@@ -89,7 +89,7 @@ static bool read_word(struct reader *reader, uintptr_t address, size_t size, str
 static bool start_reading(struct reader *reader)
 {
     reader_init(reader);
-    reader->pinned = __libc_single_threaded;
+    reader->pinned = libc_is_single_threaded();
     return reader->pinned || SYSCALL(SYS_prctl, PR_GET_SECCOMP) == 0;
 }
 

@@ -1,7 +1,6 @@
 #include "preload/unwind/lost_pointer.h"
 
-#include <dlfcn.h>
-
+#include "preload/core/loader.h"
 #include "preload/core/memory.h"
 #include "preload/unwind/rules/rule_search.h"
 #include "preload/unwind/rules/tables.h"
@@ -26,11 +25,11 @@ struct candidate {
 static bool is_possible(struct reader *reader, struct candidate *candidate)
 {
     struct frame *frame = &candidate->frame;
-    struct dl_find_object module;
+    struct loaded_module module;
     uint64_t pc;
     /* The first test spares most words the cost of the second. */
     return reader_word(reader, frame->registers.value[UNWIND_RBP] + 8, &pc) &&
-           _dl_find_object((void *)pc, &module) == 0 &&
+           loader_find_module(pc, &module) &&
            frame_leave(reader, frame, &frame->rule, &candidate->caller);
 }
 

@@ -8,7 +8,21 @@ import stat
 import subprocess
 
 import pytest
-from harness import ANALYZER, LIBRARY, ROOT, Recording, environment, run
+from harness import ANALYZER, LIBRARY, Recording, environment, run
+
+EXPORTS = """
+    malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign pvalloc valloc
+    mmap mmap64 mremap munmap brk sbrk dlclose pthread_create thrd_create fork _exit _Exit
+    quick_exit execl execle execlp execv execve execvp execvpe fexecve popen posix_spawn
+    posix_spawnp system sigaction __sigaction signal bsd_signal ssignal sysv_signal __sysv_signal
+    sigignore sigset sigaltstack __monstartup monstartup moncontrol profil sprofil pthread_sigmask
+    sigprocmask sigblock sigsetmask sighold sigrelse sigpending signalfd sigtimedwait sigwait
+    sigwaitinfo longjmp _longjmp siglongjmp __longjmp_chk sigsuspend ppoll __ppoll_chk pselect
+    epoll_pwait close dup dup2 dup3 fcntl fcntl64 profinj_begin profinj_end profinj_measure
+    profinj_pause profinj_resume profinj_alloc profinj_free __cyg_profile_func_enter
+    _Fork@GLIBC_2.34 close_range@GLIBC_2.34 closefrom@GLIBC_2.34 execveat@GLIBC_2.34
+    epoll_pwait2@GLIBC_2.35 pidfd_spawn@GLIBC_2.39 pidfd_spawnp@GLIBC_2.39
+"""
 
 
 @pytest.fixture
@@ -17,15 +31,13 @@ def phases(build):
 
 
 def test_exports_and_dependencies_are_pinned():
-    exported = set(
-        run(["nm", "--dynamic", "--defined-only", "--just-symbols", LIBRARY]).stdout.split())
-    script = re.sub(r"/\*.*?\*/", "", (ROOT / "preload" / "exports.map").read_text(),
-                    flags=re.DOTALL)
+    symbols = run(["nm", "--dynamic", "--defined-only", LIBRARY]).stdout
+    exported = set(re.findall(r" [^A] (\S+)", symbols))
     operators = {name for name in exported if name.startswith("_Z")}
-    assert exported - operators == set(re.findall(r"(\w+);", script))
+    assert exported - operators == set(EXPORTS.split())
     assert len(operators) == 20
     needed = re.findall(r"NEEDED +(\S+)", run(["objdump", "-p", LIBRARY]).stdout)
-    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2", "libpthread.so.0", "libdl.so.2"}
 
 
 def test_default_run_is_silent_private_and_named(tmp_path):

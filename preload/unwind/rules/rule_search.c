@@ -1,9 +1,9 @@
 #include "preload/unwind/rules/rule_search.h"
 
-#include <dlfcn.h>
 #include <link.h>
-#include <sys/single_threaded.h>
 
+#include "preload/core/libc.h"
+#include "preload/core/loader.h"
 #include "preload/unwind/analysis/analysis.h"
 #include "preload/unwind/analysis/emulation.h"
 #include "preload/unwind/analysis/prologue.h"
@@ -28,7 +28,7 @@ void rule_search_start(void)
 /* Whether no other thread can unload a module while its tables are read. */
 static bool stays_loaded(const struct reader *reader, uintptr_t pc, const struct link_map *module)
 {
-    bool stays = __libc_single_threaded || pc == reader->running_pc;
+    bool stays = libc_is_single_threaded() || pc == reader->running_pc;
     for (size_t i = 0; !stays && i < MAX_LASTING_MODULES && lasting_modules[i]; i++)
         stays = lasting_modules[i] == module;
     return stays;
@@ -133,10 +133,10 @@ void rule_search(struct reader *reader, uintptr_t pc, bool after_call, enum rule
     if (rule_cache_find(key, RULE_WORDS, rule) &&
         (!(rule->flags & RULE_GENERATED) || rule->checksum == code_checksum(reader, pc)))
         return;
-    struct dl_find_object module;
-    bool in_module = _dl_find_object((void *)pc, &module) == 0;
+    struct loaded_module module;
+    bool in_module = loader_find_module(pc, &module);
     bool was_pinned = reader->pinned;
-    reader->pinned |= in_module && stays_loaded(reader, pc, module.dlfo_link_map);
+    reader->pinned |= in_module && stays_loaded(reader, pc, module.map);
     bool is_known = work_out(reader, pc, after_call, method, rule);
     reader->pinned = was_pinned;
     if (!in_module) {

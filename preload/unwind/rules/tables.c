@@ -1,9 +1,9 @@
 #include "preload/unwind/rules/tables.h"
 
-#include <dlfcn.h>
 #include <libunwind.h>
 
 #include "preload/core/compiler.h"
+#include "preload/core/loader.h"
 #include "preload/unwind/loading/private_library.h"
 #include "preload/unwind/rules/symbolic.h"
 
@@ -124,11 +124,11 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
 {
     (void)unused;
     struct query *query = argument;
-    struct dl_find_object module;
+    struct loaded_module module;
     struct index_header header;
-    if (_dl_find_object((void *)address, &module) != 0)
+    if (!loader_find_module(address, &module))
         return -UNW_EINVAL;
-    uintptr_t index = (uintptr_t)module.dlfo_eh_frame;
+    uintptr_t index = loader_eh_frame_hdr(query->reader, &module);
     if (reader_copy(query->reader, index, sizeof(header), &header) != sizeof(header) ||
         header.version != 1 || header.entry_encoding != ENCODING_INDEX ||
         header.count_encoding != ENCODING_FOUR_BYTES ||
@@ -137,8 +137,8 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
     uintptr_t entry =
         find_entry(query->reader, index + sizeof(header), header.count, (int64_t)(address - index));
     unw_dyn_info_t table = {
-        .start_ip = (uintptr_t)module.dlfo_map_start,
-        .end_ip = (uintptr_t)module.dlfo_map_end,
+        .start_ip = module.range.start,
+        .end_ip = module.range.end,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
         .u.rti = {.segbase = index, .table_len = 1, .table_data = entry},
     };
