@@ -226,7 +226,8 @@ static NOINLINE bool search_lists(uintptr_t address, bool has_lock, struct entry
     is_complete &= counts_equal(counts, read_counts());
     if (has_lock) {
         table.position = walk.position;
-        table.counts = is_complete && walk.position.used <= MAX_MODULES ? counts : (struct counts){0};
+        table.counts =
+            is_complete && walk.position.used <= MAX_MODULES ? counts : (struct counts){0};
     }
     *found = walk.found;
     return is_complete || walk.found.map;

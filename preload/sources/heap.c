@@ -170,7 +170,8 @@ static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, s
     uint32_t stack = stack_of_caller(thread, caller);
     uint8_t *out = NULL;
     if (heap.is_exact || heap_blocks_add(block))
-        out = writer_begin_heap(&thread->writer, kind, (uintptr_t)block, !libc_is_single_threaded());
+        out =
+            writer_begin_heap(&thread->writer, kind, (uintptr_t)block, !libc_is_single_threaded());
     if (UNLIKELY(!out)) {
         dump_count_loss(DUMP_LOSS_ALLOCATIONS);
         return;

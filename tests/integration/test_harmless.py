@@ -17,7 +17,7 @@ RACY = {
     "blocks_every_signal", "duplicates_while_threads_start", "execs_unprofiled",
     "exits_main_thread", "exits_while_threads_allocate", "forks_while_threads_allocate",
     "frees_in_destructors", "hosts_exceptions", "jumps_out_of_hooks", "loads_in_threads",
-    "unloads_in_threads", "waits_with_sigsuspend", "waits_with_sigwait",
+    "loads_in_namespaces", "unloads_in_threads", "waits_with_sigsuspend", "waits_with_sigwait",
 }
 
 # The process images of the scenarios that have several, where /bin/sh runs `exit` by itself.
@@ -46,7 +46,7 @@ def scenarios(*programs):
 @pytest.fixture(scope="session")
 def programs(build):
     def build_loader():
-        host = build("harm/loader.c", "-Wl,-rpath,$ORIGIN/plugins")
+        host = build("harm/loader.c", "-Wl,-rpath,$ORIGIN/plugins", "-ldl")
         plugins = host.parent / "plugins"
         if not plugins.exists():
             plugins.mkdir()

@@ -32,8 +32,10 @@ static void closes_all(void)
     for (int fd = 3; fd < LIMIT; fd++)
         closed += close(fd) == 0;
     SHOW(closed);
+#if __GLIBC_PREREQ(2, 34)
     SHOW(close_range(3, ~0U, 0));
     closefrom(3);
+#endif
     opens_lowest();
 }
 

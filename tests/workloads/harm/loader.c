@@ -5,15 +5,19 @@
 
 #include "scenario.h"
 
-static long call_plugin(const char *name, int flags, const char *symbol)
+static long call_and_close(void *plugin, const char *symbol)
 {
-    void *plugin = dlopen(name, RTLD_NOW | flags);
     CHECK(plugin);
     long (*function)(void) = (long (*)(void))dlsym(plugin, symbol);
     CHECK(function);
     long result = function();
     CHECK(dlclose(plugin) == 0);
     return result;
+}
+
+static long call_plugin(const char *name, int flags, const char *symbol)
+{
+    return call_and_close(dlopen(name, RTLD_NOW | flags), symbol);
 }
 
 static int allocate_in_callback(struct dl_phdr_info *module, size_t size, void *unused)
@@ -59,6 +63,36 @@ static void unloads_in_threads(void)
     run_threads(4, load_and_unload);
 }
 
+static void *load_in_namespace(void *index)
+{
+    for (int i = 0; i < 40; i++) {
+        void *plugin = dlmopen(index ? LM_ID_BASE : LM_ID_NEWLM, "libone.so", RTLD_NOW);
+        CHECK(call_and_close(plugin, "plugin_allocate") == 1);
+    }
+    return NULL;
+}
+
+static void loads_in_namespaces(void)
+{
+    run_threads(3, load_in_namespace);
+    work();
+}
+
+/* Functions that the library hooks, and that some supported glibc lacks. */
+#define FOR_EACH_NEW_FUNCTION(DO) \
+    DO(close_range)               \
+    DO(closefrom) DO(_Fork) DO(execveat) DO(epoll_pwait2) DO(pidfd_spawn) DO(pidfd_spawnp)
+#define DECLARE_WEAK(name) extern void weak_##name(void) __asm__(#name) __attribute__((weak));
+#define PROBE(name) \
+    printf(#name " %d %d\n", weak_##name != NULL, dlsym(RTLD_DEFAULT, #name) != NULL);
+FOR_EACH_NEW_FUNCTION(DECLARE_WEAK)
+
+static void probes_for_functions(void)
+{
+    FOR_EACH_NEW_FUNCTION(PROBE)
+    work();
+}
+
 static void binds_deeply(void)
 {
     SHOW(call_plugin("libone.so", RTLD_DEEPBIND, "plugin_allocate"));
@@ -68,7 +102,9 @@ static void binds_deeply(void)
 static int show_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size;
-    if (!strstr(module->dlpi_name, "libprofinj"))
+    /* A library that was built against an old glibc needs the last two. */
+    const char *name = module->dlpi_name;
+    if (!strstr(name, "libprofinj") && !strstr(name, "libpthread") && !strstr(name, "libdl"))
         puts(module->dlpi_name);
     return unused != NULL;
 }
@@ -91,4 +127,5 @@ static void hosts_exceptions(void)
 }
 
 SCENARIOS(SCENARIO(loads_in_threads), SCENARIO(unloads_in_threads), SCENARIO(binds_deeply),
-          SCENARIO(brings_own_libraries), SCENARIO(hosts_exceptions))
+          SCENARIO(brings_own_libraries), SCENARIO(hosts_exceptions), SCENARIO(loads_in_namespaces),
+          SCENARIO(probes_for_functions))

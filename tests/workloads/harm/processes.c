@@ -96,6 +96,14 @@ static void spawn_in_each_way(void)
     SHOW(wait_for(child));
     CHECK(posix_spawnp(&child, command[0], NULL, NULL, command, no_variables) == 0);
     SHOW(wait_for(child));
+#if __GLIBC_PREREQ(2, 39)
+    int pidfd;
+    siginfo_t ended;
+    CHECK(pidfd_spawn(&pidfd, command[0], NULL, NULL, command, no_variables) == 0);
+    CHECK(waitid(P_PIDFD, pidfd, &ended, WEXITED) == 0 && close(pidfd) == 0);
+    CHECK(pidfd_spawnp(&pidfd, command[0], NULL, NULL, command, no_variables) == 0);
+    CHECK(waitid(P_PIDFD, pidfd, &ended, WEXITED) == 0 && close(pidfd) == 0);
+#endif
     SHOW(system("exit 3"));
     SHOW(pclose(popen("exit 4", "r")));
 
@@ -163,7 +171,11 @@ static void execs_in_each_way(void)
         fexecve(open(self, O_RDONLY | O_CLOEXEC), command, environ);
         break;
     case 8:
+#if __GLIBC_PREREQ(2, 34)
         execveat(AT_FDCWD, self, command, environ, 0);
+#else
+        execv(self, command);
+#endif
         break;
     default:
         return;
@@ -208,7 +220,11 @@ static volatile sig_atomic_t handler_forks;
 
 static void fork_in_handler(int number)
 {
+#if __GLIBC_PREREQ(2, 34)
     pid_t child = _Fork();
+#else
+    pid_t child = fork();
+#endif
     if (child == 0)
         _exit(0);
     handler_forks += wait_for(child) == 0 && number == SIGALRM;
