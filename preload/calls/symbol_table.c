@@ -159,6 +159,36 @@ static int visit_module(struct dl_phdr_info *module, size_t size, void *visitor)
     return 0;
 }
 
+struct variable_search {
+    const char *name;
+    uintptr_t code;
+    void *found;
+};
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    struct variable_search *search = argument;
+    struct elf_file file;
+    if (!code_around(module, search->code).end || !map_file(module->dlpi_name, &file))
+        return 0;
+    struct symbols symbols = read_header(&file, module) ? best_symbols(&file) : (struct symbols){0};
+    for (size_t i = 0; i < symbols.count; i++) {
+        if (ELF64_ST_TYPE(symbols.items[i].st_info) == STT_OBJECT &&
+            strcmp(name_of(&symbols, i), search->name) == 0)
+            search->found = (void *)(module->dlpi_addr + symbols.items[i].st_value);
+    }
+    SYSCALL(SYS_munmap, file.bytes, file.size);
+    return 1;
+}
+
+void *symbol_table_find_variable(const void *code, const char *name)
+{
+    struct variable_search search = {.name = name, .code = (uintptr_t)code};
+    dl_iterate_phdr(search_module, &search);
+    return search.found;
+}
+
 void symbol_tables_visit(void (*visit)(const struct function_symbol *symbol, void *argument),
                          void *argument)
 {

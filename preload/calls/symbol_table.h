@@ -21,4 +21,7 @@ struct function_symbol {
 void symbol_tables_visit(void (*visit)(const struct function_symbol *symbol, void *argument),
                          void *argument);
 
+/* A variable, exported or not, of the library that holds `code`; NULL if it has no such symbol. */
+void *symbol_table_find_variable(const void *code, const char *name);
+
 #endif

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include "preload/calls/symbol_table.h"
 #include "preload/core/message.h"
 #include "preload/core/next.h"
 #include "preload/core/text.h"
@@ -85,12 +86,28 @@ static void *run_sampler(void *unused)
 }
 
 /*
+ * Before glibc 2.34 it is a local symbol of libpthread, which distributions keep for debuggers. To
+ * look there takes the loader's lock, so a forked child relies on its parent's result.
+ */
+static _Atomic unsigned *find_thread_count(void)
+{
+    static const char name[] = "__nptl_nthreads";
+    static _Atomic unsigned *count;
+    if (!process.is_forked) {
+        count = next_find(name);
+        if (!count)
+            count = symbol_table_find_variable(next_find("pthread_getattr_default_np"), name);
+    }
+    return count;
+}
+
+/*
  * glibc runs exit() on the last thread to end. That must be one of the program's, so the sampler is
  * taken out of the count, which glibc exports for debuggers.
  */
 static long launch(void)
 {
-    _Atomic unsigned *thread_count = next_find("__nptl_nthreads");
+    _Atomic unsigned *thread_count = find_thread_count();
     if (!thread_count)
         return -ENOSYS;
     if (process.has_stale_locks)

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 #include <sys/syscall.h>
+#if __GLIBC_PREREQ(2, 32)
+#include <sys/single_threaded.h>
+#endif
 
 #include "scenario.h"
 
@@ -132,7 +134,9 @@ static void counts_threads(void)
         entries++;
     closedir(tasks);
     SHOW(entries);
+#if __GLIBC_PREREQ(2, 32)
     SHOW(__libc_single_threaded);
+#endif
 }
 
 static void *allocate_while_cancelled(void *unused)
