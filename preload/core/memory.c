@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
+#include "preload/core/compiler.h"
 #include "preload/core/syscall_x86_64.h"
 #include "preload/unwind/reader.h"
 
@@ -11,6 +12,17 @@
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
+
+enum {
+    MAX_UNWIPED = 16
+};
+
+/* The mappings of memory_map_unforked() that the kernel has refused to wipe. */
+static struct {
+    void *_Atomic memory;
+    size_t size;
+} unwiped[MAX_UNWIPED];
+static _Atomic unsigned unwiped_count;
 
 void *memory_map(size_t size)
 {
@@ -25,6 +37,10 @@ void *memory_map(size_t size)
 
 void memory_unmap(void *memory, size_t size)
 {
+    for (unsigned i = 0; i < MIN(unwiped_count, MAX_UNWIPED); i++) {
+        if (unwiped[i].memory == memory)
+            unwiped[i].memory = NULL;
+    }
     SYSCALL(SYS_munmap, memory, size);
 }
 
@@ -37,11 +53,29 @@ void memory_map_at(void *memory, size_t size)
 void *memory_map_unforked(size_t size)
 {
     void *memory = memory_map(size);
-    if (memory && SYSCALL(SYS_madvise, memory, size, MADV_WIPEONFORK) < 0) {
+    if (!memory || SYSCALL(SYS_madvise, memory, size, MADV_WIPEONFORK) == 0)
+        return memory;
+    unsigned index = unwiped_count++;
+    if (index >= MAX_UNWIPED) {
         memory_unmap(memory, size);
         return NULL;
     }
+    unwiped[index].size = size;
+    unwiped[index].memory = memory;
     return memory;
+}
+
+bool memory_is_wiped_by_kernel(void)
+{
+    return unwiped_count == 0;
+}
+
+void memory_after_fork(void)
+{
+    for (unsigned i = 0; i < MIN(unwiped_count, MAX_UNWIPED); i++) {
+        if (unwiped[i].memory)
+            SYSCALL(SYS_madvise, unwiped[i].memory, unwiped[i].size, MADV_DONTNEED);
+    }
 }
 
 int memory_make_writable(void *memory, size_t size)

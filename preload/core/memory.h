@@ -43,6 +43,10 @@ void memory_map_at(void *memory, size_t size);
 /* Like memory_map(), but a forked child finds them zero again. */
 void *memory_map_unforked(size_t size);
 
+/* gVisor refuses MADV_WIPEONFORK. There, only memory_after_fork() in the child zeroes them. */
+bool memory_is_wiped_by_kernel(void);
+void memory_after_fork(void);
+
 /*
  * Gives pages of a shared file mapping their place on disk, so that a full disk is an error here
  * and no SIGBUS later. Returns 0 or a negated error number.

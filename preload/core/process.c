@@ -85,6 +85,7 @@ static struct thread *prepare_first_thread(void)
     unforked = page;
     unforked->owner = process.pid;
     process.is_recording = &page->is_recording;
+    process.checks_pid = !memory_is_wiped_by_kernel();
     return thread;
 }
 
@@ -168,6 +169,7 @@ void process_start_forked(void)
         return;
     uint64_t mask = signal_mask_block_all();
     struct thread *thread = thread_current;
+    memory_after_fork();
     unforked->owner = SYSCALL(SYS_getpid);
     descriptors_after_fork();
     if (thread) {

@@ -21,6 +21,7 @@ enum process_phase {
 struct process {
     /* In a page that any kind of fork wipes, so that no child writes to its parent's dump. */
     _Atomic bool *is_recording;
+    bool checks_pid; /* because the kernel does not wipe that page */
     _Atomic enum process_phase phase;
     struct settings settings;
     uint32_t pid;
@@ -33,11 +34,18 @@ struct process {
 
 extern HIDDEN struct process process;
 
+/* False in any child that has no dump of its own. */
+static inline bool process_is_own(void)
+{
+    return SYSCALL(SYS_getpid) == process.pid;
+}
+
 /* Whether the dump is open. For pauses, see window.h. */
 static ALWAYS_INLINE bool process_is_recording(void)
 {
     /* Relaxed: a writer that misses the end of recording still writes into a valid chunk. */
-    return atomic_load_explicit(process.is_recording, memory_order_relaxed);
+    return atomic_load_explicit(process.is_recording, memory_order_relaxed) &&
+           (LIKELY(!process.checks_pid) || process_is_own());
 }
 
 static inline bool process_has_mode(enum dump_mode modes)
@@ -48,12 +56,6 @@ static inline bool process_has_mode(enum dump_mode modes)
 static inline bool process_has_exact_heap(void)
 {
     return process_has_mode(DUMP_MODE_HEAP) && process.settings.heap_period == 0;
-}
-
-/* False in any child that has no dump of its own. */
-static inline bool process_is_own(void)
-{
-    return SYSCALL(SYS_getpid) == process.pid;
 }
 
 /* True in a child of vfork, which must leave the library's state alone: it is its parent's. */
