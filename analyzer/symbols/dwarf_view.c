@@ -11,9 +11,16 @@ bool dwarf_view_init(struct dwarf_view *view, const struct dwarf_image *image, s
                      const struct debug_sections *sections)
 {
     *view = (struct dwarf_view){.sections = *sections};
-    if (sections->of[DEBUG_INFO].size == 0)
+    /*
+     * A dwz file may hold only strings, and libdw refuses a file with neither entries nor lines. It
+     * is never asked to decode lines, so any bytes will do for those.
+     */
+    struct debug_sections shown = *sections;
+    if (shown.of[DEBUG_INFO].size == 0)
+        shown.of[DEBUG_LINE] = shown.of[DEBUG_STR];
+    if (shown.of[DEBUG_INFO].size == 0 && shown.of[DEBUG_STR].size == 0)
         return false;
-    struct bytes file = dwarf_image_as_elf(image, number, sections);
+    struct bytes file = dwarf_image_as_elf(image, number, &shown);
     view->elf = elf_memory((char *)file.data, file.size);
     view->dwarf = view->elf ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
     if (!view->dwarf)

@@ -1,5 +1,6 @@
 cc.has_header('elfutils/debuginfod.h', required: true)
 analyzer_dependencies += [
+  dependency('dl'),
   dependency('libdw'),
   dependency('libelf'),
   dependency('libdeflate'),

@@ -33,6 +33,18 @@ def test_second_unit_of_a_large_package(record, tmp_path, command, packer):
     assert_chain(record(tmp_path / "app"))
 
 
+@pytest.mark.analyzer
+def test_dwz_file_with_only_strings(record, tmp_path):
+    long_name = "x" * 500  # so that dwz finds the move worth while
+    program = compile_chain(tmp_path, f"-Dcell={long_name}")
+    (tmp_path / "other.c").write_text(f"enum {{ inner, middle, outer, {long_name} }} value;\n")
+    run(["gcc", "-g", "-shared", "other.c", "-o", "other"], cwd=tmp_path)
+    run([need("dwz"), "-m", tmp_path / "common", program, tmp_path / "other"])
+    assert ".gnu_debugaltlink" in run(["readelf", "-SW", program]).stdout
+    assert ".debug_info" not in run(["readelf", "-SW", tmp_path / "common"]).stdout
+    assert_chain(record(program))
+
+
 def test_refusal_gives_its_reason_and_does_not_blame_the_binary(record, tmp_path):
     recording = record(compile_chain(tmp_path))
     run(["gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", WORKLOADS / "failing_libdw.c", "-o",
