@@ -130,8 +130,8 @@ void image_warn(const struct image *image, const char *name, struct warnings *wa
     if (error)
         warnings_add(warnings, "libdw-error",
                      "libdw failed to open the debug information of %s (%s), so lines or "
-                     "inlined functions are missing; this is a fault of profinj or libdw: use the "
-                     "portable archive of profinj, which has its own libdw",
+                     "inlined functions are missing; the fault is not in that file: profinj is "
+                     "tested with libdw 0.188 to 0.194",
                      name, error);
     const char *missing =
         files->missing_shared ? files->missing_shared : debug_info_missing_split(image->debug);
