@@ -49,9 +49,12 @@ def need_perf():
 
 
 def environment(**extra):
-    """This process's environment without any profiler settings, plus `extra`."""
+    """This process's environment without any profiler settings, plus `extra`.
+
+    COLUMNS goes too: newer versions of pytest load readline, which sets it for their workers.
+    """
     kept = {name: value for name, value in os.environ.items()
-            if not name.startswith("PROFINJ_") and name != "LD_PRELOAD"}
+            if not name.startswith("PROFINJ_") and name not in ("LD_PRELOAD", "COLUMNS")}
     return kept | {name: str(value) for name, value in extra.items()}
 
 
