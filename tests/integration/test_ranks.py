@@ -1,7 +1,8 @@
-"""Many processes in one run: the ranks of Open MPI and Slurm, and several hosts."""
+"""Many processes in one run: the ranks of Open MPI, MPICH and Slurm, and several hosts."""
 
 import os
 import re
+import shlex
 
 import pytest
 from harness import LIBRARY, Recording, need, run
@@ -29,6 +30,26 @@ def test_mpirun(build, tmp_path):
          "--mca", "oob_tcp_if_include", "lo", "-x", f"LD_PRELOAD={LIBRARY}",
          build("uneven_ranks.c")], cwd=tmp_path)
     assert_ranks(Recording(tmp_path / "profinj.data", "", "", 0))
+
+
+def test_mpich(build, tmp_path):
+    """Two jobs at once and then a third, whose ranks are behind a wrapper."""
+    job = shlex.join([need("mpiexec.hydra"), "-launcher", "fork", "-iface", "lo", "-n", "3"])
+    rank = shlex.join(["env", f"LD_PRELOAD={LIBRARY}", str(build("uneven_ranks.c"))])
+    run(["sh", "-c", f"{job} {rank} & {job} {rank}; wait; {job} timeout 100 {rank}"], cwd=tmp_path)
+    runs = list((tmp_path / "profinj.data").iterdir())
+    assert len(runs) == 3
+    for path in runs:
+        rows = Recording(path, "", "", 0).report("cpu", "process")["rows"]
+        assert sorted(row["rank"] for row in rows) == [0, 1, 2]
+
+
+def test_other_pmi_launchers(build, tmp_path):
+    job = 'for n in 0 1 2; do PMI_RANK=$n LD_PRELOAD="$0" "$1" & done; wait'
+    for _ in range(2):
+        run(["sh", "-c", job, LIBRARY, build("uneven_ranks.c")], cwd=tmp_path)
+    assert [len(list(path.glob("*.profinj")))
+            for path in (tmp_path / "profinj.data").iterdir()] == [3, 3]
 
 
 def test_slurm(build, tmp_path):

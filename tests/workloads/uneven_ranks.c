@@ -9,6 +9,7 @@ NOINLINE void solve(int rank)
 int main(void)
 {
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    rank = rank ? rank : getenv("PMI_RANK");
     solve(atoi(rank ? rank : getenv("SLURM_PROCID")));
     return 0;
 }
