@@ -18,6 +18,7 @@ subdir('diagnose')
 subdir('report')
 subdir('export')
 subdir('launch')
+subdir('doctor')
 subdir('commands')
 
 analyzer_library = static_library('analyzer', analyzer_sources,

@@ -54,3 +54,11 @@ char *path_resolve(const char *directory, const char *path)
     result[length] = '\0';
     return result;
 }
+
+char *path_expand_home(const char *path)
+{
+    if (strcmp(path, "~") != 0 && !starts_with(path, "~/"))
+        return xstrdup(path);
+    const char *home = getenv("HOME");
+    return home && *home ? xasprintf("%s%s", home, path + 1) : NULL;
+}

@@ -12,5 +12,7 @@ const char *path_base(const char *path);
 char *path_directory(const char *path);
 /* `path` from `directory`, which may be NULL, with no "." and as few ".." as may be. */
 char *path_resolve(const char *directory, const char *path);
+/* With $HOME in place of a leading "~/" or a lone "~". NULL if that needs HOME and it is unset. */
+char *path_expand_home(const char *path);
 
 #endif

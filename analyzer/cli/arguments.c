@@ -2,11 +2,14 @@
 #include "analyzer/cli/arguments.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/cli/suggest.h"
 #include "analyzer/render/messages.h"
 #include "preload/core/quantity.h"
+#include "preload/core/settings.h"
 
 int usage_error(const struct arguments *arguments, const char *format, ...)
 {
@@ -62,8 +65,55 @@ static bool refuse_unknown(const struct arguments *arguments, const char *word)
     return false;
 }
 
+bool argument_is_mistyped_path(const char *path)
+{
+    return path_is_mistyped(path) && access(path, F_OK) != 0;
+}
+
+/*
+ * Expands "~" in the path that starts at `offset` of a word, as a shell does not after "--option="
+ * or in quotes. Returns NULL after a message.
+ */
+static const char *expand_path(struct arguments *arguments, const char *word, size_t offset)
+{
+    AUTO_FREE char *path = path_expand_home(word + offset);
+    if (!path) {
+        usage_error(arguments, "cannot expand '%s': HOME is not set", word + offset);
+        return NULL;
+    }
+    char *expanded = xasprintf("%.*s%s", (int)offset, word, path);
+    *ARRAY_PUSH(arguments->expanded, arguments->expanded_count, arguments->expanded_capacity) =
+        expanded;
+    return expanded;
+}
+
+/* Returns the value to store, or NULL after a message. */
+static const char *resolve_paths(struct arguments *arguments, const struct option_spec *option,
+                                 const char *value)
+{
+    static const char *const placeholders[] = {"FILE", "DIR", "PATH", "OLD=NEW", NULL};
+    if (option_is_switch(option) || !starts_with_any(option->placeholder, placeholders))
+        return value;
+    if (argument_is_mistyped_path(value)) {
+        usage_error(arguments, "bad --%s '%s': expected a path " PATH_ACCEPTED, option->name,
+                    value);
+        return NULL;
+    }
+    value = expand_path(arguments, value, 0);
+    const char *equals = value && strchr(option->placeholder, '=') ? strchr(value, '=') : NULL;
+    return equals ? expand_path(arguments, value, equals + 1 - value) : value;
+}
+
+static bool take_operand(struct arguments *arguments, const char *word)
+{
+    word = expand_path(arguments, word, 0);
+    if (word)
+        text_list_add(&arguments->operands, word);
+    return word != NULL;
+}
+
 /* `value` is what was joined to the option, if anything. Otherwise the next word may be taken. */
-static bool take_value(const struct arguments *arguments, const struct option_spec *option,
+static bool take_value(struct arguments *arguments, const struct option_spec *option,
                        const char *value, char ***next)
 {
     if (!value && option_is_switch(option)) {
@@ -82,13 +132,16 @@ static bool take_value(const struct arguments *arguments, const struct option_sp
                     option->placeholder);
         return false;
     }
+    value = resolve_paths(arguments, option, value);
+    if (!value)
+        return false;
     AUTO_FREE char *refusal = option_store(option, value);
     if (refusal)
         usage_error(arguments, "bad --%s '%s': %s", option->name, value, refusal);
     return !refusal;
 }
 
-static bool parse_long(const struct arguments *arguments, const char *word, char ***next)
+static bool parse_long(struct arguments *arguments, const char *word, char ***next)
 {
     const char *equals = strchr(word, '=');
     AUTO_FREE char *name = xstrndup(word + 2, strcspn(word + 2, "="));
@@ -101,7 +154,7 @@ static bool parse_long(const struct arguments *arguments, const char *word, char
     return refuse_unknown(arguments, word);
 }
 
-static bool parse_short(const struct arguments *arguments, const char *word, char ***next)
+static bool parse_short(struct arguments *arguments, const char *word, char ***next)
 {
     AUTO_FREE char *name = xstrndup(word + 1, strcspn(word + 1, "="));
     /* "-metric" is a slip for "--metric", and not -m with the value "etric". */
@@ -142,12 +195,14 @@ bool arguments_parse(struct arguments *arguments, char **words)
             break;
         }
         words++;
-        if (!is_option)
-            text_list_add(&arguments->operands, word);
-        else if (strcmp(word, "--") == 0)
+        if (!is_option) {
+            if (!take_operand(arguments, word))
+                return false;
+        } else if (strcmp(word, "--") == 0) {
             options_ended = true;
-        else if (!(word[1] == '-' ? parse_long : parse_short)(arguments, word, &words))
+        } else if (!(word[1] == '-' ? parse_long : parse_short)(arguments, word, &words)) {
             return false;
+        }
     }
     return arguments->help || check_together(arguments);
 }

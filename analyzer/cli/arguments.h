@@ -1,4 +1,4 @@
-/* A command line, parsed. Texts point into argv. */
+/* A command line, parsed. Texts point into argv, or into `expanded`. */
 #ifndef PROFINJ_CLI_ARGUMENTS_H
 #define PROFINJ_CLI_ARGUMENTS_H
 
@@ -61,6 +61,11 @@ struct arguments {
     size_t option_capacity;
     size_t own_option_count;
     char **setting_names;
+
+    /* Paths with "~" expanded. */
+    char **expanded;
+    size_t expanded_count;
+    size_t expanded_capacity;
 };
 
 /* Sets the defaults and gathers the options. The struct must not move afterwards. */
@@ -69,6 +74,9 @@ void arguments_deinit(struct arguments *arguments);
 
 /* `words` follow the command's name, up to a NULL. On wrong usage, says so and returns false. */
 bool arguments_parse(struct arguments *arguments, char **words);
+
+/* Whether a path names no file and has quotes around it or a carriage return at its end. */
+bool argument_is_mistyped_path(const char *path);
 
 /* Says what is wrong and where help is. Returns STATUS_BAD_USAGE. */
 __attribute__((format(printf, 2, 3))) int usage_error(const struct arguments *arguments,

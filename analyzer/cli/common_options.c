@@ -183,6 +183,9 @@ void arguments_deinit(struct arguments *arguments)
     }
     for (size_t i = 0; i < settings_count; i++)
         free(arguments->setting_names[i]);
+    for (size_t i = 0; i < arguments->expanded_count; i++)
+        free(arguments->expanded[i]);
+    free(arguments->expanded);
     text_list_deinit(&arguments->operands);
     text_list_deinit(&arguments->paths);
     free(arguments->setting_names);

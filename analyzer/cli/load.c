@@ -3,6 +3,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/render/messages.h"
 #include "analyzer/render/progress.h"
+#include "preload/core/settings.h"
 
 static void show_progress(double done)
 {
@@ -90,6 +91,12 @@ int command_load(const struct arguments *arguments, const struct query *query,
     AUTO_FREE char *error = filter_check(&query->filter);
     if (error)
         return usage_error(arguments, "%s", error);
+    for (size_t i = 0; i < query->path_count; i++) {
+        if (argument_is_mistyped_path(query->paths[i])) {
+            message_print("%s: no such file; expected a path " PATH_ACCEPTED, query->paths[i]);
+            return STATUS_BAD_INPUT;
+        }
+    }
     *profile = profile_load(query, &error);
     progress_end();
     if (!*profile)

@@ -2,6 +2,7 @@
 
 /* Recording. */
 COMMAND(record)
+COMMAND(doctor)
 
 /* Reading stacks. */
 COMMAND(report)

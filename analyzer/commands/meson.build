@@ -1,6 +1,7 @@
 analyzer_sources += files(
   # Recording.
   'record.c',
+  'doctor.c',
 
   # Reading stacks.
   'report.c',

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 
 static const char default_path[] = "profinj.data";
 static const char remedy[] = "; record a run with `profinj record -- PROGRAM`";
@@ -113,20 +114,21 @@ static void list_newest_run(const char *path, struct listing *newest)
 }
 
 /* The directory that this environment sends runs to, if it exists and is not the default. */
-static const char *other_directory(void)
+static char *other_directory(void)
 {
-    const char *out = getenv("PROFINJ_OUT");
+    const char *given = getenv("PROFINJ_OUT");
+    AUTO_FREE char *out = given ? path_expand_home(given) : NULL;
     struct stat chosen, usual;
     if (!out || stat(out, &chosen) != 0)
         return NULL;
     bool is_usual = stat(default_path, &usual) == 0 && usual.st_dev == chosen.st_dev &&
                     usual.st_ino == chosen.st_ino;
-    return is_usual ? NULL : out;
+    return is_usual ? NULL : xstrdup(out);
 }
 
 static char *explain_absence(const char *path, int error)
 {
-    const char *other = path == default_path ? other_directory() : NULL;
+    AUTO_FREE char *other = path == default_path ? other_directory() : NULL;
     if (other)
         return xasprintf("%s: %s; did you mean '%s'?", path, strerror(error), other);
     AUTO_FREE char *run = path_join(default_path, path);

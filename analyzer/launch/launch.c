@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/launch/jit_variables.h"
 #include "analyzer/launch/library.h"
 #include "analyzer/launch/program.h"
@@ -35,6 +36,9 @@ static void apply_settings(struct launch *launch, const char *const *options)
         if (value)
             setting_parse(&settings_table[i], value, &launch->settings);
     }
+    launch->out = path_expand_home(launch->settings.out);
+    if (!launch->out)
+        launch->out = xstrdup(setting_find("OUT", strlen("OUT"))->fallback);
 }
 
 /* Any word counts, so that `taskset 1 profinj report` can be profiled too. */
@@ -95,6 +99,7 @@ int launch_init(struct launch *launch, const struct arguments *arguments)
 void launch_deinit(struct launch *launch)
 {
     environment_deinit(&launch->environment);
+    free(launch->out);
     free(launch->run_directory);
 }
 
@@ -120,8 +125,7 @@ int launch_run(struct launch *launch)
     int error = child_run(launch->program, &launch->environment, &launch->child);
     if (error)
         return refuse_program(launch->program[0], error);
-    launch->run_directory =
-        run_directory_find(launch->settings.out, launch->settings.run, &launch->child);
+    launch->run_directory = run_directory_find(launch->out, launch->settings.run, &launch->child);
     if (launch->run_directory)
         run_directory_tidy(launch->run_directory);
     return STATUS_OK;

@@ -18,6 +18,7 @@ struct launch {
     char **program;
     struct environment environment;
     struct settings settings; /* as the library will see them */
+    char *out;                /* settings.out, with "~" expanded */
     bool names_run;           /* the first process will not be profiled, so it cannot */
 
     /* Of the last run. */

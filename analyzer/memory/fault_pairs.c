@@ -3,6 +3,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/memory/fault_pair_set.h"
 #include "analyzer/memory/owner_finder.h"
+#include "analyzer/profile/trust.h"
 #include "analyzer/render/units.h"
 
 void fault_pair_set_add(struct fault_pair_set *set, uint32_t toucher_key, uint32_t owner_key,
@@ -91,10 +92,8 @@ static const double notable_share = 0.05;
 /* Why faults were counted and not sampled. Free it. */
 static char *why_counted(int perf_errno)
 {
-    if (perf_errno < 0)
-        return xstrdup("PROFINJ_PERF is off");
-    if (perf_errno > 0)
-        return xasprintf("perf_event_open was refused (%s)", strerror(perf_errno));
+    if (perf_errno)
+        return perf_refusal_cause(perf_errno);
     return xstrdup("no thread took enough faults for a perf event to be opened");
 }
 

@@ -23,6 +23,13 @@ uint64_t trust_loss(const struct profile *profile, enum dump_loss kind);
 /* Why recording stopped before the process did, or NULL. */
 const char *trust_stop_cause(const struct dump *dump);
 
+/* These two take a header's perf_errno. The cause is a clause; the caller frees it. */
+char *perf_refusal_cause(int perf_errno);
+const char *perf_refusal_remedy(int perf_errno);
+
+/* The first perf_errno of any process that is not 0, or 0. */
+int trust_perf_errno(const struct profile *profile);
+
 /* Why perf events were not used, or NULL. The caller frees it. */
 char *trust_perf_refusal(const struct profile *profile);
 

@@ -1,4 +1,5 @@
 /* Warnings about what the dumps lack. Each is given once, however many processes it concerns. */
+#include <errno.h>
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
@@ -46,16 +47,55 @@ const char *trust_stop_cause(const struct dump *dump)
     return stop < ARRAY_LENGTH(stops) ? stops[stop].cause : "the library gave up";
 }
 
-char *trust_perf_refusal(const struct profile *profile)
+static const struct perf_refusal {
+    int error;
+    const char *cause;
+    const char *remedy;
+} perf_refusals[] = {
+    {-1, "PROFINJ_PERF is off", "unset PROFINJ_PERF"},
+    {EACCES, "the kernel denies perf events to this user",
+     "have root set kernel.perf_event_paranoid to 2 or less"},
+    {EPERM, "perf_event_open is blocked, as by a container's seccomp filter",
+     "allow perf_event_open in the seccomp profile"},
+    {ENOSYS, "this kernel or sandbox has no perf_event_open", "record on a system that has it"},
+    {EMFILE, "there were too few file descriptors for perf events", "raise `ulimit -n`"},
+    {ENOMEM, "there was too little locked memory for perf events", "raise `ulimit -l`"},
+};
+
+static const struct perf_refusal *find_perf_refusal(int perf_errno)
 {
-    for (size_t i = 0; i < profile->process_count; i++) {
-        int error = profile->processes[i].dump->header.perf_errno;
-        if (error < 0)
-            return xstrdup("PROFINJ_PERF is off");
-        if (error > 0)
-            return xasprintf("perf_event_open was refused: %s", strerror(error));
+    for (size_t i = 0; i < ARRAY_LENGTH(perf_refusals); i++) {
+        if (perf_refusals[i].error == perf_errno)
+            return &perf_refusals[i];
     }
     return NULL;
+}
+
+char *perf_refusal_cause(int perf_errno)
+{
+    const struct perf_refusal *known = find_perf_refusal(perf_errno);
+    return known ? xstrdup(known->cause)
+                 : xasprintf("perf_event_open was refused: %s", strerror(perf_errno));
+}
+
+const char *perf_refusal_remedy(int perf_errno)
+{
+    const struct perf_refusal *known = find_perf_refusal(perf_errno);
+    return known ? known->remedy : "record on a system that has perf events";
+}
+
+int trust_perf_errno(const struct profile *profile)
+{
+    int error = 0;
+    for (size_t i = 0; !error && i < profile->process_count; i++)
+        error = profile->processes[i].dump->header.perf_errno;
+    return error;
+}
+
+char *trust_perf_refusal(const struct profile *profile)
+{
+    int error = trust_perf_errno(profile);
+    return error ? perf_refusal_cause(error) : NULL;
 }
 
 /* The selected processes for which something holds. */

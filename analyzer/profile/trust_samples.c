@@ -102,13 +102,13 @@ static void check_length(struct profile *profile, const struct coverage *coverag
 static const char *remedy_for_few(const struct profile *profile)
 {
     enum metric metric = profile->metric;
-    AUTO_FREE char *refusal = trust_perf_refusal(profile);
+    int perf_errno = trust_perf_errno(profile);
     if (metric == METRIC_EVENT)
         return "lower the period in PROFINJ_EVENT";
     if (metric_table[metric].unit == METRIC_UNIT_NS)
         return "raise PROFINJ_HZ";
     if (metric_table[metric].modes & DUMP_MODE_FAULTS)
-        return refusal ? "allow perf events" : "set PROFINJ_FAULTS=exact";
+        return perf_errno ? perf_refusal_remedy(perf_errno) : "set PROFINJ_FAULTS=exact";
     return "lower PROFINJ_HEAP, or set it to exact";
 }
 
@@ -223,7 +223,10 @@ static void check_rate(struct profile *profile, const struct coverage *coverage)
     if (expected < FEW_SAMPLES || coverage->samples >= expected * (is_above_tick ? 0.75 : 0.5))
         return;
     AUTO_FREE char *refusal = trust_perf_refusal(profile);
-    const char *cause = refusal ? refusal : "time in the kernel is sampled only at its tick";
+    AUTO_FREE char *cause = refusal
+                                ? xasprintf("%s; to sample faster than the kernel's tick, %s",
+                                            refusal, perf_refusal_remedy(trust_perf_errno(profile)))
+                                : xstrdup("time in the kernel is sampled only at its tick");
     warnings_add(
         &profile->warnings, "low-rate",
         "the rate achieved is %.0f Hz, not the %u Hz asked for (%s); totals are right, and "
@@ -240,9 +243,8 @@ static void check_fault_method(struct profile *profile, const struct coverage *c
     if (refusal && coverage->counted_faults > coverage->event_faults)
         warnings_add(&profile->warnings, "fault-method",
                      "page faults were counted by the fallback, with getrusage at each CPU sample "
-                     "(%s), so they are right by function at best, not by line; allow perf events "
-                     "for exact places",
-                     refusal);
+                     "(%s), so they are right by function at best, not by line; for lines, %s",
+                     refusal, perf_refusal_remedy(trust_perf_errno(profile)));
 }
 
 /* Why libunwind or Zydis failed in a selected process, or NULL. */

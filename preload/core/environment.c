@@ -60,17 +60,30 @@ static const struct setting *setting_of(const char *entry)
     return setting_find(name, strcspn(name, "="));
 }
 
+static bool starts_at_home(const char *path)
+{
+    return path[0] == '~' && (path[1] == '/' || path[1] == '\0');
+}
+
+static bool lacks_home(const char *entry)
+{
+    return has_name(entry, SETTINGS_PREFIX "OUT") && starts_at_home(strchr(entry, '=') + 1) &&
+           !variable_get("HOME");
+}
+
 static bool apply(const char *entry)
 {
     const struct setting *setting = setting_of(entry);
-    return setting && setting_parse(setting, strchr(entry, '=') + 1, &process.settings);
+    return setting && !lacks_home(entry) &&
+           setting_parse(setting, strchr(entry, '=') + 1, &process.settings);
 }
 
 static void complain(const char *entry, __typeof__(message_say) *say)
 {
     const struct setting *setting = setting_of(entry);
     if (setting) {
-        say("ignoring %.*s: expected %s", MAX_QUOTED, entry, setting->accepted);
+        say("ignoring %.*s: expected %s", MAX_QUOTED, entry,
+            lacks_home(entry) ? "HOME to be set" : setting->accepted);
         return;
     }
     char names[256];
@@ -134,6 +147,16 @@ static const char *make_absolute(const char *path)
     return copy ? copy : path;
 }
 
+static const char *expand_home(const char *path)
+{
+    if (!starts_at_home(path))
+        return path;
+    char joined[2 * PATH_MAX];
+    text_format(joined, sizeof(joined), "%s%s", variable_get("HOME"), path + 1);
+    const char *copy = variable_copy(joined);
+    return copy ? copy : path;
+}
+
 static void find_paths(void)
 {
     char path[PATH_MAX];
@@ -168,7 +191,7 @@ bool environment_read(void)
     origin.complaints = complaints;
 
     environment.rank = run_rank();
-    process.settings.out = make_absolute(process.settings.out);
+    process.settings.out = make_absolute(expand_home(process.settings.out));
     if (!process.settings.run) {
         static char name[NAME_MAX + 1];
         run_name_make(name);

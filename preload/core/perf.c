@@ -5,13 +5,8 @@
 #include <sys/mman.h>
 
 #include "preload/core/descriptors.h"
-#include "preload/core/message.h"
-#include "preload/core/text.h"
-#include "preload/dump/directory.h"
 #include "preload/signals/claim.h"
 #include "preload/signals/set.h"
-
-static _Atomic bool has_opened_any;
 
 static int open_parked(struct perf_event *event, const struct perf_event_attr *wanted)
 {
@@ -88,22 +83,14 @@ int perf_event_open(struct perf_event *event, struct thread *thread,
         error = set_up(event, thread, options);
     if (error)
         perf_event_close(event, thread);
-    else
-        has_opened_any = true;
     return error;
 }
 
 void perf_note_refusal(int error, enum dump_loss loss)
 {
     dump_count_loss(loss);
-    if (!process.settings.perf)
-        return;
-    dump_header->perf_errno = error;
-    /* That some threads go without, or that memory is short, is for the report to tell. */
-    if (!has_opened_any && error != ENOMEM && directory_is_news(NEWS_PERF_REFUSED))
-        message_say("no perf events (%s): faults are charged at CPU samples, which come at most at "
-                    "the kernel's tick; PROFINJ_PERF=off skips the attempt",
-                    error == EMFILE ? "too few descriptors, see ulimit -n" : text_of_error(error));
+    if (process.settings.perf)
+        dump_header->perf_errno = error;
 }
 
 void perf_event_close(struct perf_event *event, struct thread *thread)

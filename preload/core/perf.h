@@ -29,7 +29,10 @@ enum perf_option {
 int perf_event_open(struct perf_event *event, struct thread *thread,
                     const struct perf_event_attr *attr, unsigned options);
 
-/* Notes in the dump that a thread goes without an event, and why. */
+/*
+ * Notes in the dump that a thread goes without an event, and why. It prints nothing: many kernels
+ * and containers refuse perf events, and a report says so where that matters.
+ */
 void perf_note_refusal(int error, enum dump_loss loss);
 
 /* On the thread that opened it. Does nothing to a closed event. */

@@ -31,6 +31,18 @@ static bool parse_text(const struct setting *setting, const char *value, void *f
     return true;
 }
 
+bool path_is_mistyped(const char *path)
+{
+    size_t length = strlen(path);
+    bool is_quoted = length >= 2 && strchr("\"'", path[0]) && path[length - 1] == path[0];
+    return is_quoted || (length && path[length - 1] == '\r');
+}
+
+static bool parse_path(const struct setting *setting, const char *value, void *field)
+{
+    return !path_is_mistyped(value) && parse_text(setting, value, field);
+}
+
 static bool parse_file_name(const struct setting *setting, const char *value, void *field)
 {
     return !strchr(value, '/') && strcmp(value, ".") != 0 && strcmp(value, "..") != 0 &&
@@ -134,8 +146,8 @@ static bool parse_signal(const struct setting *setting, const char *value, void 
 #define TIME "a time such as 500ms, 10s or 2m"
 
 const struct setting settings_table[] = {
-    {"OUT", "DIR", "profinj.data", "the path of a directory", "Directory for runs", parse_text,
-     FIELD(out), 0, PATH_MAX - 512},
+    {"OUT", "DIR", "profinj.data", "the path of a directory, " PATH_ACCEPTED, "Directory for runs",
+     parse_path, FIELD(out), 0, PATH_MAX - 512},
     {"RUN", "NAME", NULL, "a name of up to 255 bytes without '/'",
      "The run's name (default: program, time and pid)", parse_file_name, FIELD(run), 0, NAME_MAX},
     {"MODE", "LIST", "cpu,heap,faults", "a list of cpu, wall, heap and faults",
@@ -203,7 +215,8 @@ static bool says_none(const struct setting *setting, const char *value)
 
 bool setting_parse(const struct setting *setting, const char *value, struct settings *settings)
 {
-    bool as_typed = setting->parse == parse_text || setting->parse == parse_file_name;
+    bool as_typed = setting->parse == parse_text || setting->parse == parse_path ||
+                    setting->parse == parse_file_name;
     if ((as_typed ? value[0] == '\0' : whole(value).length == 0) || says_none(setting, value))
         value = setting->fallback;
     return !value || setting->parse(setting, value, (char *)settings + setting->offset);

@@ -67,4 +67,9 @@ const struct setting *setting_find(const char *name, size_t length);
 /* Returns false, and changes nothing, if the value is not accepted. Empty means the default. */
 bool setting_parse(const struct setting *setting, const char *value, struct settings *settings);
 
+#define PATH_ACCEPTED "with no quotes around it and no carriage return at its end"
+
+/* Whether a path has either, as from an environment file that no shell read or that has CRLF. */
+bool path_is_mistyped(const char *path);
+
 #endif

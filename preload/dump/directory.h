@@ -19,7 +19,6 @@ bool directory_is_full(int directory);
 
 enum run_news {
     NEWS_RUN_FULL = 1 << 0,
-    NEWS_PERF_REFUSED = 1 << 1,
 };
 
 /* True for the first process of the run that asks. May be called anywhere. */

@@ -16,6 +16,7 @@
 #include "preload/core/text.h"
 #include "preload/core/usage.h"
 #include "preload/dump/directory.h"
+#include "preload/dump/mapping_error.h"
 
 #define FILE_CLOSED (UINT64_C(1) << 63)
 
@@ -91,7 +92,7 @@ static long map_header(long fd)
         return result;
     long page = SYSCALL(SYS_mmap, NULL, DUMP_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page < 0)
-        return page;
+        return -dump_mapping_error((int)-page);
     /* Chunks are copies of this mapping, and inherit both. Read-ahead would fill in the holes. */
     SYSCALL(SYS_madvise, page, DUMP_PAGE, MADV_DONTFORK);
     SYSCALL(SYS_madvise, page, DUMP_PAGE, MADV_RANDOM);
@@ -155,6 +156,21 @@ static long create_in(int directory)
     return 0;
 }
 
+static const char *explain_failure(long error)
+{
+    switch (-error) {
+    case ELOOP:
+        return "it leads through a symbolic link that is not to be trusted";
+    case EFBIG:
+        return "the file size limit (ulimit -f) is too low";
+    case ENODEV:
+        return "its file system has no shared mappings (set PROFINJ_OUT to a directory on another, "
+               "such as /tmp)";
+    default:
+        return text_of_error(error);
+    }
+}
+
 bool dump_file_create(void)
 {
     long result = directory_open();
@@ -168,11 +184,8 @@ bool dump_file_create(void)
     }
     if (!environment.ancestor_failed)
         message_say("cannot create a dump in %s: %s; process %u (%s) runs without profiling",
-                    directory_path(),
-                    result == -ELOOP ? "it leads through a symbolic link that is not to be trusted"
-                    : result == -EFBIG ? "the file size limit (ulimit -f) is too low"
-                                       : text_of_error(result),
-                    process.pid, program_invocation_short_name);
+                    directory_path(), explain_failure(result), process.pid,
+                    program_invocation_short_name);
     return false;
 }
 

@@ -101,7 +101,7 @@ def test_perf_is_called_only_where_allowed(phases, tmp_path, perf, calls):
         "PROFINJ_HZ": 2000
     }, cwd=tmp_path)
     assert ("perf_event_open" in trace.read_text()) == calls
-    assert result.stderr.count("no perf events (Permission denied)") == int(calls)
+    assert "profinj:" not in result.stderr
     recording = Recording(tmp_path / "profinj.data", "", "", 0)
     assert "third" in recording.functions("cpu") and recording.report("faults")["total"] > 0
     assert recording.json("info")["sampling"]["perf_refusal"]

@@ -100,7 +100,9 @@ def test_poor_samples_are_warned_of(read, stack, count, ns, flags, code, words):
     ({"end": 0}, "cpu", "no-exit", "killed"),
     ({"losses": {1: 3}}, "cpu", "lost-records", "timer: 3"),
     ({"flags": 4, "modes": "cpu,heap"}, "alloc", "unseen-allocator", "statically"),
-    ({"perf_errno": 13, "modes": "cpu,faults"}, "faults", "fault-method", "Permission denied"),
+    ({"perf_errno": 13, "modes": "cpu,faults"}, "faults", "fault-method", "event_paranoid"),
+    ({"perf_errno": 1, "modes": "cpu,faults"}, "faults", "fault-method", "seccomp"),
+    ({"perf_errno": -1, "modes": "cpu,faults"}, "faults", "fault-method", "unset PROFINJ_PERF"),
 ])
 def test_a_poor_recording_is_warned_of(read, header, metric, code, words):
     dump = busy(**header)
