@@ -29,10 +29,12 @@ analyzer_dependency = declare_dependency(
   include_directories: root_include,
   dependencies: analyzer_dependencies)
 
-# It uses the copy of Zydis that the library carries.
+# It uses the copy of Zydis that the library carries. Meson would pad a shorter build_rpath with a
+# name that the loader takes for a relative directory.
+installed_decoders = '$ORIGIN' / libdir_from_bindir / 'profinj-decoders'
 analyzer = executable('profinj', 'main.c',
   dependencies: analyzer_dependency,
   link_depends: decoders,
-  build_rpath: '$ORIGIN/../preload/profinj-decoders',
-  install_rpath: '$ORIGIN' / libdir_from_bindir / 'profinj-decoders',
+  build_rpath: '$ORIGIN/../preload/profinj-decoders:' + installed_decoders,
+  install_rpath: installed_decoders,
   install: true)
