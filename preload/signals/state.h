@@ -24,6 +24,7 @@ struct thread_signals {
     bool is_suspended;
     uint64_t ticked_ns; /* the thread's ticked clocks, at its timer's last signal */
     uint64_t ticked_user_ns;
+    uint64_t faults;           /* at the last sample on a nohz_full core */
     struct perf_event *events; /* those that signal this thread */
     struct mask_view view;
     struct address_range own_stack; /* the alternate stack that the kernel knows */

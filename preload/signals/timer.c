@@ -3,6 +3,7 @@
 #include "preload/core/message.h"
 #include "preload/core/perf.h"
 #include "preload/core/text.h"
+#include "preload/core/usage.h"
 #include "preload/signals/claim.h"
 #include "preload/signals/handler.h"
 #include "preload/signals/mask.h"
@@ -134,6 +135,30 @@ void timer_follow_claim(struct thread *thread)
         thread_run(thread, move_to_spare, thread);
 }
 
+/*
+ * On a nohz_full core, ticks charge no time. Kernel time is measured exactly there, so its clock
+ * moves between two readings, while user time is added only once a whole tick has built up.
+ */
+static bool is_kernel_time_exact(uint64_t all, uint64_t new_kernel)
+{
+    uint64_t tick = clock_origin.kernel_tick_ns;
+    if (new_kernel % tick == 0)
+        return false;
+    uint64_t step = clock_read_ns(clock_of_thread(0, THREAD_CLOCK_TICKED)) - all;
+    return step > 0 && step < tick / 2;
+}
+
+/* The registers show a system call. A page fault leaves no trace in them, so that is drawn. */
+static bool infer_in_kernel(struct thread *thread, const ucontext_t *context, uint64_t new_kernel)
+{
+    struct dump_usage used = usage_of_thread();
+    uint64_t faults = used.minor_faults + used.major_faults;
+    bool has_faulted = faults != thread->signals.faults;
+    thread->signals.faults = faults;
+    return machine_context_in_syscall(context) ||
+           (has_faulted && thread_random(thread) % timer_interval_ns() < new_kernel);
+}
+
 void timer_expired(struct thread *thread, struct interrupt *interrupt)
 {
     struct thread_signals *signals = &thread->signals;
@@ -144,10 +169,15 @@ void timer_expired(struct thread *thread, struct interrupt *interrupt)
     signals->ticked_user_ns = user;
     signals->ticked_ns = all;
 
-    /* Of several ticks it is not known which was the last, so one is drawn. */
+    uint64_t new_kernel = EXCESS(new_all, new_user);
     interrupt->is_tick = true;
     interrupt->ticked_ns = new_all;
-    interrupt->in_kernel = new_all && thread_random(thread) % new_all >= new_user;
+    if (is_kernel_time_exact(all, new_kernel)) {
+        interrupt->in_kernel = infer_in_kernel(thread, interrupt->context, new_kernel);
+    } else {
+        /* Of several ticks it is not known which was the last, so one is drawn. */
+        interrupt->in_kernel = new_all && thread_random(thread) % new_all >= new_user;
+    }
     interrupt->is_late = new_user > 2 * timer_interval_ns() + 2 * clock_origin.kernel_tick_ns;
     if (!takes_every_tick() && !signals->is_suspended)
         arm(thread, false);
