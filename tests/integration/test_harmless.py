@@ -8,9 +8,9 @@ import shutil
 import signal
 
 import pytest
-from harness import LIBRARY, RATES, WORKLOADS, Recording, need, need_library, run
+from harness import LIBRARY, RATES, ROOT, WORKLOADS, Recording, need, need_library, run
 
-FLAGS = ("-Wl,-z,now", "-lm")
+FLAGS = ("-Wl,-z,now", "-lm", "-ldl", "-lrt")
 
 # Scenarios whose outcome depends on timing. scripts/soak repeats them at the highest rates.
 RACY = {
@@ -59,7 +59,8 @@ def programs(build):
         if name == "loader.c":
             return build_loader()
         if name == "lifetime.c":
-            return build("harm/lifetime.c", build("harm/early.c", "-shared", "-fPIC"))
+            return build("harm/lifetime.c", build("harm/early.c", "-shared", "-fPIC", "-ldl"),
+                         "-lrt")
         return build(f"harm/{name}", *FLAGS)
 
     return build_program
@@ -140,6 +141,21 @@ def test_unloading_in_threads_with_the_race_widened(programs, tmp_path):
         programs("loader.c"), "unloads_in_threads"
     ], cwd=tmp_path)
     assert_sampled(Recording(tmp_path / "profinj.data", "", "", 0))
+
+
+@pytest.mark.racy
+def test_modules_are_found_as_on_old_glibc(build, programs):
+    sources = [next(ROOT.glob(f"preload/*/{name}.c"))
+               for name in ("link_maps", "loader", "next", "reader")]
+    plugins = sorted((programs("loader.c").parent / "plugins").glob("lib[lo]*"))
+    plugins.append(plugins[0].with_name("libtwo.so"))
+    run([build("harm/find_modules.c", f"-I{ROOT}", *sources, "-ldl"), *plugins])
+
+
+def test_stacks_through_unloaded_plugins_are_whole(programs, record):
+    recording = record(programs("loader.c"), "unloads_in_threads", HEAP="exact")
+    stacks = [stack for stack, _ in recording.stacks("alloc") if "plugin_allocate" in stack]
+    assert stacks and all("load_and_unload" in stack for stack in stacks)
 
 
 @pytest.mark.parametrize("rate", RATES)
