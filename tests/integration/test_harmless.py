@@ -1,5 +1,6 @@
 """A program behaves under the library as it does without it, and is sampled all the same."""
 
+import ctypes
 import functools
 import os
 import re
@@ -109,6 +110,8 @@ def test_allocator_keeps_its_contract(build, record, program, name, allocator, r
     compare(record, command, rate, preload=[need_library(allocator)] if allocator else [])
 
 
+@pytest.mark.skipif(not hasattr(ctypes.CDLL(None), "_Fork"),
+                    reason="this glibc has no _Fork, and its fork takes malloc's locks")
 def test_wall_mode_takes_no_lock_after_a_fork_in_a_handler(programs, record):
     assert_sampled(record(programs("processes.c"), "forks_in_handler", MODE="cpu,wall,heap"))
 
