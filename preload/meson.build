@@ -41,6 +41,7 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
   'dump/stacks.c',
   'dump/writer.c',
   'events/counters.c',
+  'events/event_set.c',
   'events/opening.c',
   'events/sampling.c',
   'events/totals.c',

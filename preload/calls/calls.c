@@ -18,7 +18,7 @@ enum {
 
 struct breakpoint {
     uintptr_t address;
-    struct perf_event event;
+    struct process_event event;
 };
 
 static struct call_targets targets;
@@ -58,25 +58,23 @@ static uint32_t cost_ns(void (*volatile function)(void), unsigned calls)
     return best;
 }
 
-static int open_breakpoint(struct thread *thread, uintptr_t address, struct perf_event *event)
+static int open_breakpoint(struct thread *thread, uintptr_t address, struct process_event *event)
 {
-    struct perf_event_attr attr =
-        event_attributes(&(struct event){.type = PERF_TYPE_BREAKPOINT, .scope = EVENT_USER});
-    attr.bp_type = HW_BREAKPOINT_X;
-    attr.bp_addr = address;
-    attr.bp_len = sizeof(long);
-    totals_cover_threads(&attr);
-    *event = (struct perf_event){0};
-    return perf_event_open(event, thread, &attr, 0);
+    static const struct event breakpoint = {.type = PERF_TYPE_BREAKPOINT, .scope = EVENT_USER};
+    event->attr = event_attributes(&breakpoint);
+    event->attr.bp_type = HW_BREAKPOINT_X;
+    event->attr.bp_addr = address;
+    event->attr.bp_len = sizeof(long);
+    return process_event_open(event, thread, &breakpoint);
 }
 
 static uint32_t breakpoint_cost_ns(struct thread *thread)
 {
     static uint32_t ns;
-    struct perf_event trial;
+    struct process_event trial;
     if (!ns && open_breakpoint(thread, (uintptr_t)trial_function, &trial) == 0) {
         ns = cost_ns(trial_function, BREAKPOINT_TRIAL_CALLS);
-        perf_event_close(&trial, thread);
+        event_set_close(&trial.set, thread);
     }
     return ns;
 }

@@ -10,7 +10,7 @@ static const char variable[] = "PROFINJ_COUNTERS";
 
 struct counter {
     struct event event;
-    struct perf_event total;
+    struct process_event total;
     struct dump_counter *record;
 };
 
@@ -22,9 +22,9 @@ void thread_counters_open(struct thread_counters *own, struct thread *thread)
 {
     for (size_t i = 0; i < counter_count; i++) {
         struct counter *counter = &counters[i];
-        own->events[i] = (struct perf_event){0};
+        own->events[i] = (struct event_set){0};
         own->excluded[i] = 0;
-        if (!counter->record || !perf_event_is_open(&counter->total))
+        if (!counter->record || !event_set_is_open(&counter->total.set))
             continue;
         struct perf_event_attr attr = event_attributes(&counter->event);
         bool has_page = attr.type != PERF_TYPE_SOFTWARE &&
@@ -37,15 +37,16 @@ void thread_counters_open(struct thread_counters *own, struct thread *thread)
 void thread_counters_close(struct thread_counters *own, struct thread *thread)
 {
     for (size_t i = 0; i < counter_count; i++)
-        perf_event_close(&own->events[i], thread);
+        event_set_close(&own->events[i], thread);
 }
 
 void thread_counters_read(const struct thread_counters *own, struct dump_count *counts)
 {
     for (size_t i = 0; i < counter_count; i++) {
-        const struct perf_event *event = &own->events[i];
-        if (!event->page || !counter_page_read(event->page, machine_read_counter, &counts[i]))
-            count_read(event, &counts[i]);
+        const struct event_set *event = &own->events[i];
+        const struct perf_event_mmap_page *page = event->members[0].page;
+        if (!page || !counter_page_read(page, machine_read_counter, &counts[i]))
+            event_set_read(event, &counts[i]);
         counts[i].value = EXCESS(counts[i].value, own->excluded[i]);
     }
 }
@@ -76,10 +77,10 @@ static void open_totals(void *thread)
 {
     struct live_space space = {0};
     for (struct counter *counter = counters; counter < counters + counter_count; counter++) {
-        struct perf_event_attr attr = event_attributes(&counter->event);
-        totals_cover_threads(&attr);
-        int error = event_open_on(thread, &counter->event, &attr, 0, &counter->total);
-        counter->record = event_record(&space, variable, &counter->event, &attr, error);
+        counter->total.attr = event_attributes(&counter->event);
+        int error = process_event_open(&counter->total, thread, &counter->event);
+        counter->record =
+            event_record(&space, variable, &counter->event, &counter->total.attr, error);
         if (counter->record && !error)
             totals_follow(&counter->total, &counter->record->count, NULL);
     }

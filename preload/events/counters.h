@@ -2,14 +2,13 @@
 #ifndef PROFINJ_EVENTS_COUNTERS_H
 #define PROFINJ_EVENTS_COUNTERS_H
 
-#include "preload/core/perf.h"
-#include "preload/dump/live_format.h"
+#include "preload/events/event_set.h"
 
 /* How many were asked for, available or not. Fixed once the process has started. */
 extern HIDDEN size_t counter_count;
 
 struct thread_counters {
-    struct perf_event events[DUMP_MAX_COUNTERS];
+    struct event_set events[DUMP_MAX_COUNTERS];
     uint64_t excluded[DUMP_MAX_COUNTERS]; /* what the library caused, which readings leave out */
 };
 
@@ -23,15 +22,6 @@ void thread_counters_read(const struct thread_counters *counters, struct dump_co
 /* Makes later readings leave out what has happened since this one. */
 void thread_counters_exclude_since(struct thread_counters *counters,
                                    const struct dump_count *reading);
-
-/* For an event that was opened with event_attributes(). */
-static inline bool count_read(const struct perf_event *event, struct dump_count *count)
-{
-    uint64_t values[3] = {0};
-    bool is_read = perf_event_is_open(event) && perf_event_read(event, values, COUNT_OF(values));
-    *count = (struct dump_count){values[0], values[1], values[2]};
-    return is_read;
-}
 
 static inline void count_add_change(struct dump_count *sum, const struct dump_count *before,
                                     const struct dump_count *after)

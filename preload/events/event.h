@@ -10,7 +10,8 @@
 #include "preload/core/quantity.h"
 
 enum {
-    EVENT_MAX_NAME = 96
+    EVENT_MAX_NAME = 96,
+    EVENT_MAX_CORE_TYPES = 3,
 };
 
 #define EVENT_PMU_DIRECTORY "/sys/bus/event_source/devices"
@@ -54,6 +55,12 @@ bool event_parse(struct word text, struct event *event);
 
 /* Fills in `type` and `config` from the PMU's description of itself: "cpu", "event=0x3c,edge". */
 bool event_parse_pmu(struct word pmu, struct word terms, struct event *event);
+
+/*
+ * On a hybrid Intel processor, gives the PMU type of each type of core, performance cores first.
+ * Returns their number: 0 on any other processor.
+ */
+size_t event_hybrid_pmus(uint32_t types[EVENT_MAX_CORE_TYPES]);
 
 /* Spreads a value over the bits that a PMU's format names: "config:0-7,32-35". */
 bool event_place_bits(struct word format, uint64_t value, struct event *event);

@@ -97,13 +97,27 @@ static bool apply_terms(struct word pmu, struct word terms, bool is_alias, struc
     return true;
 }
 
-bool event_parse_pmu(struct word pmu, struct word terms, struct event *event)
+static bool read_type(struct word pmu, uint32_t *type)
 {
     struct description description;
-    uint64_t type;
+    uint64_t value;
     if (!describe(pmu, "/type", (struct word){"", 0}, &description) ||
-        !parse_value(description.text, &type))
+        !parse_value(description.text, &value))
         return false;
-    event->type = type;
-    return terms.length && apply_terms(pmu, terms, false, event);
+    *type = value;
+    return true;
+}
+
+bool event_parse_pmu(struct word pmu, struct word terms, struct event *event)
+{
+    return read_type(pmu, &event->type) && terms.length && apply_terms(pmu, terms, false, event);
+}
+
+size_t event_hybrid_pmus(uint32_t types[EVENT_MAX_CORE_TYPES])
+{
+    static const char *const names[EVENT_MAX_CORE_TYPES] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        count += read_type((struct word){names[i], strlen(names[i])}, &types[count]);
+    return count;
 }

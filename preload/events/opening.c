@@ -10,19 +10,19 @@
 struct target {
     struct thread *thread;
     unsigned options;
-    struct perf_event *opened;
+    struct event_set *opened;
 };
 
 static int open_target(const struct perf_event_attr *attr, void *argument)
 {
     struct target *target = argument;
-    return perf_event_open(target->opened, target->thread, attr, target->options);
+    return event_set_open(target->opened, target->thread, attr, target->options);
 }
 
 int event_open_on(struct thread *thread, const struct event *event, struct perf_event_attr *attr,
-                  unsigned options, struct perf_event *opened)
+                  unsigned options, struct event_set *opened)
 {
-    *opened = (struct perf_event){0};
+    *opened = (struct event_set){0};
     return event_open(event, attr, open_target, &(struct target){thread, options, opened});
 }
 

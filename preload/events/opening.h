@@ -2,13 +2,12 @@
 #ifndef PROFINJ_EVENTS_OPENING_H
 #define PROFINJ_EVENTS_OPENING_H
 
-#include "preload/core/perf.h"
 #include "preload/dump/live.h"
-#include "preload/events/event.h"
+#include "preload/events/event_set.h"
 
 /* As event_open(), into `opened` with these perf_option bits. */
 int event_open_on(struct thread *thread, const struct event *event, struct perf_event_attr *attr,
-                  unsigned options, struct perf_event *opened);
+                  unsigned options, struct event_set *opened);
 
 /* As event_explain(), but it knows of PROFINJ_PERF. */
 const char *event_refusal(const struct event *event, int error);

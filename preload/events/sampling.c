@@ -15,7 +15,7 @@ enum {
 };
 
 struct sampler {
-    struct perf_event event;
+    struct event_set event;
     uint64_t period;
     uint64_t counted; /* the count that records, or pauses, stand for */
 };
@@ -41,9 +41,9 @@ static void split_page_faults(void)
 static void probe(void *thread)
 {
     struct perf_event_attr attr = event_sampling_attributes(&parts[0]);
-    struct perf_event trial;
+    struct event_set trial;
     int error = event_open_on(thread, &parts[0], &attr, 0, &trial);
-    perf_event_close(&trial, thread);
+    event_set_close(&trial, thread);
     record = event_record(&(struct live_space){0}, variable, &parts[0], &attr, error);
     if (error)
         record = NULL;
@@ -84,7 +84,7 @@ static void begin_thread(struct thread *thread)
 static uint64_t unrecorded(const struct sampler *sampler)
 {
     struct dump_count now;
-    if (!count_read(&sampler->event, &now))
+    if (!event_set_read(&sampler->event, &now))
         return 0;
     uint64_t value = now.value;
     if (now.running_ns && now.running_ns < now.enabled_ns)
@@ -98,7 +98,7 @@ static void vary_period(struct thread *thread, struct sampler *sampler)
     uint64_t reach = parts[0].period / 4;
     sampler->period = parts[0].period - reach + thread_random(thread) % (2 * reach + 1);
     if (reach)
-        perf_event_control(&sampler->event, PERF_EVENT_IOC_PERIOD, &sampler->period);
+        event_set_control(&sampler->event, PERF_EVENT_IOC_PERIOD, &sampler->period);
 }
 
 /*
@@ -108,7 +108,7 @@ static void vary_period(struct thread *thread, struct sampler *sampler)
 static bool is_due(const struct sampler *sampler, uint64_t count, const siginfo_t *info)
 {
     return count >=
-           (perf_event_sent(&sampler->event, info) ? (sampler->period + 1) / 2 : sampler->period);
+           (event_set_sent(&sampler->event, info) ? (sampler->period + 1) / 2 : sampler->period);
 }
 
 /* Whether the handler's own work can bring on the next overflow. */
@@ -152,7 +152,7 @@ static void end_thread(struct thread *thread)
 {
     struct event_thread *state = thread->source_state[SOURCE_EVENT];
     for (size_t i = 0; i < part_count; i++)
-        perf_event_close(&state->samplers[i].event, thread);
+        event_set_close(&state->samplers[i].event, thread);
 }
 
 const struct source event_source = {

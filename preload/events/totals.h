@@ -7,17 +7,25 @@
 
 #include "preload/events/counters.h"
 
-/* Makes an event count the threads that the calling one will start, and no child process. */
-static inline void totals_cover_threads(struct perf_event_attr *attr)
-{
-    attr->inherit = attr->inherit_thread = true;
-}
+/* An event for all threads of the process, and no child process. */
+struct process_event {
+    struct perf_event_attr attr;
+    struct event_set set;
+};
+
+/*
+ * As event_open_on(), with `attr` filled in. Before Linux 5.13 an event that threads inherit would
+ * count child processes too, so there it covers the calling thread, and totals_follow() has every
+ * later thread open its own.
+ */
+int process_event_open(struct process_event *opened, struct thread *thread,
+                       const struct event *event);
 
 /*
  * At the start of a process image: keeps `*count` or `*calls` up to date with an open event, which
  * reads as a dump_count.
  */
-void totals_follow(const struct perf_event *event, struct dump_count *count,
+void totals_follow(const struct process_event *event, struct dump_count *count,
                    _Atomic uint64_t *calls);
 
 /* Recording has just been paused or resumed. May be called anywhere. */
