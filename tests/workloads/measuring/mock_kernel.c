@@ -42,7 +42,7 @@ static void change_call(pid_t tid, bool is_old)
     struct iovec there = {(void *)registers.rdi, PERF_ATTR_SIZE_VER0};
     process_vm_readv(tid, &here, 1, &there, 1, 0);
     if (is_old && attr.inherit_thread) {
-        attr.__reserved_1 = 1; /* gives EINVAL, as an unknown flag does */
+        attr.read_format = ~0ULL; /* unknown flags give EINVAL */
     } else if (!is_old && attr.type == PERF_TYPE_HARDWARE) {
         registers.rdx = allowed_cpu(attr.config >> 32 == ATOM_PMU_TYPE);
         attr.type = PERF_TYPE_SOFTWARE;
