@@ -28,9 +28,9 @@ def our_frames(binary, lines):
             for block in result.stdout.strip("\n").split("\n\n")]
 
 
-def their_frames(binary, lines):
-    output = run([need("llvm-symbolizer"), "--output-style=JSON", "--no-demangle", "--obj", binary],
-                 input=lines, env={"DEBUGINFOD_URLS": ""}).stdout
+def their_frames(binary, lines, *options):
+    output = run([need("llvm-symbolizer"), "--output-style=JSON", "--no-demangle", "--obj", binary,
+                  *options], input=lines, env={"DEBUGINFOD_URLS": ""}).stdout
     return [json.loads(line)["Symbol"] for line in output.splitlines()]
 
 
@@ -85,6 +85,16 @@ def compare(ours, theirs, names, places):
     return kinds - {"same"} or {"same"}
 
 
+def differs_by_labels(binary, address, ours, theirs, names, places):
+    """An asm label renames a function for the linker; we keep its name in the source."""
+    (in_source,) = their_frames(binary, f"{address:#x}\n", "--functions=short")
+    labels = {linked["FunctionName"]: written["FunctionName"]
+              for linked, written in zip(theirs, in_source, strict=True)
+              if not linked["FunctionName"].startswith(("_Z", "_R"))}
+    return not any(kind.startswith("wrong")
+                   for kind in compare(ours, theirs, names | labels, places))
+
+
 def find_binary(language, directory):
     if language == "C":
         return need("python3-dbg")
@@ -108,6 +118,9 @@ def test_agrees_with_llvm_symbolizer(tmp_path, language):
     counts, wrong = Counter(), []
     for address, ours, other in zip(addresses, our_frames(binary, lines), theirs, strict=True):
         kinds = compare(ours, other, names, places)
+        if "wrong name" in kinds and not wrong and differs_by_labels(
+                binary, address, ours, other, names, places):
+            kinds = {"label"}
         counts.update(kinds)
         if any(kind.startswith("wrong") for kind in kinds):
             wrong.append((hex(address), ours, other))
