@@ -29,12 +29,19 @@ analyzer_dependency = declare_dependency(
   include_directories: root_include,
   dependencies: analyzer_dependencies)
 
-# It uses the copy of Zydis that the library carries. Meson would pad a shorter build_rpath with a
-# name that the loader takes for a relative directory.
-installed_decoders = '$ORIGIN' / libdir_from_bindir / 'profinj-decoders'
+# The analyzer carries the Zydis that it was built with, so that an upgrade of the system's cannot
+# break it. Meson would pad a shorter build_rpath with a name that the loader takes for a directory.
+zydis_headers = run_command('objdump', '-p', decoder_paths['zydis'], check: true).stdout()
+private_zydis = custom_target('private_zydis',
+  input: decoder_paths['zydis'],
+  output: zydis_headers.split('SONAME')[1].split()[0],
+  command: ['install', '-m', '644', '@INPUT@', '@OUTPUT@'],
+  install: true,
+  install_dir: get_option('libdir') / 'profinj')
+private_libdir = '$ORIGIN' / libdir_from_bindir / 'profinj'
 analyzer = executable('profinj', 'main.c',
   dependencies: analyzer_dependency,
-  link_depends: decoders,
-  build_rpath: '$ORIGIN/../preload/profinj-decoders:' + installed_decoders,
-  install_rpath: installed_decoders,
+  link_depends: private_zydis,
+  build_rpath: '$ORIGIN:' + private_libdir,
+  install_rpath: private_libdir,
   install: true)

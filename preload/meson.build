@@ -2,7 +2,6 @@
 settings_sources = files('core/quantity.c', 'core/settings.c')
 event_sources = files('events/event.c', 'events/event_names.c', 'events/event_pmu.c')
 
-subdir('profinj-decoders')
 subdir('unwind')
 
 library_sources = settings_sources + event_sources + unwind_sources + files(
@@ -99,14 +98,14 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
 # libpthread and libdl, which the program may lack or load later; since then those are empty.
 library = shared_library('profinj', library_sources,
   include_directories: root_include,
-  dependencies: unwind_dependencies + [cc.find_library('iberty', static: true)],
+  dependencies: [cc.find_library('iberty', static: true)],
   c_args: ['-O2', '-fcf-protection=none', '-fno-plt', '-fno-semantic-interposition',
            '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS'],
   link_args: ['-Wl,-z,now,-z,relro', '-Wl,-z,nodelete', '-Wl,-z,separate-code',
               '-Wl,-Bsymbolic-functions', '-Wl,--exclude-libs,ALL',
               '-Wl,--push-state,--no-as-needed,-lpthread,-ldl,--pop-state',
               '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
-  link_depends: ['exports.map', decoders],
+  link_depends: 'exports.map',
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true)

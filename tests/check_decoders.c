@@ -1,8 +1,6 @@
 /*
- * Usage: check_decoders DIRECTORY
- *
- * Part of the build. Loads the decoders in DIRECTORY as the library does, and decodes a table and
- * an instruction with them. Fails with the cause, such as an import that the library cannot serve.
+ * Part of the build. Starts the embedded decoders as the library does, and decodes a table and an
+ * instruction with them. Fails with the cause, such as an import that the library cannot serve.
  */
 #include <stdio.h>
 
@@ -26,26 +24,22 @@ static bool decodes_instruction(struct reader *reader)
     return operation.kind == OPERATION_PUSH && operation.value == UNWIND_RBP;
 }
 
-static bool report(bool works, const char *file, const char *failure)
+static bool report(bool works, const char *name, const char *failure)
 {
     if (!works)
-        fprintf(stderr, "profinj cannot use this %s: %s\n", file,
+        fprintf(stderr, "profinj cannot use this %s: %s\n", name,
                 failure ? failure : "it gives wrong results; do its headers match it?");
     return works;
 }
 
-int main(int count, char **arguments)
+int main(void)
 {
-    if (count != 2) {
-        fputs("usage: check_decoders DIRECTORY\n", stderr);
-        return 2;
-    }
     struct reader reader;
     reader_init(&reader);
-    unwind_start(arguments[1]);
+    unwind_start();
     bool has_tables = decodes_table(&reader, (uintptr_t)main);
     bool has_instructions = decodes_instruction(&reader);
-    has_tables = report(has_tables, LIBUNWIND_FILE, unwind_tables_failure());
-    has_instructions = report(has_instructions, ZYDIS_FILE, unwind_analysis_failure());
+    has_tables = report(has_tables, "libunwind", unwind_tables_failure());
+    has_instructions = report(has_instructions, "Zydis", unwind_analysis_failure());
     return !(has_tables && has_instructions);
 }

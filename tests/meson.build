@@ -5,18 +5,14 @@ unwinder_dependency = declare_dependency(
     '../preload/core/link_maps.c', '../preload/core/loader.c',
     '../preload/core/text.c',
     include_directories: root_include,
-    dependencies: unwind_dependencies,
     override_options: unsanitized),
-  include_directories: root_include,
-  compile_args: '-DDECODER_DIRECTORY="@0@"'.format(decoder_build_directory),
-  dependencies: unwind_dependencies)
+  include_directories: root_include)
 
 # The build fails if the library cannot use the decoders that it carries.
 custom_target('decoders_checked',
   command: [executable('check_decoders', 'check_decoders.c',
     dependencies: unwinder_dependency,
-    override_options: unsanitized), decoder_build_directory],
-  depends: decoders,
+    override_options: unsanitized)],
   capture: true,
   output: 'decoders_checked',
   build_by_default: true)

@@ -265,7 +265,7 @@ static void check_decoders(struct profile *profile)
     if (failure)
         warnings_add(&profile->warnings, "decoder-failed",
                      "one of profinj's own decoders failed, so callers may be missing or guessed: "
-                     "%s; reinstall profinj, and keep profinj-decoders/ beside libprofinj.so",
+                     "%s; reinstall profinj, or build it with another version of that library",
                      failure);
 }
 

@@ -22,7 +22,6 @@
 #include "preload/signals/set.h"
 #include "preload/sources/heap.h"
 #include "preload/sources/source.h"
-#include "preload/unwind/loading/decoder_directory.h"
 
 /* What no child inherits. */
 struct unforked {
@@ -102,9 +101,7 @@ static bool start_first_image(void)
     if (!has_dump)
         return false;
 
-    char decoder_directory[PATH_MAX];
-    decoder_directory_find(decoder_directory);
-    unwind_start(decoder_directory);
+    unwind_start();
     /* Registered before the program's handlers and the loader's, this runs after them. */
     on_exit(finish_at_exit, NULL);
     pthread_atfork(heap_forking, NULL, process_start_forked);

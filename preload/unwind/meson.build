@@ -1,6 +1,6 @@
-# The decoders are mapped at run time and never linked.
-unwind_dependencies = [declare_dependency(compile_args: decoder_arguments)]
-unwind_sources = files(
+subdir('loading')
+
+unwind_sources = decoder_images + files(
   'analysis/analysis.c',
   'analysis/emulation.c',
   'analysis/operation_x86_64.c',
@@ -8,7 +8,6 @@ unwind_sources = files(
   'analysis/prologue.c',
   'caller.c',
   'frame.c',
-  'loading/decoder_directory.c',
   'loading/private_library.c',
   'loading/private_runtime.c',
   'lost_pointer.c',

@@ -26,8 +26,8 @@ struct unwind_stack {
     bool recovered;
 };
 
-/* Maps the decoders, and returns whether it found both. Walks use whichever methods work. */
-bool unwind_start(const char *decoder_directory);
+/* Starts the decoders, and returns whether both did. Walks use whichever methods work. */
+bool unwind_start(void);
 
 /* Why the decoder of tables, or of instructions, has failed; or NULL. Any walk may change it. */
 const char *unwind_tables_failure(void);

@@ -5,11 +5,11 @@
 #include "preload/unwind/rules/rule_search.h"
 #include "preload/unwind/rules/tables.h"
 
-bool unwind_start(const char *decoder_directory)
+bool unwind_start(void)
 {
     rule_search_start();
-    bool has_tables = tables_start(decoder_directory);
-    return operations_start(decoder_directory) && has_tables;
+    bool has_tables = tables_start();
+    return operations_start() && has_tables;
 }
 
 const char *unwind_tables_failure(void)

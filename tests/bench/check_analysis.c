@@ -132,8 +132,7 @@ int main(int count, char **arguments)
         if (option == '?' || !check.stride)
             return 2;
     }
-    if (!tables_start(DECODER_DIRECTORY) || !tables_ready() ||
-        !operations_start(DECODER_DIRECTORY) || !operations_ready()) {
+    if (!tables_start() || !tables_ready() || !operations_start() || !operations_ready()) {
         fputs("check_analysis: cannot load libunwind and Zydis\n", stderr);
         return 1;
     }

@@ -85,7 +85,7 @@ static NOINLINE double measure(void (*function)(void), int levels, int walks)
 
 int main(void)
 {
-    CHECK(unwind_start(DECODER_DIRECTORY));
+    CHECK(unwind_start());
     unwinder = unwinder_for_thread(DEPTH);
     measure(walk_profinj, 0, 1);
     int levels = FRAMES - (int)stack.count;

@@ -28,11 +28,10 @@ def check_works(build, tmp_path):
         analyzer = prefix / "bin" / "profinj"
         script = f"{build('call_graph.c')} 0; grep -E 'lib(profinj|unwind|Zydis)' /proc/self/maps"
         maps = run([analyzer, "record", "--heap", "exact", "sh", "-c", script], cwd=tmp_path).stdout
-        libraries = {str(library) for library in prefix.glob("**/lib*.so*")}
-        assert len(libraries) == 3
-        assert {line.split()[-1] for line in maps.splitlines()} == libraries
+        (library,) = prefix.glob("**/libprofinj.so")
+        assert {line.split()[-1] for line in maps.splitlines()} == {str(library)}
         zydis = re.search(r"libZydis\S* => (.*) \(", run(["ldd", analyzer]).stdout)[1]
-        assert str(Path(zydis).resolve()) in libraries
+        assert Path(zydis).resolve().parent == library.parent / "profinj"
         tree = run([analyzer, "tree", "--metric", "alloc", "--focus", "left"], cwd=tmp_path).stdout
         assert re.search(r"29.3 KiB .* shared +call_graph.c:", tree)
 

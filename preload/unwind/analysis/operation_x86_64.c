@@ -1,3 +1,4 @@
+#include "preload/core/compiler.h"
 #include "preload/unwind/analysis/operation_x86_64.h"
 
 #include <Zydis/Zydis.h>
@@ -31,9 +32,10 @@ static bool prepare(void)
 #undef FIND
 }
 
-bool operations_start(const char *directory)
+bool operations_start(void)
 {
-    return private_library_map(&library, directory, ZYDIS_FILE);
+    extern HIDDEN const struct embedded_image zydis_image;
+    return private_library_start(&library, "Zydis", &zydis_image);
 }
 
 bool operations_ready(void)

@@ -41,7 +41,7 @@ struct operation {
     uintptr_t next;
 };
 
-bool operations_start(const char *directory);
+bool operations_start(void);
 
 /* Whether the decoder can be used now; required before operation_decode(). */
 bool operations_ready(void);

@@ -1,23 +1,11 @@
 #include "preload/unwind/loading/private_library.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <sys/mman.h>
 
 #include "preload/core/memory.h"
 #include "preload/core/next.h"
 #include "preload/core/syscall_x86_64.h"
 #include "preload/core/text.h"
-
-enum {
-    MAX_SEGMENTS = 16
-};
-
-struct headers {
-    Elf64_Ehdr file;
-    Elf64_Phdr segments[MAX_SEGMENTS];
-};
 
 /* Keeps the first reason why the library failed. Returns false. */
 __attribute__((format(printf, 2, 3))) static bool fail(struct private_library *library,
@@ -33,83 +21,29 @@ __attribute__((format(printf, 2, 3))) static bool fail(struct private_library *l
     return false;
 }
 
-static bool read_headers(int descriptor, struct headers *headers)
+/* Applies mprotect or madvise to the writable segments. */
+static long change_data(const struct embedded_image *image, long system_call, int argument)
 {
-    const Elf64_Ehdr *file = &headers->file;
-    return SYSCALL(SYS_pread64, descriptor, headers, sizeof(*headers), 0) == sizeof(*headers) &&
-           *(const uint32_t *)file->e_ident == *(const uint32_t *)ELFMAG &&
-           file->e_type == ET_DYN && file->e_machine == EM_X86_64 &&
-           file->e_phoff == sizeof(*file) && file->e_phnum <= MAX_SEGMENTS;
+    uintptr_t start = page_round_down((uintptr_t)image->data_start);
+    return SYSCALL(system_call, start, (uintptr_t)image->data_end - start, argument);
 }
 
-/* Returns 0 or a negative error number, and so does map_file(). */
-static long map_segment(struct private_library *library, int descriptor, const Elf64_Phdr *segment)
+bool private_library_start(struct private_library *library, const char *name,
+                           const struct embedded_image *image)
 {
-    if (segment->p_flags == PF_R && segment->p_vaddr == segment->p_offset)
-        return 0; /* the mapping that reserved the space already shows it */
-    int protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-                     (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    uintptr_t start = (uintptr_t)library->base + segment->p_vaddr;
-    uintptr_t file_end = page_round_up(start + segment->p_filesz);
-    uintptr_t end = page_round_up(start + segment->p_memsz);
-    if (segment->p_memsz > segment->p_filesz) {
-        library->zero_start = (char *)start + segment->p_filesz;
-        library->zero_end = (char *)file_end;
-    }
-    start = page_round_down(start);
-    long result = SYSCALL(SYS_mmap, start, file_end - start, protection, MAP_PRIVATE | MAP_FIXED,
-                          descriptor, page_round_down(segment->p_offset));
-    if (result > 0 && end != file_end)
-        result = SYSCALL(SYS_mmap, file_end, end - file_end, protection,
-                         MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1, 0);
-    return result < 0 ? result : 0;
-}
-
-static long map_file(struct private_library *library, int descriptor)
-{
-    struct headers headers = {0};
-    if (!read_headers(descriptor, &headers))
-        return -ENOEXEC;
-    const Elf64_Phdr *end = headers.segments + headers.file.e_phnum, *last = headers.segments;
-    for (const Elf64_Phdr *segment = headers.segments; segment < end; segment++)
-        if (segment->p_type == PT_LOAD)
-            last = segment;
-    size_t size = last->p_vaddr + last->p_memsz;
-    long base = SYSCALL(SYS_mmap, NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (base < 0)
-        return base;
-    library->base = (char *)base;
-    library->file_end = library->base + last->p_vaddr + last->p_filesz;
-    Elf64_Dyn *dynamic = NULL;
-    for (const Elf64_Phdr *segment = headers.segments; segment < end; segment++) {
-        long error = segment->p_type == PT_LOAD ? map_segment(library, descriptor, segment) : 0;
-        if (error) {
-            SYSCALL(SYS_munmap, base, size);
-            return error;
-        }
-        if (segment->p_type == PT_DYNAMIC)
-            dynamic = (Elf64_Dyn *)(library->base + segment->p_vaddr);
-    }
-    library->dynamic = dynamic;
-    return dynamic ? 0 : -ENOEXEC;
-}
-
-bool private_library_map(struct private_library *library, const char *directory,
-                         const char *file_name)
-{
-    char path[PATH_MAX];
-    text_format(path, sizeof(path), "%s/%s", directory, file_name);
-    library->file_name = file_name;
-    long descriptor = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long error = descriptor < 0 ? descriptor : map_file(library, (int)descriptor);
-    if (descriptor >= 0)
-        SYSCALL(SYS_close, descriptor);
-    return !error || fail(library, "cannot load %s (%s)", path, text_of_error(error));
+    library->name = name;
+    library->image = image;
+    long error = change_data(image, SYS_mprotect, PROT_READ | PROT_WRITE);
+    if (error)
+        return fail(library, "cannot make the data of %s writable (%s)", name,
+                    text_of_error(error));
+    library->base = image->base;
+    return true;
 }
 
 static uint64_t dynamic_value(const struct private_library *library, int64_t tag)
 {
-    for (const Elf64_Dyn *entry = library->dynamic; entry->d_tag != DT_NULL; entry++)
+    for (const Elf64_Dyn *entry = library->image->dynamic; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
             return entry->d_un.d_val;
     return 0;
@@ -129,8 +63,7 @@ static uintptr_t symbol_address(struct private_library *library, size_t index)
     const char *name = (const char *)dynamic_table(library, DT_STRTAB) + symbol->st_name;
     uintptr_t address = private_runtime_import(name);
     if (!address)
-        fail(library, "%s imports %s, which libprofinj.so does not provide", library->file_name,
-             name);
+        fail(library, "%s imports %s, which libprofinj.so does not provide", library->name, name);
     return address;
 }
 
@@ -156,8 +89,8 @@ static bool relocate(struct private_library *library, int64_t table_tag, int64_t
         case R_X86_64_DTPOFF64:
             break;
         default:
-            return fail(library, "%s has a relocation of the unsupported type %u",
-                        library->file_name, (unsigned)ELF64_R_TYPE(entry->r_info));
+            return fail(library, "%s has a relocation of the unsupported type %u", library->name,
+                        (unsigned)ELF64_R_TYPE(entry->r_info));
         }
     }
     return true;
@@ -186,39 +119,22 @@ static void relocate_packed(const struct private_library *library)
 
 static bool link_library(struct private_library *library)
 {
-    /* To touch a page beyond the end of a file would raise SIGBUS. */
-    if (!page_is_readable(page_round_down((uintptr_t)library->file_end - 1)))
-        return fail(library, "the file %s is incomplete", library->file_name);
-    for (volatile char *byte = library->zero_start; byte < library->zero_end; byte++)
-        *byte = 0;
+    /* A fork may have cut an earlier attempt short, so each starts from the file's own contents. */
+    change_data(library->image, SYS_madvise, MADV_DONTNEED);
     relocate_packed(library);
     return relocate(library, DT_RELA, DT_RELASZ) && relocate(library, DT_JMPREL, DT_PLTRELSZ);
-}
-
-/* A fork may have cut an earlier attempt short, so each starts from the file's own contents. */
-static void discard_changes(const struct private_library *library)
-{
-    const Elf64_Ehdr *file = (const Elf64_Ehdr *)library->base;
-    const Elf64_Phdr *segment = (const Elf64_Phdr *)(file + 1);
-    for (int left = file->e_phnum; left; left--, segment++) {
-        uintptr_t start = (uintptr_t)library->base + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
-            SYSCALL(SYS_madvise, page_round_down(start), start % PAGE_BYTES + segment->p_memsz,
-                    MADV_DONTNEED);
-    }
 }
 
 bool private_library_use(struct private_library *library, bool (*prepare)(void))
 {
     if (atomic_load(&library->linked))
         return library->usable;
-    if (!library->dynamic || !private_lock_take(&library->lock))
+    if (!library->base || !private_lock_take(&library->lock))
         return false;
     if (!atomic_load(&library->linked)) {
-        discard_changes(library);
         library->usable = link_library(library) && prepare();
         if (!library->usable)
-            fail(library, "%s failed to initialise", library->file_name);
+            fail(library, "%s failed to initialise", library->name);
         atomic_store(&library->linked, true);
     }
     private_lock_release(&library->lock);
@@ -227,7 +143,7 @@ bool private_library_use(struct private_library *library, bool (*prepare)(void))
 
 bool private_library_is_broken(const struct private_library *library)
 {
-    return !library->dynamic || (atomic_load(&library->linked) && !library->usable);
+    return !library->base || (atomic_load(&library->linked) && !library->usable);
 }
 
 bool private_library_call(struct private_library *library, bool (*function)(void *), void *argument)
@@ -235,16 +151,15 @@ bool private_library_call(struct private_library *library, bool (*function)(void
     const char *refused = NULL;
     bool result = private_runtime_call(function, argument, &refused);
     if (refused)
-        fail(library, "%s called %s, which libprofinj.so does not allow", library->file_name,
-             refused);
+        fail(library, "%s called %s, which libprofinj.so does not allow", library->name, refused);
     return result;
 }
 
 void *private_library_find(struct private_library *library, const char *name)
 {
-    struct link_map map = {.l_addr = (uintptr_t)library->base, .l_ld = library->dynamic};
+    struct link_map map = {.l_addr = (uintptr_t)library->base, .l_ld = library->image->dynamic};
     void *address = next_find_in(&map, name);
     if (!address)
-        fail(library, "%s does not export %s", library->file_name, name);
+        fail(library, "%s does not export %s", library->name, name);
     return address;
 }

@@ -2,9 +2,9 @@
  * Shared libraries that are loaded without the dynamic loader.
  *
  * The program cannot see such a library: it has no link map, no name and no TLS, and imports only
- * from private_runtime.h. Mapping it costs a few system calls, and linking it waits for the first
- * use. Its constructors do not run. private_library_map() is for start-up; the rest may be called
- * in a signal handler, with all signals blocked.
+ * from private_runtime.h. Its image is part of libprofinj.so. Starting it costs one system call,
+ * and linking it waits for the first use. Its constructors do not run. private_library_start() is
+ * for start-up; the rest may be called in a signal handler, with all signals blocked.
  */
 #ifndef PROFINJ_UNWIND_PRIVATE_LIBRARY_H
 #define PROFINJ_UNWIND_PRIVATE_LIBRARY_H
@@ -15,12 +15,17 @@
 
 #include "preload/unwind/loading/private_runtime.h"
 
-struct private_library {
-    const char *file_name;
+/* A library's segments, at their distances in memory. embed_library.py defines these. */
+struct embedded_image {
     char *base;
     Elf64_Dyn *dynamic;
-    char *zero_start, *zero_end; /* the zeroed data that shares a page with data from the file */
-    char *file_end;              /* of the data that comes from the file */
+    char *data_start, *data_end; /* of the writable segments */
+};
+
+struct private_library {
+    const char *name;
+    char *base; /* NULL until it has started */
+    const struct embedded_image *image;
     private_lock lock;
     atomic_bool linked;
     bool usable;
@@ -29,8 +34,8 @@ struct private_library {
     char failure_text[512];
 };
 
-bool private_library_map(struct private_library *library, const char *directory,
-                         const char *file_name);
+bool private_library_start(struct private_library *library, const char *name,
+                           const struct embedded_image *image);
 
 /* Whether the library can be called. The first use links it and runs `prepare`. */
 bool private_library_use(struct private_library *library, bool (*prepare)(void));

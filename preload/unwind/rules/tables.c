@@ -184,9 +184,10 @@ static bool prepare(void)
 #undef FIND
 }
 
-bool tables_start(const char *directory)
+bool tables_start(void)
 {
-    return private_library_map(&library, directory, LIBUNWIND_FILE);
+    extern HIDDEN const struct embedded_image libunwind_image;
+    return private_library_start(&library, "libunwind", &libunwind_image);
 }
 
 bool tables_ready(void)

@@ -7,7 +7,7 @@
 
 #include "preload/unwind/rules/rule.h"
 
-bool tables_start(const char *directory);
+bool tables_start(void);
 
 /* Whether the decoder can be used now. Call it before the functions below. */
 bool tables_ready(void);

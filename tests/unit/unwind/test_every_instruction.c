@@ -245,7 +245,7 @@ static void libcrypto(void **state)
 
 int main(void)
 {
-    CHECK(unwind_start(DECODER_DIRECTORY));
+    CHECK(unwind_start());
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(libc_plt_and_vdso), cmocka_unit_test(variable_and_aligned_frames),
         cmocka_unit_test(openblas),          cmocka_unit_test(gmp),

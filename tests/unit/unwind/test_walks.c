@@ -8,6 +8,7 @@
 #include <cmocka.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -273,15 +274,15 @@ static void the_decoders_leave_no_trace(void **state)
     (void)state;
     check_generated(claims_no_frame);
     assert_int_equal(dup(0), first_free_descriptor);
-    assert_null(dlopen(LIBUNWIND_FILE, RTLD_LAZY | RTLD_NOLOAD));
-    assert_null(dlopen(ZYDIS_FILE, RTLD_LAZY | RTLD_NOLOAD));
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        assert_true(!strstr(map->l_name, "libunwind") && !strstr(map->l_name, "libZydis"));
 }
 
 int main(void)
 {
     first_free_descriptor = open("/dev/null", O_RDONLY);
     close(first_free_descriptor);
-    CHECK(unwind_start(DECODER_DIRECTORY));
+    CHECK(unwind_start());
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         TEST(deep_stacks_keep_both_ends),
