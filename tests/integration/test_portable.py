@@ -42,11 +42,11 @@ def test_file_that_needs_a_newer_glibc_is_named(tmp_path):
 def test_archive_has_a_notice_for_each_library(unpacked):
     assert {path.name for path in unpacked.iterdir()} == {"bin", "include", "lib", "share"}
     packages = {"libbz2": "bzip2", "libdeflate": "libdeflate", "libdw": "elfutils",
-                "libelf": "elfutils", "liblzma": "liblzma", "libunwind-x86_64": "libunwind",
-                "libz": "libzlib", "libzstd": "zstd", "libZydis": "zydis"}
+                "libelf": "elfutils", "liblzma": "liblzma", "libz": "libzlib", "libzstd": "zstd",
+                "libZydis": "zydis"}
     bundled = {path.name.split(".")[0] for path in unpacked.glob("lib/*/*.so*")}
     assert bundled == set(packages)
-    for package in [*packages.values(), "libiberty", "uthash"]:
+    for package in [*packages.values(), "libiberty", "libunwind", "uthash"]:
         assert (unpacked / f"share/doc/profinj/licenses/{package}.txt").stat().st_size > 500
 
 
