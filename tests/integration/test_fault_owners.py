@@ -20,10 +20,8 @@ def pages(build):
 
 
 def require_perf(recording):
-    report = recording.json("faults")
-    if "refused" in report["method_text"]:
-        pytest.skip("perf_event_open is refused here")
-    return report
+    need_perf()
+    return recording.json("faults")
 
 
 def faults_taken(recording):
