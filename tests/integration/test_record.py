@@ -150,7 +150,6 @@ def test_library_whose_path_cannot_be_preloaded(launch, tmp_path, name):
     for file in (ANALYZER, LIBRARY):
         (tmp_path / name).mkdir(exist_ok=True)
         shutil.copy(file, tmp_path / name)
-    shutil.copytree(LIBRARY.parent / "profinj-decoders", tmp_path / name / "profinj-decoders")
     for _ in range(2):
         recording = launch("true", analyzer=tmp_path / name / "profinj",
                            env={"XDG_RUNTIME_DIR": tmp_path})
