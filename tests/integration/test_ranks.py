@@ -26,9 +26,11 @@ def assert_ranks(recording):
 
 
 def test_mpirun(build, tmp_path):
-    run([need("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", 3,
-         "--mca", "oob_tcp_if_include", "lo", "-x", f"LD_PRELOAD={LIBRARY}",
-         build("uneven_ranks.c")], cwd=tmp_path)
+    # Open MPI 5 ends at once, with no message, if its daemon is limited to the loopback interface.
+    is_version_4 = "(Open MPI) 4." in run([need("mpirun"), "--version"]).stdout
+    interface = ["--mca", "oob_tcp_if_include", "lo"] if is_version_4 else []
+    run(["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", 3,
+         *interface, "-x", f"LD_PRELOAD={LIBRARY}", build("uneven_ranks.c")], cwd=tmp_path)
     assert_ranks(Recording(tmp_path / "profinj.data", "", "", 0))
 
 
