@@ -39,6 +39,13 @@ static const char *const paging_calls[] = {
     "mmap*", "munmap", "mremap", "madvise", "brk", "sbrk", NULL,
 };
 
+/* From glibc 2.41, every call that is a cancellation point enters the kernel through these. */
+static const char *const cancellation_helpers[] = {
+    "syscall_cancel*",
+    "internal_syscall_cancel",
+    NULL,
+};
+
 /* glibc's debug names differ from those that programs call: __GI___libc_read for read. */
 static const char *plain_name(const char *name)
 {
@@ -64,7 +71,8 @@ static void find_call(const struct profile *profile, uint32_t stack, uint32_t *i
     for (uint32_t node = profile_code_leaf(profile, stack); node && node != blamed;
          node = profile->nodes[node].parent) {
         const struct frame *frame = profile->nodes[node].frame;
-        if (!frame->function->is_named)
+        if (!frame->function->is_named ||
+            name_matches(node_name(profile, node), cancellation_helpers))
             continue;
         *outer = node;
         if (!*inner && !frame->is_inlined)
