@@ -16,12 +16,12 @@ add_project_arguments(
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
 
-# Headers are included by their path from here: "preload/dump/format.h".
+# Headers are included by their path from here: "preload/common/format.h".
 root_include = include_directories('.')
 
 subdir('preload')
 subdir('analyzer')
-subdir('analyzer/manual')
+subdir('analyzer/cli/manual')
 subdir('docs')
 subdir('scripts/packaging')
 subdir('tests')

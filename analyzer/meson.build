@@ -1,4 +1,4 @@
-analyzer_sources = settings_sources
+analyzer_sources = common_sources
 analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
 
 # Each directory adds to the two lists above.
@@ -6,20 +6,20 @@ subdir('base')
 subdir('dump')
 subdir('symbols')
 subdir('profile')
-subdir('memory')
-subdir('measure')
-subdir('render')
+subdir('analyses/memory')
+subdir('analyses/measure')
+subdir('views/render')
 subdir('cli')
 subdir('code')
-subdir('calls')
-subdir('annotate')
-subdir('compare')
-subdir('diagnose')
-subdir('report')
-subdir('export')
-subdir('launch')
-subdir('doctor')
-subdir('commands')
+subdir('views/calls')
+subdir('views/annotate')
+subdir('views/compare')
+subdir('analyses/diagnose')
+subdir('views/report')
+subdir('views/export')
+subdir('cli/launch')
+subdir('cli/doctor')
+subdir('cli/commands')
 
 analyzer_library = static_library('analyzer', analyzer_sources,
   include_directories: root_include,

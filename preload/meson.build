@@ -1,96 +1,15 @@
-# The analyzer parses the same settings and events, with the same code.
-settings_sources = files('core/quantity.c', 'core/settings.c')
-event_sources = files('events/event.c', 'events/event_names.c', 'events/event_pmu.c')
-
+# The layers, lowest first.
+subdir('common')
+subdir('arch')
+subdir('sys')
 subdir('unwind')
+subdir('dump')
+subdir('thread')
+subdir('sources')
+subdir('runtime')
 
-library_sources = settings_sources + event_sources + unwind_sources + files(
-  'calls/calls.c',
-  'calls/function_names.c',
-  'calls/instrumented.c',
-  'calls/instrumented_x86_64.c',
-  'calls/symbol_table.c',
-  'calls/targets.c',
-  'core/clock.c',
-  'core/descriptors.c',
-  'core/environment.c',
-  'core/farewell.c',
-  'core/link_maps.c',
-  'core/loader.c',
-  'core/machine_x86_64.S',
-  'core/memory.c',
-  'core/message.c',
-  'core/next.c',
-  'core/parent_run.c',
-  'core/perf.c',
-  'core/process.c',
-  'core/run_name.c',
-  'core/text.c',
-  'core/thread.c',
-  'core/thread_life.c',
-  'core/usage.c',
-  'core/variables.c',
-  'core/window.c',
-  'dump/decoder_failures.c',
-  'dump/directory.c',
-  'dump/file.c',
-  'dump/live.c',
-  'dump/module_facts.c',
-  'dump/modules.c',
-  'dump/stacks.c',
-  'dump/writer.c',
-  'events/counters.c',
-  'events/event_set.c',
-  'events/opening.c',
-  'events/sampling.c',
-  'events/totals.c',
-  'hooks/close.c',
-  'hooks/control.c',
-  'hooks/dlclose.c',
-  'hooks/exec.c',
-  'hooks/exit.c',
-  'hooks/longjmp.c',
-  'hooks/malloc.c',
-  'hooks/mmap.c',
-  'hooks/new.c',
-  'hooks/profil.c',
-  'hooks/sigaction.c',
-  'hooks/sigmask.c',
-  'hooks/thread.c',
-  'regions/marks.c',
-  'regions/measure.c',
-  'regions/recorder.c',
-  'regions/tree.c',
-  'signals/altstack.c',
-  'signals/claim.c',
-  'signals/frame_x86_64.c',
-  'signals/handler.c',
-  'signals/mask.c',
-  'signals/timer.c',
-  'sources/allocated.c',
-  'sources/cpu.c',
-  'sources/fault_period.c',
-  'sources/fault_stream.c',
-  'sources/faults.c',
-  'sources/heap.c',
-  'sources/heap_blocks.c',
-  'sources/interrupt.c',
-  'sources/mappings.c',
-  'sources/operands_x86_64.c',
-  'sources/registers.c',
-  'sources/residency.c',
-  'sources/residency_areas.c',
-  'sources/residency_pages.c',
-  'sources/residency_survey.c',
-  'sources/residency_table.c',
-  'sources/siblings.c',
-  'sources/source.c',
-  'sources/status.c',
-  'sources/wall.c',
-  'sources/wall_ledger.c',
-  'sources/wall_probe.c',
-  'sources/wall_sampler.c',
-)
+library_sources = [common_sources, arch_sources, sys_sources, unwind_sources, dump_sources,
+                   thread_sources, sources_sources, runtime_sources]
 
 # Handlers are entered by a jump, which a shadow stack forbids. Lazy binding would run the loader
 # inside a handler. The exported symbols' table is written to at the start, so code keeps off its
@@ -98,6 +17,7 @@ library_sources = settings_sources + event_sources + unwind_sources + files(
 # libpthread and libdl, which the program may lack or load later; since then those are empty.
 library = shared_library('profinj', library_sources,
   include_directories: root_include,
+  implicit_include_directories: false, # or sys/ would hide the headers of the system
   dependencies: [cc.find_library('iberty', static: true)],
   c_args: ['-O2', '-fcf-protection=none', '-fno-plt', '-fno-semantic-interposition',
            '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS'],

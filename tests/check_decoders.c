@@ -4,24 +4,24 @@
  */
 #include <stdio.h>
 
-#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/decoder.h"
 #include "preload/unwind/rules/tables.h"
 #include "preload/unwind/unwind.h"
 
-static bool decodes_table(struct reader *reader, uintptr_t function)
+static bool decodes_table(struct memory_reader *reader, uintptr_t function)
 {
     struct rule rule;
     return tables_ready() && tables_rule(reader, function, &rule) == function &&
            rule.kind == RULE_FRAME && rule.base == UNWIND_SP && rule.offset == 8;
 }
 
-static bool decodes_instruction(struct reader *reader)
+static bool decodes_instruction(struct memory_reader *reader)
 {
     static const uint8_t push_rbp[16] = {0x55};
     struct operation operation = {0};
-    if (operations_ready())
-        operation_decode(reader, (uintptr_t)push_rbp, &operation);
-    return operation.kind == OPERATION_PUSH && operation.value == UNWIND_RBP;
+    if (decoder_ready())
+        decoder_decode(reader, (uintptr_t)push_rbp, &operation);
+    return operation.kind == OPERATION_PUSH && operation.value == UNWIND_FP;
 }
 
 static bool report(bool works, const char *name, const char *failure)
@@ -34,8 +34,8 @@ static bool report(bool works, const char *name, const char *failure)
 
 int main(void)
 {
-    struct reader reader;
-    reader_init(&reader);
+    struct memory_reader reader;
+    memory_reader_init(&reader);
     unwind_start();
     bool has_tables = decodes_table(&reader, (uintptr_t)main);
     bool has_instructions = decodes_instruction(&reader);

@@ -1,9 +1,7 @@
 # The unwinder by itself. It reads whole stacks, which no sanitizer would allow.
 unsanitized = ['b_sanitize=none', 'optimization=2']
 unwinder_dependency = declare_dependency(
-  link_with: static_library('unwinder', unwind_sources, '../preload/core/next.c',
-    '../preload/core/link_maps.c', '../preload/core/loader.c',
-    '../preload/core/text.c',
+  link_with: static_library('unwinder', common_sources, arch_sources, sys_sources, unwind_sources,
     include_directories: root_include,
     override_options: unsanitized),
   include_directories: root_include)

@@ -2,9 +2,13 @@ cc.has_header('uthash.h', required: true)
 
 analyzer_sources += files(
   'alloc.c',
+  'files.c',
   'id_map.c',
   'name_ids.c',
   'parallel.c',
   'path.c',
+  'range_index.c',
+  'range_map.c',
+  'text.c',
   'warnings.c',
 )

@@ -7,9 +7,9 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
 #include "analyzer/cli/suggest.h"
-#include "analyzer/render/messages.h"
-#include "preload/core/quantity.h"
-#include "preload/core/settings.h"
+#include "analyzer/views/render/messages.h"
+#include "preload/common/quantity.h"
+#include "preload/common/settings.h"
 
 int usage_error(const struct arguments *arguments, const char *format, ...)
 {

@@ -3,7 +3,7 @@
 #define PROFINJ_CLI_ARGUMENTS_H
 
 #include "analyzer/cli/command.h"
-#include "analyzer/render/table.h"
+#include "analyzer/views/render/table.h"
 
 enum {
     NOT_GIVEN = -1

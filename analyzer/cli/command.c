@@ -6,11 +6,11 @@
 #include "analyzer/cli/help.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/suggest.h"
-#include "analyzer/render/messages.h"
+#include "analyzer/views/render/messages.h"
 
 const struct command *const commands[] = {
 #define COMMAND(name) &command_##name,
-#include "analyzer/commands/list.h"
+#include "analyzer/cli/commands/list.h"
 #undef COMMAND
     NULL,
 };

@@ -1,6 +1,6 @@
 /*
  * A command is a file in analyzer/commands that defines `const struct command command_NAME`, and a
- * row in analyzer/commands/list.h.
+ * row in analyzer/cli/commands/list.h.
  */
 #ifndef PROFINJ_CLI_COMMAND_H
 #define PROFINJ_CLI_COMMAND_H
@@ -50,7 +50,7 @@ struct command {
 };
 
 #define COMMAND(name) extern const struct command command_##name;
-#include "analyzer/commands/list.h"
+#include "analyzer/cli/commands/list.h"
 #undef COMMAND
 
 /* Ended by NULL. */

@@ -5,7 +5,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/arguments.h"
 #include "analyzer/profile/rows.h"
-#include "preload/core/settings.h"
+#include "preload/common/settings.h"
 
 static const char *metric_choice(size_t index)
 {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/render/text.h"
-#include "preload/core/settings.h"
+#include "analyzer/base/text.h"
+#include "preload/common/settings.h"
 
 enum {
     COMMAND_COLUMN = 12,
@@ -61,9 +61,9 @@ char *help_describe_option(const struct option_spec *option)
         return xasprintf("%s: %s", option->help, choices);
     }
     const struct setting *setting = option->setting;
-    if (setting && setting->fallback)
+    if (setting && setting->default_value)
         return xasprintf("%s (default: %s) [" SETTINGS_PREFIX "%s]", option->help,
-                         setting->fallback, setting->name);
+                         setting->default_value, setting->name);
     if (setting)
         return xasprintf("%s [" SETTINGS_PREFIX "%s]", option->help, setting->name);
     return xasprintf("%s%s", option->help, option->type == OPTION_LIST ? "; may be repeated" : "");

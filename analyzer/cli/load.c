@@ -1,9 +1,9 @@
 #include "analyzer/cli/load.h"
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/render/messages.h"
-#include "analyzer/render/progress.h"
-#include "preload/core/settings.h"
+#include "analyzer/views/render/messages.h"
+#include "analyzer/views/render/progress.h"
+#include "preload/common/settings.h"
 
 static void show_progress(double done)
 {

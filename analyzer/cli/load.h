@@ -12,7 +12,7 @@
 
 #include "analyzer/cli/arguments.h"
 #include "analyzer/profile/rows.h"
-#include "analyzer/report/metric_text.h"
+#include "analyzer/views/report/metric_text.h"
 
 /*
  * The paths (the operands that are left, and -i), filters and places for symbols. It requires the

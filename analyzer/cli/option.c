@@ -5,8 +5,8 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/suggest.h"
-#include "preload/core/quantity.h"
-#include "preload/core/settings.h"
+#include "preload/common/quantity.h"
+#include "preload/common/settings.h"
 
 void text_list_add(struct text_list *list, const char *text)
 {

@@ -11,8 +11,8 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/dump/dump.h"
-#include "analyzer/render/messages.h"
-#include "analyzer/render/progress.h"
+#include "analyzer/views/render/messages.h"
+#include "analyzer/views/render/progress.h"
 
 static const char *output_name = "standard output";
 static char *final_path;

@@ -40,20 +40,20 @@ static bool chunk_is_sound(const struct dump_chunk *chunk)
 {
     return chunk->magic == DUMP_CHUNK_MAGIC && chunk->size >= DUMP_PAGE &&
            chunk->size <= DUMP_MAX_CHUNK && chunk->size % DUMP_PAGE == 0 &&
-           chunk->used <= chunk->size - sizeof(*chunk) && chunk->start_tick < SCAN_TIME_LIMIT;
+           chunk->used <= chunk->size - sizeof(*chunk) && chunk->start_timestamp < SCAN_TIME_LIMIT;
 }
 
 static struct dump_span chunk_span(struct dump *dump, uint64_t offset,
                                    const struct dump_chunk *chunk)
 {
     struct dump_span span = {.offset = offset + sizeof(*chunk),
-                             .start_tick = chunk->start_tick,
+                             .start_timestamp = chunk->start_timestamp,
                              .length = chunk->used,
                              .writer = chunk->writer,
                              .flags = chunk->flags};
     if (span.length > dump->size - span.offset) {
         span.length = dump->size - span.offset;
-        dump_note_damage(dump, dump->size, "the file is cut short");
+        dump_mark_damaged(dump, dump->size, "the file is cut short");
     }
     return span;
 }
@@ -67,7 +67,7 @@ static int span_compare(const void *left, const void *right)
 void dump_find_chunks(struct dump *dump, int fd)
 {
     if (dump->header.size > dump->size)
-        dump_note_damage(dump, dump->size, "the file is cut short");
+        dump_mark_damaged(dump, dump->size, "the file is cut short");
 
     size_t capacity = 0;
     struct dump_chunk chunk;
@@ -82,7 +82,7 @@ void dump_find_chunks(struct dump *dump, int fd)
         } else {
             /* In a process that is running or was killed, a chunk may have been half begun. */
             if (chunk.magic != 0 || (chunk.used != 0 && dump->header.end != DUMP_END_NONE))
-                dump_note_damage(dump, offset, "a chunk's header is malformed");
+                dump_mark_damaged(dump, offset, "a chunk's header is malformed");
             offset = next_page_with_data(dump, fd, offset);
         }
     }

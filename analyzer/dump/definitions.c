@@ -42,8 +42,9 @@ static bool is_copied(enum family family)
 
 static void list_add(struct dump *dump, struct definition_list *list, const struct scan *scan)
 {
-    *ARRAY_PUSH(list->items, list->count, list->capacity) = (struct dump_definition){
-        scan->kind, dump_time_ns(dump, scan->tick), scan->fields, scan->fields.next - dump->bytes};
+    *ARRAY_PUSH(list->items, list->count, list->capacity) =
+        (struct dump_definition){scan->kind, dump_time_ns(dump, scan->timestamp), scan->fields,
+                                 scan->fields.next - dump->bytes};
     if (!is_copied(family_of(scan->kind)))
         return;
     size_t size = cursor_left(&scan->fields);
@@ -89,18 +90,18 @@ static int compare_by_time(const void *left, const void *right)
 
 static void build_notes(struct dump *dump, const struct definition_list *records)
 {
-    dump->notes = xcalloc(records->count, sizeof(*dump->notes));
+    dump->texts = xcalloc(records->count, sizeof(*dump->texts));
     for (size_t i = 0; i < records->count; i++) {
         struct cursor fields = records->items[i].fields;
         uint64_t kind = cursor_field(&fields);
         struct cursor text = cursor_text(&fields);
         size_t length = cursor_left(&text);
         if (fields.failed || length > DUMP_MAX_TEXT) {
-            dump_note_damage(dump, records->items[i].offset, "a text is malformed");
+            dump_mark_damaged(dump, records->items[i].offset, "a text is malformed");
             continue;
         }
         char *copy = memcpy(xcalloc(length + 1, 1), text.next, length);
-        dump->notes[dump->note_count++] = (struct dump_note){kind, copy, length};
+        dump->texts[dump->text_count++] = (struct dump_text){kind, copy, length};
     }
 }
 
@@ -176,7 +177,7 @@ static void build_threads(struct dump *dump, const struct definition_list *recor
             thread_read_end(thread, &fields);
         }
         if (fields.failed)
-            dump_note_damage(dump, record->offset, "a thread's record is malformed");
+            dump_mark_damaged(dump, record->offset, "a thread's record is malformed");
     }
 }
 

@@ -95,7 +95,7 @@ static struct dump *dump_create(const char *path, const struct dump_header *head
     struct dump *dump = xcalloc(1, sizeof(*dump));
     dump->path = xstrdup(path);
     memcpy(&dump->header, header, sizeof(*header));
-    dump->ns_per_tick = header->ns_per_tick;
+    dump->ns_per_unit = header->ns_per_unit;
     dump->bytes = bytes;
     dump->size = size;
     dump->file_size = size;
@@ -169,11 +169,11 @@ void dump_destroy(struct dump *dump)
         free(dump->modules[i].path);
     for (size_t i = 0; i < dump->thread_count; i++)
         free(dump->threads[i].name);
-    for (size_t i = 0; i < dump->note_count; i++)
-        free(dump->notes[i].text);
+    for (size_t i = 0; i < dump->text_count; i++)
+        free(dump->texts[i].text);
     free(dump->modules);
     free(dump->threads);
-    free(dump->notes);
+    free(dump->texts);
     free(dump->path);
     free(dump);
 }
@@ -181,24 +181,24 @@ void dump_destroy(struct dump *dump)
 const char *dump_setting(const struct dump *dump, const char *name)
 {
     AUTO_FREE char *start = xasprintf("PROFINJ_%s=", name);
-    for (size_t i = 0; i < dump->note_count; i++) {
-        const struct dump_note *note = &dump->notes[i];
+    for (size_t i = 0; i < dump->text_count; i++) {
+        const struct dump_text *note = &dump->texts[i];
         if (note->kind == DUMP_TEXT_SETTING && starts_with(note->text, start))
             return note->text + strlen(start);
     }
     return NULL;
 }
 
-const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind)
+const struct dump_text *dump_text(const struct dump *dump, enum dump_text_kind kind)
 {
-    for (size_t i = 0; i < dump->note_count; i++) {
-        if (dump->notes[i].kind == kind)
-            return &dump->notes[i];
+    for (size_t i = 0; i < dump->text_count; i++) {
+        if (dump->texts[i].kind == kind)
+            return &dump->texts[i];
     }
     return NULL;
 }
 
-void dump_note_damage(struct dump *dump, uint64_t offset, const char *what)
+void dump_mark_damaged(struct dump *dump, uint64_t offset, const char *what)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);

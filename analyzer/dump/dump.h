@@ -52,8 +52,8 @@ struct dump_node {
     uint32_t depth;
 };
 
-struct dump_note {
-    enum dump_text kind;
+struct dump_text {
+    enum dump_text_kind kind;
     char *text; /* with a zero after it */
     size_t length;
 };
@@ -69,7 +69,7 @@ struct dump_definition {
 /* The records of one chunk. */
 struct dump_span {
     uint64_t offset;
-    uint64_t start_tick;
+    uint64_t start_timestamp;
     uint32_t length;
     uint32_t writer;
     uint32_t flags;
@@ -84,7 +84,7 @@ struct dump {
     char *path;
     struct dump_header header; /* a copy, whose `host` ends with a zero */
     uint64_t offset_ns;
-    uint64_t ns_per_tick; /* the header's, which as an atomic is slow to use */
+    uint64_t ns_per_unit; /* the header's, which as an atomic is slow to use */
     uint64_t file_size;
     struct dump_damage damage;
 
@@ -92,8 +92,8 @@ struct dump {
     size_t module_count;
     struct dump_thread *threads; /* the first stands for any unknown thread */
     size_t thread_count;
-    struct dump_note *notes;
-    size_t note_count;
+    struct dump_text *texts;
+    size_t text_count;
 
     /* The rest is there until dump_close. */
     struct dump_node *nodes; /* the first stands for no stack */
@@ -146,10 +146,10 @@ const struct dump_module *dump_module_at(const struct dump *dump, uint64_t addre
 const char *dump_setting(const struct dump *dump, const char *name);
 
 /* The first note of a kind, or NULL. */
-const struct dump_note *dump_note(const struct dump *dump, enum dump_text kind);
+const struct dump_text *dump_text(const struct dump *dump, enum dump_text_kind kind);
 
 /* For the parts of the reader, on any thread. */
-__attribute__((cold)) void dump_note_damage(struct dump *dump, uint64_t offset, const char *what);
+__attribute__((cold)) void dump_mark_damaged(struct dump *dump, uint64_t offset, const char *what);
 
 /* The chance that a block of this size was recorded. It stands for 1 / chance blocks. */
 double dump_block_chance(const struct dump *dump, uint64_t size);

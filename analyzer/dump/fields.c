@@ -5,7 +5,7 @@ static void note_unknown_stack(struct dump *dump, const uint8_t *position)
 {
     /* A process that is running, or that ran out of room, may have the event without the stack. */
     if (dump->header.end != DUMP_END_NONE && dump->header.stop == DUMP_STOP_NONE)
-        dump_note_damage(dump, position - dump->bytes, "a record names a stack that is not there");
+        dump_mark_damaged(dump, position - dump->bytes, "a record names a stack that is not there");
 }
 
 uint32_t dump_record_stack(struct dump *dump, uint64_t id, const uint8_t *position)
@@ -18,14 +18,14 @@ uint32_t dump_record_stack(struct dump *dump, uint64_t id, const uint8_t *positi
 
 static void read_stack(struct dump *dump, struct cursor *fields, struct record *record)
 {
-    record->origin.stack = dump_record_stack(dump, cursor_field(fields), record->fields.next);
+    record->context.stack = dump_record_stack(dump, cursor_field(fields), record->fields.next);
 }
 
 static void read_sample(struct dump *dump, struct cursor *fields, struct record *record)
 {
     read_stack(dump, fields, record);
     record->amount = cursor_field(fields);
-    record->origin.flags |= (uint16_t)cursor_field(fields);
+    record->context.flags |= (uint16_t)cursor_field(fields);
 }
 
 static void read_range(struct cursor *fields, struct record *record)
@@ -57,7 +57,7 @@ static void read_by_kind(struct dump *dump, struct cursor *fields, struct record
         break;
     case DUMP_WAIT:
         read_sample(dump, fields, record);
-        record->origin.flags |= ORIGIN_WAITING;
+        record->context.flags |= SAMPLE_WAITING;
         record->wait.samples = cursor_field(fields);
         record->wait.reason = cursor_field(fields);
         record->wait.system_call = cursor_field(fields);
@@ -66,7 +66,7 @@ static void read_by_kind(struct dump *dump, struct cursor *fields, struct record
         read_sample(dump, fields, record);
         record->address = cursor_field(fields);
         break;
-    case DUMP_UNFREE:
+    case DUMP_REALLOC_FAILED:
         record->address = cursor_field(fields);
         break;
     case DUMP_MAP:
@@ -103,6 +103,6 @@ bool dump_read_fields(struct dump *dump, struct record *record)
     struct cursor fields = record->fields;
     read_by_kind(dump, &fields, record);
     if (fields.failed)
-        dump_note_damage(dump, record->fields.next - dump->bytes, "a record is malformed");
+        dump_mark_damaged(dump, record->fields.next - dump->bytes, "a record is malformed");
     return !fields.failed;
 }

@@ -7,7 +7,7 @@
 /* One writer's chunks, standing on the next record to give. */
 struct writer {
     struct scan scan;
-    struct origin context;
+    struct sample_context context;
     const struct dump_span *span;
     const struct dump_span *end;
 };
@@ -20,8 +20,8 @@ struct turn {
 struct merge {
     struct dump *dump;
     uint64_t kinds;
-    uint64_t last_tick;
-    uint64_t plain_ticks; /* below this, a tick and its time are within the limits */
+    uint64_t last_timestamp;
+    uint64_t safe_timestamp_limit; /* below this, a tick and its time are within the limits */
     size_t bytes_done;
     struct writer *writers;
     struct turn *queue; /* a binary heap, least key first */
@@ -33,8 +33,8 @@ struct merge {
 /* Orders by time. At a tie, what takes an address comes after what gives one up. */
 static inline uint64_t scan_key(const struct scan *scan)
 {
-    return scan->tick * 2 + (scan->kind == DUMP_ALLOC || scan->kind == DUMP_REALLOC ||
-                             scan->kind == DUMP_MAP || scan->kind == DUMP_REMAP);
+    return scan->timestamp * 2 + (scan->kind == DUMP_ALLOC || scan->kind == DUMP_REALLOC ||
+                                  scan->kind == DUMP_MAP || scan->kind == DUMP_REMAP);
 }
 
 static void queue_sift(struct merge *merge, size_t at)
@@ -54,7 +54,7 @@ struct merge *merge_create(struct dump *dump, uint64_t kinds, enum replay_order 
     struct merge *merge = xcalloc(1, sizeof(*merge));
     merge->dump = dump;
     merge->kinds = kinds;
-    merge->plain_ticks = SCAN_TIME_LIMIT / ((dump->ns_per_tick >> 32) + 1);
+    merge->safe_timestamp_limit = SCAN_TIME_LIMIT / ((dump->ns_per_unit >> 32) + 1);
     size_t count = 0, capacity = 0;
     for (size_t i = 0; i < dump->span_count; i++) {
         const struct dump_span *span = &dump->spans[i];
@@ -79,7 +79,8 @@ void merge_destroy(struct merge *merge)
     free(merge);
 }
 
-static void read_context(const struct dump *dump, struct cursor fields, struct origin *context)
+static void read_context(const struct dump *dump, struct cursor fields,
+                         struct sample_context *context)
 {
     context->thread = dump_thread(dump, cursor_field(&fields));
     context->region = cursor_field(&fields);
@@ -100,10 +101,10 @@ static bool decode_long(struct merge *merge, struct writer *writer, struct recor
     if (kind >= 64 || !(merge->kinds & KIND_BIT(kind)))
         return false;
     record->kind = kind;
-    record->origin = writer->context;
+    record->context = writer->context;
     record->address = record->amount = 0;
     record->fields = fields;
-    record->origin.time_ns = dump_time_ns(dump, writer->scan.tick);
+    record->context.time_ns = dump_time_ns(dump, writer->scan.timestamp);
     return dump_read_fields(dump, record);
 }
 
@@ -122,7 +123,7 @@ static inline void decode_heap(struct dump *dump, const struct writer *writer,
 {
     const struct scan *scan = &writer->scan;
     *record = (struct heap_record){
-        .time_ns = dump_time_ns(dump, scan->tick),
+        .time_ns = dump_time_ns(dump, scan->timestamp),
         .thread = writer->context.thread,
         .region = writer->context.region,
         .kind = scan->kind,
@@ -144,13 +145,13 @@ take_heap_records(const struct merge *merge, struct writer *writer, uint64_t lim
     const struct dump *dump = merge->dump;
     struct heap_record *out = merge->heap_next;
     const uint8_t *next = scan->rest.next;
-    uint64_t tick = scan->tick, address = scan->address;
+    uint64_t timestamp = scan->timestamp, address = scan->address;
     size_t sure = cursor_left(&scan->rest) / SCAN_MAX_HEAP_RECORD, room = merge->heap_end - out;
     for (const struct heap_record *end = out + (sure < room ? sure : room);
          out < end && *next >= DUMP_ALLOC; out++) {
         struct scan peek = {.rest.next = next + 1, .address = address};
-        peek.tick = tick + scan_heap_record(&peek, *next, number_within_bounds);
-        if (peek.rest.failed || peek.tick >= limit)
+        peek.timestamp = timestamp + scan_heap_record(&peek, *next, number_within_bounds);
+        if (peek.rest.failed || peek.timestamp >= limit)
             break;
         out->stack = 0;
         if (peek.kind < DUMP_FREE) {
@@ -160,15 +161,15 @@ take_heap_records(const struct merge *merge, struct writer *writer, uint64_t lim
             out->size = peek.size;
         }
         next = peek.rest.next;
-        tick = peek.tick;
+        timestamp = peek.timestamp;
         out->kind = peek.kind;
         out->address = address = peek.address;
-        out->time_ns = dump->offset_ns + (uint64_t)dump_ticks_in_ns(dump, tick);
+        out->time_ns = dump->offset_ns + (uint64_t)dump_timestamp_to_ns(dump, timestamp);
         out->thread = writer->context.thread;
         out->region = writer->context.region;
     }
     scan->rest.next = next;
-    scan->tick = tick;
+    scan->timestamp = timestamp;
     scan->address = address;
     return out;
 }
@@ -186,9 +187,10 @@ static bool take_turn(struct merge *merge, struct batch *batch)
     for (size_t i = 1; i < 3 && i < merge->queue_length; i++)
         limit = merge->queue[i].key < limit ? merge->queue[i].key : limit;
 
-    uint64_t tick_limit = limit / 2 < merge->plain_ticks ? limit / 2 : merge->plain_ticks;
+    uint64_t timestamp_limit =
+        limit / 2 < merge->safe_timestamp_limit ? limit / 2 : merge->safe_timestamp_limit;
     struct scan *scan = &writer->scan;
-    uint64_t tick;
+    uint64_t timestamp;
     bool has_more;
     do {
         if (scan->kind < DUMP_ALLOC) {
@@ -196,16 +198,16 @@ static bool take_turn(struct merge *merge, struct batch *batch)
         } else if (merge->kinds & KIND_BIT(RECORD_HEAP)) {
             struct record *run = open_run(merge, batch);
             decode_heap(merge->dump, writer, merge->heap_next++);
-            run->heap.end = merge->heap_next = take_heap_records(merge, writer, tick_limit);
+            run->heap.end = merge->heap_next = take_heap_records(merge, writer, timestamp_limit);
         } else {
             scan_skip_heap_records(scan);
         }
-        tick = scan->tick;
+        timestamp = scan->timestamp;
         has_more = scan_next(scan, merge->dump);
     } while (has_more && has_room(merge, batch) && scan_key(scan) <= limit);
 
-    if (tick > merge->last_tick)
-        merge->last_tick = tick;
+    if (timestamp > merge->last_timestamp)
+        merge->last_timestamp = timestamp;
     return has_more;
 }
 
@@ -213,7 +215,7 @@ static void leave_chunk(struct merge *merge)
 {
     struct writer *writer = merge->queue[0].writer;
     merge->bytes_done += writer->span++->length;
-    writer->context = (struct origin){0};
+    writer->context = (struct sample_context){0};
     if (writer->span < writer->end)
         writer->scan = scan_begin(merge->dump, writer->span);
     else
@@ -231,6 +233,6 @@ void merge_fill(struct merge *merge, struct batch *batch)
         merge->queue[0].key = scan_key(&merge->queue[0].writer->scan);
         queue_sift(merge, 0);
     }
-    batch->last_tick = merge->last_tick;
+    batch->last_timestamp = merge->last_timestamp;
     batch->bytes_done = merge->bytes_done;
 }

@@ -12,7 +12,7 @@ struct batch {
     size_t heap_capacity;
 
     /* Of all that was passed, up to the end of this batch. */
-    uint64_t last_tick;
+    uint64_t last_timestamp;
     size_t bytes_done;
 };
 

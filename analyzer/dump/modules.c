@@ -55,7 +55,7 @@ static void module_add(struct module_builder *builder, const struct dump_definit
     struct dump *dump = builder->dump;
     struct dump_module module;
     if (!module_parse(record, &module)) {
-        dump_note_damage(dump, record->offset, "a module's record is malformed");
+        dump_mark_damaged(dump, record->offset, "a module's record is malformed");
         return;
     }
     struct dump_module *before = present_at(builder, module.start);

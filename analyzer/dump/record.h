@@ -2,22 +2,22 @@
 #ifndef PROFINJ_DUMP_RECORD_H
 #define PROFINJ_DUMP_RECORD_H
 
-#include "analyzer/dump/cursor.h"
-#include "preload/dump/format.h"
+#include "analyzer/base/cursor.h"
+#include "preload/common/format.h"
 
 /* Added to the dump_sample_flag bits of an origin. */
-enum origin_flag {
-    ORIGIN_FIRST_CALL = 1 << 16, /* inside the first call of its region */
-    ORIGIN_WAITING = 1 << 17,    /* off the CPU */
+enum sample_context_flag {
+    SAMPLE_FIRST_CALL = 1 << 16, /* inside the first call of its region */
+    SAMPLE_WAITING = 1 << 17,    /* off the CPU */
 };
 
 /* When, where and on which thread something happened. A model keeps a copy with each block. */
-struct origin {
+struct sample_context {
     uint64_t time_ns; /* since the start of the run */
     uint32_t stack;   /* an index of dump.nodes; 0 is no stack */
     uint32_t thread;  /* an index of dump.threads; 0 is an unknown thread */
     uint32_t region;  /* as the dump numbers them; 0 is outside all */
-    uint32_t flags;   /* dump_sample_flag and origin_flag */
+    uint32_t flags;   /* dump_sample_flag and sample_context_flag */
 };
 
 /* What the kernel counted for a thread or a process. */
@@ -58,9 +58,10 @@ struct heap_record {
     uint64_t size; /* at most INT64_MAX; not set in a free */
 };
 
-static inline struct origin heap_record_origin(const struct heap_record *record)
+static inline struct sample_context heap_record_context(const struct heap_record *record)
 {
-    return (struct origin){record->time_ns, record->stack, record->thread, record->region, 0};
+    return (struct sample_context){record->time_ns, record->stack, record->thread, record->region,
+                                   0};
 }
 
 /* The kind of a record that stands for a run of heap records, and has nothing but `heap`. */
@@ -69,7 +70,7 @@ static inline struct origin heap_record_origin(const struct heap_record *record)
 /* Only what the comments give for a kind is set. What it points to lasts until the dump closes. */
 struct record {
     enum dump_kind kind;
-    struct origin origin;
+    struct sample_context context;
     uint64_t address; /* UNFREE, FAULT, MAP, UNMAP, REMAP */
     /* MAP, UNMAP, REMAP: bytes. CPU, WAIT: ns. FAULT: count. RECORDING: 0 or 1. */
     uint64_t amount;

@@ -133,7 +133,7 @@ size_t replay_next(struct replay *replay, const struct record **records)
 
 uint64_t replay_time_ns(const struct replay *replay)
 {
-    return dump_time_ns(replay->dump, replay->given->last_tick);
+    return dump_time_ns(replay->dump, replay->given->last_timestamp);
 }
 
 size_t replay_bytes_done(const struct replay *replay)
@@ -143,7 +143,7 @@ size_t replay_bytes_done(const struct replay *replay)
 
 uint64_t dump_last_time_ns(struct dump *dump)
 {
-    uint64_t last_tick = 0;
+    uint64_t last_timestamp = 0;
     for (size_t i = 0; i < dump->span_count; i++) {
         const struct dump_span *span = &dump->spans[i];
         if (i + 1 < dump->span_count && span[1].writer == span->writer)
@@ -152,8 +152,8 @@ uint64_t dump_last_time_ns(struct dump *dump)
         struct scan scan = scan_begin(dump, span);
         while (scan_next(&scan, dump))
             scan_skip_heap_records(&scan);
-        if (scan.tick > last_tick)
-            last_tick = scan.tick;
+        if (scan.timestamp > last_timestamp)
+            last_timestamp = scan.timestamp;
     }
-    return dump_time_ns(dump, last_tick);
+    return dump_time_ns(dump, last_timestamp);
 }

@@ -11,7 +11,7 @@
 struct scan {
     struct cursor rest;
     unsigned kind; /* 0 before the first record */
-    uint64_t tick;
+    uint64_t timestamp;
     uint64_t address;     /* of a heap record */
     uint64_t stack_id;    /* of an allocation */
     uint64_t size;        /* of an allocation */
@@ -21,7 +21,8 @@ struct scan {
 static inline struct scan scan_begin(const struct dump *dump, const struct dump_span *span)
 {
     const uint8_t *start = dump->bytes + span->offset;
-    return (struct scan){.rest = {start, start + span->length, false}, .tick = span->start_tick};
+    return (struct scan){.rest = {start, start + span->length, false},
+                         .timestamp = span->start_timestamp};
 }
 
 /* The most that scan_heap_record reads with number_within_bounds. */
@@ -51,29 +52,29 @@ __attribute__((always_inline)) static inline uint64_t number_within_bounds(struc
 __attribute__((always_inline)) static inline uint64_t
 scan_heap_record(struct scan *scan, unsigned head, uint64_t (*number)(struct cursor *cursor))
 {
-    uint64_t ticks = head & DUMP_SHORT_TICKS;
-    if (ticks == DUMP_SHORT_TICKS)
-        ticks += number(&scan->rest);
+    uint64_t delta = head & DUMP_SHORT_DELTA;
+    if (delta == DUMP_SHORT_DELTA)
+        delta += number(&scan->rest);
     uint64_t step = number(&scan->rest);
     if (__builtin_expect(step & 1, 0))
         scan->address += zigzag_decode(step >> 1);
     else
         scan->address += zigzag_decode(step >> 1) << 4;
-    scan->kind = head & ~(unsigned)DUMP_SHORT_TICKS;
+    scan->kind = head & ~(unsigned)DUMP_SHORT_DELTA;
     if (scan->kind < DUMP_FREE) {
         scan->stack_id = number(&scan->rest);
         scan->size = number(&scan->rest);
     }
-    return ticks;
+    return delta;
 }
 
 static inline uint64_t scan_long_record(struct scan *scan, unsigned head)
 {
     scan->kind = head;
     scan->fields = cursor_take(&scan->rest, cursor_number(&scan->rest));
-    uint64_t ticks = cursor_number(&scan->fields);
+    uint64_t delta = cursor_number(&scan->fields);
     scan->rest.failed |= head == 0 || scan->fields.failed;
-    return ticks;
+    return delta;
 }
 
 /* Moves to the next record. False at the chunk's end, or at damage, which it notes. */
@@ -83,13 +84,13 @@ __attribute__((always_inline)) static inline bool scan_next(struct scan *scan, s
     if (start == scan->rest.end)
         return false;
     unsigned head = *scan->rest.next++;
-    uint64_t ticks = head >= DUMP_ALLOC ? scan_heap_record(scan, head, cursor_number)
+    uint64_t delta = head >= DUMP_ALLOC ? scan_heap_record(scan, head, cursor_number)
                                         : scan_long_record(scan, head);
-    if (__builtin_expect(scan->rest.failed || ticks >= SCAN_TIME_LIMIT - scan->tick, 0)) {
-        dump_note_damage(dump, start - dump->bytes, "a record is malformed");
+    if (__builtin_expect(scan->rest.failed || delta >= SCAN_TIME_LIMIT - scan->timestamp, 0)) {
+        dump_mark_damaged(dump, start - dump->bytes, "a record is malformed");
         return false;
     }
-    scan->tick += ticks;
+    scan->timestamp += delta;
     return true;
 }
 
@@ -103,27 +104,27 @@ static inline bool scan_is_plain(const uint8_t *next, const uint8_t *end)
 static inline void scan_skip_heap_records(struct scan *scan)
 {
     const uint8_t *next = scan->rest.next;
-    uint64_t tick = scan->tick;
+    uint64_t timestamp = scan->timestamp;
     while (scan_is_plain(next, scan->rest.end)) {
         struct scan peek = {.rest.next = next + 1};
-        peek.tick = tick + scan_heap_record(&peek, *next, number_within_bounds);
-        if (peek.rest.failed || peek.tick >= SCAN_TIME_LIMIT)
+        peek.timestamp = timestamp + scan_heap_record(&peek, *next, number_within_bounds);
+        if (peek.rest.failed || peek.timestamp >= SCAN_TIME_LIMIT)
             break;
         next = peek.rest.next;
-        tick = peek.tick;
+        timestamp = peek.timestamp;
     }
     scan->rest.next = next;
-    scan->tick = tick;
+    scan->timestamp = timestamp;
 }
 
-static inline __uint128_t dump_ticks_in_ns(const struct dump *dump, uint64_t ticks)
+static inline __uint128_t dump_timestamp_to_ns(const struct dump *dump, uint64_t delta)
 {
-    return ((__uint128_t)ticks * dump->ns_per_tick) >> 32;
+    return ((__uint128_t)delta * dump->ns_per_unit) >> 32;
 }
 
-static inline uint64_t dump_time_ns(const struct dump *dump, uint64_t tick)
+static inline uint64_t dump_time_ns(const struct dump *dump, uint64_t timestamp)
 {
-    __uint128_t ns = dump_ticks_in_ns(dump, tick);
+    __uint128_t ns = dump_timestamp_to_ns(dump, timestamp);
     return dump->offset_ns + (ns < SCAN_TIME_LIMIT ? (uint64_t)ns : SCAN_TIME_LIMIT);
 }
 

@@ -74,6 +74,6 @@ void dump_build_stacks(struct dump *dump, const struct definition_list *records)
     node_add(dump, &capacity, (struct dump_node){0});
     for (size_t i = 0; i < records->count; i++) {
         if (!run_add(dump, &capacity, runs[i].record))
-            dump_note_damage(dump, runs[i].record->offset, "a stack is malformed");
+            dump_mark_damaged(dump, runs[i].record->offset, "a stack is malformed");
     }
 }

@@ -160,7 +160,7 @@ static bool words_number(const struct filter_words *words, uint32_t number)
 bool filter_selects_process(const struct filter *filter, const struct profile_process *process)
 {
     const struct filter_words *words = &filter->pids;
-    const struct dump_note *command = dump_note(process->dump, DUMP_TEXT_COMMAND);
+    const struct dump_text *command = dump_text(process->dump, DUMP_TEXT_COMMAND);
     return words->count == 0 || words_number(words, process->dump->header.pid) ||
            words_name(words, process->name) ||
            (command && words_name(words, path_base(command->text)));

@@ -1,15 +1,15 @@
 /* The one pass over a run: each dump is opened, replayed to the observers and closed in turn. */
+#include "analyzer/analyses/measure/calls.h"
+#include "analyzer/analyses/measure/regions.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
 #include "analyzer/dump/paths.h"
 #include "analyzer/dump/replay.h"
-#include "analyzer/measure/calls.h"
-#include "analyzer/measure/regions.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
 
 static const struct observer *const constant_observers[] = {
-    &accounts_observer,
+    &accounting_observer,
     &regions_observer,
     &calls_observer,
     &event_notes_observer,
@@ -75,7 +75,7 @@ void profile_destroy(struct profile *profile)
     free(profile->processes);
     free(profile->threads);
     free(profile->regions);
-    free(profile->breaks);
+    free(profile->truncations);
     free(profile->calls);
     free(profile);
 }
@@ -241,9 +241,9 @@ static char *read_run(struct profile *profile, const struct dump_files *files)
         error = settle_metrics(profile);
     if (error)
         return error;
-    trust_check_recording(profile);
+    warn_about_recording(profile);
     observers_finish(profile->loader->observers);
-    trust_check_samples(profile);
+    warn_about_samples(profile);
     symbols_keep(profile->symbols);
     return NULL;
 }

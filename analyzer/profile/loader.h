@@ -115,7 +115,7 @@ void region_tree_init(struct profile *profile);
 struct region_use region_tree_find(const struct profile *profile, uint32_t id);
 
 /* The warnings: about what the dumps lack, and about what the samples can bear. */
-void trust_check_recording(struct profile *profile);
-void trust_check_samples(struct profile *profile);
+void warn_about_recording(struct profile *profile);
+void warn_about_samples(struct profile *profile);
 
 #endif

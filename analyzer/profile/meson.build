@@ -5,9 +5,10 @@ system_call_names = custom_target('system_call_names',
 
 analyzer_sources += system_call_names
 analyzer_sources += files(
-  'accounts.c',
+  'accounting.c',
   'filter.c',
   'load.c',
+  'loader_stacks.c',
   'metrics.c',
   'nodes.c',
   'observers.c',
@@ -17,7 +18,4 @@ analyzer_sources += files(
   'rows.c',
   'samples.c',
   'series.c',
-  'stacks.c',
-  'trust_recording.c',
-  'trust_samples.c',
 )

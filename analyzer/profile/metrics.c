@@ -1,12 +1,12 @@
 #include "analyzer/profile/metrics.h"
-#include "analyzer/measure/counters.h"
+#include "analyzer/analyses/measure/counters.h"
 
 #include <math.h>
 
-#include "analyzer/diagnose/cpu_owners.h"
-#include "analyzer/memory/fault_owners.h"
-#include "analyzer/memory/heap.h"
-#include "analyzer/memory/residency.h"
+#include "analyzer/analyses/diagnose/cpu_owners.h"
+#include "analyzer/analyses/memory/fault_owners.h"
+#include "analyzer/analyses/memory/heap.h"
+#include "analyzer/analyses/memory/residency.h"
 #include "analyzer/profile/samples.h"
 
 /* Standard errors to each side of a 95% interval. */

@@ -34,7 +34,7 @@ struct observer {
 void *profile_observer(const struct profile *profile, const struct observer *observer);
 
 /* Whether a running observer has this one in its `needs`. Known from the first `begin` on. */
-bool profile_observer_is_needed(const struct profile *profile, const struct observer *observer);
+bool loader_observer_is_needed(const struct profile *profile, const struct observer *observer);
 
 /* The rest may be called from `begin` to `end`, and is about the process being replayed. */
 
@@ -43,47 +43,47 @@ bool profile_observer_is_needed(const struct profile *profile, const struct obse
  * shows as "[unsampled]"; the flags STARTUP and PROFILER show as "[startup]" and "[profiler]".
  * Takes a few ns. Names are looked up at the end of the process, once for each stack.
  */
-void profile_add(struct profile *profile, enum metric metric, const struct origin *origin,
-                 struct weight weight);
+void loader_add(struct profile *profile, enum metric metric, const struct sample_context *context,
+                struct weight weight);
 
 /* Whether an origin passes the filters on thread, region and time. */
-bool profile_selects(struct profile *profile, const struct origin *origin);
+bool loader_selects(struct profile *profile, const struct sample_context *context);
 
 /*
  * A stack for an origin: `stack`, which may be 0, with one more frame at its leaf, of the kind
  * NODE_LABEL or NODE_STATE. The name is copied: "[thread stack]". The same arguments give the same
  * number, which is not below dump.node_count.
  */
-uint32_t profile_label(struct profile *profile, uint32_t stack, enum node_kind kind,
-                       const char *name);
+uint32_t loader_label(struct profile *profile, uint32_t stack, enum node_kind kind,
+                      const char *name);
 
 /*
  * An origin's stack as reports show it, as an index of profile.nodes, which holds beyond this
  * process. It is 0 where --focus or --ignore drops the stack. `metric` tells the kind of stack.
  */
-uint32_t profile_stack(struct profile *profile, enum metric metric, uint32_t stack);
+uint32_t loader_node(struct profile *profile, enum metric metric, uint32_t stack);
 
 /*
  * The same for both stacks of a pair, in place. It returns false unless --focus matches either
  * stack and --ignore matches neither.
  */
-bool profile_stack_pair(struct profile *profile, uint32_t *toucher, uint32_t *owner);
+bool profile_stack_pair(struct profile *profile, uint32_t *accessor, uint32_t *owner);
 
 /* These carry a stack over to a later process, as a number between. 0 is no stack. */
-uint32_t profile_export_stack(struct profile *profile, uint32_t stack);
-uint32_t profile_import_stack(struct profile *profile, uint32_t exported);
+uint32_t loader_export_stack(struct profile *profile, uint32_t stack);
+uint32_t loader_import_stack(struct profile *profile, uint32_t exported);
 
 /* What was at an absolute address. */
-const struct location *profile_locate(struct profile *profile, uint64_t address, uint64_t time_ns);
+const struct location *loader_locate(struct profile *profile, uint64_t address, uint64_t time_ns);
 
 /*
  * Names a region of this dump, after its parent (0 for none). A name's first call has an id of its
  * own. Returns the index in profile.regions, which such ids share.
  */
-uint32_t profile_define_region(struct profile *profile, uint32_t id, uint32_t parent_id,
-                               const char *name, bool is_first_call);
+uint32_t loader_define_region(struct profile *profile, uint32_t id, uint32_t parent_id,
+                              const char *name, bool is_first_call);
 
 /* Adds to a function's `calls` column. It then has a row even with no samples. */
-void profile_count_calls(struct profile *profile, const struct function *function, uint64_t count);
+void loader_count_calls(struct profile *profile, const struct function *function, uint64_t count);
 
 #endif

@@ -13,7 +13,7 @@ struct listener {
     void *state;
 };
 
-struct audience {
+struct listeners {
     struct listener *items;
     size_t count;
     size_t capacity;
@@ -25,7 +25,7 @@ struct observers {
     size_t capacity;
     uint64_t kinds;
     bool needs_order;
-    struct audience by_kind[64]; /* by KIND_INDEX */
+    struct listeners by_kind[64]; /* by KIND_INDEX */
 };
 
 struct observers *observers_create(void)
@@ -49,7 +49,7 @@ void *profile_observer(const struct profile *profile, const struct observer *obs
     return running ? running->state : NULL;
 }
 
-bool profile_observer_is_needed(const struct profile *profile, const struct observer *observer)
+bool loader_observer_is_needed(const struct profile *profile, const struct observer *observer)
 {
     const struct observers *observers = profile->loader->observers;
     for (size_t i = 0; i < observers->count; i++) {
@@ -76,9 +76,9 @@ void observers_add(struct profile *profile, const struct observer *observer)
     observers->kinds |= observer->kinds;
     observers->needs_order |= !observer->takes_any_order;
     for (size_t i = 0; i < ARRAY_LENGTH(observers->by_kind); i++) {
-        struct audience *audience = &observers->by_kind[i];
+        struct listeners *listeners = &observers->by_kind[i];
         if (observer->kinds >> i & 1)
-            *ARRAY_PUSH(audience->items, audience->count, audience->capacity) =
+            *ARRAY_PUSH(listeners->items, listeners->count, listeners->capacity) =
                 (struct listener){observer->record, state};
     }
 }
@@ -100,9 +100,9 @@ void observers_begin(const struct observers *observers, struct profile_process *
 void observers_give(const struct observers *observers, const struct record *records, size_t count)
 {
     for (const struct record *record = records; record < records + count; record++) {
-        const struct audience *audience = &observers->by_kind[KIND_INDEX(record->kind)];
-        for (size_t i = 0; i < audience->count; i++)
-            audience->items[i].record(audience->items[i].state, record);
+        const struct listeners *listeners = &observers->by_kind[KIND_INDEX(record->kind)];
+        for (size_t i = 0; i < listeners->count; i++)
+            listeners->items[i].record(listeners->items[i].state, record);
     }
 }
 

@@ -6,10 +6,10 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
+#include "analyzer/base/text.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
-#include "analyzer/render/text.h"
-#include "analyzer/symbols/dump_facts.h"
+#include "analyzer/symbols/from_dump.h"
 
 static const char *program_name(const struct dump *dump)
 {
@@ -17,13 +17,13 @@ static const char *program_name(const struct dump *dump)
         if (dump->modules[i].flags & DUMP_MODULE_PROGRAM && *dump->modules[i].path)
             return path_base(dump->modules[i].path);
     }
-    const struct dump_note *command = dump_note(dump, DUMP_TEXT_COMMAND);
+    const struct dump_text *command = dump_text(dump, DUMP_TEXT_COMMAND);
     return command && *command->text ? path_base(command->text) : "[unknown]";
 }
 
 static char *quoted_command(const struct dump *dump, const char *name)
 {
-    const struct dump_note *note = dump_note(dump, DUMP_TEXT_COMMAND);
+    const struct dump_text *note = dump_text(dump, DUMP_TEXT_COMMAND);
     if (!note || note->length == 0)
         return xstrdup(name);
     char *command;
@@ -155,7 +155,7 @@ const struct profile_process *profile_first_process(const struct profile *profil
     return profile->processes;
 }
 
-void profile_count_calls(struct profile *profile, const struct function *function, uint64_t count)
+void loader_count_calls(struct profile *profile, const struct function *function, uint64_t count)
 {
     struct loader *loader = profile->loader;
     uint32_t id = id_map_find(&loader->call_ids, function->id, 0);

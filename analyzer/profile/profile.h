@@ -46,7 +46,7 @@ struct profile_entry {
     uint32_t stack;   /* its leaf in profile.nodes; never 0 */
     uint32_t thread;  /* in profile.threads, which gives the process */
     uint32_t region;  /* in profile.regions; 0 is outside all */
-    uint32_t flags;   /* DUMP_SAMPLE_KERNEL, DUMP_SAMPLE_MAJOR, and origin_flag */
+    uint32_t flags;   /* DUMP_SAMPLE_KERNEL, DUMP_SAMPLE_MAJOR, and sample_context_flag */
     uint64_t time_ns; /* the start of its bucket; 0 without buckets. A sample ends at its time */
     struct weight weight;
 };
@@ -106,8 +106,8 @@ struct profile_process {
     uint64_t recorded_ns;       /* in its CPU records; the next two are parts of it */
     uint64_t startup_ns;
     uint64_t profiler_ns;
-    uint64_t unseen_ns; /* by the kernel, and in no thread's records */
-    uint64_t unseen_faults;
+    uint64_t unrecorded_ns; /* by the kernel, and in no thread's records */
+    uint64_t unrecorded_faults;
     uint64_t event_faults;   /* faults that perf sampled, with their address */
     uint64_t counted_faults; /* faults that were charged to the next CPU sample */
 };
@@ -129,7 +129,7 @@ struct profile_totals {
 };
 
 /* Where stacks broke off: the samples whose outermost known frame is in a module. */
-struct profile_break {
+struct profile_truncation {
     const struct module *module;
     uint64_t samples;
 };
@@ -165,8 +165,8 @@ struct profile {
     size_t thread_count;
     struct profile_region *regions; /* the first is "[no region]" */
     size_t region_count;
-    struct profile_break *breaks; /* most samples first */
-    size_t break_count;
+    struct profile_truncation *truncations; /* most samples first */
+    size_t truncation_count;
     struct profile_calls *calls; /* functions whose calls were counted */
     size_t call_count;
 

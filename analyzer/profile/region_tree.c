@@ -21,8 +21,8 @@ struct region_use region_tree_find(const struct profile *profile, uint32_t id)
     return (struct region_use){packed >> 1, packed & 1};
 }
 
-uint32_t profile_define_region(struct profile *profile, uint32_t id, uint32_t parent_id,
-                               const char *name, bool is_first_call)
+uint32_t loader_define_region(struct profile *profile, uint32_t id, uint32_t parent_id,
+                              const char *name, bool is_first_call)
 {
     struct loader *loader = profile->loader;
     const struct filter *filter = &profile->query.filter;

@@ -80,22 +80,23 @@ static bool groups_code(enum row_key by)
     return by == BY_FUNCTION || by == BY_LINE || by == BY_FILE || by == BY_MODULE;
 }
 
-static struct place make_place(struct row_maker *maker, const struct row_tree *tree, uint32_t index)
+static struct row_node make_node(struct row_maker *maker, const struct row_tree *tree,
+                                 uint32_t index)
 {
     const struct profile *profile = tree->profile;
     if (groups_code(tree->options->by)) {
         const struct profile_node *node = &profile->nodes[index];
-        return (struct place){node->parent, .row = row_of_node(maker, tree->options->by, node)};
+        return (struct row_node){node->parent, .row = row_of_node(maker, tree->options->by, node)};
     }
     if (tree->options->by != BY_REGION)
-        return (struct place){.row = row_of_thread(maker, tree, &profile->threads[index - 1])};
+        return (struct row_node){.row = row_of_thread(maker, tree, &profile->threads[index - 1])};
     const struct profile_region *region = &profile->regions[index - 1];
-    return (struct place){region->parent ? region->parent + 1 : 0,
-                          .row = row_for(maker, NULL, name_id(&maker->names, region->name),
-                                         &(struct row){.region = region})};
+    return (struct row_node){region->parent ? region->parent + 1 : 0,
+                             .row = row_for(maker, NULL, name_id(&maker->names, region->name),
+                                            &(struct row){.region = region})};
 }
 
-uint32_t row_tree_place(const struct row_tree *tree, const struct profile_entry *entry)
+uint32_t row_tree_node_of(const struct row_tree *tree, const struct profile_entry *entry)
 {
     if (!groups_code(tree->options->by))
         return 1 + (tree->options->by == BY_REGION ? entry->region : entry->thread);
@@ -106,23 +107,23 @@ uint32_t row_tree_place(const struct row_tree *tree, const struct profile_entry 
 /* Walks the tree depth first, and counts how often each row stands on the way from the top. */
 static void mark_outermost(struct row_tree *tree, size_t row_count)
 {
-    struct place *places = tree->places;
-    AUTO_FREE uint32_t *next_child = xcalloc(tree->place_count, sizeof(*next_child));
-    AUTO_FREE uint32_t *sibling = xcalloc(tree->place_count, sizeof(*sibling));
+    struct row_node *nodes = tree->nodes;
+    AUTO_FREE uint32_t *next_child = xcalloc(tree->node_count, sizeof(*next_child));
+    AUTO_FREE uint32_t *sibling = xcalloc(tree->node_count, sizeof(*sibling));
     AUTO_FREE uint32_t *open = xcalloc(row_count + 1, sizeof(*open));
-    for (size_t i = tree->place_count - 1; i > 0; i--) {
-        sibling[i] = next_child[places[i].parent];
-        next_child[places[i].parent] = i;
+    for (size_t i = tree->node_count - 1; i > 0; i--) {
+        sibling[i] = next_child[nodes[i].parent];
+        next_child[nodes[i].parent] = i;
     }
     for (uint32_t at = 0; at || next_child[0];) {
         uint32_t child = next_child[at];
         if (child) {
             next_child[at] = sibling[child];
-            places[child].is_outermost = open[places[child].row]++ == 0 && places[child].row;
+            nodes[child].is_outermost = open[nodes[child].row]++ == 0 && nodes[child].row;
             at = child;
         } else {
-            open[places[at].row]--;
-            at = places[at].parent;
+            open[nodes[at].row]--;
+            at = nodes[at].parent;
         }
     }
 }
@@ -131,13 +132,13 @@ void row_tree_init(struct row_tree *tree, struct rows *rows)
 {
     const struct profile *profile = tree->profile;
     enum row_key by = tree->options->by;
-    tree->place_count = groups_code(by)   ? profile->node_count
-                        : by == BY_REGION ? profile->region_count + 1
-                                          : profile->thread_count + 1;
-    tree->places = xcalloc(tree->place_count, sizeof(*tree->places));
+    tree->node_count = groups_code(by)   ? profile->node_count
+                       : by == BY_REGION ? profile->region_count + 1
+                                         : profile->thread_count + 1;
+    tree->nodes = xcalloc(tree->node_count, sizeof(*tree->nodes));
     struct row_maker maker = {.rows = rows};
-    for (size_t i = 1; i < tree->place_count; i++)
-        tree->places[i] = make_place(&maker, tree, i);
+    for (size_t i = 1; i < tree->node_count; i++)
+        tree->nodes[i] = make_node(&maker, tree, i);
     for (size_t i = 0; by == BY_FUNCTION && i < profile->call_count; i++) {
         uint32_t id = row_of_function(&maker, profile->calls[i].function);
         rows->items[id - 1].has_calls = true;
@@ -151,5 +152,5 @@ void row_tree_init(struct row_tree *tree, struct rows *rows)
 
 void row_tree_deinit(struct row_tree *tree)
 {
-    free(tree->places);
+    free(tree->nodes);
 }

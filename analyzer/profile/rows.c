@@ -37,8 +37,8 @@ struct summer {
     struct row_tree tree;
     struct rows *rows;
     struct load *loads;
-    uint32_t *listed_places; /* those with a load, each after its parent */
-    size_t listed_place_count;
+    uint32_t *listed_nodes; /* those with a load, each after its parent */
+    size_t listed_node_count;
     struct rank_part *parts;
     uint32_t *listed_rows;
     size_t listed_row_count;
@@ -48,15 +48,15 @@ struct summer {
     size_t state_capacity;
 };
 
-static void list_with_parents(struct summer *summer, uint32_t place)
+static void list_with_parents(struct summer *summer, uint32_t row_node)
 {
-    const struct place *places = summer->tree.places;
+    const struct row_node *nodes = summer->tree.nodes;
     size_t count = 0;
-    for (uint32_t at = place; at && !summer->loads[at].is_listed; at = places[at].parent, count++)
+    for (uint32_t at = row_node; at && !summer->loads[at].is_listed; at = nodes[at].parent, count++)
         summer->loads[at].is_listed = true;
-    summer->listed_place_count += count;
-    for (size_t i = 1; i <= count; i++, place = places[place].parent)
-        summer->listed_places[summer->listed_place_count - i] = place;
+    summer->listed_node_count += count;
+    for (size_t i = 1; i <= count; i++, row_node = nodes[row_node].parent)
+        summer->listed_nodes[summer->listed_node_count - i] = row_node;
 }
 
 static void add_state(struct summer *summer, uint32_t row, const char *name, double value)
@@ -73,12 +73,12 @@ static void add_state(struct summer *summer, uint32_t row, const char *name, dou
 
 static void add_entry(struct summer *summer, const struct profile_entry *entry)
 {
-    uint32_t place = row_tree_place(&summer->tree, entry);
-    uint32_t index = summer->tree.places[place].row - 1;
-    double value = entry->weight.value, waiting = entry->flags & ORIGIN_WAITING ? value : 0;
-    list_with_parents(summer, place);
-    weight_add(&summer->loads[place].weight, entry->weight);
-    summer->loads[place].waiting += waiting;
+    uint32_t row_node = row_tree_node_of(&summer->tree, entry);
+    uint32_t index = summer->tree.nodes[row_node].row - 1;
+    double value = entry->weight.value, waiting = entry->flags & SAMPLE_WAITING ? value : 0;
+    list_with_parents(summer, row_node);
+    weight_add(&summer->loads[row_node].weight, entry->weight);
+    summer->loads[row_node].waiting += waiting;
 
     struct row *row = &summer->rows->items[index];
     weight_add(&row->self, entry->weight);
@@ -93,16 +93,16 @@ static void add_entry(struct summer *summer, const struct profile_entry *entry)
 /* Hands each load to its parent, and to its row's total where that would not count it twice. */
 static void add_totals(struct summer *summer)
 {
-    while (summer->listed_place_count) {
-        uint32_t at = summer->listed_places[--summer->listed_place_count];
-        const struct place *place = &summer->tree.places[at];
+    while (summer->listed_node_count) {
+        uint32_t at = summer->listed_nodes[--summer->listed_node_count];
+        const struct row_node *row_node = &summer->tree.nodes[at];
         struct load load = summer->loads[at];
         summer->loads[at] = (struct load){0};
-        weight_add(&summer->loads[place->parent].weight, load.weight);
-        summer->loads[place->parent].waiting += load.waiting;
-        if (!place->is_outermost)
+        weight_add(&summer->loads[row_node->parent].weight, load.weight);
+        summer->loads[row_node->parent].waiting += load.waiting;
+        if (!row_node->is_outermost)
             continue;
-        uint32_t index = place->row - 1;
+        uint32_t index = row_node->row - 1;
         weight_add(&summer->rows->items[index].total, load.weight);
         summer->rows->items[index].total_waiting += load.waiting;
         summer->parts[index].total += load.weight.value;
@@ -214,8 +214,8 @@ static void sum_rows(const struct profile *profile, enum metric metric,
 {
     struct summer summer = {.tree = {.profile = profile, .options = options}, .rows = rows};
     row_tree_init(&summer.tree, rows);
-    summer.loads = xcalloc(summer.tree.place_count, sizeof(*summer.loads));
-    summer.listed_places = xcalloc(summer.tree.place_count, sizeof(*summer.listed_places));
+    summer.loads = xcalloc(summer.tree.node_count, sizeof(*summer.loads));
+    summer.listed_nodes = xcalloc(summer.tree.node_count, sizeof(*summer.listed_nodes));
     summer.parts = xcalloc(rows->count, sizeof(*summer.parts));
     summer.listed_rows = xcalloc(rows->count, sizeof(*summer.listed_rows));
     add_series(&summer, &profile->series[metric]);
@@ -223,7 +223,7 @@ static void sum_rows(const struct profile *profile, enum metric metric,
     row_tree_deinit(&summer.tree);
     id_map_deinit(&summer.state_ids);
     free(summer.loads);
-    free(summer.listed_places);
+    free(summer.listed_nodes);
     free(summer.parts);
     free(summer.listed_rows);
     free(summer.states);

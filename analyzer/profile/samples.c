@@ -18,8 +18,8 @@ static const char *const system_call_names[] = {
 struct weight record_weight(const struct record *record)
 {
     double amount = (double)record->amount;
-    bool is_measured = record->origin.flags & DUMP_SAMPLE_STARTUP ||
-                       (!record_is_sample(record) && record->origin.stack == 0);
+    bool is_measured = record->context.flags & DUMP_SAMPLE_STARTUP ||
+                       (!record_is_sample(record) && record->context.stack == 0);
     /* One unit in `amount` was picked: weight_of_sample(1, 1 / amount). */
     return (struct weight){amount, is_measured ? 0 : amount * (amount - 1),
                            record_is_sample(record)};
@@ -36,22 +36,22 @@ static struct weight time_weight(const struct profile *profile, const struct rec
 }
 
 /* So that a total agrees with the kernel's, what no thread accounted for counts as well. */
-static void add_unseen(struct profile *profile, enum metric metric,
-                       const struct profile_process *process, uint64_t amount)
+static void add_unrecorded(struct profile *profile, enum metric metric,
+                           const struct profile_process *process, uint64_t amount)
 {
     if (amount)
-        profile_add(profile, metric, &(struct origin){.time_ns = process->end_ns},
-                    (struct weight){.value = (double)amount});
+        loader_add(profile, metric, &(struct sample_context){.time_ns = process->end_ns},
+                   (struct weight){.value = (double)amount});
 }
 
 static void cpu_record(void *profile, const struct record *record)
 {
-    profile_add(profile, METRIC_CPU, &record->origin, time_weight(profile, record));
+    loader_add(profile, METRIC_CPU, &record->context, time_weight(profile, record));
 }
 
 static void cpu_end(void *profile, struct profile_process *process)
 {
-    add_unseen(profile, METRIC_CPU, process, process->unseen_ns);
+    add_unrecorded(profile, METRIC_CPU, process, process->unrecorded_ns);
 }
 
 const struct observer cpu_observer = {
@@ -59,12 +59,12 @@ const struct observer cpu_observer = {
 
 static void faults_record(void *profile, const struct record *record)
 {
-    profile_add(profile, METRIC_FAULTS, &record->origin, record_weight(record));
+    loader_add(profile, METRIC_FAULTS, &record->context, record_weight(record));
 }
 
 static void faults_end(void *profile, struct profile_process *process)
 {
-    add_unseen(profile, METRIC_FAULTS, process, process->unseen_faults);
+    add_unrecorded(profile, METRIC_FAULTS, process, process->unrecorded_faults);
 }
 
 const struct observer faults_observer = {.kinds = KIND_BIT(DUMP_FAULT),
@@ -86,7 +86,7 @@ static uint32_t wait_stack(struct profile *profile, const struct record *record)
         snprintf(name, sizeof(name), WAIT_LABEL, system_call_names[number]);
     else
         snprintf(name, sizeof(name), WAIT_PREFIX "system call %u]", (unsigned)number);
-    return profile_label(profile, record->origin.stack, NODE_STATE, name);
+    return loader_label(profile, record->context.stack, NODE_STATE, name);
 }
 
 /* The part of a wait from `start` to `end`, both counted back from its end. */
@@ -103,7 +103,7 @@ static struct weight wait_piece(const struct record *record, uint64_t start, uin
 static void add_wait(struct profile *profile, const struct record *record)
 {
     const struct filter *filter = &profile->query.filter;
-    uint64_t last = record->origin.time_ns;
+    uint64_t last = record->context.time_ns;
     if (record->amount == 0 || last < filter->from_ns)
         return;
     /* These count back from the wait's end. */
@@ -111,19 +111,19 @@ static void add_wait(struct profile *profile, const struct record *record)
     if (filter->from_ns && start > last - filter->from_ns)
         start = last - filter->from_ns;
     uint64_t end = filter->to_ns && last > filter->to_ns ? last - filter->to_ns : 0;
-    struct origin origin = record->origin;
-    origin.stack = wait_stack(profile, record);
+    struct sample_context context = record->context;
+    context.stack = wait_stack(profile, record);
     uint64_t bucket_ns = profile->bucket_ns;
     uint64_t least = start / MAX_WAIT_PIECES;
     while (end < start) {
-        origin.time_ns = last - end;
+        context.time_ns = last - end;
         uint64_t next = start;
-        if (bucket_ns > 1 && origin.time_ns >= bucket_ns) {
-            uint64_t step = origin.time_ns % bucket_ns + 1;
+        if (bucket_ns > 1 && context.time_ns >= bucket_ns) {
+            uint64_t step = context.time_ns % bucket_ns + 1;
             next = end + (step > least || bucket_ns > least ? step : least);
             next = next < start && next <= last ? next : start;
         }
-        profile_add(profile, METRIC_WALL, &origin, wait_piece(record, next, end));
+        loader_add(profile, METRIC_WALL, &context, wait_piece(record, next, end));
         end = next;
     }
 }
@@ -132,8 +132,8 @@ static void wall_record(void *profile, const struct record *record)
 {
     if (record->kind == DUMP_WAIT)
         add_wait(profile, record);
-    else if (record->origin.thread != 0) /* the wall sampler has no thread of the program */
-        profile_add(profile, METRIC_WALL, &record->origin, time_weight(profile, record));
+    else if (record->context.thread != 0) /* the wall sampler has no thread of the program */
+        loader_add(profile, METRIC_WALL, &record->context, time_weight(profile, record));
 }
 
 const struct observer wall_observer = {.kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_WAIT),

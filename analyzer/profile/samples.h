@@ -5,7 +5,7 @@
 #include "analyzer/profile/observer.h"
 
 /* Always runs, and first. It fills in what profile.h says of threads, processes and breaks. */
-extern const struct observer accounts_observer;
+extern const struct observer accounting_observer;
 
 extern const struct observer cpu_observer;
 extern const struct observer wall_observer;
@@ -14,7 +14,7 @@ extern const struct observer faults_observer;
 /* Whether a DUMP_CPU, DUMP_WAIT or DUMP_FAULT record is a sample, and not just weight. */
 static inline bool record_is_sample(const struct record *record)
 {
-    return !(record->origin.flags & (DUMP_SAMPLE_REMAINDER | DUMP_SAMPLE_STARTUP));
+    return !(record->context.flags & (DUMP_SAMPLE_REMAINDER | DUMP_SAMPLE_STARTUP));
 }
 
 /* The weight of a DUMP_CPU or DUMP_FAULT record. */

@@ -6,7 +6,7 @@
 #include "analyzer/profile/loader.h"
 
 enum {
-    KEPT_FLAGS = DUMP_SAMPLE_KERNEL | DUMP_SAMPLE_MAJOR | ORIGIN_WAITING,
+    KEPT_FLAGS = DUMP_SAMPLE_KERNEL | DUMP_SAMPLE_MAJOR | SAMPLE_WAITING,
     LABEL_FLAGS = DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER,
 };
 
@@ -62,12 +62,12 @@ static inline void series_add(struct profile_series *series, struct series_index
 }
 
 static inline bool selects_time_and_thread(const struct profile *profile,
-                                           const struct origin *origin)
+                                           const struct sample_context *context)
 {
     const struct filter *filter = &profile->query.filter;
-    return origin->time_ns >= filter->from_ns &&
-           (!filter->to_ns || origin->time_ns <= filter->to_ns) &&
-           profile->threads[profile->loader->process->first_thread + origin->thread].is_selected;
+    return context->time_ns >= filter->from_ns &&
+           (!filter->to_ns || context->time_ns <= filter->to_ns) &&
+           profile->threads[profile->loader->process->first_thread + context->thread].is_selected;
 }
 
 static bool selects_region(const struct profile *profile, struct region_use use)
@@ -78,28 +78,28 @@ static bool selects_region(const struct profile *profile, struct region_use use)
             (use.region && use.is_first_call == (calls == FILTER_FIRST_CALL)));
 }
 
-bool profile_selects(struct profile *profile, const struct origin *origin)
+bool loader_selects(struct profile *profile, const struct sample_context *context)
 {
     if (!profile->loader->has_filter)
         return true;
-    return selects_time_and_thread(profile, origin) &&
-           selects_region(profile, region_tree_find(profile, origin->region));
+    return selects_time_and_thread(profile, context) &&
+           selects_region(profile, region_tree_find(profile, context->region));
 }
 
-void profile_add(struct profile *profile, enum metric metric, const struct origin *origin,
-                 struct weight weight)
+void loader_add(struct profile *profile, enum metric metric, const struct sample_context *context,
+                struct weight weight)
 {
     struct loader *loader = profile->loader;
-    if (!(loader->adding & METRIC_BIT(metric)) || !selects_time_and_thread(profile, origin))
+    if (!(loader->adding & METRIC_BIT(metric)) || !selects_time_and_thread(profile, context))
         return;
     uint64_t bucket_ns = profile->bucket_ns;
     struct profile_entry entry = {
-        .stack = loader->has_moving_code ? stacks_pin(profile, origin->stack, origin->time_ns)
-                                         : origin->stack,
-        .thread = profile->query.detail == DETAIL_THREADS ? origin->thread : 0,
-        .region = origin->region,
-        .flags = origin->flags & (KEPT_FLAGS | LABEL_FLAGS),
-        .time_ns = bucket_ns ? origin->time_ns - origin->time_ns % bucket_ns : 0,
+        .stack = loader->has_moving_code ? stacks_pin(profile, context->stack, context->time_ns)
+                                         : context->stack,
+        .thread = profile->query.detail == DETAIL_THREADS ? context->thread : 0,
+        .region = context->region,
+        .flags = context->flags & (KEPT_FLAGS | LABEL_FLAGS),
+        .time_ns = bucket_ns ? context->time_ns - context->time_ns % bucket_ns : 0,
         .weight = weight,
     };
     struct tally *tally = &loader->tallies[metric];
@@ -140,7 +140,7 @@ static void flush_metric(struct profile *profile, enum metric metric)
             continue;
         entry.thread += first_thread;
         entry.region = use.region;
-        entry.flags = (entry.flags & KEPT_FLAGS) | (use.is_first_call ? ORIGIN_FIRST_CALL : 0);
+        entry.flags = (entry.flags & KEPT_FLAGS) | (use.is_first_call ? SAMPLE_FIRST_CALL : 0);
         series_add(series, &loader->indexes[metric], &entry);
         weight_add(&series->total, entry.weight);
     }

@@ -8,7 +8,7 @@ enum {
     NS_PER_SECOND = 1000000000
 };
 
-char *build_key(const struct module_facts *facts)
+char *build_key(const struct module_info *facts)
 {
     if (facts->build_id_size > 0)
         return hex_string(facts->build_id, facts->build_id_size);
@@ -16,7 +16,7 @@ char *build_key(const struct module_facts *facts)
                      path_base(facts->path));
 }
 
-void build_init(struct build *build, const struct module_facts *facts)
+void build_init(struct build *build, const struct module_info *facts)
 {
     *build = (struct build){
         .id = hex_string(facts->build_id, facts->build_id_size),
@@ -27,7 +27,7 @@ void build_init(struct build *build, const struct module_facts *facts)
     build_add_facts(build, facts);
 }
 
-void build_add_facts(struct build *build, const struct module_facts *facts)
+void build_add_facts(struct build *build, const struct module_info *facts)
 {
     enum {
         MAX_PATHS = 16

@@ -2,8 +2,8 @@
 #ifndef PROFINJ_SYMBOLS_BUILD_H
 #define PROFINJ_SYMBOLS_BUILD_H
 
+#include "analyzer/base/files.h"
 #include "analyzer/symbols/elf_file.h"
-#include "analyzer/symbols/files.h"
 #include "analyzer/symbols/symbols.h"
 
 struct build {
@@ -18,11 +18,11 @@ struct build {
 };
 
 /* The caller frees it. */
-char *build_key(const struct module_facts *facts);
+char *build_key(const struct module_info *facts);
 
-void build_init(struct build *build, const struct module_facts *facts);
+void build_init(struct build *build, const struct module_info *facts);
 /* Takes note of another process's facts about the same build. */
-void build_add_facts(struct build *build, const struct module_facts *facts);
+void build_add_facts(struct build *build, const struct module_info *facts);
 void build_deinit(struct build *build);
 
 bool build_matches(const struct build *build, const struct elf_file *file);

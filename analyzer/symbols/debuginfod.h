@@ -5,7 +5,7 @@
 #ifndef PROFINJ_SYMBOLS_DEBUGINFOD_H
 #define PROFINJ_SYMBOLS_DEBUGINFOD_H
 
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/files.h"
 
 enum debuginfod_kind {
     DEBUGINFOD_DEBUG,

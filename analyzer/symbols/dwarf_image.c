@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/files.h"
 
 enum {
     /* Less than this is cheaper to copy than to map. */

@@ -4,7 +4,7 @@
 #include <gelf.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/files.h"
 #include "analyzer/symbols/inflate.h"
 
 __attribute__((constructor)) static void start_libelf(void)

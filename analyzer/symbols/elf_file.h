@@ -5,8 +5,8 @@
 #include <elf.h>
 #include <sys/stat.h>
 
+#include "analyzer/base/range_index.h"
 #include "analyzer/symbols/bytes.h"
-#include "analyzer/symbols/range_index.h"
 
 struct elf_section {
     const char *name;

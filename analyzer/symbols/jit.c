@@ -7,7 +7,7 @@
 
 struct jit {
     struct symbols *symbols;
-    struct jit_facts facts;
+    struct jit_process facts;
     bool is_read;
     struct bytes contents[JIT_FORMAT_COUNT];
     struct jit_table table;
@@ -17,7 +17,7 @@ struct jit {
     struct jit *next;
 };
 
-struct jit *symbols_jit(struct symbols *symbols, const struct jit_facts *facts)
+struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *facts)
 {
     struct jit *jit = xcalloc(1, sizeof(*jit));
     *jit = (struct jit){.symbols = symbols, .facts = *facts, .next = symbols->jits};

@@ -5,18 +5,18 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/base/files.h"
 
 /* File times come from a coarse clock, or from a file server's. */
 #define CLOCK_SLACK_NS 1000000000ULL
 
-static char *file_name(const struct jit_facts *facts, enum jit_format format)
+static char *file_name(const struct jit_process *facts, enum jit_format format)
 {
     return xasprintf(format == JIT_DUMP ? "jit-%" PRIu32 ".dump" : "perf-%" PRIu32 ".map",
                      facts->pid);
 }
 
-static char *kept_path(const struct jit_facts *facts, enum jit_format format)
+static char *kept_path(const struct jit_process *facts, enum jit_format format)
 {
     AUTO_FREE char *name = file_name(facts, format);
     return xasprintf("%s/jit/host-%s/%s", facts->run_directory, path_base(facts->host), name);
@@ -32,7 +32,7 @@ static void list_llvm_dumps(const char *root, const char *name, struct path_list
         path_list_push(list, xasprintf("%s/%s", directories.paths[i], name));
 }
 
-static void list_originals(const struct jit_facts *facts, enum jit_format format,
+static void list_originals(const struct jit_process *facts, enum jit_format format,
                            struct path_list *list)
 {
     AUTO_FREE char *name = file_name(facts, format);
@@ -52,7 +52,7 @@ static void list_originals(const struct jit_facts *facts, enum jit_format format
 }
 
 /* Process ids are used again, and anyone may leave a file in /tmp. */
-static bool is_from_process(const struct jit_facts *facts, const char *path)
+static bool is_from_process(const struct jit_process *facts, const char *path)
 {
     struct stat file, run;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || stat(facts->run_directory, &run) != 0)
@@ -82,7 +82,7 @@ static bool is_this_host(const char *host)
     return strcmp(own, host) == 0;
 }
 
-char *jit_file_find(const struct jit_facts *facts, enum jit_format format)
+char *jit_file_find(const struct jit_process *facts, enum jit_format format)
 {
     AUTO_FREE char *kept = kept_path(facts, format);
     bool is_kept = file_is_regular(kept);
@@ -99,7 +99,7 @@ char *jit_file_find(const struct jit_facts *facts, enum jit_format format)
     return is_kept ? xstrdup(kept) : NULL;
 }
 
-bool jit_file_keep(const struct jit_facts *facts, enum jit_format format)
+bool jit_file_keep(const struct jit_process *facts, enum jit_format format)
 {
     AUTO_FREE char *kept = kept_path(facts, format);
     AUTO_FREE char *best = jit_file_find(facts, format);

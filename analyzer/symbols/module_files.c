@@ -5,7 +5,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/symbols/debuginfod.h"
-#include "analyzer/symbols/places.h"
+#include "analyzer/symbols/search_paths.h"
 #include "analyzer/symbols/store.h"
 
 enum {
@@ -85,7 +85,7 @@ static void find_by_identity(struct module_files *files)
     const struct build *build = files->build;
     AUTO_PATHS struct path_list recorded = {0};
     for (size_t i = 0; i < build->paths.count; i++)
-        places_of_path(files, build->paths.paths[i], &recorded);
+        search_paths_of_path(files, build->paths.paths[i], &recorded);
     try_paths(files, &recorded, build_matches);
 
     AUTO_PATHS struct path_list kept = {0};
@@ -95,8 +95,8 @@ static void find_by_identity(struct module_files *files)
     try_paths(files, &kept, build_matches_copy);
 
     AUTO_PATHS struct path_list others = {0};
-    places_of_build_id(files, build->id, &others);
-    places_in_debug_dirs(files, &others);
+    search_paths_of_build_id(files, build->id, &others);
+    search_paths_in_debug_dirs(files, &others);
     try_paths(files, &others, build_matches);
 }
 
@@ -110,7 +110,7 @@ static void find_by_link(struct module_files *files)
         return;
     AUTO_PATHS struct path_list list = {0};
     store_list_copies(files->build, ROLE_DEBUG, &list);
-    places_beside_binary(files, name, &list);
+    search_paths_beside_binary(files, name, &list);
     for (size_t i = 0; i < list.count && !is_satisfied(files); i++) {
         struct elf_file *file = elf_file_open(list.paths[i]);
         if (file &&
@@ -175,9 +175,9 @@ static void find_shared(struct module_files *files, struct elf_file *dwarf)
     AUTO_FREE char *path = path_resolve(directory, name);
     AUTO_PATHS struct path_list list = {0};
     store_list_copies(files->build, ROLE_SHARED, &list);
-    places_of_path(files, path, &list);
-    places_beside_binary(files, name, &list);
-    places_of_build_id(files, id, &list);
+    search_paths_of_path(files, path, &list);
+    search_paths_beside_binary(files, name, &list);
+    search_paths_of_build_id(files, id, &list);
     files->shared = open_shared(&list, id);
     if (!files->shared && files->options->debuginfod) {
         debuginfod_fetch(DEBUGINFOD_DEBUG, id, &list);
@@ -193,7 +193,7 @@ static void find_package(struct module_files *files)
     AUTO_FREE char *name = xasprintf("%s.dwp", path_base(files->build->paths.paths[0]));
     store_list_copies(files->build, ROLE_PACKAGE, &list);
     size_t kept_count = list.count;
-    places_beside_binary(files, name, &list);
+    search_paths_beside_binary(files, name, &list);
     for (size_t i = 0; i < list.count; i++) {
         struct elf_file *file = elf_file_open(list.paths[i]);
         if (file && (i < kept_count || !module_files_is_later_build(files, file))) {

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/symbols/places.h"
+#include "analyzer/symbols/search_paths.h"
 #include "analyzer/symbols/store.h"
 
 uint64_t split_unit_id(Dwarf_Die *unit)
@@ -106,9 +106,9 @@ static struct path_list list_candidates(const struct module_files *files, Dwarf_
     AUTO_FREE char *path = split_unit_path(skeleton);
     store_list_copies(files->build, role, &list);
     *kept_count = list.count;
-    places_of_path(files, path, &list);
-    places_beside_binary(files, split_name(skeleton), &list);
-    places_beside_binary(files, path_base(path), &list);
+    search_paths_of_path(files, path, &list);
+    search_paths_beside_binary(files, split_name(skeleton), &list);
+    search_paths_beside_binary(files, path_base(path), &list);
     return list;
 }
 

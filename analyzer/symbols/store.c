@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
-#include "preload/core/quantity.h"
+#include "preload/common/quantity.h"
 
 #define DEFAULT_LIMIT (2ULL << 30)
 

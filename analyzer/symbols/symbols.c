@@ -61,7 +61,7 @@ static struct module_entry *add_module(struct symbols *symbols, const char *key,
     return entry;
 }
 
-const struct module *symbols_module(struct symbols *symbols, const struct module_facts *facts)
+const struct module *symbols_module(struct symbols *symbols, const struct module_info *facts)
 {
     AUTO_FREE char *identity = build_key(facts);
     AUTO_FREE char *key = xasprintf("%s/%s", identity, path_base(facts->path));

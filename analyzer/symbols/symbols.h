@@ -33,7 +33,7 @@ struct symbols *symbols_create(const struct symbols_options *options, struct war
 void symbols_destroy(struct symbols *symbols);
 
 /* What a dump says of a module. All of it is copied. */
-struct module_facts {
+struct module_info {
     const char *path;
     const uint8_t *build_id;
     size_t build_id_size;
@@ -87,7 +87,7 @@ struct location {
 };
 
 /* The same facts give the same module. Its file is opened when first needed. */
-const struct module *symbols_module(struct symbols *symbols, const struct module_facts *facts);
+const struct module *symbols_module(struct symbols *symbols, const struct module_info *facts);
 
 /* `address` is a dump's frame less the load bias; nothing more is subtracted. Memoized. */
 const struct location *symbols_lookup(struct symbols *symbols, const struct module *module,
@@ -136,7 +136,7 @@ void symbols_warn_undetailed(struct symbols *symbols, const struct module *const
 /* Generated code. */
 
 /* What a dump says of its process. All of it is copied. */
-struct jit_facts {
+struct jit_process {
     const char *run_directory;
     const char *host;
     uint32_t pid;
@@ -162,7 +162,7 @@ struct jit_code {
 /* The generated code of one process image. Its files are read when first needed. */
 struct jit;
 
-struct jit *symbols_jit(struct symbols *symbols, const struct jit_facts *facts);
+struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *facts);
 
 /*
  * For an address in no module, at `time_ns` since the dump's start. Where no generated code was

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "preload/core/message.h"
-#include "preload/core/process.h"
 #include "preload/dump/file.h"
+#include "preload/dump/message.h"
+#include "preload/runtime/process.h"
 #include "preload/unwind/unwind.h"
 
 static void record(struct writer *writer, enum dump_flag flag, const char *failure)

@@ -8,13 +8,13 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "preload/core/descriptors.h"
-#include "preload/core/memory.h"
-#include "preload/core/message.h"
-#include "preload/core/process.h"
-#include "preload/core/text.h"
-#include "preload/core/usage.h"
-#include "preload/signals/set.h"
+#include "preload/dump/message.h"
+#include "preload/runtime/process.h"
+#include "preload/sys/descriptors.h"
+#include "preload/sys/memory.h"
+#include "preload/sys/signal_set.h"
+#include "preload/sys/text.h"
+#include "preload/sys/usage.h"
 
 /* The run's processes share a count of its bytes in this file, to spare each a directory scan. */
 #define SIZE_FILE ".size"
@@ -82,7 +82,7 @@ static long descend(int parent, const char *name, bool is_last)
 static long open_out(void)
 {
     const char *rest = process.settings.out;
-    long fd = SYSCALL(SYS_open, rest[0] == '/' ? "/" : ".", DIRECTORY_FLAGS);
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, rest[0] == '/' ? "/" : ".", DIRECTORY_FLAGS);
     for (rest += strspn(rest, "/"); fd >= 0 && *rest;) {
         char name[NAME_MAX + 2];
         size_t length = strcspn(rest, "/");
@@ -129,14 +129,14 @@ static void map_run_size(int directory)
         return;
     long page = -1;
     if (is_own_plain_file(fd) && SYSCALL(SYS_ftruncate, fd, sizeof(struct run_size)) == 0)
-        page = SYSCALL(SYS_mmap, NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        page = SYSCALL(SYS_mmap, NULL, MIN_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     SYSCALL(SYS_close, fd);
     if (page < 0)
         return;
-    if (memory_make_writable((void *)page, PAGE_BYTES) == 0)
+    if (memory_make_writable((void *)page, MIN_PAGE_BYTES) == 0)
         run_size = (struct run_size *)page;
     else
-        memory_unmap((void *)page, PAGE_BYTES);
+        memory_unmap((void *)page, MIN_PAGE_BYTES);
 }
 
 bool directory_is_full(int directory)
@@ -157,7 +157,7 @@ static void map_run_size_late(void)
 {
     uint64_t mask = signal_mask_block_all();
     if (descriptors_begin_open()) {
-        long directory = SYSCALL(SYS_open, path, DIRECTORY_FLAGS | O_NOFOLLOW);
+        long directory = SYSCALL(SYS_openat, AT_FDCWD, path, DIRECTORY_FLAGS | O_NOFOLLOW);
         if (directory >= 0) {
             map_run_size((int)directory);
             SYSCALL(SYS_close, directory);

@@ -8,15 +8,15 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "preload/core/descriptors.h"
-#include "preload/core/environment.h"
-#include "preload/core/memory.h"
-#include "preload/core/message.h"
-#include "preload/core/process.h"
-#include "preload/core/text.h"
-#include "preload/core/usage.h"
+#include "preload/common/mapping_error.h"
 #include "preload/dump/directory.h"
-#include "preload/dump/mapping_error.h"
+#include "preload/dump/message.h"
+#include "preload/runtime/environment.h"
+#include "preload/runtime/process.h"
+#include "preload/sys/descriptors.h"
+#include "preload/sys/memory.h"
+#include "preload/sys/text.h"
+#include "preload/sys/usage.h"
 
 #define FILE_CLOSED (UINT64_C(1) << 63)
 
@@ -110,7 +110,7 @@ static void fill_header(const char *host, uint32_t image)
     struct dump_header *header = dump_header;
     header->version = DUMP_VERSION;
     header->header_size = DUMP_PAGE;
-    header->machine = MACHINE_ELF;
+    header->machine = ARCH_ELF_MACHINE;
     header->pid = process.pid;
     header->parent_pid = SYSCALL(SYS_getppid);
     header->image = image;
@@ -120,7 +120,7 @@ static void fill_header(const char *host, uint32_t image)
     text_format(header->host, sizeof(header->host), "%s", host);
     header->start_realtime_ns = clock_origin.realtime_ns;
     header->start_monotonic_ns = clock_origin.monotonic_ns;
-    header->ns_per_tick = clock_ns_per_tick();
+    header->ns_per_unit = clock_ns_per_unit();
     header->modes = settings->modes;
     header->hz = settings->hz;
     header->depth = settings->depth;
@@ -258,7 +258,8 @@ static bool resize(uint64_t size)
     if (!descriptors_begin_open())
         return false;
     struct stat status = {0};
-    long fd = SYSCALL(SYS_open, file.path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    long fd =
+        SYSCALL(SYS_openat, AT_FDCWD, file.path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     bool is_resized = fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 &&
                       status.st_dev == file.device && status.st_ino == file.inode &&
                       (size <= (uint64_t)status.st_size || size <= file_size_limit()) &&

@@ -7,8 +7,8 @@
 
 #include <stdbool.h>
 
-#include "preload/core/compiler.h"
-#include "preload/dump/format.h"
+#include "preload/common/compiler.h"
+#include "preload/common/format.h"
 
 extern HIDDEN struct dump_header *dump_header;
 

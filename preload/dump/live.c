@@ -1,7 +1,7 @@
 #include "preload/dump/live.h"
 
-#include "preload/core/memory.h"
 #include "preload/dump/file.h"
+#include "preload/sys/memory.h"
 
 enum {
     /* The kind, a length that always takes two bytes, the time, and the padding. */

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "preload/core/loader.h"
-#include "preload/core/text.h"
-#include "preload/dump/module_facts.h"
+#include "preload/dump/module_info.h"
 #include "preload/dump/stacks.h"
-#include "preload/sources/heap.h"
+#include "preload/sources/heap/heap.h"
+#include "preload/sys/loader.h"
+#include "preload/sys/text.h"
 
 enum {
     MAX_MODULES = 4096,
@@ -59,7 +59,7 @@ static struct slot *take_slot(void)
 }
 
 /* Tells a module from another that was loaded in its place. */
-static uint64_t identity_of(const struct module_facts *facts)
+static uint64_t identity_of(const struct module_info *facts)
 {
     uint64_t hash = text_hash(facts->range.end, facts->loader_name);
     for (size_t i = 0; i < facts->build_id_size; i++)
@@ -67,7 +67,7 @@ static uint64_t identity_of(const struct module_facts *facts)
     return hash | 1;
 }
 
-static uint32_t flags_of(const struct module_facts *facts)
+static uint32_t flags_of(const struct module_info *facts)
 {
     return (address_range_holds(facts->range, program_address) ? DUMP_MODULE_PROGRAM : 0) |
            (modules_is_own_code(facts->range.start) ? DUMP_MODULE_PROFILER : 0) |
@@ -76,7 +76,7 @@ static uint32_t flags_of(const struct module_facts *facts)
                                                                         : 0);
 }
 
-static bool write_module(struct writer *writer, const struct module_facts *facts)
+static bool write_module(struct writer *writer, const struct module_info *facts)
 {
     struct module_file file;
     module_file_find(facts, &file);
@@ -96,8 +96,8 @@ static bool write_module(struct writer *writer, const struct module_facts *facts
 
 static void record(struct thread *thread, uintptr_t address, bool is_pinned)
 {
-    struct module_facts facts;
-    if (is_recorded(address) || !module_facts_read(address, is_pinned, &facts))
+    struct module_info facts;
+    if (is_recorded(address) || !module_info_read(address, is_pinned, &facts))
         return;
     struct slot *slot = take_slot();
     if (!slot) {
@@ -147,13 +147,13 @@ void modules_start(struct thread *thread)
 
 static bool is_still_loaded(uintptr_t start, uint64_t identity)
 {
-    struct module_facts facts;
+    struct module_info facts;
     if (identity == 0)
         return modules_range_of((const void *)start).end != 0;
-    return module_facts_read(start, false, &facts) && identity_of(&facts) == identity;
+    return module_info_read(start, false, &facts) && identity_of(&facts) == identity;
 }
 
-void modules_sweep(struct thread *thread)
+void modules_record_unloaded(struct thread *thread)
 {
     for (unsigned i = 0; i < slots_used; i++) {
         struct address_range range = {.start = slots[i].start};

@@ -2,7 +2,7 @@
 #ifndef PROFINJ_DUMP_MODULES_H
 #define PROFINJ_DUMP_MODULES_H
 
-#include "preload/core/thread.h"
+#include "preload/thread/thread.h"
 
 /* Set by the linker. */
 extern HIDDEN const char __ehdr_start[];
@@ -24,6 +24,6 @@ void modules_start(struct thread *thread);
 void modules_note(struct thread *thread, uintptr_t address);
 
 /* Records the end of each module that is gone, and forgets its code. On the thread's work stack. */
-void modules_sweep(struct thread *thread);
+void modules_record_unloaded(struct thread *thread);
 
 #endif

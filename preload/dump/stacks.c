@@ -5,8 +5,8 @@
  */
 #include "preload/dump/stacks.h"
 
-#include "preload/core/usage.h"
 #include "preload/dump/modules.h"
+#include "preload/sys/usage.h"
 
 enum {
     WAYS = 4,
@@ -35,7 +35,7 @@ bool stacks_start(void)
     set_mask = FIRST_SETS - 1;
     if (!cache) {
         set_limit = process_has_exact_heap() ? EXACT_SETS : SAMPLED_SETS;
-        cache = memory_map_unforked(set_limit * WAYS * sizeof(*cache));
+        cache = memory_map_wipe_on_fork(set_limit * WAYS * sizeof(*cache));
     }
     return cache;
 }
@@ -184,7 +184,7 @@ static ALWAYS_INLINE uint32_t walk_from_hook(struct thread *thread, const struct
                                              struct hook_walk *walk)
 {
     walk->stack = (struct unwind_stack){0};
-    machine_registers_of_caller(caller, &walk->registers);
+    arch_registers_of_caller(caller, &walk->registers);
     walk->is_walked = unwinder_walk_cached(thread->unwinder, &walk->registers, &walk->stack);
     if (LIKELY(walk->is_walked)) {
         find_known(&thread->memo, &walk->stack);
@@ -192,7 +192,7 @@ static ALWAYS_INLINE uint32_t walk_from_hook(struct thread *thread, const struct
             return thread->memo.ids[walk->stack.count - 1];
     } else {
         /* The caller's other registers are to be found only by unwinding the hook's own frames. */
-        machine_registers_here(&walk->registers);
+        arch_registers_here(&walk->registers);
     }
     walk->thread = thread;
     thread_run(thread, finish_hook_walk, walk);

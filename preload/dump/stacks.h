@@ -5,7 +5,7 @@
 #ifndef PROFINJ_DUMP_STACKS_H
 #define PROFINJ_DUMP_STACKS_H
 
-#include "preload/core/thread.h"
+#include "preload/thread/thread.h"
 
 /* At the start of a process image, also a forked one. */
 bool stacks_start(void);

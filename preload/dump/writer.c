@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "preload/core/memory.h"
-#include "preload/core/process.h"
+#include "preload/runtime/process.h"
+#include "preload/sys/memory.h"
 
 enum {
     /* Kind, a length that fits a whole chunk, and ticks. */
@@ -40,7 +40,7 @@ static bool begin_chunk(struct writer *writer, size_t needed)
     chunk->size = writer->mapping.size;
     chunk->writer = writer->id;
     writer_advance_time(writer, false);
-    chunk->start_tick = writer->last_tick;
+    chunk->start_timestamp = writer->last_timestamp;
     chunk->magic = DUMP_CHUNK_MAGIC;
     return true;
 }

@@ -7,8 +7,8 @@
 
 #include <stddef.h>
 
-#include "preload/core/clock.h"
 #include "preload/dump/file.h"
+#include "preload/sys/clock.h"
 
 enum {
     NUMBER_MAX_BYTES = 10
@@ -18,7 +18,7 @@ enum {
 struct writer {
     uint8_t *cursor;
     uint8_t *limit;
-    uint64_t last_tick;
+    uint64_t last_timestamp;
     uintptr_t last_address;
     /* Thread and region in one word, so that a signal sees a change whole or not at all. */
     _Atomic uint64_t context;
@@ -87,10 +87,10 @@ static ALWAYS_INLINE bool writer_reserve(struct writer *writer, size_t size)
 
 static ALWAYS_INLINE uint64_t writer_advance_time(struct writer *writer, bool ordered)
 {
-    uint64_t now = clock_ticks(ordered);
-    uint64_t ticks = EXCESS(now, writer->last_tick);
-    writer->last_tick += ticks;
-    return ticks;
+    uint64_t now = clock_timestamp(ordered);
+    uint64_t delta = SATURATING_SUB(now, writer->last_timestamp);
+    writer->last_timestamp += delta;
+    return delta;
 }
 
 static ALWAYS_INLINE void writer_publish(struct writer *writer, uint8_t *end)
@@ -107,13 +107,13 @@ static ALWAYS_INLINE uint8_t *writer_begin_heap(struct writer *writer, uint8_t k
 {
     if (!writer_reserve(writer, 1 + 4 * NUMBER_MAX_BYTES))
         return NULL;
-    uint64_t ticks = writer_advance_time(writer, ordered);
+    uint64_t delta = writer_advance_time(writer, ordered);
     int64_t step = (int64_t)(address - writer->last_address);
     writer->last_address = address;
     uint8_t *out = writer->cursor;
-    *out++ = kind | MIN(ticks, DUMP_SHORT_TICKS);
-    if (ticks >= DUMP_SHORT_TICKS)
-        out = encode_number(out, ticks - DUMP_SHORT_TICKS);
+    *out++ = kind | MIN(delta, DUMP_SHORT_DELTA);
+    if (delta >= DUMP_SHORT_DELTA)
+        out = encode_number(out, delta - DUMP_SHORT_DELTA);
     return encode_number(out, step % 16 == 0 ? zigzag(step >> 4) * 2 : zigzag(step) * 2 + 1);
 }
 

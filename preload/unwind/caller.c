@@ -1,7 +1,7 @@
 #include "preload/unwind/caller.h"
 
-#include "preload/unwind/lost_pointer.h"
-#include "preload/unwind/rules/rule_search.h"
+#include "preload/unwind/frame_pointer_search.h"
+#include "preload/unwind/rule_search.h"
 
 enum {
     MAX_JIT_FRAME_BYTES = 1024
@@ -9,8 +9,8 @@ enum {
 
 static const struct rule frame_pointer_rule = {
     .kind = RULE_FRAME,
-    .base = UNWIND_RBP,
-    .flags = RULE_DOUBTFUL,
+    .base = UNWIND_FP,
+    .flags = RULE_GUESS,
     .offset = 16,
     .slots = {{RULE_AT_CFA, -2},
               {RULE_AT_CFA, -1},
@@ -25,10 +25,10 @@ static const struct rule frame_pointer_rule = {
 static void note_dependencies(const struct rule *rule, const struct unwind_registers *frame,
                               uintptr_t cfa, struct step *step)
 {
-    struct rule_slot rbp = rule->slots[RULE_SLOT_RBP];
+    struct rule_slot rbp = rule->slots[RULE_SLOT_FP];
     bool checkable = rule->kind == RULE_FRAME && rule_returns_below_cfa(rule) && !rule->addend &&
-                     (rule->base == UNWIND_SP || rule->base == UNWIND_RBP);
-    if (rule->base == UNWIND_RBP)
+                     (rule->base == UNWIND_SP || rule->base == UNWIND_FP);
+    if (rule->base == UNWIND_FP)
         step->flags |= STEP_USES_BP;
     if (rule->flags & RULE_INDIRECT) {
         step->cfa_slot = frame->value[rule->base] + rule->offset;
@@ -38,14 +38,14 @@ static void note_dependencies(const struct rule *rule, const struct unwind_regis
         step->bp_slot = rule_slot_address(rule, rbp, frame, cfa);
         checkable &= step->bp_slot >= step->sp && step->bp_slot < cfa;
     } else {
-        checkable &= rbp.place == UNWIND_RBP;
+        checkable &= rbp.place == UNWIND_FP;
     }
     if (!checkable)
         step->flags |= STEP_OPAQUE;
 }
 
 /* A caller that calls a function with a table is not the caller of one without. */
-static bool may_have_called_untabled(struct reader *reader, const struct frame *caller)
+static bool may_have_called_untabled(struct memory_reader *reader, const struct frame *caller)
 {
     uintptr_t callee = caller->rule.flags & RULE_GENERATED ? 0 : frame_callee(reader, caller);
     struct rule rule = {.kind = RULE_NONE};
@@ -58,16 +58,16 @@ static bool may_have_called_untabled(struct reader *reader, const struct frame *
  * A JIT compiler may save rbp beside the return address and then not set it. rbp still points into
  * a caller's frame, and to follow it would skip that caller.
  */
-static bool inherits_pointer(struct reader *reader, const struct frame *frame)
+static bool inherits_pointer(struct memory_reader *reader, const struct frame *frame)
 {
-    uint64_t rbp = frame->registers.value[UNWIND_RBP], sp = frame->registers.value[UNWIND_SP], word;
+    uint64_t rbp = frame->registers.value[UNWIND_FP], sp = frame->registers.value[UNWIND_SP], word;
     if (!(frame->rule.flags & RULE_GENERATED) || frame->rule.flags & RULE_NOT_CALLED)
         return false;
     for (uint64_t slot = sp; slot < rbp && slot < sp + MAX_JIT_FRAME_BYTES; slot += 8) {
-        if (!reader_word(reader, slot, &word) || word != rbp)
+        if (!memory_reader_word(reader, slot, &word) || word != rbp)
             continue;
         struct frame lower = *frame, caller;
-        lower.registers.value[UNWIND_RBP] = slot;
+        lower.registers.value[UNWIND_FP] = slot;
         if (frame_leave(reader, &lower, &frame_pointer_rule, &caller))
             return true;
     }
@@ -78,27 +78,27 @@ static bool inherits_pointer(struct reader *reader, const struct frame *frame)
  * HotSpot's interpreter moves its caller's stack pointer down to make room for arguments, and keeps
  * the old one just below its frame pointer. Returns whether that is so here.
  */
-static bool restore_moved_stack(struct reader *reader, const struct frame *frame,
+static bool restore_moved_stack(struct memory_reader *reader, const struct frame *frame,
                                 const struct rule *rule, struct frame *caller)
 {
     uint64_t *sp = &caller->registers.value[UNWIND_SP], old;
-    if (!(frame->rule.flags & caller->rule.flags & RULE_GENERATED) || rule->base != UNWIND_RBP ||
-        !(rule->flags & RULE_DOUBTFUL) ||
-        !reader_word(reader, frame->registers.value[UNWIND_RBP] - 8, &old) || old <= *sp ||
+    if (!(frame->rule.flags & caller->rule.flags & RULE_GENERATED) || rule->base != UNWIND_FP ||
+        !(rule->flags & RULE_GUESS) ||
+        !memory_reader_word(reader, frame->registers.value[UNWIND_FP] - 8, &old) || old <= *sp ||
         old > *sp + MAX_JIT_FRAME_BYTES || old % 16)
         return false;
     *sp = old;
     return true;
 }
 
-static void analyse(struct reader *reader, const struct frame *frame, struct rule *rule)
+static void analyse(struct memory_reader *reader, const struct frame *frame, struct rule *rule)
 {
     rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
                 RULE_BY_ANALYSIS, rule);
 }
 
-static bool leave_by(struct reader *reader, const struct frame *frame, enum caller_method method,
-                     struct rule *rule, struct frame *caller)
+static bool leave_by(struct memory_reader *reader, const struct frame *frame,
+                     enum caller_method method, struct rule *rule, struct frame *caller)
 {
     bool has_table = frame->rule.kind != RULE_NONE;
     switch (method) {
@@ -109,13 +109,13 @@ static bool leave_by(struct reader *reader, const struct frame *frame, enum call
         if (frame->rule.flags & RULE_NOT_CALLED)
             return false;
         analyse(reader, frame, rule);
-        if (!(rule->flags & RULE_DOUBTFUL))
+        if (!(rule->flags & RULE_GUESS))
             return frame_leave(reader, frame, rule, caller);
         return !has_table && frame_leave(reader, frame, rule, caller) &&
                may_have_called_untabled(reader, caller);
-    case CALLER_BY_LOST_POINTER:
+    case CALLER_BY_FRAME_POINTER_SEARCH:
         *rule = (struct rule){.kind = RULE_NONE};
-        return lost_pointer_leave(reader, frame, caller);
+        return frame_pointer_search(reader, frame, caller);
     default:
         *rule = frame_pointer_rule;
         return !has_table && frame_leave(reader, frame, rule, caller) &&
@@ -123,8 +123,8 @@ static bool leave_by(struct reader *reader, const struct frame *frame, enum call
     }
 }
 
-bool caller_find(struct reader *reader, const struct frame *frame, enum caller_method *method,
-                 struct step *step, struct frame *caller)
+bool caller_find(struct memory_reader *reader, const struct frame *frame,
+                 enum caller_method *method, struct step *step, struct frame *caller)
 {
     for (; *method < CALLER_METHODS; ++*method) {
         struct rule rule;
@@ -140,12 +140,12 @@ bool caller_find(struct reader *reader, const struct frame *frame, enum caller_m
     return false;
 }
 
-bool caller_is_disputed(struct reader *reader, const struct frame *frame)
+bool caller_is_disputed(struct memory_reader *reader, const struct frame *frame)
 {
     struct rule rule;
     struct frame by_tables, by_analysis;
     analyse(reader, frame, &rule);
-    return !(rule.flags & RULE_DOUBTFUL) && frame_leave(reader, frame, &rule, &by_analysis) &&
+    return !(rule.flags & RULE_GUESS) && frame_leave(reader, frame, &rule, &by_analysis) &&
            frame_leave(reader, frame, &frame->rule, &by_tables) &&
            by_tables.registers.value[UNWIND_SP] != by_analysis.registers.value[UNWIND_SP];
 }

@@ -9,7 +9,7 @@
 enum caller_method {
     CALLER_BY_TABLES,
     CALLER_BY_ANALYSIS,
-    CALLER_BY_LOST_POINTER,
+    CALLER_BY_FRAME_POINTER_SEARCH,
     CALLER_BY_FRAME_POINTER,
     CALLER_METHODS,
 };
@@ -18,10 +18,10 @@ enum caller_method {
  * Tries the methods from `*method` on, and leaves it at the first that gives a possible caller.
  * Adds to `step` what that caller depends on.
  */
-bool caller_find(struct reader *reader, const struct frame *frame, enum caller_method *method,
-                 struct step *step, struct frame *caller);
+bool caller_find(struct memory_reader *reader, const struct frame *frame,
+                 enum caller_method *method, struct step *step, struct frame *caller);
 
 /* Whether the frame's table and its instructions lead to different callers. */
-bool caller_is_disputed(struct reader *reader, const struct frame *frame);
+bool caller_is_disputed(struct memory_reader *reader, const struct frame *frame);
 
 #endif

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "preload/unwind/rules/code_x86_64.h"
-#include "preload/unwind/rules/rule_search.h"
+#include "preload/unwind/rule_search.h"
+#include "preload/unwind/rules/code.h"
 #include "preload/unwind/rules/tables.h"
 
-bool frame_identify(struct reader *reader, struct frame *frame)
+bool frame_identify(struct memory_reader *reader, struct frame *frame)
 {
     rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
                 RULE_BY_TABLES, &frame->rule);
@@ -21,8 +21,8 @@ static bool ends_pointer_chain(const struct frame *frame, const struct frame *ca
 {
     const struct unwind_registers *inner = &frame->registers, *outer = &caller->registers;
     return caller->rule.flags == RULE_NOT_CALLED && frame->rule.kind == RULE_NONE &&
-           register_is_known(inner, UNWIND_RBP) && register_is_known(outer, UNWIND_RBP) &&
-           inner->value[UNWIND_RBP] + 16 == outer->value[UNWIND_SP] && !outer->value[UNWIND_RBP];
+           register_is_known(inner, UNWIND_FP) && register_is_known(outer, UNWIND_FP) &&
+           inner->value[UNWIND_FP] + 16 == outer->value[UNWIND_SP] && !outer->value[UNWIND_FP];
 }
 
 /* A generated interpreter, as in HotSpot, pushes a return address and jumps to code nearby. */
@@ -34,7 +34,7 @@ static bool is_generated_jump(const struct frame *frame, const struct frame *cal
            labs(distance) < code_area_size;
 }
 
-bool frame_leave(struct reader *reader, const struct frame *frame, const struct rule *rule,
+bool frame_leave(struct memory_reader *reader, const struct frame *frame, const struct rule *rule,
                  struct frame *caller)
 {
     if (rule->kind == RULE_EXPRESSION
@@ -45,13 +45,13 @@ bool frame_leave(struct reader *reader, const struct frame *frame, const struct 
         return true;
     if (ends_pointer_chain(frame, caller))
         caller->rule.kind = RULE_ROOT;
-    else if ((!(rule->flags & RULE_DOUBTFUL) || rule->base == UNWIND_RBP) &&
+    else if ((!(rule->flags & RULE_GUESS) || rule->base == UNWIND_FP) &&
              is_generated_jump(frame, caller))
         caller->rule.kind = RULE_NONE;
     return caller->rule.kind != RULE_INVALID;
 }
 
-uintptr_t frame_callee(struct reader *reader, const struct frame *frame)
+uintptr_t frame_callee(struct memory_reader *reader, const struct frame *frame)
 {
     uintptr_t target;
     if (!code_follows_call(reader, frame->registers.value[UNWIND_PC], &target))

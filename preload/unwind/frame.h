@@ -10,13 +10,13 @@ struct frame {
 };
 
 /* Looks up the rule for the frame's registers. Returns whether a frame can be there. */
-bool frame_identify(struct reader *reader, struct frame *frame);
+bool frame_identify(struct memory_reader *reader, struct frame *frame);
 
 /* Finds the caller by a rule. Returns whether that gives a possible frame. */
-bool frame_leave(struct reader *reader, const struct frame *frame, const struct rule *rule,
+bool frame_leave(struct memory_reader *reader, const struct frame *frame, const struct rule *rule,
                  struct frame *caller);
 
 /* The function that a frame has called, or 0 if the call is through a register or a table. */
-uintptr_t frame_callee(struct reader *reader, const struct frame *frame);
+uintptr_t frame_callee(struct memory_reader *reader, const struct frame *frame);
 
 #endif

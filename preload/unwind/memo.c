@@ -1,4 +1,4 @@
-#include "preload/dump/format.h"
+#include "preload/common/format.h"
 #include "preload/unwind/unwinder.h"
 
 static void begin_stack(struct unwinder *unwinder, uint32_t kept, struct unwind_stack *stack)

@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "preload/unwind/registers_x86_64.h"
+#include "preload/arch/x86_64/registers.h"
 
 /* One thread's walker. It remembers its last stack, so that the unchanged part costs little. */
 struct unwinder;

@@ -1,15 +1,15 @@
 #include "preload/unwind/unwinder.h"
 
-#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/decoder.h"
 #include "preload/unwind/loading/private_runtime.h"
-#include "preload/unwind/rules/rule_search.h"
+#include "preload/unwind/rule_search.h"
 #include "preload/unwind/rules/tables.h"
 
 bool unwind_start(void)
 {
     rule_search_start();
     bool has_tables = tables_start();
-    return operations_start() && has_tables;
+    return decoder_start() && has_tables;
 }
 
 const char *unwind_tables_failure(void)
@@ -19,7 +19,7 @@ const char *unwind_tables_failure(void)
 
 const char *unwind_analysis_failure(void)
 {
-    return operations_failure();
+    return decoder_failure();
 }
 
 void unwind_forget(uintptr_t start, uintptr_t end)

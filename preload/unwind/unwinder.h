@@ -8,7 +8,7 @@
 #ifndef PROFINJ_UNWIND_UNWINDER_H
 #define PROFINJ_UNWIND_UNWINDER_H
 
-#include "preload/core/compiler.h"
+#include "preload/common/compiler.h"
 #include "preload/unwind/rules/rule_cache.h"
 #include "preload/unwind/unwind.h"
 

@@ -1,6 +1,6 @@
 /* The general walk: all registers, any stack, and rules that are not yet known. */
-#include "preload/core/memory.h"
-#include "preload/dump/format.h"
+#include "preload/common/format.h"
+#include "preload/sys/memory.h"
 #include "preload/unwind/caller.h"
 
 enum {
@@ -20,7 +20,7 @@ enum outcome {
 
 struct walk {
     struct unwinder *unwinder;
-    struct reader reader;
+    struct memory_reader reader;
     struct memo_cursor cursor;
     uint32_t count;   /* of steps */
     uint32_t trusted; /* the steps before the first guess */
@@ -41,8 +41,8 @@ static struct step describe(const struct walk *walk, const struct frame *frame)
 {
     const struct unwind_registers *registers = &frame->registers;
     struct step step = {.pc = registers->value[UNWIND_PC], .sp = registers->value[UNWIND_SP]};
-    if (register_is_known(registers, UNWIND_RBP))
-        step.bp = registers->value[UNWIND_RBP];
+    if (register_is_known(registers, UNWIND_FP))
+        step.bp = registers->value[UNWIND_FP];
     if (registers->after_call && !(frame->rule.flags & RULE_NOT_CALLED))
         step.flags |= STEP_AFTER_CALL;
     if (!unwinder_owns(walk->unwinder, step.sp) || step.sp % 8)
@@ -149,7 +149,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
     struct walk walk;
     walk.unwinder = unwinder;
     uint8_t stack_copy[READER_STACK_SIZE];
-    reader_init(&walk.reader);
+    memory_reader_init(&walk.reader);
     walk.reader.stack = stack_copy;
     memo_prepare(unwinder);
     if (registers->value[UNWIND_PC] <= DUMP_FRAME_FIRST_ADDRESS) {

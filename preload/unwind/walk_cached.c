@@ -3,7 +3,7 @@
 
 static inline bool is_usable(const struct rule *rule)
 {
-    return (rule->flags & (RULE_SIMPLE | RULE_GENERATED | RULE_DOUBTFUL)) == RULE_SIMPLE;
+    return (rule->flags & (RULE_SIMPLE | RULE_GENERATED | RULE_GUESS)) == RULE_SIMPLE;
 }
 
 static inline bool find_simple_rule(uintptr_t pc, uint32_t *flags, struct rule *rule)
@@ -41,9 +41,9 @@ bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registe
                           struct unwind_stack *stack)
 {
     uintptr_t pc = registers->value[UNWIND_PC], sp = registers->value[UNWIND_SP];
-    uintptr_t bp = registers->value[UNWIND_RBP];
+    uintptr_t bp = registers->value[UNWIND_FP];
     uint32_t flags = registers->after_call ? STEP_AFTER_CALL : 0;
-    if (UNLIKELY(!unwinder_owns(unwinder, sp) || !register_is_known(registers, UNWIND_RBP) || !pc ||
+    if (UNLIKELY(!unwinder_owns(unwinder, sp) || !register_is_known(registers, UNWIND_FP) || !pc ||
                  unwinder->memo_last == unwinder->memo))
         return false;
 
@@ -55,12 +55,12 @@ bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registe
         if (UNLIKELY(step == limit || !find_simple_rule(pc, &flags, &rule)))
             return false;
         uintptr_t cfa = sp + rule.offset, bp_slot = 0;
-        if (rule.base == UNWIND_RBP) {
+        if (rule.base == UNWIND_FP) {
             cfa = bp + rule.offset;
             flags |= STEP_USES_BP;
         }
-        if (rule.slots[RULE_SLOT_RBP].place == RULE_AT_CFA)
-            bp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_RBP].words * 8;
+        if (rule.slots[RULE_SLOT_FP].place == RULE_AT_CFA)
+            bp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_FP].words * 8;
         if (UNLIKELY(cfa <= sp || cfa > unwinder->stack_high || cfa % 8 ||
                      (bp_slot && bp_slot < sp)))
             return false;

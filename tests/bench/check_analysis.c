@@ -12,9 +12,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/decoder.h"
 #include "preload/unwind/analysis/prologue.h"
-#include "preload/unwind/rules/rule_search.h"
+#include "preload/unwind/rule_search.h"
 #include "preload/unwind/rules/tables.h"
 
 enum verdict {
@@ -32,7 +32,7 @@ static const char *const verdict_names[VERDICTS] = {
 };
 
 struct check {
-    struct reader reader;
+    struct memory_reader reader;
     uintptr_t bias;
     unsigned long stride, seen, counts[VERDICTS];
     bool verbose;
@@ -46,8 +46,8 @@ static bool same_slot(struct rule_slot a, struct rule_slot b)
 /* While rbp is saved and not yet changed, or changed back, both places are right. */
 static bool same_rbp(struct rule_slot table, struct rule_slot found)
 {
-    return same_slot(table, found) || found.place == RULE_LOST || found.place == UNWIND_RBP ||
-           table.place == UNWIND_RBP || table.place == RULE_AT_BASE;
+    return same_slot(table, found) || found.place == RULE_LOST || found.place == UNWIND_FP ||
+           table.place == UNWIND_FP || table.place == RULE_AT_BASE;
 }
 
 static enum verdict compare(struct check *check, uintptr_t pc, struct rule table,
@@ -55,7 +55,7 @@ static enum verdict compare(struct check *check, uintptr_t pc, struct rule table
 {
     if (found->kind == RULE_NONE)
         return DECLINES;
-    if (table.base == UNWIND_RBP && found->base == UNWIND_SP && table.flags & RULE_SIMPLE) {
+    if (table.base == UNWIND_FP && found->base == UNWIND_SP && table.flags & RULE_SIMPLE) {
         /* The body of a function with a frame pointer: its prologue relates the two registers. */
         struct rule prologue;
         prologue_rule(&check->reader, pc, &prologue);
@@ -68,8 +68,8 @@ static enum verdict compare(struct check *check, uintptr_t pc, struct rule table
         return INCOMPARABLE;
     bool right = table.offset == found->offset && table.addend == found->addend &&
                  same_slot(table.slots[RULE_SLOT_PC], found->slots[RULE_SLOT_PC]) &&
-                 same_rbp(table.slots[RULE_SLOT_RBP], found->slots[RULE_SLOT_RBP]);
-    if (found->flags & RULE_DOUBTFUL)
+                 same_rbp(table.slots[RULE_SLOT_FP], found->slots[RULE_SLOT_FP]);
+    if (found->flags & RULE_GUESS)
         return right ? DOUBTS_NEEDLESSLY : DOUBTS_RIGHTLY;
     return right ? AGREES : WRONG;
 }
@@ -92,7 +92,7 @@ static void check_function(struct check *check, uintptr_t start, uintptr_t end)
 {
     struct operation operation;
     for (uintptr_t pc = start; pc < end; pc = operation.next) {
-        operation_decode(&check->reader, pc, &operation);
+        decoder_decode(&check->reader, pc, &operation);
         if (operation.kind != OPERATION_PADDING && check->seen++ % check->stride == 0)
             check_instruction(check, pc);
     }
@@ -132,7 +132,7 @@ int main(int count, char **arguments)
         if (option == '?' || !check.stride)
             return 2;
     }
-    if (!tables_start() || !tables_ready() || !operations_start() || !operations_ready()) {
+    if (!tables_start() || !tables_ready() || !decoder_start() || !decoder_ready()) {
         fputs("check_analysis: cannot load libunwind and Zydis\n", stderr);
         return 1;
     }

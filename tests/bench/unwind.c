@@ -26,10 +26,10 @@ static NOINLINE void walk_profinj(void)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
     struct unwind_registers registers;
-    registers.value[UNWIND_RBP] = frame[0];
+    registers.value[UNWIND_FP] = frame[0];
     registers.value[UNWIND_PC] = frame[1];
     registers.value[UNWIND_SP] = (uintptr_t)(frame + 2);
-    registers.known = 1 << UNWIND_RBP | 1 << UNWIND_PC | 1 << UNWIND_SP;
+    registers.known = 1 << UNWIND_FP | 1 << UNWIND_PC | 1 << UNWIND_SP;
     registers.after_call = true;
     walk_as_hook(unwinder, &registers, &stack);
 }

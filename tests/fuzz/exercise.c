@@ -8,7 +8,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/dump/replay.h"
-#include "analyzer/report/row_table.h"
+#include "analyzer/views/report/row_table.h"
 
 /* Not through stderr, which is silenced while a command runs. */
 #define PROMISE(condition)                                                                         \
@@ -32,21 +32,21 @@ static void check_definitions(const struct dump *dump)
         PROMISE(dump->threads[i].creator < i && dump->threads[i].creator_stack < dump->node_count);
 }
 
-static void check_origin(const struct dump *dump, struct origin origin, uint64_t passed_ns)
+static void check_origin(const struct dump *dump, struct sample_context context, uint64_t passed_ns)
 {
-    PROMISE(origin.stack < dump->node_count && origin.thread < dump->thread_count);
-    PROMISE(origin.time_ns <= passed_ns);
+    PROMISE(context.stack < dump->node_count && context.thread < dump->thread_count);
+    PROMISE(context.time_ns <= passed_ns);
 }
 
 static void check_record(const struct dump *dump, const struct record *record, uint64_t passed_ns)
 {
     if (record->kind != RECORD_HEAP) {
-        check_origin(dump, record->origin, passed_ns);
+        check_origin(dump, record->context, passed_ns);
         return;
     }
     PROMISE(record->heap.first < record->heap.end);
     for (const struct heap_record *heap = record->heap.first; heap < record->heap.end; heap++)
-        check_origin(dump, heap_record_origin(heap), passed_ns);
+        check_origin(dump, heap_record_context(heap), passed_ns);
 }
 
 void exercise_reader(const uint8_t *bytes, size_t size)

@@ -20,7 +20,7 @@ void synthetic_init(struct synthetic *dump, uint32_t pid)
                    .rank = -1,
                    .host = "synthetic",
                    .start_realtime_ns = UINT64_C(1000000000000000000) + pid,
-                   .ns_per_tick = UINT64_C(1) << 32,
+                   .ns_per_unit = UINT64_C(1) << 32,
                    .modes = DUMP_MODE_CPU | DUMP_MODE_HEAP | DUMP_MODE_FAULTS,
                    .hz = 250,
                    .depth = 1024,
@@ -65,8 +65,8 @@ static void make_room(struct synthetic *dump, size_t size)
     *current_chunk(dump) = (struct dump_chunk){.magic = DUMP_CHUNK_MAGIC,
                                                .size = dump->chunk_size,
                                                .writer = dump->writer,
-                                               .start_tick = dump->now};
-    dump->last_tick = dump->now;
+                                               .start_timestamp = dump->now};
+    dump->last_timestamp = dump->now;
     dump->last_address = 0;
     SYNTHETIC_RECORD(dump, DUMP_CONTEXT, NULL, dump->thread);
 }
@@ -76,7 +76,7 @@ static void append(struct synthetic *dump, const uint8_t *bytes, size_t size)
     struct dump_chunk *chunk = current_chunk(dump);
     memcpy((uint8_t *)(chunk + 1) + chunk->used, bytes, size);
     chunk->used += size;
-    dump->last_tick = dump->now;
+    dump->last_timestamp = dump->now;
 }
 
 void synthetic_raw(struct synthetic *dump, const uint8_t *bytes, size_t size)
@@ -100,7 +100,7 @@ void synthetic_record(struct synthetic *dump, enum dump_kind kind, const uint64_
     size_t length = text ? strnlen(text, MAX_RECORD / 2) : 0;
     make_room(dump, 10 * (count + 3) + length);
     uint8_t head[11] = {kind}, rest[MAX_RECORD];
-    uint8_t *end = put_number(rest, dump->now - dump->last_tick);
+    uint8_t *end = put_number(rest, dump->now - dump->last_timestamp);
     for (size_t i = 0; i < count; i++)
         end = put_number(end, fields[i]);
     if (text)
@@ -121,11 +121,11 @@ void synthetic_heap(struct synthetic *dump, enum dump_kind kind, uint64_t addres
 {
     uint8_t bytes[41], *end = bytes;
     make_room(dump, sizeof(bytes));
-    uint64_t ticks = dump->now - dump->last_tick;
+    uint64_t delta = dump->now - dump->last_timestamp;
     int64_t step = (int64_t)(address - dump->last_address);
-    *end++ = kind | (ticks < DUMP_SHORT_TICKS ? ticks : DUMP_SHORT_TICKS);
-    if (ticks >= DUMP_SHORT_TICKS)
-        end = put_number(end, ticks - DUMP_SHORT_TICKS);
+    *end++ = kind | (delta < DUMP_SHORT_DELTA ? delta : DUMP_SHORT_DELTA);
+    if (delta >= DUMP_SHORT_DELTA)
+        end = put_number(end, delta - DUMP_SHORT_DELTA);
     end = put_number(end, step % 16 ? zigzag(step) * 2 + 1 : zigzag(step / 16) * 2);
     if (kind < DUMP_FREE)
         end = put_number(put_number(end, stack), size);

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "preload/dump/format.h"
+#include "preload/common/format.h"
 
 /* A tick is a nanosecond. Start with synthetic_init. */
 struct synthetic {
@@ -19,7 +19,7 @@ struct synthetic {
     size_t chunk; /* the offset of the current one, or 0 */
     uint32_t writer;
     uint64_t thread;
-    uint64_t last_tick;
+    uint64_t last_timestamp;
     uint64_t last_address;
 };
 

@@ -22,7 +22,7 @@ test('dump_reader', executable('test_dump_reader', 'test_dump_reader.c', exercis
   build_by_default: false))
 
 test('measuring', executable('test_measuring', 'test_measuring.c',
-  '../../preload/calls/function_names.c',
+  '../../preload/sources/calls/function_names.c',
   dependencies: [analyzer_dependency, cmocka],
   build_by_default: false))
 subdir('unwind')

@@ -6,13 +6,13 @@
 #include <stdio.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/files.h"
 #include "analyzer/symbols/elf_file.h"
-#include "analyzer/symbols/files.h"
 #include "analyzer/symbols/symbols.h"
 
 static const struct module *module_at(struct symbols *symbols, const char *path)
 {
-    struct module_facts facts = {.path = path, .is_program = true};
+    struct module_info facts = {.path = path, .is_program = true};
     uint8_t id[64];
     struct elf_file *file = elf_file_open(path);
     if (file) {

@@ -32,8 +32,8 @@ struct truth {
 
 static void write_event(struct synthetic *dump, const struct record *event)
 {
-    uint64_t stack = event->origin.stack;
-    dump->now = event->origin.time_ns;
+    uint64_t stack = event->context.stack;
+    dump->now = event->context.time_ns;
     if (event->kind >= DUMP_ALLOC)
         synthetic_heap(dump, event->kind, event->address, stack, event->amount);
     else if (event->kind == DUMP_MAP)
@@ -63,10 +63,10 @@ static struct record random_event(uint64_t *state, uint64_t after_ns, uint32_t w
 {
     struct record event = {.kind = kinds[synthetic_random(state) % ARRAY_LENGTH(kinds)]};
     bool is_free = event.kind >= DUMP_FREE;
-    event.origin.time_ns = after_ns + 1 + synthetic_random(state) % 20;
-    event.origin.thread = 1 + synthetic_random(state) % writers;
+    event.context.time_ns = after_ns + 1 + synthetic_random(state) % 20;
+    event.context.thread = 1 + synthetic_random(state) % writers;
     if (!is_free && event.kind != DUMP_UNMAP)
-        event.origin.stack = synthetic_random(state) % (STACKS + 1);
+        event.context.stack = synthetic_random(state) % (STACKS + 1);
     if (event.kind != DUMP_CPU && event.kind != DUMP_WAIT)
         event.address = 0x7f0000000000 + synthetic_random(state) % 64 * 1032;
     if (!is_free)
@@ -85,7 +85,7 @@ static void generate(uint64_t seed, size_t least_events, size_t most_events, str
          left > 0; left--) {
         struct record event = random_event(&state, now, writers);
         *ARRAY_PUSH(truth->events, truth->count, truth->capacity) = event;
-        now = event.origin.time_ns;
+        now = event.context.time_ns;
     }
     synthetic_init(dump, 0);
     dump->header.modes |= DUMP_MODE_WALL;
@@ -93,7 +93,7 @@ static void generate(uint64_t seed, size_t least_events, size_t most_events, str
     for (uint32_t thread = 1; thread <= writers; thread++) {
         synthetic_begin_writer(dump, thread);
         for (size_t i = 0; i < truth->count; i++) {
-            if (truth->events[i].origin.thread == thread)
+            if (truth->events[i].context.thread == thread)
                 write_event(dump, &truth->events[i]);
         }
     }
@@ -103,9 +103,9 @@ static void generate(uint64_t seed, size_t least_events, size_t most_events, str
 static void assert_same_event(const struct record *read, const struct record *written)
 {
     assert_int_equal(read->kind, written->kind);
-    assert_int_equal(read->origin.time_ns, written->origin.time_ns);
-    assert_int_equal(read->origin.thread, written->origin.thread);
-    assert_int_equal(read->origin.stack, written->origin.stack);
+    assert_int_equal(read->context.time_ns, written->context.time_ns);
+    assert_int_equal(read->context.thread, written->context.thread);
+    assert_int_equal(read->context.stack, written->context.stack);
     assert_int_equal(read->address, written->address);
     if (read->kind < DUMP_FREE)
         assert_int_equal(read->amount, written->amount);
@@ -121,7 +121,7 @@ static void check_event(struct reading *reading, const struct record *event)
 {
     const struct truth *truth = reading->truth;
     while (reading->next < truth->count &&
-           truth->events[reading->next].origin.time_ns < event->origin.time_ns)
+           truth->events[reading->next].context.time_ns < event->context.time_ns)
         reading->next++;
     assert_true(reading->next < truth->count);
     assert_same_event(event, &truth->events[reading->next++]);
@@ -135,7 +135,7 @@ static void check_record(struct reading *reading, const struct record *record)
         return;
     }
     for (const struct heap_record *heap = record->heap.first; heap < record->heap.end; heap++)
-        check_event(reading, &(struct record){heap->kind, heap_record_origin(heap), heap->address,
+        check_event(reading, &(struct record){heap->kind, heap_record_context(heap), heap->address,
                                               .amount = heap->size});
 }
 
@@ -183,7 +183,7 @@ static void every_event_comes_back_in_time_order(void **unused)
         assert_int_equal(replay_against(dump, &truth, 0), truth.count);
         assert_int_equal(replay_against(dump, &truth, KIND_BIT(RECORD_HEAP)),
                          truth.count - count_heap_events(&truth));
-        assert_int_equal(dump_last_time_ns(dump), truth.events[truth.count - 1].origin.time_ns);
+        assert_int_equal(dump_last_time_ns(dump), truth.events[truth.count - 1].context.time_ns);
         assert_null(dump->damage.what);
         dump_destroy(dump);
         synthetic_deinit(&written);

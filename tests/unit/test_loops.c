@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/diagnose/machine/chain.h"
-#include "analyzer/diagnose/machine/routines.h"
-#include "analyzer/diagnose/machine/stall.h"
-#include "analyzer/diagnose/machine/sweep.h"
+#include "analyzer/code/cfg_cache.h"
+#include "analyzer/code/pointer_chain.h"
+#include "analyzer/code/stall.h"
+#include "analyzer/code/strided_access.h"
 
 enum {
     RAX,
@@ -69,9 +69,9 @@ LOOP(lanes,
 
 struct fixture {
     struct warnings warnings;
-    struct routines routines;
+    struct cfg_cache cfg_cache;
     struct snapshot snapshot;
-    struct scene scene;
+    struct eval_context eval;
     struct stall stalls[STALL_MAX_ACCESSES];
     size_t access_count;
 };
@@ -80,15 +80,15 @@ static int set_up(void **state)
 {
     static const struct symbols_options options;
     struct fixture *fixture = *state = xcalloc(1, sizeof(*fixture));
-    fixture->routines.symbols = symbols_create(&options, &fixture->warnings);
+    fixture->cfg_cache.symbols = symbols_create(&options, &fixture->warnings);
     return 0;
 }
 
 static int tear_down(void **state)
 {
     struct fixture *fixture = *state;
-    routines_deinit(&fixture->routines);
-    symbols_destroy(fixture->routines.symbols);
+    cfg_cache_deinit(&fixture->cfg_cache);
+    symbols_destroy(fixture->cfg_cache.symbols);
     warnings_deinit(&fixture->warnings);
     free(fixture);
     return 0;
@@ -104,31 +104,30 @@ static bool sample_at(struct fixture *fixture, const void *code)
     const struct link_map *map = found.dlfo_link_map;
     AUTO_FREE char *path = realpath(map->l_name[0] ? map->l_name : "/proc/self/exe", NULL);
     assert_int_equal(stat(path, &status), 0);
-    struct module_facts facts = {
+    struct module_info facts = {
         .path = path,
         .file_size = status.st_size,
         .mtime_ns = status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec,
         .run_directory = ".",
     };
     uint64_t address = (uintptr_t)code - map->l_addr;
-    const struct routine *routine =
-        routines_at(&fixture->routines, symbols_module(fixture->routines.symbols, &facts), address);
-    if (!routine || routine_find(routine, address) == NO_INDEX)
+    const struct function_cfg *cfg = cfg_cache_at(
+        &fixture->cfg_cache, symbols_module(fixture->cfg_cache.symbols, &facts), address);
+    if (!cfg || cfg_find(cfg, address) == NO_INDEX)
         return false;
-    fixture->snapshot.places[0] =
-        (struct scene_place){routine, map->l_addr, routine_find(routine, address)};
+    fixture->snapshot.places[0] = (struct frame_position){cfg, map->l_addr, cfg_find(cfg, address)};
     fixture->snapshot.place_count = 1;
-    scene_init(&fixture->scene, &fixture->snapshot);
-    fixture->access_count = stall_accesses(&fixture->scene, fixture->stalls);
+    eval_init(&fixture->eval, &fixture->snapshot);
+    fixture->access_count = stall_accesses(&fixture->eval, fixture->stalls);
     return true;
 }
 
-static bool find_sweep(struct fixture *fixture, struct sweep *sweep)
+static bool find_sweep(struct fixture *fixture, struct strided_access *strided)
 {
     struct loop_facts facts = {0};
-    loop_facts_observe(&facts, &fixture->scene);
+    loop_facts_observe(&facts, &fixture->eval);
     bool is_found = fixture->access_count &&
-                    sweep_find(&fixture->scene, &facts, fixture->stalls[0].access, sweep);
+                    strided_access_find(&fixture->eval, &facts, fixture->stalls[0].access, strided);
     loop_facts_deinit(&facts);
     return is_found;
 }
@@ -136,13 +135,13 @@ static bool find_sweep(struct fixture *fixture, struct sweep *sweep)
 /* With rdi at BASE. A stride of 0 expects no finding. */
 static void check_sweep(struct fixture *fixture, const void *code, uint64_t stride, uint64_t used)
 {
-    struct sweep sweep = {0};
+    struct strided_access strided = {0};
     fixture->snapshot.registers[RDI] = BASE;
     assert_true(sample_at(fixture, code));
-    assert_int_equal(find_sweep(fixture, &sweep), stride != 0);
+    assert_int_equal(find_sweep(fixture, &strided), stride != 0);
     if (stride) {
-        assert_int_equal(sweep.stride, stride);
-        assert_int_equal(sweep.used, used);
+        assert_int_equal(strided.stride, stride);
+        assert_int_equal(strided.used, used);
     }
 }
 
@@ -170,8 +169,8 @@ static void overwritten_address_is_computed_again(void **state)
         (struct snapshot){.registers = {[RAX] = 77, [RDX] = 900, [RCX] = 10, [RSI] = 500}};
     check_sweep(fixture, overwritten_sample, 2000, 4);
     int64_t address;
-    assert_true(scene_value(&fixture->scene,
-                            scene_access(&fixture->scene, fixture->stalls[0].access), &address));
+    assert_true(eval_value(&fixture->eval, eval_access(&fixture->eval, fixture->stalls[0].access),
+                           &address));
     assert_int_equal(address, BASE + 10 * 2000);
 }
 
@@ -182,7 +181,7 @@ static void link_gives_its_hop(void **state)
         .registers[RDI] = BASE, .words = {{BASE + 8, BASE + 5000}}, .word_count = 1};
     struct chain chain;
     assert_true(sample_at(fixture, list_sample));
-    assert_true(chain_find(&fixture->scene, fixture->stalls[0].access, &chain));
+    assert_true(chain_find(&fixture->eval, fixture->stalls[0].access, &chain));
     assert_true(chain.is_linked);
     assert_int_equal(chain.hop, 5000);
 }
@@ -196,7 +195,7 @@ static void two_links_of_one_node_are_no_hop(void **state)
                           .word_count = 2};
     struct chain chain;
     assert_true(sample_at(fixture, tree_sample));
-    assert_true(chain_find(&fixture->scene, fixture->stalls[0].access, &chain));
+    assert_true(chain_find(&fixture->eval, fixture->stalls[0].access, &chain));
     assert_int_equal(chain.hop, 7000);
 }
 
@@ -230,14 +229,14 @@ static void any_code_with_any_registers_gives_a_sane_answer(void **state)
             fixture->snapshot.registers[k] = random_number(seed);
         if (!sample_at(fixture, start + nrand48(seed) % ((char *)libc.dlfo_map_end - start)))
             continue;
-        struct sweep sweep;
-        if (find_sweep(fixture, &sweep))
-            assert_in_range(sweep.used, 0, MAX_USED_BYTES);
+        struct strided_access strided;
+        if (find_sweep(fixture, &strided))
+            assert_in_range(strided.used, 0, MAX_USED_BYTES);
         for (size_t k = 0; k < fixture->access_count; k++, accesses++) {
             struct chain chain;
             assert_int_not_equal(
-                scene_operation(&fixture->scene, fixture->stalls[k].access)->memory.size, 0);
-            if (chain_find(&fixture->scene, fixture->stalls[k].access, &chain))
+                eval_operation(&fixture->eval, fixture->stalls[k].access)->memory.size, 0);
+            if (chain_find(&fixture->eval, fixture->stalls[k].access, &chain))
                 assert_true(is_pointer_like((int64_t)chain.node));
         }
     }

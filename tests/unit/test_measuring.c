@@ -8,11 +8,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/analyses/measure/distribution.h"
 #include "analyzer/base/alloc.h"
-#include "analyzer/measure/distribution.h"
-#include "preload/calls/function_names.h"
-#include "preload/events/counter_page.h"
-#include "preload/events/event.h"
+#include "preload/common/event.h"
+#include "preload/sources/calls/function_names.h"
+#include "preload/sources/counters/counter_page.h"
 
 static struct word word_of(const char *text)
 {

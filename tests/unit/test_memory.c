@@ -8,9 +8,9 @@
 
 #include <cmocka.h>
 
-#include "analyzer/memory/block_table.h"
-#include "analyzer/memory/histogram.h"
-#include "analyzer/memory/range_map.h"
+#include "analyzer/analyses/memory/block_table.h"
+#include "analyzer/analyses/memory/histogram.h"
+#include "analyzer/base/range_map.h"
 
 enum {
     SLOTS = 3000,

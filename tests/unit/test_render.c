@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/render/progress.h"
-#include "analyzer/render/table.h"
-#include "analyzer/render/text.h"
+#include "analyzer/base/text.h"
+#include "analyzer/views/render/progress.h"
+#include "analyzer/views/render/table.h"
 
 #include <cmocka.h>
 
@@ -33,7 +33,7 @@ static char *random_text(unsigned *seed)
     return text;
 }
 
-static void assert_inert(const char *text)
+static void assert_escaped(const char *text)
 {
     while (*text) {
         uint32_t character;
@@ -43,28 +43,28 @@ static void assert_inert(const char *text)
     }
 }
 
-static void inert_text_spells_out_what_it_replaces(void **state)
+static void escaped_text_spells_out_what_it_replaces(void **state)
 {
     (void)state;
-    AUTO_FREE char *inert = text_inert("é\n\033\xff\xc0\xaf\xed\xa0\x80\xc2\x9b");
-    assert_string_equal(inert, "é\\n\\x1b\\xff\\xc0\\xaf\\xed\\xa0\\x80\\u009b");
+    AUTO_FREE char *escaped = text_escaped("é\n\033\xff\xc0\xaf\xed\xa0\x80\xc2\x9b");
+    assert_string_equal(escaped, "é\\n\\x1b\\xff\\xc0\\xaf\\xed\\xa0\\x80\\u009b");
 }
 
-static void any_text_is_made_inert_and_fits_any_width(void **state)
+static void any_text_is_made_escaped_and_fits_any_width(void **state)
 {
     (void)state;
     unsigned seed = 1;
     for (int i = 0; i < CASES; i++) {
         AUTO_FREE char *text = random_text(&seed);
-        AUTO_FREE char *inert = text_inert(text);
+        AUTO_FREE char *escaped = text_escaped(text);
         size_t width = rand_r(&seed) % 24;
-        AUTO_FREE char *fitted = text_fit(inert, width, i % 3);
+        AUTO_FREE char *fitted = text_fit(escaped, width, i % 3);
         AUTO_FREE char *quoted = text_shell_quoted(text);
-        assert_inert(inert);
-        assert_inert(fitted);
-        assert_inert(quoted);
+        assert_escaped(escaped);
+        assert_escaped(fitted);
+        assert_escaped(quoted);
         assert_true(text_width(fitted) <= width);
-        assert_int_equal(strcmp(fitted, inert) == 0, text_width(inert) <= width);
+        assert_int_equal(strcmp(fitted, escaped) == 0, text_width(escaped) <= width);
     }
 }
 
@@ -92,7 +92,7 @@ static void table_of_any_text_keeps_its_lines_and_width(void **state)
 
     size_t lines = 0;
     for (char *line = strtok(printed, "\n"); line; line = strtok(NULL, "\n"), lines++) {
-        assert_inert(line);
+        assert_escaped(line);
         assert_true(text_width(line) <= 40);
     }
     assert_int_equal(lines, CASES + 1);
@@ -185,8 +185,8 @@ static void progress_shows_only_on_a_terminal_and_is_taken_away(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(inert_text_spells_out_what_it_replaces),
-        cmocka_unit_test(any_text_is_made_inert_and_fits_any_width),
+        cmocka_unit_test(escaped_text_spells_out_what_it_replaces),
+        cmocka_unit_test(any_text_is_made_escaped_and_fits_any_width),
         cmocka_unit_test(table_of_any_text_keeps_its_lines_and_width),
         cmocka_unit_test(a_narrow_table_keeps_names_readable_and_notes_whole),
         cmocka_unit_test(numbers_change_unit_before_they_round_to_four_digits),

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "preload/unwind/analysis/paths.h"
-#include "preload/unwind/rules/code_x86_64.h"
+#include "preload/unwind/rules/code.h"
 
 enum {
     MAX_INSTRUCTIONS = 6000,
@@ -17,7 +17,7 @@ enum {
 };
 
 struct search {
-    struct reader *reader;
+    struct memory_reader *reader;
     uintptr_t goal;          /* 0 in a search for a return */
     struct symbolic call_sp; /* at a call that the frame can surely reach */
     uint32_t budget;
@@ -76,8 +76,8 @@ static void finish(struct search *search, struct path *path, bool is_tail_call)
     if (is_tail_call && path->calls && !keeps_registers(&rule))
         return;
     if (path->doubts > DOUBT_CALL || (path->doubts && !keeps_registers(&rule)))
-        rule.flags |= RULE_DOUBTFUL;
-    if (search->rule->kind == RULE_NONE || !(rule.flags & RULE_DOUBTFUL))
+        rule.flags |= RULE_GUESS;
+    if (search->rule->kind == RULE_NONE || !(rule.flags & RULE_GUESS))
         *search->rule = rule;
 }
 
@@ -159,7 +159,7 @@ static void run(struct search *search, struct path *path)
             return;
         }
         search->budget--;
-        operation_decode(search->reader, path->pc, &operation);
+        decoder_decode(search->reader, path->pc, &operation);
         if (!advance(search, path, &operation))
             return;
         if (operation.kind >= OPERATION_CALL)
@@ -181,7 +181,7 @@ static void run(struct search *search, struct path *path)
 
 static bool is_settled(const struct search *search)
 {
-    return search->rule->kind != RULE_NONE && !(search->rule->flags & RULE_DOUBTFUL);
+    return search->rule->kind != RULE_NONE && !(search->rule->flags & RULE_GUESS);
 }
 
 static void begin(struct search *search, uintptr_t pc, struct path *path)
@@ -204,11 +204,11 @@ static void explore(struct search *search)
 }
 
 /* Whether the stack grows before any call or jump, as it does in a prologue. */
-static bool begins_frame(struct reader *reader, uintptr_t pc)
+static bool begins_frame(struct memory_reader *reader, uintptr_t pc)
 {
     struct operation operation = {.next = pc};
     for (int i = 0; i < MAX_BEFORE_PROLOGUE; i++) {
-        operation_decode(reader, operation.next, &operation);
+        decoder_decode(reader, operation.next, &operation);
         if (operation.kind == OPERATION_PUSH)
             return operation.value != OPERAND_NONE &&
                    (UNWIND_CALL_KNOWN >> operation.value & 1 || i == 0);
@@ -236,13 +236,13 @@ static void search_from_start(struct search *search, uintptr_t pc)
         explore(search);
         tried++;
         if (search->rule->kind != RULE_NONE) {
-            search->rule->flags |= RULE_DOUBTFUL;
+            search->rule->flags |= RULE_GUESS;
             return;
         }
     }
 }
 
-void analysis_rule(struct reader *reader, uintptr_t pc, bool after_call, struct rule *rule)
+void analysis_rule(struct memory_reader *reader, uintptr_t pc, bool after_call, struct rule *rule)
 {
     /* The large arrays are left untouched, so that a short search uses little of the stack. */
     struct search search;

@@ -59,7 +59,7 @@ static bool store_if_needed(struct emulation *emulation, struct emulated_state *
 {
     bool may_be_saved = value.symbol != SYMBOL_UNKNOWN && emulation->store_count < PLAIN_STORES &&
                         (address.symbol == state->registers[UNWIND_SP].symbol ||
-                         address.symbol == state->registers[UNWIND_RBP].symbol);
+                         address.symbol == state->registers[UNWIND_FP].symbol);
     return (!may_be_saved && !find_store(emulation, state, address)) ||
            store(emulation, state, address, value);
 }
@@ -96,7 +96,7 @@ bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
     case OPERATION_LOAD:
         registers[operation->value] = is_preserved(operation->value) ||
                                               operation->base == UNWIND_SP ||
-                                              operation->base == UNWIND_RBP
+                                              operation->base == UNWIND_FP
                                           ? load(emulation, state, address)
                                           : SYMBOLIC_UNKNOWN;
         break;
@@ -106,8 +106,8 @@ bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
         registers[UNWIND_SP] = symbolic_add(registers[UNWIND_SP], -8);
         return store(emulation, state, registers[UNWIND_SP], value);
     case OPERATION_LEAVE:
-        registers[UNWIND_SP] = registers[UNWIND_RBP];
-        pop(emulation, state, UNWIND_RBP);
+        registers[UNWIND_SP] = registers[UNWIND_FP];
+        pop(emulation, state, UNWIND_FP);
         break;
     case OPERATION_POP:
         pop(emulation, state, operation->value);
@@ -175,7 +175,7 @@ static struct symbolic find_saved(const struct emulation *emulation,
 bool emulation_arrive(const struct emulation *emulation, const struct emulated_state *state,
                       struct rule *rule)
 {
-    uint8_t base = state->registers[UNWIND_SP].symbol == UNWIND_SP ? UNWIND_SP : UNWIND_RBP;
+    uint8_t base = state->registers[UNWIND_SP].symbol == UNWIND_SP ? UNWIND_SP : UNWIND_FP;
     struct symbolic anchor = state->registers[base], values[RULE_SLOTS];
     if (anchor.symbol != UNWIND_SP || anchor.offset >= 0)
         return false;

@@ -1,8 +1,8 @@
 /* Runs operations on symbolic values, along many paths at once. May be used anywhere. */
-#ifndef PROFINJ_UNWIND_EMULATION_H
-#define PROFINJ_UNWIND_EMULATION_H
+#ifndef PROFINJ_UNWIND_ANALYSIS_EMULATION_H
+#define PROFINJ_UNWIND_ANALYSIS_EMULATION_H
 
-#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/decoder.h"
 #include "preload/unwind/rules/symbolic.h"
 
 enum {

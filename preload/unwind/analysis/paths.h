@@ -1,6 +1,6 @@
 /* The paths through the code that an analysis has still to follow. May be used anywhere. */
-#ifndef PROFINJ_UNWIND_PATHS_H
-#define PROFINJ_UNWIND_PATHS_H
+#ifndef PROFINJ_UNWIND_ANALYSIS_PATHS_H
+#define PROFINJ_UNWIND_ANALYSIS_PATHS_H
 
 #include "preload/unwind/analysis/emulation.h"
 

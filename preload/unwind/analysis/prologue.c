@@ -1,6 +1,6 @@
 #include "preload/unwind/analysis/prologue.h"
 
-#include "preload/unwind/analysis/operation_x86_64.h"
+#include "preload/unwind/analysis/decoder.h"
 #include "preload/unwind/rules/tables.h"
 
 enum {
@@ -14,15 +14,15 @@ static bool assigns(const struct operation *operation, uint8_t number)
            operation->base == UNWIND_SP;
 }
 
-static uint32_t frame_size(struct reader *reader, uintptr_t function)
+static uint32_t frame_size(struct memory_reader *reader, uintptr_t function)
 {
     struct operation operation = {.next = function};
     bool has_pointer = false;
     uint32_t size = 0;
     for (int i = 0; i < MAX_PROLOGUE; i++) {
-        operation_decode(reader, operation.next, &operation);
+        decoder_decode(reader, operation.next, &operation);
         if (!has_pointer)
-            has_pointer = assigns(&operation, UNWIND_RBP) && !operation.offset;
+            has_pointer = assigns(&operation, UNWIND_FP) && !operation.offset;
         else if (operation.kind == OPERATION_PUSH)
             size += 8;
         else if (assigns(&operation, UNWIND_SP) && operation.offset < 0)
@@ -33,21 +33,21 @@ static uint32_t frame_size(struct reader *reader, uintptr_t function)
     return size;
 }
 
-static bool is_variable(struct reader *reader, uintptr_t start, uintptr_t end)
+static bool is_variable(struct memory_reader *reader, uintptr_t start, uintptr_t end)
 {
     if (end - start > MAX_FUNCTION_BYTES)
         return true;
     for (struct operation operation = {.next = start}; operation.next < end;) {
-        operation_decode(reader, operation.next, &operation);
+        decoder_decode(reader, operation.next, &operation);
         bool is_copied = operation.kind == OPERATION_ADD && operation.value == UNWIND_SP &&
-                         operation.base != UNWIND_SP && operation.base != UNWIND_RBP;
+                         operation.base != UNWIND_SP && operation.base != UNWIND_FP;
         if (is_copied || operation.clobbers >> UNWIND_SP & 1)
             return true;
     }
     return false;
 }
 
-void prologue_rule(struct reader *reader, uintptr_t address, struct rule *rule)
+void prologue_rule(struct memory_reader *reader, uintptr_t address, struct rule *rule)
 {
     uintptr_t start, end;
     *rule = (struct rule){.kind = RULE_NONE};
@@ -55,5 +55,5 @@ void prologue_rule(struct reader *reader, uintptr_t address, struct rule *rule)
         return;
     rule->kind = RULE_FRAME;
     rule->offset = (int32_t)frame_size(reader, start);
-    rule->flags = is_variable(reader, start, end) ? RULE_DOUBTFUL : 0;
+    rule->flags = is_variable(reader, start, end) ? RULE_GUESS : 0;
 }

@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "preload/core/memory.h"
-#include "preload/core/next.h"
-#include "preload/core/syscall_x86_64.h"
-#include "preload/core/text.h"
+#include "preload/sys/memory.h"
+#include "preload/sys/next.h"
+#include "preload/sys/syscall.h"
+#include "preload/sys/text.h"
 
 /* Keeps the first reason why the library failed. Returns false. */
 __attribute__((format(printf, 2, 3))) static bool fail(struct private_library *library,

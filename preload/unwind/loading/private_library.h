@@ -6,8 +6,8 @@
  * and linking it waits for the first use. Its constructors do not run. private_library_start() is
  * for start-up; the rest may be called in a signal handler, with all signals blocked.
  */
-#ifndef PROFINJ_UNWIND_PRIVATE_LIBRARY_H
-#define PROFINJ_UNWIND_PRIVATE_LIBRARY_H
+#ifndef PROFINJ_UNWIND_LOADING_PRIVATE_LIBRARY_H
+#define PROFINJ_UNWIND_LOADING_PRIVATE_LIBRARY_H
 
 #include <elf.h>
 #include <stdatomic.h>

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "preload/core/memory.h"
-#include "preload/core/syscall_x86_64.h"
+#include "preload/sys/memory.h"
+#include "preload/sys/syscall.h"
 
 enum {
     LOCK_PAUSE_NS = 50000,
@@ -78,7 +78,7 @@ static long fail(void)
 
 static long page_size(void)
 {
-    return PAGE_BYTES;
+    return MIN_PAGE_BYTES;
 }
 
 static int lock_mutex(private_lock *mutex)

@@ -3,8 +3,8 @@
  * of abort(), or of anything else that it refuses, abandons the private call instead.
  * May be used in a signal handler, with all signals blocked.
  */
-#ifndef PROFINJ_UNWIND_PRIVATE_RUNTIME_H
-#define PROFINJ_UNWIND_PRIVATE_RUNTIME_H
+#ifndef PROFINJ_UNWIND_LOADING_PRIVATE_RUNTIME_H
+#define PROFINJ_UNWIND_LOADING_PRIVATE_RUNTIME_H
 
 #include <stdbool.h>
 #include <stdint.h>

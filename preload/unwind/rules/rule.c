@@ -1,17 +1,18 @@
 #include "preload/unwind/rules/rule.h"
 
-static bool leave_signal_frame(struct reader *reader, uintptr_t sp, struct unwind_registers *caller)
+static bool leave_signal_frame(struct memory_reader *reader, uintptr_t sp,
+                               struct unwind_registers *caller)
 {
     ucontext_t context;
     size_t size = sizeof(context.uc_mcontext.gregs);
-    if (reader_copy(reader, sp + offsetof(ucontext_t, uc_mcontext.gregs), size,
-                    context.uc_mcontext.gregs) != size)
+    if (memory_reader_copy(reader, sp + offsetof(ucontext_t, uc_mcontext.gregs), size,
+                           context.uc_mcontext.gregs) != size)
         return false;
-    unwind_registers_from_context(&context, caller);
+    arch_registers_of_context(&context, caller);
     return true;
 }
 
-bool rule_apply(const struct rule *rule, struct reader *reader,
+bool rule_apply(const struct rule *rule, struct memory_reader *reader,
                 const struct unwind_registers *frame, struct unwind_registers *caller)
 {
     if (rule->kind == RULE_SIGNAL)
@@ -20,7 +21,7 @@ bool rule_apply(const struct rule *rule, struct reader *reader,
         return false;
     uint64_t cfa = frame->value[rule->base] + rule->offset;
     if (rule->flags & RULE_INDIRECT) {
-        if (!reader_word(reader, cfa, &cfa))
+        if (!memory_reader_word(reader, cfa, &cfa))
             return false;
         cfa += rule->addend;
     }
@@ -34,13 +35,13 @@ bool rule_apply(const struct rule *rule, struct reader *reader,
         uintptr_t address = rule_slot_address(rule, slot, frame, cfa);
         bool found = false;
         /* gcc's table for a realigned frame still counts from rbp once that has been restored. */
-        if (slot.place == RULE_AT_RBP && address >= cfa && i != RULE_SLOT_PC)
+        if (slot.place == RULE_AT_FP && address >= cfa && i != RULE_SLOT_PC)
             slot.place = rule_registers[i];
         if (slot.place < RULE_AT_CFA) {
             *value = frame->value[slot.place];
             found = register_is_known(frame, slot.place);
         } else if (slot.place != RULE_LOST) {
-            found = reader_word(reader, address, value);
+            found = memory_reader_word(reader, address, value);
         }
         if (found)
             known |= 1U << rule_registers[i];

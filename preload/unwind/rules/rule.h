@@ -2,11 +2,11 @@
  * A rule tells how to get from a frame at one address to its caller. The CFA, DWARF's canonical
  * frame address, is the caller's stack pointer. May be used anywhere.
  */
-#ifndef PROFINJ_UNWIND_RULE_H
-#define PROFINJ_UNWIND_RULE_H
+#ifndef PROFINJ_UNWIND_RULES_RULE_H
+#define PROFINJ_UNWIND_RULES_RULE_H
 
-#include "preload/unwind/reader.h"
-#include "preload/unwind/registers_x86_64.h"
+#include "preload/arch/x86_64/registers.h"
+#include "preload/sys/memory_reader.h"
 
 enum rule_kind {
     RULE_NONE,       /* the method has no answer here */
@@ -24,14 +24,14 @@ enum rule_flag {
     RULE_SIMPLE = 1 << 1,
     RULE_NOT_CALLED = 1 << 2, /* a return address that was planted, so no call precedes it */
     RULE_GENERATED = 1 << 3,  /* outside any module: valid while the checksum of the code holds */
-    RULE_DOUBTFUL = 1 << 4,   /* a guess of the analysis, which needs further evidence */
+    RULE_GUESS = 1 << 4,      /* a guess of the analysis, which needs further evidence */
 };
 
 /* Where a value of the caller is. Below RULE_AT_CFA, it is in the register of that number. */
 enum rule_place {
     RULE_AT_CFA = 16,
     RULE_AT_BASE,
-    RULE_AT_RBP,
+    RULE_AT_FP,
     RULE_LOST,
 };
 
@@ -41,7 +41,7 @@ struct rule_slot {
 };
 
 enum {
-    RULE_SLOT_RBP,
+    RULE_SLOT_FP,
     RULE_SLOT_PC,
     RULE_SLOTS = 7,
     RULE_MAX_WORDS = 1023,
@@ -49,7 +49,7 @@ enum {
 
 /* The register that each slot restores. */
 static const uint8_t rule_registers[RULE_SLOTS] = {
-    UNWIND_RBP, UNWIND_PC, UNWIND_RBX, UNWIND_R12, UNWIND_R13, UNWIND_R14, UNWIND_R15,
+    UNWIND_FP, UNWIND_PC, UNWIND_RBX, UNWIND_R12, UNWIND_R13, UNWIND_R14, UNWIND_R15,
 };
 
 /* The first eight bytes are all that a simple rule needs. */
@@ -73,10 +73,10 @@ static inline bool rule_returns_below_cfa(const struct rule *rule)
     return rule->slots[RULE_SLOT_PC].place == RULE_AT_CFA && rule->slots[RULE_SLOT_PC].words == -1;
 }
 
-/* The register that a slot counts from, if it is RULE_AT_BASE or RULE_AT_RBP. */
+/* The register that a slot counts from, if it is RULE_AT_BASE or RULE_AT_FP. */
 static inline unsigned rule_slot_base(const struct rule *rule, struct rule_slot slot)
 {
-    return slot.place == RULE_AT_BASE ? rule->base : UNWIND_RBP;
+    return slot.place == RULE_AT_BASE ? rule->base : UNWIND_FP;
 }
 
 /* The address of a slot that is in memory. */
@@ -91,7 +91,7 @@ static inline uintptr_t rule_slot_address(const struct rule *rule, struct rule_s
 }
 
 /* Finds the caller by a RULE_FRAME or RULE_SIGNAL. */
-bool rule_apply(const struct rule *rule, struct reader *reader,
+bool rule_apply(const struct rule *rule, struct memory_reader *reader,
                 const struct unwind_registers *frame, struct unwind_registers *caller);
 
 #endif

@@ -1,6 +1,6 @@
 #include "preload/unwind/rules/rule_cache.h"
 
-#include "preload/core/memory.h"
+#include "preload/sys/memory.h"
 
 enum {
     VERSION_MASK = (1 << RULE_VERSION_BITS) - 1,
@@ -10,7 +10,7 @@ enum {
 
 _Static_assert(sizeof(struct rule_entry) == 32, "two entries fill a cache line");
 
-_Alignas(PAGE_BYTES) struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS];
+_Alignas(MIN_PAGE_BYTES) struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS];
 _Atomic uint64_t rule_cache_mask = FIRST_SETS - 1;
 _Atomic uint32_t rule_cache_generation;
 
@@ -66,7 +66,7 @@ static void move_to_its_set(struct rule_entry *old, const struct rule_entry *old
 static void grow(uint64_t sets)
 {
     /* A page that is read before it is written faults twice. */
-    for (size_t set = sets; set < GROWTH * sets; set += PAGE_BYTES / sizeof(*rule_cache))
+    for (size_t set = sets; set < GROWTH * sets; set += MIN_PAGE_BYTES / sizeof(*rule_cache))
         atomic_fetch_add(&rule_cache[set][0].tag, 0);
     ATOMIC_RAISE(&rule_cache_mask, GROWTH * sets - 1);
     for (size_t set = 0; set < sets; set++) {

@@ -2,13 +2,13 @@
  * The rules that have been worked out, shared by all threads. Nobody waits: a reader that meets a
  * writer misses, and a writer that meets one gives up. May be used anywhere.
  */
-#ifndef PROFINJ_UNWIND_RULE_CACHE_H
-#define PROFINJ_UNWIND_RULE_CACHE_H
+#ifndef PROFINJ_UNWIND_RULES_RULE_CACHE_H
+#define PROFINJ_UNWIND_RULES_RULE_CACHE_H
 
 #include <stdatomic.h>
 #include <string.h>
 
-#include "preload/core/compiler.h"
+#include "preload/common/compiler.h"
 #include "preload/unwind/rules/rule.h"
 
 enum rule_method {

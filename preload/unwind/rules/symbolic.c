@@ -48,18 +48,18 @@ static struct rule_slot locate(const struct symbol_table *table, struct symbolic
             return slot_at(RULE_AT_CFA, (int64_t)address.offset - cfa.offset);
         if (address.symbol == base)
             return slot_at(RULE_AT_BASE, address.offset);
-        if (address.symbol == UNWIND_RBP)
-            return slot_at(RULE_AT_RBP, address.offset);
+        if (address.symbol == UNWIND_FP)
+            return slot_at(RULE_AT_FP, address.offset);
     }
     return (struct rule_slot){.place = RULE_LOST};
 }
 
 static bool is_simple(const struct rule *rule)
 {
-    struct rule_slot rbp = rule->slots[RULE_SLOT_RBP];
-    return !(rule->flags & RULE_INDIRECT) &&
-           (rule->base == UNWIND_SP || rule->base == UNWIND_RBP) && rule_returns_below_cfa(rule) &&
-           (rbp.place == UNWIND_RBP || (rbp.place == RULE_AT_CFA && rbp.words < 0));
+    struct rule_slot rbp = rule->slots[RULE_SLOT_FP];
+    return !(rule->flags & RULE_INDIRECT) && (rule->base == UNWIND_SP || rule->base == UNWIND_FP) &&
+           rule_returns_below_cfa(rule) &&
+           (rbp.place == UNWIND_FP || (rbp.place == RULE_AT_CFA && rbp.words < 0));
 }
 
 bool symbolic_to_rule(const struct symbol_table *table, struct symbolic cfa,

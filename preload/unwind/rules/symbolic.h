@@ -2,8 +2,8 @@
  * Values in terms of a frame's registers and of the memory that they point to. Both the tables and
  * the instructions are run on such values, and the outcome becomes a rule. May be used anywhere.
  */
-#ifndef PROFINJ_UNWIND_SYMBOLIC_H
-#define PROFINJ_UNWIND_SYMBOLIC_H
+#ifndef PROFINJ_UNWIND_RULES_SYMBOLIC_H
+#define PROFINJ_UNWIND_RULES_SYMBOLIC_H
 
 #include "preload/unwind/rules/rule.h"
 

@@ -2,8 +2,8 @@
 
 #include <libunwind.h>
 
-#include "preload/core/compiler.h"
-#include "preload/core/loader.h"
+#include "preload/common/compiler.h"
+#include "preload/sys/loader.h"
 #include "preload/unwind/loading/private_library.h"
 #include "preload/unwind/rules/symbolic.h"
 
@@ -24,7 +24,7 @@ struct index_header {
 
 /* One use of libunwind, on a real frame or on marks that stand for symbols. */
 struct query {
-    struct reader *reader;
+    struct memory_reader *reader;
     uintptr_t address;
     const struct unwind_registers *frame;
     struct symbol_table *symbols;
@@ -78,7 +78,8 @@ static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t
         *value = mark_of(symbolic_load(query->symbols, symbolic_of(query->symbols, address)));
         return 0;
     }
-    if (address != query->last_address && !reader_word(query->reader, address, &query->last_word))
+    if (address != query->last_address &&
+        !memory_reader_word(query->reader, address, &query->last_word))
         return -UNW_EINVAL;
     query->last_address = address;
     *value = query->last_word;
@@ -107,11 +108,12 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_wor
  * The address of the index's last entry at or before `offset`, or 0. libunwind would read the
  * entries on its way byte by byte.
  */
-static uintptr_t find_entry(struct reader *reader, uintptr_t entry, uint32_t count, int64_t offset)
+static uintptr_t find_entry(struct memory_reader *reader, uintptr_t entry, uint32_t count,
+                            int64_t offset)
 {
     for (uint32_t half; (half = count / 2); count -= half) {
         uint64_t start_and_fde;
-        if (!reader_word(reader, entry + half * sizeof(start_and_fde), &start_and_fde))
+        if (!memory_reader_word(reader, entry + half * sizeof(start_and_fde), &start_and_fde))
             return 0;
         entry += (int32_t)start_and_fde <= offset ? half * sizeof(start_and_fde) : 0;
     }
@@ -129,7 +131,7 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
     if (!loader_find_module(address, &module))
         return -UNW_EINVAL;
     uintptr_t index = loader_eh_frame_hdr(query->reader, &module);
-    if (reader_copy(query->reader, index, sizeof(header), &header) != sizeof(header) ||
+    if (memory_reader_copy(query->reader, index, sizeof(header), &header) != sizeof(header) ||
         header.version != 1 || header.entry_encoding != ENCODING_INDEX ||
         header.count_encoding != ENCODING_FOUR_BYTES ||
         (header.pointer_encoding & ENCODING_SIZE_MASK) != ENCODING_FOUR_BYTES)
@@ -223,7 +225,7 @@ static bool step(void *argument)
     return register_is_known(&query->caller, UNWIND_PC);
 }
 
-uintptr_t tables_rule(struct reader *reader, uintptr_t address, struct rule *rule)
+uintptr_t tables_rule(struct memory_reader *reader, uintptr_t address, struct rule *rule)
 {
     struct symbol_table symbols;
     symbols.count = 0;
@@ -241,7 +243,7 @@ uintptr_t tables_rule(struct reader *reader, uintptr_t address, struct rule *rul
     return query.function.start_ip;
 }
 
-bool tables_evaluate(struct reader *reader, const struct unwind_registers *frame,
+bool tables_evaluate(struct memory_reader *reader, const struct unwind_registers *frame,
                      struct unwind_registers *caller)
 {
     struct query query = {
@@ -260,7 +262,8 @@ static bool look_up(void *argument)
     return find_function(space, query->address, &query->function, false, query) == 0;
 }
 
-bool tables_function(struct reader *reader, uintptr_t address, uintptr_t *start, uintptr_t *end)
+bool tables_function(struct memory_reader *reader, uintptr_t address, uintptr_t *start,
+                     uintptr_t *end)
 {
     struct query query = {.reader = reader, .address = address};
     bool found = library.usable && private_library_call(&library, look_up, &query);

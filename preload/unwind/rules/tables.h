@@ -2,8 +2,8 @@
  * Unwind tables, decoded by libunwind in an address space whose every access is ours.
  * tables_start() is for start-up. The rest may be called with all signals blocked.
  */
-#ifndef PROFINJ_UNWIND_TABLES_H
-#define PROFINJ_UNWIND_TABLES_H
+#ifndef PROFINJ_UNWIND_RULES_TABLES_H
+#define PROFINJ_UNWIND_RULES_TABLES_H
 
 #include "preload/unwind/rules/rule.h"
 
@@ -22,13 +22,14 @@ const char *tables_failure(void);
  * The rule for the instruction that holds `address`; of kind RULE_NONE if no table covers it.
  * Returns the start of the function.
  */
-uintptr_t tables_rule(struct reader *reader, uintptr_t address, struct rule *rule);
+uintptr_t tables_rule(struct memory_reader *reader, uintptr_t address, struct rule *rule);
 
 /* Finds the caller of a frame whose rule is a RULE_EXPRESSION. */
-bool tables_evaluate(struct reader *reader, const struct unwind_registers *frame,
+bool tables_evaluate(struct memory_reader *reader, const struct unwind_registers *frame,
                      struct unwind_registers *caller);
 
 /* The range of the table entry that covers an address. */
-bool tables_function(struct reader *reader, uintptr_t address, uintptr_t *start, uintptr_t *end);
+bool tables_function(struct memory_reader *reader, uintptr_t address, uintptr_t *start,
+                     uintptr_t *end);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "preload/dump/format.h"
+#include "preload/common/format.h"
 #include "preload/unwind/unwind.h"
 #include "tests/workloads/workload.h"
 

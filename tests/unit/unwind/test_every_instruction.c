@@ -69,7 +69,7 @@ static void on_step(int signal, siginfo_t *info, void *argument)
     ucontext_t *context = argument;
     struct unwind_registers registers;
     struct unwind_stack stack;
-    unwind_registers_from_context(context, &registers);
+    arch_registers_of_context(context, &registers);
     trace.cached += walk_as_hook(trace.unwinder, &registers, &stack);
     if (!trace.steps) {
         trace.count = stack.count - 1;

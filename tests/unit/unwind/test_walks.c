@@ -31,7 +31,7 @@ static NOINLINE void walk_here(void)
     ucontext_t context;
     struct unwind_registers registers;
     getcontext(&context);
-    unwind_registers_from_context(&context, &registers);
+    arch_registers_of_context(&context, &registers);
     walk_as_hook(unwinder, &registers, &stack);
     KEEP(0);
 }

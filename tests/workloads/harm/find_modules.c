@@ -4,7 +4,7 @@
  */
 #include <dlfcn.h>
 
-#include "preload/core/link_maps.h"
+#include "preload/sys/link_maps.h"
 #undef NOINLINE
 #undef COUNT_OF
 #include "scenario.h"

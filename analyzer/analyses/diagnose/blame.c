@@ -1,0 +1,75 @@
+#include "analyzer/analyses/diagnose/blame.h"
+
+static const char *const wrappers[] = {
+    "*[mM]alloc",    "*[cC]alloc",   "*[rR]ealloc",   "*[mM]alloc(*", "*[cC]alloc(*",
+    "*[rR]ealloc(*", "*malloc_or_*", "operator new*", NULL,
+};
+
+static const char *const runtimes[] = {
+    "libc.so*", "libstdc++.so*", "libc++.so*", "ld-linux*", NULL,
+};
+
+bool function_is_stub(const struct function *function)
+{
+    return fnmatch("*@plt", function->name, 0) == 0;
+}
+
+uint32_t blame_node(const struct profile *profile, uint32_t stack)
+{
+    uint32_t outside_runtime = 0;
+    uint32_t innermost = 0;
+    for (uint32_t node = stack; node; node = profile->nodes[node].parent) {
+        const struct frame *frame = profile->nodes[node].frame;
+        if (profile->nodes[node].kind != NODE_CODE)
+            continue;
+        innermost = innermost ? innermost : node;
+        bool is_users = !frame->is_system && frame->function->is_named;
+        if ((!is_users && outside_runtime) || name_matches(frame->function->name, wrappers))
+            continue;
+        if (is_users)
+            return node;
+        if (!name_matches(frame->function->module->name, runtimes) &&
+            !function_is_stub(frame->function))
+            outside_runtime = node;
+    }
+    return outside_runtime ? outside_runtime : innermost;
+}
+
+const struct frame *blame_frame(const struct profile *profile, uint32_t stack)
+{
+    uint32_t node = blame_node(profile, stack);
+    return node ? profile->nodes[node].frame : NULL;
+}
+
+const struct frame *location_user_frame(const struct location *location)
+{
+    for (size_t i = 0; i < location->frame_count; i++)
+        if (!location->frames[i].is_system)
+            return &location->frames[i];
+    return NULL;
+}
+
+/* The instances of a template share their lines. Code without lines goes by its function. */
+static uint64_t key_of(const struct frame *frame)
+{
+    return frame->file && frame->line ? (uintptr_t)frame->file : (uintptr_t)frame->function;
+}
+
+bool frame_same_line(const struct frame *a, const struct frame *b)
+{
+    return a == b || (a && b && key_of(a) == key_of(b) && a->line == b->line);
+}
+
+size_t line_numbers_find(const struct line_numbers *numbers, const struct frame *frame)
+{
+    return (size_t)id_map_find(&numbers->ids, key_of(frame), frame->line) - 1;
+}
+
+size_t line_numbers_add(struct line_numbers *numbers, const struct frame *frame)
+{
+    size_t number = line_numbers_find(numbers, frame);
+    if (number != SIZE_MAX)
+        return number;
+    id_map_put(&numbers->ids, key_of(frame), frame->line, ++numbers->count);
+    return numbers->count - 1;
+}

@@ -1,0 +1,59 @@
+#include "analyzer/analyses/diagnose/diagnose.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "analyzer/analyses/diagnose/cpu_owners.h"
+#include "analyzer/analyses/diagnose/detectors.h"
+#include "analyzer/analyses/diagnose/sites.h"
+#include "analyzer/analyses/measure/counters.h"
+#include "analyzer/base/alloc.h"
+
+static void add_observer(struct query *query, const struct observer *observer)
+{
+    size_t slot = 0;
+    while (slot < QUERY_MAX_OBSERVERS && query->observers[slot])
+        slot++;
+    assert(slot < QUERY_MAX_OBSERVERS);
+    query->observers[slot] = observer;
+}
+
+void diagnose_prepare(struct query *query)
+{
+    query->metrics |= METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_WALL) | METRIC_BIT(METRIC_PEAK) |
+                      METRIC_BIT(METRIC_FAULT_OWNERS) | METRIC_BIT(METRIC_UNTOUCHED) |
+                      METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_EVENT);
+    add_observer(query, &cpu_owners_observer);
+    add_observer(query, &sites_observer);
+    add_observer(query, &counters_observer);
+}
+
+/* Lost time is what the user came for, so a share of memory counts a quarter. */
+static double cost_of(const struct finding *finding)
+{
+    return strcmp(finding->share_of, SHARE_OF_MEMORY) == 0 ? finding->share / 4 : finding->share;
+}
+
+static int compare_costs(const void *left, const void *right)
+{
+    return COMPARE(cost_of(right), cost_of(left));
+}
+
+void findings_init(const struct profile *profile, struct findings *findings)
+{
+    *findings = (struct findings){0};
+    struct line_costs costs;
+    line_costs_init(profile, &costs);
+    detect_slow_loops(profile, &costs, findings);
+    for (size_t i = 0; i < findings->count; i++)
+        add_event_evidence(profile, &findings->items[i]);
+    detect_refault(profile, &costs, findings);
+    detect_churn(profile, &costs, findings);
+    detect_kernel(profile, &costs, findings);
+    detect_untouched(profile, &costs, findings);
+    detect_growth(profile, findings);
+    detect_waiting(profile, &costs, findings);
+    line_costs_deinit(&costs);
+    if (findings->count)
+        qsort(findings->items, findings->count, sizeof(*findings->items), compare_costs);
+}

@@ -1,0 +1,133 @@
+/* Memory that the program holds and should not: `growth` and `untouched`. */
+#include <math.h>
+
+#include "analyzer/analyses/diagnose/detectors.h"
+#include "analyzer/analyses/diagnose/sites.h"
+#include "analyzer/views/render/units.h"
+
+enum {
+    MIN_GROWTH_BYTES = 4 << 20,
+    MIN_GROWTH_BLOCKS = 6,
+    MIN_GROWTH_NS = 200000000,
+    MIN_UNTOUCHED_BYTES = 16 << 20,
+};
+
+/* A vector that has just doubled is half empty, and that is its design. */
+#define MIN_UNTOUCHED_PART 0.6
+/* The rest of the run is left for setting up, and for tearing down. */
+#define LATEST_START 0.4
+#define GROWS_UNTIL 0.8
+/* A block that doubles is there twice for a moment, and then a third of the bytes go. */
+#define MIN_KEPT_PART 0.6
+
+/* What a share of memory refers to: the heap at its largest, and the mappings. */
+static double memory_held(const struct profile *profile)
+{
+    size_t count;
+    const struct site *sites = sites_list(profile, &count);
+    double bytes = profile->series[METRIC_PEAK].total.value;
+    for (size_t i = 0; i < count; i++)
+        bytes += sites[i].is_heap || sites[i].is_file ? 0 : sites[i].peak_bytes;
+    return fmax(bytes, 1);
+}
+
+/* Such a process ran on unseen, and may have touched everything. */
+static bool has_stopped_recording(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++)
+        if (profile->processes[i].is_selected &&
+            profile->processes[i].dump->header.stop != DUMP_STOP_NONE)
+            return true;
+    return false;
+}
+
+void detect_untouched(const struct profile *profile, const struct line_costs *costs,
+                      struct findings *findings)
+{
+    if (has_stopped_recording(profile))
+        return;
+    double held = memory_held(profile);
+    for (size_t i = 0; i < costs->count; i++) {
+        const struct line_cost *line = &costs->lines[i];
+        const struct site *site = line->untouched ? sites_find(profile, line->frame) : NULL;
+        if (!site || site->is_file || site->is_by_library)
+            continue;
+        /* What realloc takes over is not asked for again. */
+        double asked = site->resized > site->count / 2 ? site->peak_bytes : site->bytes;
+        double part = fmin(line->untouched / asked, 1);
+        double unused = part * site->peak_bytes;
+        if (part < MIN_UNTOUCHED_PART || unused < MIN_UNTOUCHED_BYTES || unused < MIN_SHARE * held)
+            continue;
+
+        struct finding *finding =
+            findings_add(findings, "untouched", site->frame, unused / held, SHARE_OF_MEMORY);
+        finding_say(finding,
+                    "Asks for %s at once, of which %s became resident. The rest takes address "
+                    "space and counts against limits, but costs no time.",
+                    readable_bytes(site->peak_bytes).text,
+                    readable_bytes(site->peak_bytes - unused).text);
+        finding->advice = "Ask for what is needed, or let it grow on demand.";
+        finding_note(finding, "asked_bytes", round(site->peak_bytes));
+        finding_note(finding, "resident_bytes", round(site->peak_bytes - unused));
+    }
+}
+
+/* The most live bytes at the end of a step, if they never fell far before; else 0. */
+static double rise(const struct site *site, double live[SITE_STEPS])
+{
+    double highest = 0;
+    for (size_t i = 0; i < SITE_STEPS; i++) {
+        live[i] = (i ? live[i - 1] : 0) + site->changes[i];
+        highest = fmax(highest, live[i]);
+        if ((double)(i + 1) / SITE_STEPS <= GROWS_UNTIL && live[i] < MIN_KEPT_PART * highest)
+            return 0;
+    }
+    return highest;
+}
+
+static bool grows_throughout(const struct site *site, const double live[SITE_STEPS], double highest)
+{
+    size_t first = 0;
+    while (first < SITE_STEPS && live[first] <= 0)
+        first++;
+    if ((double)first >= LATEST_START * SITE_STEPS)
+        return false;
+    double at_quarter = live[first + (SITE_STEPS - first) / 4 - 1];
+    double at_half = live[first + (SITE_STEPS - first) / 2 - 1];
+    if (at_quarter > 0.6 * highest || at_half < 0.15 * highest)
+        return false;
+    if (site->last_peak >= GROWS_UNTIL && at_half <= 0.85 * highest)
+        return true;
+    /* One block that doubles may have done so last at half time, and is still being filled. */
+    return 2 * (double)site->largest > highest && site->last_peak >= GROWS_UNTIL / 2 &&
+           site->last_fault >= GROWS_UNTIL;
+}
+
+void detect_growth(const struct profile *profile, struct findings *findings)
+{
+    double held = memory_held(profile);
+    size_t count;
+    const struct site *sites = sites_list(profile, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct site *site = &sites[i];
+        double live[SITE_STEPS] = {0};
+        double highest = rise(site, live);
+        double ns = site->step_ns * SITE_STEPS;
+        if (highest < fmax(MIN_GROWTH_BYTES, MIN_SHARE * held) || ns < MIN_GROWTH_NS ||
+            site->recorded < MIN_GROWTH_BLOCKS || site->is_file ||
+            !grows_throughout(site, live, highest))
+            continue;
+
+        struct finding *finding =
+            findings_add(findings, "growth", site->frame, highest / held, SHARE_OF_MEMORY);
+        double rate = highest / ns * 1e9;
+        finding_say(finding,
+                    "What it allocates stays live, and rises through the whole run by %s%s a "
+                    "second, to %s.",
+                    site->is_exact ? "" : "about ", readable_bytes(rate).text,
+                    readable_bytes(highest).text);
+        finding->advice = "Free what is no longer needed, or put a bound on the container.";
+        finding_note(finding, "bytes_per_second", round(rate));
+        finding_note(finding, "live_bytes", round(highest));
+    }
+}

@@ -1,0 +1,108 @@
+#include "analyzer/analyses/diagnose/register_sample.h"
+
+enum {
+    /* The loop that matters may be in the caller of a small function, but not of a large one. */
+    SMALL_ROUTINE = 600,
+};
+
+static void read_snapshot(struct snapshot *snapshot, struct cursor *fields)
+{
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        snapshot->registers[i] = cursor_field(fields);
+    uint64_t count = cursor_field(fields);
+    snapshot->word_count = count < DUMP_MAX_WORDS ? count : DUMP_MAX_WORDS;
+    for (size_t i = 0; i < snapshot->word_count; i++) {
+        snapshot->words[i].address =
+            snapshot->registers[STORAGE_STACK] + zigzag_decode(cursor_field(fields));
+        snapshot->words[i].value = cursor_field(fields);
+    }
+}
+
+/* After a tail call, the caller's arguments are not those of the routine that was sampled. */
+static bool calls(const struct frame_position *caller, const struct function_cfg *callee)
+{
+    const struct operation *call = &caller->cfg->operations[caller->operation];
+    return call->opcode == OP_CALL && (!call->target || caller->cfg->module != callee->module ||
+                                       cfg_find(callee, call->target) != NO_INDEX);
+}
+
+static void find_places(struct snapshot *snapshot, struct profile *profile, const struct dump *dump,
+                        struct cfg_cache *cfg_cache, const struct sample_context *context)
+{
+    size_t operations = 0;
+    for (uint32_t node = context->stack;
+         node && snapshot->place_count < EVAL_MAX_FRAMES && operations <= SMALL_ROUTINE;
+         node = dump->nodes[node].parent) {
+        uint64_t address = dump->nodes[node].address;
+        if (!dump_module_at(dump, address, context->time_ns))
+            return;
+        const struct location *location = loader_locate(profile, address, context->time_ns);
+        const struct function_cfg *cfg =
+            cfg_cache_at(cfg_cache, location->module, location->address);
+        if (!cfg)
+            return;
+        struct frame_position *place = &snapshot->places[snapshot->place_count];
+        *place = (struct frame_position){cfg, address - location->address,
+                                         cfg_find(cfg, location->address)};
+        if (place->operation == NO_INDEX || (snapshot->place_count && !calls(place, place[-1].cfg)))
+            return;
+        snapshot->place_count++;
+        operations += cfg->operation_count;
+    }
+}
+
+static void describe_holder(struct owner_finder *finder, uint64_t time_ns, struct target *target)
+{
+    const struct dump *dump = finder->process->dump;
+    const struct block *block = heap_block_at(finder->heap, target->address);
+    const struct dump_module *module =
+        block ? NULL : dump_module_at(dump, target->address, time_ns);
+    if (module) {
+        struct address_range range = {0};
+        target->variable = symbols_variable(finder->profile->symbols,
+                                            finder->process->modules[module - dump->modules],
+                                            target->address - module->bias, &range);
+        target->size = range.end - range.start;
+        return;
+    }
+    target->is_inferred = !block;
+    if (block || (block = heap_block_near(finder->heap, target->address))) {
+        target->size = block->size;
+        target->site = loader_node(finder->profile, METRIC_CPU_OWNERS, block->context.stack);
+    }
+}
+
+bool register_sample_init(struct register_sample *register_sample, struct owner_finder *finder,
+                          struct cfg_cache *cfg_cache, const struct sample_context *context,
+                          struct cursor fields)
+{
+    struct profile *profile = finder->profile;
+    *register_sample = (struct register_sample){0};
+    read_snapshot(&register_sample->snapshot, &fields);
+    find_places(&register_sample->snapshot, profile, finder->process->dump, cfg_cache, context);
+    if (register_sample->snapshot.place_count == 0)
+        return false;
+    register_sample->stack = loader_node(profile, METRIC_CPU, context->stack);
+
+    struct eval_context eval;
+    eval_init(&eval, &register_sample->snapshot);
+    struct stall stalls[STALL_MAX_ACCESSES];
+    register_sample->target_count = stall_accesses(&eval, stalls);
+    for (size_t i = 0; i < register_sample->target_count; i++) {
+        struct target *target = &register_sample->targets[i];
+        target->access = stalls[i].access;
+        target->is_doubtful = stalls[i].is_doubtful;
+        if (eval_address_nearby(&eval, eval_access(&eval, target->access), &target->address))
+            describe_holder(finder, context->time_ns, target);
+        else
+            target->address = 0;
+    }
+    if (register_sample->target_count == 0 || register_sample->targets[0].is_doubtful)
+        register_sample->owner = loader_label(profile, 0, NODE_LABEL, "[no data access]");
+    else if (register_sample->targets[0].address == 0)
+        register_sample->owner = finder->unknown;
+    else
+        register_sample->owner =
+            owner_at(finder, context, register_sample->targets[0].address).stack;
+    return true;
+}

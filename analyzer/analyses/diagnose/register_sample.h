@@ -1,0 +1,39 @@
+/*
+ * A probe is a CPU sample that has registers, with the memory that it was waiting for. It stands
+ * for the samples at the same place that have none.
+ */
+#ifndef PROFINJ_ANALYSES_DIAGNOSE_REGISTER_SAMPLE_H
+#define PROFINJ_ANALYSES_DIAGNOSE_REGISTER_SAMPLE_H
+
+#include "analyzer/analyses/memory/owner_finder.h"
+#include "analyzer/code/cfg_cache.h"
+#include "analyzer/code/stall.h"
+
+/* The memory that one instruction accessed. */
+struct target {
+    struct eval_ref access;
+    bool is_doubtful;     /* as in struct stall */
+    uint64_t address;     /* 0 if unknown */
+    bool is_inferred;     /* the size and the site are those of a small block nearby */
+    uint64_t size;        /* of the block or variable; 0 if unknown */
+    uint32_t site;        /* of the block, in profile.nodes */
+    const char *variable; /* in a module; may be NULL */
+};
+
+struct register_sample {
+    struct snapshot snapshot;
+    struct target targets[STALL_MAX_ACCESSES]; /* likeliest first */
+    size_t target_count;
+    uint32_t stack; /* in profile.nodes; 0 if a filter drops it */
+    uint32_t owner; /* a stack of its own dump */
+    /* Of the samples that it stands for and that the filters keep. */
+    double ns;
+    uint64_t samples;
+};
+
+/* `origin` is the CPU sample's. Returns false where its code is not at hand. */
+bool register_sample_init(struct register_sample *register_sample, struct owner_finder *finder,
+                          struct cfg_cache *cfg_cache, const struct sample_context *context,
+                          struct cursor fields);
+
+#endif

@@ -1,0 +1,253 @@
+#include "analyzer/analyses/diagnose/sites.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "analyzer/analyses/diagnose/blame.h"
+#include "analyzer/analyses/memory/heap.h"
+#include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
+#include "analyzer/dump/replay.h"
+
+#define NO_SITE UINT32_MAX
+
+struct stack_site {
+    uint32_t id; /* a site's index plus 1, NO_SITE, or 0 if not looked up yet */
+    uint32_t node;
+    uint64_t blocks;
+};
+
+struct sites {
+    struct profile *profile;
+    struct heap *heap;
+    struct site *items;
+    size_t capacity;
+    struct line_numbers lines;
+
+    /* Of the process being replayed. */
+    struct stack_site *by_stack;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    double life_per_ns; /* the part of the time from start to end that 1 ns is */
+    bool is_lasting;
+};
+
+static uint32_t add_site(struct sites *sites, uint32_t stack)
+{
+    struct profile *profile = sites->profile;
+    uint32_t leaf = loader_node(profile, METRIC_ALLOC, stack);
+    uint32_t node = sites->by_stack[stack].node = blame_node(profile, leaf);
+    if (!node)
+        return NO_SITE;
+    const struct frame *frame = profile->nodes[node].frame;
+    size_t index = line_numbers_add(&sites->lines, frame);
+    sites->items = array_reserve(sites->items, sizeof(*sites->items), index + 1, &sites->capacity);
+    if (!sites->items[index].frame)
+        sites->items[index] = (struct site){.frame = frame, .is_exact = true};
+    /* std::string allocates inside libstdc++, and just what it is asked to. */
+    const struct module *module = profile->nodes[leaf].frame->function->module;
+    sites->items[index].is_by_library |=
+        module->is_system && !starts_with(module->name, "libstdc++");
+    return index + 1;
+}
+
+static struct site *site_at(struct sites *sites, const struct sample_context *context)
+{
+    if (!loader_selects(sites->profile, context))
+        return NULL;
+    uint32_t *id = &sites->by_stack[context->stack].id;
+    if (!*id)
+        *id = add_site(sites, context->stack);
+    return *id == NO_SITE ? NULL : &sites->items[*id - 1];
+}
+
+static struct site *site_of(struct sites *sites, const struct block *block)
+{
+    return block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)
+               ? NULL
+               : site_at(sites, &block->context);
+}
+
+/* How much of the process's life has passed, from 0 to 1. */
+static double progress(const struct sites *sites, uint64_t time_ns)
+{
+    return time_ns > sites->start_ns
+               ? (double)(int64_t)(time_ns - sites->start_ns) * sites->life_per_ns
+               : 0;
+}
+
+static void change_live(struct sites *sites, struct site *site, double bytes, double count,
+                        uint64_t time_ns)
+{
+    double passed = progress(sites, time_ns);
+    site->live_bytes += bytes;
+    site->live_count += count;
+    if (site->earlier_peak_count + site->live_count > site->peak_count)
+        site->peak_count = site->earlier_peak_count + site->live_count;
+    if (site->earlier_peak_bytes + site->live_bytes > site->peak_bytes) {
+        site->peak_bytes = site->earlier_peak_bytes + site->live_bytes;
+        if (sites->is_lasting)
+            site->last_peak = passed;
+    }
+    if (sites->is_lasting && passed < 1) {
+        site->changes[(size_t)(passed * SITE_STEPS)] += bytes;
+        site->step_ns = (double)(sites->end_ns - sites->start_ns) / SITE_STEPS;
+    }
+}
+
+static void add_activity(struct sites *sites, struct site *site, struct stack_site *stack,
+                         const struct heap_activity *activity, uint64_t time_ns)
+{
+    stack->blocks += activity->recorded;
+    if (stack->blocks > site->node_blocks) {
+        site->node = stack->node;
+        site->node_blocks = stack->blocks;
+    }
+    site->recorded += activity->recorded;
+    site->count += activity->count;
+    site->bytes += activity->bytes;
+    site->resized += activity->resized;
+    site->largest = activity->largest > site->largest ? activity->largest : site->largest;
+    site->is_exact &= activity->count == (double)activity->recorded;
+    site->freed += activity->freed;
+    site->lifetime_ns += activity->lifetime_ns;
+    change_live(sites, site, activity->bytes - activity->freed_bytes,
+                activity->count - activity->freed, time_ns);
+}
+
+static void add_small_blocks(void *state, const struct sample_context *context,
+                             const struct heap_activity *activity, uint64_t time_ns)
+{
+    struct sites *sites = state;
+    struct site *site = site_at(sites, context);
+    if (!site)
+        return;
+    site->is_heap = true;
+    add_activity(sites, site, &sites->by_stack[context->stack], activity, time_ns);
+}
+
+static void begin_block(void *state, const struct block *block)
+{
+    struct sites *sites = state;
+    struct site *site = site_of(sites, block);
+    if (!site)
+        return;
+    site->is_heap |= !(block->flags & BLOCK_MAPPING);
+    site->is_file |= !!(block->flags & DUMP_MAP_FILE);
+    double count = block_count(block).value;
+    struct heap_activity activity = {
+        .recorded = 1,
+        .count = count,
+        .bytes = block_bytes(block),
+        .resized = block->flags & BLOCK_RESIZED ? count : 0,
+        .largest = block->size,
+    };
+    add_activity(sites, site, &sites->by_stack[block->context.stack], &activity,
+                 block->context.time_ns);
+}
+
+static void end_block(void *state, const struct block *block, uint64_t time_ns)
+{
+    struct sites *sites = state;
+    struct site *site = block->flags & BLOCK_AT_EXIT ? NULL : site_of(sites, block);
+    if (!site)
+        return;
+    double count = block_count(block).value;
+    struct heap_activity activity = {
+        .freed = count,
+        .freed_bytes = block_bytes(block),
+        .lifetime_ns = count * (double)(time_ns - block->context.time_ns),
+    };
+    add_activity(sites, site, &sites->by_stack[block->context.stack], &activity, time_ns);
+}
+
+static void sites_record_fault(void *state, const struct record *record)
+{
+    struct sites *sites = state;
+    const struct block *block =
+        sites->is_lasting && record->address ? heap_block_at(sites->heap, record->address) : NULL;
+    struct site *site = block ? site_of(sites, block) : NULL;
+    if (site)
+        site->last_fault = progress(sites, record->context.time_ns);
+}
+
+static void sites_begin(void *state, struct profile_process *process)
+{
+    struct sites *sites = state;
+    const struct filter *filter = &sites->profile->query.filter;
+    sites->by_stack = xcalloc(process->dump->node_count, sizeof(*sites->by_stack));
+    sites->start_ns = process->start_ns > filter->from_ns ? process->start_ns : filter->from_ns;
+    sites->end_ns = dump_last_time_ns(process->dump);
+    if (filter->to_ns && filter->to_ns < sites->end_ns)
+        sites->end_ns = filter->to_ns;
+    sites->life_per_ns = 1 / fmax(1, (double)sites->end_ns - (double)sites->start_ns);
+    /* Each of a build's many short processes grows, and that is no leak. */
+    sites->is_lasting = sites->end_ns > sites->start_ns &&
+                        sites->end_ns - sites->start_ns >= sites->start_ns - filter->from_ns;
+}
+
+static void sites_end(void *state, struct profile_process *process)
+{
+    (void)process;
+    struct sites *sites = state;
+    free(sites->by_stack);
+    for (size_t i = 0; i < sites->lines.count; i++) {
+        struct site *site = &sites->items[i];
+        site->live_bytes = site->live_count = 0;
+        site->earlier_peak_bytes = site->peak_bytes;
+        site->earlier_peak_count = site->peak_count;
+    }
+}
+
+static void *sites_create(struct profile *profile)
+{
+    struct sites *sites = xcalloc(1, sizeof(*sites));
+    sites->profile = profile;
+    sites->heap = profile_observer(profile, &heap_observer);
+    heap_listen_to_large(sites->heap,
+                         (struct heap_listener){sites, begin_block, end_block, add_small_blocks});
+    return sites;
+}
+
+static void sites_destroy(void *state)
+{
+    struct sites *sites = state;
+    id_map_deinit(&sites->lines.ids);
+    free(sites->items);
+    free(sites);
+}
+
+const struct observer sites_observer = {
+    .kinds = KIND_BIT(DUMP_FAULT),
+    .needs = {&heap_observer},
+    .create = sites_create,
+    .begin = sites_begin,
+    .record = sites_record_fault,
+    .end = sites_end,
+    .destroy = sites_destroy,
+};
+
+const struct site *sites_list(const struct profile *profile, size_t *count)
+{
+    const struct sites *sites = profile_observer(profile, &sites_observer);
+    *count = sites->lines.count;
+    return sites->items;
+}
+
+const struct site *sites_find(const struct profile *profile, const struct frame *frame)
+{
+    const struct sites *sites = profile_observer(profile, &sites_observer);
+    size_t index = frame ? line_numbers_find(&sites->lines, frame) : SIZE_MAX;
+    return index == SIZE_MAX ? NULL : &sites->items[index];
+}
+
+struct readable site_readable_count(const struct site *site, double count)
+{
+    if (site->is_exact)
+        return readable_count(count);
+    double unit = pow(10, fmax(0, floor(log10(count)) - 1));
+    struct readable rough;
+    snprintf(rough.text, sizeof(rough.text), "about %.30s",
+             readable_count(round(count / unit) * unit).text);
+    return rough;
+}

@@ -1,0 +1,64 @@
+/* Probes that show the same fault, gathered by the loop or function that they are in. */
+#ifndef PROFINJ_ANALYSES_DIAGNOSE_SLOW_ACCESSES_H
+#define PROFINJ_ANALYSES_DIAGNOSE_SLOW_ACCESSES_H
+
+#include "analyzer/analyses/diagnose/blame.h"
+#include "analyzer/analyses/diagnose/finding.h"
+#include "analyzer/analyses/diagnose/register_sample.h"
+#include "analyzer/code/pointer_chain.h"
+#include "analyzer/code/strided_access.h"
+
+enum {
+    /* Data below this size stays in the second-level cache of a current core, or nearly. */
+    LARGE_DATA = 3 << 19,
+    MIN_REGISTER_SAMPLES = 6,
+};
+
+struct slow_access {
+    const struct register_sample *register_sample;
+    const struct target *target;
+    const struct frame *frame; /* the user's line of the access */
+    const struct frame
+        *loop; /* a sweep's loop; of a chase, the outermost in its function, if any */
+    struct strided_access strided;
+    struct chain chain;
+    uint64_t row; /* the pointer that sweep.motion.row loaded, or 0 */
+};
+
+struct slow_access_group {
+    struct slow_access *items;
+    size_t count;
+    size_t capacity;
+    double ns;
+    double share; /* of the CPU time, once all are added */
+    uint64_t samples;
+};
+
+/* Starts as all zero. */
+struct slow_accesses {
+    struct slow_access_group *groups;
+    size_t capacity;
+    struct line_numbers numbers;
+};
+
+/* To the group of the line of `key`. */
+void slow_accesses_add(struct slow_accesses *slow_accesses, const struct frame *key,
+                       const struct slow_access *slow_access);
+void slow_accesses_deinit(struct slow_accesses *slow_accesses);
+
+/* One of the suspects that, by `agree`, have the most time between them. */
+const struct slow_access *group_typical(const struct slow_access_group *group,
+                                        bool (*agree)(const struct slow_access *,
+                                                      const struct slow_access *));
+
+/* Ends a sentence with where a target's memory came from: " allocated at a.c:9". */
+void finding_say_origin(const struct profile *profile, const struct target *target,
+                        struct finding *finding);
+
+/* Each adds its finding if the group, which costs enough, bears it out. */
+void report_stride(const struct profile *profile, const struct slow_access_group *group,
+                   struct findings *findings);
+void report_chase(const struct profile *profile, const struct slow_access_group *group,
+                  struct findings *findings);
+
+#endif

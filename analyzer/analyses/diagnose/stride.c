@@ -1,0 +1,107 @@
+#include "analyzer/analyses/diagnose/slow_accesses.h"
+#include "analyzer/views/render/units.h"
+
+static bool step_alike(const struct slow_access *a, const struct slow_access *b)
+{
+    return frame_same_line(a->frame, b->frame) && a->strided.stride == b->strided.stride &&
+           a->strided.used == b->strided.used && a->target->site == b->target->site;
+}
+
+/* In a sieve or a shell sort the step keeps changing. That is the algorithm, and not the layout. */
+static bool has_steady_step(const struct slow_access_group *group,
+                            const struct slow_access *typical)
+{
+    double ns = 0;
+    for (size_t i = 0; i < group->count; i++)
+        ns += group->items[i].strided.stride == typical->strided.stride
+                  ? group->items[i].register_sample->ns
+                  : 0;
+    return ns >= group->ns / 4;
+}
+
+static uint64_t greatest_divisor(uint64_t a, uint64_t b)
+{
+    return b ? greatest_divisor(b, a % b) : a;
+}
+
+/* Rows that were allocated one after another lie at equal distances. Else they are that long. */
+static uint64_t row_distance(const struct slow_access_group *group,
+                             const struct slow_access *typical)
+{
+    uint64_t distance = 0;
+    for (size_t i = 0; i < group->count && typical->row; i++) {
+        const struct slow_access *other = &group->items[i];
+        if (other->row && other->target->site == typical->target->site)
+            distance = greatest_divisor(distance, magnitude((int64_t)(other->row - typical->row)));
+    }
+    uint64_t size = typical->target->size;
+    bool is_one_block = size >= LARGE_DATA && distance * typical->strided.steps <= size;
+    if (distance >= CACHE_LINE && (is_one_block || !size || distance < 2 * size))
+        return distance;
+    return size >= LARGE_DATA ? 0 : size;
+}
+
+static const char *find_struct(const struct profile *profile, const struct slow_access *typical)
+{
+    const struct strided_access *strided = &typical->strided;
+    if (strided->delta.is_variable || strided->delta.row.index ||
+        strided->inner_stride != strided->stride)
+        return NULL;
+    const struct frame_position *place =
+        &typical->register_sample->snapshot.places[strided->level.frame];
+    return symbols_struct_of_size(profile->symbols, place->cfg->module,
+                                  place->cfg->operations[place->operation].address,
+                                  strided->stride);
+}
+
+static const char *advice_for(const struct strided_access *strided, const char *type,
+                              uint64_t stride)
+{
+    if (strided->outer_step)
+        return "Swap the loops, so that the inner one runs along memory, or work in small tiles.";
+    if (type || (!strided->delta.is_variable && stride < DUMP_PAGE))
+        return "Keep the fields that this loop uses in an array of their own.";
+    return "Reorder the loops or the data, so that each step goes to the next element in memory.";
+}
+
+void report_stride(const struct profile *profile, const struct slow_access_group *group,
+                   struct findings *findings)
+{
+    const struct slow_access *typical = group_typical(group, step_alike);
+    if (!has_steady_step(group, typical))
+        return;
+    const struct strided_access *strided = &typical->strided;
+    bool is_rows = strided->delta.row.index;
+    uint64_t stride = is_rows ? row_distance(group, typical) : strided->inner_stride;
+    double reach = (double)strided->steps * (double)(is_rows ? stride : strided->stride);
+    if (is_rows && (stride < CACHE_LINE || reach < LARGE_DATA))
+        return;
+    bool is_measured = !is_rows && typical->target->size >= LARGE_DATA;
+    double size = is_measured ? (double)typical->target->size : reach;
+    const char *type = find_struct(profile, typical);
+    if (strided->used >= CACHE_LINE && !type)
+        return;
+
+    struct finding *finding = findings_add(findings, "stride", typical->frame, group->share, "CPU");
+    finding_say(finding, "Steps %s bytes at a time through %s%s%s",
+                readable_count((double)stride).text, is_measured ? "" : "at least ",
+                readable_bytes(size).text, is_rows ? " of rows" : "");
+    finding_say_origin(profile, typical->target, finding);
+    finding_say(finding, ", and uses %s of them. Every step is to a new %s.",
+                readable_count((double)strided->used).text,
+                stride >= DUMP_PAGE ? "page" : "cache line");
+    if (type)
+        finding_say(finding, " The step is the size of %s.", type);
+    if (is_rows)
+        finding_say(finding, " The step is inferred from the rows that were sampled.");
+    finding->advice = advice_for(strided, type, stride);
+    finding_note(finding, "stride_bytes", (double)stride);
+    finding_note_text(finding, "stride_source",
+                      is_rows                      ? "rows"
+                      : strided->delta.is_variable ? "register"
+                                                   : "constant");
+    finding_note(finding, "used_bytes", (double)strided->used);
+    finding_note(finding, "block_bytes", size);
+    finding_note_text(finding, "struct", type);
+    finding_note(finding, "loop_line", frame_line_number(typical->loop));
+}

@@ -1,0 +1,216 @@
+/* Time in which the program was blocked: measured in wall mode, and otherwise what is left over. */
+#include <math.h>
+#include <string.h>
+
+#include "analyzer/analyses/diagnose/blame.h"
+#include "analyzer/analyses/diagnose/blocking_calls.h"
+#include "analyzer/base/alloc.h"
+#include "analyzer/profile/coverage.h"
+#include "analyzer/views/render/units.h"
+
+enum {
+    MIN_WAITING_NS = 100000000,
+    MAX_LISTED_CALLS = 3,
+};
+
+#define MIN_WAITING_SHARE 0.25
+/* Without wall samples, time that a hypervisor took or a stopped process lost looks the same. */
+#define MIN_IDLE_SHARE 0.5
+
+static const char ELAPSED[] = "elapsed time";
+
+struct line_wait {
+    const struct frame *frame;
+    double ns;
+    uint32_t stack; /* of the longest entry */
+    double stack_ns;
+};
+
+static const char *advice_for(const char *call)
+{
+    if (name_matches(call, (const char *const[]){"*sleep*", NULL}))
+        return "Wait for the event itself, in place of sleeping for a fixed time.";
+    if (name_matches(call, (const char *const[]){"*lock*", NULL}))
+        return "Hold the lock for less time, or give each thread data of its own.";
+    return "Find what it waits for and make that faster, or do other work meanwhile.";
+}
+
+/* A thread that waits for work or for its workers holds nothing up while others are running. */
+static bool holds_up(const struct profile *profile, uint32_t stack, bool is_idle)
+{
+    static const char *const locks[] = {"*mutex*lock*", "*rwlock*", "*flock*", "*lll_lock*", NULL};
+    static const char *const joins[] = {"*pthread_*join*", "*std::*thread::join*", NULL};
+    static const char *const reaps[] = {"wait", "wait[34]", "wait*id", NULL};
+    AUTO_FREE char *call = stack_call_description(profile, stack);
+    if (!is_idle)
+        return name_matches(call, locks);
+    return !name_matches(call, joins) && !(profile->totals.process_count > 1 &&
+                                           name_matches(stack_call_name(profile, stack), reaps));
+}
+
+static bool is_blocked(const struct profile *profile, const struct profile_entry *entry)
+{
+    return (entry->flags & SAMPLE_WAITING) &&
+           strcmp(profile->nodes[entry->stack].frame->function->name, WAIT_PREFIX "for a CPU]") !=
+               0;
+}
+
+static bool is_on_main_thread(const struct profile *profile, uint32_t stack)
+{
+    while (profile->nodes[stack].parent)
+        stack = profile->nodes[stack].parent;
+    return profile->nodes[stack].location->module->is_program;
+}
+
+static bool is_waiting_for_work(const struct profile *profile, uint32_t stack)
+{
+    static const char *const calls[] = {"pause*",      "sig*wait*",  "sigsuspend*",
+                                        "*cond*wait*", "sem_*wait*", NULL};
+    AUTO_FREE char *call = stack_call_description(profile, stack);
+    return name_matches(call, calls) && !is_on_main_thread(profile, stack);
+}
+
+/* The time in which the main thread was blocked for reasons of its own, and not by its workers. */
+static double main_thread_waits_ns(const struct profile *profile)
+{
+    const struct profile_series *wall = &profile->series[METRIC_WALL];
+    double ns = 0;
+    for (size_t i = 0; i < wall->count; i++) {
+        const struct profile_entry *entry = &wall->entries[i];
+        if (is_blocked(profile, entry) && is_on_main_thread(profile, entry->stack) &&
+            holds_up(profile, entry->stack, true))
+            ns += entry->weight.value;
+    }
+    return ns;
+}
+
+static void add_measured(const struct profile *profile, const struct line_wait *wait, double share,
+                         struct findings *findings)
+{
+    struct finding *finding = findings_add(findings, "waiting", wait->frame, share, "wall time");
+    AUTO_FREE char *description = stack_call_description(profile, wait->stack);
+    finding_say(finding, "Is blocked for %s in %s.", readable_ns(wait->ns).text, description);
+    finding->advice = advice_for(description);
+    finding_note_text(finding, "call", stack_call_name(profile, wait->stack));
+    finding_note(finding, "waiting_ns", round(wait->ns));
+    finding_note_text(finding, "method", "measured");
+}
+
+static void detect_measured(const struct profile *profile, struct findings *findings)
+{
+    const struct profile_series *wall = &profile->series[METRIC_WALL];
+    double busy_ns = 0;
+    for (size_t i = 0; i < wall->count; i++)
+        busy_ns += is_blocked(profile, &wall->entries[i]) ? 0 : wall->entries[i].weight.value;
+    double elapsed_ns = fmin((double)profile->totals.elapsed_ns, wall->total.value);
+    bool is_idle = busy_ns <= (1 - MIN_WAITING_SHARE) * elapsed_ns;
+    bool main_waits = main_thread_waits_ns(profile) >= MIN_WAITING_SHARE * elapsed_ns;
+
+    AUTO_FREE struct line_wait *waits = xcalloc(wall->count + 1, sizeof(*waits));
+    struct line_numbers numbers = {0};
+    double counted_ns = busy_ns;
+    for (size_t i = 0; i < wall->count; i++) {
+        const struct profile_entry *entry = &wall->entries[i];
+        const struct frame *frame =
+            is_blocked(profile, entry) ? blame_frame(profile, entry->stack) : NULL;
+        if (!frame || !holds_up(profile, entry->stack, is_idle) ||
+            (main_waits && is_waiting_for_work(profile, entry->stack)))
+            continue;
+        struct line_wait *wait = &waits[line_numbers_add(&numbers, frame)];
+        if (entry->weight.value > wait->stack_ns)
+            *wait = (struct line_wait){frame, wait->ns, entry->stack, entry->weight.value};
+        wait->ns += entry->weight.value;
+        counted_ns += entry->weight.value;
+    }
+    /* A program that mostly waits may spread that over many lines. */
+    double least =
+        busy_ns <= (1 - MIN_IDLE_SHARE) * counted_ns && is_idle ? MIN_SHARE : MIN_WAITING_SHARE;
+    for (size_t i = 0; i < numbers.count; i++)
+        if (waits[i].ns >= MIN_WAITING_NS && waits[i].ns >= least * counted_ns)
+            add_measured(profile, &waits[i], waits[i].ns / counted_ns, findings);
+    id_map_deinit(&numbers.ids);
+}
+
+/* Where the kernel's figure was not recorded, the most that a thread can have waited for a CPU. */
+static double runnable_ns(const struct dump_thread *thread)
+{
+    if (thread->runnable_ns || thread->end_ns == DUMP_NEVER)
+        return (double)thread->runnable_ns;
+    double off_cpu =
+        fmax(0, (double)thread->end_ns - (double)thread->start_ns - (double)thread->cpu_ns);
+    return fmin(off_cpu, (double)(thread->usage.involuntary_switches + 1) * MAX_PREEMPTION_NS);
+}
+
+/* The elapsed time in which no thread can have run or been ready to; 0 where that is unknown. */
+static double idle_ns(const struct profile *profile)
+{
+    const struct filter *filter = &profile->query.filter;
+    if (filter->focus.count || filter->ignore.count || filter->threads.count ||
+        filter->pids.count || filter->regions.count || filter->from_ns || filter->to_ns ||
+        profile->totals.usage.voluntary_switches == 0)
+        return 0;
+    const struct usage *usage = &profile->totals.usage;
+    double idle = (double)profile->totals.elapsed_ns - (double)(usage->user_ns + usage->kernel_ns);
+    for (size_t i = 0; i < profile->thread_count; i++)
+        idle -= runnable_ns(profile->threads[i].facts);
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct dump_header *header = &profile->processes[i].dump->header;
+        if (header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE ||
+            (header->flags & DUMP_WINDOWED))
+            return 0;
+    }
+    return idle;
+}
+
+static void say_candidates(const struct profile *profile, const struct blocking_calls *calls,
+                           size_t first, struct finding *finding)
+{
+    for (size_t i = first; i < calls->count && i < first + MAX_LISTED_CALLS; i++) {
+        AUTO_FREE char *place = frame_place(profile, calls->items[i].frame);
+        finding_say(finding, "%s %s at %s",
+                    i > first ? ","
+                    : first   ? " It may also be"
+                              : " It may be",
+                    calls->items[i].name, place);
+    }
+    finding_say(finding, "%s", first < calls->count ? "." : "");
+}
+
+static void detect_inferred(const struct profile *profile, const struct line_costs *costs,
+                            struct findings *findings)
+{
+    double idle = idle_ns(profile);
+    double elapsed = (double)profile->totals.elapsed_ns;
+    if (idle < MIN_WAITING_NS || idle < MIN_IDLE_SHARE * elapsed)
+        return;
+    uint64_t waits = profile->totals.usage.voluntary_switches;
+    struct blocking_calls calls;
+    blocking_calls_init(profile, costs, &calls);
+    bool has_favourite = calls.count == 1 ||
+                         (calls.count > 1 && calls.items[0].likelihood > calls.items[1].likelihood);
+    const struct blocking_call *call = has_favourite ? calls.items : NULL;
+
+    struct finding *finding =
+        findings_add(findings, "waiting", call ? call->frame : NULL, idle / elapsed, ELAPSED);
+    finding_say(finding, "The program was blocked for %s of %s, in %s wait%s.",
+                readable_ns(idle).text, readable_ns(elapsed).text,
+                readable_count((double)waits).text, waits == 1 ? "" : "s");
+    if (call)
+        finding_say(finding, " The line is inferred, not measured: it calls %s.", call->name);
+    say_candidates(profile, &calls, has_favourite, finding);
+    finding->advice =
+        "Record with PROFINJ_MODE=wall to measure which call waits, and for how long.";
+    finding_note_text(finding, "call", call ? call->name : NULL);
+    finding_note(finding, "waiting_ns", round(idle));
+    finding_note_text(finding, "method", "inferred");
+    blocking_calls_deinit(&calls);
+}
+
+void detect_waiting(const struct profile *profile, const struct line_costs *costs,
+                    struct findings *findings)
+{
+    if (profile->gathered & METRIC_BIT(METRIC_WALL))
+        detect_measured(profile, findings);
+    else
+        detect_inferred(profile, costs, findings);
+}

@@ -1,0 +1,177 @@
+#include "analyzer/analyses/measure/figures.h"
+
+#include "analyzer/analyses/measure/caveats.h"
+#include "analyzer/analyses/measure/live.h"
+#include "analyzer/base/alloc.h"
+#include "analyzer/views/render/units.h"
+#include "preload/common/event.h"
+
+static const double memory_bound_ipc = 0.5;
+/* Stands for the wait after a preemption, where the run does not tell. */
+static const double long_turn_ns = 20e6;
+/* The kernel splits CPU time by where its ticks fell, and this is five of them at 250 Hz. */
+static const double shortest_split_ns = 20e6;
+
+struct allocated {
+    double count;
+    double bytes;
+    bool is_partial;
+};
+
+static void *create_allocated(struct profile *profile)
+{
+    (void)profile;
+    return xcalloc(1, sizeof(struct allocated));
+}
+
+static void add_allocated(void *state, const struct record *record)
+{
+    struct allocated *allocated = state;
+    struct cursor fields = record->fields;
+    allocated->count += (double)cursor_field(&fields);
+    allocated->bytes += (double)cursor_field(&fields);
+}
+
+static void check_allocated(void *state, struct profile_process *process)
+{
+    struct allocated *allocated = state;
+    const struct dump_header *header = &process->dump->header;
+    allocated->is_partial |= header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE;
+}
+
+static const struct observer allocated_observer = {
+    .kinds = KIND_BIT(DUMP_ALLOCATED),
+    .create = create_allocated,
+    .record = add_allocated,
+    .end = check_allocated,
+    .destroy = free,
+};
+
+void figures_prepare(struct query *query)
+{
+    query->metrics = METRIC_BIT(METRIC_ALLOC) | METRIC_BIT(METRIC_ALLOCS);
+    query->observers[0] = &allocated_observer;
+}
+
+static void set_usage(struct figures *figures, uint64_t elapsed_ns, const struct usage *usage)
+{
+    double *values = figures->values;
+    values[FIGURE_ELAPSED] = (double)elapsed_ns;
+    values[FIGURE_USER] = (double)usage->user_ns;
+    values[FIGURE_KERNEL] = (double)usage->kernel_ns;
+    values[FIGURE_CPU] = values[FIGURE_USER] + values[FIGURE_KERNEL];
+    values[FIGURE_CPUS] = values[FIGURE_CPU] / values[FIGURE_ELAPSED];
+    values[FIGURE_MAJOR_FAULTS] = (double)usage->major_faults;
+    values[FIGURE_FAULTS] = (double)usage->minor_faults + values[FIGURE_MAJOR_FAULTS];
+    values[FIGURE_FORCED_SWITCHES] = (double)usage->involuntary_switches;
+    values[FIGURE_SWITCHES] = (double)usage->voluntary_switches + values[FIGURE_FORCED_SWITCHES];
+}
+
+static uint64_t ns_of(struct timeval time)
+{
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_usec * UINT64_C(1000);
+}
+
+void figures_set_usage(struct figures *figures, uint64_t elapsed_ns, const struct rusage *usage)
+{
+    set_usage(figures, elapsed_ns,
+              &(struct usage){ns_of(usage->ru_utime), ns_of(usage->ru_stime), usage->ru_minflt,
+                              usage->ru_majflt, usage->ru_nvcsw, usage->ru_nivcsw});
+    figures->values[FIGURE_PEAK_RESIDENT] = (double)usage->ru_maxrss * 1024;
+}
+
+static void set_allocations(struct figures *figures, const struct profile *profile)
+{
+    const struct allocated *exact = profile_observer(profile, &allocated_observer);
+    bool has_samples = profile->gathered & METRIC_BIT(METRIC_ALLOCS);
+    if (!allocations_are_counted(profile) || (exact->is_partial && !has_samples))
+        return;
+    figures->estimates_allocations = exact->is_partial;
+    figures->values[FIGURE_ALLOCATIONS] =
+        exact->is_partial ? profile->series[METRIC_ALLOCS].total.value : exact->count;
+    figures->values[FIGURE_ALLOCATED] =
+        exact->is_partial ? profile->series[METRIC_ALLOC].total.value : exact->bytes;
+}
+
+static void set_counters(struct figures *figures, const struct counters *counters)
+{
+    double cycles = NAN;
+    double instructions = NAN;
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct counter *counter = &counters->items[i];
+        double count = counter->problem ? NAN : count_scaled(&counter->count);
+        figures->values[FIGURE_FIRST_COUNTER + i] = count;
+        struct event event;
+        if (strchr(counter->name, '/') ||
+            !event_parse(word_trim(counter->name, strlen(counter->name)), &event) ||
+            event.type != PERF_TYPE_HARDWARE)
+            continue;
+        if (event.config[0] == PERF_COUNT_HW_CPU_CYCLES)
+            cycles = count;
+        else if (event.config[0] == PERF_COUNT_HW_INSTRUCTIONS)
+            instructions = count;
+    }
+    figures->values[FIGURE_IPC] = cycles > 0 ? instructions / cycles : NAN;
+}
+
+struct figures figures_of(const struct profile *profile)
+{
+    struct figures figures = {0};
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        figures.values[i] = NAN;
+    if (!profile)
+        return figures;
+    set_usage(&figures, profile->totals.elapsed_ns, &profile->totals.usage);
+    figures.values[FIGURE_PEAK_RESIDENT] = (double)profile->totals.peak_resident;
+    double runnable = 0;
+    for (size_t i = 0; i < profile->thread_count; i++)
+        if (profile->processes[profile->threads[i].process].is_selected)
+            runnable += (double)profile->threads[i].facts->runnable_ns;
+    figures.values[FIGURE_RUNNABLE] = runnable > 0 ? runnable : NAN;
+    set_allocations(&figures, profile);
+    set_counters(&figures, profile_observer(profile, &counters_observer));
+    return figures;
+}
+
+static struct verdict judge_user_time(double ipc)
+{
+    if (isnan(ipc))
+        return (struct verdict){
+            "computing",
+            xstrdup("The program is computing in its own code, though without counts of cycles and "
+                    "instructions that cannot be told from waiting for memory.")};
+    if (ipc < memory_bound_ipc)
+        return (struct verdict){"memory",
+                                xasprintf("The program is waiting for memory: it finishes only %s "
+                                          "instructions a cycle.",
+                                          readable_real(ipc).text)};
+    return (struct verdict){"computing",
+                            xasprintf("The program is computing, at %s instructions a cycle.",
+                                      readable_real(ipc).text)};
+}
+
+struct verdict figures_judge(const struct figures *figures)
+{
+    const double *values = figures->values;
+    /* Waiting for a CPU on a busy machine is not the program's doing. */
+    double runnable = values[FIGURE_RUNNABLE] > 0 ? values[FIGURE_RUNNABLE]
+                                                  : values[FIGURE_FORCED_SWITCHES] * long_turn_ns;
+    double blocked = values[FIGURE_ELAPSED] - values[FIGURE_CPU] - runnable;
+    bool has_slept = values[FIGURE_SWITCHES] > values[FIGURE_FORCED_SWITCHES];
+    if (blocked > values[FIGURE_CPU] && has_slept)
+        return (struct verdict){"blocked",
+                                xasprintf("The program is blocked for %s of its time, and "
+                                          "`profinj record --mode wall` shows on what.",
+                                          readable_share(blocked / values[FIGURE_ELAPSED]).text)};
+    if (values[FIGURE_CPU] < shortest_split_ns)
+        return (struct verdict){
+            values[FIGURE_KERNEL] > values[FIGURE_USER] ? "kernel" : "computing",
+            xasprintf("The program used only %s of CPU: too little to tell user from kernel time.",
+                      readable_ns(values[FIGURE_CPU]).text)};
+    if (values[FIGURE_KERNEL] > values[FIGURE_USER])
+        return (struct verdict){
+            "kernel", xasprintf("The program is in the kernel for %s of its CPU time, on system "
+                                "calls or page faults.",
+                                readable_share(values[FIGURE_KERNEL] / values[FIGURE_CPU]).text)};
+    return judge_user_time(values[FIGURE_IPC]);
+}

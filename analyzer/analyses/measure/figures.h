@@ -1,0 +1,50 @@
+/* The totals of one run, as `profinj stat` shows them, and what they say of it. */
+#ifndef PROFINJ_ANALYSES_MEASURE_FIGURES_H
+#define PROFINJ_ANALYSES_MEASURE_FIGURES_H
+
+#include <sys/resource.h>
+
+#include "analyzer/analyses/measure/counters.h"
+
+enum figure {
+    FIGURE_ELAPSED,
+    FIGURE_CPU,
+    FIGURE_USER,
+    FIGURE_KERNEL,
+    FIGURE_RUNNABLE,
+    FIGURE_CPUS,
+    FIGURE_FAULTS,
+    FIGURE_MAJOR_FAULTS,
+    FIGURE_SWITCHES,
+    FIGURE_FORCED_SWITCHES,
+    FIGURE_PEAK_RESIDENT,
+    FIGURE_ALLOCATIONS,
+    FIGURE_ALLOCATED,
+    FIGURE_IPC,
+    FIGURE_FIRST_COUNTER, /* then one for each of counters.items */
+    FIGURE_COUNT = FIGURE_FIRST_COUNTER + DUMP_MAX_COUNTERS,
+};
+
+/* What is unknown is NAN. */
+struct figures {
+    double values[FIGURE_COUNT];
+    bool estimates_allocations;
+};
+
+/* Makes a query gather what figures_of() needs. */
+void figures_prepare(struct query *query);
+
+/* `profile` may be NULL, for a program that could not be recorded. */
+struct figures figures_of(const struct profile *profile);
+
+/* Puts in what waiting for the program told, which covers unrecorded children too. */
+void figures_set_usage(struct figures *figures, uint64_t elapsed_ns, const struct rusage *usage);
+
+struct verdict {
+    const char *kind; /* "computing", "memory", "kernel" or "blocked" */
+    char *text;       /* one sentence, which the caller frees */
+};
+
+struct verdict figures_judge(const struct figures *figures);
+
+#endif

@@ -1,0 +1,13 @@
+analyzer_sources += files(
+  'availability.c',
+  'calls.c',
+  'caveats.c',
+  'compilation.c',
+  'compiler_code.c',
+  'counters.c',
+  'distribution.c',
+  'figures.c',
+  'region_rows.c',
+  'regions.c',
+  'summary.c',
+)

@@ -1,0 +1,56 @@
+/* A heap block or a mapping that is live at some point of a replay. */
+#ifndef PROFINJ_ANALYSES_MEMORY_BLOCK_H
+#define PROFINJ_ANALYSES_MEMORY_BLOCK_H
+
+#include "analyzer/dump/record.h"
+#include "analyzer/profile/metrics.h"
+
+/* A mapping also has its dump_map_flag bits. */
+enum block_flag {
+    BLOCK_MAPPING = 1 << 16,
+    BLOCK_RESIZED = 1 << 17,   /* made by realloc or mremap out of an older one */
+    BLOCK_REVIVED = 1 << 18,   /* begins for a second time, because its realloc failed */
+    BLOCK_TEMPORARY = 1 << 19, /* once ended: freed before its thread's next allocation */
+    BLOCK_AT_EXIT = 1 << 20,   /* once ended: never freed */
+
+    /* For block_table.c. */
+    BLOCK_LIVE = 1 << 24,
+    BLOCK_QUEUED = 1 << 25,
+    BLOCK_INDEXED = 1 << 26,
+};
+
+struct block {
+    struct sample_context context; /* where and when it was allocated */
+    uint64_t address;
+    uint64_t size;
+    double chance; /* of being recorded: it stands for 1 / chance blocks */
+    uint32_t flags;
+    uint32_t site;  /* see heap_sites() */
+    uint32_t epoch; /* how many new peaks the heap had reached before it */
+    uint32_t next;  /* for block_table.c */
+};
+
+static inline bool block_is_large(const struct block *block)
+{
+    return block->size >= DUMP_MIN_WATCHED_BLOCK || block->flags & BLOCK_MAPPING;
+}
+
+/* The bytes that a block stands for. Whole, so that sums go up and down without drifting. */
+static inline double block_bytes(const struct block *block)
+{
+    double size = (double)block->size;
+    return block->chance == 1 ? size : __builtin_round(size / block->chance);
+}
+
+static inline struct weight block_weight(const struct block *block)
+{
+    double bytes = block_bytes(block);
+    return (struct weight){bytes, bytes * bytes * (1 - block->chance), 1};
+}
+
+static inline struct weight block_count(const struct block *block)
+{
+    return block->chance == 1 ? (struct weight){1, 0, 1} : weight_of_sample(1, block->chance);
+}
+
+#endif

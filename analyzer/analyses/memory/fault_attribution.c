@@ -1,0 +1,236 @@
+#include "analyzer/analyses/memory/fault_attribution.h"
+
+#include <math.h>
+
+#include "analyzer/base/alloc.h"
+
+enum {
+    PAGES_IN_SPAN = DUMP_HUGE_PAGE / DUMP_PAGE
+};
+
+struct pooled_faults {
+    struct sample_context context; /* of the first */
+    bool is_selected;
+    struct weight weight;
+};
+
+struct fault_account {
+    uint32_t owner;
+    bool is_active;
+    double balance;
+    /* Since the last survey, and not yet in the balance. */
+    double pages;
+    double span_pages;
+    double estimate; /* of the pages of all that those stand for */
+};
+
+static void pool_add(struct fault_pool *pool, struct pooled_faults faults)
+{
+    const struct sample_context *context = &faults.context;
+    uint64_t wide = (uint64_t)context->stack << 32 | context->thread;
+    uint32_t narrow = (context->region << 18 ^ context->flags) << 1 | faults.is_selected;
+    uint32_t id = id_map_find(&pool->ids, wide, narrow);
+    if (id && pool->items[id - 1].context.region == context->region) {
+        weight_add(&pool->items[id - 1].weight, faults.weight);
+        return;
+    }
+    *ARRAY_PUSH(pool->items, pool->count, pool->capacity) = faults;
+    id_map_put(&pool->ids, wide, narrow, pool->count);
+}
+
+static void pool_deinit(struct fault_pool *pool)
+{
+    free(pool->items);
+    id_map_deinit(&pool->ids);
+    *pool = (struct fault_pool){0};
+}
+
+static struct fault_account *account_of(struct fault_attribution *attribution, uint32_t owner)
+{
+    uint32_t id = id_map_find(&attribution->account_ids, owner, 0);
+    if (!id) {
+        ARRAY_PUSH(attribution->accounts, attribution->account_count, attribution->account_capacity)
+            ->owner = owner;
+        id = attribution->account_count;
+        id_map_put(&attribution->account_ids, owner, 0, id);
+    }
+    return &attribution->accounts[id - 1];
+}
+
+static void activate(struct fault_attribution *attribution, struct fault_account *account)
+{
+    if (!account->is_active)
+        *ARRAY_PUSH(attribution->active, attribution->active_count, attribution->active_capacity) =
+            account - attribution->accounts;
+    account->is_active = true;
+}
+
+void fault_attribution_credit(struct fault_attribution *attribution,
+                              const struct page_growth *page_growth)
+{
+    struct fault_account *account = account_of(attribution, page_growth->stack);
+    if (page_growth->is_overdue) {
+        account->balance += page_growth->pages * page_growth->weight;
+        return;
+    }
+    account->pages += page_growth->pages;
+    account->span_pages += page_growth->span_pages;
+    account->estimate += page_growth->pages * page_growth->weight;
+    activate(attribution, account);
+}
+
+void fault_attribution_debit(struct fault_attribution *attribution, uint32_t owner, double faults)
+{
+    account_of(attribution, owner)->balance -= faults;
+}
+
+static int by_span_pages(const void *left, const void *right, void *accounts)
+{
+    const struct fault_account *all = accounts;
+    return COMPARE(all[*(const uint32_t *)right].span_pages,
+                   all[*(const uint32_t *)left].span_pages);
+}
+
+static int by_balance(const void *left, const void *right, void *accounts)
+{
+    const struct fault_account *all = accounts;
+    return COMPARE(all[*(const uint32_t *)right].balance, all[*(const uint32_t *)left].balance);
+}
+
+static int by_faults(const void *left, const void *right)
+{
+    const struct pooled_faults *a = left, *b = right;
+    return COMPARE(b->weight.value, a->weight.value);
+}
+
+static void sort_active(struct fault_attribution *attribution,
+                        int (*compare)(const void *, const void *, void *))
+{
+    if (attribution->active_count)
+        qsort_r(attribution->active, attribution->active_count, sizeof(*attribution->active),
+                compare, attribution->accounts);
+}
+
+/*
+ * Moves the growth into the balances. More pages than faults mean that some came several to a
+ * fault: as huge pages where that explains the excess, and else evenly.
+ */
+static void book_growth(struct fault_attribution *attribution, double faults)
+{
+    double pages = 0;
+    for (size_t i = 0; i < attribution->active_count; i++)
+        pages += attribution->accounts[attribution->active[i]].pages;
+    sort_active(attribution, by_span_pages);
+    for (size_t i = 0; i < attribution->active_count; i++) {
+        struct fault_account *account = &attribution->accounts[attribution->active[i]];
+        double saved = account->span_pages - account->span_pages / PAGES_IN_SPAN;
+        if (saved > 0 && pages - faults > saved / 2) {
+            account->estimate *= 1 - saved / account->pages;
+            pages -= saved;
+        }
+    }
+    for (size_t i = 0; i < attribution->active_count; i++) {
+        struct fault_account *account = &attribution->accounts[attribution->active[i]];
+        account->balance += account->estimate * (pages > faults ? faults / pages : 1);
+    }
+}
+
+/* Cuts a part off a weight. The part takes the count of samples with it. */
+static struct weight split_off(struct weight *whole, double value)
+{
+    struct weight part = {value, whole->variance * value / whole->value, whole->samples};
+    *whole = (struct weight){whole->value - value, whole->variance - part.variance, 0};
+    return part;
+}
+
+/* Gives a pool's faults to the active accounts, and leaves in it what they cannot take. */
+static void match(struct fault_attribution *attribution, struct fault_pool *pool)
+{
+    if (!pool->count)
+        return;
+    qsort(pool->items, pool->count, sizeof(*pool->items), by_faults);
+    sort_active(attribution, by_balance);
+    size_t i = 0;
+    for (size_t next = 0; i < pool->count && next < attribution->active_count;) {
+        struct pooled_faults *faults = &pool->items[i];
+        struct fault_account *account = &attribution->accounts[attribution->active[next]];
+        double amount = fmin(faults->weight.value, rint(account->balance));
+        if (amount <= 0)
+            break;
+        account->balance -= amount;
+        attribution->charge(attribution->state, &faults->context, account->owner,
+                            split_off(&faults->weight, amount));
+        i += faults->weight.value <= 0;
+        next += rint(account->balance) <= 0;
+    }
+    attribution->has_credit = i == pool->count || pool->items[i].weight.value <= 0;
+}
+
+/* A tick's faults are written after its survey, or some ticks later, so they may be due at once. */
+void fault_attribution_add(struct fault_attribution *attribution,
+                           const struct sample_context *accessor, bool is_selected,
+                           struct weight weight)
+{
+    pool_add(&attribution->recent, (struct pooled_faults){*accessor, is_selected, weight});
+    if (attribution->has_credit)
+        match(attribution, &attribution->recent);
+}
+
+static void set_recent_aside(struct fault_attribution *attribution)
+{
+    for (size_t i = 0; i < attribution->recent.count; i++) {
+        struct pooled_faults *faults = &attribution->recent.items[i];
+        while (faults->weight.value > 0) {
+            double amount = faults->weight.value;
+            uint32_t owner = attribution->guess(attribution->state, &amount);
+            if (!owner)
+                break;
+            attribution->charge(attribution->state, &faults->context, owner,
+                                split_off(&faults->weight, amount));
+        }
+        if (faults->weight.value > 0)
+            pool_add(&attribution->unexplained, *faults);
+    }
+    pool_deinit(&attribution->recent);
+}
+
+void fault_attribution_settle(struct fault_attribution *attribution, uint64_t faults)
+{
+    book_growth(attribution, fmax((double)faults - (double)attribution->faults_at_rss_snapshot, 0));
+    attribution->faults_at_rss_snapshot = faults;
+    attribution->has_credit = true;
+    match(attribution, &attribution->recent);
+    set_recent_aside(attribution);
+
+    /* An account that grew stays for one more round. */
+    size_t kept = 0;
+    for (size_t i = 0; i < attribution->active_count; i++) {
+        struct fault_account *account = &attribution->accounts[attribution->active[i]];
+        account->is_active = account->pages > 0;
+        account->pages = account->span_pages = account->estimate = 0;
+        if (account->is_active)
+            attribution->active[kept++] = attribution->active[i];
+    }
+    attribution->active_count = kept;
+}
+
+void fault_attribution_close(struct fault_attribution *attribution)
+{
+    book_growth(attribution, INFINITY);
+    match(attribution, &attribution->recent);
+    set_recent_aside(attribution);
+    for (size_t i = 0; i < attribution->account_count; i++)
+        activate(attribution, &attribution->accounts[i]);
+    match(attribution, &attribution->unexplained);
+    for (size_t i = 0; i < attribution->unexplained.count; i++) {
+        const struct pooled_faults *faults = &attribution->unexplained.items[i];
+        if (faults->weight.value > 0)
+            attribution->charge(attribution->state, &faults->context, 0, faults->weight);
+    }
+    pool_deinit(&attribution->unexplained);
+    id_map_deinit(&attribution->account_ids);
+    free(attribution->accounts);
+    free(attribution->active);
+    *attribution = (struct fault_attribution){
+        .state = attribution->state, .charge = attribution->charge, .guess = attribution->guess};
+}

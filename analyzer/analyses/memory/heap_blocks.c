@@ -1,0 +1,293 @@
+/* Follows the heap record by record. */
+#include <math.h>
+
+#include "analyzer/analyses/memory/heap_state.h"
+#include "analyzer/base/alloc.h"
+
+/*
+ * Exact mode has millions of records, so the path of each is compiled apart for it. `is_plain` says
+ * that every block is recorded, and that the query has no buckets of time.
+ */
+#define HOT static inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+HOT struct weight bytes_of(const struct block *block, bool is_plain)
+{
+    return is_plain ? (struct weight){(double)(int64_t)block->size, 0, 1} : block_weight(block);
+}
+
+HOT struct weight count_of(const struct block *block, bool is_plain)
+{
+    return is_plain ? (struct weight){1, 0, 1} : block_count(block);
+}
+
+HOT void add_one(struct weight *sum, struct weight one, bool is_plain)
+{
+    sum->value += one.value;
+    sum->samples++;
+    if (!is_plain)
+        sum->variance += one.variance;
+}
+
+uint32_t heap_site_of(struct heap *heap, const struct sample_context *context)
+{
+    struct heap_process *now = &heap->now;
+    bool is_in_window = now->phase == HEAP_IN_WINDOW;
+    uint64_t wide = (uint64_t)context->stack << 32 | context->thread;
+    uint32_t narrow = context->region << 1 | is_in_window;
+    uint32_t id = id_map_find(&now->site_ids, wide, narrow);
+    if (!id) {
+        *ARRAY_PUSH(now->sites, now->site_count, now->site_capacity) =
+            (struct heap_site){.context = *context, .is_in_window = is_in_window};
+        id = now->site_count;
+        id_map_put(&now->site_ids, wide, narrow, id);
+    }
+    return id - 1;
+}
+
+HOT uint32_t find_site(struct heap *heap, const struct heap_record *record)
+{
+    struct recent_site *recent = &heap->now.recent_sites[record->stack];
+    if (UNLIKELY(!recent->id || recent->thread != record->thread ||
+                 recent->region != record->region)) {
+        struct sample_context context = heap_record_context(record);
+        *recent =
+            (struct recent_site){context.thread, context.region, 1 + heap_site_of(heap, &context)};
+    }
+    return recent->id - 1;
+}
+
+HOT struct heap_activity *flow_of(struct heap_process *now, struct heap_site *site)
+{
+    if (UNLIKELY(!site->has_activity))
+        heap_start_activity(now, site);
+    return &site->activity;
+}
+
+HOT void begin_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_plain)
+{
+    struct heap_process *now = &heap->now;
+    double bytes = bytes_of(block, is_plain).value, count = count_of(block, is_plain).value;
+    now->live_bytes += bytes;
+    if (!is_plain && block->chance < 1)
+        now->noise.bytes += bytes;
+    else if (!is_plain && now->phase == HEAP_IN_WINDOW)
+        now->certain_peak_bytes = fmax(now->certain_peak_bytes, now->live_bytes - now->noise.bytes);
+    if (UNLIKELY(now->live_bytes > now->peak_bytes) && now->phase == HEAP_IN_WINDOW)
+        heap_mark_peak(now, time_ns);
+    if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
+        heap_tell_begin(&heap->of_large_begins, block);
+        return;
+    }
+    if (heap->of_activity.count) {
+        struct heap_activity *activity = flow_of(now, &now->sites[block->site]);
+        activity->recorded++;
+        activity->count += count;
+        activity->bytes += bytes;
+        if (block->flags & BLOCK_RESIZED)
+            activity->resized += count;
+        if (block->size > activity->largest)
+            activity->largest = block->size;
+    }
+    heap_tell_begin(&heap->of_small_begins, block);
+}
+
+HOT bool was_live_at_peak(const struct heap_process *now, const struct block *block)
+{
+    return UNLIKELY(block->epoch < now->epoch) && now->phase == HEAP_IN_WINDOW;
+}
+
+HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_plain)
+{
+    struct heap_process *now = &heap->now;
+    struct weight bytes = bytes_of(block, is_plain);
+    now->live_bytes -= bytes.value;
+    if (!is_plain && block->chance < 1) {
+        now->noise.bytes -= bytes.value;
+        if (now->phase == HEAP_IN_WINDOW)
+            peak_noise_note_free(&now->noise);
+    }
+    if (was_live_at_peak(now, block)) {
+        struct heap_site *site = &now->sites[block->site];
+        if (site->peak_epoch != now->epoch)
+            site->peak = (struct weight){0};
+        site->peak_epoch = now->epoch;
+        add_one(&site->peak, bytes, is_plain);
+    }
+    if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
+        heap_tell_end(&heap->of_large_ends, block, time_ns);
+        return;
+    }
+    if (heap->of_activity.count) {
+        struct heap_activity *activity = flow_of(now, &now->sites[block->site]);
+        double count = count_of(block, is_plain).value;
+        activity->freed += count;
+        activity->freed_bytes += bytes.value;
+        activity->lifetime_ns += count * (double)(int64_t)(time_ns - block->context.time_ns);
+    }
+    heap_tell_end(&heap->of_small_ends, block, time_ns);
+}
+
+/* A block whose free was not recorded ends when its address is used again. */
+static __attribute__((cold)) uint32_t *end_stale_block(struct heap *heap, uint32_t *link,
+                                                       uint64_t time_ns)
+{
+    struct block_table *table = &heap->now.blocks;
+    const struct block *stale = block_table_remove(table, link);
+    end_block(heap, stale, time_ns, false);
+    block_table_recycle(table, stale - table->blocks);
+    return block_table_link(table, stale->address);
+}
+
+/* Returns the link for a new block. */
+HOT uint32_t *vacate(struct heap *heap, uint64_t address, uint64_t time_ns)
+{
+    uint32_t *link = block_table_link(&heap->now.blocks, address);
+    return UNLIKELY(*link) ? end_stale_block(heap, link, time_ns) : link;
+}
+
+HOT void count_allocation(struct heap *heap, const struct block *block, bool is_plain)
+{
+    struct heap_site *site = &heap->now.sites[block->site];
+    add_one(&site->bytes, bytes_of(block, is_plain), is_plain);
+    add_one(&site->count, count_of(block, is_plain), is_plain);
+    if (!is_plain && heap->profile->bucket_ns) {
+        loader_add(heap->profile, METRIC_ALLOC, &block->context, block_weight(block));
+        loader_add(heap->profile, METRIC_ALLOCS, &block->context, block_count(block));
+    }
+}
+
+HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_plain)
+{
+    struct heap_process *now = &heap->now;
+    uint32_t site = find_site(heap, record);
+    uint32_t id = block_table_reserve(&now->blocks);
+    uint32_t *link = vacate(heap, record->address, record->time_ns);
+    struct block *block = &now->blocks.blocks[id];
+    block->context = heap_record_context(record);
+    block->address = record->address;
+    block->size = record->size;
+    block->chance = is_plain ? 1 : dump_block_chance(now->process->dump, record->size);
+    block->site = site;
+    block->epoch = now->epoch;
+    block_table_insert(&now->blocks, link, id, record->kind == DUMP_REALLOC ? BLOCK_RESIZED : 0);
+
+    count_allocation(heap, block, is_plain);
+    begin_block(heap, block, record->time_ns, is_plain);
+}
+
+HOT void count_temporary(struct heap *heap, const struct block *block, struct weight count,
+                         bool is_plain)
+{
+    weight_add(&heap->now.sites[block->site].temporary, count);
+    if (!is_plain && heap->profile->bucket_ns)
+        loader_add(heap->profile, METRIC_TEMP, &block->context, count);
+}
+
+HOT void release(struct heap *heap, const struct heap_record *record, bool is_plain)
+{
+    struct block_table *table = &heap->now.blocks;
+    uint32_t *last_freed = &heap->now.last_freed[record->thread];
+    if (*last_freed)
+        block_table_recycle(table, *last_freed);
+    uint32_t *link = block_table_link(table, record->address);
+    *last_freed = *link;
+    if (UNLIKELY(!*link))
+        return;
+    struct block *block = block_table_remove(table, link);
+    if (record->kind == DUMP_FREE_TEMPORARY) {
+        block->flags |= BLOCK_TEMPORARY;
+        count_temporary(heap, block, count_of(block, is_plain), is_plain);
+    }
+    end_block(heap, block, record->time_ns, is_plain);
+}
+
+static struct weight negated(struct weight weight)
+{
+    return (struct weight){-weight.value, -weight.variance, -weight.samples};
+}
+
+/* Undoes the thread's last free. */
+static void revive(struct heap *heap, const struct record *record)
+{
+    struct heap_process *now = &heap->now;
+    uint32_t *last_freed = &now->last_freed[record->context.thread];
+    struct block *block = &now->blocks.blocks[*last_freed];
+    if (!*last_freed || block->address != record->address)
+        return;
+    *last_freed = 0;
+    struct heap_site *site = &now->sites[block->site];
+    if (block->flags & BLOCK_TEMPORARY)
+        count_temporary(heap, block, negated(block_count(block)), false);
+    if (was_live_at_peak(now, block) && site->peak_epoch == now->epoch &&
+        site->peak.value >= block_bytes(block) && site->peak.samples)
+        weight_add(&site->peak, negated(block_weight(block)));
+
+    uint32_t flags = (block->flags & BLOCK_RESIZED) | BLOCK_REVIVED;
+    uint32_t *link = vacate(heap, record->address, record->context.time_ns);
+    block_table_insert(&now->blocks, link, block - now->blocks.blocks, flags);
+    begin_block(heap, block, record->context.time_ns, false);
+}
+
+HOT void follow(struct heap *heap, const struct heap_record *record, bool is_plain)
+{
+    if (UNLIKELY(record->time_ns >= heap->now.time_slice_end_ns))
+        heap_pass_time(heap, record->time_ns);
+    if (record->kind >= DUMP_FREE)
+        release(heap, record, is_plain);
+    else
+        allocate(heap, record, is_plain);
+}
+
+HOT void follow_records(struct heap *heap, const struct heap_record *record,
+                        const struct heap_record *end, bool is_plain)
+{
+    const struct block_table *table = &heap->now.blocks;
+    const ptrdiff_t ahead = BLOCKS_AHEAD;
+    if (table->count > CACHED_BLOCKS) {
+        for (; end - record > 2 * ahead; record++) {
+            block_table_expect(table, record[ahead].address, record[2 * ahead].address);
+            follow(heap, record, is_plain);
+        }
+    }
+    for (; record < end; record++)
+        follow(heap, record, is_plain);
+}
+
+/* For exact mode, where nothing but the totals of allocation is asked for. */
+static void count_records(struct heap *heap, const struct heap_record *record,
+                          const struct heap_record *end)
+{
+    for (; record < end; record++) {
+        if (record->kind >= DUMP_FREE)
+            continue;
+        if (UNLIKELY(record->time_ns >= heap->now.time_slice_end_ns))
+            heap_pass_time(heap, record->time_ns);
+        struct block block = {heap_record_context(record), .size = record->size, .chance = 1,
+                              .site = find_site(heap, record)};
+        count_allocation(heap, &block, true);
+    }
+}
+
+static void take_run(struct heap *heap, const struct record *run)
+{
+    if (heap->now.process->dump->header.heap_period || heap->profile->bucket_ns)
+        follow_records(heap, run->heap.first, run->heap.end, false);
+    else if (heap->now.follows_blocks)
+        follow_records(heap, run->heap.first, run->heap.end, true);
+    else
+        count_records(heap, run->heap.first, run->heap.end);
+}
+
+void heap_take_record(void *state, const struct record *record)
+{
+    if (record->kind == RECORD_HEAP) {
+        take_run(state, record);
+        return;
+    }
+    heap_pass_time(state, record->context.time_ns);
+    if (record->kind == DUMP_REALLOC_FAILED)
+        revive(state, record);
+    else if (record->kind != DUMP_RSS_SNAPSHOT)
+        heap_mappings_record(state, record);
+}

@@ -1,0 +1,117 @@
+/* The program's own mappings. Those of its allocator only displace them. */
+#include "analyzer/analyses/memory/heap_state.h"
+#include "analyzer/base/alloc.h"
+
+struct mapping {
+    struct block block;
+    char *path;
+};
+
+static struct mapping *mapping_of(const struct range *range)
+{
+    return range ? (struct mapping *)range->value : NULL;
+}
+
+/* Enters a copy of part of a mapping. */
+static void put_piece(struct heap *heap, const struct mapping *whole, uint64_t start, uint64_t end)
+{
+    if (start >= end)
+        return;
+    struct mapping *piece = xmalloc(sizeof(*piece));
+    *piece = (struct mapping){whole->block, whole->path ? xstrdup(whole->path) : NULL};
+    piece->block.address = start;
+    piece->block.size = end - start;
+    range_map_put(&heap->now.mappings, (struct range){start, end, (size_t)piece});
+}
+
+static void unmap(struct heap *heap, uint64_t start, uint64_t end, uint64_t time_ns, uint32_t flags)
+{
+    struct range_map *mappings = &heap->now.mappings;
+    for (const struct range *found; (found = range_map_overlapping(mappings, start, end));) {
+        struct range range = *found;
+        struct mapping *mapping = mapping_of(found);
+        range_map_remove(mappings, range.start);
+        put_piece(heap, mapping, range.start, start);
+        put_piece(heap, mapping, end, range.end);
+
+        mapping->block.address = range.start > start ? range.start : start;
+        mapping->block.size = (range.end < end ? range.end : end) - mapping->block.address;
+        mapping->block.flags |= flags;
+        heap_tell_end(&heap->of_large_ends, &mapping->block, time_ns);
+        free(mapping->path);
+        free(mapping);
+    }
+}
+
+/* The kernel maps and unmaps whole pages, but the break moves by bytes. */
+static uint64_t range_end(uint64_t address, uint64_t length, uint64_t flags)
+{
+    uint64_t end = address + length, padding = flags & DUMP_MAP_BREAK ? 0 : -length % DUMP_PAGE;
+    return end + padding < end ? end : end + padding;
+}
+
+static void map(struct heap *heap, const struct record *record, uint32_t flags, char *path)
+{
+    uint64_t end = range_end(record->address, record->amount, flags);
+    unmap(heap, record->address, end, record->context.time_ns, 0);
+    if (flags & DUMP_MAP_ALLOCATOR || !record->amount)
+        return;
+    struct block block = {
+        .context = record->context,
+        .address = record->address,
+        .size = end - record->address,
+        .chance = 1,
+        .flags = flags | BLOCK_MAPPING,
+        .site = heap_site_of(heap, &record->context),
+    };
+    put_piece(heap, &(struct mapping){block, path}, block.address, end);
+    loader_add(heap->profile, METRIC_MAPPED, &record->context, block_weight(&block));
+    heap_tell_begin(&heap->of_large_begins, &block);
+}
+
+static void remap(struct heap *heap, const struct record *record)
+{
+    uint64_t start = record->map.old_address;
+    uint32_t flags = (uint16_t)record->map.flags | BLOCK_RESIZED;
+    const struct mapping *old = mapping_of(range_map_holding(&heap->now.mappings, start));
+    AUTO_FREE char *path = old && old->path ? xstrdup(old->path) : NULL;
+    if (old)
+        flags |= old->block.flags & (DUMP_MAP_FILE | DUMP_MAP_SHARED | DUMP_MAP_NO_ACCESS);
+    if (!(flags & DUMP_MAP_KEEP_OLD))
+        unmap(heap, start, range_end(start, record->map.old_length, 0), record->context.time_ns, 0);
+    map(heap, record, flags, path);
+}
+
+void heap_mappings_record(struct heap *heap, const struct record *record)
+{
+    if (record->kind == DUMP_MAP) {
+        size_t length = cursor_left(&record->map.path);
+        AUTO_FREE char *path =
+            length ? xstrndup((const char *)record->map.path.next, length) : NULL;
+        map(heap, record, (uint16_t)record->map.flags, path);
+    } else if (record->kind == DUMP_REMAP) {
+        remap(heap, record);
+    } else {
+        const struct block *first = heap_mapping_at(heap, record->address);
+        uint64_t end = range_end(record->address, record->amount, first ? first->flags : 0);
+        unmap(heap, record->address, end, record->context.time_ns, 0);
+    }
+}
+
+void heap_mappings_end(struct heap *heap)
+{
+    unmap(heap, 0, UINT64_MAX, heap->now.process->end_ns, BLOCK_AT_EXIT);
+    range_map_deinit(&heap->now.mappings);
+}
+
+const struct block *heap_mapping_at(const struct heap *heap, uint64_t address)
+{
+    const struct mapping *mapping = mapping_of(range_map_holding(&heap->now.mappings, address));
+    return mapping ? &mapping->block : NULL;
+}
+
+const char *heap_mapped_path(const struct heap *heap, const struct block *mapping)
+{
+    const struct range *range = range_map_holding(&heap->now.mappings, mapping->address);
+    return range ? mapping_of(range)->path : NULL;
+}

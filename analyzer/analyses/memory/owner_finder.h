@@ -1,0 +1,47 @@
+/*
+ * Whose memory an address is, as a stack to charge, while a process is being replayed. It needs
+ * inheritance_observer.
+ */
+#ifndef PROFINJ_ANALYSES_MEMORY_OWNER_FINDER_H
+#define PROFINJ_ANALYSES_MEMORY_OWNER_FINDER_H
+
+#include "analyzer/analyses/memory/heap.h"
+#include "analyzer/base/range_map.h"
+
+#define UNKNOWN_OWNER "[unknown owner]"
+#define INFERRED_OWNER "[inferred]"
+
+struct owner {
+    uint32_t stack;   /* for an origin: an allocation's, or a label */
+    uint32_t account; /* the same less its details, if its resident pages are measured; or 0 */
+    bool is_inferred;
+};
+
+struct owner_finder {
+    struct profile *profile;
+    const struct profile_process *process;
+    struct heap *heap;
+    struct range_map thread_stacks; /* each value is the thread that had it last */
+    uint32_t *allocating; /* by stack, 1 + frames_allocating_stack(); 0 if not asked yet */
+
+    /* Labels. */
+    uint32_t thread_stack;
+    uint32_t program_data;
+    uint32_t unknown;
+};
+
+void owner_finder_init(struct owner_finder *finder, struct profile *profile,
+                       const struct profile_process *process);
+void owner_finder_deinit(struct owner_finder *finder);
+
+/* Give it each DUMP_THREAD_START record. */
+void owner_finder_add_thread(struct owner_finder *finder, const struct record *record);
+
+/* For an access to an address by `toucher`. There is always an answer. */
+struct owner owner_at(struct owner_finder *finder, const struct sample_context *accessor,
+                      uint64_t address);
+
+/* If `toucher` is inside the allocator, the stack that is allocating. Otherwise 0. */
+uint32_t owner_allocating(struct owner_finder *finder, const struct sample_context *accessor);
+
+#endif

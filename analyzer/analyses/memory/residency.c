@@ -1,0 +1,115 @@
+#include "analyzer/analyses/memory/residency_state.h"
+#include "analyzer/base/alloc.h"
+
+enum {
+    NOTABLE_BYTES = 16 << 20
+};
+
+/* A status tells less than a survey, so it serves only where there is none. */
+static void consider_peak(struct residency *residency, const struct record *record)
+{
+    const struct filter *filter = &residency->profile->query.filter;
+    uint64_t time_ns = record->context.time_ns;
+    bool is_rss_snapshot = record->kind == DUMP_RSS_SNAPSHOT;
+    struct rss_snapshot rss_snapshot =
+        is_rss_snapshot ? rss_snapshot_decode(record)
+                        : (struct rss_snapshot){.resident = record->status.resident,
+                                                .shared = record->status.resident_shared};
+    if (!rss_snapshot.resident || time_ns < filter->from_ns ||
+        (filter->to_ns && time_ns > filter->to_ns))
+        return;
+    bool is_higher = rss_snapshot.resident > residency->peak.bytes;
+    if (is_rss_snapshot == residency->peak.has_rss_snapshot ? !is_higher : !is_rss_snapshot)
+        return;
+    residency->peak =
+        resident_split(&rss_snapshot, heap_live_bytes(residency->heap), &residency->totals);
+    residency->peak.seen_ns = time_ns;
+    residency->peak.has_rss_snapshot = is_rss_snapshot;
+}
+
+static void residency_record(void *state, const struct record *record)
+{
+    struct residency *residency = state;
+    if (record->kind == DUMP_RSS_SNAPSHOT)
+        residency->rss_snapshot_ns = record->context.time_ns;
+    if (record->kind == DUMP_RESIDENT)
+        watches_read(residency, record->fields);
+    else
+        consider_peak(residency, record);
+}
+
+static void residency_begin(void *state, struct profile_process *process)
+{
+    struct residency *residency = state;
+    residency->rates = xcalloc(process->dump->node_count, sizeof(*residency->rates));
+    residency->rss_snapshot_ns = 0;
+}
+
+static void settle_peak(struct residency *residency, const struct profile_process *process)
+{
+    const struct filter *filter = &residency->profile->query.filter;
+    struct resident_peak *peak = &residency->peak;
+    bool is_whole = filter->from_ns <= process->start_ns &&
+                    (!filter->to_ns || filter->to_ns >= process->end_ns);
+    if (is_whole && process->status.peak_resident > peak->bytes) {
+        peak->parts[RESIDENT_REST] += process->status.peak_resident - peak->bytes;
+        peak->bytes = process->status.peak_resident;
+    }
+    peak->process = process;
+    if (peak->bytes > residency->highest.bytes)
+        residency->highest = *peak;
+}
+
+static void warn_if_stale(struct residency *residency, const struct profile_process *process)
+{
+    const struct dump_header *header = &process->dump->header;
+    bool is_cut = header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE;
+    if (is_cut && residency->absent_at_end >= NOTABLE_BYTES &&
+        residency->profile->gathered & METRIC_BIT(METRIC_UNTOUCHED))
+        warnings_add(&residency->profile->warnings, "stale-untouched",
+                     "a process had no last look at its pages, so what it touched after the "
+                     "look before counts as untouched; record it up to its exit");
+    residency->absent_at_end = 0;
+}
+
+static void residency_end(void *state, struct profile_process *process)
+{
+    struct residency *residency = state;
+    warn_if_stale(residency, process);
+    untouched_flush(&residency->untouched, residency->heap, residency->profile);
+    settle_peak(residency, process);
+    watches_clear(residency);
+    free(residency->rates);
+    residency->peak = (struct resident_peak){0};
+}
+
+static void *residency_create(struct profile *profile)
+{
+    struct residency *residency = xcalloc(1, sizeof(*residency));
+    residency->profile = profile;
+    residency->heap = profile_observer(profile, &heap_observer);
+    heap_listen_to_large(residency->heap,
+                         (struct heap_listener){.state = residency, .end = watches_end_block});
+    return residency;
+}
+
+const struct observer residency_observer = {
+    .kinds = KIND_BIT(DUMP_RESIDENT) | KIND_BIT(DUMP_RSS_SNAPSHOT) | KIND_BIT(DUMP_STATUS),
+    .needs = {&heap_observer},
+    .create = residency_create,
+    .begin = residency_begin,
+    .record = residency_record,
+    .end = residency_end,
+    .destroy = free,
+};
+
+void residency_listen(struct residency *residency, struct growth_listener listener)
+{
+    residency->listener = listener;
+}
+
+const struct resident_peak *residency_peak(const struct profile *profile)
+{
+    const struct residency *residency = profile_observer(profile, &residency_observer);
+    return &residency->highest;
+}

@@ -1,0 +1,118 @@
+#include "analyzer/analyses/diagnose/diagnose.h"
+
+#include "analyzer/base/alloc.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/views/render/messages.h"
+
+enum {
+    TEXT_FINDINGS = 10,
+    ENOUGH_SAMPLES = 50,
+};
+
+/* Says which kinds could not be looked for, so that silence is not taken for health. */
+static void print_blind_spots(const struct profile *profile)
+{
+    static const struct {
+        enum metric metric;
+        const char *mode;
+        const char *kinds;
+    } needs[] = {
+        {METRIC_CPU, "cpu", "stride, pointer-chase, refault, churn and kernel"},
+        {METRIC_PEAK, "heap", "refault, churn, growth and untouched"},
+        {METRIC_FAULTS, "faults", "refault"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(needs); i++)
+        if (!(profile->recorded & METRIC_BIT(needs[i].metric)))
+            terminal_print_line(stdout, STYLE_PLAIN,
+                                "Not checked, since PROFINJ_MODE lacked %s: %s.", needs[i].mode,
+                                needs[i].kinds);
+}
+
+static void print_text(const struct profile *profile, const struct findings *findings, size_t count)
+{
+    findings_print(profile, findings, count, stdout);
+    struct weight cpu = profile->series[METRIC_CPU].total;
+    if (findings->count == 0 && cpu.samples >= ENOUGH_SAMPLES)
+        terminal_print_line(
+            stdout, STYLE_PLAIN,
+            "Nothing stands out in %s of CPU time (%s samples). `profinj report` shows where it "
+            "went.",
+            readable_ns(cpu.value).text, readable_count((double)cpu.samples).text);
+    else if (findings->count == 0)
+        terminal_print_line(
+            stdout, STYLE_PLAIN,
+            "Nothing stands out, but there are too few CPU samples to rule much out.");
+    else if (count < findings->count)
+        terminal_print_line(stdout, STYLE_DIM, "Findings left out: %zu.", findings->count - count);
+    print_blind_spots(profile);
+}
+
+static void print_csv(const struct findings *findings, size_t count)
+{
+    struct table table = {0};
+    table_add_column(&table, "kind", NULL, COLUMN_LABEL);
+    table_add_column(&table, "file", NULL, COLUMN_PATH);
+    table_add_column(&table, "line", NULL, COLUMN_ID);
+    table_add_column(&table, "function", NULL, COLUMN_TEXT);
+    table_add_column(&table, "share", NULL, COLUMN_SHARE);
+    table_add_column(&table, "share_of", NULL, COLUMN_LABEL);
+    table_add_column(&table, "text", NULL, COLUMN_PROSE);
+    for (size_t i = 0; i < count; i++) {
+        const struct finding *finding = &findings->items[i];
+        const struct frame *frame = finding->frame;
+        table_add_text(&table, finding->kind);
+        table_add_text(&table, frame ? frame->file : NULL);
+        table_add_number(&table, frame_line_number(frame));
+        table_add_text(&table, frame ? frame->function->name : NULL);
+        table_add_number(&table, finding->share);
+        table_add_text(&table, finding->share_of);
+        table_add_textf(&table, "%s %s", finding->text, finding->advice);
+    }
+    table_print_csv(&table, stdout);
+    table_deinit(&table);
+}
+
+static void print_json(const struct profile *profile, const struct findings *findings, size_t count)
+{
+    struct json json = {.out = stdout};
+    json_begin_object(&json, NULL);
+    findings_write_json(findings, count, &json);
+    warnings_write_json(&profile->warnings, &json);
+    json_end_object(&json);
+}
+
+static int run_diagnose(struct arguments *arguments)
+{
+    struct query query = arguments_query(arguments);
+    diagnose_prepare(&query);
+    AUTO_PROFILE struct profile *profile = NULL;
+    int status = command_load(arguments, &query, &profile);
+    if (status != STATUS_OK)
+        return status;
+
+    struct findings findings;
+    findings_init(profile, &findings);
+    size_t limit = arguments_row_limit(arguments, TEXT_FINDINGS);
+    findings_trim(&findings, arguments->min_percent / 100);
+    size_t count = limit < findings.count ? limit : findings.count;
+    if (arguments->format == FORMAT_JSON)
+        print_json(profile, &findings, count);
+    else if (arguments->format == FORMAT_CSV)
+        print_csv(&findings, count);
+    else
+        print_text(profile, &findings, count);
+    warnings_print(&profile->warnings);
+    findings_deinit(&findings);
+    return STATUS_OK;
+}
+
+const struct command command_diagnose = {
+    .name = "diagnose",
+    .operands = "[PATH...]",
+    .summary = "Say what is wrong, on which line, with the evidence",
+    .description = "Looks for long strides, pointer chasing, buffers that are faulted in again and "
+                   "again, allocator churn, growth, untouched memory, system calls and waiting. It "
+                   "needs no hardware counters. The costliest finding comes first.",
+    .groups = OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_TRIM | OPTIONS_OUTPUT,
+    .run = run_diagnose,
+};

@@ -1,0 +1,29 @@
+analyzer_sources += files(
+  # Recording.
+  'doctor.c',
+  'record.c',
+
+  # Reading stacks.
+  'annotate.c',
+  'callers.c',
+  'report.c',
+  'tree.c',
+
+  # Memory.
+  'faults.c',
+  'memory.c',
+  'timeline.c',
+
+  # Measuring.
+  'diagnose.c',
+  'events.c',
+  'jit.c',
+  'regions.c',
+  'stat.c',
+
+  # Comparing and sharing.
+  'diff.c',
+  'export.c',
+  'info.c',
+  'pack.c',
+)

@@ -1,0 +1,16 @@
+/* The run that a launched program left behind. */
+#ifndef PROFINJ_CLI_LAUNCH_RUN_DIRECTORY_H
+#define PROFINJ_CLI_LAUNCH_RUN_DIRECTORY_H
+
+#include "analyzer/cli/launch/child.h"
+
+/*
+ * The run called `name` under `out`. Without a name the library chose one, and it is the run with a
+ * dump of the child. Returns NULL if there is none; free it.
+ */
+char *run_directory_find(const char *out, const char *name, const struct child *child);
+
+/* Cuts the dumps of killed processes to size, and keeps the binaries and JIT maps for reports. */
+void run_directory_tidy(const char *directory);
+
+#endif

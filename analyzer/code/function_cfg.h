@@ -1,0 +1,126 @@
+/*
+ * A compiled function, analysed: its basic blocks, its loops, and a term for each whole number that
+ * it computes. The terms are in static single assignment form, so a term that some register holds
+ * at a sample has that value everywhere in the same iteration.
+ *
+ * Index 0 of `loops` and `terms` stands for none.
+ */
+#ifndef PROFINJ_CODE_FUNCTION_CFG_H
+#define PROFINJ_CODE_FUNCTION_CFG_H
+
+#include "analyzer/code/operation.h"
+
+#define NO_INDEX UINT32_MAX
+
+enum term_kind {
+    TERM_UNKNOWN,
+    TERM_CONSTANT,
+    TERM_IN_MODULE, /* `constant` plus the load bias */
+    TERM_ENTRY,     /* what the register `constant` held when the routine was called */
+    TERM_COPY,      /* of `a`, to or from 32 bits */
+    TERM_KEPT,      /* `a` after a call, which only a compiler that knows the callee relies on */
+    TERM_ADD,
+    TERM_SUBTRACT,
+    TERM_MULTIPLY,
+    TERM_MASK,
+    TERM_OTHER,    /* some function of `a` and `b` */
+    TERM_LOAD,     /* of `constant` bytes from the address `a` */
+    TERM_CALL,     /* the result of a call whose first argument is `a` */
+    TERM_PHI,      /* one of its `b` inputs, which start at routine.inputs[a] */
+    TERM_LOOP_PHI, /* the same at a loop's head, with an input for each of the block's predecessors
+                    */
+};
+
+struct term {
+    int64_t constant;
+    enum term_kind kind;
+    uint32_t a;
+    uint32_t b;
+    uint32_t block;
+    bool is_narrow; /* a 32-bit number, taken as signed */
+};
+
+struct basic_block {
+    uint32_t first; /* in routine.operations */
+    uint32_t count;
+    uint32_t successors[2]; /* or NO_INDEX */
+    uint32_t first_predecessor;
+    uint32_t predecessor_count;
+    uint32_t rank;      /* in routine.order */
+    uint32_t loop;      /* the innermost one */
+    uint32_t condition; /* the term that its last branch tests */
+    bool is_entry;
+    bool is_head; /* of its loop */
+};
+
+struct loop {
+    storage_set changed;
+    uint32_t head;
+    uint32_t latch; /* the last block that goes back to the head */
+    uint32_t parent;
+};
+
+struct stack_slot {
+    uint8_t base;
+    int64_t displacement;
+    uint16_t size;
+};
+
+struct assignment {
+    uint32_t storage;
+    uint32_t term;
+};
+
+struct function_cfg {
+    const struct module *module;
+    struct operation *operations; /* by address */
+    size_t operation_count;
+    struct stack_slot slots[STORAGE_COUNT];
+    size_t slot_end;
+    size_t storage_count; /* of those that are followed */
+
+    struct basic_block *blocks;
+    size_t block_count;
+    uint32_t *predecessors;
+    uint32_t *order; /* each block after its predecessors, but for the way back in loops */
+    struct loop *loops;
+    size_t loop_count;
+
+    struct term *terms;
+    size_t term_count;
+    uint32_t *inputs;
+    struct assignment *assignments;
+    uint32_t *entry_terms;              /* `storage_count` for each block */
+    uint32_t arguments[REGISTER_COUNT]; /* the TERM_ENTRY of each register */
+};
+
+/* From the ranges of a function. NULL if they are empty or enormous. */
+struct function_cfg *cfg_create(struct symbols *symbols, const struct module *module,
+                                const struct address_range *ranges, size_t count);
+void cfg_destroy(struct function_cfg *cfg);
+
+/* The operation that holds an address, or NO_INDEX. */
+uint32_t cfg_find(const struct function_cfg *cfg, uint64_t address);
+
+/* The term in each holder just before an operation runs. */
+void cfg_terms_before(const struct function_cfg *cfg, uint32_t operation,
+                      uint32_t terms[STORAGE_COUNT]);
+
+bool cfg_loop_holds(const struct function_cfg *cfg, uint32_t loop, uint32_t block);
+
+static inline uint32_t cfg_loop_of(const struct function_cfg *cfg, uint32_t operation)
+{
+    return cfg->blocks[cfg->operations[operation].block].loop;
+}
+
+static inline uint32_t block_last(const struct basic_block *block)
+{
+    return block->first + block->count - 1;
+}
+
+/* The steps of cfg_create(). */
+void cfg_find_blocks(struct function_cfg *cfg);
+void cfg_find_loops(struct function_cfg *cfg);
+void cfg_find_terms(struct function_cfg *cfg);
+
+#endif

@@ -1,0 +1,17 @@
+/* Whether the address of an access was itself loaded from memory, and where the chain leads. */
+#ifndef PROFINJ_CODE_POINTER_CHAIN_H
+#define PROFINJ_CODE_POINTER_CHAIN_H
+
+#include "analyzer/code/eval_context.h"
+
+struct chain {
+    /* By a load whose own address came from the same load: a list, a tree, a hash chain. */
+    bool is_linked;
+    uint64_t node; /* an address in the node that was accessed, or in the next */
+    uint64_t hop;  /* if linked: bytes from this node to the next; 0 if unknown */
+    uint64_t slot; /* if not: the address that the pointer was loaded from */
+};
+
+bool chain_find(struct eval_context *eval, struct eval_ref access, struct chain *chain);
+
+#endif

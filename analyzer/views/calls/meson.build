@@ -1,0 +1,11 @@
+analyzer_sources += files(
+  'call.c',
+  'call_columns.c',
+  'call_paths.c',
+  'call_tree.c',
+  'callers_callees.c',
+  'function_choice.c',
+  'function_name.c',
+  'function_summary.c',
+  'outline.c',
+)

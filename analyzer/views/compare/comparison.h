@@ -1,0 +1,61 @@
+/* What changed in one metric between two profiles, and whether by more than chance. */
+#ifndef PROFINJ_VIEWS_COMPARE_COMPARISON_H
+#define PROFINJ_VIEWS_COMPARE_COMPARISON_H
+
+#include "analyzer/profile/rows.h"
+#include "analyzer/views/compare/matching.h"
+
+/* One figure on both sides. NAN is unknown. */
+struct change {
+    struct weight sides[SIDE_COUNT];
+};
+
+double change_amount(const struct change *change);
+
+/* The amount over the figure before: 0.1 is 10% more. Infinite where that was 0. */
+double change_ratio(const struct change *change);
+
+/* Half the width of the amount's 95% interval. */
+double change_error(const struct change *change);
+
+bool change_is_significant(const struct change *change);
+
+struct changed_total {
+    const char *name;  /* "elapsed" */
+    const char *title; /* "Elapsed time" */
+    enum metric_unit unit;
+    bool is_sampled; /* otherwise the kernel measured it, and no filter but --pid applies */
+    struct change change;
+};
+
+struct changed_row {
+    struct row row;         /* tells what it stands for; from AFTER unless that lacks it */
+    enum side side;         /* that `row` is from */
+    const char *group_name; /* see matched_function */
+    struct change self;
+    struct change total;
+};
+
+enum {
+    COMPARISON_MAX_TOTALS = 8
+};
+
+struct comparison {
+    struct profile *profiles[SIDE_COUNT];
+    enum metric metric;
+    struct rows_options options;
+    struct matching matching;
+    struct change overall;                              /* of the metric */
+    struct changed_total totals[COMPARISON_MAX_TOTALS]; /* the first is `overall` */
+    size_t total_count;
+    struct changed_row *rows; /* significant changes first, and then by their size */
+    size_t row_count;
+    size_t untrimmed_count;
+};
+
+/* Both profiles must have gathered `metric`, and outlive the comparison. */
+void comparison_init(struct comparison *comparison, struct profile *before, struct profile *after,
+                     enum metric metric, const struct rows_options *options);
+void comparison_deinit(struct comparison *comparison);
+
+#endif

@@ -1,0 +1,11 @@
+analyzer_sources += files(
+  'info_facts.c',
+  'info_lists.c',
+  'metric_text.c',
+  'overview.c',
+  'recording_warnings.c',
+  'resident_table.c',
+  'row_keys.c',
+  'row_table.c',
+  'sample_warnings.c',
+)

@@ -1,0 +1,123 @@
+/* Events spelled as PMU/TERMS/, encoded as the kernel describes under EVENT_PMU_DIRECTORY. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "preload/common/compiler.h"
+#include "preload/common/event.h"
+#include "preload/sys/syscall.h"
+
+struct description {
+    char bytes[256];
+    struct word text;
+};
+
+static bool describe(struct word pmu, const char *folder, struct word name,
+                     struct description *description)
+{
+    char path[sizeof EVENT_PMU_DIRECTORY + 3 * EVENT_MAX_NAME] = EVENT_PMU_DIRECTORY "/";
+    if (pmu.length > EVENT_MAX_NAME || name.length > EVENT_MAX_NAME)
+        return false;
+    char *end = mempcpy(strchr(path, '\0'), pmu.start, pmu.length);
+    memcpy(stpcpy(end, folder), name.start, name.length);
+
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    memset(description->bytes, 0, sizeof description->bytes);
+    long length = SYSCALL(SYS_read, fd, description->bytes, sizeof description->bytes);
+    SYSCALL(SYS_close, fd);
+    description->text = word_trim(description->bytes, MAX(length, 0));
+    return length > 0;
+}
+
+/* Takes the text up to `separator`, or all of it. */
+static struct word take(struct word *text, char separator)
+{
+    const char *at = memchr(text->start, separator, text->length);
+    size_t length = at ? (size_t)(at - text->start) : text->length;
+    struct word part = word_trim(text->start, length);
+    text->start += length + !!at;
+    text->length -= length + !!at;
+    return part;
+}
+
+static bool parse_value(struct word text, uint64_t *value)
+{
+    if (text.length > 2 && word_is((struct word){text.start, 2}, "0x"))
+        return event_parse_number((struct word){text.start + 2, text.length - 2}, 16, value);
+    return event_parse_number(text, 10, value);
+}
+
+static uint64_t *config_named(struct word name, struct event *event)
+{
+    static const char *const names[] = {"config", "config1", "config2"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (word_is(name, names[i]))
+            return &event->config[i];
+    return NULL;
+}
+
+bool event_place_bits(struct word format, uint64_t value, struct event *event)
+{
+    uint64_t *config = config_named(take(&format, ':'), event);
+    while (config && format.length) {
+        struct word range = take(&format, ',');
+        uint64_t first;
+        uint64_t last;
+        if (!parse_value(take(&range, '-'), &first))
+            return false;
+        if (!parse_value(range, &last))
+            last = first;
+        for (uint64_t bit = first; bit <= last && bit < 64; bit++, value >>= 1)
+            *config |= (value & 1) << bit;
+    }
+    return config && value == 0;
+}
+
+static bool apply_terms(struct word pmu, struct word terms, bool is_alias, struct event *event)
+{
+    while (terms.length) {
+        struct word term = take(&terms, ',');
+        struct word name = take(&term, '=');
+        uint64_t value = 1;
+        if (term.length && !parse_value(word_trim(term.start, term.length), &value))
+            return false;
+        struct description description;
+        uint64_t *config = config_named(name, event);
+        if (config) {
+            *config = value;
+        } else if (describe(pmu, "/format/", name, &description)) {
+            if (!event_place_bits(description.text, value, event))
+                return false;
+        } else if (is_alias || !describe(pmu, "/events/", name, &description) ||
+                   !apply_terms(pmu, description.text, true, event)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_type(struct word pmu, uint32_t *type)
+{
+    struct description description;
+    uint64_t value;
+    if (!describe(pmu, "/type", (struct word){"", 0}, &description) ||
+        !parse_value(description.text, &value))
+        return false;
+    *type = value;
+    return true;
+}
+
+bool event_parse_pmu(struct word pmu, struct word terms, struct event *event)
+{
+    return read_type(pmu, &event->type) && terms.length && apply_terms(pmu, terms, false, event);
+}
+
+size_t event_hybrid_pmus(uint32_t types[EVENT_MAX_CORE_TYPES])
+{
+    static const char *const names[EVENT_MAX_CORE_TYPES] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        count += read_type((struct word){names[i], strlen(names[i])}, &types[count]);
+    return count;
+}

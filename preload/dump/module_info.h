@@ -1,0 +1,30 @@
+/* What can be learned of a loaded module without the loader's lock. Needs 20 KB of stack. */
+#ifndef PROFINJ_DUMP_MODULE_INFO_H
+#define PROFINJ_DUMP_MODULE_INFO_H
+
+#include <limits.h>
+
+#include "preload/common/format.h"
+#include "preload/sys/memory.h"
+
+struct module_info {
+    struct address_range range;
+    uintptr_t bias;
+    uintptr_t segment_ends[4]; /* where the first of its mappings may end */
+    uint8_t build_id[DUMP_MAX_BUILD_ID];
+    size_t build_id_size;
+    char loader_name[PATH_MAX]; /* may be relative; empty for the program */
+};
+
+struct module_file {
+    char path[PATH_MAX];
+    uint64_t size; /* 0 where unknown, like the time */
+    uint64_t modified_ns;
+};
+
+/* Reads are checked unless the module `is_pinned`, and so cannot be unloaded meanwhile. */
+bool module_info_read(uintptr_t address, bool is_pinned, struct module_info *facts);
+
+void module_file_find(const struct module_info *facts, struct module_file *file);
+
+#endif

@@ -1,0 +1,29 @@
+/* The settings that a process is given, and what it hands to its children. Only at the start. */
+#ifndef PROFINJ_RUNTIME_ENVIRONMENT_H
+#define PROFINJ_RUNTIME_ENVIRONMENT_H
+
+#include "preload/dump/writer.h"
+
+struct environment {
+    int rank;             /* or -1 */
+    bool ancestor_failed; /* to create its dump, and has said so */
+    const char *directory;
+};
+
+extern HIDDEN struct environment environment;
+
+/* Fills in `process` and `environment`. Returns false if this process is not to be profiled. */
+bool environment_read(void);
+
+/* Makes children join this run, wherever they are started. */
+void environment_hand_down(bool has_dump);
+
+/* Keeps the arguments, which the program may overwrite. */
+void environment_keep_command(int count, char **arguments);
+
+/* Writes the directory and the settings. */
+void environment_record(struct writer *writer);
+
+void environment_record_command(struct writer *writer);
+
+#endif

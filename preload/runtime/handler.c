@@ -1,0 +1,96 @@
+#include "preload/runtime/handler.h"
+
+#include "preload/sys/descriptors.h"
+#include "preload/thread/signal_actions.h"
+#include "preload/thread/signal_frame.h"
+#include "preload/thread/signal_mask.h"
+#include "preload/thread/source.h"
+#include "preload/thread/timer.h"
+#include "preload/thread/window.h"
+
+bool handler_owns(const siginfo_t *info)
+{
+    if (!(claim.all & signal_bit(info->si_signo)))
+        return false;
+    bool is_from_descriptor = info->si_code >= POLL_IN && info->si_code <= POLL_HUP;
+    return timer_sent(info) || (is_from_descriptor && descriptors_have_used(info->si_fd));
+}
+
+static void take_sample(void *argument)
+{
+    struct interrupt *interrupt = argument;
+    struct thread *thread = thread_current;
+    interrupt->in_library = thread->in_profiler;
+    thread->in_profiler = true;
+    interrupt->is_paused = !window_is_open(interrupt->in_library ? NULL : thread);
+    if (timer_sent(interrupt->info))
+        timer_expired(thread, interrupt);
+    sources_interrupt(thread, interrupt);
+    thread->in_profiler = interrupt->in_library;
+}
+
+static void handle_own(const siginfo_t *info, const ucontext_t *context)
+{
+    struct thread *thread = thread_current;
+    if (!thread || !thread->is_live)
+        return;
+    if (!process_is_recording()) {
+        timer_suspend(thread);
+        return;
+    }
+    struct interrupt interrupt = {.context = context, .info = info};
+    thread_run_blocked(thread, take_sample, &interrupt);
+}
+
+/* The signal is delivered again as this handler returns, and then ends the process. */
+static void act_by_default(int number)
+{
+    if (number == SIGURG || number == SIGWINCH)
+        return;
+    claim_real_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    SYSCALL(SYS_tgkill, SYSCALL(SYS_getpid), SYSCALL(SYS_gettid), number);
+}
+
+/* Returns whether a handler of the program's is to run. */
+static bool prepare_delivery(struct delivery *delivery)
+{
+    int number = delivery->number;
+    uint64_t bit = signal_bit(number);
+    uint64_t interrupted = signal_set_bits(&delivery->context->uc_sigmask);
+    struct thread *thread = thread_current;
+    if (thread && bit & claim.hidden && mask_as_seen(thread, interrupted) & bit) {
+        mask_park(thread, delivery->info, delivery->context);
+        return false;
+    }
+    const struct action *action = claim_action(number);
+    int flags = action->flags;
+    delivery->handler = action->handler;
+    if (delivery->handler == SIG_DFL)
+        act_by_default(number);
+    if (delivery->handler == SIG_DFL || delivery->handler == SIG_IGN)
+        return false;
+
+    delivery->wants_altstack = flags & SA_ONSTACK;
+    delivery->mask = interrupted | (action->mask & ~claim.hidden) | (flags & SA_NODEFER ? 0 : bit);
+    if (flags & SA_RESETHAND)
+        claim_reset_action(number);
+    return true;
+}
+
+void handler_for_claimed(int number, siginfo_t *info, void *context)
+{
+    struct delivery delivery = {number, info, context, .sets_mask = true};
+    if (handler_owns(info))
+        handle_own(info, context);
+    else if (number == claim.toggle)
+        window_toggle();
+    else if (prepare_delivery(&delivery))
+        frame_deliver(&delivery, __builtin_frame_address(0));
+}
+
+void handler_on_altstack(int number, siginfo_t *info, void *context)
+{
+    struct delivery delivery = {number, info, context, claim_action(number)->handler,
+                                .wants_altstack = true};
+    frame_deliver(&delivery, __builtin_frame_address(0));
+}

@@ -1,0 +1,272 @@
+#include "preload/runtime/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "preload/dump/decoder_failures.h"
+#include "preload/dump/message.h"
+#include "preload/dump/modules.h"
+#include "preload/dump/stacks.h"
+#include "preload/runtime/environment.h"
+#include "preload/runtime/exit_summary.h"
+#include "preload/runtime/hooks/new.h"
+#include "preload/runtime/thread_lifecycle.h"
+#include "preload/sources/heap/heap.h"
+#include "preload/sys/descriptors.h"
+#include "preload/sys/link_maps.h"
+#include "preload/sys/next.h"
+#include "preload/sys/signal_set.h"
+#include "preload/sys/usage.h"
+#include "preload/thread/signal_actions.h"
+#include "preload/thread/source.h"
+#include "preload/thread/window.h"
+
+/* What no child inherits. */
+struct unforked {
+    _Atomic bool is_recording;
+    _Atomic bool is_unfinished; /* there is a dump, whether or not recording has stopped */
+    bool was_cut;
+    _Atomic uint32_t owner; /* the pid whose memory this is; 0 after a fork that passed no hook */
+};
+
+static struct unforked before_start;
+static struct unforked *unforked = &before_start;
+
+struct process process = {.is_recording = &before_start.is_recording};
+
+static void begin_image(void)
+{
+    process.pid = SYSCALL(SYS_getpid);
+    usage_start = (struct usage_start){.first_thread = usage_of_thread()};
+    clock_start();
+}
+
+/* The caller has blocked all signals. */
+static void begin_recording(struct thread *thread)
+{
+    thread->in_profiler = true;
+    thread->origin = (struct thread_origin){.kind = THREAD_FIRST};
+    unforked->is_unfinished = true;
+    unforked->is_recording = true;
+    environment_record(&thread->writer);
+    decoder_failures_record(&thread->writer);
+    message_record(&thread->writer);
+    modules_start(thread);
+    window_start(thread);
+    sources_start(thread);
+}
+
+static void finish_at_exit(int status, void *unused)
+{
+    (void)unused;
+    process_finish(DUMP_END_EXIT, status);
+}
+
+/* Under a lower limit, the library's few megabytes are likely to be ones that the program needs. */
+static bool has_address_space(void)
+{
+    const uint64_t least = 16 << 20;
+    return usage_limit(RLIMIT_AS) >= least;
+}
+
+static struct thread *prepare_first_thread(void)
+{
+    struct unforked *page = has_address_space() ? memory_map_wipe_on_fork(MIN_PAGE_BYTES) : NULL;
+    sources_choose();
+    struct thread *thread =
+        page && stacks_start() && thread_lifecycle_start() ? thread_acquire() : NULL;
+    if (!thread) {
+        message_say("there is no memory for the profiler (see ulimit -v); %s runs without it",
+                    program_invocation_short_name);
+        return NULL;
+    }
+    unforked = page;
+    unforked->owner = process.pid;
+    process.is_recording = &page->is_recording;
+    process.checks_pid = !memory_is_wiped_by_kernel();
+    return thread;
+}
+
+static bool start_first_image(void)
+{
+    next_bind_string_functions();
+    begin_image();
+    message_start();
+    if (!environment_read())
+        return false;
+    struct thread *thread = prepare_first_thread();
+    bool has_dump = thread && dump_file_create();
+    environment_hand_down(has_dump);
+    if (!has_dump)
+        return false;
+
+    unwind_start();
+    /* Registered before the program's handlers and the loader's, this runs after them. */
+    on_exit(finish_at_exit, NULL);
+    pthread_atfork(heap_forking, NULL, process_start_forked);
+
+    uint64_t mask = signal_mask_block_all();
+    claim_signals();
+    begin_recording(thread);
+    thread_begin(thread, mask);
+    return true;
+}
+
+void process_start(void)
+{
+    enum process_phase unstarted = PROCESS_UNSTARTED;
+    if (!atomic_compare_exchange_strong(&process.phase, &unstarted, PROCESS_STARTING))
+        return;
+    int saved_errno = errno;
+    process.phase = start_first_image() ? PROCESS_STARTED : PROCESS_IDLE;
+    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void start_on_load(int count, char **arguments)
+{
+    environment_keep_command(count, arguments);
+    struct thread *thread = thread_enter();
+    if (thread) {
+        /* An earlier constructor has started the library. */
+        environment_record_command(&thread->writer);
+        thread_leave(thread);
+    }
+    process_start();
+    new_hooks_settle();
+}
+
+/* A handler that interrupted the library has forked. The child will return there, and write on. */
+static void give_scratch_mappings(struct thread *thread)
+{
+    const struct chunk_mapping *mapping = &thread->writer.mapping;
+    if (mapping->chunk)
+        memory_map_at(mapping->chunk, mapping->size);
+    memory_map_at(dump_header, DUMP_PAGE);
+    dump_header->stop = DUMP_STOP_NO_MEMORY;
+}
+
+static void start_forked_image(void *argument)
+{
+    struct thread *thread = argument;
+    process.is_forked = true;
+    process.is_first = false;
+    begin_image();
+    link_maps_after_fork();
+    unwind_after_fork();
+    stacks_start();
+    thread_lifecycle_start();
+    if (dump_file_create())
+        begin_recording(thread);
+}
+
+void process_start_forked(void)
+{
+    if (process.phase != PROCESS_STARTED)
+        return;
+    uint64_t mask = signal_mask_block_all();
+    struct thread *thread = thread_current;
+    memory_after_fork();
+    unforked->owner = SYSCALL(SYS_getpid);
+    descriptors_after_fork();
+    if (thread) {
+        thread->signals.has_timer = false;
+        thread->signals.events = NULL;
+        thread->is_live = false;
+    }
+    if (thread && thread->in_profiler) {
+        give_scratch_mappings(thread);
+    } else if (process.settings.children) {
+        thread_pool_after_fork(thread);
+        thread = thread ? thread : thread_acquire();
+        if (thread)
+            thread_run_blocked(thread, start_forked_image, thread);
+    }
+    if (thread && unforked->is_unfinished)
+        thread_begin(thread, mask);
+    else
+        signal_mask_restore(mask);
+}
+
+bool process_shares_memory(void)
+{
+    return unforked->owner && unforked->owner != SYSCALL(SYS_getpid);
+}
+
+void process_run_with_room(struct thread *thread, void (*function)(void *), void *argument)
+{
+    thread = thread ? thread : thread_current;
+    if (thread) {
+        thread_run(thread, function, argument);
+        return;
+    }
+    uint64_t mask = signal_mask_block_all();
+    function(argument);
+    signal_mask_restore(mask);
+}
+
+void process_stop(void (*explain)(void *))
+{
+    unforked->is_recording = false;
+    process_run_with_room(NULL, explain, NULL);
+}
+
+struct ending {
+    struct thread *self; /* NULL if recording has stopped */
+    enum dump_end end;
+    int status;
+};
+
+static void finish_dump(void *argument)
+{
+    const struct ending *ending = argument;
+    struct thread *self = ending->self;
+    if (self) {
+        window_is_open(self);
+        thread_flush_all(self);
+        sources_finish(self);
+        decoder_failures_record(&self->writer);
+        message_record(&self->writer);
+    }
+    dump_header->ns_per_unit = clock_ns_per_unit();
+    if (ending->end == DUMP_END_EXEC) {
+        dump_header->process_at_exec = usage_of_process(NULL);
+        dump_header->thread_at_exec = usage_of_thread();
+    }
+    dump_header->exit_status = ending->status & 0xff;
+    dump_header->end = ending->end;
+
+    bool is_final = ending->end == DUMP_END_EXIT;
+    unforked->was_cut = dump_file_close(self && is_final ? &self->writer.mapping : NULL);
+    if (is_final) {
+        unforked->is_recording = false;
+        exit_summary_print();
+    }
+}
+
+bool process_finish(enum dump_end end, int status)
+{
+    if (!unforked->is_unfinished || !process_is_own() ||
+        !atomic_exchange(&unforked->is_unfinished, false))
+        return false;
+    struct ending ending = {thread_enter_or_borrow(), end, status};
+    process_run_with_room(ending.self, finish_dump, &ending);
+    /* After an exit it stays entered, as its chunk has been cut. */
+    if (ending.self && end == DUMP_END_EXEC)
+        thread_leave(ending.self);
+    return true;
+}
+
+static void reopen_dump(void *unused)
+{
+    (void)unused;
+    dump_header->end = DUMP_END_NONE;
+    dump_file_reopen(unforked->was_cut);
+    unforked->is_unfinished = true;
+}
+
+void process_resume(void)
+{
+    process_run_with_room(NULL, reopen_dump, NULL);
+}

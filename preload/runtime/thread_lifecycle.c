@@ -1,0 +1,218 @@
+#include "preload/runtime/thread_lifecycle.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "preload/sys/descriptors.h"
+#include "preload/sys/signal_set.h"
+#include "preload/sys/text.h"
+#include "preload/sys/usage.h"
+#include "preload/thread/altstack.h"
+#include "preload/thread/signal_mask.h"
+#include "preload/thread/source.h"
+#include "preload/thread/timer.h"
+
+enum {
+    NAME_BYTES = 16,
+    SHORT_LIFE_NS = 50000000,
+};
+
+extern void *__libc_stack_end;
+
+static pthread_key_t exit_key;
+static _Atomic uint32_t last_number;
+
+/* Set once a thread has had its chance, so that it is not adopted after its end. */
+static THREAD_LOCAL bool was_met;
+
+static struct address_range main_stack(void)
+{
+    uint64_t limit = usage_limit(RLIMIT_STACK);
+    uintptr_t end = page_round_up((uintptr_t)__libc_stack_end);
+    return (struct address_range){end - MIN(limit, 1 << 30), end};
+}
+
+/* pthread_getattr_np would allocate. glibc keeps a thread's descriptor at the top of its stack. */
+static struct address_range find_stack(const struct thread *thread)
+{
+    const struct thread_origin *origin = &thread->origin;
+    if (origin->kind != THREAD_CREATED)
+        return thread->tid == process.pid && !process.is_forked ? main_stack() : thread->stack;
+    if (origin->stack)
+        return (struct address_range){(uintptr_t)origin->stack,
+                                      (uintptr_t)origin->stack + origin->stack_size};
+    uintptr_t end = (uintptr_t)pthread_self();
+    return (struct address_range){page_round_up(end) + MIN_PAGE_BYTES - origin->stack_size, end};
+}
+
+static void write_name(struct thread *self, struct thread *thread, const char *name)
+{
+    uint64_t hash = text_hash(1, name);
+    if (hash != thread->name_hash)
+        WRITE_TEXT_RECORD(&self->writer, DUMP_THREAD_NAME, name, strlen(name), thread->number);
+    thread->name_hash = hash;
+}
+
+void thread_note_name(struct thread *thread)
+{
+    char name[NAME_BYTES] = "";
+    SYSCALL(SYS_prctl, PR_GET_NAME, name);
+    write_name(thread, thread, name);
+}
+
+static void note_other_name(struct thread *self, struct thread *thread)
+{
+    char name[NAME_BYTES + 1];
+    size_t length = descriptors_read_task_file(thread->tid, "comm", name, sizeof(name));
+    if (length == 0)
+        return;
+    name[length - 1] = '\0';
+    write_name(self, thread, name);
+}
+
+static void begin_blocked(void *argument)
+{
+    struct thread *thread = argument;
+    const struct thread_origin *origin = &thread->origin;
+    thread->number = ++last_number;
+    thread->tid = SYSCALL(SYS_gettid);
+    thread->start_ns = clock_monotonic_ns();
+    thread->random = clock_origin.realtime_ns * thread->tid + thread->number;
+    thread->random = thread_random(thread);
+    thread->stack = find_stack(thread);
+    thread->inherited =
+        origin->kind == THREAD_FIRST ? usage_start.earlier_thread : (struct dump_usage){0};
+    thread->name_hash = 0;
+    thread->exit_rounds = 0;
+    thread->memo.count = 0;
+    thread->pace = (struct walk_pace){0};
+    unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
+
+    writer_set_context(&thread->writer, thread->number, 0);
+    WRITE_RECORD(&thread->writer, DUMP_THREAD_START, thread->number, thread->tid, origin->creator,
+                 origin->creator_stack, (uintptr_t)origin->routine, thread->stack.start,
+                 thread->stack.end);
+    thread_note_name(thread);
+    timer_begin(thread);
+    sources_begin_thread(thread);
+    thread->is_live = true;
+}
+
+void thread_begin(struct thread *thread, uint64_t mask)
+{
+    was_met = true;
+    thread->entered_sp = arch_sp();
+    thread->in_profiler = true;
+    thread_current = thread;
+    altstack_begin(thread);
+    mask = mask_begin(thread, mask);
+    thread_run_blocked(thread, begin_blocked, thread);
+    pthread_setspecific(exit_key, thread);
+    signal_mask_restore(mask);
+    thread_leave(thread);
+}
+
+struct thread *thread_enter_or_adopt(void)
+{
+    if (!was_met && process_is_recording() && process_is_own()) {
+        was_met = true;
+        struct thread *thread = thread_acquire();
+        if (thread) {
+            thread->origin = (struct thread_origin){.kind = THREAD_ADOPTED};
+            thread->stack = (struct address_range){0};
+            thread->signals.view = (struct mask_view){0};
+            thread_begin(thread, signal_mask_block_all());
+        } else {
+            dump_count_loss(DUMP_LOSS_THREADS);
+        }
+    }
+    return thread_enter();
+}
+
+/* The time spent waiting for a CPU. A short life is not worth the cost of reading it. */
+static uint64_t runnable_ns(const struct thread *thread)
+{
+    if (clock_monotonic_ns() - thread->start_ns < SHORT_LIFE_NS)
+        return 0;
+    char numbers[80] = "";
+    descriptors_read_task_file(thread->tid, "schedstat", numbers, sizeof(numbers));
+    const char *rest = numbers;
+    text_take_number(&rest);
+    return text_take_number(&rest);
+}
+
+static void flush(struct thread *self, struct thread *thread)
+{
+    uint64_t context = self->writer.context;
+    self->writer.context = thread->writer.context;
+    sources_flush_thread(self, thread);
+    self->writer.context = context;
+
+    struct dump_usage used = {0};
+    if (thread == thread_current) {
+        used = usage_of_thread();
+    } else {
+        used.cpu_ns = clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
+        if (used.cpu_ns == 0)
+            return;
+    }
+    if (thread == self)
+        thread_note_name(thread);
+    else
+        note_other_name(self, thread);
+    used = usage_less(used, &thread->inherited);
+    WRITE_RECORD(&self->writer, DUMP_THREAD_END, thread->number, used.cpu_ns, used.minor_faults,
+                 used.major_faults, used.user_ns, used.kernel_ns, used.voluntary_switches,
+                 used.involuntary_switches, runnable_ns(thread));
+}
+
+/* The calling thread comes last, so that its total includes this work. */
+void thread_flush_all(struct thread *self)
+{
+    for (struct thread *thread = thread_first(); thread; thread = thread->next) {
+        if (thread->is_live && thread != thread_current)
+            flush(self, thread);
+    }
+    if (thread_current && thread_current->is_live)
+        flush(self, thread_current);
+}
+
+static void end_blocked(void *argument)
+{
+    struct thread *thread = argument;
+    descriptors_end_thread();
+    timer_end(thread);
+    thread->is_live = false;
+    if (process_is_recording())
+        flush(thread, thread);
+    sources_end_thread(thread);
+}
+
+static void on_thread_exit(void *argument)
+{
+    struct thread *thread = argument;
+    /* The program's own destructors may run in any round, and should be recorded. */
+    if (++thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(exit_key, thread);
+        return;
+    }
+    /* In a child that is not recorded, the timer and the events are not this thread's. */
+    if (!process_is_own() || !thread->is_live)
+        return;
+    uint64_t mask = signal_mask_block_all();
+    thread->in_profiler = true;
+    thread_run_blocked(thread, end_blocked, thread);
+    altstack_end(thread);
+    mask = mask_as_seen(thread, mask);
+    thread_current = NULL;
+    thread_release(thread);
+    signal_mask_restore(mask);
+}
+
+bool thread_lifecycle_start(void)
+{
+    last_number = 0;
+    return process.is_forked || pthread_key_create(&exit_key, on_thread_exit) == 0;
+}

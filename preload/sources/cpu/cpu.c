@@ -1,0 +1,255 @@
+/*
+ * CPU time. A sample weighs what the thread's own clock has advanced since the one before, so the
+ * total is right at any rate. Where the kernel's ticks are too few, a perf clock adds samples of
+ * user code; each weighs one period, and the ticks that fall in the kernel get the rest.
+ */
+#include <errno.h>
+
+#include "preload/sys/usage.h"
+#include "preload/thread/perf.h"
+#include "preload/thread/similar_threads.h"
+#include "preload/thread/source.h"
+#include "preload/thread/timer.h"
+#include "preload/thread/window.h"
+
+enum {
+    /* A tick this soon after a perf sample, at the same instruction, fell in its delivery. */
+    DELIVERY_NS = 200000,
+    /*
+     * So many ticks in user code in a row are no chance. With no sample of the perf clock between,
+     * that has been lost. With no tick in the kernel between, it has missed any unclaimed time
+     * beyond KERNEL_DEBT_TICKS.
+     */
+    UNLIKELY_TICKS = 12,
+    KERNEL_DEBT_TICKS = 4,
+    /* A thread gets the perf clock when it is this many samples short of half its due... */
+    SHORTFALL_TO_OPEN = 6,
+    /* ...and loses it when the ticks have been this many ahead of that. */
+    SURPLUS_TO_CLOSE = 128,
+};
+
+struct cpu_state {
+    _Atomic uint64_t accounted_ns; /* of the thread's clock */
+    _Atomic uint64_t own_ns;       /* used inside the library, and not written yet */
+    _Atomic uint32_t last_stack;
+    _Atomic uint32_t last_flags;
+
+    struct perf_event clock;
+    bool wants_clock;
+    uint64_t period_ns;
+    uint64_t clock_sample_ns;
+    uintptr_t clock_sample_pc;
+    uint64_t silent_ticks; /* in user code, since that sample */
+    uint64_t user_ticks;   /* since the last in the kernel */
+
+    uint64_t last_tick_ns;
+    int64_t shortfall_ns;
+};
+
+/* Their last samples. The detail tells whether one was in the kernel. */
+static struct similar_threads similar_threads;
+
+static bool is_wanted(void)
+{
+    return process_has_mode(DUMP_MODE_CPU | DUMP_MODE_WALL);
+}
+
+static void start(struct thread *thread)
+{
+    (void)thread;
+    if (process.is_forked)
+        similar_threads_clear(&similar_threads);
+}
+
+static bool is_above_tick(void)
+{
+    return NS_PER_SECOND / process.settings.hz < clock_origin.kernel_tick_ns * 9 / 10;
+}
+
+static void open_clock(struct thread *thread, struct cpu_state *state)
+{
+    /* A little short of the round period, so as not to fall in step with the program. */
+    uint64_t round = NS_PER_SECOND / process.settings.hz;
+    state->period_ns = round - round / 200 - thread_random(thread) % (round / 100);
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = state->period_ns,
+        .wakeup_events = 1,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+    int error = perf_event_open(&state->clock, thread, &attr, PERF_SIGNALS);
+    state->wants_clock = error == EAGAIN;
+    if (error && error != EAGAIN && is_above_tick())
+        perf_note_refusal(error, DUMP_LOSS_CLOCK_EVENTS);
+}
+
+static void begin_thread(struct thread *thread)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    if (is_above_tick())
+        open_clock(thread, state);
+    if (thread->origin.kind == THREAD_CREATED)
+        return;
+
+    state->accounted_ns = state->last_tick_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!window_is_open(thread))
+        return;
+    if (thread->origin.kind == THREAD_ADOPTED) {
+        WRITE_RECORD(&thread->writer, DUMP_CPU, 0, state->accounted_ns, DUMP_SAMPLE_REMAINDER);
+        return;
+    }
+    uint64_t before = usage_start.first_thread.cpu_ns;
+    WRITE_RECORD(&thread->writer, DUMP_CPU, 0, SATURATING_SUB(before, thread->inherited.cpu_ns),
+                 DUMP_SAMPLE_STARTUP);
+    state->own_ns = SATURATING_SUB(state->accounted_ns, before);
+}
+
+/*
+ * A thread that shares its core, and yields or reads its CPU clock, ends its slices before the next
+ * tick. So does one that wakes in step with the ticks. Only the perf clock can sample those.
+ */
+static void watch_for_missed_ticks(struct thread *thread, struct cpu_state *state,
+                                   const struct interrupt *interrupt, uint64_t now)
+{
+    int64_t interval = (int64_t)timer_interval_ns();
+    int64_t due = (int64_t)SATURATING_SUB(now, state->last_tick_ns) / 2;
+    int64_t shortfall = state->shortfall_ns + due - MAX((int64_t)interrupt->ticked_ns, interval);
+    bool is_open = perf_event_is_open(&state->clock);
+    state->last_tick_ns = now;
+    if (is_open ? shortfall < -SURPLUS_TO_CLOSE * interval
+                : shortfall > SHORTFALL_TO_OPEN * interval) {
+        if (is_open)
+            perf_event_close(&state->clock, thread);
+        state->wants_clock = !is_open;
+        shortfall = 0;
+    }
+    state->shortfall_ns = is_open ? MIN(shortfall, 0) : MAX(shortfall, 0);
+}
+
+static uint64_t weigh_clock_sample(struct cpu_state *state, uintptr_t pc, uint64_t now,
+                                   uint64_t debt)
+{
+    state->clock_sample_ns = now;
+    state->clock_sample_pc = pc;
+    state->silent_ticks = 0;
+    uint64_t allowed = KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns;
+    uint64_t missed = state->user_ticks > UNLIKELY_TICKS ? SATURATING_SUB(debt, allowed) : 0;
+    return MIN(debt, state->period_ns + missed / 4);
+}
+
+/* The part of the unaccounted time that an interrupt stands for. */
+static uint64_t weigh(struct cpu_state *state, const struct interrupt *interrupt, uint64_t now,
+                      uint64_t debt)
+{
+    uintptr_t pc = arch_context_pc(interrupt->context);
+    if (!perf_event_is_open(&state->clock))
+        return debt;
+    if (!interrupt->is_tick)
+        return weigh_clock_sample(state, pc, now, debt);
+    bool is_in_delivery = pc == state->clock_sample_pc &&
+                          now - state->clock_sample_ns < DELIVERY_NS &&
+                          !arch_context_in_syscall(interrupt->context);
+    /* The clock's next sample may come at once, and must find its whole period. */
+    if (interrupt->in_kernel && !is_in_delivery) {
+        state->user_ticks = 0;
+        return SATURATING_SUB(debt, state->period_ns);
+    }
+    state->user_ticks++;
+    return ++state->silent_ticks > UNLIKELY_TICKS ? debt : 0;
+}
+
+static void write_own_time(struct thread *self, struct cpu_state *state)
+{
+    uint64_t own = state->own_ns ? atomic_exchange(&state->own_ns, 0) : 0;
+    if (own)
+        WRITE_RECORD(&self->writer, DUMP_CPU, 0, own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
+}
+
+static void write_sample(struct thread *thread, struct interrupt *interrupt, uint64_t weight)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    write_own_time(thread, state);
+    uint32_t stack = interrupt_stack(thread, interrupt);
+    if (interrupt->slow_walk_ns) {
+        state->accounted_ns += interrupt->slow_walk_ns;
+        state->own_ns += interrupt->slow_walk_ns;
+    }
+    uint32_t flags = interrupt->flags | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0) |
+                     (interrupt->is_late ? DUMP_SAMPLE_LATE : 0);
+    interrupt->has_cpu_record = WRITE_RECORD(&thread->writer, DUMP_CPU, stack, weight, flags);
+    if (flags & DUMP_SAMPLE_PROFILER)
+        return;
+    state->last_stack = stack;
+    state->last_flags = flags & DUMP_SAMPLE_KERNEL;
+    similar_threads_note(&similar_threads, thread,
+                         (struct likely_stack){stack, interrupt->in_kernel});
+}
+
+static void take_sample(struct thread *thread, struct interrupt *interrupt)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    if (!interrupt->is_tick && !perf_event_sent(&state->clock, interrupt->info))
+        return;
+    uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (interrupt->is_tick && !is_above_tick())
+        watch_for_missed_ticks(thread, state, interrupt, now);
+    uint64_t accounted = state->accounted_ns;
+    uint64_t debt = SATURATING_SUB(now, accounted);
+    uint64_t weight = interrupt->is_paused ? debt : weigh(state, interrupt, now, debt);
+    /* This fails only if another thread's exit has just written the rest. */
+    if (!weight ||
+        !atomic_compare_exchange_strong(&state->accounted_ns, &accounted, accounted + weight) ||
+        interrupt->is_paused)
+        return;
+    if (interrupt->in_library)
+        state->own_ns += weight;
+    else if (interrupt_may_walk(thread, interrupt))
+        write_sample(thread, interrupt, weight);
+    else
+        WRITE_RECORD(&thread->writer, DUMP_CPU, state->last_stack, weight,
+                     DUMP_SAMPLE_REMAINDER | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0));
+    if (state->wants_clock)
+        open_clock(thread, state);
+}
+
+/* The time since a thread's last sample goes to that sample's stack, or to that of its like. */
+static void flush_thread(struct thread *self, struct thread *thread)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    uint64_t now = clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
+    uint64_t accounted = now ? atomic_exchange(&state->accounted_ns, now) : 0;
+    uint64_t rest = SATURATING_SUB(now, accounted);
+    write_own_time(self, state);
+    if (!rest || !window_is_open(self))
+        return;
+
+    uint32_t stack = state->last_stack;
+    uint32_t flags = state->last_flags;
+    if (!stack) {
+        struct likely_stack seen = similar_threads_find(&similar_threads, thread);
+        stack = seen.stack;
+        flags = seen.detail ? DUMP_SAMPLE_KERNEL : 0;
+    }
+    /* So long a silence means that the samples stopped, and the last one says nothing about it. */
+    if (rest > 2 * timer_interval_ns() + 2 * KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns)
+        stack = flags = 0;
+    WRITE_RECORD(&self->writer, DUMP_CPU, stack, rest, flags | DUMP_SAMPLE_REMAINDER);
+}
+
+static void end_thread(struct thread *thread)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    perf_event_close(&state->clock, thread);
+}
+
+const struct source cpu_source = {
+    .is_wanted = is_wanted,
+    .thread_state_size = sizeof(struct cpu_state),
+    .start = start,
+    .begin_thread = begin_thread,
+    .interrupt = take_sample,
+    .flush_thread = flush_thread,
+    .end_thread = end_thread,
+};

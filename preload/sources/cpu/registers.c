@@ -1,0 +1,116 @@
+/*
+ * Keeps the registers of some CPU samples, from which the analyzer works out what memory the code
+ * was waiting for. An address gets about PER_DOUBLING of them each time its count doubles, so they
+ * cover the whole run, and all of them together stay within a budget of bytes for each sample.
+ */
+#include "preload/arch/arch.h"
+#include "preload/sources/cpu/operands.h"
+#include "preload/thread/source.h"
+
+enum {
+    PER_DOUBLING = 16,
+    SLOT_BITS = 9,
+    /* From this count on, an address with one in so many of the samples is hot, or dominant. */
+    HOT_COUNT = 3,
+    HOT_FRACTION = 128,
+    DOMINANT_FRACTION = 24,
+    RECORD_OVERHEAD = 4,
+};
+
+/*
+ * All accesses are relaxed and none is a read-modify-write: an update lost between threads only
+ * changes which samples are chosen. A slot has a tag of the address in its upper half, and a count.
+ */
+static _Atomic uint64_t slots[1 << SLOT_BITS];
+static _Atomic uint64_t sample_count;
+static _Atomic uint64_t bytes_written;
+
+static uint64_t add(_Atomic uint64_t *counter, uint64_t amount)
+{
+    uint64_t sum = atomic_load_explicit(counter, memory_order_relaxed) + amount;
+    atomic_store_explicit(counter, sum, memory_order_relaxed);
+    return sum;
+}
+
+/* Of two slots, an address that has neither takes the one with the lower count. */
+static uint32_t count_sample(uintptr_t pc)
+{
+    uint64_t hash = pc * HASH_MULTIPLIER;
+    uint32_t tag = hash >> 20;
+    _Atomic uint64_t *pair = &slots[hash >> (64 - SLOT_BITS) & ~1U];
+    uint64_t first = atomic_load_explicit(&pair[0], memory_order_relaxed);
+    uint64_t second = atomic_load_explicit(&pair[1], memory_order_relaxed);
+    if (first >> 32 == tag || second >> 32 == tag)
+        return add(&pair[first >> 32 != tag], 1);
+    atomic_store_explicit(&pair[(uint32_t)second < (uint32_t)first], (uint64_t)tag << 32 | 1,
+                          memory_order_relaxed);
+    return 1;
+}
+
+/* The first bytes let a short run with one slow loop say enough. A flat profile needs few. */
+static uint64_t budget(uint64_t total, bool is_hot, bool is_dominant)
+{
+    return is_dominant ? 5000 + 24 * total : is_hot ? 1500 + 14 * total : 10 * total;
+}
+
+static void write_registers(struct thread *thread, const ucontext_t *context, bool with_words)
+{
+    struct unwind_registers registers;
+    arch_registers_of_context(context, &registers);
+    struct dump_word words[DUMP_MAX_WORDS];
+    size_t count = with_words ? operands_read(&registers, words) : 0;
+    uint8_t *start = writer_begin(&thread->writer, DUMP_REGISTERS,
+                                  (UNWIND_PC + 1 + 2 * count) * NUMBER_MAX_BYTES);
+    if (!start)
+        return;
+    uint8_t *out = start;
+    for (int i = 0; i < UNWIND_PC; i++)
+        out = encode_number(out, registers.value[i]);
+    out = encode_number(out, count);
+    for (size_t i = 0; i < count; i++) {
+        out = encode_number(out, zigzag((int64_t)(words[i].address - registers.value[UNWIND_SP])));
+        out = encode_number(out, words[i].value);
+    }
+    add(&bytes_written, out - start + RECORD_OVERHEAD);
+    writer_commit(&thread->writer, out);
+}
+
+static void registers_interrupt(struct thread *thread, struct interrupt *interrupt)
+{
+    if (!interrupt->has_cpu_record || interrupt->in_kernel || interrupt->is_late ||
+        (interrupt->flags & DUMP_SAMPLE_PROFILER))
+        return;
+    uint64_t total = add(&sample_count, 1);
+    uint32_t count = count_sample(arch_context_pc(interrupt->context));
+    bool is_hot = count >= HOT_COUNT && count >= total / HOT_FRACTION;
+    bool is_dominant = is_hot && count >= total / DOMINANT_FRACTION;
+    if (count < 2 || atomic_load_explicit(&bytes_written, memory_order_relaxed) >
+                         budget(total, is_hot, is_dominant))
+        return;
+    /* At random, since a fixed period would fall in step with a periodic program. */
+    uint32_t power_of_two = 1U << (31 - __builtin_clz(count));
+    if (thread_random(thread) % power_of_two < PER_DOUBLING)
+        write_registers(thread, interrupt->context, is_hot);
+}
+
+static bool registers_are_wanted(void)
+{
+    return process.settings.modes & DUMP_MODE_CPU;
+}
+
+/* A forked child has a dump of its own to fill. */
+static void registers_start(struct thread *thread)
+{
+    (void)thread;
+    if (!process.is_forked || !atomic_exchange(&sample_count, 0))
+        return;
+    atomic_store(&bytes_written, 0);
+    for (size_t i = 0; i < COUNT_OF(slots); i++)
+        atomic_store_explicit(&slots[i], 0, memory_order_relaxed);
+}
+
+const struct source registers_source = {
+    .is_wanted = registers_are_wanted,
+    .start = registers_start,
+    .interrupt = registers_interrupt,
+};

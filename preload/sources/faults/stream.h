@@ -1,0 +1,42 @@
+/* A thread's minor or major faults, and the perf event that samples them. Runs in the handler. */
+#ifndef PROFINJ_SOURCES_FAULTS_STREAM_H
+#define PROFINJ_SOURCES_FAULTS_STREAM_H
+
+#include "preload/sources/faults/period.h"
+#include "preload/thread/source.h"
+
+struct fault_stream {
+    struct perf_event event;
+    struct fault_period period;
+    uint64_t event_count; /* at its last sample */
+    uint32_t event_stack;
+    uint64_t settled; /* of the count by getrusage: written, or set aside in the two below */
+    uint64_t own;     /* the library's */
+    uint64_t owed;    /* waiting for a stack */
+    bool is_major;
+    bool was_refused;
+};
+
+static inline bool fault_stream_has_event(const struct fault_stream *stream)
+{
+    return perf_event_is_open(&stream->event);
+}
+
+/* Opens the event, unless it is open or was refused. */
+void fault_stream_open(struct fault_stream *stream, struct thread *thread);
+
+/* Writes faults that have no address, if there are any. */
+void fault_stream_write(const struct fault_stream *stream, struct thread *self, uint32_t stack,
+                        uint64_t count, uint32_t flags);
+
+/* Empties the event's ring. Without an interrupt, the samples are of the library's own faults. */
+void fault_stream_take_samples(struct fault_stream *stream, struct thread *thread,
+                               struct interrupt *interrupt);
+
+/* Faults that the event has seen since its last sample. An event that has been lost is closed. */
+uint64_t fault_stream_unsampled(struct fault_stream *stream, struct thread *thread);
+
+/* Writes those, unless recording is paused, and the library's own. */
+void fault_stream_flush(struct fault_stream *stream, struct thread *self, struct thread *thread);
+
+#endif

@@ -1,0 +1,250 @@
+#include "preload/sources/heap/heap.h"
+
+#include <gnu/libc-version.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "preload/dump/modules.h"
+#include "preload/dump/stacks.h"
+#include "preload/runtime/thread_lifecycle.h"
+#include "preload/sources/faults/faults.h"
+#include "preload/sources/residency/residency.h"
+#include "preload/sys/libc.h"
+#include "preload/sys/next.h"
+#include "preload/thread/source.h"
+#include "preload/thread/window.h"
+
+enum {
+    /* From this size on every block is recorded, so that its pages have a known owner. */
+    LARGE_BLOCK = 128 << 10,
+    /* A thread that is never recorded still comes to the slow path, but seldom. */
+    IDLE_COUNTDOWN = 1 << 30,
+};
+
+struct heap_state {
+    uint64_t reserve;    /* bytes from the end of the countdown to the next sample */
+    void *last_block;    /* the last that was recorded */
+    uint64_t last_count; /* heap_counter.count just after it */
+};
+
+THREAD_LOCAL struct heap_counter heap_counter;
+
+static struct {
+    bool is_on;
+    bool is_exact;
+    uint64_t always;
+    uintptr_t allocator_address;
+    struct address_range allocator; /* empty for libc */
+} heap;
+
+static bool is_wanted(void)
+{
+    return process_has_mode(DUMP_MODE_HEAP);
+}
+
+uintptr_t heap_allocator_address(void)
+{
+    if (!heap.allocator_address)
+        heap.allocator_address = (uintptr_t)next_find("malloc");
+    return heap.allocator_address;
+}
+
+static struct address_range libc_range(void)
+{
+    return modules_range_of(gnu_get_libc_version());
+}
+
+bool heap_hooks_come_first(void)
+{
+    return modules_is_own_code((uintptr_t)next_find_first("malloc"));
+}
+
+bool heap_is_allocator_code(uintptr_t address)
+{
+    return address_range_holds(heap.allocator, address);
+}
+
+static void start(struct thread *thread)
+{
+    (void)thread;
+    uint64_t period = process.settings.heap_period;
+    heap.always = MIN((period + 3) / 4, LARGE_BLOCK);
+    heap.is_exact = period == 0;
+    dump_header->heap_period = period;
+    dump_header->heap_always = heap.always;
+    if (process.is_forked)
+        return;
+    if (!address_range_holds(libc_range(), heap_allocator_address()))
+        heap.allocator = modules_range_of((const void *)heap_allocator_address());
+    if (heap.is_exact)
+        heap_blocks_hold_all();
+    heap.is_on = true;
+}
+
+/*
+ * An exponential gap: -ln(u) periods. It is worked out in integers, bit by bit of the logarithm, so
+ * that the program's floating-point flags and traps notice nothing.
+ */
+static uint64_t draw_gap(struct thread *thread)
+{
+    const int fraction_bits = 24;
+    const uint64_t ln_2 = 0xb17217f8; /* times 2^32 */
+    uint64_t uniform = thread_random(thread) | 1;
+    int zeros = __builtin_clzll(uniform);
+    uint64_t mantissa = uniform << zeros >> 32; /* from 1 to 2, times 2^31 */
+    uint64_t fraction = 0;
+    for (int i = 0; i < fraction_bits; i++) {
+        mantissa = mantissa * mantissa >> 31;
+        uint64_t carry = mantissa >> 32;
+        fraction = fraction << 1 | carry;
+        mantissa >>= carry;
+    }
+    uint64_t minus_log_2 = ((uint64_t)(zeros + 1) << fraction_bits) - fraction;
+    return (unsigned __int128)(minus_log_2 * ln_2) * process.settings.heap_period >>
+           (fraction_bits + 32);
+}
+
+/* The countdown is kept short, so that a large block always reaches the slow path. */
+static void set_gap(struct heap_state *state, uint64_t gap)
+{
+    heap_set_countdown(MIN(gap, heap.always));
+    state->reserve = gap - heap_counter.countdown;
+}
+
+static void begin_thread(struct thread *thread)
+{
+    set_gap(thread->source_state[SOURCE_HEAP], heap.is_exact ? 0 : draw_gap(thread));
+}
+
+static bool is_sampled(struct thread *thread, size_t size)
+{
+    struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    uint64_t gap = heap_counter.countdown + state->reserve;
+    if (size >= heap.always)
+        return true;
+    set_gap(state, size < gap ? gap - size - 1 : draw_gap(thread));
+    return size >= gap;
+}
+
+/*
+ * Other libraries' constructors run before this library's, and their first allocation starts it.
+ * Not one by libc, the loader or an allocator, though, which may hold a lock or be half set up.
+ */
+static bool may_start_from(uintptr_t caller)
+{
+    return environ && heap_hooks_come_first() && !address_range_holds(libc_range(), caller) &&
+           getauxval(AT_BASE) &&
+           !address_range_holds(modules_range_of((const void *)getauxval(AT_BASE)), caller) &&
+           !address_range_holds(modules_range_of((const void *)heap_allocator_address()), caller) &&
+           modules_range_of((const void *)caller).end;
+}
+
+/* A thread that has ended, or has no state, draws a gap for each block: gaps have no memory. */
+static struct thread *borrow_with_gap(void)
+{
+    struct thread *thread = thread_borrow();
+    if (thread)
+        begin_thread(thread);
+    return thread;
+}
+
+static NOINLINE struct thread *enter_slowly(uintptr_t caller)
+{
+    if (process.phase == PROCESS_UNSTARTED && may_start_from(caller))
+        process_start();
+    if (process.phase < PROCESS_STARTED)
+        return NULL;
+    struct thread *thread = thread_enter_or_adopt();
+    if (heap.is_on && process_is_recording())
+        return thread || thread_current ? thread : borrow_with_gap();
+    heap_set_countdown(IDLE_COUNTDOWN);
+    if (thread)
+        thread_leave(thread);
+    return NULL;
+}
+
+static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, size_t size,
+                                           const struct caller *caller, uint8_t kind)
+{
+    struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    uint32_t stack = stack_of_caller(thread, caller);
+    uint8_t *out = NULL;
+    if (heap.is_exact || heap_blocks_add(block))
+        out =
+            writer_begin_heap(&thread->writer, kind, (uintptr_t)block, !libc_is_single_threaded());
+    if (UNLIKELY(!out)) {
+        dump_count_loss(DUMP_LOSS_ALLOCATIONS);
+        return;
+    }
+    writer_publish(&thread->writer, encode_number(encode_number(out, stack), size));
+    state->last_block = block;
+    state->last_count = heap_counter.count;
+    if (LIKELY(!((uintptr_t)block & DUMP_POOL_BLOCK)))
+        residency_allocated(thread, block, size, stack);
+    if (size >= LARGE_BLOCK)
+        faults_expect(thread, size);
+}
+
+void heap_allocated(void *block, size_t size, const struct caller *caller, uint8_t kind)
+{
+    /* An allocator may serve one of its functions with another. Only the outer call counts. */
+    if (UNLIKELY(!block || heap_is_allocator_code(caller->pc) || modules_is_own_code(caller->pc)))
+        return;
+    heap_counter.count++;
+    heap_counter.granted += size + 1;
+    struct thread *thread = heap.is_on ? thread_enter() : NULL;
+    if (UNLIKELY(!thread) && !(thread = enter_slowly(caller->pc)))
+        return;
+    if ((heap.is_exact || is_sampled(thread, size)) && window_is_open(thread))
+        write_allocation(thread, block, size, caller, kind);
+    if (UNLIKELY(thread->is_borrowed))
+        heap_set_countdown(0);
+    thread_leave(thread);
+}
+
+bool heap_freeing(void *block)
+{
+    if (!block || (!heap.is_exact && !heap_blocks_remove(block)))
+        return false;
+    struct thread *thread = thread_enter_or_borrow();
+    if (UNLIKELY(!thread))
+        return false;
+    residency_freeing(thread, block);
+    const struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    bool is_temporary = state->last_block == block && state->last_count == heap_counter.count &&
+                        !thread->is_borrowed;
+    uint8_t *out = writer_begin_heap(
+        &thread->writer, is_temporary ? DUMP_FREE_TEMPORARY : DUMP_FREE, (uintptr_t)block, false);
+    if (LIKELY(out))
+        writer_publish(&thread->writer, out);
+    else
+        dump_count_loss(DUMP_LOSS_FREES);
+    thread_leave(thread);
+    return true;
+}
+
+void heap_free_failed(void *block)
+{
+    struct thread *thread = thread_enter_or_borrow();
+    if (!thread)
+        return;
+    if (heap.is_exact || heap_blocks_add(block))
+        WRITE_RECORD(&thread->writer, DUMP_REALLOC_FAILED, (uintptr_t)block);
+    thread_leave(thread);
+}
+
+void heap_forking(void)
+{
+    struct thread *thread = heap.is_on ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    writer_put(&thread->writer, DUMP_FORK, NULL, 0, NULL, 0);
+    thread_leave(thread);
+}
+
+const struct source heap_source = {
+    .is_wanted = is_wanted,
+    .thread_state_size = sizeof(struct heap_state),
+    .start = start,
+    .begin_thread = begin_thread,
+};

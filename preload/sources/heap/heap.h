@@ -1,0 +1,79 @@
+/*
+ * Samples allocations by bytes, and records the frees of those that it took. The inline functions
+ * are the allocator hooks' fast paths. All may be called from any hook, at any time.
+ */
+#ifndef PROFINJ_SOURCES_HEAP_HEAP_H
+#define PROFINJ_SOURCES_HEAP_HEAP_H
+
+#include "preload/arch/arch.h"
+#include "preload/sources/heap/sampled_blocks.h"
+
+/* Each block counts one byte more than it has, so that empty ones are sampled too. */
+struct heap_counter {
+    uint64_t countdown; /* to the next slow path; its start at 0 brings a new thread there */
+    uint64_t count;     /* of all the thread's allocations */
+    uint64_t granted;   /* all that the countdown has been given */
+};
+
+extern HIDDEN THREAD_LOCAL struct heap_counter heap_counter;
+
+/* Counts an allocation. If this returns true, heap_uncount() must follow at once. */
+static ALWAYS_INLINE bool heap_is_due(size_t size)
+{
+    heap_counter.count++;
+    return UNLIKELY(arch_subtract_borrows(&heap_counter.countdown, size + 1));
+}
+
+/* Takes the count back before the real call. heap_allocated() follows that, and counts again. */
+static ALWAYS_INLINE void heap_uncount(size_t size)
+{
+    heap_counter.count--;
+    heap_counter.countdown += size + 1;
+}
+
+struct heap_totals {
+    uint64_t count;
+    uint64_t bytes;
+};
+
+/* What a thread has allocated, sampled or not. Only differences mean anything. */
+static ALWAYS_INLINE struct heap_totals heap_totals_of(const struct heap_counter *counter)
+{
+    return (struct heap_totals){counter->count,
+                                counter->granted - counter->countdown - counter->count};
+}
+
+static ALWAYS_INLINE struct heap_totals heap_thread_totals(void)
+{
+    return heap_totals_of(&heap_counter);
+}
+
+/* Keeps the totals as they are. */
+static ALWAYS_INLINE void heap_set_countdown(uint64_t countdown)
+{
+    heap_counter.granted += countdown - heap_counter.countdown;
+    heap_counter.countdown = countdown;
+}
+
+/* Records a block if it is to be sampled. `block` may be NULL; `kind` is DUMP_ALLOC or REALLOC. */
+void heap_allocated(void *block, size_t size, const struct caller *caller, uint8_t kind);
+
+/* Comes before the real free, if heap_blocks_may_hold(). Returns whether the block was recorded. */
+bool heap_freeing(void *block);
+
+/* The realloc that heap_freeing() returned true for has failed. */
+void heap_free_failed(void *block);
+
+/* An address in the module that serves malloc. */
+uintptr_t heap_allocator_address(void);
+
+/* The process is about to fork. */
+void heap_forking(void);
+
+/* False if the program has a malloc of its own, ahead of the hooks. */
+bool heap_hooks_come_first(void);
+
+/* Whether code belongs to an allocator other than libc's. */
+bool heap_is_allocator_code(uintptr_t address);
+
+#endif

@@ -1,0 +1,112 @@
+#include "preload/sources/heap/mappings.h"
+
+#include <limits.h>
+
+#include "preload/dump/stacks.h"
+#include "preload/sources/faults/faults.h"
+#include "preload/sources/heap/heap.h"
+#include "preload/sources/residency/residency.h"
+#include "preload/sys/text.h"
+#include "preload/thread/window.h"
+
+struct mapping {
+    struct thread *thread;
+    uint32_t stack;
+    uintptr_t address;
+    size_t length;
+    uint32_t flags;
+    int fd;
+};
+
+static struct thread *enter(void)
+{
+    return process_has_mode(DUMP_MODE_HEAP) ? thread_enter_or_borrow() : NULL;
+}
+
+static void count_if_lost(bool is_written)
+{
+    if (!is_written)
+        dump_count_loss(DUMP_LOSS_MAPPINGS);
+}
+
+static void write_mapping(const struct mapping *mapping, const char *path, size_t path_length)
+{
+    count_if_lost(WRITE_TEXT_RECORD(&mapping->thread->writer, DUMP_MAP, path, path_length,
+                                    mapping->stack, mapping->address, mapping->length,
+                                    mapping->flags));
+    residency_mapped(mapping->thread, mapping->address, mapping->length, mapping->flags,
+                     mapping->stack);
+}
+
+static void write_file_mapping(void *argument)
+{
+    const struct mapping *mapping = argument;
+    char link[40];
+    char path[PATH_MAX];
+    text_format(link, sizeof(link), "/proc/self/fd/%u", (unsigned)mapping->fd);
+    long length = SYSCALL(SYS_readlink, link, path, sizeof(path));
+    write_mapping(mapping, path, MAX(length, 0));
+}
+
+void mappings_mapped(void *address, size_t length, uint32_t flags, int fd,
+                     const struct caller *caller)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    struct mapping mapping = {thread, 0, (uintptr_t)address, length, flags, fd};
+    if (heap_is_allocator_code(caller->pc)) {
+        mapping.flags |= DUMP_MAP_ALLOCATOR;
+        write_mapping(&mapping, "", 0);
+    } else if (window_is_open(thread)) {
+        mapping.stack = stack_of_caller(thread, caller);
+        if (flags & DUMP_MAP_FILE)
+            thread_run(thread, write_file_mapping, &mapping);
+        else
+            write_mapping(&mapping, "", 0);
+        if (!(flags & DUMP_MAP_NO_ACCESS))
+            faults_expect(thread, length);
+    } else {
+        /* It may have replaced a mapping that was recorded. */
+        WRITE_RECORD(&thread->writer, DUMP_UNMAP, mapping.address, length);
+    }
+    thread_leave(thread);
+}
+
+void mappings_remapped(void *old_address, size_t old_length, void *address, size_t length,
+                       uint32_t flags, const struct caller *caller)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    bool is_allocator = heap_is_allocator_code(caller->pc);
+    if (is_allocator || window_is_open(thread)) {
+        uint32_t stack = is_allocator ? 0 : stack_of_caller(thread, caller);
+        flags |= is_allocator ? DUMP_MAP_ALLOCATOR : 0;
+        count_if_lost(WRITE_RECORD(&thread->writer, DUMP_REMAP, stack, (uintptr_t)old_address,
+                                   old_length, (uintptr_t)address, length, flags));
+        residency_mapped(thread, (uintptr_t)address, length, flags, stack);
+    } else if (!(flags & DUMP_MAP_KEEP_OLD)) {
+        WRITE_RECORD(&thread->writer, DUMP_UNMAP, (uintptr_t)old_address, old_length);
+    }
+    thread_leave(thread);
+}
+
+void mappings_replacing(void *address, size_t length)
+{
+    struct thread *thread = watch_has_mappings() ? enter() : NULL;
+    if (!thread)
+        return;
+    residency_unmapping(thread, (uintptr_t)address, length);
+    thread_leave(thread);
+}
+
+void mappings_unmapping(void *address, size_t length)
+{
+    struct thread *thread = enter();
+    if (!thread)
+        return;
+    residency_unmapping(thread, (uintptr_t)address, length);
+    count_if_lost(WRITE_RECORD(&thread->writer, DUMP_UNMAP, (uintptr_t)address, length));
+    thread_leave(thread);
+}

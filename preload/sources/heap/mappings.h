@@ -1,0 +1,23 @@
+/* Records the program's mappings, all of them. May be called from any hook, at any time. */
+#ifndef PROFINJ_SOURCES_HEAP_MAPPINGS_H
+#define PROFINJ_SOURCES_HEAP_MAPPINGS_H
+
+#include <stddef.h>
+
+#include "preload/arch/arch.h"
+
+/* After the real call. `flags` are dump_map_flag bits; `fd` counts with DUMP_MAP_FILE. */
+void mappings_mapped(void *address, size_t length, uint32_t flags, int fd,
+                     const struct caller *caller);
+
+/* After the real call. */
+void mappings_remapped(void *old_address, size_t old_length, void *address, size_t length,
+                       uint32_t flags, const struct caller *caller);
+
+/* Before the real call, after which another thread may get the addresses at once. */
+void mappings_unmapping(void *address, size_t length);
+
+/* Comes before a call that moves the range or maps over it, whether or not that will work. */
+void mappings_replacing(void *address, size_t length);
+
+#endif

@@ -1,0 +1,27 @@
+/* The finest clock that can be trusted, for timing short code. May be used anywhere. */
+#ifndef PROFINJ_SOURCES_REGIONS_STOPWATCH_H
+#define PROFINJ_SOURCES_REGIONS_STOPWATCH_H
+
+#include "preload/sys/clock.h"
+
+/* Waits for earlier instructions to finish, so that they fall on their own side of the reading. */
+static ALWAYS_INLINE uint64_t stopwatch_read(void)
+{
+    if (UNLIKELY(!clock_origin.uses_cycles))
+        return clock_monotonic_ns();
+    arch_serialize();
+    return arch_cycles();
+}
+
+/* A tick of the dump's clock is 2 to this power of the stopwatch's units. */
+static inline unsigned stopwatch_unit_shift(void)
+{
+    return clock_origin.uses_cycles ? CLOCK_CYCLE_SHIFT : CLOCK_NS_SHIFT;
+}
+
+static inline double stopwatch_unit_ns(void)
+{
+    return (double)clock_ns_per_unit() / (double)(UINT64_C(1) << (32 + stopwatch_unit_shift()));
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Asks the kernel which pages are resident. May be called anywhere on a work stack. */
+#ifndef PROFINJ_SOURCES_RESIDENCY_PAGES_H
+#define PROFINJ_SOURCES_RESIDENCY_PAGES_H
+
+#include "preload/dump/writer.h"
+#include "preload/sys/memory.h"
+
+struct page_count {
+    uint64_t resident; /* the bytes of the range that lie in resident pages */
+    uint64_t in_spans; /* those in wholly resident spans that a huge page would fit */
+};
+
+/* False if part of the range is not mapped. */
+bool pages_count(struct address_range range, struct page_count *count);
+
+/* The resident bytes of a range, or 0 if part of it is not mapped. */
+uint64_t pages_resident(struct address_range range);
+
+/* The same for a stack, whose low end need not be mapped. */
+uint64_t pages_resident_in_stack(struct address_range stack);
+
+/* Writes a DUMP_RESIDENT record. */
+static inline void pages_write(struct writer *writer, struct address_range range,
+                               enum dump_resident_when moment, struct page_count count,
+                               uint64_t stands_for)
+{
+    WRITE_RECORD(writer, DUMP_RESIDENT, range.start, range.end - range.start, moment,
+                 count.resident, count.in_spans, stands_for);
+}
+
+#endif

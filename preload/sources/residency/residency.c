@@ -1,0 +1,185 @@
+/*
+ * Looking at a range costs a few system calls, many times what malloc does. So a range is watched
+ * for certain only if its size is near a threshold, and otherwise by chance. The threshold grows
+ * with what the site has released and with what the process has asked for, so the number of
+ * watched ranges grows as the logarithm of their total.
+ */
+#include "preload/sources/residency/residency.h"
+
+#include <sys/resource.h>
+
+#include "preload/sources/residency/pages.h"
+#include "preload/sources/residency/rss_snapshot.h"
+#include "preload/thread/source.h"
+
+enum {
+    SITE_COUNT = 256,
+    /* Twice this many equal ranges are all watched: from one site in turn, and in all. */
+    CERTAIN_IN_TURN = 32,
+    CERTAIN_IN_ALL = 2048,
+    /* So that one vast range does not hide the others. */
+    MAX_COUNTED_SIZE = 4 << 20,
+};
+
+/* A reservation of address space above this size would take too long to look through. */
+#define MAX_WATCHED_SIZE (UINT64_C(1) << 38)
+#define MAX_WATCHED_RESERVATION (UINT64_C(1) << 34)
+
+/* Estimates, in bytes. Sites share a slot by the hash of their stack. */
+static struct volumes {
+    _Atomic uint64_t begun;
+    _Atomic uint64_t released[SITE_COUNT];
+} volumes;
+
+struct thread_state {
+    uint64_t faults; /* at its last tick */
+};
+
+struct job {
+    struct thread *thread;
+    struct watch watch;
+    struct address_range part; /* of the watch, to release */
+};
+
+static uint64_t size_of(struct address_range range)
+{
+    return range.end - range.start;
+}
+
+static void begin_watch(void *argument)
+{
+    struct job *job = argument;
+    struct watch *watch = &job->watch;
+    struct page_count count;
+    if (!pages_count(watch->range, &count))
+        return;
+    watch->resident = count.resident;
+    uint64_t stands_for = size_of(watch->range) * watch->weight;
+    if (watch_add(watch))
+        pages_write(&job->thread->writer, watch->range, DUMP_RESIDENT_AT_BEGIN, count, stands_for);
+}
+
+static void consider(struct thread *thread, struct address_range range, enum watch_kind kind,
+                     uint32_t stack)
+{
+    uint16_t site = (watch_hash(stack) >> 32) % SITE_COUNT;
+    uint64_t size = size_of(range);
+    uint64_t threshold = atomic_load(&volumes.released[site]) / CERTAIN_IN_TURN +
+                         atomic_load(&volumes.begun) / CERTAIN_IN_ALL;
+    uint32_t weight = size < threshold ? MIN(threshold / size, UINT32_MAX) : 1;
+    if (size > MAX_WATCHED_SIZE || (weight > 1 && thread_random(thread) % weight != 0))
+        return;
+    atomic_fetch_add(&volumes.begun, MIN(size, MAX_COUNTED_SIZE) * weight);
+    struct job job = {thread, {.range = range, .weight = weight, .site = site, .kind = kind}, {0}};
+    thread_run(thread, begin_watch, &job);
+}
+
+/* Keeps watching what is left of a mapping. The next survey writes it afresh. */
+static void keep_part(struct watch watch, uintptr_t start, uintptr_t end)
+{
+    watch.range = (struct address_range){start, end};
+    watch.resident = UINT64_MAX;
+    if (start < end)
+        watch_add(&watch);
+}
+
+static void release_part(void *argument)
+{
+    struct job *job = argument;
+    struct page_count count;
+    if (!pages_count(job->part, &count))
+        return;
+    pages_write(&job->thread->writer, job->part, DUMP_RESIDENT_AT_RELEASE, count, 0);
+    job->watch.range = job->part;
+    job->watch.resident = count.resident;
+    rss_snapshot_if_peak(job->thread, &job->watch);
+}
+
+static void release(struct thread *thread, const struct watch *watch, struct address_range part)
+{
+    atomic_fetch_add(&volumes.released[watch->site], size_of(part) * watch->weight);
+    struct job job = {thread, *watch, part};
+    thread_run(thread, release_part, &job);
+}
+
+void residency_watch_block(struct thread *thread, uintptr_t block, size_t size, uint32_t stack)
+{
+    consider(thread, (struct address_range){block, block + size}, WATCH_BLOCK, stack);
+}
+
+void residency_release_block(struct thread *thread, uintptr_t block)
+{
+    struct watch watch;
+    if (watch_take_block(block, &watch))
+        release(thread, &watch, watch.range);
+}
+
+/* The break moves by bytes, and all else by pages. */
+static struct address_range mapped_range(uintptr_t address, size_t length, bool is_break)
+{
+    return (struct address_range){address, address + (is_break ? length : page_round_up(length))};
+}
+
+void residency_mapped(struct thread *thread, uintptr_t address, size_t length, uint32_t flags,
+                      uint32_t stack)
+{
+    struct address_range range = mapped_range(address, length, flags & DUMP_MAP_BREAK);
+    /* Of a file, mincore tells what the system has cached, not what this process has touched. */
+    if (flags & DUMP_MAP_FILE || !length ||
+        (flags & DUMP_MAP_NO_ACCESS && length > MAX_WATCHED_RESERVATION))
+        return;
+    if (!(flags & DUMP_MAP_ALLOCATOR))
+        consider(thread, range, WATCH_MAPPING, stack);
+    else if (!(flags & DUMP_MAP_BREAK))
+        watch_add(&(struct watch){.range = range, .weight = 1, .kind = WATCH_ALLOCATOR});
+}
+
+void residency_unmapping(struct thread *thread, uintptr_t address, size_t length)
+{
+    struct address_range range = mapped_range(address, length, false);
+    struct watch watch;
+    while (range.start < range.end && watch_take_mapping(range, &watch)) {
+        struct address_range part = {MAX(range.start, watch.range.start),
+                                     MIN(range.end, watch.range.end)};
+        keep_part(watch, watch.range.start, part.start);
+        keep_part(watch, part.end, watch.range.end);
+        if (watch.kind == WATCH_MAPPING)
+            release(thread, &watch, part);
+        if (part.start == range.start)
+            range.start = part.end;
+    }
+}
+
+static bool residency_is_wanted(void)
+{
+    return process_has_mode(DUMP_MODE_HEAP);
+}
+
+static void residency_start(struct thread *thread)
+{
+    (void)thread;
+    if (atomic_load(&volumes.begun))
+        volumes = (struct volumes){0};
+    areas_start();
+    rss_snapshot_start();
+}
+
+static void residency_interrupt(struct thread *thread, struct interrupt *interrupt)
+{
+    struct thread_state *state = thread->source_state[SOURCE_RESIDENCY];
+    struct rusage usage = {0};
+    if (!interrupt->is_tick || interrupt->in_library || interrupt->is_paused ||
+        SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
+        return;
+    uint64_t faults = usage.ru_minflt + usage.ru_majflt;
+    rss_snapshot_if_earned(thread, SATURATING_SUB(faults, state->faults));
+    state->faults = faults;
+}
+
+const struct source residency_source = {
+    .is_wanted = residency_is_wanted,
+    .thread_state_size = sizeof(struct thread_state),
+    .start = residency_start,
+    .interrupt = residency_interrupt,
+    .finish = rss_snapshot_finish,
+};

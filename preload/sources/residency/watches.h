@@ -1,0 +1,63 @@
+/* The watched ranges. Lock-free: may be used anywhere. A forked child starts with none. */
+#ifndef PROFINJ_SOURCES_RESIDENCY_WATCHES_H
+#define PROFINJ_SOURCES_RESIDENCY_WATCHES_H
+
+#include <stdatomic.h>
+
+#include "preload/common/compiler.h"
+#include "preload/sys/memory.h"
+
+enum watch_kind {
+    WATCH_BLOCK,
+    WATCH_MAPPING,
+    WATCH_ALLOCATOR, /* a mapping that the allocator made */
+};
+
+struct watch {
+    struct address_range range;
+    uint64_t resident; /* as last written to the dump */
+    uint32_t weight;   /* how many such ranges it stands for */
+    uint16_t site;
+    uint8_t kind;
+};
+
+enum {
+    WATCH_FILTER_BITS = 12
+};
+
+/* Counts the watched blocks whose addresses share a slot. */
+extern HIDDEN _Atomic uint8_t watch_filter[1 << WATCH_FILTER_BITS];
+
+static ALWAYS_INLINE uint64_t watch_hash(uintptr_t address)
+{
+    return address * HASH_MULTIPLIER;
+}
+
+static ALWAYS_INLINE _Atomic uint8_t *watch_filter_slot(uintptr_t address)
+{
+    return &watch_filter[watch_hash(address) >> (64 - WATCH_FILTER_BITS)];
+}
+
+static ALWAYS_INLINE bool watch_may_start_at(uintptr_t block)
+{
+    /* Relaxed: whatever handed the block to this thread has ordered the slot's update too. */
+    return UNLIKELY(atomic_load_explicit(watch_filter_slot(block), memory_order_relaxed));
+}
+
+/* False if there is no room. */
+bool watch_add(const struct watch *watch);
+
+/* Each of these removes a watch and gives a copy, or returns false. */
+bool watch_take_block(uintptr_t block, struct watch *watch);
+bool watch_take_mapping(struct address_range overlapping, struct watch *watch);
+
+bool watch_has_mappings(void);
+
+/* Whether anything has been watched in this process. */
+bool watch_has_been_used(void);
+
+/* Visits a copy of each watch, of which `resident` may be changed. Its range may have just ended.
+ */
+void watch_for_each(void (*visit)(struct watch *watch, void *argument), void *argument);
+
+#endif

@@ -1,0 +1,150 @@
+#include "preload/sources/status/status.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "preload/dump/decoder_failures.h"
+#include "preload/dump/message.h"
+#include "preload/runtime/thread_lifecycle.h"
+#include "preload/sys/descriptors.h"
+#include "preload/sys/text.h"
+#include "preload/sys/usage.h"
+#include "preload/thread/source.h"
+
+#define STATUS_FILE "/proc/thread-self/status"
+#define LEAST_GAP_NS (16 * NS_PER_MS)
+#define GREATEST_GAP_NS (250 * NS_PER_MS)
+
+enum {
+    /* The gap grows with the run, and keeps about this many records over its length. */
+    RESOLUTION = 64,
+    TICKS_BETWEEN_NAMES = 32,
+    STATUS_BYTES = 4096,
+    STATM_BYTES = 128,
+};
+
+static _Atomic uint64_t next_due_ns;
+static _Atomic bool is_reading;
+static struct descriptor *status_file;
+
+/* The peak of getrusage includes that of the image before an exec, so it counts only above this. */
+static uint64_t inherited_peak;
+static _Atomic uint64_t seen_peak;
+
+static void start(struct thread *thread)
+{
+    (void)thread;
+    next_due_ns = clock_origin.monotonic_ns;
+    is_reading = false;
+    status_file = NULL;
+    seen_peak = 0;
+    usage_of_process(&inherited_peak);
+}
+
+static uint64_t field_bytes(const char *text, const char *name)
+{
+    const char *value = strstr(text, name);
+    if (!value)
+        return 0;
+    value += strlen(name);
+    return text_take_number(&value) * 1024;
+}
+
+/* A file that is opened anew takes the lowest free number for a moment, so it is kept open. */
+static void park_status_file(void)
+{
+    if (!descriptors_have_room() || !descriptors_begin_open())
+        return;
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        status_file = descriptor_park((int)fd);
+    descriptors_end_open();
+}
+
+static void read_parked(char text[STATM_BYTES])
+{
+    if (atomic_exchange(&is_reading, true))
+        return;
+    if (!status_file)
+        park_status_file();
+    int fd = status_file ? descriptor_get(status_file) : -1;
+    if (fd >= 0) {
+        long length = SYSCALL(SYS_pread64, fd, text, STATM_BYTES - 1, 0);
+        text[MAX(length, 0)] = '\0';
+        descriptor_put(status_file);
+    } else if (status_file) {
+        descriptor_close(status_file);
+        status_file = NULL;
+    }
+    is_reading = false;
+}
+
+/* Only this file has the image's own peak, but it takes the kernel ten times as long as statm. */
+static struct resident_size read_in_full(void)
+{
+    char text[STATUS_BYTES];
+    descriptors_read_file(STATUS_FILE, text, sizeof(text));
+    return (struct resident_size){field_bytes(text, "\nVmHWM:"), field_bytes(text, "\nVmRSS:"),
+                                  field_bytes(text, "\nRssFile:") +
+                                      field_bytes(text, "\nRssShmem:")};
+}
+
+struct resident_size status_read_resident(bool is_last)
+{
+    if (is_last)
+        return read_in_full();
+    char text[STATM_BYTES] = "";
+    const char *pages = text;
+    read_parked(text);
+    text_take_number(&pages); /* the virtual size */
+    struct resident_size resident = {.all = text_take_number(&pages) * MIN_PAGE_BYTES};
+    resident.files = text_take_number(&pages) * MIN_PAGE_BYTES;
+    return resident;
+}
+
+static void write_status(struct thread *thread, bool is_last)
+{
+    uint64_t peak;
+    struct resident_size resident = status_read_resident(is_last);
+    struct dump_usage used = usage_less(usage_of_process(&peak), &usage_start.earlier_process);
+    seen_peak = MAX(seen_peak, resident.all);
+    if (resident.peak)
+        peak = resident.peak;
+    else if (peak <= inherited_peak && seen_peak)
+        peak = seen_peak;
+    WRITE_RECORD(&thread->writer, DUMP_STATUS, used.user_ns, used.kernel_ns, used.minor_faults,
+                 used.major_faults, used.voluntary_switches, used.involuntary_switches, peak,
+                 resident.all, resident.files);
+}
+
+static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
+{
+    uint32_t *ticks = thread->source_state[SOURCE_STATUS];
+    if (!interrupt->is_tick || interrupt->in_library)
+        return;
+    if ((*ticks)++ % TICKS_BETWEEN_NAMES == 0)
+        thread_note_name(thread);
+
+    uint64_t now = clock_monotonic_ns();
+    uint64_t due = next_due_ns;
+    uint64_t gap = (now - clock_origin.monotonic_ns) / RESOLUTION;
+    gap = MIN(MAX(gap, LEAST_GAP_NS), GREATEST_GAP_NS);
+    if (now < due || !atomic_compare_exchange_strong(&next_due_ns, &due, now + gap))
+        return;
+    dump_header->ns_per_unit = clock_ns_per_unit();
+    write_status(thread, false);
+    decoder_failures_record(&thread->writer);
+    message_record(&thread->writer);
+}
+
+static void finish(struct thread *self)
+{
+    write_status(self, true);
+}
+
+const struct source status_source = {
+    .thread_state_size = sizeof(uint32_t),
+    .start = start,
+    .interrupt = on_interrupt,
+    .finish = finish,
+};

@@ -1,0 +1,294 @@
+#include "preload/sys/descriptors.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "preload/runtime/process.h"
+#include "preload/sys/clock.h"
+#include "preload/sys/signal_set.h"
+#include "preload/sys/text.h"
+#include "preload/sys/usage.h"
+
+enum {
+    MAX_DESCRIPTORS = 1024,
+    /* A program with a lower limit than this may well need every number. */
+    LEAST_LIMIT = 256,
+    USUAL_LIMIT = 1024,
+    /* The library takes at most this fraction of the limit. */
+    BUDGET_DIVISOR = 8,
+    LOWEST_PARKED = LEAST_LIMIT - LEAST_LIMIT / BUDGET_DIVISOR,
+    /* In pauses of about 0.1 ms. */
+    SHORT_WAIT = 50,
+    LONG_WAIT = 2000,
+    PATIENT_FAILURES = 4,
+};
+
+/* What tells our file from one that the program opened after closing ours behind the hooks. */
+struct identity {
+    dev_t device;
+    ino_t inode;
+    uint64_t perf_id; /* all perf events share an inode; 0 for other files */
+};
+
+struct descriptor {
+    _Atomic bool is_taken;
+    _Atomic int fd; /* 0 for none; negated while it is being closed */
+    _Atomic int users;
+    struct identity identity;
+};
+
+static struct descriptor descriptors[MAX_DESCRIPTORS];
+static _Atomic unsigned taken_count;
+static _Atomic unsigned slots_used;
+static _Atomic int lowest_used;
+
+/* Each side raises its own count and then reads the other's, so one of the two always yields. */
+static _Atomic int opens_under_way;
+static _Atomic int closes_under_way;
+static THREAD_LOCAL int own_closes;
+
+/* Never for good: the other side may be this thread, interrupted, or be gone after a fork. */
+static bool wait_until_zero(const _Atomic int *count, int pauses)
+{
+    const struct timespec pause = {.tv_nsec = 50000};
+    for (int i = 0; *count > 0 && i < pauses && process_is_recording(); i++)
+        SYSCALL(SYS_nanosleep, &pause, NULL);
+    return *count <= 0;
+}
+
+bool descriptors_begin_open(void)
+{
+    /* A close may linger, or a handler jump out of it. Then it is no use to wait each time. */
+    static _Atomic int failures;
+    opens_under_way++;
+    if (wait_until_zero(&closes_under_way, failures < PATIENT_FAILURES ? SHORT_WAIT : 0)) {
+        failures = 0;
+        return true;
+    }
+    failures++;
+    opens_under_way--;
+    return false;
+}
+
+void descriptors_end_open(void)
+{
+    opens_under_way--;
+}
+
+void descriptors_begin_close(void)
+{
+    closes_under_way++;
+    for (bool may_wait = true; opens_under_way > 0 && may_wait; closes_under_way++) {
+        closes_under_way--;
+        may_wait = wait_until_zero(&opens_under_way, LONG_WAIT);
+    }
+    own_closes++;
+}
+
+void descriptors_end_close(void)
+{
+    own_closes--;
+    closes_under_way--;
+}
+
+void descriptors_end_thread(void)
+{
+    while (own_closes > 0)
+        descriptors_end_close();
+}
+
+bool descriptors_have_room(void)
+{
+    uint64_t limit = usage_limit(RLIMIT_NOFILE);
+    return limit >= LEAST_LIMIT && taken_count < MIN(limit / BUDGET_DIVISOR, MAX_DESCRIPTORS);
+}
+
+static int duplicate_high(int fd)
+{
+    uint64_t limit = usage_limit(RLIMIT_NOFILE);
+    uint64_t top = MIN(limit, USUAL_LIMIT);
+    if (top < LEAST_LIMIT)
+        return -1;
+    int high = (int)SYSCALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top - top / BUDGET_DIVISOR);
+    int lowest = lowest_used;
+    while (high > 0 && (!lowest || high < lowest) &&
+           !atomic_compare_exchange_weak(&lowest_used, &lowest, high)) {
+    }
+    return high;
+}
+
+void descriptors_grow_table(void)
+{
+    uint64_t mask = signal_mask_block_all();
+    long fd = lowest_used ? -1 : SYSCALL(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+    if (fd >= 0) {
+        SYSCALL(SYS_close, duplicate_high((int)fd));
+        SYSCALL(SYS_close, fd);
+    }
+    signal_mask_restore(mask);
+}
+
+static bool read_identity(int fd, struct identity *identity)
+{
+    struct stat status = {0};
+    if (SYSCALL(SYS_fstat, fd, &status) < 0)
+        return false;
+    *identity = (struct identity){.device = status.st_dev, .inode = status.st_ino};
+    return true;
+}
+
+static bool has_identity(int fd, const struct identity *expected)
+{
+    struct identity found;
+    if (!read_identity(fd, &found) || found.device != expected->device ||
+        found.inode != expected->inode)
+        return false;
+    if (expected->perf_id)
+        SYSCALL(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &found.perf_id);
+    return found.perf_id == expected->perf_id;
+}
+
+static struct descriptor *take_slot(void)
+{
+    for (unsigned i = 0; i < MAX_DESCRIPTORS; i++) {
+        if (descriptors[i].is_taken || atomic_exchange(&descriptors[i].is_taken, true))
+            continue;
+        taken_count++;
+        ATOMIC_RAISE(&slots_used, i + 1);
+        return &descriptors[i];
+    }
+    return NULL;
+}
+
+struct descriptor *descriptor_park(int fd)
+{
+    int high = descriptors_have_room() ? duplicate_high(fd) : -1;
+    SYSCALL(SYS_close, fd);
+    if (high < 0)
+        return NULL;
+    struct descriptor *descriptor = take_slot();
+    if (!descriptor) {
+        SYSCALL(SYS_close, high);
+        return NULL;
+    }
+    read_identity(high, &descriptor->identity);
+    SYSCALL(SYS_ioctl, high, PERF_EVENT_IOC_ID, &descriptor->identity.perf_id);
+    descriptor->fd = high;
+    return descriptor;
+}
+
+int descriptor_get(struct descriptor *descriptor)
+{
+    descriptor->users++;
+    int fd = descriptor->fd;
+    if (fd > 0 && has_identity(fd, &descriptor->identity))
+        return fd;
+    if (fd > 0)
+        atomic_compare_exchange_strong(&descriptor->fd, &fd, 0);
+    descriptor->users--;
+    return -1;
+}
+
+void descriptor_put(struct descriptor *descriptor)
+{
+    descriptor->users--;
+}
+
+void descriptor_close(struct descriptor *descriptor)
+{
+    while (descriptor->fd) {
+        int fd = descriptor_get(descriptor);
+        if (fd < 0)
+            continue;
+        if (atomic_compare_exchange_strong(&descriptor->fd, &fd, -fd)) {
+            SYSCALL(SYS_close, fd);
+            descriptor->fd = 0;
+        }
+        descriptor_put(descriptor);
+    }
+    taken_count--;
+    descriptor->is_taken = false;
+}
+
+size_t descriptors_read_file(const char *path, char *buffer, size_t size)
+{
+    long length = 0;
+    if (descriptors_begin_open()) {
+        long fd = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0) {
+            length = SYSCALL(SYS_read, fd, buffer, size - 1);
+            SYSCALL(SYS_close, fd);
+        }
+        descriptors_end_open();
+    }
+    length = MAX(length, 0);
+    buffer[length] = '\0';
+    return length;
+}
+
+size_t descriptors_read_task_file(uint32_t tid, const char *name, char *buffer, size_t size)
+{
+    char path[48];
+    text_format(path, sizeof(path), "/proc/self/task/%u/%s", tid, name);
+    return descriptors_read_file(path, buffer, size);
+}
+
+bool descriptors_have_used(int fd)
+{
+    return lowest_used && fd >= lowest_used;
+}
+
+void descriptors_after_fork(void)
+{
+    opens_under_way = 0;
+    closes_under_way = own_closes;
+    for (unsigned i = 0; i < slots_used; i++) {
+        descriptors[i].users = 0;
+        descriptors[i].fd = MAX(descriptors[i].fd, 0);
+        if (descriptors[i].is_taken)
+            descriptor_close(&descriptors[i]);
+    }
+    taken_count = slots_used = 0;
+}
+
+int descriptors_find(unsigned first, unsigned last)
+{
+    int lowest = -1;
+    for (unsigned i = 0; last >= LOWEST_PARKED && i < slots_used; i++) {
+        int fd = descriptors[i].fd;
+        if (fd > 0 && (unsigned)fd >= first && (unsigned)fd <= last &&
+            (lowest < 0 || fd < lowest) && has_identity(fd, &descriptors[i].identity))
+            lowest = fd;
+    }
+    return lowest;
+}
+
+static void move_aside(struct descriptor *descriptor, int fd)
+{
+    int moved = has_identity(fd, &descriptor->identity) ? duplicate_high(fd) : -1;
+    bool is_ours = moved > 0 || has_identity(fd, &descriptor->identity);
+    int expected = fd;
+    bool is_moved = atomic_compare_exchange_strong(&descriptor->fd, &expected, MAX(moved, 0));
+    wait_until_zero(&descriptor->users, LONG_WAIT);
+    if (is_moved && is_ours)
+        SYSCALL(SYS_close, fd);
+    if (!is_moved && moved > 0)
+        SYSCALL(SYS_close, moved);
+}
+
+void descriptors_vacate(int fd)
+{
+    for (unsigned i = 0; fd >= LOWEST_PARKED && i < slots_used; i++) {
+        int held = descriptors[i].fd;
+        if (held == -fd)
+            wait_until_zero(&descriptors[i].users, LONG_WAIT);
+        if (held != fd || !process_is_own())
+            continue;
+        uint64_t mask = signal_mask_block_all();
+        move_aside(&descriptors[i], fd);
+        signal_mask_restore(mask);
+    }
+}

@@ -1,0 +1,60 @@
+/*
+ * The library's descriptors, kept out of the program's way: at high numbers, within a budget, and
+ * moved aside when the program wants their number. May be used in a handler or a hook.
+ */
+#ifndef PROFINJ_SYS_DESCRIPTORS_H
+#define PROFINJ_SYS_DESCRIPTORS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A parked descriptor, whose number may change. */
+struct descriptor;
+
+/*
+ * A new descriptor takes the lowest free number, where another thread's close or dup2 could hit
+ * it. So open it, and park or close it, between these two, with signals blocked. The first fails
+ * if such a call stays under way.
+ */
+bool descriptors_begin_open(void);
+void descriptors_end_open(void);
+
+/* Whether the budget has room for one more. */
+bool descriptors_have_room(void);
+
+/* Comes before the second thread, after which the kernel takes tens of ms to grow its table. */
+void descriptors_grow_table(void);
+
+/* Moves `fd` to a high number. NULL if there is no room; `fd` is closed either way. */
+struct descriptor *descriptor_park(int fd);
+void descriptor_close(struct descriptor *descriptor);
+
+/* The number, which holds until descriptor_put(); or -1, with no put, if it is ours no more. */
+int descriptor_get(struct descriptor *descriptor);
+void descriptor_put(struct descriptor *descriptor);
+
+/* Reads a file's start, and ends it with a zero byte. Signals are blocked. Returns the length. */
+size_t descriptors_read_file(const char *path, char *buffer, size_t size);
+
+/* The same for what /proc has on a thread of this process, such as "stat". */
+size_t descriptors_read_task_file(uint32_t tid, const char *name, char *buffer, size_t size);
+
+/* Whether a number is, or has been, one of the library's. */
+bool descriptors_have_used(int fd);
+
+/* Closes all that a forked child inherited. */
+void descriptors_after_fork(void);
+
+/* For the hooks. The program's close or dup2 runs between the first two. */
+void descriptors_begin_close(void);
+void descriptors_end_close(void);
+/* For a thread that may have been cancelled inside its close. */
+void descriptors_end_thread(void);
+
+/* The lowest parked number in a range, or -1. */
+int descriptors_find(unsigned first, unsigned last);
+/* Frees a number, if it is parked. */
+void descriptors_vacate(int fd);
+
+#endif

@@ -1,0 +1,65 @@
+/* The library's own memory, and reads of the program's. Raw system calls: may be used anywhere. */
+#ifndef PROFINJ_SYS_MEMORY_H
+#define PROFINJ_SYS_MEMORY_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "preload/sys/syscall.h"
+
+enum {
+    MIN_PAGE_BYTES = 4096
+};
+
+struct address_range {
+    uintptr_t start;
+    uintptr_t end;
+};
+
+static inline bool address_range_holds(struct address_range range, uintptr_t address)
+{
+    return address - range.start < range.end - range.start;
+}
+
+static inline uintptr_t page_round_down(uintptr_t size)
+{
+    return size & -(uintptr_t)MIN_PAGE_BYTES;
+}
+
+static inline uintptr_t page_round_up(uintptr_t size)
+{
+    return page_round_down(size + MIN_PAGE_BYTES - 1);
+}
+
+/* Zeroed pages that cost nothing until touched, or NULL. */
+void *memory_map(size_t size);
+void memory_unmap(void *memory, size_t size);
+
+/* Puts zeroed pages where nothing is mapped. */
+void memory_map_at(void *memory, size_t size);
+
+/* Like memory_map(), but a forked child finds them zero again. */
+void *memory_map_wipe_on_fork(size_t size);
+
+/* gVisor refuses MADV_WIPEONFORK. There, only memory_after_fork() in the child zeroes them. */
+bool memory_is_wiped_by_kernel(void);
+void memory_after_fork(void);
+
+/*
+ * Gives pages of a shared file mapping their place on disk, so that a full disk is an error here
+ * and no SIGBUS later. Returns 0 or a negated error number.
+ */
+int memory_make_writable(void *memory, size_t size);
+
+/* The kernel copies in the new mask before it finds `how` invalid, and so changes nothing. */
+static inline bool page_is_readable(uintptr_t page)
+{
+    return page && SYSCALL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+/* Copies from memory that may not be mapped, or be unmapped meanwhile. Needs 4 KB of stack. */
+bool memory_read(uintptr_t address, void *buffer, size_t size);
+
+#endif

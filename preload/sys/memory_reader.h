@@ -1,0 +1,63 @@
+/*
+ * Checked reads of the process's own memory, for the length of one walk.
+ *
+ * The live part of the thread's stack is read directly. The kernel copies everything else, so an
+ * address that is bad, or is unmapped meanwhile, fails the read. Under seccomp the kernel is
+ * only asked whether the page is readable. May be used in a signal handler.
+ */
+#ifndef PROFINJ_SYS_MEMORY_READER_H
+#define PROFINJ_SYS_MEMORY_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "preload/sys/memory.h"
+
+enum {
+    READER_PINNED_PAGES = 32,
+    READER_WINDOWS = 6,
+    READER_WINDOW_SIZE = 512,
+    READER_STACK_SIZE = 1 << 14,
+};
+
+struct memory_reader {
+    uintptr_t direct_low, direct_high;
+    uintptr_t running_pc; /* where the calling thread itself is, or 0 */
+    /* Whether a page that is found readable can be trusted to stay so, which is much cheaper. */
+    bool pinned;
+    uintptr_t pinned_pages[READER_PINNED_PAGES];
+    int tid;
+    uint32_t clock;
+    uintptr_t starts[READER_WINDOWS];
+    uint32_t last_use[READER_WINDOWS];
+    /* The start of a frame on any other stack, and a copy of that stack from about there. */
+    uintptr_t frame, stack_start;
+    size_t stack_size;
+    uint8_t *stack; /* NULL, or READER_STACK_SIZE bytes that the walk provides */
+    uint8_t windows[READER_WINDOWS][READER_WINDOW_SIZE];
+};
+
+void memory_reader_init(struct memory_reader *reader);
+
+/* Returns how many of the bytes could be read. */
+size_t memory_reader_copy(struct memory_reader *reader, uintptr_t address, size_t size,
+                          void *bytes);
+
+static inline bool memory_reader_word(struct memory_reader *reader, uintptr_t address,
+                                      uint64_t *word)
+{
+    if (address >= reader->direct_low && address < reader->direct_high && address % 8 == 0) {
+        *word = *(const uint64_t *)address;
+        return true;
+    }
+    uintptr_t page = address / MIN_PAGE_BYTES;
+    if (reader->pinned && page && reader->pinned_pages[page % READER_PINNED_PAGES] == page &&
+        address % MIN_PAGE_BYTES <= MIN_PAGE_BYTES - sizeof(*word)) {
+        __builtin_memcpy(word, (const void *)address, sizeof(*word));
+        return true;
+    }
+    return memory_reader_copy(reader, address, sizeof(*word), word) == sizeof(*word);
+}
+
+#endif

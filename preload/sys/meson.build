@@ -1,0 +1,12 @@
+sys_sources = files(
+  'clock.c',
+  'descriptors.c',
+  'env.c',
+  'link_maps.c',
+  'loader.c',
+  'memory.c',
+  'memory_reader.c',
+  'next.c',
+  'text.c',
+  'usage.c',
+)

@@ -1,0 +1,63 @@
+/*
+ * Finds the functions that the hooks forward to. Unlike dlsym, this takes no lock, allocates
+ * nothing and leaves dlerror alone, so it may be used anywhere, also before the library starts.
+ */
+#ifndef PROFINJ_SYS_NEXT_H
+#define PROFINJ_SYS_NEXT_H
+
+#include <link.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+/* The definition that the program would have without this library, or NULL. */
+void *next_find(const char *name);
+
+/* The definition in one object, or NULL. */
+void *next_find_in(const struct link_map *map, const char *name);
+
+/* The first definition in the process, which may be this library's, or NULL. */
+void *next_find_first(const char *name);
+
+/*
+ * Takes some names out of the library's exports, and shows those of EXPORT_SINCE that libc has to
+ * dlsym too. Only at the start.
+ */
+void next_adjust_exports(const char *const withdrawn[], size_t withdrawn_count);
+
+/*
+ * Makes the library's calls of memcpy, strlen and their like reach libc's. Those of a sanitizer or
+ * of the program are not safe in a handler, and would see the library's memory. Only at the start.
+ */
+void next_bind_string_functions(void);
+
+static inline void *next_find_cached(void *_Atomic *cache, const char *name)
+{
+    /* Relaxed: every thread finds the same address. */
+    void *function = atomic_load_explicit(cache, memory_order_relaxed);
+    if (!function) {
+        function = next_find(name);
+        atomic_store_explicit(cache, function, memory_order_relaxed);
+    }
+    return function;
+}
+
+/* NEXT(close)(fd) calls libc's close, past the hook. */
+#define NEXT(name)                                                 \
+    __extension__({                                                \
+        static void *_Atomic next_cache;                           \
+        (__typeof__(&(name)))next_find_cached(&next_cache, #name); \
+    })
+
+/*
+ * Begins the hook of a function that came with a glibc after 2.28. It gets glibc's version, but not
+ * as the default. So only a caller that was linked against such a glibc binds to it, and one that
+ * probes for the function, by dlsym or a weak reference, does not find it where libc lacks it.
+ * The version must be in exports.map.
+ */
+#define EXPORT_SINCE(version, type, name, parameters)                  \
+    type name parameters;                                              \
+    EXPORT type versioned_##name parameters;                           \
+    __asm__(".symver versioned_" #name ", " #name "@GLIBC_" #version); \
+    type versioned_##name parameters
+
+#endif

@@ -1,0 +1,54 @@
+/* The stack that a signal interrupted, and the limit on the time spent walking such stacks. */
+#include "preload/dump/modules.h"
+#include "preload/dump/stacks.h"
+#include "preload/sources/calls/calls.h"
+#include "preload/thread/source.h"
+
+enum {
+    /* Slow walks get one part in so many of a thread's time, beyond a first allowance. */
+    WALK_SHARE_DIVISOR = 5,
+    ALLOWANCE_NS = 25000000,
+    /* A faster walk stays within that share at the highest rate. */
+    SLOW_WALK_NS = 20000,
+};
+
+bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt)
+{
+    interrupt->is_paced = true;
+    return interrupt->is_walked || !thread->pace.is_slow ||
+           clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ALLOWANCE_NS >= thread->pace.repaid_ns;
+}
+
+static void walk(struct thread *thread, struct interrupt *interrupt)
+{
+    struct unwind_registers registers;
+    arch_registers_of_context(interrupt->context, &registers);
+    /* A breakpoint's cost gets no stack, so that it stays out of the cost of a call. */
+    bool is_trap = calls_break_at(registers.value[UNWIND_PC]);
+    interrupt->stack = is_trap ? 0 : stack_of_registers(thread, &registers, &interrupt->flags);
+    if (is_trap || modules_is_own_code(registers.value[UNWIND_PC]))
+        interrupt->flags |= DUMP_SAMPLE_PROFILER;
+    interrupt->is_walked = true;
+}
+
+/* The thread's clock takes a system call, so it is read only once the cheap one gives cause. */
+static void walk_paced(struct thread *thread, struct interrupt *interrupt)
+{
+    struct walk_pace *pace = &thread->pace;
+    uint64_t start_cpu_ns = pace->is_slow ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    uint64_t start_ns = clock_monotonic_ns();
+    walk(thread, interrupt);
+    pace->is_slow = clock_monotonic_ns() - start_ns > SLOW_WALK_NS;
+    if (start_cpu_ns && pace->is_slow) {
+        interrupt->slow_walk_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
+        pace->repaid_ns =
+            MAX(pace->repaid_ns, start_cpu_ns) + interrupt->slow_walk_ns * WALK_SHARE_DIVISOR;
+    }
+}
+
+uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt)
+{
+    if (!interrupt->is_walked)
+        (interrupt->is_paced ? walk_paced : walk)(thread, interrupt);
+    return interrupt->stack;
+}

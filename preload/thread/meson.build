@@ -1,0 +1,11 @@
+thread_sources = files(
+  'altstack.c',
+  'interrupt.c',
+  'perf.c',
+  'signal_actions.c',
+  'signal_mask.c',
+  'similar_threads.c',
+  'thread.c',
+  'timer.c',
+  'window.c',
+)

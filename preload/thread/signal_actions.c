@@ -1,0 +1,216 @@
+#include "preload/thread/signal_actions.h"
+
+#include "preload/runtime/handler.h"
+#include "preload/sys/next.h"
+#include "preload/thread/signal_mask.h"
+#include "preload/thread/thread.h"
+#include "preload/thread/timer.h"
+
+enum {
+    /* libc adds this flag to every action. */
+    FLAG_RESTORER = 0x04000000
+};
+
+struct claim claim;
+
+/* For a signal that is not claimed: the handler that `handler_on_altstack` stands for, and masks.
+ */
+static struct action actions[SIGNAL_LAST + 1];
+
+const struct action *claim_action(int number)
+{
+    return &actions[number];
+}
+
+int claim_real_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return NEXT(__sigaction)(number, action, old);
+}
+
+static bool is_function(const void *handler)
+{
+    return handler != SIG_DFL && handler != SIG_IGN;
+}
+
+bool claim_is_handled(int number)
+{
+    return is_function(actions[number].handler);
+}
+
+static sighandler_t handler_as_seen(int number, sighandler_t handler)
+{
+    return (void *)handler == (void *)handler_on_altstack ? actions[number].handler
+                                                          : (void *)handler;
+}
+
+static void store(int number, const struct sigaction *action)
+{
+    actions[number].flags = action->sa_flags;
+    actions[number].mask =
+        signal_set_bits(&action->sa_mask) & ~(signal_bit(SIGKILL) | signal_bit(SIGSTOP));
+    actions[number].handler = action->sa_handler;
+}
+
+static void install(int number)
+{
+    const struct action *action = &actions[number];
+    bool interrupts =
+        number != claim.toggle && is_function(action->handler) && !(action->flags & SA_RESTART);
+    struct sigaction own = {
+        .sa_sigaction = handler_for_claimed,
+        .sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART),
+    };
+    signal_set_store(&own.sa_mask, UINT64_MAX);
+    claim_real_action(number, &own, NULL);
+}
+
+void claim_reset_action(int number)
+{
+    actions[number].handler = SIG_DFL;
+    install(number);
+}
+
+void claim_leave_primary(void)
+{
+    claim.prefers_spare = true;
+    if (thread_current)
+        timer_follow_claim(thread_current);
+}
+
+/* An earlier constructor may have set a handler already. */
+static void take(int number)
+{
+    struct sigaction old;
+    if (claim_real_action(number, NULL, &old) != 0 || old.sa_sigaction == handler_for_claimed)
+        return;
+    old.sa_handler = handler_as_seen(number, old.sa_handler);
+    store(number, &old);
+    install(number);
+}
+
+void claim_take_back(int number)
+{
+    if (claim.all & signal_bit(number))
+        take(number);
+}
+
+void claim_signals(void)
+{
+    claim.primary = (int)process.settings.signal;
+    claim.toggle = (int)process.settings.toggle;
+    static const int spares[] = {SIGSTKFLT, SIGPWR, SIGPROF};
+    for (size_t i = 0; !claim.spare; i++) {
+        if (spares[i] != claim.primary && spares[i] != claim.toggle)
+            claim.spare = spares[i];
+    }
+    claim.hidden = signal_bit(claim.spare) | signal_bit(claim.toggle);
+    take(claim.primary);
+    take(claim.spare);
+    if (claim.toggle)
+        take(claim.toggle);
+    claim.all = claim.hidden | signal_bit(claim.primary);
+    claim.prefers_spare = claim_is_handled(claim.primary);
+}
+
+/* As the kernel does when a signal is set to be ignored: the thread's, and the process's. */
+static void discard_pending(int number)
+{
+    while (signal_take_pending(signal_bit(number), NULL) > 0) {
+    }
+    mask_unpark(number);
+}
+
+static int change_claimed(int number, const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction seen = {.sa_handler = actions[number].handler,
+                             .sa_flags = actions[number].flags};
+    signal_set_store(&seen.sa_mask, actions[number].mask);
+    if (action && process_shares_memory()) {
+        /* A child of vfork has handlers of its own, and no timer. */
+        claim_real_action(number, action, NULL);
+    } else if (action) {
+        if (is_function(action->sa_handler) && number == claim.primary)
+            claim_leave_primary();
+        store(number, action);
+        actions[number].flags |= FLAG_RESTORER;
+        install(number);
+        if (action->sa_handler == SIG_IGN)
+            discard_pending(number);
+    }
+    if (old)
+        *old = seen;
+    return 0;
+}
+
+/* Keeps samples coming while the handler runs, and gives it the stack that it asked for. */
+static bool adapt(int number, struct sigaction *action)
+{
+    uint64_t mask = signal_set_bits(&action->sa_mask);
+    bool wants_altstack = action->sa_flags & SA_ONSTACK;
+    if (!is_function(action->sa_handler) || !(wants_altstack || mask & claim.all) ||
+        process_shares_memory())
+        return false;
+    if (mask & signal_bit(claim.primary))
+        claim_leave_primary();
+    signal_set_store(&action->sa_mask, mask & ~claim.hidden);
+    if (wants_altstack && action->sa_sigaction != handler_on_altstack) {
+        actions[number].handler = action->sa_handler;
+        action->sa_sigaction = handler_on_altstack;
+    }
+    actions[number].mask = mask & claim.hidden;
+    return true;
+}
+
+int claim_change_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (process.phase == PROCESS_IDLE || !signal_bit(number))
+        return NEXT(sigaction)(number, action, old);
+    if (claim.all & signal_bit(number))
+        return change_claimed(number, action, old);
+
+    sighandler_t old_handler = actions[number].handler;
+    uint64_t old_hidden = actions[number].mask;
+    struct sigaction adapted;
+    if (action) {
+        adapted = *action;
+        if (!adapt(number, &adapted) && old_hidden && !process_shares_memory())
+            actions[number].mask = 0;
+    }
+    int result = NEXT(sigaction)(number, action ? &adapted : NULL, old);
+    if (result == 0 && old && is_function(old->sa_handler)) {
+        if (old->sa_sigaction == handler_on_altstack)
+            old->sa_handler = old_handler;
+        signal_set_store(&old->sa_mask, signal_set_bits(&old->sa_mask) | old_hidden);
+    }
+    return result;
+}
+
+sighandler_t claim_replaced_by_libc(int number, sighandler_t old)
+{
+    if (old == SIG_ERR)
+        return old;
+    if (actions[number].mask && !process_shares_memory())
+        actions[number].mask = 0;
+    return handler_as_seen(number, old);
+}
+
+uint64_t claim_yield_ignored(void)
+{
+    uint64_t yielded = 0;
+    for (uint64_t rest = claim.all; rest; rest &= rest - 1) {
+        int number = __builtin_ctzll(rest) + 1;
+        struct sigaction real;
+        if (actions[number].handler != SIG_IGN || claim_real_action(number, NULL, &real) != 0 ||
+            real.sa_sigaction != handler_for_claimed)
+            continue;
+        claim_real_action(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        yielded |= signal_bit(number);
+    }
+    return yielded;
+}
+
+void claim_again(uint64_t signals)
+{
+    for (; signals; signals &= signals - 1)
+        install(__builtin_ctzll(signals) + 1);
+}

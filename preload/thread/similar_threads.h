@@ -1,0 +1,34 @@
+/*
+ * What was last seen of the threads that were started alike: with one routine, from one stack. It
+ * stands in for a thread that ends before any sample meets it. May be used anywhere.
+ */
+#ifndef PROFINJ_THREAD_SIMILAR_THREADS_H
+#define PROFINJ_THREAD_SIMILAR_THREADS_H
+
+#include "preload/thread/thread.h"
+
+enum {
+    SIMILAR_SLOT_BITS = 9,
+    SIMILAR_DETAIL_BITS = 10,
+};
+
+struct similar_threads {
+    _Atomic uint64_t slots[1 << SIMILAR_SLOT_BITS]; /* a key, a detail and a stack in each */
+};
+
+struct likely_stack {
+    uint32_t stack;
+    /* The source's own. A sighting that needs more than SIMILAR_DETAIL_BITS for it is dropped. */
+    uint32_t detail;
+};
+
+void similar_threads_note(struct similar_threads *similar_threads, const struct thread *thread,
+                          struct likely_stack seen);
+
+/* All zero if no such thread has been seen. */
+struct likely_stack similar_threads_find(struct similar_threads *similar_threads,
+                                         const struct thread *thread);
+
+void similar_threads_clear(struct similar_threads *similar_threads);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * A source is one kind of sample: a file here, and a row in list.h. Any of its functions may be
+ * NULL. All but `is_wanted` and `start` run with signals blocked, on the work stack of an entered
+ * thread, and may be inside a signal handler or an allocator hook.
+ */
+#ifndef PROFINJ_THREAD_SOURCE_H
+#define PROFINJ_THREAD_SOURCE_H
+
+#include "preload/thread/thread.h"
+
+/* One of the library's signals. Signals merge, so a source with a ring looks at it every time. */
+struct interrupt {
+    const ucontext_t *context;
+    const siginfo_t *info;
+    bool is_tick;       /* from the thread's CPU timer, which runs in every mode; else from perf */
+    bool in_kernel;     /* a tick that fell in the kernel */
+    bool is_late;       /* a tick that was held up */
+    uint64_t ticked_ns; /* the length of the kernel's ticks in this thread since its last tick */
+    /* It came while the thread was entered: nothing may be written or walked, only counted. */
+    bool in_library;
+    bool is_paused; /* what it stands for is to be left out */
+
+    bool has_cpu_record; /* the last record written is its DUMP_CPU */
+    bool is_paced;       /* by interrupt_may_walk() */
+    bool is_walked;      /* by interrupt_stack(), which sets those below */
+    uint32_t stack;
+    uint64_t slow_walk_ns; /* the CPU time of a paced walk that was slow */
+    uint32_t flags;        /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */
+};
+
+/*
+ * Whether there is time for interrupt_stack(). A source that a clock drives must ask: walks that
+ * outlast its period would otherwise follow each other, and the program never run again.
+ */
+bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt);
+
+/* The interrupted stack. It is walked once, for whichever source asks first. */
+uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt);
+
+struct source {
+    /* Asked once, from the settings. A source that is not wanted is never called. */
+    bool (*is_wanted)(void);
+    /* Of thread->source_state[id], which is zero before `begin_thread`. */
+    size_t thread_state_size;
+
+    /*
+     * A process image begins, before its first thread does. In a forked child (process.is_forked)
+     * it drops what it inherited: perf events and descriptors are gone already. May call libc.
+     */
+    void (*start)(struct thread *thread);
+    /* On the thread itself. */
+    void (*begin_thread)(struct thread *thread);
+    void (*interrupt)(struct thread *thread, struct interrupt *interrupt);
+    /*
+     * Writes what `thread` has gathered, with the writer of `self`, whose context names `thread`.
+     * The two differ for a thread that another's exit or exec ends, and that may still be running.
+     * Recording goes on afterwards if the exec fails.
+     */
+    void (*flush_thread)(struct thread *self, struct thread *thread);
+    /* On the thread itself, after `flush_thread`: releases what it holds. */
+    void (*end_thread)(struct thread *thread);
+    /* The process image ends, after all threads are flushed; again if that exec fails. */
+    void (*finish)(struct thread *self);
+};
+
+#define SOURCE_DECLARATION(id, name) extern HIDDEN const struct source name##_source;
+FOR_EACH_SOURCE(SOURCE_DECLARATION)
+#undef SOURCE_DECLARATION
+
+/* Decides which sources run. */
+void sources_choose(void);
+
+/* The bytes of state that the chosen sources need for a thread. */
+size_t sources_state_size(void);
+
+/* Points thread->source_state into `memory`, which has that size. */
+void sources_place_state(struct thread *thread, void *memory);
+
+/* Each of these calls that function of every chosen source. */
+void sources_start(struct thread *thread);
+void sources_begin_thread(struct thread *thread);
+void sources_interrupt(struct thread *thread, struct interrupt *interrupt);
+void sources_flush_thread(struct thread *self, struct thread *thread);
+void sources_end_thread(struct thread *thread);
+void sources_finish(struct thread *self);
+
+#endif

@@ -1,0 +1,150 @@
+/* The pool of thread states. For a thread's beginning and end, see thread_life.c. */
+#include "preload/thread/thread.h"
+
+#include <errno.h>
+
+#include "preload/sys/signal_set.h"
+#include "preload/sys/usage.h"
+#include "preload/thread/source.h"
+
+enum {
+    WORK_STACK_BYTES = 128 << 10,
+    /* The program's own handlers may run here too; see signals/altstack.h. */
+    SIGNAL_STACK_BYTES = 256 << 10,
+    /* A pointer leaves this many bits for a tag, against the ABA problem of the free list. */
+    TAG_SHIFT = 48,
+};
+
+THREAD_LOCAL struct thread *thread_current;
+
+static struct thread *_Atomic all_threads;
+static _Atomic uint64_t free_threads;
+static _Atomic unsigned thread_count;
+
+static size_t cache_align(size_t size)
+{
+    return (size + 63) & ~(size_t)63;
+}
+
+/* The work stack ends in the page where the state begins, which saves touching one. */
+static struct thread *thread_create(void)
+{
+    uint32_t depth = process.settings.depth;
+    size_t thread_at = SIGNAL_STACK_BYTES + WORK_STACK_BYTES + MIN_PAGE_BYTES / 2;
+    size_t sources_at = thread_at + cache_align(sizeof(struct thread));
+    size_t ids_at = sources_at + cache_align(sources_state_size());
+    size_t unwinder_at = ids_at + cache_align((depth + 2) * sizeof(uint32_t));
+    char *memory = memory_map(unwinder_at + unwinder_size(depth));
+    if (!memory)
+        return NULL;
+
+    struct thread *thread = (struct thread *)(memory + thread_at);
+    thread->signals.own_stack =
+        (struct address_range){(uintptr_t)memory, (uintptr_t)memory + SIGNAL_STACK_BYTES};
+    thread->work_stack_top = thread;
+    sources_place_state(thread, memory + sources_at);
+    thread->memo.ids = (uint32_t *)(memory + ids_at);
+    thread->unwinder = unwinder_init(memory + unwinder_at, depth);
+
+    thread->next = all_threads;
+    while (!atomic_compare_exchange_weak(&all_threads, &thread->next, thread)) {
+    }
+    return thread;
+}
+
+static struct thread *untag(uint64_t head)
+{
+    return (struct thread *)(head & ((UINT64_C(1) << TAG_SHIFT) - 1));
+}
+
+static uint64_t retag(uint64_t head, const struct thread *thread)
+{
+    return ((head >> TAG_SHIFT) + 1) << TAG_SHIFT | (uintptr_t)thread;
+}
+
+struct thread *thread_acquire(void)
+{
+    uint64_t head = free_threads;
+    while (untag(head)) {
+        if (atomic_compare_exchange_weak(&free_threads, &head, retag(head, untag(head)->next_free)))
+            return untag(head);
+    }
+    struct thread *thread = thread_count < MAX_THREADS ? thread_create() : NULL;
+    if (thread)
+        thread_count++;
+    return thread;
+}
+
+void thread_release(struct thread *thread)
+{
+    thread->in_profiler = false;
+    thread->is_borrowed = false;
+    uint64_t head = free_threads;
+    do
+        thread->next_free = untag(head);
+    while (!atomic_compare_exchange_weak(&free_threads, &head, retag(head, thread)));
+}
+
+struct thread *thread_borrow(void)
+{
+    struct thread *thread = process_is_recording() ? thread_acquire() : NULL;
+    if (!thread)
+        return NULL;
+    thread->in_profiler = true;
+    thread->is_borrowed = true;
+    writer_set_context(&thread->writer, 0, 0);
+    unwinder_set_stack(thread->unwinder, 0, 0);
+    return thread;
+}
+
+void thread_abandon(struct thread *thread)
+{
+    if (!process_is_recording())
+        return;
+    /* A record may be half written. The next chunk begins afresh, and small. */
+    thread->writer.limit = thread->writer.cursor;
+    thread->writer.chunk_count = 0;
+    thread->memo.count = 0;
+    unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
+    thread_leave(thread);
+}
+
+void thread_run(struct thread *thread, void (*function)(void *), void *argument)
+{
+    if (thread->is_on_work_stack) {
+        function(argument);
+        return;
+    }
+    uint64_t mask = signal_mask_block_all();
+    thread_run_blocked(thread, function, argument);
+    signal_mask_restore(mask);
+}
+
+void thread_run_blocked(struct thread *thread, void (*function)(void *), void *argument)
+{
+    int saved_errno = errno;
+    bool counts_faults = thread->counts_own_faults && usage_begin_own();
+    thread->is_on_work_stack = true;
+    arch_call_on_stack(argument, function, thread->work_stack_top);
+    thread->is_on_work_stack = false;
+    if (counts_faults)
+        usage_end_own();
+    errno = saved_errno;
+}
+
+struct thread *thread_first(void)
+{
+    return all_threads;
+}
+
+/* The others' memory stays: to touch it would only make the kernel copy it. */
+void thread_pool_after_fork(struct thread *survivor)
+{
+    free_threads = 0;
+    all_threads = survivor;
+    thread_count = survivor != NULL;
+    if (survivor) {
+        survivor->next = NULL;
+        survivor->writer = (struct writer){0};
+    }
+}

@@ -1,0 +1,31 @@
+/*
+ * Each thread's CPU-clock timer. The kernel looks at it only at its own ticks, and sends the signal
+ * on the way back to user code, so it interrupts no system call. A thread handles only its own.
+ */
+#ifndef PROFINJ_THREAD_TIMER_H
+#define PROFINJ_THREAD_TIMER_H
+
+#include "preload/thread/source.h"
+
+/* With signals blocked. */
+void timer_begin(struct thread *thread);
+void timer_end(struct thread *thread);
+
+/* The mean CPU time between two of its signals. */
+uint64_t timer_interval_ns(void);
+
+bool timer_sent(const siginfo_t *info);
+
+/* In the handler: tells what kind of tick it was, and sets the timer again. */
+void timer_expired(struct thread *thread, struct interrupt *interrupt);
+
+/* The rest may be called anywhere. */
+
+/* Moves the timer and the perf events to the spare signal, if that is now preferred. */
+void timer_follow_claim(struct thread *thread);
+
+/* Stops all the library's signals to the thread, and takes back any that is pending. */
+void timer_suspend(struct thread *thread);
+void timer_resume(struct thread *thread);
+
+#endif

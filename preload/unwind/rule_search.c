@@ -1,0 +1,150 @@
+#include "preload/unwind/rule_search.h"
+
+#include <link.h>
+
+#include "preload/sys/libc.h"
+#include "preload/sys/loader.h"
+#include "preload/unwind/analysis/analysis.h"
+#include "preload/unwind/analysis/emulation.h"
+#include "preload/unwind/analysis/prologue.h"
+#include "preload/unwind/rules/code.h"
+#include "preload/unwind/rules/tables.h"
+
+enum {
+    MAX_BLOCK_BYTES = 1 << 14,
+    MAX_LASTING_MODULES = 64,
+};
+
+/* The first of the modules that the program started with. */
+static const struct link_map *lasting_modules[MAX_LASTING_MODULES];
+
+void rule_search_start(void)
+{
+    const struct link_map *map = _r_debug.r_map;
+    for (size_t i = 0; map && i < MAX_LASTING_MODULES; map = map->l_next)
+        lasting_modules[i++] = map;
+}
+
+/* Whether no other thread can unload a module while its tables are read. */
+static bool stays_loaded(const struct memory_reader *reader, uintptr_t pc,
+                         const struct link_map *module)
+{
+    bool stays = libc_is_single_threaded() || pc == reader->running_pc;
+    for (size_t i = 0; !stays && i < MAX_LASTING_MODULES && lasting_modules[i]; i++)
+        stays = lasting_modules[i] == module;
+    return stays;
+}
+
+/* A return address with no call before it is real only if it was planted to end a stack. */
+static void describe_planted(struct memory_reader *reader, uintptr_t pc, struct rule *rule)
+{
+    tables_rule(reader, pc, rule);
+    bool root = rule->kind == RULE_ROOT || code_ends_context(pc);
+    *rule = (struct rule){.kind = root ? RULE_ROOT : RULE_INVALID, .flags = RULE_NOT_CALLED};
+}
+
+/*
+ * The usual wrong table is that of assembly code which has declared a function and nothing else.
+ * The word that it takes for the return address may be a stale one, which a walk would believe.
+ */
+static bool omits_frame(struct memory_reader *reader, uintptr_t function, uintptr_t pc,
+                        bool after_call, const struct rule *table)
+{
+    if (!(table->flags & RULE_SIMPLE) || table->base != UNWIND_SP || table->offset != 8 ||
+        !(after_call || code_makes_frame(reader, function, pc)))
+        return false;
+    struct rule found;
+    rule_search(reader, pc, after_call, RULE_BY_ANALYSIS, &found);
+    return found.kind == RULE_FRAME && !(found.flags & RULE_GUESS) &&
+           (found.base != table->base || found.offset != table->offset);
+}
+
+static void consult_tables(struct memory_reader *reader, uintptr_t pc, bool after_call,
+                           struct rule *rule)
+{
+    uintptr_t target;
+    if (code_returns_from_signal(reader, pc)) {
+        *rule = (struct rule){.kind = RULE_SIGNAL, .flags = RULE_NOT_CALLED};
+    } else if (after_call && !code_follows_call(reader, pc, &target)) {
+        describe_planted(reader, pc, rule);
+    } else {
+        uintptr_t function = tables_rule(reader, pc - after_call, rule);
+        if (omits_frame(reader, function, pc, after_call, rule))
+            *rule = (struct rule){.kind = RULE_NONE};
+        if (rule->kind == RULE_NONE && after_call &&
+            (code_is_entry(reader, pc) || code_ends_thread(reader, pc)))
+            rule->kind = RULE_ROOT;
+    }
+}
+
+/*
+ * The instructions up to the next branch share that branch's rule, and the cost of finding it. In
+ * an unrolled loop they are hundreds.
+ */
+static bool analyse_up_to_branch(struct memory_reader *reader, uintptr_t pc, struct rule *rule)
+{
+    struct emulation emulation;
+    struct emulated_state state;
+    struct operation operation = {.next = pc};
+    uintptr_t branch;
+    emulation_init(&emulation, &state);
+    do {
+        branch = operation.next;
+        decoder_decode(reader, branch, &operation);
+        if (branch - pc > MAX_BLOCK_BYTES || !emulation_apply(&emulation, &state, &operation))
+            return false;
+    } while (operation.kind < OPERATION_CALL);
+    if (operation.kind != OPERATION_BRANCH || branch == pc)
+        return false;
+    struct rule later;
+    rule_search(reader, branch, false, RULE_BY_ANALYSIS, &later);
+    if (later.kind != RULE_FRAME)
+        return true;
+    if (!emulation_compose(&emulation, &state, &later, rule))
+        return false;
+    rule->flags |= later.flags & RULE_GUESS;
+    return true;
+}
+
+/* Returns false if the answer says nothing about the code, and so must not be kept. */
+static bool work_out(struct memory_reader *reader, uintptr_t pc, bool after_call,
+                     enum rule_method method, struct rule *rule)
+{
+    *rule = (struct rule){.kind = RULE_NONE};
+    if (!tables_ready() && !tables_are_broken())
+        return false;
+    if (method == RULE_BY_TABLES)
+        consult_tables(reader, pc, after_call, rule);
+    else if (!decoder_ready())
+        return false;
+    else if (method == RULE_BY_PROLOGUE)
+        prologue_rule(reader, pc, rule);
+    else if (after_call || !analyse_up_to_branch(reader, pc, rule))
+        analysis_rule(reader, pc, after_call, rule);
+    return true;
+}
+
+void rule_search(struct memory_reader *reader, uintptr_t pc, bool after_call,
+                 enum rule_method method, struct rule *rule)
+{
+    if (!rule_address_is_valid(pc)) {
+        *rule = (struct rule){.kind = RULE_INVALID};
+        return;
+    }
+    uint64_t key = rule_key(pc, after_call, method);
+    if (rule_cache_find(key, RULE_WORDS, rule) &&
+        (!(rule->flags & RULE_GENERATED) || rule->checksum == code_checksum(reader, pc)))
+        return;
+    struct loaded_module module;
+    bool in_module = loader_find_module(pc, &module);
+    bool was_pinned = reader->pinned;
+    reader->pinned |= in_module && stays_loaded(reader, pc, module.map);
+    bool is_known = work_out(reader, pc, after_call, method, rule);
+    reader->pinned = was_pinned;
+    if (!in_module) {
+        rule->flags |= RULE_GENERATED;
+        rule->checksum = code_checksum(reader, pc);
+    }
+    if (is_known)
+        rule_cache_store(key, rule);
+}
