@@ -92,50 +92,35 @@ static void build_notes(struct dump *dump, const struct definition_list *records
 {
     dump->texts = xcalloc(records->count, sizeof(*dump->texts));
     for (size_t i = 0; i < records->count; i++) {
-        struct cursor fields = records->items[i].fields;
-        uint64_t kind = cursor_field(&fields);
-        struct cursor text = cursor_text(&fields);
-        size_t length = cursor_left(&text);
-        if (fields.failed || length > DUMP_MAX_TEXT) {
+        struct record record;
+        if (!dump_decode_definition(&records->items[i], &record)) {
             dump_mark_damaged(dump, records->items[i].offset, "a text is malformed");
             continue;
         }
-        char *copy = memcpy(xcalloc(length + 1, 1), text.next, length);
-        dump->texts[dump->text_count++] = (struct dump_text){kind, copy, length};
+        struct dump_bytes text = record.text.text;
+        char *copy = memcpy(xcalloc(text.length + 1, 1), text.data, text.length);
+        dump->texts[dump->text_count++] = (struct dump_text){record.text.kind, copy, text.length};
     }
 }
 
-static void thread_read_start(const struct dump *dump, struct dump_thread *thread,
-                              struct cursor *fields)
+static uint64_t thread_id_of(const struct record *record)
 {
-    thread->tid = cursor_field(fields);
-    thread->creator = dump_thread(dump, cursor_field(fields));
-    thread->creator_stack = dump_stack(dump, cursor_field(fields));
-    thread->routine = cursor_field(fields);
-    thread->stack_low = cursor_field(fields);
-    thread->stack_high = cursor_field(fields);
+    return record->kind == DUMP_THREAD_START  ? record->thread_start.thread
+           : record->kind == DUMP_THREAD_NAME ? record->thread_name.thread
+                                              : record->thread_end.thread;
 }
 
-static void thread_read_name(struct dump_thread *thread, struct cursor *fields)
+static void start_thread(struct dump *dump, uint32_t index, const struct thread_start_record *start)
 {
-    struct cursor name = cursor_text(fields);
-    fields->failed |= cursor_left(&name) > DUMP_MAX_TEXT;
-    if (fields->failed)
-        return;
-    free(thread->name);
-    thread->name = xstrndup((const char *)name.next, cursor_left(&name));
-}
-
-static void thread_read_end(struct dump_thread *thread, struct cursor *fields)
-{
-    thread->cpu_ns = cursor_field(fields);
-    thread->usage.minor_faults = cursor_field(fields);
-    thread->usage.major_faults = cursor_field(fields);
-    thread->usage.user_ns = cursor_field(fields);
-    thread->usage.kernel_ns = cursor_field(fields);
-    thread->usage.voluntary_switches = cursor_field(fields);
-    thread->usage.involuntary_switches = cursor_field(fields);
-    thread->runnable_ns = cursor_field(fields);
+    struct dump_thread *thread = &dump->threads[index];
+    uint32_t creator = dump_thread(dump, start->creator);
+    thread->tid = start->tid;
+    /* A creator starts first. Enforcing that keeps a chain of creators from looping. */
+    thread->creator = creator < index ? creator : 0;
+    thread->creator_stack = dump_stack(dump, start->creator_stack);
+    thread->routine = start->routine;
+    thread->stack_low = start->stack_low;
+    thread->stack_high = start->stack_high;
 }
 
 /* Gives every thread its index first, so that a creator is known wherever its record stands. */
@@ -145,8 +130,9 @@ static void number_threads(struct dump *dump, const struct definition_list *reco
     *ARRAY_PUSH(dump->threads, dump->thread_count, capacity) =
         (struct dump_thread){.start_ns = dump->offset_ns, .end_ns = DUMP_NEVER};
     for (size_t i = 0; i < records->count; i++) {
-        struct cursor fields = records->items[i].fields;
-        uint64_t id = cursor_field(&fields);
+        struct record record;
+        dump_decode_definition(&records->items[i], &record);
+        uint64_t id = thread_id_of(&record);
         if (id == 0 || dump_thread(dump, id))
             continue;
         id_map_put(&dump->thread_ids, id, 0, dump->thread_count);
@@ -159,25 +145,26 @@ static void build_threads(struct dump *dump, const struct definition_list *recor
 {
     number_threads(dump, records);
     for (size_t i = 0; i < records->count; i++) {
-        const struct dump_definition *record = &records->items[i];
-        struct cursor fields = record->fields;
-        uint32_t index = dump_thread(dump, cursor_field(&fields));
+        const struct dump_definition *definition = &records->items[i];
+        struct record record;
+        bool is_valid = dump_decode_definition(definition, &record);
+        uint32_t index = dump_thread(dump, thread_id_of(&record));
         struct dump_thread *thread = &dump->threads[index];
         if (index == 0) {
-            fields.failed = true;
-        } else if (record->kind == DUMP_THREAD_START) {
-            thread_read_start(dump, thread, &fields);
-            /* A creator starts first. Holding to that keeps a chain of creators from looping. */
-            if (thread->creator >= index)
-                thread->creator = 0;
-        } else if (record->kind == DUMP_THREAD_NAME) {
-            thread_read_name(thread, &fields);
-        } else {
-            thread->end_ns = record->time_ns;
-            thread_read_end(thread, &fields);
+            is_valid = false;
+        } else if (record.kind == DUMP_THREAD_START) {
+            start_thread(dump, index, &record.thread_start);
+        } else if (record.kind == DUMP_THREAD_END) {
+            thread->end_ns = definition->time_ns;
+            thread->cpu_ns = record.thread_end.cpu_ns;
+            thread->usage = USAGE_OF(record.thread_end);
+            thread->runnable_ns = record.thread_end.runnable_ns;
+        } else if (is_valid) {
+            free(thread->name);
+            thread->name = dump_bytes_to_string(record.thread_name.name);
         }
-        if (fields.failed)
-            dump_mark_damaged(dump, record->offset, "a thread's record is malformed");
+        if (!is_valid)
+            dump_mark_damaged(dump, definition->offset, "a thread's record is malformed");
     }
 }
 

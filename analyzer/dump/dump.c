@@ -145,7 +145,7 @@ void dump_close(struct dump *dump)
     dump->bytes = NULL;
     dump->size = 0;
     for (size_t i = 0; i < dump->module_count; i++)
-        dump->modules[i].image = (struct cursor){0};
+        dump->modules[i].image = (struct dump_bytes){0};
     free(dump->nodes);
     free(dump->definitions);
     free(dump->spans);

@@ -6,6 +6,7 @@
 #ifndef PROFINJ_DUMP_DUMP_H
 #define PROFINJ_DUMP_DUMP_H
 
+#include "analyzer/base/cursor.h"
 #include "analyzer/base/id_map.h"
 #include "analyzer/dump/record.h"
 
@@ -23,10 +24,10 @@ struct dump_module {
     uint8_t build_id[DUMP_MAX_BUILD_ID];
     size_t build_id_size;
     char *path;
-    struct cursor image; /* while the dump is open */
-    uint64_t seen_ns;    /* when it was first met */
-    uint64_t gone_ns;    /* or DUMP_NEVER */
-    uint64_t reach;      /* the highest `end` of this module and all before it */
+    struct dump_bytes image; /* while the dump is open */
+    uint64_t seen_ns;        /* when it was first met */
+    uint64_t gone_ns;        /* or DUMP_NEVER */
+    uint64_t reach;          /* the highest `end` of this module and all before it */
 };
 
 struct dump_thread {
@@ -58,7 +59,7 @@ struct dump_text {
     size_t length;
 };
 
-/* A definition of a kind from 16 to 31, which the reader does not interpret. */
+/* A definition that is still encoded. */
 struct dump_definition {
     enum dump_kind kind;
     uint64_t time_ns;
@@ -147,6 +148,32 @@ const char *dump_setting(const struct dump *dump, const char *name);
 
 /* The first note of a kind, or NULL. */
 const struct dump_text *dump_text(const struct dump *dump, enum dump_text_kind kind);
+
+/*
+ * These iterate in time order over the definitions of one kind, other than stacks, modules, threads
+ * and texts. `*index` starts at 0. They skip malformed records, and return false at the end.
+ */
+bool dump_next_definition(const struct dump *dump, enum dump_kind kind, size_t *index,
+                          struct record *record);
+
+/* Copies the struct of a live record, which has `size` bytes. */
+bool dump_next_live(const struct dump *dump, enum dump_kind kind, size_t *index, void *out,
+                    size_t size);
+
+/* The same, and makes sure that the strings are terminated. */
+bool dump_next_counter(const struct dump *dump, size_t *index, struct dump_counter *counter);
+
+/* What follows the struct of a DUMP_REGION. */
+struct dump_region_tail {
+    struct dump_bytes counts;
+    struct dump_bytes name;
+};
+
+bool dump_next_region(const struct dump *dump, size_t *index, struct dump_region *region,
+                      struct dump_region_tail *tail);
+
+/* `index` is below the region's counter_count. */
+struct dump_count dump_region_count(const struct dump_region_tail *tail, size_t index);
 
 /* For the parts of the reader, on any thread. */
 __attribute__((cold)) void dump_mark_damaged(struct dump *dump, uint64_t offset, const char *what);

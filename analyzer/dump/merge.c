@@ -79,33 +79,27 @@ void merge_destroy(struct merge *merge)
     free(merge);
 }
 
-static void read_context(const struct dump *dump, struct cursor fields,
-                         struct sample_context *context)
-{
-    context->thread = dump_thread(dump, cursor_field(&fields));
-    context->region = cursor_field(&fields);
-}
-
 /* Takes in any record but a heap record. Returns whether it is one to give. */
 static bool decode_long(struct merge *merge, struct writer *writer, struct record *record)
 {
     struct dump *dump = merge->dump;
     unsigned kind = writer->scan.kind;
-    struct cursor fields = writer->scan.fields;
     if (kind == 0) {
         dump_pass_chunk(dump, writer->span);
         return false;
     }
-    if (kind == DUMP_CONTEXT)
-        read_context(dump, fields, &writer->context);
-    if (kind >= 64 || !(merge->kinds & KIND_BIT(kind)))
+    bool is_wanted = kind < DUMP_KIND_LIMIT && merge->kinds & KIND_BIT(kind);
+    if (!is_wanted && kind != DUMP_CONTEXT)
         return false;
     record->kind = kind;
     record->context = writer->context;
-    record->address = record->amount = 0;
-    record->fields = fields;
     record->context.time_ns = dump_time_ns(dump, writer->scan.timestamp);
-    return dump_read_fields(dump, record);
+    bool is_valid = dump_decode_event(dump, writer->scan.fields, record);
+    if (kind == DUMP_CONTEXT) {
+        writer->context.thread = dump_thread(dump, record->new_context.thread);
+        writer->context.region = record->new_context.region;
+    }
+    return is_valid && is_wanted;
 }
 
 /* Starts a run of heap records, unless the batch ends with one. */
@@ -131,7 +125,7 @@ static inline void decode_heap(struct dump *dump, const struct writer *writer,
         .size = scan->size < INT64_MAX ? scan->size : INT64_MAX,
     };
     if (scan->kind < DUMP_FREE)
-        record->stack = dump_record_stack(dump, scan->stack_id, scan->rest.next);
+        record->stack = dump_resolve_stack(dump, scan->stack_id, scan->rest.next);
 }
 
 /*

@@ -1,8 +1,8 @@
 analyzer_sources += files(
   'chunks.c',
+  'decode.c',
   'definitions.c',
   'dump.c',
-  'fields.c',
   'merge.c',
   'modules.c',
   'paths.c',

@@ -9,24 +9,26 @@ enum {
     MAX_OVERLAPS = 256
 };
 
-static bool module_parse(const struct dump_definition *record, struct dump_module *module)
+static bool module_parse(const struct dump_definition *definition, struct dump_module *module)
 {
-    struct cursor fields = record->fields;
-    *module = (struct dump_module){.seen_ns = record->time_ns, .gone_ns = DUMP_NEVER};
-    module->start = cursor_field(&fields);
-    module->end = cursor_field(&fields);
-    module->bias = cursor_field(&fields);
-    module->flags = cursor_field(&fields);
-    module->file_size = cursor_field(&fields);
-    module->mtime_ns = cursor_field(&fields);
-    struct cursor build_id = cursor_text(&fields);
-    struct cursor path = cursor_text(&fields);
-    module->build_id_size = cursor_left(&build_id);
-    if (fields.failed || module->start >= module->end ||
-        module->build_id_size > DUMP_MAX_BUILD_ID || cursor_left(&path) > DUMP_MAX_TEXT)
+    struct record record;
+    const struct module_record *fields = &record.module;
+    if (!dump_decode_definition(definition, &record) || fields->start >= fields->end ||
+        fields->build_id.length > DUMP_MAX_BUILD_ID)
         return false;
-    memcpy(module->build_id, build_id.next, module->build_id_size);
-    module->path = xstrndup((const char *)path.next, cursor_left(&path));
+    *module = (struct dump_module){
+        .start = fields->start,
+        .end = fields->end,
+        .bias = fields->bias,
+        .flags = fields->flags,
+        .file_size = fields->file_size,
+        .mtime_ns = fields->mtime_ns,
+        .build_id_size = fields->build_id.length,
+        .path = dump_bytes_to_string(fields->path),
+        .seen_ns = definition->time_ns,
+        .gone_ns = DUMP_NEVER,
+    };
+    memcpy(module->build_id, fields->build_id.data, fields->build_id.length);
     return true;
 }
 
@@ -80,17 +82,20 @@ void dump_build_modules(struct dump *dump, const struct definition_list *records
 {
     struct module_builder builder = {.dump = dump};
     for (size_t i = 0; i < records->count; i++) {
-        const struct dump_definition *record = &records->items[i];
-        if (record->kind == DUMP_MODULE) {
-            module_add(&builder, record);
+        const struct dump_definition *definition = &records->items[i];
+        if (definition->kind == DUMP_MODULE) {
+            module_add(&builder, definition);
             continue;
         }
-        struct cursor fields = record->fields;
-        struct dump_module *module = present_at(&builder, cursor_field(&fields));
-        if (module && record->kind == DUMP_MODULE_END)
-            module->gone_ns = record->time_ns;
+        struct record record;
+        dump_decode_definition(definition, &record);
+        bool is_end = record.kind == DUMP_MODULE_END;
+        struct dump_module *module =
+            present_at(&builder, is_end ? record.module_end.start : record.module_image.start);
+        if (module && is_end)
+            module->gone_ns = definition->time_ns;
         else if (module)
-            module->image = cursor_text(&fields);
+            module->image = record.module_image.image;
     }
     id_map_deinit(&builder.latest);
 

@@ -14,10 +14,18 @@ void dump_pass_chunk(struct dump *dump, const struct dump_span *span);
 void dump_read_definitions(struct dump *dump);
 
 /* The node for an id in the record at `position`. Notes damage if it was never defined. */
-uint32_t dump_record_stack(struct dump *dump, uint64_t id, const uint8_t *position);
+uint32_t dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t *position);
 
-/* Decodes record.fields as its kind calls for. False if they are malformed, which it notes. */
-bool dump_read_fields(struct dump *dump, struct record *record);
+/* Completes a record whose kind and context are set. If it is malformed, marks that and fails. */
+bool dump_decode_event(struct dump *dump, struct cursor fields, struct record *record);
+
+/* Sets the record's kind and fields. If it is malformed, fails with the unread fields at 0. */
+bool dump_decode_definition(const struct dump_definition *definition, struct record *record);
+
+static inline struct cursor cursor_of_bytes(struct dump_bytes bytes)
+{
+    return (struct cursor){.next = bytes.data, .end = (const uint8_t *)bytes.data + bytes.length};
+}
 
 struct definition_list {
     struct dump_definition *items;

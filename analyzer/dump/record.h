@@ -2,7 +2,6 @@
 #ifndef PROFINJ_DUMP_RECORD_H
 #define PROFINJ_DUMP_RECORD_H
 
-#include "analyzer/base/cursor.h"
 #include "preload/common/format.h"
 
 /* Added to the dump_sample_flag bits of an origin. */
@@ -43,9 +42,16 @@ static inline uint64_t usage_faults(const struct usage *usage)
 struct process_status {
     struct usage usage;
     uint64_t peak_resident;
-    uint64_t resident;
-    uint64_t resident_shared; /* files and shared memory */
 };
+
+/* The `struct usage` in the fields of a DUMP_STATUS or a DUMP_THREAD_END. */
+#define USAGE_OF(fields)                                               \
+    ((struct usage){.user_ns = (fields).user_ns,                       \
+                    .kernel_ns = (fields).kernel_ns,                   \
+                    .minor_faults = (fields).minor_faults,             \
+                    .major_faults = (fields).major_faults,             \
+                    .voluntary_switches = (fields).voluntary_switches, \
+                    .involuntary_switches = (fields).involuntary_switches})
 
 /* An allocation or a free. Exact mode has millions, so they are kept small and come in runs. */
 struct heap_record {
@@ -67,40 +73,31 @@ static inline struct sample_context heap_record_context(const struct heap_record
 /* The kind of a record that stands for a run of heap records, and has nothing but `heap`. */
 #define RECORD_HEAP DUMP_ALLOC
 
-/* Only what the comments give for a kind is set. What it points to lasts until the dump closes. */
+/* Any bytes that it points to are valid until the dump closes. */
 struct record {
     enum dump_kind kind;
     struct sample_context context;
-    uint64_t address; /* UNFREE, FAULT, MAP, UNMAP, REMAP */
-    /* MAP, UNMAP, REMAP: bytes. CPU, WAIT: ns. FAULT: count. RECORDING: 0 or 1. */
-    uint64_t amount;
+    uint64_t amount; /* ns or a count, if the kind has a field of the type `amount`; else 0 */
+    /* The member for `kind` is set. Ids in it are the file's: see dump_stack and dump_thread. */
     union {
-        struct {
-            uint64_t samples;
-            uint64_t reason; /* a dump_wait */
-            uint64_t system_call;
-        } wait;
-        struct {
-            uint64_t flags;       /* dump_map_flag */
-            uint64_t old_address; /* REMAP */
-            uint64_t old_length;  /* REMAP */
-            struct cursor path;   /* MAP */
-        } map;
-        struct process_status status;
+#define RECORD(kind, number, name, fields) struct name##_record name;
+#include "preload/common/records.def"
         struct {
             const struct heap_record *first;
             const struct heap_record *end;
         } heap;
     };
-    /*
-     * Every field, still encoded, for the kinds that are not decoded above.
-     * Read a copy with cursor_field, and pass ids through dump_stack and dump_thread.
-     */
-    struct cursor fields;
 };
 
+/* Returns a copy, which the caller frees. It ends at the first zero byte. */
+char *dump_bytes_to_string(struct dump_bytes bytes);
+
+/* Fills in the architecture's `count` registers, and the words. Returns the number of words. */
+size_t dump_decode_registers(const struct registers_record *record, size_t count, size_t sp_index,
+                             uint64_t *registers, struct dump_word words[DUMP_MAX_WORDS]);
+
 /* A set of kinds is a uint64_t of these bits. RECORD_HEAP takes bit 0, which is no kind's. */
-#define KIND_INDEX(kind) ((kind)&63)
+#define KIND_INDEX(kind) ((kind) % (unsigned)DUMP_KIND_LIMIT)
 #define KIND_BIT(kind) (UINT64_C(1) << KIND_INDEX(kind))
 
 #endif

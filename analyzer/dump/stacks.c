@@ -27,24 +27,26 @@ static uint32_t node_add(struct dump *dump, size_t *capacity, struct dump_node n
     return dump->node_count - 1;
 }
 
-static bool run_add(struct dump *dump, size_t *capacity, const struct dump_definition *record)
+static bool run_add(struct dump *dump, size_t *capacity, const struct dump_definition *definition)
 {
-    struct cursor fields = record->fields;
-    uint64_t id = cursor_field(&fields);
-    uint64_t parent_id = cursor_field(&fields);
-    uint64_t count = cursor_field(&fields);
-    if (fields.failed || id <= parent_id || count > cursor_left(&fields) ||
-        id > UINT64_MAX - count || dump->node_count + count >= INT32_MAX)
+    struct record record;
+    if (!dump_decode_definition(definition, &record))
+        return false;
+    uint64_t id = record.stack.first_id, parent_id = record.stack.parent_id;
+    uint64_t count = record.stack.count;
+    struct cursor frames = cursor_of_bytes(record.stack.frames);
+    if (id <= parent_id || count > cursor_left(&frames) || id > UINT64_MAX - count ||
+        dump->node_count + count >= INT32_MAX)
         return false;
 
-    struct dump_node node = {.time_ns = record->time_ns, .parent = dump_stack(dump, parent_id)};
+    struct dump_node node = {.time_ns = definition->time_ns, .parent = dump_stack(dump, parent_id)};
     if (parent_id && !node.parent) {
         /* The callers were in a part of the file that is lost. */
         node.parent = node_add(dump, capacity, (struct dump_node){.address = DUMP_FRAME_TRUNCATED});
     }
     for (uint64_t i = 0; i < count; i++) {
-        node.address += zigzag_decode(cursor_number(&fields));
-        if (fields.failed || dump->nodes[node.parent].depth >= MAX_NODE_DEPTH ||
+        node.address += zigzag_decode(cursor_number(&frames));
+        if (frames.failed || dump->nodes[node.parent].depth >= MAX_NODE_DEPTH ||
             dump_stack(dump, id + i))
             return false;
         node.parent = node_add(dump, capacity, node);
@@ -61,9 +63,11 @@ void dump_build_stacks(struct dump *dump, const struct definition_list *records)
     AUTO_FREE struct run *runs = xcalloc(records->count, sizeof(*runs));
     bool is_sorted = true;
     for (size_t i = 0; i < records->count; i++) {
-        struct cursor fields = records->items[i].fields;
-        runs[i] = (struct run){cursor_field(&fields), &records->items[i]};
-        dump->low_stack_limit += cursor_left(&fields); /* a frame takes a byte or more */
+        struct record record;
+        dump_decode_definition(&records->items[i], &record);
+        runs[i] = (struct run){record.stack.first_id, &records->items[i]};
+        /* A frame takes a byte or more. */
+        dump->low_stack_limit += cursor_left(&records->items[i].fields);
         is_sorted &= i == 0 || runs[i - 1].first_id < runs[i].first_id;
     }
     if (!is_sorted)

@@ -113,7 +113,7 @@ static void count_fault(struct profile_process *process, const struct record *re
 {
     if (record->context.flags & DUMP_SAMPLE_COUNTED)
         process->counted_faults += record->amount;
-    else if (record->address)
+    else if (record->fault.address)
         process->event_faults += record->amount;
 }
 
@@ -160,12 +160,14 @@ static void accounting_record(void *state, const struct record *record)
         break;
     case DUMP_STATUS:
         if (record->context.time_ns >= accounting->status_ns) {
-            process->status = record->status;
+            process->status = (struct process_status){
+                .usage = USAGE_OF(record->status), .peak_resident = record->status.peak_resident};
             accounting->status_ns = record->context.time_ns;
         }
         break;
     default:
-        add_toggle(accounting, (struct toggle){record->context.time_ns, record->amount != 0});
+        add_toggle(accounting,
+                   (struct toggle){record->context.time_ns, record->recording.is_on != 0});
         break;
     }
 }

@@ -121,8 +121,7 @@ static char *find_jitdump(struct dump *dump)
     const struct record *records;
     for (size_t count; !found && (count = replay_next(replay, &records));) {
         for (size_t i = 0; i < count && !found; i++) {
-            const struct cursor *text = &records[i].map.path;
-            char *path = xstrndup((const char *)text->next, cursor_left(text));
+            char *path = dump_bytes_to_string(records[i].map.path);
             if (fnmatch("jit-[0-9]*.dump", path_base(path), 0) == 0)
                 found = path;
             else

@@ -13,8 +13,8 @@ const struct module *symbols_dump_module(struct symbols *symbols, const struct d
         .build_id_size = module->build_id_size,
         .file_size = module->file_size,
         .mtime_ns = module->mtime_ns,
-        .image = module->image.next,
-        .image_size = cursor_left(&module->image),
+        .image = module->image.data,
+        .image_size = module->image.length,
         .run_directory = run_directory,
         .is_program = module->flags & DUMP_MODULE_PROGRAM,
     };

@@ -10,13 +10,11 @@
 #define PROFINJ_COMMON_FORMAT_H
 
 #include <stdatomic.h>
-#include <stdint.h>
+
+#include "preload/common/records.h"
 
 #define DUMP_MAGIC "PROFINJ"
 #define DUMP_SUFFIX ".profinj"
-
-/* Set in the address of a block from profinj_alloc(), which may start where its pool does. */
-#define DUMP_POOL_BLOCK (UINT64_C(1) << 60)
 
 enum {
     DUMP_VERSION = 1,
@@ -24,12 +22,6 @@ enum {
     DUMP_PAGE = 4096,
     DUMP_CHUNK_MAGIC = 0x4b4e4843,
     DUMP_MAX_CHUNK = 1 << 20,
-    DUMP_MAX_DEPTH = 1 << 16,
-    DUMP_MAX_TEXT = 1 << 15,
-    DUMP_MAX_BUILD_ID = 64,
-    DUMP_HUGE_PAGE = 2 << 20,
-    DUMP_MIN_WATCHED_BLOCK = 16 << 10,
-    DUMP_MAX_WORDS = 12,
 };
 
 enum dump_mode {
@@ -148,188 +140,23 @@ struct dump_chunk {
     uint64_t start_timestamp; /* what the first record's time is relative to */
 };
 
-/*
- * A record is: its kind in one byte; the length of the rest; ticks since the chunk's previous
- * record; the fields listed below. Numbers are unsigned LEB128, and a `text` is a length and that
- * many bytes. A reader skips unknown kinds and extra fields, and reads missing fields as 0.
- *
- * Threads are numbered from 1 in each dump, and so are stack nodes. Stack 0 means "no stack".
- */
-enum dump_kind {
-    /* Definitions. A reader takes these first, so that any event may refer to any of them. */
-
-    /*
-     * first id, parent id, count, then `count` frames from the root's side, each as the zigzag
-     * difference from the one before (the first from 0). They get consecutive ids, each the parent
-     * of the next, and the first id is above the parent's. A frame is an address inside the
-     * instruction that was running or calling, or a dump_frame. It lies in the module that was
-     * present at this record's time. One stack may be defined again under other ids.
-     */
-    DUMP_STACK = 1,
-    /*
-     * start, end, load bias, dump_module_flag, file size, file mtime in ns, text build id, text
-     * path. Written at start or when first met, so the module is present from the end of the last
-     * one at these addresses. It may be written twice.
-     */
-    DUMP_MODULE = 2,
-    DUMP_MODULE_END = 3,   /* start */
-    DUMP_MODULE_IMAGE = 4, /* start, text ELF image: for a module with no file, as the vDSO */
-    DUMP_TEXT = 5,         /* dump_text_kind, text */
-    /* thread, tid, creating thread, creating stack, start routine, stack low, stack high */
-    DUMP_THREAD_START = 6,
-    DUMP_THREAD_NAME = 7, /* thread, text */
-    /*
-     * thread, then its own totals by the kernel: CPU ns, minor faults, major faults, user ns,
-     * kernel ns, voluntary and involuntary switches. A thread that another thread's exit ends
-     * has its CPU time alone. Then the ns that it waited for a CPU, or 0 if not asked.
-     */
-    DUMP_THREAD_END = 8,
-    /* Kinds 16 to 31 are the definitions of regions, counters and call counts. */
-    DUMP_REGION = 16, /* this and the next three are live records: see live_format.h */
-    DUMP_REGION_TIMES = 17,
-    DUMP_COUNTER = 18,
-    DUMP_CALLS = 19,
-    DUMP_CALLS_NAME = 20, /* dump_calls_outcome, text: one name of PROFINJ_CALLS */
-    /*
-     * One profinj_measure(): region, calls, whether the figure settled, then in picoseconds the
-     * first call, and for one later call the minimum, median, 99th percentile, half the
-     * interquartile range, and the cost of an empty function, which the others are without. Last,
-     * the allocations and allocated bytes of all the calls.
-     */
-    DUMP_MEASUREMENT = 21,
-
-    DUMP_FIRST_EVENT = 32,
-
-    /* thread, region: whose the following events are. A chunk starts with both at 0. */
-    DUMP_CONTEXT = 32,
-    DUMP_CPU = 33, /* stack, ns, dump_sample_flag */
-    /*
-     * The 16 general registers in DWARF order, at the thread's DUMP_CPU record just before it. Then
-     * a count, and for each dump_word: the zigzag of its address less the stack pointer, its value.
-     */
-    DUMP_REGISTERS = 34,
-    /*
-     * stack, ns, dump_sample_flag, samples, dump_wait, system call number. Time off the CPU: the
-     * wall metric is these and the DUMP_CPU records together. The wait ends at the record's time.
-     */
-    DUMP_WAIT = 35,
-    DUMP_FAULT = 36, /* stack, count, dump_sample_flag, address or 0 */
-    /* address: the realloc that this thread's last free stood for has failed; the block lives. */
-    DUMP_REALLOC_FAILED = 37,
-    DUMP_MAP = 38,   /* stack, address, length, dump_map_flag, text path. Replaces what was there */
-    DUMP_UNMAP = 39, /* address, length */
-    DUMP_REMAP = 40, /* stack, old address, old length, address, length, dump_map_flag */
-    /*
-     * The process by the kernel, less what an earlier image of it used: user ns, kernel ns, minor
-     * faults, major faults, voluntary and involuntary switches, peak resident bytes, resident
-     * bytes, resident bytes of files and shared memory. The last two are 0 where unknown.
-     */
-    DUMP_STATUS = 41,
-    DUMP_RECORDING = 42, /* 0 when paused, 1 when resumed */
-    /* Kinds 48 to 55 describe resident memory, and 56 to 63 perf events. */
-    /*
-     * address, length, dump_resident_when, the bytes of that range in resident pages, the bytes in
-     * wholly resident spans of DUMP_HUGE_PAGE, and at DUMP_RESIDENT_AT_BEGIN the bytes that the
-     * range stands for. It is about a watched heap block or anonymous mapping, and lies between the
-     * records that begin and end it. Where a site makes very many, a random part of them is
-     * watched.
-     */
-    DUMP_RESIDENT = 48,
-    /*
-     * Follows a DUMP_RESIDENT for each watched range that has changed. The process's faults so
-     * far, then its resident bytes: all, in files and shared memory, in the allocator's memory, in
-     * stacks, and in the program's zero-filled data. The first two of those are 0 where unknown.
-     */
-    DUMP_RSS_SNAPSHOT = 49,
-    DUMP_FORK = 50,      /* the process is about to fork; the child gets what is live now */
-    DUMP_EVENT = 56,     /* stack, count, dump_sample_flag: a sample of PROFINJ_EVENT */
-    DUMP_ALLOCATED = 57, /* blocks, bytes: all that a thread allocated since its last such record */
-
-    /*
-     * Heap records are frequent, so they have a short form with no length. The low five bits of
-     * the kind are the ticks; at DUMP_SHORT_DELTA, a number follows that adds to them. Then comes
-     * the address, as the difference D from the chunk's previous heap address (0 at first):
-     * zigzag(D / 16) * 2 where 16 divides D, else zigzag(D) * 2 + 1. An allocation goes on with its
-     * stack and size. Its stack's leaf called the allocator.
-     *
-     * An allocation is stamped after the allocator returns and a free before it is called, so
-     * time orders the uses of an address across writers. A free of an unknown block is ignored,
-     * and an allocation at a live address ends the block that was there.
-     */
-    DUMP_ALLOC = 0x80,
-    DUMP_REALLOC = 0xa0, /* the allocating half of a realloc of an existing block */
-    DUMP_FREE = 0xc0,
-    DUMP_FREE_TEMPORARY = 0xe0, /* by the allocating thread, before its next allocation */
-    DUMP_SHORT_DELTA = 0x1f,
-};
-
-enum dump_frame {
-    DUMP_FRAME_TRUNCATED = 1, /* stands at the root of a stack that could not be finished */
-    DUMP_FRAME_SKIPPED = 2,   /* stands for the middle of a stack that was too deep */
-    DUMP_FRAME_FIRST_ADDRESS = 4096,
-};
-
-enum dump_module_flag {
-    DUMP_MODULE_PROGRAM = 1 << 0,
-    DUMP_MODULE_PROFILER = 1 << 1, /* libprofinj.so, whose frames are never shown */
-    DUMP_MODULE_VDSO = 1 << 2,
-    DUMP_MODULE_ALLOCATOR = 1 << 3, /* serves malloc */
-};
-
-enum dump_text_kind {
-    DUMP_TEXT_COMMAND = 1,         /* the arguments, each ended by a zero byte */
-    DUMP_TEXT_DIRECTORY = 2,       /* the working directory at start */
-    DUMP_TEXT_SETTING = 3,         /* PROFINJ_NAME=value, as the user gave it */
-    DUMP_TEXT_MESSAGE = 4,         /* what the library said, or would have said, on stderr */
-    DUMP_TEXT_DECODER_FAILURE = 5, /* why libunwind or Zydis failed */
-};
-
-/*
- * The weights of a thread's DUMP_CPU and DUMP_FAULT records add up to its totals by the kernel.
- * Those flagged REMAINDER or STARTUP carry weight but are not samples.
- */
-enum dump_sample_flag {
-    DUMP_SAMPLE_KERNEL = 1 << 0,    /* in the kernel; for faults, inside a system call */
-    DUMP_SAMPLE_RECOVERED = 1 << 1, /* a frame came from instruction analysis or a frame pointer */
-    DUMP_SAMPLE_PROFILER = 1 << 2,  /* the library's own cost */
-    /*
-     * What a thread used after its last sample. The stack is a guess: that sample's, or that of a
-     * thread which was started the same way. It is 0 where there is no good guess.
-     */
-    DUMP_SAMPLE_REMAINDER = 1 << 3,
-    DUMP_SAMPLE_STARTUP = 1 << 4, /* used before recording began: exec, loading, constructors */
-    DUMP_SAMPLE_LATE = 1 << 5,    /* the signal was held up, so the stack may not be the user's */
-    DUMP_SAMPLE_MAJOR = 1 << 6,   /* major faults */
-    DUMP_SAMPLE_COUNTED =
-        1 << 7, /* faults since the last CPU sample, charged to this one's stack */
-};
-
-/* A count or a pointer, of 4 or 8 bytes, that the code near a sample reads from memory. */
-struct dump_word {
-    uint64_t address;
-    uint64_t value;
-};
-
-enum dump_wait {
-    DUMP_WAIT_SYSTEM_CALL,
-    DUMP_WAIT_BLOCKED,  /* outside a system call, as in a major fault */
-    DUMP_WAIT_RUNNABLE, /* waiting for a CPU */
-    DUMP_WAIT_UNKNOWN,
-};
-
-enum dump_resident_when {
-    DUMP_RESIDENT_AT_BEGIN,
-    DUMP_RESIDENT_AT_SNAPSHOT,
-    DUMP_RESIDENT_AT_RELEASE, /* of the whole range, or of part of a mapping */
-};
-
-enum dump_map_flag {
-    DUMP_MAP_ALLOCATOR = 1 << 0, /* made by the allocator, to hold its blocks */
-    DUMP_MAP_FILE = 1 << 1,
-    DUMP_MAP_SHARED = 1 << 2,
-    DUMP_MAP_NO_ACCESS = 1 << 3, /* PROT_NONE */
-    DUMP_MAP_BREAK = 1 << 4,     /* brk or sbrk */
-    DUMP_MAP_KEEP_OLD = 1 << 5,  /* an mremap that leaves the old range mapped */
-};
+/* The layouts that docs/dump-format.md gives. */
+DUMP_ASSERT_OFFSET(struct dump_header, version, 8);
+DUMP_ASSERT_OFFSET(struct dump_header, pid, 20);
+DUMP_ASSERT_OFFSET(struct dump_header, rank, 32);
+DUMP_ASSERT_OFFSET(struct dump_header, flags, 36);
+DUMP_ASSERT_OFFSET(struct dump_header, host, 40);
+DUMP_ASSERT_OFFSET(struct dump_header, start_realtime_ns, 112);
+DUMP_ASSERT_OFFSET(struct dump_header, modes, 136);
+DUMP_ASSERT_OFFSET(struct dump_header, heap_period, 152);
+DUMP_ASSERT_OFFSET(struct dump_header, size, 176);
+DUMP_ASSERT_OFFSET(struct dump_header, end, 184);
+DUMP_ASSERT_OFFSET(struct dump_header, losses, 200);
+DUMP_ASSERT_OFFSET(struct dump_header, process_at_exec, 456);
+DUMP_ASSERT_SIZE(struct dump_header, 568);
+DUMP_ASSERT_OFFSET(struct dump_chunk, used, 8);
+DUMP_ASSERT_OFFSET(struct dump_chunk, writer, 16);
+DUMP_ASSERT_OFFSET(struct dump_chunk, start_timestamp, 24);
+DUMP_ASSERT_SIZE(struct dump_chunk, 32);
 
 #endif

@@ -11,7 +11,8 @@ static void record(struct writer *writer, enum dump_flag flag, const char *failu
 {
     if (!failure || atomic_fetch_or(&dump_header->flags, flag) & flag)
         return;
-    WRITE_TEXT_RECORD(writer, DUMP_TEXT, failure, strlen(failure), DUMP_TEXT_DECODER_FAILURE);
+    WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_DECODER_FAILURE,
+                 .text = {failure, strlen(failure)});
     /* The other processes of a run would only repeat it. */
     (process.is_first ? message_say : message_keep)("stacks may be cut short: %s", failure);
 }

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "preload/common/live_format.h"
+#include "preload/common/format.h"
 
 /* Serves one caller at a time. All zeros is ready for use, and is what a forked child needs. */
 struct live_space {

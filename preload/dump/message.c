@@ -148,6 +148,7 @@ void message_record(struct writer *writer)
     for (uint32_t i = 0; i < MIN(kept_count, KEPT_LINES); i++) {
         uint32_t length = kept[i].length ? atomic_exchange(&kept[i].length, 0) : 0;
         if (length)
-            WRITE_TEXT_RECORD(writer, DUMP_TEXT, kept[i].text, length, DUMP_TEXT_MESSAGE);
+            WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_MESSAGE,
+                         .text = {kept[i].text, length});
     }
 }

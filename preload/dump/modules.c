@@ -80,18 +80,11 @@ static bool write_module(struct writer *writer, const struct module_info *facts)
 {
     struct module_file file;
     module_file_find(facts, &file);
-    size_t length = strlen(file.path);
-    uint8_t *out =
-        writer_begin(writer, DUMP_MODULE, 8 * NUMBER_MAX_BYTES + facts->build_id_size + length);
-    if (!out)
-        return false;
-    const uint64_t numbers[] = {facts->range.start, facts->range.end, facts->bias,
-                                flags_of(facts),    file.size,        file.modified_ns};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        out = encode_number(out, numbers[i]);
-    out = encode_text(out, facts->build_id, facts->build_id_size);
-    writer_commit(writer, encode_text(out, file.path, length));
-    return true;
+    return WRITE_RECORD(writer, DUMP_MODULE, .start = facts->range.start, .end = facts->range.end,
+                        .bias = facts->bias, .flags = flags_of(facts), .file_size = file.size,
+                        .mtime_ns = file.modified_ns,
+                        .build_id = {facts->build_id, facts->build_id_size},
+                        .path = {file.path, strlen(file.path)});
 }
 
 static void record(struct thread *thread, uintptr_t address, bool is_pinned)
@@ -117,7 +110,8 @@ static void keep_vdso_image(struct thread *thread, uintptr_t address)
     const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)vdso_start;
     size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
     if (address - vdso_start < size && !atomic_exchange(&has_vdso_image, true))
-        WRITE_TEXT_RECORD(&thread->writer, DUMP_MODULE_IMAGE, image, size, vdso_start);
+        WRITE_RECORD(&thread->writer, DUMP_MODULE_IMAGE, .start = vdso_start,
+                     .image = {image, size});
 }
 
 void modules_note(struct thread *thread, uintptr_t address)
@@ -161,7 +155,7 @@ void modules_record_unloaded(struct thread *thread)
         if (range.start <= SLOT_FILLING || is_still_loaded(range.start, slots[i].identity) ||
             !atomic_compare_exchange_strong(&slots[i].start, &range.start, SLOT_FILLING))
             continue;
-        WRITE_RECORD(&thread->writer, DUMP_MODULE_END, range.start);
+        WRITE_RECORD(&thread->writer, DUMP_MODULE_END, .start = range.start);
         unwind_forget(range.start, range.end);
         stacks_forget(range);
         slots[i].start = SLOT_FREE;

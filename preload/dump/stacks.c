@@ -119,15 +119,9 @@ static bool define(struct thread *thread, const uintptr_t *frames, uint32_t coun
         modules_note(thread, frames[i]);
 
     uint64_t first = atomic_fetch_add(&last_id, count) + 1;
-    if (first + count > UINT32_MAX)
+    if (first + count > UINT32_MAX ||
+        !writer_put_stack(&thread->writer, first, parent, frames, count))
         return false;
-    uint8_t *out = writer_begin(&thread->writer, DUMP_STACK, (3 + count) * NUMBER_MAX_BYTES);
-    if (!out)
-        return false;
-    out = encode_number(encode_number(encode_number(out, first), parent), count);
-    for (uint32_t i = 0; i < count; i++)
-        out = encode_number(out, zigzag((int64_t)(frames[i] - (i ? frames[i - 1] : 0))));
-    writer_commit(&thread->writer, out);
 
     cache_grow_for(first + count);
     for (uint32_t i = 0; i < count; i++) {

@@ -40,23 +40,24 @@ static inline void writer_set_context(struct writer *writer, uint32_t thread, ui
     atomic_store_explicit(&writer->context, context, memory_order_relaxed);
 }
 
-/* Writes a record of numbers; false if there is no room: WRITE_RECORD(writer, DUMP_UNMAP, a, n). */
-#define WRITE_RECORD(writer, kind, ...) WRITE_TEXT_RECORD(writer, kind, NULL, 0, __VA_ARGS__)
-
-/* The same with a text after the numbers, which is cut at DUMP_MAX_TEXT. */
-#define WRITE_TEXT_RECORD(writer, kind, text, length, ...)    \
-    writer_put(writer, kind, (const uint64_t[]){__VA_ARGS__}, \
-               sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), text, length)
-
-bool writer_put(struct writer *writer, uint8_t kind, const uint64_t *numbers, size_t count,
-                const void *text, size_t length);
-
 /*
- * For any other record. Returns where up to `size` bytes of fields go, or NULL. The record counts
- * once writer_commit() has been given their end.
+ * Writes a record with the fields that records.def gives its kind. False if the dump is full.
+ * Example: WRITE_RECORD(writer, DUMP_UNMAP, .address = start, .length = size).
  */
-uint8_t *writer_begin(struct writer *writer, uint8_t kind, size_t size);
-void writer_commit(struct writer *writer, uint8_t *end);
+#define WRITE_RECORD(writer, kind, ...) \
+    writer_put(writer, kind, &(const kind##_fields){__VA_ARGS__})
+
+bool writer_put(struct writer *writer, enum dump_kind kind, const void *fields);
+
+/* Writes a DUMP_STACK. `frames` are outermost first. */
+bool writer_put_stack(struct writer *writer, uint64_t first_id, uint64_t parent_id,
+                      const uintptr_t *frames, size_t count);
+
+/* Writes a DUMP_REGISTERS. Returns the size of its fields, or 0 if the dump is full. */
+size_t writer_put_registers(struct writer *writer, const uintptr_t *registers, size_t count,
+                            size_t sp_index, const struct dump_word *words, size_t word_count);
+
+/* The rest writes heap records. It is inline because exact mode runs it for every malloc. */
 
 static ALWAYS_INLINE uint8_t *encode_number(uint8_t *out, uint64_t number)
 {
@@ -70,8 +71,6 @@ static ALWAYS_INLINE uint64_t zigzag(int64_t difference)
 {
     return (uint64_t)difference << 1 ^ (uint64_t)(difference >> 63);
 }
-
-uint8_t *encode_text(uint8_t *out, const void *text, size_t length);
 
 /* Brings the context up to date, and makes room for `size` bytes. */
 bool writer_prepare(struct writer *writer, size_t size);
@@ -101,7 +100,7 @@ static ALWAYS_INLINE void writer_publish(struct writer *writer, uint8_t *end)
     atomic_store_explicit(&chunk->used, end - (uint8_t *)(chunk + 1), memory_order_release);
 }
 
-/* Like writer_begin() for a heap record, up to its address. It ends with writer_publish(). */
+/* Encodes a heap record up to its address, and returns the end. NULL if the dump is full. */
 static ALWAYS_INLINE uint8_t *writer_begin_heap(struct writer *writer, uint8_t kind,
                                                 uintptr_t address, bool ordered)
 {
@@ -115,6 +114,28 @@ static ALWAYS_INLINE uint8_t *writer_begin_heap(struct writer *writer, uint8_t k
     if (delta >= DUMP_SHORT_DELTA)
         out = encode_number(out, delta - DUMP_SHORT_DELTA);
     return encode_number(out, step % 16 == 0 ? zigzag(step >> 4) * 2 : zigzag(step) * 2 + 1);
+}
+
+/* `kind` is DUMP_ALLOC or DUMP_REALLOC. `ordered` is as for clock_timestamp(). */
+static ALWAYS_INLINE bool writer_put_allocation(struct writer *writer, uint8_t kind,
+                                                uintptr_t address, uint32_t stack, size_t size,
+                                                bool ordered)
+{
+    uint8_t *out = writer_begin_heap(writer, kind, address, ordered);
+    if (UNLIKELY(!out))
+        return false;
+    writer_publish(writer, encode_number(encode_number(out, stack), size));
+    return true;
+}
+
+/* `kind` is DUMP_FREE or DUMP_FREE_TEMPORARY. */
+static ALWAYS_INLINE bool writer_put_free(struct writer *writer, uint8_t kind, uintptr_t address)
+{
+    uint8_t *out = writer_begin_heap(writer, kind, address, false);
+    if (UNLIKELY(!out))
+        return false;
+    writer_publish(writer, out);
+    return true;
 }
 
 #endif

@@ -241,11 +241,12 @@ void environment_keep_command(int count, char **arguments)
 
 void environment_record(struct writer *writer)
 {
-    WRITE_TEXT_RECORD(writer, DUMP_TEXT, environment.directory, strlen(environment.directory),
-                      DUMP_TEXT_DIRECTORY);
+    WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_DIRECTORY,
+                 .text = {environment.directory, strlen(environment.directory)});
     for (size_t i = 0; i < given_count; i++) {
         if (setting_of(given[i]))
-            WRITE_TEXT_RECORD(writer, DUMP_TEXT, given[i], strlen(given[i]), DUMP_TEXT_SETTING);
+            WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_SETTING,
+                         .text = {given[i], strlen(given[i])});
     }
     environment_record_command(writer);
 }
@@ -253,5 +254,5 @@ void environment_record(struct writer *writer)
 void environment_record_command(struct writer *writer)
 {
     if (command_size)
-        WRITE_TEXT_RECORD(writer, DUMP_TEXT, command, command_size, DUMP_TEXT_COMMAND);
+        WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_COMMAND, .text = {command, command_size});
 }

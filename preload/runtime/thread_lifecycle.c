@@ -51,7 +51,8 @@ static void write_name(struct thread *self, struct thread *thread, const char *n
 {
     uint64_t hash = text_hash(1, name);
     if (hash != thread->name_hash)
-        WRITE_TEXT_RECORD(&self->writer, DUMP_THREAD_NAME, name, strlen(name), thread->number);
+        WRITE_RECORD(&self->writer, DUMP_THREAD_NAME, .thread = thread->number,
+                     .name = {name, strlen(name)});
     thread->name_hash = hash;
 }
 
@@ -91,9 +92,10 @@ static void begin_blocked(void *argument)
     unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
 
     writer_set_context(&thread->writer, thread->number, 0);
-    WRITE_RECORD(&thread->writer, DUMP_THREAD_START, thread->number, thread->tid, origin->creator,
-                 origin->creator_stack, (uintptr_t)origin->routine, thread->stack.start,
-                 thread->stack.end);
+    WRITE_RECORD(&thread->writer, DUMP_THREAD_START, .thread = thread->number, .tid = thread->tid,
+                 .creator = origin->creator, .creator_stack = origin->creator_stack,
+                 .routine = (uintptr_t)origin->routine, .stack_low = thread->stack.start,
+                 .stack_high = thread->stack.end);
     thread_note_name(thread);
     timer_begin(thread);
     sources_begin_thread(thread);
@@ -163,9 +165,12 @@ static void flush(struct thread *self, struct thread *thread)
     else
         note_other_name(self, thread);
     used = usage_less(used, &thread->inherited);
-    WRITE_RECORD(&self->writer, DUMP_THREAD_END, thread->number, used.cpu_ns, used.minor_faults,
-                 used.major_faults, used.user_ns, used.kernel_ns, used.voluntary_switches,
-                 used.involuntary_switches, runnable_ns(thread));
+    WRITE_RECORD(&self->writer, DUMP_THREAD_END, .thread = thread->number, .cpu_ns = used.cpu_ns,
+                 .minor_faults = used.minor_faults, .major_faults = used.major_faults,
+                 .user_ns = used.user_ns, .kernel_ns = used.kernel_ns,
+                 .voluntary_switches = used.voluntary_switches,
+                 .involuntary_switches = used.involuntary_switches,
+                 .runnable_ns = runnable_ns(thread));
 }
 
 /* The calling thread comes last, so that its total includes this work. */

@@ -32,7 +32,7 @@ bool window_check(struct thread *thread)
     if (thread && dump_says_closed == is_open &&
         atomic_exchange(&dump_says_closed, !is_open) == is_open) {
         dump_header->flags |= DUMP_WINDOWED;
-        WRITE_RECORD(&thread->writer, DUMP_RECORDING, is_open);
+        WRITE_RECORD(&thread->writer, DUMP_RECORDING, .is_on = is_open);
         totals_window_changed();
     }
     return is_open;

@@ -23,14 +23,21 @@ static const enum dump_kind kinds[] = {DUMP_CPU,   DUMP_WAIT, DUMP_FAULT,       
                                        DUMP_ALLOC, DUMP_FREE, DUMP_FREE_TEMPORARY, DUMP_REALLOC,
                                        DUMP_UNMAP};
 
+struct event {
+    enum dump_kind kind;
+    struct sample_context context;
+    uint64_t address;
+    uint64_t amount; /* ns, a count or bytes */
+};
+
 /* The events that were written, by time: no two share one. */
 struct truth {
-    struct record *events;
+    struct event *events;
     size_t count;
     size_t capacity;
 };
 
-static void write_event(struct synthetic *dump, const struct record *event)
+static void write_event(struct synthetic *dump, const struct event *event)
 {
     uint64_t stack = event->context.stack;
     dump->now = event->context.time_ns;
@@ -59,9 +66,9 @@ static void write_definitions(struct synthetic *dump, uint64_t *state, uint32_t 
     SYNTHETIC_RECORD(dump, 100, "unknown", 1, 2, 3);
 }
 
-static struct record random_event(uint64_t *state, uint64_t after_ns, uint32_t writers)
+static struct event random_event(uint64_t *state, uint64_t after_ns, uint32_t writers)
 {
-    struct record event = {.kind = kinds[synthetic_random(state) % ARRAY_LENGTH(kinds)]};
+    struct event event = {.kind = kinds[synthetic_random(state) % ARRAY_LENGTH(kinds)]};
     bool is_free = event.kind >= DUMP_FREE;
     event.context.time_ns = after_ns + 1 + synthetic_random(state) % 20;
     event.context.thread = 1 + synthetic_random(state) % writers;
@@ -83,7 +90,7 @@ static void generate(uint64_t seed, size_t least_events, size_t most_events, str
     for (uint64_t left = least_events + synthetic_random(&state) % (most_events - least_events + 1),
                   now = 0;
          left > 0; left--) {
-        struct record event = random_event(&state, now, writers);
+        struct event event = random_event(&state, now, writers);
         *ARRAY_PUSH(truth->events, truth->count, truth->capacity) = event;
         now = event.context.time_ns;
     }
@@ -100,7 +107,7 @@ static void generate(uint64_t seed, size_t least_events, size_t most_events, str
     synthetic_finish(dump);
 }
 
-static void assert_same_event(const struct record *read, const struct record *written)
+static void assert_same_event(const struct event *read, const struct event *written)
 {
     assert_int_equal(read->kind, written->kind);
     assert_int_equal(read->context.time_ns, written->context.time_ns);
@@ -117,7 +124,7 @@ struct reading {
     size_t seen;
 };
 
-static void check_event(struct reading *reading, const struct record *event)
+static void check_event(struct reading *reading, const struct event *event)
 {
     const struct truth *truth = reading->truth;
     while (reading->next < truth->count &&
@@ -128,15 +135,31 @@ static void check_event(struct reading *reading, const struct record *event)
     reading->seen++;
 }
 
+static struct event event_of(const struct record *record)
+{
+    struct event event = {record->kind, record->context, .amount = record->amount};
+    if (record->kind == DUMP_FAULT) {
+        event.address = record->fault.address;
+    } else if (record->kind == DUMP_MAP) {
+        event.address = record->map.address;
+        event.amount = record->map.length;
+    } else if (record->kind == DUMP_UNMAP) {
+        event.address = record->unmap.address;
+        event.amount = record->unmap.length;
+    }
+    return event;
+}
+
 static void check_record(struct reading *reading, const struct record *record)
 {
     if (record->kind != RECORD_HEAP) {
-        check_event(reading, record);
+        struct event event = event_of(record);
+        check_event(reading, &event);
         return;
     }
     for (const struct heap_record *heap = record->heap.first; heap < record->heap.end; heap++)
-        check_event(reading, &(struct record){heap->kind, heap_record_context(heap), heap->address,
-                                              .amount = heap->size});
+        check_event(reading, &(struct event){heap->kind, heap_record_context(heap), heap->address,
+                                             .amount = heap->size});
 }
 
 /* Checks that the replay gives only true events, in order, and returns how many. */

@@ -11,6 +11,7 @@
 #include "analyzer/analyses/measure/distribution.h"
 #include "analyzer/base/alloc.h"
 #include "preload/common/event.h"
+#include "preload/common/histogram.h"
 #include "preload/sources/calls/function_names.h"
 #include "preload/sources/counters/counter_page.h"
 

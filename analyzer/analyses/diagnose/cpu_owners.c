@@ -90,7 +90,7 @@ static void settle(struct cpu_owners *owners, struct sample *sample)
 }
 
 static void add_register_sample(struct cpu_owners *owners, const struct sample *sample,
-                                struct cursor fields)
+                                const struct registers_record *fields)
 {
     struct register_sample register_sample;
     if (!register_sample_init(&register_sample, &owners->now.finder, &owners->cfg_cache,
@@ -113,7 +113,7 @@ static void cpu_owners_record(void *state, const struct record *record)
     }
     struct sample *latest = &owners->now.latest[record->context.thread];
     if (record->kind == DUMP_REGISTERS && latest->ns)
-        add_register_sample(owners, latest, record->fields);
+        add_register_sample(owners, latest, &record->registers);
     settle(owners, latest);
     if (record->kind != DUMP_CPU)
         return;

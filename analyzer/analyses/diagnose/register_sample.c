@@ -5,19 +5,6 @@ enum {
     SMALL_ROUTINE = 600,
 };
 
-static void read_snapshot(struct snapshot *snapshot, struct cursor *fields)
-{
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
-        snapshot->registers[i] = cursor_field(fields);
-    uint64_t count = cursor_field(fields);
-    snapshot->word_count = count < DUMP_MAX_WORDS ? count : DUMP_MAX_WORDS;
-    for (size_t i = 0; i < snapshot->word_count; i++) {
-        snapshot->words[i].address =
-            snapshot->registers[STORAGE_STACK] + zigzag_decode(cursor_field(fields));
-        snapshot->words[i].value = cursor_field(fields);
-    }
-}
-
 /* After a tail call, the caller's arguments are not those of the routine that was sampled. */
 static bool calls(const struct frame_position *caller, const struct function_cfg *callee)
 {
@@ -74,11 +61,13 @@ static void describe_holder(struct owner_finder *finder, uint64_t time_ns, struc
 
 bool register_sample_init(struct register_sample *register_sample, struct owner_finder *finder,
                           struct cfg_cache *cfg_cache, const struct sample_context *context,
-                          struct cursor fields)
+                          const struct registers_record *fields)
 {
     struct profile *profile = finder->profile;
     *register_sample = (struct register_sample){0};
-    read_snapshot(&register_sample->snapshot, &fields);
+    register_sample->snapshot.word_count =
+        dump_decode_registers(fields, REGISTER_COUNT, STORAGE_STACK,
+                              register_sample->snapshot.registers, register_sample->snapshot.words);
     find_places(&register_sample->snapshot, profile, finder->process->dump, cfg_cache, context);
     if (register_sample->snapshot.place_count == 0)
         return false;

@@ -34,6 +34,6 @@ struct register_sample {
 /* `origin` is the CPU sample's. Returns false where its code is not at hand. */
 bool register_sample_init(struct register_sample *register_sample, struct owner_finder *finder,
                           struct cfg_cache *cfg_cache, const struct sample_context *context,
-                          struct cursor fields);
+                          const struct registers_record *fields);
 
 #endif

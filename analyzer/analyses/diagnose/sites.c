@@ -164,8 +164,9 @@ static void end_block(void *state, const struct block *block, uint64_t time_ns)
 static void sites_record_fault(void *state, const struct record *record)
 {
     struct sites *sites = state;
-    const struct block *block =
-        sites->is_lasting && record->address ? heap_block_at(sites->heap, record->address) : NULL;
+    const struct block *block = sites->is_lasting && record->fault.address
+                                    ? heap_block_at(sites->heap, record->fault.address)
+                                    : NULL;
     struct site *site = block ? site_of(sites, block) : NULL;
     if (site)
         site->last_fault = progress(sites, record->context.time_ns);

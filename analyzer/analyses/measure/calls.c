@@ -1,6 +1,5 @@
 #include "analyzer/analyses/measure/calls.h"
 
-#include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/hash.h"
 #include "analyzer/views/render/units.h"
 
@@ -34,11 +33,9 @@ static void *create(struct profile *profile)
 
 static void read_names(struct calls *calls, const struct dump *dump)
 {
-    struct cursor fields;
-    for (size_t index = 0; definition_next(dump, DUMP_CALLS_NAME, &index, &fields);) {
-        uint64_t outcome = cursor_field(&fields);
-        struct cursor bytes = cursor_text(&fields);
-        AUTO_FREE char *text = xstrndup((const char *)bytes.next, cursor_left(&bytes));
+    struct record record;
+    for (size_t index = 0; dump_next_definition(dump, DUMP_CALLS_NAME, &index, &record);) {
+        AUTO_FREE char *text = dump_bytes_to_string(record.calls_name.name);
         struct asked_name *name;
         HASH_FIND_STR(calls->names, text, name);
         if (!name) {
@@ -46,7 +43,7 @@ static void read_names(struct calls *calls, const struct dump *dump)
             name->text = xstrdup(text);
             HASH_ADD_STR(calls->names, text, name);
         }
-        name->outcomes |= UINT64_C(1) << outcome % 64;
+        name->outcomes |= UINT64_C(1) << record.calls_name.outcome % 64;
     }
 }
 
@@ -55,8 +52,7 @@ static void begin(void *state, struct profile_process *process)
     struct calls *calls = state;
     read_names(calls, process->dump);
     struct dump_calls record;
-    struct cursor rest;
-    for (size_t i = 0; live_next(process->dump, DUMP_CALLS, &i, &record, sizeof record, &rest);) {
+    for (size_t i = 0; dump_next_live(process->dump, DUMP_CALLS, &i, &record, sizeof record);) {
         if (!record.address)
             continue;
         const struct location *location =

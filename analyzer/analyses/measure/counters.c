@@ -1,5 +1,7 @@
 #include "analyzer/analyses/measure/counters.h"
 
+#include <string.h>
+
 #include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/samples.h"
@@ -7,10 +9,7 @@
 static bool next_counter(const struct dump *dump, bool is_sampled, size_t *index,
                          struct dump_counter *counter)
 {
-    struct cursor rest;
-    while (live_next(dump, DUMP_COUNTER, index, counter, sizeof *counter, &rest)) {
-        counter->name[sizeof counter->name - 1] = '\0';
-        counter->problem[sizeof counter->problem - 1] = '\0';
+    while (dump_next_counter(dump, index, counter)) {
         if (counter->name[0] && !!(counter->flags & DUMP_COUNTER_SAMPLED) == is_sampled)
             return true;
     }

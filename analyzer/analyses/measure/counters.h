@@ -3,7 +3,7 @@
 #define PROFINJ_ANALYSES_MEASURE_COUNTERS_H
 
 #include "analyzer/profile/observer.h"
-#include "preload/common/live_format.h"
+#include "preload/common/format.h"
 
 /* One event, over all selected processes. */
 struct counter {

@@ -1,5 +1,7 @@
 #include "analyzer/analyses/measure/figures.h"
 
+#include <string.h>
+
 #include "analyzer/analyses/measure/caveats.h"
 #include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"
@@ -27,9 +29,8 @@ static void *create_allocated(struct profile *profile)
 static void add_allocated(void *state, const struct record *record)
 {
     struct allocated *allocated = state;
-    struct cursor fields = record->fields;
-    allocated->count += (double)cursor_field(&fields);
-    allocated->bytes += (double)cursor_field(&fields);
+    allocated->count += (double)record->allocated.blocks;
+    allocated->bytes += (double)record->allocated.bytes;
 }
 
 static void check_allocated(void *state, struct profile_process *process)

@@ -2,6 +2,7 @@
 
 #include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"
+#include "preload/common/histogram.h"
 
 enum {
     MOST_NAMED_IN_WARNINGS = 5
@@ -10,8 +11,7 @@ enum {
 /* A DUMP_REGION of the process being read. */
 struct recorded_region {
     struct dump_region record;
-    struct cursor counts;
-    struct cursor name;
+    struct dump_region_tail tail;
     uint32_t index; /* in profile.regions */
     bool has_rows;
     bool is_selected;
@@ -80,20 +80,8 @@ static int compare_ids(const void *left, const void *right)
 static void collect(struct reading *reading)
 {
     struct recorded_region region = {0};
-    struct dump_region *record = &region.record;
-    struct cursor rest;
-    const size_t least = offsetof(struct dump_region, thread);
-    for (size_t i = 0; live_next(reading->dump, DUMP_REGION, &i, record, least, &rest);) {
-        if (record->size < least || record->unit_shift > 32)
-            continue;
-        struct cursor added = cursor_take(&rest, record->size - least);
-        if (!cursor_copy(&added, &record->thread, sizeof record->thread))
-            record->thread = 0;
-        region.counts = cursor_take(&rest, record->counter_count * sizeof(struct dump_count));
-        region.name = cursor_take(&rest, record->name_length);
-        if (!rest.failed)
-            *ARRAY_PUSH(reading->items, reading->count, reading->capacity) = region;
-    }
+    for (size_t i = 0; dump_next_region(reading->dump, &i, &region.record, &region.tail);)
+        *ARRAY_PUSH(reading->items, reading->count, reading->capacity) = region;
     if (reading->count)
         qsort(reading->items, reading->count, sizeof *reading->items, compare_ids);
 }
@@ -111,7 +99,7 @@ static void define(struct regions *regions, struct recorded_region *region)
     struct profile *profile = regions->profile;
     if (record->flags & DUMP_REGION_EMPTY)
         return;
-    AUTO_FREE char *name = xstrndup((const char *)region->name.next, cursor_left(&region->name));
+    AUTO_FREE char *name = dump_bytes_to_string(region->tail.name);
     if (record->flags & DUMP_REGION_STRAY) {
         if (warnings_count(&profile->warnings, "region-stray-end") < MOST_NAMED_IN_WARNINGS)
             warnings_add(&profile->warnings, "region-stray-end",
@@ -155,9 +143,8 @@ static struct region_tally *tally_of(struct regions *regions, const struct recor
 static void read_histograms(const struct reading *reading)
 {
     struct dump_region_times times;
-    struct cursor rest;
     for (size_t i = 0;
-         live_next(reading->dump, DUMP_REGION_TIMES, &i, &times, sizeof times, &rest);) {
+         dump_next_live(reading->dump, DUMP_REGION_TIMES, &i, &times, sizeof times);) {
         struct recorded_region *region = find(reading, times.region);
         if (!region || !region->is_selected || times.row >= HISTOGRAM_ROWS)
             continue;
@@ -195,32 +182,36 @@ static void add_tally(const struct reading *reading, struct recorded_region *reg
 
     const struct counters *counters =
         profile_observer(reading->regions->profile, &counters_observer);
-    struct dump_count count;
-    for (size_t i = 0; i < DUMP_MAX_COUNTERS && cursor_copy(&region->counts, &count, sizeof count);
-         i++)
+    for (size_t i = 0; i < DUMP_MAX_COUNTERS && i < record->counter_count; i++) {
+        struct dump_count count = dump_region_count(&region->tail, i);
         if (counters->of_process[i] >= 0)
             add_counts(tally, counters->of_process[i], &count);
+    }
 }
 
 static void read_measurements(const struct reading *reading)
 {
     struct regions *regions = reading->regions;
-    struct cursor fields;
-    for (size_t i = 0; definition_next(reading->dump, DUMP_MEASUREMENT, &i, &fields);) {
-        const struct recorded_region *region = find(reading, cursor_field(&fields));
+    struct record record;
+    const struct measurement_record *fields = &record.measurement;
+    for (size_t i = 0; dump_next_definition(reading->dump, DUMP_MEASUREMENT, &i, &record);) {
+        const struct recorded_region *region = find(reading, fields->region);
         if (!region || !region->is_selected)
             continue;
-        struct measurement *item = ARRAY_PUSH(regions->measurements, regions->measurement_count,
-                                              regions->measurement_capacity);
-        item->region = region->index;
-        item->calls = (double)cursor_field(&fields);
-        item->is_settled = cursor_field(&fields);
-        double *times[] = {&item->first_ns, &item->min_ns,    &item->median_ns,
-                           &item->p99_ns,   &item->spread_ns, &item->overhead_ns};
-        for (size_t field = 0; field < ARRAY_LENGTH(times); field++)
-            *times[field] = (double)cursor_field(&fields) / 1000;
-        item->allocations = (double)cursor_field(&fields);
-        item->allocated_bytes = (double)cursor_field(&fields);
+        *ARRAY_PUSH(regions->measurements, regions->measurement_count,
+                    regions->measurement_capacity) = (struct measurement){
+            .region = region->index,
+            .calls = (double)fields->calls,
+            .is_settled = fields->is_settled,
+            .first_ns = (double)fields->first_ps / 1000,
+            .min_ns = (double)fields->min_ps / 1000,
+            .median_ns = (double)fields->median_ps / 1000,
+            .p99_ns = (double)fields->p99_ps / 1000,
+            .spread_ns = (double)fields->spread_ps / 1000,
+            .overhead_ns = (double)fields->overhead_ps / 1000,
+            .allocations = (double)fields->allocations,
+            .allocated_bytes = (double)fields->allocated_bytes,
+        };
     }
 }
 

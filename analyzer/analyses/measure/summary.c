@@ -1,5 +1,7 @@
 #include "analyzer/analyses/measure/summary.h"
 
+#include <string.h>
+
 #include "analyzer/analyses/measure/availability.h"
 #include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"

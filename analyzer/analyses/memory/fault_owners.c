@@ -20,7 +20,7 @@ struct fault_owners {
     struct fault_attribution attribution;
     struct fault_hints hints;
     struct fault_pair_set stack_pairs; /* of the dump's stacks */
-    struct rss_snapshot last_rss_snapshot;
+    struct rss_snapshot_record last_rss_snapshot;
 };
 
 static void charge(struct fault_owners *owners, const struct sample_context *accessor,
@@ -78,8 +78,8 @@ static void read_fault(struct fault_owners *owners, const struct record *record)
     owners->total += weight.value;
     if (accessor->flags & (DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER)) {
         charge_to_label(owners, record);
-    } else if (record->address) {
-        struct owner owner = owner_at(&owners->finder, accessor, record->address);
+    } else if (record->fault.address) {
+        struct owner owner = owner_at(&owners->finder, accessor, record->fault.address);
         if (owner.account)
             fault_attribution_debit(&owners->attribution, owner.account, weight.value);
         owners->inferred += owner.is_inferred ? weight.value : 0;
@@ -108,9 +108,9 @@ static void credit_area(struct fault_owners *owners, uint32_t owner, uint64_t be
                &(struct page_growth){owner, (double)(now - before) / DUMP_PAGE, .weight = 1});
 }
 
-static void read_rss_snapshot(struct fault_owners *owners, struct rss_snapshot rss_snapshot)
+static void read_rss_snapshot(struct fault_owners *owners, struct rss_snapshot_record rss_snapshot)
 {
-    const struct rss_snapshot *last = &owners->last_rss_snapshot;
+    const struct rss_snapshot_record *last = &owners->last_rss_snapshot;
     /* What a child has at its first survey, it may have inherited. */
     if (last->faults || !(owners->finder.process->dump->header.flags & DUMP_FORKED)) {
         credit_area(owners, owners->finder.thread_stack, last->stacks, rss_snapshot.stacks);
@@ -130,7 +130,7 @@ static void fault_owners_record(void *state, const struct record *record)
     if (record->kind == DUMP_FAULT)
         read_fault(owners, record);
     else if (record->kind == DUMP_RSS_SNAPSHOT)
-        read_rss_snapshot(owners, rss_snapshot_decode(record));
+        read_rss_snapshot(owners, record->rss_snapshot);
     else
         owner_finder_add_thread(&owners->finder, record);
 }
@@ -139,7 +139,7 @@ static void fault_owners_begin(void *state, struct profile_process *process)
 {
     struct fault_owners *owners = state;
     owner_finder_init(&owners->finder, owners->profile, process);
-    owners->last_rss_snapshot = (struct rss_snapshot){0};
+    owners->last_rss_snapshot = (struct rss_snapshot_record){0};
 }
 
 static void fault_owners_end(void *state, struct profile_process *process)

@@ -213,7 +213,7 @@ static void revive(struct heap *heap, const struct record *record)
     struct heap_process *now = &heap->now;
     uint32_t *last_freed = &now->last_freed[record->context.thread];
     struct block *block = &now->blocks.blocks[*last_freed];
-    if (!*last_freed || block->address != record->address)
+    if (!*last_freed || block->address != record->realloc_failed.address)
         return;
     *last_freed = 0;
     struct heap_site *site = &now->sites[block->site];
@@ -224,7 +224,7 @@ static void revive(struct heap *heap, const struct record *record)
         weight_add(&site->peak, negated(block_weight(block)));
 
     uint32_t flags = (block->flags & BLOCK_RESIZED) | BLOCK_REVIVED;
-    uint32_t *link = vacate(heap, record->address, record->context.time_ns);
+    uint32_t *link = vacate(heap, record->realloc_failed.address, record->context.time_ns);
     block_table_insert(&now->blocks, link, block - now->blocks.blocks, flags);
     begin_block(heap, block, record->context.time_ns, false);
 }

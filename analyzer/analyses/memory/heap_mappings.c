@@ -50,16 +50,17 @@ static uint64_t range_end(uint64_t address, uint64_t length, uint64_t flags)
     return end + padding < end ? end : end + padding;
 }
 
-static void map(struct heap *heap, const struct record *record, uint32_t flags, char *path)
+static void map(struct heap *heap, const struct record *record, uint64_t address, uint64_t length,
+                uint32_t flags, char *path)
 {
-    uint64_t end = range_end(record->address, record->amount, flags);
-    unmap(heap, record->address, end, record->context.time_ns, 0);
-    if (flags & DUMP_MAP_ALLOCATOR || !record->amount)
+    uint64_t end = range_end(address, length, flags);
+    unmap(heap, address, end, record->context.time_ns, 0);
+    if (flags & DUMP_MAP_ALLOCATOR || !length)
         return;
     struct block block = {
         .context = record->context,
-        .address = record->address,
-        .size = end - record->address,
+        .address = address,
+        .size = end - address,
         .chance = 1,
         .flags = flags | BLOCK_MAPPING,
         .site = heap_site_of(heap, &record->context),
@@ -71,30 +72,31 @@ static void map(struct heap *heap, const struct record *record, uint32_t flags, 
 
 static void remap(struct heap *heap, const struct record *record)
 {
-    uint64_t start = record->map.old_address;
-    uint32_t flags = (uint16_t)record->map.flags | BLOCK_RESIZED;
+    uint64_t start = record->remap.old_address;
+    uint32_t flags = (uint16_t)record->remap.flags | BLOCK_RESIZED;
     const struct mapping *old = mapping_of(range_map_holding(&heap->now.mappings, start));
     AUTO_FREE char *path = old && old->path ? xstrdup(old->path) : NULL;
     if (old)
         flags |= old->block.flags & (DUMP_MAP_FILE | DUMP_MAP_SHARED | DUMP_MAP_NO_ACCESS);
     if (!(flags & DUMP_MAP_KEEP_OLD))
-        unmap(heap, start, range_end(start, record->map.old_length, 0), record->context.time_ns, 0);
-    map(heap, record, flags, path);
+        unmap(heap, start, range_end(start, record->remap.old_length, 0), record->context.time_ns,
+              0);
+    map(heap, record, record->remap.address, record->remap.length, flags, path);
 }
 
 void heap_mappings_record(struct heap *heap, const struct record *record)
 {
     if (record->kind == DUMP_MAP) {
-        size_t length = cursor_left(&record->map.path);
-        AUTO_FREE char *path =
-            length ? xstrndup((const char *)record->map.path.next, length) : NULL;
-        map(heap, record, (uint16_t)record->map.flags, path);
+        const struct map_record *fields = &record->map;
+        AUTO_FREE char *path = fields->path.length ? dump_bytes_to_string(fields->path) : NULL;
+        map(heap, record, fields->address, fields->length, (uint16_t)fields->flags, path);
     } else if (record->kind == DUMP_REMAP) {
         remap(heap, record);
     } else {
-        const struct block *first = heap_mapping_at(heap, record->address);
-        uint64_t end = range_end(record->address, record->amount, first ? first->flags : 0);
-        unmap(heap, record->address, end, record->context.time_ns, 0);
+        uint64_t address = record->unmap.address, length = record->unmap.length;
+        const struct block *first = heap_mapping_at(heap, address);
+        uint64_t end = range_end(address, length, first ? first->flags : 0);
+        unmap(heap, address, end, record->context.time_ns, 0);
     }
 }
 

@@ -42,8 +42,7 @@ void owner_finder_deinit(struct owner_finder *finder)
 
 void owner_finder_add_thread(struct owner_finder *finder, const struct record *record)
 {
-    struct cursor fields = record->fields;
-    uint32_t index = dump_thread(finder->process->dump, cursor_field(&fields));
+    uint32_t index = dump_thread(finder->process->dump, record->thread_start.thread);
     const struct dump_thread *thread = &finder->process->dump->threads[index];
     struct range stack = {thread->stack_low, thread->stack_high, index};
     for (const struct range *old;

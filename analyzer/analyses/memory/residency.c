@@ -11,10 +11,10 @@ static void consider_peak(struct residency *residency, const struct record *reco
     const struct filter *filter = &residency->profile->query.filter;
     uint64_t time_ns = record->context.time_ns;
     bool is_rss_snapshot = record->kind == DUMP_RSS_SNAPSHOT;
-    struct rss_snapshot rss_snapshot =
-        is_rss_snapshot ? rss_snapshot_decode(record)
-                        : (struct rss_snapshot){.resident = record->status.resident,
-                                                .shared = record->status.resident_shared};
+    struct rss_snapshot_record rss_snapshot =
+        is_rss_snapshot ? record->rss_snapshot
+                        : (struct rss_snapshot_record){.resident = record->status.resident,
+                                                       .shared = record->status.resident_shared};
     if (!rss_snapshot.resident || time_ns < filter->from_ns ||
         (filter->to_ns && time_ns > filter->to_ns))
         return;
@@ -33,7 +33,7 @@ static void residency_record(void *state, const struct record *record)
     if (record->kind == DUMP_RSS_SNAPSHOT)
         residency->rss_snapshot_ns = record->context.time_ns;
     if (record->kind == DUMP_RESIDENT)
-        watches_read(residency, record->fields);
+        watches_read(residency, &record->resident);
     else
         consider_peak(residency, record);
 }

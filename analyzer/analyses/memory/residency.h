@@ -29,18 +29,6 @@ struct growth_listener {
 /* Call it from an observer's `create`. There can be one listener. */
 void residency_listen(struct residency *residency, struct growth_listener listener);
 
-/* The fields of a DUMP_RSS_SNAPSHOT record. */
-struct rss_snapshot {
-    uint64_t faults;
-    uint64_t resident;
-    uint64_t shared;
-    uint64_t allocator;
-    uint64_t stacks;
-    uint64_t program_data;
-};
-
-struct rss_snapshot rss_snapshot_decode(const struct record *record);
-
 enum resident_part {
     RESIDENT_HEAP,
     RESIDENT_ALLOCATOR, /* holds it beside the blocks: free memory, headers and padding */

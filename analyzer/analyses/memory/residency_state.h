@@ -15,8 +15,8 @@ struct watched_totals {
 };
 
 /* resident_peak.c: splits a resident size, given what was live at the time. */
-struct resident_peak resident_split(const struct rss_snapshot *rss_snapshot, double heap_bytes,
-                                    const struct watched_totals *watched);
+struct resident_peak resident_split(const struct rss_snapshot_record *rss_snapshot,
+                                    double heap_bytes, const struct watched_totals *watched);
 
 /* untouched.c: sums up one process's blocks as they end. Starts as all zero. */
 struct untouched {
@@ -64,7 +64,7 @@ struct residency {
 };
 
 /* watches.c */
-void watches_read(struct residency *residency, struct cursor fields); /* of a DUMP_RESIDENT */
+void watches_read(struct residency *residency, const struct resident_record *record);
 void watches_end_block(void *state, const struct block *block, uint64_t time_ns);
 void watches_clear(struct residency *residency);
 

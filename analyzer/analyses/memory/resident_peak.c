@@ -2,19 +2,6 @@
 
 #include "analyzer/analyses/memory/residency_state.h"
 
-struct rss_snapshot rss_snapshot_decode(const struct record *record)
-{
-    struct cursor fields = record->fields;
-    struct rss_snapshot rss_snapshot;
-    rss_snapshot.faults = cursor_field(&fields);
-    rss_snapshot.resident = cursor_field(&fields);
-    rss_snapshot.shared = cursor_field(&fields);
-    rss_snapshot.allocator = cursor_field(&fields);
-    rss_snapshot.stacks = cursor_field(&fields);
-    rss_snapshot.program_data = cursor_field(&fields);
-    return rss_snapshot;
-}
-
 /* Moves bytes from the rest to a part, as far as the rest has them. */
 static void take(struct resident_peak *peak, enum resident_part part, double bytes)
 {
@@ -28,8 +15,8 @@ static void take(struct resident_peak *peak, enum resident_part part, double byt
  * The figures may add up to more than the whole: some are estimates, and a page that was only read
  * looks resident without being counted. So the surest are served first.
  */
-struct resident_peak resident_split(const struct rss_snapshot *rss_snapshot, double heap_bytes,
-                                    const struct watched_totals *watched)
+struct resident_peak resident_split(const struct rss_snapshot_record *rss_snapshot,
+                                    double heap_bytes, const struct watched_totals *watched)
 {
     struct resident_peak peak = {.bytes = rss_snapshot->resident,
                                  .seen_bytes = rss_snapshot->resident};

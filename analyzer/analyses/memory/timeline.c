@@ -164,8 +164,8 @@ static void timeline_record(void *state, const struct record *record)
         add_sample(recorder, record);
         return;
     }
-    uint64_t resident = record->kind == DUMP_STATUS ? record->status.resident
-                                                    : rss_snapshot_decode(record).resident;
+    uint64_t resident =
+        record->kind == DUMP_STATUS ? record->status.resident : record->rss_snapshot.resident;
     if (resident && !recorder->is_backdated)
         backdate_resident(recorder, record->context.time_ns, (double)resident);
     recorder->is_backdated |= resident != 0;

@@ -144,17 +144,17 @@ static void update_watch(struct residency *residency, struct range range, struct
     put_watch(residency, watch);
 }
 
-void watches_read(struct residency *residency, struct cursor fields)
+void watches_read(struct residency *residency, const struct resident_record *record)
 {
-    struct range range = {.start = cursor_field(&fields)};
-    uint64_t length = cursor_field(&fields), moment = cursor_field(&fields);
-    range.end = range.start + length;
-    struct watch seen = {.resident = fmin((double)cursor_field(&fields), (double)length)};
-    seen.in_spans = (double)cursor_field(&fields);
-    if (fields.failed || range.end <= range.start)
+    if (!record->length)
         return;
-    seen.weight = fmax((double)cursor_field(&fields) / (double)length, 1);
-    if (moment == DUMP_RESIDENT_AT_BEGIN)
+    struct range range = {.start = record->address, .end = record->address + record->length};
+    struct watch seen = {
+        .resident = fmin((double)record->bytes, (double)record->length),
+        .in_spans = (double)record->huge_span_bytes,
+        .weight = fmax((double)record->represented_bytes / (double)record->length, 1),
+    };
+    if (record->when == DUMP_RESIDENT_AT_BEGIN)
         begin_watch(residency, range, seen);
     else
         update_watch(residency, range, seen);

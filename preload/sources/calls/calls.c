@@ -156,8 +156,8 @@ static const char *explain(enum dump_calls_outcome outcome)
 
 static void tell_outcome(struct thread *thread, const struct call_name *name)
 {
-    WRITE_TEXT_RECORD(&thread->writer, DUMP_CALLS_NAME, name->text.start, name->text.length,
-                      name->outcome);
+    WRITE_RECORD(&thread->writer, DUMP_CALLS_NAME, .outcome = name->outcome,
+                 .name = {name->text.start, name->text.length});
     /* Children mostly run other programs, which are not expected to have the function. */
     bool is_news = name->outcome != DUMP_CALLS_NOT_FOUND || process.is_first;
     if (name->outcome != DUMP_CALLS_COUNTED && is_news && !process.is_forked)

@@ -3,7 +3,7 @@
 #define PROFINJ_SOURCES_CALLS_INSTRUMENTED_H
 
 #include "preload/common/compiler.h"
-#include "preload/common/live_format.h"
+#include "preload/common/format.h"
 #include "preload/sources/calls/symbol_table.h"
 
 /* May be called anywhere. It goes on to the hook that the program would have called. */

@@ -2,7 +2,7 @@
 #ifndef PROFINJ_SOURCES_CALLS_TARGETS_H
 #define PROFINJ_SOURCES_CALLS_TARGETS_H
 
-#include "preload/common/live_format.h"
+#include "preload/common/format.h"
 #include "preload/sources/calls/function_names.h"
 
 struct call_name {

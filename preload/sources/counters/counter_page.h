@@ -5,7 +5,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
-#include "preload/common/live_format.h"
+#include "preload/common/format.h"
 
 /*
  * On the event's own thread. False where the kernel must be asked instead: if it forbids `rdpmc`,

@@ -6,7 +6,7 @@
 #define PROFINJ_SOURCES_COUNTERS_EVENT_SET_H
 
 #include "preload/common/event.h"
-#include "preload/common/live_format.h"
+#include "preload/common/format.h"
 #include "preload/thread/perf.h"
 
 /* All zeros when closed. It must stay where it is while it is open. */

@@ -131,7 +131,8 @@ static void interrupt(struct thread *thread, struct interrupt *interrupt)
         sampler->counted += count;
         if (!interrupt->is_paused) {
             uint32_t stack = interrupt_stack(thread, interrupt);
-            WRITE_RECORD(&thread->writer, DUMP_EVENT, stack, count, interrupt->flags);
+            WRITE_RECORD(&thread->writer, DUMP_EVENT, .stack = stack, .count = count,
+                         .flags = interrupt->flags);
         }
         vary_period(thread, sampler);
     }
@@ -144,7 +145,7 @@ static void flush_thread(struct thread *self, struct thread *thread)
         uint64_t count = unrecorded(&state->samplers[i]);
         state->samplers[i].counted += count;
         if (count && window_is_open(self))
-            WRITE_RECORD(&self->writer, DUMP_EVENT, 0, count, DUMP_SAMPLE_REMAINDER);
+            WRITE_RECORD(&self->writer, DUMP_EVENT, .count = count, .flags = DUMP_SAMPLE_REMAINDER);
     }
 }
 

@@ -97,12 +97,13 @@ static void begin_thread(struct thread *thread)
     if (!window_is_open(thread))
         return;
     if (thread->origin.kind == THREAD_ADOPTED) {
-        WRITE_RECORD(&thread->writer, DUMP_CPU, 0, state->accounted_ns, DUMP_SAMPLE_REMAINDER);
+        WRITE_RECORD(&thread->writer, DUMP_CPU, .ns = state->accounted_ns,
+                     .flags = DUMP_SAMPLE_REMAINDER);
         return;
     }
     uint64_t before = usage_start.first_thread.cpu_ns;
-    WRITE_RECORD(&thread->writer, DUMP_CPU, 0, SATURATING_SUB(before, thread->inherited.cpu_ns),
-                 DUMP_SAMPLE_STARTUP);
+    WRITE_RECORD(&thread->writer, DUMP_CPU, .ns = SATURATING_SUB(before, thread->inherited.cpu_ns),
+                 .flags = DUMP_SAMPLE_STARTUP);
     state->own_ns = SATURATING_SUB(state->accounted_ns, before);
 }
 
@@ -164,7 +165,8 @@ static void write_own_time(struct thread *self, struct cpu_state *state)
 {
     uint64_t own = state->own_ns ? atomic_exchange(&state->own_ns, 0) : 0;
     if (own)
-        WRITE_RECORD(&self->writer, DUMP_CPU, 0, own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
+        WRITE_RECORD(&self->writer, DUMP_CPU, .ns = own,
+                     .flags = DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
 }
 
 static void write_sample(struct thread *thread, struct interrupt *interrupt, uint64_t weight)
@@ -178,7 +180,8 @@ static void write_sample(struct thread *thread, struct interrupt *interrupt, uin
     }
     uint32_t flags = interrupt->flags | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0) |
                      (interrupt->is_late ? DUMP_SAMPLE_LATE : 0);
-    interrupt->has_cpu_record = WRITE_RECORD(&thread->writer, DUMP_CPU, stack, weight, flags);
+    interrupt->has_cpu_record =
+        WRITE_RECORD(&thread->writer, DUMP_CPU, .stack = stack, .ns = weight, .flags = flags);
     if (flags & DUMP_SAMPLE_PROFILER)
         return;
     state->last_stack = stack;
@@ -208,8 +211,9 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
     else if (interrupt_may_walk(thread, interrupt))
         write_sample(thread, interrupt, weight);
     else
-        WRITE_RECORD(&thread->writer, DUMP_CPU, state->last_stack, weight,
-                     DUMP_SAMPLE_REMAINDER | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0));
+        WRITE_RECORD(&thread->writer, DUMP_CPU, .stack = state->last_stack, .ns = weight,
+                     .flags =
+                         DUMP_SAMPLE_REMAINDER | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0));
     if (state->wants_clock)
         open_clock(thread, state);
 }
@@ -235,7 +239,8 @@ static void flush_thread(struct thread *self, struct thread *thread)
     /* So long a silence means that the samples stopped, and the last one says nothing about it. */
     if (rest > 2 * timer_interval_ns() + 2 * KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns)
         stack = flags = 0;
-    WRITE_RECORD(&self->writer, DUMP_CPU, stack, rest, flags | DUMP_SAMPLE_REMAINDER);
+    WRITE_RECORD(&self->writer, DUMP_CPU, .stack = stack, .ns = rest,
+                 .flags = flags | DUMP_SAMPLE_REMAINDER);
 }
 
 static void end_thread(struct thread *thread)

@@ -59,20 +59,10 @@ static void write_registers(struct thread *thread, const ucontext_t *context, bo
     arch_registers_of_context(context, &registers);
     struct dump_word words[DUMP_MAX_WORDS];
     size_t count = with_words ? operands_read(&registers, words) : 0;
-    uint8_t *start = writer_begin(&thread->writer, DUMP_REGISTERS,
-                                  (UNWIND_PC + 1 + 2 * count) * NUMBER_MAX_BYTES);
-    if (!start)
-        return;
-    uint8_t *out = start;
-    for (int i = 0; i < UNWIND_PC; i++)
-        out = encode_number(out, registers.value[i]);
-    out = encode_number(out, count);
-    for (size_t i = 0; i < count; i++) {
-        out = encode_number(out, zigzag((int64_t)(words[i].address - registers.value[UNWIND_SP])));
-        out = encode_number(out, words[i].value);
-    }
-    add(&bytes_written, out - start + RECORD_OVERHEAD);
-    writer_commit(&thread->writer, out);
+    size_t size =
+        writer_put_registers(&thread->writer, registers.value, UNWIND_PC, UNWIND_SP, words, count);
+    if (size)
+        add(&bytes_written, size + RECORD_OVERHEAD);
 }
 
 static void registers_interrupt(struct thread *thread, struct interrupt *interrupt)

@@ -37,8 +37,9 @@ static void write_at(const struct fault_stream *stream, struct thread *self, uin
                      uint64_t count, uint32_t flags, uintptr_t address)
 {
     if (count)
-        WRITE_RECORD(&self->writer, DUMP_FAULT, stack, count,
-                     flags | (stream->is_major ? DUMP_SAMPLE_MAJOR : 0), address);
+        WRITE_RECORD(&self->writer, DUMP_FAULT, .stack = stack, .count = count,
+                     .flags = flags | (stream->is_major ? DUMP_SAMPLE_MAJOR : 0),
+                     .address = address);
 }
 
 void fault_stream_write(const struct fault_stream *stream, struct thread *self, uint32_t stack,

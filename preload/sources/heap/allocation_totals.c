@@ -31,8 +31,8 @@ static void flush_thread(struct thread *self, struct thread *thread)
         return;
     struct heap_totals now = heap_totals_of(&counter);
     if (now.count > state->written.count)
-        WRITE_RECORD(&self->writer, DUMP_ALLOCATED, now.count - state->written.count,
-                     SATURATING_SUB(now.bytes, state->written.bytes));
+        WRITE_RECORD(&self->writer, DUMP_ALLOCATED, .blocks = now.count - state->written.count,
+                     .bytes = SATURATING_SUB(now.bytes, state->written.bytes));
     state->written = now;
 }
 

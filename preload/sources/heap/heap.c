@@ -168,15 +168,13 @@ static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, s
 {
     struct heap_state *state = thread->source_state[SOURCE_HEAP];
     uint32_t stack = stack_of_caller(thread, caller);
-    uint8_t *out = NULL;
-    if (heap.is_exact || heap_blocks_add(block))
-        out =
-            writer_begin_heap(&thread->writer, kind, (uintptr_t)block, !libc_is_single_threaded());
-    if (UNLIKELY(!out)) {
+    bool is_written = (heap.is_exact || heap_blocks_add(block)) &&
+                      writer_put_allocation(&thread->writer, kind, (uintptr_t)block, stack, size,
+                                            !libc_is_single_threaded());
+    if (UNLIKELY(!is_written)) {
         dump_count_loss(DUMP_LOSS_ALLOCATIONS);
         return;
     }
-    writer_publish(&thread->writer, encode_number(encode_number(out, stack), size));
     state->last_block = block;
     state->last_count = heap_counter.count;
     if (LIKELY(!((uintptr_t)block & DUMP_POOL_BLOCK)))
@@ -213,11 +211,8 @@ bool heap_freeing(void *block)
     const struct heap_state *state = thread->source_state[SOURCE_HEAP];
     bool is_temporary = state->last_block == block && state->last_count == heap_counter.count &&
                         !thread->is_borrowed;
-    uint8_t *out = writer_begin_heap(
-        &thread->writer, is_temporary ? DUMP_FREE_TEMPORARY : DUMP_FREE, (uintptr_t)block, false);
-    if (LIKELY(out))
-        writer_publish(&thread->writer, out);
-    else
+    uint8_t kind = is_temporary ? DUMP_FREE_TEMPORARY : DUMP_FREE;
+    if (UNLIKELY(!writer_put_free(&thread->writer, kind, (uintptr_t)block)))
         dump_count_loss(DUMP_LOSS_FREES);
     thread_leave(thread);
     return true;
@@ -229,7 +224,7 @@ void heap_free_failed(void *block)
     if (!thread)
         return;
     if (heap.is_exact || heap_blocks_add(block))
-        WRITE_RECORD(&thread->writer, DUMP_REALLOC_FAILED, (uintptr_t)block);
+        WRITE_RECORD(&thread->writer, DUMP_REALLOC_FAILED, .address = (uintptr_t)block);
     thread_leave(thread);
 }
 
@@ -238,7 +233,7 @@ void heap_forking(void)
     struct thread *thread = heap.is_on ? thread_enter() : NULL;
     if (!thread)
         return;
-    writer_put(&thread->writer, DUMP_FORK, NULL, 0, NULL, 0);
+    WRITE_RECORD(&thread->writer, DUMP_FORK);
     thread_leave(thread);
 }
 

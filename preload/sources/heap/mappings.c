@@ -31,9 +31,9 @@ static void count_if_lost(bool is_written)
 
 static void write_mapping(const struct mapping *mapping, const char *path, size_t path_length)
 {
-    count_if_lost(WRITE_TEXT_RECORD(&mapping->thread->writer, DUMP_MAP, path, path_length,
-                                    mapping->stack, mapping->address, mapping->length,
-                                    mapping->flags));
+    count_if_lost(WRITE_RECORD(&mapping->thread->writer, DUMP_MAP, .stack = mapping->stack,
+                               .address = mapping->address, .length = mapping->length,
+                               .flags = mapping->flags, .path = {path, path_length}));
     residency_mapped(mapping->thread, mapping->address, mapping->length, mapping->flags,
                      mapping->stack);
 }
@@ -68,7 +68,7 @@ void mappings_mapped(void *address, size_t length, uint32_t flags, int fd,
             faults_expect(thread, length);
     } else {
         /* It may have replaced a mapping that was recorded. */
-        WRITE_RECORD(&thread->writer, DUMP_UNMAP, mapping.address, length);
+        WRITE_RECORD(&thread->writer, DUMP_UNMAP, .address = mapping.address, .length = length);
     }
     thread_leave(thread);
 }
@@ -83,11 +83,14 @@ void mappings_remapped(void *old_address, size_t old_length, void *address, size
     if (is_allocator || window_is_open(thread)) {
         uint32_t stack = is_allocator ? 0 : stack_of_caller(thread, caller);
         flags |= is_allocator ? DUMP_MAP_ALLOCATOR : 0;
-        count_if_lost(WRITE_RECORD(&thread->writer, DUMP_REMAP, stack, (uintptr_t)old_address,
-                                   old_length, (uintptr_t)address, length, flags));
+        count_if_lost(WRITE_RECORD(&thread->writer, DUMP_REMAP, .stack = stack,
+                                   .old_address = (uintptr_t)old_address, .old_length = old_length,
+                                   .address = (uintptr_t)address, .length = length,
+                                   .flags = flags));
         residency_mapped(thread, (uintptr_t)address, length, flags, stack);
     } else if (!(flags & DUMP_MAP_KEEP_OLD)) {
-        WRITE_RECORD(&thread->writer, DUMP_UNMAP, (uintptr_t)old_address, old_length);
+        WRITE_RECORD(&thread->writer, DUMP_UNMAP, .address = (uintptr_t)old_address,
+                     .length = old_length);
     }
     thread_leave(thread);
 }
@@ -107,6 +110,7 @@ void mappings_unmapping(void *address, size_t length)
     if (!thread)
         return;
     residency_unmapping(thread, (uintptr_t)address, length);
-    count_if_lost(WRITE_RECORD(&thread->writer, DUMP_UNMAP, (uintptr_t)address, length));
+    count_if_lost(
+        WRITE_RECORD(&thread->writer, DUMP_UNMAP, .address = (uintptr_t)address, .length = length));
     thread_leave(thread);
 }

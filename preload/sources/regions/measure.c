@@ -173,11 +173,14 @@ static double record(struct measurement *measurement, uint32_t region, double fi
     struct heap_totals heap = heap_thread_totals();
     struct thread *thread = thread_enter();
     if (thread) {
-        WRITE_RECORD(&thread->writer, DUMP_MEASUREMENT, region, measurement->calls,
-                     measurement->is_settled, picoseconds(first_ns), picoseconds(times[0] - empty),
-                     picoseconds(median), picoseconds(quantile(times, count, 0.99) - empty),
-                     picoseconds(spread), picoseconds(empty), heap.count - measurement->heap.count,
-                     heap.bytes - measurement->heap.bytes);
+        WRITE_RECORD(&thread->writer, DUMP_MEASUREMENT, .region = region,
+                     .calls = measurement->calls, .is_settled = measurement->is_settled,
+                     .first_ps = picoseconds(first_ns), .min_ps = picoseconds(times[0] - empty),
+                     .median_ps = picoseconds(median),
+                     .p99_ps = picoseconds(quantile(times, count, 0.99) - empty),
+                     .spread_ps = picoseconds(spread), .overhead_ps = picoseconds(empty),
+                     .allocations = heap.count - measurement->heap.count,
+                     .allocated_bytes = heap.bytes - measurement->heap.bytes);
         thread_leave(thread);
     }
     return MAX(median, 0);

@@ -9,7 +9,11 @@
 #include <string.h>
 
 #include "preload/common/compiler.h"
+#include "preload/common/histogram.h"
 #include "preload/dump/live.h"
+
+_Static_assert((int)HISTOGRAM_COLUMNS == (int)DUMP_HISTOGRAM_COLUMNS,
+               "a row is one DUMP_REGION_TIMES");
 
 enum {
     REGION_MAX_LINKS = 1 << 15,

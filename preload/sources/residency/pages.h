@@ -24,8 +24,9 @@ static inline void pages_write(struct writer *writer, struct address_range range
                                enum dump_resident_when moment, struct page_count count,
                                uint64_t stands_for)
 {
-    WRITE_RECORD(writer, DUMP_RESIDENT, range.start, range.end - range.start, moment,
-                 count.resident, count.in_spans, stands_for);
+    WRITE_RECORD(writer, DUMP_RESIDENT, .address = range.start, .length = range.end - range.start,
+                 .when = moment, .bytes = count.resident, .huge_span_bytes = count.in_spans,
+                 .represented_bytes = stands_for);
 }
 
 #endif

@@ -66,9 +66,10 @@ static void take_rss_snapshot(struct thread *thread, struct resident_size size,
                             MAX(rss_snapshot.in_other_allocator, rss_snapshot.in_lone_blocks);
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_SELF, &usage);
-    WRITE_RECORD(&thread->writer, DUMP_RSS_SNAPSHOT, usage.ru_minflt + usage.ru_majflt, size.all,
-                 size.files, in_allocator, areas_resident_in_stacks(),
-                 areas_resident_in_program_data());
+    WRITE_RECORD(&thread->writer, DUMP_RSS_SNAPSHOT, .faults = usage.ru_minflt + usage.ru_majflt,
+                 .resident = size.all, .shared = size.files, .allocator = in_allocator,
+                 .stacks = areas_resident_in_stacks(),
+                 .program_data = areas_resident_in_program_data());
     if (size.all > atomic_load(&schedule.peak))
         atomic_store(&schedule.peak, size.all);
 }

@@ -112,9 +112,11 @@ static void write_status(struct thread *thread, bool is_last)
         peak = resident.peak;
     else if (peak <= inherited_peak && seen_peak)
         peak = seen_peak;
-    WRITE_RECORD(&thread->writer, DUMP_STATUS, used.user_ns, used.kernel_ns, used.minor_faults,
-                 used.major_faults, used.voluntary_switches, used.involuntary_switches, peak,
-                 resident.all, resident.files);
+    WRITE_RECORD(&thread->writer, DUMP_STATUS, .user_ns = used.user_ns, .kernel_ns = used.kernel_ns,
+                 .minor_faults = used.minor_faults, .major_faults = used.major_faults,
+                 .voluntary_switches = used.voluntary_switches,
+                 .involuntary_switches = used.involuntary_switches, .peak_resident = peak,
+                 .resident = resident.all, .resident_shared = resident.files);
 }
 
 static void on_interrupt(struct thread *thread, struct interrupt *interrupt)

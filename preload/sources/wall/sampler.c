@@ -45,7 +45,8 @@ void wall_sampler_write_cost(struct thread *self)
     uint64_t context = atomic_exchange(&self->writer.context, 0);
     uint64_t ns = atomic_exchange(&sampler.unwritten_ns, 0);
     if (ns && window_is_open(self))
-        WRITE_RECORD(&self->writer, DUMP_CPU, 0, ns, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
+        WRITE_RECORD(&self->writer, DUMP_CPU, .ns = ns,
+                     .flags = DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
     self->writer.context = context;
 }
 

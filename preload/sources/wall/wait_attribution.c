@@ -17,8 +17,8 @@ void wait_write(struct writer *writer, const struct wait_site *site, uint64_t ns
     if (!ns)
         return;
     uint64_t context = atomic_exchange(&writer->context, site->context);
-    WRITE_RECORD(writer, DUMP_WAIT, site->stack, ns, site->flags, samples, site->kind,
-                 site->system_call);
+    WRITE_RECORD(writer, DUMP_WAIT, .stack = site->stack, .ns = ns, .flags = site->flags,
+                 .samples = samples, .reason = site->kind, .system_call = site->system_call);
     writer->context = context;
 }
 
