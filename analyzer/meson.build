@@ -22,6 +22,8 @@ subdir('cli/doctor')
 subdir('cli/commands')
 
 analyzer_library = static_library('analyzer', analyzer_sources,
+  # Each kind of stack id is an enum.
+  c_args: ['-Werror=enum-conversion', '-Werror=enum-compare'],
   include_directories: root_include,
   dependencies: analyzer_dependencies)
 analyzer_dependency = declare_dependency(

@@ -24,6 +24,16 @@ void id_map_put(struct id_map *map, uint64_t wide, uint32_t narrow, uint32_t id)
     *slot = (struct id_slot){wide, narrow, id};
 }
 
+uint32_t id_map_intern(struct id_map *map, uint64_t wide, uint32_t narrow)
+{
+    uint32_t id = id_map_find(map, wide, narrow);
+    if (!id) {
+        id = map->count + 1;
+        id_map_put(map, wide, narrow, id);
+    }
+    return id;
+}
+
 void id_map_deinit(struct id_map *map)
 {
     free(map->slots);

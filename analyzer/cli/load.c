@@ -1,6 +1,7 @@
 #include "analyzer/cli/load.h"
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/cli/observers.h"
 #include "analyzer/views/render/messages.h"
 #include "analyzer/views/render/progress.h"
 #include "preload/common/settings.h"
@@ -97,7 +98,7 @@ int command_load(const struct arguments *arguments, const struct query *query,
             return STATUS_BAD_INPUT;
         }
     }
-    *profile = profile_load(query, &error);
+    *profile = load_profile(query, &error);
     progress_end();
     if (!*profile)
         message_print("%s", error);

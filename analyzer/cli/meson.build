@@ -4,6 +4,7 @@ analyzer_sources += files(
   'common_options.c',
   'help.c',
   'load.c',
+  'observers.c',
   'option.c',
   'output.c',
   'suggest.c',

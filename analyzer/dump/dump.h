@@ -32,9 +32,9 @@ struct dump_module {
 
 struct dump_thread {
     uint32_t tid;
-    char *name;             /* its last name, or NULL */
-    uint32_t creator;       /* an index of dump.threads, or 0 */
-    uint32_t creator_stack; /* an index of dump.nodes, or 0 */
+    char *name;                    /* its last name, or NULL */
+    uint32_t creator;              /* an index of dump.threads, or 0 */
+    enum dump_stack creator_stack; /* an index of dump.nodes, or 0 */
     uint64_t routine;
     uint64_t stack_low;
     uint64_t stack_high;
@@ -49,7 +49,7 @@ struct dump_thread {
 struct dump_node {
     uint64_t address; /* or a dump_frame */
     uint64_t time_ns; /* when it was defined */
-    uint32_t parent;
+    enum dump_stack parent;
     uint32_t depth;
 };
 
@@ -128,7 +128,7 @@ void dump_close(struct dump *dump);
 void dump_destroy(struct dump *dump);
 
 /* From an id in a record to an index of dump.nodes or dump.threads; 0 if it was never defined. */
-static inline uint32_t dump_stack(const struct dump *dump, uint64_t id)
+static inline enum dump_stack dump_stack(const struct dump *dump, uint64_t id)
 {
     return id < dump->low_stack_limit ? dump->low_stack_ids[id]
                                       : id_map_find(&dump->high_stack_ids, id, 0);

@@ -8,15 +8,22 @@
 enum sample_context_flag {
     SAMPLE_FIRST_CALL = 1 << 16, /* inside the first call of its region */
     SAMPLE_WAITING = 1 << 17,    /* off the CPU */
+    SAMPLE_RUNNABLE = 1 << 18,   /* off the CPU, and waiting only for that */
+};
+
+/* An index of dump.nodes. Each kind of stack id is an enum, so that the compiler keeps them apart.
+ */
+enum dump_stack {
+    NO_DUMP_STACK
 };
 
 /* When, where and on which thread something happened. A model keeps a copy with each block. */
 struct sample_context {
     uint64_t time_ns; /* since the start of the run */
-    uint32_t stack;   /* an index of dump.nodes; 0 is no stack */
-    uint32_t thread;  /* an index of dump.threads; 0 is an unknown thread */
-    uint32_t region;  /* as the dump numbers them; 0 is outside all */
-    uint32_t flags;   /* dump_sample_flag and sample_context_flag */
+    enum dump_stack stack;
+    uint32_t thread; /* an index of dump.threads; 0 is an unknown thread */
+    uint32_t region; /* as the dump numbers them; 0 is outside all */
+    uint32_t flags;  /* dump_sample_flag and sample_context_flag */
 };
 
 /* What the kernel counted for a thread or a process. */
@@ -55,8 +62,8 @@ struct process_status {
 
 /* An allocation or a free. Exact mode has millions, so they are kept small and come in runs. */
 struct heap_record {
-    uint64_t time_ns; /* this and the next three are as in an origin */
-    uint32_t stack;   /* 0 in a free */
+    uint64_t time_ns;      /* this and the next three are as in an origin */
+    enum dump_stack stack; /* 0 in a free */
     uint32_t thread;
     uint32_t region;
     enum dump_kind kind; /* without its ticks */

@@ -1,14 +1,16 @@
-/* The books of each thread and process: what the kernel counted, and what the samples cover. */
+/* For each thread and process: what the kernel counted, and how much of it the samples cover. */
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
 
+/* Recording was paused or resumed. */
 struct toggle {
     uint64_t time_ns;
     bool is_recording;
 };
 
 struct accounting {
+    struct loader *loader;
     struct profile *profile;
     struct id_map truncation_ids;
     size_t truncation_capacity;
@@ -23,10 +25,11 @@ struct accounting {
     size_t toggle_capacity;
 };
 
-static void *accounting_create(struct profile *profile)
+static void *accounting_create(struct loader *loader)
 {
     struct accounting *accounting = xcalloc(1, sizeof(*accounting));
-    accounting->profile = profile;
+    accounting->loader = loader;
+    accounting->profile = loader->profile;
     return accounting;
 }
 
@@ -54,19 +57,17 @@ static void count_stack(struct accounting *accounting, const struct sample_conte
     struct stack_counts *counts = &accounting->process->stacks;
     if (context->stack == 0)
         return;
-    const struct module *module = stacks_break(profile, context->stack);
+    const struct module *module = stacks_truncated_in(accounting->loader, context->stack);
     if (!module) {
         *(context->flags & DUMP_SAMPLE_RECOVERED ? &counts->recovered : &counts->whole) += samples;
         return;
     }
     counts->truncated += samples;
-    uint32_t id = id_map_find(&accounting->truncation_ids, module->id, 0);
-    if (!id) {
-        ARRAY_PUSH(profile->truncations, profile->truncation_count, accounting->truncation_capacity)
-            ->module = module;
-        id = profile->truncation_count;
-        id_map_put(&accounting->truncation_ids, module->id, 0, id);
-    }
+    uint32_t id = id_map_intern(&accounting->truncation_ids, module->id, 0);
+    if (id > profile->truncation_count)
+        *ARRAY_PUSH(profile->truncations, profile->truncation_count,
+                    accounting->truncation_capacity) =
+            (struct profile_truncation){.module = module};
     profile->truncations[id - 1].samples += samples;
 }
 
@@ -95,7 +96,7 @@ static void count_cpu(struct accounting *accounting, const struct record *record
         return;
     }
     if (context->flags & DUMP_SAMPLE_PROFILER ||
-        stacks_ends_in_profiler(accounting->profile, context->stack))
+        stacks_ends_in_profiler(accounting->loader, loader_stack_of(context->stack)))
         accounting->process->profiler_ns += record->amount;
     else if (context->stack == 0)
         thread->unsampled_ns += record->amount;
@@ -177,13 +178,13 @@ static uint64_t excess(uint64_t amount, uint64_t over)
     return amount > over ? amount - over : 0;
 }
 
-/* Compares the kernel's last word on the process with the sum of its records. */
-static void balance(struct profile_process *process, const struct usage *recorded)
+/* Compares the kernel's figures in the process's last status with the sum of its records. */
+static void reconcile(struct profile_process *process, const struct usage *recorded)
 {
     const struct dump_header *header = &process->dump->header;
     struct usage *usage = &process->status.usage;
     if (header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE) {
-        /* The records went on after that word, if there was one. */
+        /* There was no final status, so the records may have gone on after the last one. */
         uint64_t later_ns = excess(usage_cpu_ns(recorded), usage_cpu_ns(usage));
         uint64_t kernel_ns = excess(recorded->kernel_ns, usage->kernel_ns);
         kernel_ns = kernel_ns < later_ns ? kernel_ns : later_ns;
@@ -225,7 +226,7 @@ static void accounting_end(void *state, struct profile_process *process)
 {
     struct accounting *accounting = state;
     count_pauses(accounting, process);
-    balance(process, &accounting->recorded);
+    reconcile(process, &accounting->recorded);
     for (size_t i = 0; i < process->dump->thread_count; i++) {
         struct profile_thread *thread = thread_of(accounting, i);
         if (thread->facts->end_ns != DUMP_NEVER)

@@ -1,4 +1,4 @@
-/* Which functions, processes, threads and regions a filter's words name. */
+/* Matches the values of filter options with functions, processes, threads and regions. */
 #include <fnmatch.h>
 #include <regex.h>
 #include <string.h>
@@ -7,17 +7,17 @@
 #include "analyzer/base/path.h"
 #include "analyzer/profile/loader.h"
 
-enum verdict {
-    VERDICT_OPEN,
-    VERDICT_MATCH,
-    VERDICT_NO_MATCH,
+enum cached_match {
+    MATCH_UNKNOWN,
+    MATCH_YES,
+    MATCH_NO,
 };
 
 struct patterns {
     const struct filter_words *words;
     regex_t *compiled;
-    uint8_t *verdicts; /* by function id */
-    size_t verdict_capacity;
+    uint8_t *cached_matches; /* by function id */
+    size_t cached_match_capacity;
 };
 
 /* As regcomp, but "operator[]", which is no regular expression, stands for itself. */
@@ -85,7 +85,7 @@ void patterns_destroy(struct patterns *patterns)
     for (size_t i = 0; i < patterns->words->count; i++)
         regfree(&patterns->compiled[i]);
     free(patterns->compiled);
-    free(patterns->verdicts);
+    free(patterns->cached_matches);
     free(patterns);
 }
 
@@ -124,15 +124,15 @@ static bool any_pattern_matches(const struct patterns *patterns, const char *nam
 
 bool patterns_match(struct patterns *patterns, const struct function *function)
 {
-    patterns->verdicts =
-        array_reserve(patterns->verdicts, 1, function->id + 1, &patterns->verdict_capacity);
-    uint8_t *verdict = &patterns->verdicts[function->id];
-    if (*verdict == VERDICT_OPEN)
-        *verdict = any_pattern_matches(patterns, function->name) ? VERDICT_MATCH : VERDICT_NO_MATCH;
-    return *verdict == VERDICT_MATCH;
+    patterns->cached_matches = array_reserve(patterns->cached_matches, 1, function->id + 1,
+                                             &patterns->cached_match_capacity);
+    uint8_t *cached_match = &patterns->cached_matches[function->id];
+    if (*cached_match == MATCH_UNKNOWN)
+        *cached_match = any_pattern_matches(patterns, function->name) ? MATCH_YES : MATCH_NO;
+    return *cached_match == MATCH_YES;
 }
 
-static bool words_name(const struct filter_words *words, const char *name)
+static bool matches_name(const struct filter_words *words, const char *name)
 {
     for (size_t i = 0; i < words->count; i++) {
         if (strcmp(words->items[i], name) == 0 || fnmatch(words->items[i], name, 0) == 0)
@@ -142,7 +142,7 @@ static bool words_name(const struct filter_words *words, const char *name)
 }
 
 /* Also in a list with commas, as `pgrep -d,` prints. */
-static bool words_number(const struct filter_words *words, uint32_t number)
+static bool matches_number(const struct filter_words *words, uint32_t number)
 {
     for (size_t i = 0; i < words->count; i++) {
         char *end;
@@ -161,9 +161,9 @@ bool filter_selects_process(const struct filter *filter, const struct profile_pr
 {
     const struct filter_words *words = &filter->pids;
     const struct dump_text *command = dump_text(process->dump, DUMP_TEXT_COMMAND);
-    return words->count == 0 || words_number(words, process->dump->header.pid) ||
-           words_name(words, process->name) ||
-           (command && words_name(words, path_base(command->text)));
+    return words->count == 0 || matches_number(words, process->dump->header.pid) ||
+           matches_name(words, process->name) ||
+           (command && matches_name(words, path_base(command->text)));
 }
 
 bool filter_selects_thread(const struct filter *filter, const struct profile_thread *thread)
@@ -173,11 +173,11 @@ bool filter_selects_thread(const struct filter *filter, const struct profile_thr
         if (thread->is_main && strcmp(words->items[i], "main") == 0)
             return true;
     }
-    return words->count == 0 || words_number(words, thread->facts->tid) ||
-           words_name(words, thread->name);
+    return words->count == 0 || matches_number(words, thread->facts->tid) ||
+           matches_name(words, thread->name);
 }
 
 bool filter_names_region(const struct filter *filter, const char *name)
 {
-    return words_name(&filter->regions, name);
+    return matches_name(&filter->regions, name);
 }

@@ -1,19 +1,10 @@
-/* The one pass over a run: each dump is opened, replayed to the observers and closed in turn. */
-#include "analyzer/analyses/measure/calls.h"
-#include "analyzer/analyses/measure/regions.h"
+/* Loads a run in one pass: each dump in turn is opened, replayed to the observers and closed. */
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
 #include "analyzer/dump/paths.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
-
-static const struct observer *const constant_observers[] = {
-    &accounting_observer,
-    &regions_observer,
-    &calls_observer,
-    &event_notes_observer,
-};
 
 /* Batches of records between two calls of query.progress. */
 enum {
@@ -32,40 +23,55 @@ static void progress_show(const struct progress *progress, size_t bytes)
         progress->show((progress->done + (double)bytes) / (progress->total + 1));
 }
 
-static struct profile *profile_create(const struct query *query)
+static void loader_init(struct loader *loader, const struct query *query,
+                        const struct observer_table *table)
 {
     struct profile *profile = xcalloc(1, sizeof(*profile));
     profile->query = *query;
     profile->symbols = symbols_create(&profile->query.symbols, &profile->warnings);
-    profile->loader = xcalloc(1, sizeof(*profile->loader));
-    profile->loader->observers = observers_create();
-    profile->loader->has_filter = filter_is_set(&query->filter);
-    profile->loader->focus = patterns_create(&profile->query.filter.focus);
-    profile->loader->ignore = patterns_create(&profile->query.filter.ignore);
-    nodes_init(profile);
-    region_tree_init(profile);
-    return profile;
+    profile->observers = observers_create();
+    *loader = (struct loader){
+        .profile = profile,
+        .table = table,
+        .has_filter = filter_is_set(&query->filter),
+        .focus = patterns_create(&query->filter.focus),
+        .ignore = patterns_create(&query->filter.ignore),
+    };
+    nodes_init(loader);
+    region_tree_init(loader);
+}
+
+static void loader_deinit(struct loader *loader)
+{
+    patterns_destroy(loader->focus);
+    patterns_destroy(loader->ignore);
+    free(loader->matches);
+    id_map_deinit(&loader->node_ids);
+    id_map_deinit(&loader->call_ids);
+    id_map_deinit(&loader->wait_ids);
+    id_map_deinit(&loader->region_ids);
+    name_ids_deinit(&loader->region_names);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        series_index_deinit(&loader->indexes[metric]);
+}
+
+struct profile *loader_profile(const struct loader *loader)
+{
+    return loader->profile;
 }
 
 void profile_destroy(struct profile *profile)
 {
-    struct loader *loader = profile->loader;
-    observers_destroy(loader->observers);
-    patterns_destroy(loader->focus);
-    patterns_destroy(loader->ignore);
-    id_map_deinit(&loader->node_ids);
-    id_map_deinit(&loader->call_ids);
-    id_map_deinit(&loader->region_ids);
-    name_ids_deinit(&loader->region_names);
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        series_index_deinit(&loader->indexes[metric]);
+    observers_destroy(profile->observers);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         free(profile->series[metric].entries);
+    for (size_t i = 0; i < profile->process_count; i++) {
+        dump_destroy(profile->processes[i].dump);
+        free(profile->processes[i].command);
+        free(profile->processes[i].modules);
     }
-    free(loader->marks);
-    free(loader);
-
-    for (size_t i = 0; i < profile->process_count; i++)
-        process_deinit(&profile->processes[i]);
+    for (size_t i = 0; i < profile->wait_count; i++)
+        free(profile->waits[i].name);
     for (size_t i = 0; i < profile->region_count; i++)
         free(profile->regions[i].name);
     symbols_destroy(profile->symbols);
@@ -77,6 +83,7 @@ void profile_destroy(struct profile *profile)
     free(profile->regions);
     free(profile->truncations);
     free(profile->calls);
+    free(profile->waits);
     free(profile);
 }
 
@@ -91,7 +98,7 @@ static enum metric default_metric(uint32_t modes)
     return modes & DUMP_MODE_FAULTS ? METRIC_FAULTS : METRIC_CPU;
 }
 
-/* From the headers alone. What the dumps turn out to lack is taken away after the pass. */
+/* Judges by the headers alone. confirm_metrics drops what the dumps turn out to lack. */
 static void choose_metrics(struct profile *profile, const struct dump_files *files)
 {
     uint32_t modes = 0, possible = 0;
@@ -109,7 +116,7 @@ static void choose_metrics(struct profile *profile, const struct dump_files *fil
 }
 
 /* Returns NULL, or which required metric the run lacks. */
-static char *settle_metrics(struct profile *profile)
+static char *confirm_metrics(struct profile *profile)
 {
     profile->gathered &= profile->recorded;
     if (profile->gathered && !(profile->gathered & METRIC_BIT(profile->metric)))
@@ -122,16 +129,18 @@ static char *settle_metrics(struct profile *profile)
                      profile->run_directory, info->name, info->setting);
 }
 
-static void start_observers(struct profile *profile)
+static void start_observers(struct loader *loader)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(constant_observers); i++)
-        observers_add(profile, constant_observers[i]);
+    const struct profile *profile = loader->profile;
+    observers_add(loader, &accounting_observer);
+    for (const struct observer *const *always = loader->table->always; *always; always++)
+        observers_add(loader, *always);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         if (profile->gathered & METRIC_BIT(metric))
-            observers_add(profile, metric_table[metric].observer);
+            observers_add(loader, loader->table->metrics[metric].observer);
     }
-    for (size_t i = 0; i < QUERY_MAX_OBSERVERS; i++)
-        observers_add(profile, profile->query.observers[i]);
+    for (size_t i = 0; i < profile->query.observer_count; i++)
+        observers_add(loader, profile->query.observers[i]);
 }
 
 static uint64_t run_end_ns(const struct profile *profile, const struct dump_files *files)
@@ -163,46 +172,47 @@ static uint64_t choose_bucket(const struct profile *profile, const struct dump_f
     return bucket_ns;
 }
 
-static void resolve_creators(struct profile *profile, const struct profile_process *process)
+static void resolve_creators(struct loader *loader, const struct profile_process *process)
 {
     for (size_t i = 0; i < process->dump->thread_count; i++) {
-        struct profile_thread *thread = &profile->threads[process->first_thread + i];
-        thread->creator_stack = stacks_resolve(profile, thread->facts->creator_stack);
+        struct profile_thread *thread = &loader->profile->threads[process->first_thread + i];
+        thread->creator_stack = loader_export_stack(loader, thread->facts->creator_stack);
     }
 }
 
-static void replay_process(struct profile *profile, struct profile_process *process,
+static void replay_process(struct loader *loader, struct profile_process *process,
                            const struct progress *progress)
 {
-    struct loader *loader = profile->loader;
+    const struct profile *profile = loader->profile;
     loader->process = process;
-    loader->adding = profile->gathered & process->metrics;
-    stacks_begin(profile);
-    observers_begin(loader->observers, process);
+    loader->metrics = profile->gathered & process->metrics;
+    stacks_begin(loader);
+    observers_begin(profile->observers, process);
 
-    struct replay *replay = observers_replay(loader->observers, process->dump);
+    struct replay *replay = observers_replay(profile->observers, process->dump);
     const struct record *records;
     for (size_t count, batches = 0; (count = replay_next(replay, &records)); batches++) {
-        observers_give(loader->observers, records, count);
+        observers_dispatch(profile->observers, records, count);
         if (batches % PROGRESS_EVERY == 0)
             progress_show(progress, replay_bytes_done(replay));
     }
     process->end_ns = replay_time_ns(replay);
     replay_destroy(replay);
 
-    observers_end(loader->observers, process);
-    series_flush(profile);
+    observers_end(profile->observers, process);
+    series_flush(loader);
     if (profile->gathered)
-        resolve_creators(profile, process);
-    stacks_end(profile);
+        resolve_creators(loader, process);
+    stacks_end(loader);
     id_map_deinit(&loader->dump_regions);
     loader->process = NULL;
-    loader->adding = 0;
+    loader->metrics = 0;
 }
 
 /* Returns NULL, or why no dump could be opened. */
-static char *read_dumps(struct profile *profile, const struct dump_files *files)
+static char *read_dumps(struct loader *loader, const struct dump_files *files)
 {
+    struct profile *profile = loader->profile;
     struct progress progress = {.show = profile->query.progress};
     for (size_t i = 0; i < files->count; i++)
         progress.total += (double)files->items[i].size;
@@ -216,9 +226,9 @@ static char *read_dumps(struct profile *profile, const struct dump_files *files)
             warnings_add(&profile->warnings, "unreadable-dump", "left out %s", error);
             continue;
         }
-        struct profile_process *process = process_add(profile, dump);
+        struct profile_process *process = process_add(loader, dump);
         if (process->is_selected)
-            replay_process(profile, process, &progress);
+            replay_process(loader, process, &progress);
         else
             process->end_ns = dump_last_time_ns(dump);
         dump_close(dump);
@@ -229,36 +239,37 @@ static char *read_dumps(struct profile *profile, const struct dump_files *files)
     return NULL;
 }
 
-static char *read_run(struct profile *profile, const struct dump_files *files)
+static char *read_run(struct loader *loader, const struct dump_files *files)
 {
+    struct profile *profile = loader->profile;
     profile->run_directory = path_directory(files->items[0].path);
     profile->start_realtime_ns = files->items[0].start_realtime_ns;
     profile->bucket_ns = choose_bucket(profile, files);
     choose_metrics(profile, files);
-    start_observers(profile);
-    char *error = read_dumps(profile, files);
+    start_observers(loader);
+    char *error = read_dumps(loader, files);
     if (!error)
-        error = settle_metrics(profile);
-    if (error)
-        return error;
-    warn_about_recording(profile);
-    observers_finish(profile->loader->observers);
-    warn_about_samples(profile);
-    symbols_keep(profile->symbols);
-    return NULL;
+        error = confirm_metrics(profile);
+    if (!error)
+        observers_finish(profile->observers);
+    return error;
 }
 
-struct profile *profile_load(const struct query *query, char **error)
+struct profile *profile_load(const struct query *query, const struct observer_table *table,
+                             char **error)
 {
     *error = filter_check(&query->filter);
     if (*error)
         return NULL;
-    struct profile *profile = profile_create(query);
+    struct loader loader;
+    loader_init(&loader, query, table);
+    struct profile *profile = loader.profile;
     struct dump_files files;
     if (dump_files_find(query->paths, query->path_count, &profile->warnings, &files, error)) {
-        *error = read_run(profile, &files);
+        *error = read_run(&loader, &files);
         dump_files_deinit(&files);
     }
+    loader_deinit(&loader);
     if (!*error)
         return profile;
     profile_destroy(profile);

@@ -1,67 +1,66 @@
-/*
- * From the stacks of one dump to the profile's nodes. Names are looked up late, and only for the
- * stacks that carry weight. The profiler's own frames are left out wherever they stand.
- */
+/* From the stacks of one dump to the profile's nodes. The profiler's own frames are left out. */
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
 
 enum slot_kind {
     SLOT_MODULE,
     SLOT_PROFILER,
-    SLOT_GENERATED, /* in no module */
+    SLOT_JIT, /* in no module, so taken for JIT code */
     SLOT_LABEL,
     SLOT_STATE,
 };
 
-/* A stack's leaf. The first slots stand beside dump.nodes; labels and pinned stacks follow. */
+/* The leaf of a loader_stack. The first slots match dump.nodes, and derived stacks follow. */
 struct slot {
     union {
         const struct dump_module *module; /* SLOT_MODULE */
         const struct location *label;     /* SLOT_LABEL and SLOT_STATE */
     };
-    uint32_t parent;
-    uint32_t node;
-    uint32_t epoch;     /* in which `node` was found; 0 before that */
-    uint32_t outermost; /* if the stack was cut: its outermost frame, or the mark if it has none */
+    enum loader_stack parent;
+    enum node_id node;
+    uint32_t epoch;            /* for which `node` was resolved; 0 until it is */
+    enum dump_stack outermost; /* if truncated: its outermost frame, or else "[truncated]" */
     uint8_t kind;
-    bool has_generated; /* it or a caller */
-    bool is_expected;
+    bool has_jit_frame; /* it or a caller */
+    bool is_prefetched;
 };
 
-struct stacks {
+struct stack_table {
     struct slot *slots;
     size_t count;
     size_t capacity;
-    struct id_map extra_ids;
-    uint32_t *chain; /* scratch */
+    struct id_map derived_ids;
+    enum loader_stack *chain; /* scratch */
     size_t chain_capacity;
-    /* Generated code may be replaced at each of these times, which begin a new epoch. */
+    /* Each load of JIT code may replace older code, so it begins a new epoch. */
     uint64_t *load_times;
     size_t load_count;
 };
 
-/* For what has no time of its own: each frame is named as it was when it was first met. */
+/* For a stack with no time of its own: each frame is named as of when the dump defined it. */
 enum {
-    EPOCH_FIRST_MET = 1
+    EPOCH_DEFINED = 1
 };
 
-static struct slot slot_of_node(struct profile *profile, const struct dump *dump, uint32_t index)
+static struct slot slot_of_node(struct loader *loader, const struct dump *dump,
+                                enum dump_stack index)
 {
     const struct dump_node *node = &dump->nodes[index];
-    struct slot slot = {.parent = node->parent, .kind = SLOT_LABEL};
+    struct slot slot = {.parent = loader_stack_of(node->parent), .kind = SLOT_LABEL};
     if (node->address == DUMP_FRAME_TRUNCATED || node->address == DUMP_FRAME_SKIPPED) {
-        slot.label = symbols_placeholder(
-            profile->symbols, node->address == DUMP_FRAME_SKIPPED ? "[skipped]" : "[truncated]");
+        slot.label =
+            symbols_placeholder(loader->profile->symbols,
+                                node->address == DUMP_FRAME_SKIPPED ? "[skipped]" : "[truncated]");
     } else if ((slot.module = dump_module_at(dump, node->address, node->time_ns))) {
         slot.kind = slot.module->flags & DUMP_MODULE_PROFILER ? SLOT_PROFILER : SLOT_MODULE;
     } else {
-        slot.kind = SLOT_GENERATED;
+        slot.kind = SLOT_JIT;
     }
 
-    const struct slot *slots = profile->loader->stacks->slots, *parent = &slots[node->parent];
-    slot.has_generated = parent->has_generated || slot.kind == SLOT_GENERATED;
+    const struct slot *slots = loader->stacks->slots, *parent = &slots[node->parent];
+    slot.has_jit_frame = parent->has_jit_frame || slot.kind == SLOT_JIT;
     slot.outermost = parent->outermost;
-    bool is_code = slot.kind == SLOT_MODULE || slot.kind == SLOT_GENERATED;
+    bool is_code = slot.kind == SLOT_MODULE || slot.kind == SLOT_JIT;
     if (node->address == DUMP_FRAME_TRUNCATED ||
         (slot.outermost && is_code && slots[slot.outermost].kind == SLOT_LABEL))
         slot.outermost = index;
@@ -73,7 +72,7 @@ static int time_compare(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void list_load_times(struct stacks *stacks, const struct profile_process *process)
+static void list_load_times(struct stack_table *stacks, const struct profile_process *process)
 {
     size_t count;
     const struct jit_code *codes = jit_list(process->jit, &count);
@@ -85,34 +84,33 @@ static void list_load_times(struct stacks *stacks, const struct profile_process 
     qsort(stacks->load_times, stacks->load_count, sizeof(*stacks->load_times), time_compare);
 }
 
-void stacks_begin(struct profile *profile)
+void stacks_begin(struct loader *loader)
 {
-    struct loader *loader = profile->loader;
     const struct dump *dump = loader->process->dump;
-    struct stacks *stacks = loader->stacks = xcalloc(1, sizeof(*stacks));
+    struct stack_table *stacks = loader->stacks = xcalloc(1, sizeof(*stacks));
     stacks->count = stacks->capacity = dump->node_count;
     stacks->slots = xcalloc(stacks->count, sizeof(*stacks->slots));
-    stacks->slots[0] = (struct slot){.kind = SLOT_LABEL, .epoch = 1, .is_expected = true};
-    bool has_generated = false;
-    for (uint32_t i = 1; i < dump->node_count; i++) {
-        stacks->slots[i] = slot_of_node(profile, dump, i);
-        has_generated |= stacks->slots[i].has_generated;
+    stacks->slots[0] = (struct slot){.kind = SLOT_LABEL, .epoch = 1, .is_prefetched = true};
+    bool has_jit_frame = false;
+    for (enum dump_stack i = 1; i < dump->node_count; i++) {
+        stacks->slots[i] = slot_of_node(loader, dump, i);
+        has_jit_frame |= stacks->slots[i].has_jit_frame;
     }
-    process_open_jit(profile, loader->process, has_generated);
-    if (has_generated && loader->adding)
+    process_open_jit(loader->profile, loader->process, has_jit_frame);
+    if (has_jit_frame && loader->metrics)
         list_load_times(stacks, loader->process);
-    loader->has_moving_code = stacks->load_count > 0;
+    loader->has_timed_jit_code = stacks->load_count > 0;
 }
 
-void stacks_end(struct profile *profile)
+void stacks_end(struct loader *loader)
 {
-    struct stacks *stacks = profile->loader->stacks;
-    id_map_deinit(&stacks->extra_ids);
+    struct stack_table *stacks = loader->stacks;
+    id_map_deinit(&stacks->derived_ids);
     free(stacks->slots);
     free(stacks->chain);
     free(stacks->load_times);
     free(stacks);
-    profile->loader->stacks = NULL;
+    loader->stacks = NULL;
 }
 
 static const struct module *module_of(const struct profile_process *process,
@@ -121,102 +119,98 @@ static const struct module *module_of(const struct profile_process *process,
     return process->modules[module - process->dump->modules];
 }
 
-static const struct location *locate_in(struct profile *profile, const struct dump_module *module,
+static const struct location *locate_in(struct loader *loader, const struct dump_module *module,
                                         uint64_t address, uint64_t time_ns)
 {
-    const struct profile_process *process = profile->loader->process;
+    const struct profile_process *process = loader->process;
     if (module)
-        return symbols_lookup(profile->symbols, module_of(process, module), address - module->bias);
+        return symbols_lookup(loader->profile->symbols, module_of(process, module),
+                              address - module->bias);
     return jit_lookup(process->jit, address,
                       time_ns > process->start_ns ? time_ns - process->start_ns : 0);
 }
 
-const struct location *loader_locate(struct profile *profile, uint64_t address, uint64_t time_ns)
+const struct location *loader_locate(struct loader *loader, uint64_t address, uint64_t time_ns)
 {
-    const struct dump_module *module =
-        dump_module_at(profile->loader->process->dump, address, time_ns);
+    const struct dump_module *module = dump_module_at(loader->process->dump, address, time_ns);
     if (module && module->flags & DUMP_MODULE_PROFILER)
-        return symbols_placeholder(profile->symbols, "[profiler]");
-    return locate_in(profile, module, address, time_ns);
+        return symbols_placeholder(loader->profile->symbols, "[profiler]");
+    return locate_in(loader, module, address, time_ns);
 }
 
-void stacks_expect(struct profile *profile, uint32_t stack)
+void stacks_prefetch(struct loader *loader, enum loader_stack stack)
 {
-    const struct profile_process *process = profile->loader->process;
-    struct slot *slots = profile->loader->stacks->slots;
-    for (; !slots[stack].is_expected && !slots[stack].epoch; stack = slots[stack].parent) {
+    const struct profile_process *process = loader->process;
+    struct slot *slots = loader->stacks->slots;
+    for (; !slots[stack].is_prefetched && !slots[stack].epoch; stack = slots[stack].parent) {
         struct slot *slot = &slots[stack];
-        slot->is_expected = true;
+        slot->is_prefetched = true;
         if (slot->kind == SLOT_MODULE)
-            symbols_expect(profile->symbols, module_of(process, slot->module),
+            symbols_expect(loader->profile->symbols, module_of(process, slot->module),
                            process->dump->nodes[stack].address - slot->module->bias);
     }
 }
 
-static uint32_t slot_node(struct profile *profile, uint32_t stack, uint32_t parent,
-                          const uint64_t *time_ns)
+static enum node_id slot_node(struct loader *loader, enum loader_stack stack, enum node_id parent,
+                              const uint64_t *time_ns)
 {
-    const struct slot *slot = &profile->loader->stacks->slots[stack];
+    const struct slot *slot = &loader->stacks->slots[stack];
     if (slot->kind == SLOT_PROFILER)
         return parent;
     if (slot->kind == SLOT_LABEL)
-        return node_for(profile, parent, NODE_LABEL, slot->label);
+        return node_for(loader, parent, NODE_LABEL, slot->label);
     if (slot->kind == SLOT_STATE)
-        return node_for(profile, parent ? parent : node_for_label(profile, 0, "[unsampled]"),
+        return node_for(loader, parent ? parent : node_for_label(loader, 0, "[unsampled]"),
                         NODE_STATE, slot->label);
-    const struct dump_node *frame = &profile->loader->process->dump->nodes[stack];
+    const struct dump_node *frame = &loader->process->dump->nodes[stack];
     return node_for(
-        profile, parent, NODE_CODE,
-        locate_in(profile, slot->module, frame->address, time_ns ? *time_ns : frame->time_ns));
+        loader, parent, NODE_CODE,
+        locate_in(loader, slot->module, frame->address, time_ns ? *time_ns : frame->time_ns));
 }
 
-static uint32_t resolve(struct profile *profile, uint32_t stack, uint32_t epoch,
-                        const uint64_t *time_ns)
+static enum node_id resolve(struct loader *loader, enum loader_stack stack, uint32_t epoch,
+                            const uint64_t *time_ns)
 {
-    struct stacks *stacks = profile->loader->stacks;
+    struct stack_table *stacks = loader->stacks;
     struct slot *slots = stacks->slots;
     size_t length = 0;
-    while (slots[stack].has_generated ? slots[stack].epoch != epoch : !slots[stack].epoch) {
+    while (slots[stack].has_jit_frame ? slots[stack].epoch != epoch : !slots[stack].epoch) {
         *ARRAY_PUSH(stacks->chain, length, stacks->chain_capacity) = stack;
         stack = slots[stack].parent;
     }
-    uint32_t node = slots[stack].node;
+    enum node_id node = slots[stack].node;
     while (length-- > 0) {
         stack = stacks->chain[length];
-        node = slots[stack].node = slot_node(profile, stack, node, time_ns);
+        node = slots[stack].node = slot_node(loader, stack, node, time_ns);
         slots[stack].epoch = epoch;
     }
     return node;
 }
 
-uint32_t stacks_resolve(struct profile *profile, uint32_t stack)
+static enum loader_stack derived_slot(struct stack_table *stacks, uint64_t wide, uint32_t narrow,
+                                      struct slot slot)
 {
-    return resolve(profile, stack, EPOCH_FIRST_MET, NULL);
-}
-
-static uint32_t extra_slot(struct stacks *stacks, uint64_t wide, uint32_t narrow, struct slot slot)
-{
-    uint32_t stack = id_map_find(&stacks->extra_ids, wide, narrow);
+    enum loader_stack stack = id_map_find(&stacks->derived_ids, wide, narrow);
     if (!stack) {
         stack = stacks->count;
         *ARRAY_PUSH(stacks->slots, stacks->count, stacks->capacity) = slot;
-        id_map_put(&stacks->extra_ids, wide, narrow, stack);
+        id_map_put(&stacks->derived_ids, wide, narrow, stack);
     }
     return stack;
 }
 
-uint32_t loader_label(struct profile *profile, uint32_t stack, enum node_kind kind,
-                      const char *name)
+enum loader_stack loader_label(struct loader *loader, enum loader_stack stack, enum node_kind kind,
+                               const char *name)
 {
-    struct stacks *stacks = profile->loader->stacks;
-    struct slot slot = {.label = symbols_placeholder(profile->symbols, name),
+    struct stack_table *stacks = loader->stacks;
+    struct slot slot = {.label = symbols_placeholder(loader->profile->symbols, name),
                         .parent = stack,
                         .kind = kind == NODE_STATE ? SLOT_STATE : SLOT_LABEL,
-                        .has_generated = stacks->slots[stack].has_generated};
-    return extra_slot(stacks, (uintptr_t)slot.label + kind, stack, slot);
+                        .has_jit_frame = stacks->slots[stack].has_jit_frame};
+    return derived_slot(stacks, (uintptr_t)slot.label + kind, stack, slot);
 }
 
-static uint32_t epoch_at(const struct stacks *stacks, uint64_t time_ns)
+static uint32_t epoch_at(const struct stack_table *stacks, uint64_t time_ns)
 {
     size_t low = 0, high = stacks->load_count;
     while (low < high) {
@@ -226,80 +220,70 @@ static uint32_t epoch_at(const struct stacks *stacks, uint64_t time_ns)
         else
             high = middle;
     }
-    return EPOCH_FIRST_MET + 1 + low;
+    return EPOCH_DEFINED + 1 + low;
 }
 
-uint32_t stacks_pin(struct profile *profile, uint32_t stack, uint64_t time_ns)
+enum loader_stack stacks_at_time(struct loader *loader, enum loader_stack stack, uint64_t time_ns)
 {
-    struct stacks *stacks = profile->loader->stacks;
-    if (!stacks->slots[stack].has_generated)
+    struct stack_table *stacks = loader->stacks;
+    if (!stacks->slots[stack].has_jit_frame)
         return stack;
-    bool is_own = stacks_ends_in_profiler(profile, stack);
-    struct slot slot = {.node = resolve(profile, stack, epoch_at(stacks, time_ns), &time_ns),
+    bool is_own = stacks_ends_in_profiler(loader, stack);
+    struct slot slot = {.node = resolve(loader, stack, epoch_at(stacks, time_ns), &time_ns),
                         .epoch = 1,
                         .kind = is_own ? SLOT_PROFILER : SLOT_LABEL};
-    return extra_slot(stacks, slot.kind, slot.node, slot);
+    return derived_slot(stacks, slot.kind, slot.node, slot);
 }
 
-bool stacks_ends_in_profiler(const struct profile *profile, uint32_t stack)
+bool stacks_ends_in_profiler(const struct loader *loader, enum loader_stack stack)
 {
-    return profile->loader->stacks->slots[stack].kind == SLOT_PROFILER;
+    return loader->stacks->slots[stack].kind == SLOT_PROFILER;
 }
 
-static uint32_t labelled_node(struct profile *profile, enum metric metric, uint32_t stack,
-                              uint32_t flags)
+enum node_id stacks_labelled_node(struct loader *loader, enum metric metric,
+                                  enum loader_stack stack, uint32_t flags)
 {
-    uint32_t node = stacks_resolve(profile, stack);
+    enum node_id node = resolve(loader, stack, EPOCH_DEFINED, NULL);
     bool is_own =
-        stacks_ends_in_profiler(profile, stack) && !(node && metric_table[metric].is_allocation);
+        stacks_ends_in_profiler(loader, stack) && !(node && metric_table[metric].is_allocation);
     if (flags & DUMP_SAMPLE_STARTUP)
-        node = node_for_label(profile, 0, "[startup]");
+        node = node_for_label(loader, 0, "[startup]");
     else if (flags & DUMP_SAMPLE_PROFILER || is_own)
-        node = node_for_label(profile, profile_code_leaf(profile, node), "[profiler]");
+        node = node_for_label(loader, profile_code_leaf(loader->profile, node), "[profiler]");
     else if (!node)
-        node = node_for_label(profile, 0, "[unsampled]");
+        node = node_for_label(loader, 0, "[unsampled]");
     return node;
 }
 
-uint32_t stacks_show(struct profile *profile, enum metric metric, uint32_t stack, uint32_t flags)
+enum node_id stacks_filtered_node(struct loader *loader, enum metric metric,
+                                  enum loader_stack stack, uint32_t flags)
 {
-    uint32_t node = labelled_node(profile, metric, stack, flags);
-    const struct node_marks *marks = &profile->loader->marks[node];
-    return marks->is_focused && !marks->is_ignored ? node_trimmed(profile, metric, node) : 0;
+    enum node_id node = stacks_labelled_node(loader, metric, stack, flags);
+    const struct node_matches *matches = &loader->matches[node];
+    return matches->is_focused && !matches->is_ignored ? node_trimmed(loader, metric, node) : 0;
 }
 
-bool profile_stack_pair(struct profile *profile, uint32_t *accessor, uint32_t *owner)
+enum node_id loader_export_stack(struct loader *loader, enum dump_stack stack)
 {
-    uint32_t first = labelled_node(profile, METRIC_FAULTS, *accessor, 0);
-    uint32_t second = labelled_node(profile, METRIC_FAULT_OWNERS, *owner, 0);
-    *accessor = node_trimmed(profile, METRIC_FAULTS, first);
-    *owner = node_trimmed(profile, METRIC_FAULT_OWNERS, second);
-    const struct node_marks *marks = profile->loader->marks;
-    return (marks[first].is_focused || marks[second].is_focused) && !marks[first].is_ignored &&
-           !marks[second].is_ignored;
+    return resolve(loader, loader_stack_of(stack), EPOCH_DEFINED, NULL);
 }
 
-uint32_t loader_export_stack(struct profile *profile, uint32_t stack)
+enum loader_stack loader_import_stack(struct loader *loader, enum node_id node)
 {
-    return stacks_resolve(profile, stack);
+    struct slot slot = {.node = node, .epoch = 1, .kind = SLOT_LABEL};
+    return derived_slot(loader->stacks, slot.kind, slot.node, slot);
 }
 
-uint32_t loader_import_stack(struct profile *profile, uint32_t exported)
+enum node_id loader_node(struct loader *loader, enum metric metric, enum dump_stack stack)
 {
-    struct slot slot = {.node = exported, .epoch = 1, .kind = SLOT_LABEL};
-    return extra_slot(profile->loader->stacks, slot.kind, slot.node, slot);
+    return stacks_filtered_node(loader, metric, loader_stack_of(stack), 0);
 }
 
-uint32_t loader_node(struct profile *profile, enum metric metric, uint32_t stack)
+const struct module *stacks_truncated_in(struct loader *loader, enum dump_stack stack)
 {
-    return stacks_show(profile, metric, stack, 0);
-}
-
-const struct module *stacks_break(struct profile *profile, uint32_t stack)
-{
-    const struct profile_process *process = profile->loader->process;
-    const struct slot *slots = profile->loader->stacks->slots;
-    uint32_t outermost = slots[stack].outermost;
+    const struct profile_process *process = loader->process;
+    const struct slot *slots = loader->stacks->slots;
+    enum dump_stack outermost = slots[stack].outermost;
     if (!outermost)
         return NULL;
     if (slots[outermost].kind == SLOT_LABEL)
@@ -307,5 +291,5 @@ const struct module *stacks_break(struct profile *profile, uint32_t stack)
     if (slots[outermost].kind == SLOT_MODULE)
         return module_of(process, slots[outermost].module);
     const struct dump_node *frame = &process->dump->nodes[outermost];
-    return locate_in(profile, NULL, frame->address, frame->time_ns)->module;
+    return locate_in(loader, NULL, frame->address, frame->time_ns)->module;
 }

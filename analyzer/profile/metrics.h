@@ -1,4 +1,4 @@
-/* The one table of metrics. */
+/* What each metric is, and weights: estimates with their sampling error. */
 #ifndef PROFINJ_PROFILE_METRICS_H
 #define PROFINJ_PROFILE_METRICS_H
 
@@ -32,18 +32,13 @@ enum metric_unit {
     METRIC_UNIT_COUNT,
 };
 
-struct dump;
-struct observer;
-
 struct metric_info {
     const char *name;    /* "cpu" */
     const char *title;   /* "CPU time" */
     const char *setting; /* that records it: "PROFINJ_MODE=cpu" */
     enum metric_unit unit;
-    uint32_t modes;     /* a dump has this metric if it has all these dump_mode bits... */
+    uint32_t modes;     /* a dump needs all these dump_mode bits to have this metric */
     bool is_allocation; /* its stacks end in an allocator's caller: `operator new` is dropped */
-    const struct observer *observer;             /* adds its weights; see observer.h */
-    bool (*is_in_dump)(const struct dump *dump); /* ...and this is NULL or agrees */
 };
 
 extern const struct metric_info metric_table[METRIC_COUNT];
@@ -51,9 +46,8 @@ extern const struct metric_info metric_table[METRIC_COUNT];
 /* "ns", "bytes" or "count". */
 const char *metric_unit_name(enum metric_unit unit);
 
-/* The set of metrics that a dump with these dump_mode bits may have, and that an open one has. */
+/* The set of metrics that a dump with these dump_mode bits may have. */
 uint32_t metrics_of_modes(uint32_t modes);
-uint32_t metrics_in_dump(const struct dump *dump);
 
 /* An estimate from samples. Variances add, as values do; that of an exact figure is 0. */
 struct weight {
@@ -76,7 +70,7 @@ static inline struct weight weight_of_sample(double value, double chance)
     return (struct weight){estimate, estimate * estimate * (1 - chance), 1};
 }
 
-/* The value as a whole number, as the machine formats give it. */
+/* The value as a whole number, as JSON and CSV give it. */
 uint64_t weight_round(struct weight weight);
 
 /* Half the width of the 95% interval: of the value, and of part / whole, from 0 to 1. */

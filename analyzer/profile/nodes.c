@@ -5,49 +5,50 @@
 #include "analyzer/base/path.h"
 #include "analyzer/profile/loader.h"
 
-static uint32_t node_add(struct profile *profile, struct profile_node node, struct node_marks marks)
+static enum node_id node_add(struct loader *loader, struct profile_node node,
+                             struct node_matches matches)
 {
-    struct loader *loader = profile->loader;
+    struct profile *profile = loader->profile;
     if (profile->node_count == UINT32_MAX)
         alloc_fail();
     size_t count = profile->node_count;
-    *ARRAY_PUSH(loader->marks, count, loader->mark_capacity) = marks;
+    *ARRAY_PUSH(loader->matches, count, loader->match_capacity) = matches;
     *ARRAY_PUSH(profile->nodes, profile->node_count, loader->node_capacity) = node;
     return profile->node_count - 1;
 }
 
-void nodes_init(struct profile *profile)
+void nodes_init(struct loader *loader)
 {
-    node_add(profile, (struct profile_node){.kind = NODE_LABEL},
-             (struct node_marks){.is_focused = !profile->loader->focus});
+    node_add(loader, (struct profile_node){.kind = NODE_LABEL},
+             (struct node_matches){.is_focused = !loader->focus});
 }
 
-static uint32_t node_add_frame(struct profile *profile, struct profile_node node)
+static enum node_id node_add_frame(struct loader *loader, struct profile_node node)
 {
-    struct loader *loader = profile->loader;
     const struct function *function = node.frame->function;
-    struct node_marks marks = loader->marks[node.parent];
-    marks.is_focused = marks.is_focused || patterns_match(loader->focus, function);
-    marks.is_ignored |= loader->ignore && patterns_match(loader->ignore, function);
-    if (node.kind == NODE_CODE && !node.frame->is_system)
-        marks.user_leaf = profile->node_count;
-    node.depth = profile->nodes[node.parent].depth + 1;
-    return node_add(profile, node, marks);
+    struct node_matches matches = loader->matches[node.parent];
+    matches.is_focused = matches.is_focused || patterns_match(loader->focus, function);
+    matches.is_ignored |= loader->ignore && patterns_match(loader->ignore, function);
+    const struct profile_node *parent = &loader->profile->nodes[node.parent];
+    bool is_user = node.kind == NODE_CODE && !node.frame->is_system;
+    node.user_leaf = is_user ? (enum node_id)loader->profile->node_count : parent->user_leaf;
+    node.depth = parent->depth + 1;
+    return node_add(loader, node, matches);
 }
 
-/* The marks of profinj.h are compiled into the user's program. */
+/* The inline functions of profinj.h are compiled into the user's program. */
 static bool is_from_our_header(const struct function *function)
 {
     return function->name[0] == 'p' && function->file &&
            strcmp(path_base(function->file), "profinj.h") == 0;
 }
 
-uint32_t node_for(struct profile *profile, uint32_t parent, enum node_kind kind,
-                  const struct location *location)
+enum node_id node_for(struct loader *loader, enum node_id parent, enum node_kind kind,
+                      const struct location *location)
 {
     /* The kind fits in the pointer's low bits. */
     uint64_t key = (uintptr_t)location + kind;
-    uint32_t node = id_map_find(&profile->loader->node_ids, key, parent);
+    enum node_id node = id_map_find(&loader->node_ids, key, parent);
     if (node)
         return node;
     node = parent;
@@ -55,20 +56,21 @@ uint32_t node_for(struct profile *profile, uint32_t parent, enum node_kind kind,
         const struct frame *frame = &location->frames[i];
         if (!is_from_our_header(frame->function))
             node =
-                node_add_frame(profile, (struct profile_node){frame, location, node, .kind = kind});
+                node_add_frame(loader, (struct profile_node){frame, location, node, .kind = kind});
     }
     if (node)
-        id_map_put(&profile->loader->node_ids, key, parent, node);
+        id_map_put(&loader->node_ids, key, parent, node);
     return node;
 }
 
-uint32_t node_for_label(struct profile *profile, uint32_t parent, const char *name)
+enum node_id node_for_label(struct loader *loader, enum node_id parent, const char *name)
 {
-    return node_for(profile, parent, NODE_LABEL, symbols_placeholder(profile->symbols, name));
+    return node_for(loader, parent, NODE_LABEL,
+                    symbols_placeholder(loader->profile->symbols, name));
 }
 
-/* One form may call another, and the last calls malloc: together they are the allocator. */
-static uint32_t without_operator_new(const struct profile *profile, uint32_t stack)
+/* One overload may call another, and the last calls malloc: together they are the allocator. */
+static enum node_id without_operator_new(const struct profile *profile, enum node_id stack)
 {
     while (profile->nodes[stack].parent &&
            starts_with(profile->nodes[stack].frame->function->name, "operator new"))
@@ -76,51 +78,16 @@ static uint32_t without_operator_new(const struct profile *profile, uint32_t sta
     return stack;
 }
 
-uint32_t node_trimmed(struct profile *profile, enum metric metric, uint32_t stack)
+enum node_id node_trimmed(struct loader *loader, enum metric metric, enum node_id stack)
 {
-    uint32_t code = profile_code_leaf(profile, stack);
-    uint32_t leaf = metric_table[metric].is_allocation ? without_operator_new(profile, code) : code;
+    const struct profile *profile = loader->profile;
+    enum node_id code = profile_code_leaf(profile, stack);
+    enum node_id leaf =
+        metric_table[metric].is_allocation ? without_operator_new(profile, code) : code;
     if (profile->query.filter.user_code)
         leaf = profile_user_leaf(profile, leaf);
     if (leaf == code)
         return stack;
     return code == stack ? leaf
-                         : node_for(profile, leaf, NODE_STATE, profile->nodes[stack].location);
-}
-
-uint32_t profile_code_leaf(const struct profile *profile, uint32_t stack)
-{
-    const struct profile_node *node = &profile->nodes[stack];
-    return node->kind == NODE_STATE && node->parent ? node->parent : stack;
-}
-
-uint32_t profile_user_leaf(const struct profile *profile, uint32_t stack)
-{
-    uint32_t code = profile_code_leaf(profile, stack);
-    uint32_t user = profile->loader->marks[code].user_leaf;
-    return user && profile->nodes[code].kind == NODE_CODE ? user : code;
-}
-
-struct weight *profile_self_weights(const struct profile *profile, enum metric metric)
-{
-    struct weight *weights = xcalloc(profile->node_count, sizeof(*weights));
-    const struct profile_series *series = &profile->series[metric];
-    for (size_t i = 0; i < series->count; i++)
-        weight_add(&weights[series->entries[i].stack], series->entries[i].weight);
-    return weights;
-}
-
-size_t profile_path(const struct profile *profile, uint32_t stack, uint32_t *path)
-{
-    for (uint32_t node = stack; node; node = profile->nodes[node].parent)
-        path[profile->nodes[node].depth - 1] = node;
-    return profile->nodes[stack].depth;
-}
-
-size_t profile_max_depth(const struct profile *profile)
-{
-    size_t depth = 0;
-    for (size_t i = 0; i < profile->node_count; i++)
-        depth = profile->nodes[i].depth > depth ? profile->nodes[i].depth : depth;
-    return depth;
+                         : node_for(loader, leaf, NODE_STATE, profile->nodes[stack].location);
 }

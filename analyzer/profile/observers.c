@@ -1,4 +1,6 @@
 /* Runs the observers, each after those that it needs. */
+#include <assert.h>
+
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
@@ -28,6 +30,12 @@ struct observers {
     struct listeners by_kind[64]; /* by KIND_INDEX */
 };
 
+void query_add_observer(struct query *query, const struct observer *observer)
+{
+    assert(query->observer_count < QUERY_MAX_OBSERVERS);
+    query->observers[query->observer_count++] = observer;
+}
+
 struct observers *observers_create(void)
 {
     return xcalloc(1, sizeof(struct observers));
@@ -45,13 +53,13 @@ static const struct running *find(const struct observers *observers,
 
 void *profile_observer(const struct profile *profile, const struct observer *observer)
 {
-    const struct running *running = find(profile->loader->observers, observer);
+    const struct running *running = find(profile->observers, observer);
     return running ? running->state : NULL;
 }
 
-bool loader_observer_is_needed(const struct profile *profile, const struct observer *observer)
+bool loader_observer_is_needed(const struct loader *loader, const struct observer *observer)
 {
-    const struct observers *observers = profile->loader->observers;
+    const struct observers *observers = loader->profile->observers;
     for (size_t i = 0; i < observers->count; i++) {
         for (size_t j = 0; j < OBSERVER_MAX_NEEDS; j++) {
             if (observers->items[i].observer->needs[j] == observer)
@@ -61,14 +69,14 @@ bool loader_observer_is_needed(const struct profile *profile, const struct obser
     return false;
 }
 
-void observers_add(struct profile *profile, const struct observer *observer)
+void observers_add(struct loader *loader, const struct observer *observer)
 {
-    struct observers *observers = profile->loader->observers;
+    struct observers *observers = loader->profile->observers;
     if (!observer || find(observers, observer))
         return;
     for (size_t i = 0; i < OBSERVER_MAX_NEEDS; i++)
-        observers_add(profile, observer->needs[i]);
-    void *state = observer->create ? observer->create(profile) : profile;
+        observers_add(loader, observer->needs[i]);
+    void *state = observer->create ? observer->create(loader) : loader;
     *ARRAY_PUSH(observers->items, observers->count, observers->capacity) =
         (struct running){observer, state};
     if (!observer->record)
@@ -97,7 +105,8 @@ void observers_begin(const struct observers *observers, struct profile_process *
     }
 }
 
-void observers_give(const struct observers *observers, const struct record *records, size_t count)
+void observers_dispatch(const struct observers *observers, const struct record *records,
+                        size_t count)
 {
     for (const struct record *record = records; record < records + count; record++) {
         const struct listeners *listeners = &observers->by_kind[KIND_INDEX(record->kind)];

@@ -69,15 +69,16 @@ static void add_modules(struct profile *profile, struct profile_process *process
         process->modules[i] = symbols_dump_module(profile->symbols, dump, &dump->modules[i]);
 }
 
-static void add_threads(struct profile *profile, const struct profile_process *process)
+static void add_threads(struct loader *loader, const struct profile_process *process)
 {
+    struct profile *profile = loader->profile;
     const struct dump *dump = process->dump;
-    /* The thread that samples in wall mode is none of the program's. */
+    /* In wall mode, thread 0 is the library's own sampler. */
     const char *unknown = dump->header.modes & DUMP_MODE_WALL ? "[profiler]" : "[unknown thread]";
     for (size_t i = 0; i < dump->thread_count; i++) {
         const struct dump_thread *facts = &dump->threads[i];
         struct profile_thread *thread =
-            ARRAY_PUSH(profile->threads, profile->thread_count, profile->loader->thread_capacity);
+            ARRAY_PUSH(profile->threads, profile->thread_count, loader->thread_capacity);
         *thread = (struct profile_thread){
             .facts = facts,
             .name = i ? process->name : unknown,
@@ -92,13 +93,24 @@ static void add_threads(struct profile *profile, const struct profile_process *p
     }
 }
 
-struct profile_process *process_add(struct profile *profile, struct dump *dump)
+static uint32_t metrics_in_dump(const struct observer_table *table, const struct dump *dump)
 {
+    uint32_t metrics = metrics_of_modes(dump->header.modes);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (table->metrics[metric].is_in_dump && !table->metrics[metric].is_in_dump(dump))
+            metrics &= ~METRIC_BIT(metric);
+    }
+    return metrics;
+}
+
+struct profile_process *process_add(struct loader *loader, struct dump *dump)
+{
+    struct profile *profile = loader->profile;
     struct profile_process *process = &profile->processes[profile->process_count++];
     *process = (struct profile_process){
         .dump = dump,
         .name = program_name(dump),
-        .metrics = metrics_in_dump(dump),
+        .metrics = metrics_in_dump(loader->table, dump),
         .first_thread = profile->thread_count,
         .is_running = is_running(dump),
         .start_ns = dump->offset_ns,
@@ -107,7 +119,7 @@ struct profile_process *process_add(struct profile *profile, struct dump *dump)
     process->command = quoted_command(dump, process->name);
     process->is_selected = filter_selects_process(&profile->query.filter, process);
     add_modules(profile, process);
-    add_threads(profile, process);
+    add_threads(loader, process);
     if (!process->is_selected)
         process_open_jit(profile, process, false);
     return process;
@@ -138,30 +150,11 @@ void process_open_jit(struct profile *profile, struct profile_process *process, 
     process->jit = symbols_dump_jit(profile->symbols, process->dump, jitdump);
 }
 
-void process_deinit(struct profile_process *process)
+void loader_count_calls(struct loader *loader, const struct function *function, uint64_t count)
 {
-    dump_destroy(process->dump);
-    free(process->command);
-    free(process->modules);
-}
-
-const struct profile_process *profile_first_process(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->process_count; i++) {
-        if (profile->processes[i].is_selected)
-            return &profile->processes[i];
-    }
-    return profile->processes;
-}
-
-void loader_count_calls(struct profile *profile, const struct function *function, uint64_t count)
-{
-    struct loader *loader = profile->loader;
-    uint32_t id = id_map_find(&loader->call_ids, function->id, 0);
-    if (!id) {
+    struct profile *profile = loader->profile;
+    uint32_t id = id_map_intern(&loader->call_ids, function->id, 0);
+    if (id > profile->call_count)
         ARRAY_PUSH(profile->calls, profile->call_count, loader->call_capacity)->function = function;
-        id = profile->call_count;
-        id_map_put(&loader->call_ids, function->id, 0, id);
-    }
     profile->calls[id - 1].count += count;
 }

@@ -1,9 +1,9 @@
 /*
- * A run, read: for each metric, weights by stack, thread and region, with names and lines, and
- * with the filters applied. This is all that a command sees. It is read-only once loaded.
+ * A loaded run: for each metric, weights by stack, thread and region, with names and lines, and
+ * with the filters applied. observer.h tells how it is loaded. After that it is read-only.
  *
  *     for each entry of profile->series[metric]
- *         for (uint32_t n = entry->stack; n; n = profile->nodes[n].parent)
+ *         for (enum node_id n = entry->stack; n; n = profile->nodes[n].parent)
  *             profile->nodes[n].frame is the next frame, from the leaf to the root
  */
 #ifndef PROFINJ_PROFILE_PROFILE_H
@@ -22,9 +22,10 @@ enum node_kind {
     NODE_STATE,
 };
 
-/* The name of the NODE_STATE of a wait, around a system call's name or a few words. */
-#define WAIT_PREFIX "[waiting: "
-#define WAIT_LABEL WAIT_PREFIX "%s]"
+/* An index of profile.nodes. It also names a stack: the one that has this node as its leaf. */
+enum node_id {
+    NO_NODE
+};
 
 /*
  * A frame with all its callers, shared by all processes and metrics. An inlined frame is a node of
@@ -33,32 +34,31 @@ enum node_kind {
  * nodes unused.
  */
 struct profile_node {
-    const struct frame *frame; /* function, file and line: of the call, in all but a leaf */
-    const struct location
-        *location; /* module and address: inside the running or calling instruction */
-    uint32_t parent;
-    uint32_t depth; /* 1 at a root */
+    const struct frame *frame;       /* function, file and line: of the call, in all but a leaf */
+    const struct location *location; /* its address is inside the running or calling instruction */
+    enum node_id parent;
+    enum node_id user_leaf; /* the innermost of it and its callers outside system code, or 0 */
+    uint32_t depth;         /* 1 at a root */
     enum node_kind kind;
 };
 
-/* Several entries may agree in all but their weight. */
+/* A sum of samples. Two entries may be equal in everything but their weight. */
 struct profile_entry {
-    uint32_t stack;   /* its leaf in profile.nodes; never 0 */
-    uint32_t thread;  /* in profile.threads, which gives the process */
-    uint32_t region;  /* in profile.regions; 0 is outside all */
-    uint32_t flags;   /* DUMP_SAMPLE_KERNEL, DUMP_SAMPLE_MAJOR, and sample_context_flag */
-    uint64_t time_ns; /* the start of its bucket; 0 without buckets. A sample ends at its time */
+    enum node_id stack; /* never 0 */
+    uint32_t thread;    /* in profile.threads, which gives the process */
+    uint32_t region;    /* in profile.regions; 0 is outside all */
+    uint32_t flags;     /* DUMP_SAMPLE_KERNEL, DUMP_SAMPLE_MAJOR, and sample_context_flag */
+    uint64_t time_ns;   /* the start of its bucket; 0 without buckets. A sample ends at its time */
     struct weight weight;
 };
 
 struct profile_series {
     struct profile_entry *entries; /* by process, and then in the order of first appearance */
     size_t count;
-    size_t capacity;
     struct weight total;
 };
 
-/* How the stacks of some samples came out. No filter applies. */
+/* Samples by how far they were unwound. No filter applies. */
 struct stack_counts {
     uint64_t whole;
     uint64_t recovered; /* whole, with a frame that no unwind table gave */
@@ -70,7 +70,7 @@ struct profile_thread {
     const char *name;                /* never NULL */
     uint32_t process;                /* in profile.processes */
     uint32_t creator;                /* in profile.threads; its own index if it has none */
-    uint32_t creator_stack;          /* in profile.nodes, or 0 */
+    enum node_id creator_stack;      /* or 0 */
     bool is_main;
     bool is_selected; /* passes the filters on threads and processes */
 
@@ -79,7 +79,7 @@ struct profile_thread {
     uint64_t sampled_ns;   /* the part of that in real samples */
     uint64_t unsampled_ns; /* the part that no stack could be given for */
     uint64_t guessed_ns;   /* the part after its last sample, charged to a likely stack */
-    uint64_t late_ns;      /* the part in samples whose signal was held up */
+    uint64_t late_ns;      /* the part in samples whose signal was delivered late */
     uint64_t cpu_samples;
     uint64_t wait_ns;
 };
@@ -106,20 +106,20 @@ struct profile_process {
     uint64_t recorded_ns;       /* in its CPU records; the next two are parts of it */
     uint64_t startup_ns;
     uint64_t profiler_ns;
-    uint64_t unrecorded_ns; /* by the kernel, and in no thread's records */
+    uint64_t unrecorded_ns; /* counted by the kernel, and in no thread's records */
     uint64_t unrecorded_faults;
     uint64_t event_faults;   /* faults that perf sampled, with their address */
     uint64_t counted_faults; /* faults that were charged to the next CPU sample */
 };
 
-/* A region, inside the same regions, in however many processes. */
+/* A region with the regions around it. All processes share it. */
 struct profile_region {
     char *name;
     uint32_t parent; /* below its own index; 0 at the top */
     bool is_selected;
 };
 
-/* Over the selected processes, by the kernel. No other filter applies. */
+/* The kernel's figures, over the selected processes. No other filter applies. */
 struct profile_totals {
     uint64_t elapsed_ns; /* during which any of them was alive */
     struct usage usage;
@@ -128,7 +128,7 @@ struct profile_totals {
     size_t thread_count;
 };
 
-/* Where stacks broke off: the samples whose outermost known frame is in a module. */
+/* The truncated stacks whose outermost known frame is in one module. */
 struct profile_truncation {
     const struct module *module;
     uint64_t samples;
@@ -139,7 +139,11 @@ struct profile_calls {
     uint64_t count;
 };
 
-struct loader;
+/* Something that threads waited for. */
+struct profile_wait {
+    const char *state; /* the name of its NODE_STATE: "[waiting: poll]" */
+    char *name;        /* "poll" */
+};
 
 struct profile {
     struct query query;
@@ -169,28 +173,31 @@ struct profile {
     size_t truncation_count;
     struct profile_calls *calls; /* functions whose calls were counted */
     size_t call_count;
+    struct profile_wait *waits;
+    size_t wait_count;
 
-    struct loader *loader; /* private */
+    struct observers *observers; /* see profile_observer() */
 };
 
-/* Returns NULL for unusable input, with a line in `*error`, which the caller frees. */
-struct profile *profile_load(const struct query *query, char **error);
 void profile_destroy(struct profile *profile);
 
 /* The process that names the run: the first that passes the filters, or else the first of all. */
 const struct profile_process *profile_first_process(const struct profile *profile);
 
 /* The node of the code that a stack was in: the leaf, or the parent of a NODE_STATE. */
-uint32_t profile_code_leaf(const struct profile *profile, uint32_t stack);
+enum node_id profile_code_leaf(const struct profile *profile, enum node_id stack);
 
 /* The innermost node outside system code, or profile_code_leaf() where there is none. */
-uint32_t profile_user_leaf(const struct profile *profile, uint32_t stack);
+enum node_id profile_user_leaf(const struct profile *profile, enum node_id stack);
+
+/* The `name` of the profile_wait that has this `state`, or NULL. `state` may be NULL. */
+const char *profile_wait_name(const struct profile *profile, const char *state);
 
 /* For each node, the weight of the stacks that end in it. The caller frees the array. */
 struct weight *profile_self_weights(const struct profile *profile, enum metric metric);
 
 /* Writes a stack's nodes into `path`, root first, and returns their number: its depth. */
-size_t profile_path(const struct profile *profile, uint32_t stack, uint32_t *path);
+size_t profile_path(const struct profile *profile, enum node_id stack, enum node_id *path);
 
 /* The greatest depth of any node. */
 size_t profile_max_depth(const struct profile *profile);

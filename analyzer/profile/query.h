@@ -34,13 +34,16 @@ static inline uint64_t filter_end_ns(const struct filter *filter)
     return filter->to_ns ? filter->to_ns : UINT64_MAX;
 }
 
-/* Returns NULL, or what is wrong with a pattern or the window (wrong usage). Free it. */
+/* Whether it can drop any sample. */
+bool filter_is_set(const struct filter *filter);
+
+/* Returns NULL, or the usage error in a pattern or the time window. Free it. */
 char *filter_check(const struct filter *filter);
 
 /* In query.metrics: `cpu`, or else the first that was recorded. See profile.metric. */
 #define QUERY_DEFAULT_METRIC (UINT32_C(1) << 31)
 
-/* What entries are kept apart by. A command that asks for less needs less memory. */
+/* How finely entries are split. A command that asks for less needs less memory. */
 enum query_detail {
     DETAIL_THREADS,
     DETAIL_PROCESSES, /* an entry's thread tells only its process */
@@ -62,18 +65,22 @@ struct query {
     uint32_t required; /* gathered too; loading fails, with the remedy, if the run lacks one */
 
     /*
-     * Entries are also kept apart by time if one of these is set: in buckets of a given length,
+     * Entries are also split by time if one of these is set: in buckets of a given length,
      * where 1 makes each sample an entry, or in about this many buckets over the whole run.
      */
     uint64_t bucket_ns;
     uint32_t bucket_count;
     enum query_detail detail;
 
-    /* Run beside those that the metrics need; see observer.h. */
+    /* Set by query_add_observer. */
     const struct observer *observers[QUERY_MAX_OBSERVERS];
+    size_t observer_count;
 
     /* Called now and then with the part that is done, from 0 to 1. May be NULL. */
     void (*progress)(double done);
 };
+
+/* Runs an observer beside those that the metrics need; see observer.h. */
+void query_add_observer(struct query *query, const struct observer *observer);
 
 #endif

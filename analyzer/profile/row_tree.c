@@ -11,15 +11,12 @@ struct row_maker {
     struct name_ids names;
 };
 
-static uint32_t row_for(struct row_maker *maker, const void *thing, uint32_t number,
+static uint32_t row_for(struct row_maker *maker, const void *key, uint32_t number,
                         const struct row *row)
 {
-    uint32_t id = id_map_find(&maker->row_ids, (uintptr_t)thing, number);
-    if (!id) {
+    uint32_t id = id_map_intern(&maker->row_ids, (uintptr_t)key, number);
+    if (id > maker->rows->count)
         *ARRAY_PUSH(maker->rows->items, maker->rows->count, maker->capacity) = *row;
-        id = maker->rows->count;
-        id_map_put(&maker->row_ids, (uintptr_t)thing, number, id);
-    }
     return id;
 }
 
@@ -34,11 +31,7 @@ static uint32_t row_of_function(struct row_maker *maker, const struct function *
 
 static uint32_t row_of_line(struct row_maker *maker, const struct frame *frame)
 {
-    uint32_t line = id_map_find(&maker->line_ids, (uintptr_t)frame->file, frame->line);
-    if (!line) {
-        line = maker->line_ids.count + 1;
-        id_map_put(&maker->line_ids, (uintptr_t)frame->file, frame->line, line);
-    }
+    uint32_t line = id_map_intern(&maker->line_ids, (uintptr_t)frame->file, frame->line);
     return row_for(maker, frame->function, line,
                    &(struct row){frame->function, frame->file, frame->line,
                                  .module = frame->function->module});
@@ -104,7 +97,7 @@ uint32_t row_tree_node_of(const struct row_tree *tree, const struct profile_entr
                                     : profile_code_leaf(tree->profile, entry->stack);
 }
 
-/* Walks the tree depth first, and counts how often each row stands on the way from the top. */
+/* Walks the tree depth first, and counts how often each row occurs on the path from the root. */
 static void mark_outermost(struct row_tree *tree, size_t row_count)
 {
     struct row_node *nodes = tree->nodes;

@@ -12,14 +12,14 @@ const char *const row_key_names[ROW_KEY_COUNT] = {
     [BY_HOST] = "host",         [BY_REGION] = "region",
 };
 
-/* The weight at and below a place. */
-struct load {
+/* The weight at and below a node. */
+struct subtotal {
     struct weight weight;
     double waiting;
     bool is_listed;
 };
 
-/* What the rank at hand has added to a row, and how many ranks before it had the row. */
+/* What the current rank has added to a row, and how many ranks before it had the row. */
 struct rank_part {
     double self;
     double total;
@@ -33,11 +33,11 @@ struct state_sum {
     double value;
 };
 
-struct summer {
+struct row_sums {
     struct row_tree tree;
     struct rows *rows;
-    struct load *loads;
-    uint32_t *listed_nodes; /* those with a load, each after its parent */
+    struct subtotal *subtotals;
+    uint32_t *listed_nodes; /* those with a subtotal, each after its parent */
     size_t listed_node_count;
     struct rank_part *parts;
     uint32_t *listed_rows;
@@ -48,67 +48,64 @@ struct summer {
     size_t state_capacity;
 };
 
-static void list_with_parents(struct summer *summer, uint32_t row_node)
+static void list_with_parents(struct row_sums *sums, uint32_t node)
 {
-    const struct row_node *nodes = summer->tree.nodes;
+    const struct row_node *nodes = sums->tree.nodes;
     size_t count = 0;
-    for (uint32_t at = row_node; at && !summer->loads[at].is_listed; at = nodes[at].parent, count++)
-        summer->loads[at].is_listed = true;
-    summer->listed_node_count += count;
-    for (size_t i = 1; i <= count; i++, row_node = nodes[row_node].parent)
-        summer->listed_nodes[summer->listed_node_count - i] = row_node;
+    for (uint32_t at = node; at && !sums->subtotals[at].is_listed; at = nodes[at].parent, count++)
+        sums->subtotals[at].is_listed = true;
+    sums->listed_node_count += count;
+    for (size_t i = 1; i <= count; i++, node = nodes[node].parent)
+        sums->listed_nodes[sums->listed_node_count - i] = node;
 }
 
-static void add_state(struct summer *summer, uint32_t row, const char *name, double value)
+static void add_state(struct row_sums *sums, uint32_t row, const char *name, double value)
 {
-    uint32_t id = id_map_find(&summer->state_ids, (uintptr_t)name, row);
-    if (!id) {
-        *ARRAY_PUSH(summer->states, summer->state_count, summer->state_capacity) =
+    uint32_t id = id_map_intern(&sums->state_ids, (uintptr_t)name, row);
+    if (id > sums->state_count)
+        *ARRAY_PUSH(sums->states, sums->state_count, sums->state_capacity) =
             (struct state_sum){row, name, 0};
-        id = summer->state_count;
-        id_map_put(&summer->state_ids, (uintptr_t)name, row, id);
-    }
-    summer->states[id - 1].value += value;
+    sums->states[id - 1].value += value;
 }
 
-static void add_entry(struct summer *summer, const struct profile_entry *entry)
+static void add_entry(struct row_sums *sums, const struct profile_entry *entry)
 {
-    uint32_t row_node = row_tree_node_of(&summer->tree, entry);
-    uint32_t index = summer->tree.nodes[row_node].row - 1;
+    uint32_t node = row_tree_node_of(&sums->tree, entry);
+    uint32_t index = sums->tree.nodes[node].row - 1;
     double value = entry->weight.value, waiting = entry->flags & SAMPLE_WAITING ? value : 0;
-    list_with_parents(summer, row_node);
-    weight_add(&summer->loads[row_node].weight, entry->weight);
-    summer->loads[row_node].waiting += waiting;
+    list_with_parents(sums, node);
+    weight_add(&sums->subtotals[node].weight, entry->weight);
+    sums->subtotals[node].waiting += waiting;
 
-    struct row *row = &summer->rows->items[index];
+    struct row *row = &sums->rows->items[index];
     weight_add(&row->self, entry->weight);
     row->waiting += waiting;
     row->kernel += entry->flags & DUMP_SAMPLE_KERNEL && !waiting ? value : 0;
-    summer->parts[index].self += value;
-    const struct profile_node *leaf = &summer->tree.profile->nodes[entry->stack];
+    sums->parts[index].self += value;
+    const struct profile_node *leaf = &sums->tree.profile->nodes[entry->stack];
     if (leaf->kind == NODE_STATE)
-        add_state(summer, index, leaf->frame->function->name, value);
+        add_state(sums, index, leaf->frame->function->name, value);
 }
 
-/* Hands each load to its parent, and to its row's total where that would not count it twice. */
-static void add_totals(struct summer *summer)
+/* Adds each subtotal to its parent's, and to its row's total unless that counts it twice. */
+static void add_totals(struct row_sums *sums)
 {
-    while (summer->listed_node_count) {
-        uint32_t at = summer->listed_nodes[--summer->listed_node_count];
-        const struct row_node *row_node = &summer->tree.nodes[at];
-        struct load load = summer->loads[at];
-        summer->loads[at] = (struct load){0};
-        weight_add(&summer->loads[row_node->parent].weight, load.weight);
-        summer->loads[row_node->parent].waiting += load.waiting;
-        if (!row_node->is_outermost)
+    while (sums->listed_node_count) {
+        uint32_t at = sums->listed_nodes[--sums->listed_node_count];
+        const struct row_node *node = &sums->tree.nodes[at];
+        struct subtotal subtotal = sums->subtotals[at];
+        sums->subtotals[at] = (struct subtotal){0};
+        weight_add(&sums->subtotals[node->parent].weight, subtotal.weight);
+        sums->subtotals[node->parent].waiting += subtotal.waiting;
+        if (!node->is_outermost)
             continue;
-        uint32_t index = row_node->row - 1;
-        weight_add(&summer->rows->items[index].total, load.weight);
-        summer->rows->items[index].total_waiting += load.waiting;
-        summer->parts[index].total += load.weight.value;
-        if (!summer->parts[index].is_listed)
-            summer->listed_rows[summer->listed_row_count++] = index;
-        summer->parts[index].is_listed = true;
+        uint32_t index = node->row - 1;
+        weight_add(&sums->rows->items[index].total, subtotal.weight);
+        sums->rows->items[index].total_waiting += subtotal.waiting;
+        sums->parts[index].total += subtotal.weight.value;
+        if (!sums->parts[index].is_listed)
+            sums->listed_rows[sums->listed_row_count++] = index;
+        sums->parts[index].is_listed = true;
     }
 }
 
@@ -122,13 +119,13 @@ static void spread_add(struct rank_spread *spread, double value, int32_t rank, b
     }
 }
 
-static void end_rank(struct summer *summer, int32_t rank)
+static void end_rank(struct row_sums *sums, int32_t rank)
 {
-    add_totals(summer);
-    while (summer->listed_row_count) {
-        uint32_t index = summer->listed_rows[--summer->listed_row_count];
-        struct rank_part *part = &summer->parts[index];
-        struct row *row = &summer->rows->items[index];
+    add_totals(sums);
+    while (sums->listed_row_count) {
+        uint32_t index = sums->listed_rows[--sums->listed_row_count];
+        struct rank_part *part = &sums->parts[index];
+        struct row *row = &sums->rows->items[index];
         if (rank >= 0) {
             spread_add(&row->self_by_rank, part->self, rank, part->ranks_seen == 0);
             spread_add(&row->total_by_rank, part->total, rank, part->ranks_seen == 0);
@@ -145,37 +142,37 @@ static void spread_finish(struct rank_spread *spread, size_t ranks_seen, size_t 
 }
 
 /* Consecutive entries of one rank. */
-struct stretch {
+struct rank_range {
     int32_t rank;
     size_t start;
     size_t end;
 };
 
-static int stretch_compare(const void *left, const void *right)
+static int range_compare(const void *left, const void *right)
 {
-    const struct stretch *a = left, *b = right;
+    const struct rank_range *a = left, *b = right;
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->start, b->start);
 }
 
-static void add_series(struct summer *summer, const struct profile_series *series)
+static void add_series(struct row_sums *sums, const struct profile_series *series)
 {
-    const struct profile *profile = summer->tree.profile;
-    AUTO_FREE struct stretch *stretches = NULL;
+    const struct profile *profile = sums->tree.profile;
+    AUTO_FREE struct rank_range *ranges = NULL;
     size_t count = 0, capacity = 0;
     for (size_t i = 0; i < series->count; i++) {
         uint32_t process = profile->threads[series->entries[i].thread].process;
         int32_t rank = profile->processes[process].dump->header.rank;
-        if (count == 0 || stretches[count - 1].rank != rank)
-            *ARRAY_PUSH(stretches, count, capacity) = (struct stretch){rank, i, i};
-        stretches[count - 1].end++;
+        if (count == 0 || ranges[count - 1].rank != rank)
+            *ARRAY_PUSH(ranges, count, capacity) = (struct rank_range){rank, i, i};
+        ranges[count - 1].end++;
     }
     if (count)
-        qsort(stretches, count, sizeof(*stretches), stretch_compare);
+        qsort(ranges, count, sizeof(*ranges), range_compare);
     for (size_t i = 0; i < count; i++) {
-        for (size_t entry = stretches[i].start; entry < stretches[i].end; entry++)
-            add_entry(summer, &series->entries[entry]);
-        if (i + 1 == count || stretches[i + 1].rank != stretches[i].rank)
-            end_rank(summer, stretches[i].rank);
+        for (size_t entry = ranges[i].start; entry < ranges[i].end; entry++)
+            add_entry(sums, &series->entries[entry]);
+        if (i + 1 == count || ranges[i + 1].rank != ranges[i].rank)
+            end_rank(sums, ranges[i].rank);
     }
 }
 
@@ -192,41 +189,41 @@ static size_t count_ranks(const struct profile *profile)
     return count > 1 ? count : 0;
 }
 
-static void finish_rows(const struct summer *summer)
+static void finish_rows(const struct row_sums *sums)
 {
-    struct rows *rows = summer->rows;
+    struct rows *rows = sums->rows;
     AUTO_FREE double *most = xcalloc(rows->count, sizeof(*most));
-    for (size_t i = 0; i < summer->state_count; i++) {
-        const struct state_sum *state = &summer->states[i];
+    for (size_t i = 0; i < sums->state_count; i++) {
+        const struct state_sum *state = &sums->states[i];
         if (state->value > most[state->row]) {
             most[state->row] = state->value;
             rows->items[state->row].state = state->name;
         }
     }
     for (size_t i = 0; rows->rank_count && i < rows->count; i++) {
-        spread_finish(&rows->items[i].self_by_rank, summer->parts[i].ranks_seen, rows->rank_count);
-        spread_finish(&rows->items[i].total_by_rank, summer->parts[i].ranks_seen, rows->rank_count);
+        spread_finish(&rows->items[i].self_by_rank, sums->parts[i].ranks_seen, rows->rank_count);
+        spread_finish(&rows->items[i].total_by_rank, sums->parts[i].ranks_seen, rows->rank_count);
     }
 }
 
 static void sum_rows(const struct profile *profile, enum metric metric,
                      const struct rows_options *options, struct rows *rows)
 {
-    struct summer summer = {.tree = {.profile = profile, .options = options}, .rows = rows};
-    row_tree_init(&summer.tree, rows);
-    summer.loads = xcalloc(summer.tree.node_count, sizeof(*summer.loads));
-    summer.listed_nodes = xcalloc(summer.tree.node_count, sizeof(*summer.listed_nodes));
-    summer.parts = xcalloc(rows->count, sizeof(*summer.parts));
-    summer.listed_rows = xcalloc(rows->count, sizeof(*summer.listed_rows));
-    add_series(&summer, &profile->series[metric]);
-    finish_rows(&summer);
-    row_tree_deinit(&summer.tree);
-    id_map_deinit(&summer.state_ids);
-    free(summer.loads);
-    free(summer.listed_nodes);
-    free(summer.parts);
-    free(summer.listed_rows);
-    free(summer.states);
+    struct row_sums sums = {.tree = {.profile = profile, .options = options}, .rows = rows};
+    row_tree_init(&sums.tree, rows);
+    sums.subtotals = xcalloc(sums.tree.node_count, sizeof(*sums.subtotals));
+    sums.listed_nodes = xcalloc(sums.tree.node_count, sizeof(*sums.listed_nodes));
+    sums.parts = xcalloc(rows->count, sizeof(*sums.parts));
+    sums.listed_rows = xcalloc(rows->count, sizeof(*sums.listed_rows));
+    add_series(&sums, &profile->series[metric]);
+    finish_rows(&sums);
+    row_tree_deinit(&sums.tree);
+    id_map_deinit(&sums.state_ids);
+    free(sums.subtotals);
+    free(sums.listed_nodes);
+    free(sums.parts);
+    free(sums.listed_rows);
+    free(sums.states);
 }
 
 /* Ties keep the order in which the rows were made, which has callers first. */

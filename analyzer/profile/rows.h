@@ -19,7 +19,7 @@ enum row_key {
 /* "function", "line"... */
 extern const char *const row_key_names[ROW_KEY_COUNT];
 
-/* Over the ranks of a run. A rank in which the row never appears counts as 0. */
+/* Over the MPI ranks of a run. A rank in which the row never appears counts as 0. */
 struct rank_spread {
     double min;
     double mean;
@@ -39,7 +39,7 @@ struct row {
     bool is_label; /* stands for no code, as "[startup]": `function` has the name, by any key */
 
     struct weight self;
-    struct weight total; /* with what it calls or holds; once for each sample */
+    struct weight total; /* with its callees or inner regions; a sample counts once */
     double kernel;       /* the part of self in the kernel */
     double waiting;      /* the part of self off the CPU */
     double total_waiting;
@@ -54,7 +54,7 @@ struct row {
 struct rows_options {
     enum row_key by;
     bool sort_by_total;
-    bool user_code; /* as the filter, for this table alone */
+    bool user_code; /* like filter.user_code, for this table alone */
     /* These trim by the figure that is sorted on; 0 keeps all. */
     size_t top;
     double min_percent;

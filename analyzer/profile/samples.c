@@ -1,7 +1,6 @@
 #include "analyzer/profile/samples.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
@@ -25,46 +24,52 @@ struct weight record_weight(const struct record *record)
                            record_is_sample(record)};
 }
 
-/* Short threads borrow their stack from one sample, so they are no surer than a whole interval. */
-static struct weight time_weight(const struct profile *profile, const struct record *record)
+/* Time with a guessed stack rests on another sample, so its error is at least one interval. */
+static struct weight time_weight(const struct loader *loader, const struct record *record)
 {
     struct weight weight = record_weight(record);
-    uint32_t hz = profile->loader->process->dump->header.hz;
+    uint32_t hz = loader->process->dump->header.hz;
     if (weight.samples == 0 && weight.variance > 0 && hz)
         weight.variance = weight.value * fmax(weight.value, 1e9 / hz);
     return weight;
 }
 
-/* So that a total agrees with the kernel's, what no thread accounted for counts as well. */
-static void add_unrecorded(struct profile *profile, enum metric metric,
+/* What no thread recorded is added too, so that the total agrees with the kernel's. */
+static void add_unrecorded(struct loader *loader, enum metric metric,
                            const struct profile_process *process, uint64_t amount)
 {
     if (amount)
-        loader_add(profile, metric, &(struct sample_context){.time_ns = process->end_ns},
+        loader_add(loader, metric, &(struct sample_context){.time_ns = process->end_ns},
                    (struct weight){.value = (double)amount});
 }
 
-static void cpu_record(void *profile, const struct record *record)
+/* Wall mode takes CPU samples too, for the time that threads run. */
+bool cpu_is_in_dump(const struct dump *dump)
 {
-    loader_add(profile, METRIC_CPU, &record->context, time_weight(profile, record));
+    return dump->header.modes & (DUMP_MODE_CPU | DUMP_MODE_WALL);
 }
 
-static void cpu_end(void *profile, struct profile_process *process)
+static void cpu_record(void *loader, const struct record *record)
 {
-    add_unrecorded(profile, METRIC_CPU, process, process->unrecorded_ns);
+    loader_add(loader, METRIC_CPU, &record->context, time_weight(loader, record));
+}
+
+static void cpu_end(void *loader, struct profile_process *process)
+{
+    add_unrecorded(loader, METRIC_CPU, process, process->unrecorded_ns);
 }
 
 const struct observer cpu_observer = {
     .kinds = KIND_BIT(DUMP_CPU), .takes_any_order = true, .record = cpu_record, .end = cpu_end};
 
-static void faults_record(void *profile, const struct record *record)
+static void faults_record(void *loader, const struct record *record)
 {
-    loader_add(profile, METRIC_FAULTS, &record->context, record_weight(record));
+    loader_add(loader, METRIC_FAULTS, &record->context, record_weight(record));
 }
 
-static void faults_end(void *profile, struct profile_process *process)
+static void faults_end(void *loader, struct profile_process *process)
 {
-    add_unrecorded(profile, METRIC_FAULTS, process, process->unrecorded_faults);
+    add_unrecorded(loader, METRIC_FAULTS, process, process->unrecorded_faults);
 }
 
 const struct observer faults_observer = {.kinds = KIND_BIT(DUMP_FAULT),
@@ -72,21 +77,33 @@ const struct observer faults_observer = {.kinds = KIND_BIT(DUMP_FAULT),
                                          .record = faults_record,
                                          .end = faults_end};
 
-static uint32_t wait_stack(struct profile *profile, const struct record *record)
+static char *wait_name(const struct record *record)
 {
-    char name[64];
     uint64_t number = record->wait.system_call;
     if (record->wait.reason == DUMP_WAIT_RUNNABLE)
-        snprintf(name, sizeof(name), WAIT_LABEL, "for a CPU");
-    else if (record->wait.reason == DUMP_WAIT_BLOCKED)
-        snprintf(name, sizeof(name), WAIT_LABEL, "outside a system call");
-    else if (record->wait.reason != DUMP_WAIT_SYSTEM_CALL)
-        snprintf(name, sizeof(name), WAIT_LABEL, "unknown");
-    else if (number < ARRAY_LENGTH(system_call_names) && system_call_names[number])
-        snprintf(name, sizeof(name), WAIT_LABEL, system_call_names[number]);
-    else
-        snprintf(name, sizeof(name), WAIT_PREFIX "system call %u]", (unsigned)number);
-    return loader_label(profile, record->context.stack, NODE_STATE, name);
+        return xstrdup("for a CPU");
+    if (record->wait.reason == DUMP_WAIT_BLOCKED)
+        return xstrdup("outside a system call");
+    if (record->wait.reason != DUMP_WAIT_SYSTEM_CALL)
+        return xstrdup("unknown");
+    if (number < ARRAY_LENGTH(system_call_names) && system_call_names[number])
+        return xstrdup(system_call_names[number]);
+    return xasprintf("system call %u", (unsigned)number);
+}
+
+static enum loader_stack wait_stack(struct loader *loader, const struct record *record)
+{
+    struct profile *profile = loader->profile;
+    uint32_t id = id_map_intern(&loader->wait_ids, record->wait.system_call, record->wait.reason);
+    if (id > profile->wait_count) {
+        char *name = wait_name(record);
+        AUTO_FREE char *label = xasprintf("[waiting: %s]", name);
+        const struct location *state = symbols_placeholder(profile->symbols, label);
+        *ARRAY_PUSH(profile->waits, profile->wait_count, loader->wait_capacity) =
+            (struct profile_wait){state->frames[0].function->name, name};
+    }
+    return loader_label(loader, loader_stack_of(record->context.stack), NODE_STATE,
+                        profile->waits[id - 1].state);
 }
 
 /* The part of a wait from `start` to `end`, both counted back from its end. */
@@ -100,9 +117,9 @@ static struct weight wait_piece(const struct record *record, uint64_t start, uin
 }
 
 /* One record may stand for minutes of waiting, so it is cut to the window and to the buckets. */
-static void add_wait(struct profile *profile, const struct record *record)
+static void add_wait(struct loader *loader, const struct record *record)
 {
-    const struct filter *filter = &profile->query.filter;
+    const struct filter *filter = &loader->profile->query.filter;
     uint64_t last = record->context.time_ns;
     if (record->amount == 0 || last < filter->from_ns)
         return;
@@ -112,8 +129,9 @@ static void add_wait(struct profile *profile, const struct record *record)
         start = last - filter->from_ns;
     uint64_t end = filter->to_ns && last > filter->to_ns ? last - filter->to_ns : 0;
     struct sample_context context = record->context;
-    context.stack = wait_stack(profile, record);
-    uint64_t bucket_ns = profile->bucket_ns;
+    context.flags |= record->wait.reason == DUMP_WAIT_RUNNABLE ? SAMPLE_RUNNABLE : 0;
+    enum loader_stack stack = wait_stack(loader, record);
+    uint64_t bucket_ns = loader->profile->bucket_ns;
     uint64_t least = start / MAX_WAIT_PIECES;
     while (end < start) {
         context.time_ns = last - end;
@@ -123,17 +141,17 @@ static void add_wait(struct profile *profile, const struct record *record)
             next = end + (step > least || bucket_ns > least ? step : least);
             next = next < start && next <= last ? next : start;
         }
-        loader_add(profile, METRIC_WALL, &context, wait_piece(record, next, end));
+        loader_add_to(loader, METRIC_WALL, &context, stack, wait_piece(record, next, end));
         end = next;
     }
 }
 
-static void wall_record(void *profile, const struct record *record)
+static void wall_record(void *loader, const struct record *record)
 {
     if (record->kind == DUMP_WAIT)
-        add_wait(profile, record);
-    else if (record->context.thread != 0) /* the wall sampler has no thread of the program */
-        loader_add(profile, METRIC_WALL, &record->context, time_weight(profile, record));
+        add_wait(loader, record);
+    else if (record->context.thread != 0) /* thread 0 is the library's own wall sampler */
+        loader_add(loader, METRIC_WALL, &record->context, time_weight(loader, record));
 }
 
 const struct observer wall_observer = {.kinds = KIND_BIT(DUMP_CPU) | KIND_BIT(DUMP_WAIT),

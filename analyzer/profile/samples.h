@@ -4,12 +4,14 @@
 
 #include "analyzer/profile/observer.h"
 
-/* Always runs, and first. It fills in what profile.h says of threads, processes and breaks. */
+/* Fills in the figures of threads and processes. The loader runs it before any other observer. */
 extern const struct observer accounting_observer;
 
 extern const struct observer cpu_observer;
 extern const struct observer wall_observer;
 extern const struct observer faults_observer;
+
+bool cpu_is_in_dump(const struct dump *dump);
 
 /* Whether a DUMP_CPU, DUMP_WAIT or DUMP_FAULT record is a sample, and not just weight. */
 static inline bool record_is_sample(const struct record *record)

@@ -7,6 +7,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/load.h"
+#include "analyzer/cli/observers.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/views/report/row_table.h"
 
@@ -101,7 +102,7 @@ static void check_profile(const char *path, uint32_t choice)
                           .filter.to_ns = choice & 8 ? 5000 : 0,
                           .detail = choice / 16 % 3};
     AUTO_FREE char *error = NULL;
-    AUTO_PROFILE struct profile *profile = profile_load(&query, &error);
+    AUTO_PROFILE struct profile *profile = load_profile(&query, &error);
     PROMISE(!profile == !!error);
     for (enum metric metric = 0; profile && metric < METRIC_COUNT; metric++) {
         if (profile->series[metric].count)

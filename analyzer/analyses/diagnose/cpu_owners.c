@@ -29,12 +29,12 @@ struct replayed {
     size_t deferred_count;
     size_t deferred_capacity;
     struct id_map register_sample_ids;
-    uint32_t in_kernel;
-    uint32_t not_examined;
+    enum loader_stack in_kernel;
+    enum loader_stack not_examined;
 };
 
 struct cpu_owners {
-    struct profile *profile;
+    struct loader *loader;
     struct cfg_cache cfg_cache;
     struct register_sample *register_samples;
     size_t register_sample_count;
@@ -43,16 +43,14 @@ struct cpu_owners {
 };
 
 /* `repeats` samples rest on one observation, so they do not make it any surer. */
-static void charge(struct cpu_owners *owners, const struct sample *sample, uint32_t stack,
+static void charge(struct cpu_owners *owners, const struct sample *sample, enum loader_stack stack,
                    uint64_t repeats)
 {
-    struct sample_context context = sample->context;
-    context.stack = stack;
     struct weight weight =
         record_weight(&(struct record){.context = sample->context, .amount = sample->ns});
     weight.variance *= 2 * (double)repeats + 1;
     if (sample->ns)
-        loader_add(owners->profile, METRIC_CPU_OWNERS, &context, weight);
+        loader_add_to(owners->loader, METRIC_CPU_OWNERS, &sample->context, stack, weight);
 }
 
 static uint64_t address_of(const struct cpu_owners *owners, const struct sample *sample)
@@ -68,7 +66,7 @@ static bool charge_to_register_sample(struct cpu_owners *owners, const struct sa
         return false;
     struct register_sample *register_sample = &owners->register_samples[id - 1];
     charge(owners, sample, register_sample->owner, register_sample->samples);
-    if (register_sample->stack && loader_selects(owners->profile, &sample->context)) {
+    if (register_sample->stack && loader_selects(owners->loader, &sample->context)) {
         register_sample->ns += (double)sample->ns;
         register_sample->samples++;
     }
@@ -133,10 +131,10 @@ static void cpu_owners_begin(void *state, struct profile_process *process)
     owners->now = (struct replayed){
         .dump = process->dump,
         .latest = xcalloc(process->dump->thread_count, sizeof(struct sample)),
-        .in_kernel = loader_label(owners->profile, 0, NODE_LABEL, "[kernel]"),
-        .not_examined = loader_label(owners->profile, 0, NODE_LABEL, "[no registers]"),
+        .in_kernel = loader_label(owners->loader, 0, NODE_LABEL, "[kernel]"),
+        .not_examined = loader_label(owners->loader, 0, NODE_LABEL, "[no registers]"),
     };
-    owner_finder_init(&owners->now.finder, owners->profile, process);
+    owner_finder_init(&owners->now.finder, owners->loader, process);
 }
 
 static void cpu_owners_end(void *state, struct profile_process *process)
@@ -158,11 +156,11 @@ static void cpu_owners_end(void *state, struct profile_process *process)
     id_map_deinit(&now->register_sample_ids);
 }
 
-static void *cpu_owners_create(struct profile *profile)
+static void *cpu_owners_create(struct loader *loader)
 {
     struct cpu_owners *owners = xcalloc(1, sizeof(*owners));
-    owners->profile = profile;
-    owners->cfg_cache.symbols = profile->symbols;
+    owners->loader = loader;
+    owners->cfg_cache.symbols = loader_profile(loader)->symbols;
     return owners;
 }
 

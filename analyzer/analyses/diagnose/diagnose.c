@@ -1,6 +1,5 @@
 #include "analyzer/analyses/diagnose/diagnose.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "analyzer/analyses/diagnose/cpu_owners.h"
@@ -9,23 +8,14 @@
 #include "analyzer/analyses/measure/counters.h"
 #include "analyzer/base/alloc.h"
 
-static void add_observer(struct query *query, const struct observer *observer)
-{
-    size_t slot = 0;
-    while (slot < QUERY_MAX_OBSERVERS && query->observers[slot])
-        slot++;
-    assert(slot < QUERY_MAX_OBSERVERS);
-    query->observers[slot] = observer;
-}
-
 void diagnose_prepare(struct query *query)
 {
     query->metrics |= METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_WALL) | METRIC_BIT(METRIC_PEAK) |
                       METRIC_BIT(METRIC_FAULT_OWNERS) | METRIC_BIT(METRIC_UNTOUCHED) |
                       METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_EVENT);
-    add_observer(query, &cpu_owners_observer);
-    add_observer(query, &sites_observer);
-    add_observer(query, &counters_observer);
+    query_add_observer(query, &cpu_owners_observer);
+    query_add_observer(query, &sites_observer);
+    query_add_observer(query, &counters_observer);
 }
 
 /* Lost time is what the user came for, so a share of memory counts a quarter. */

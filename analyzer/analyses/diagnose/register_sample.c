@@ -13,17 +13,17 @@ static bool calls(const struct frame_position *caller, const struct function_cfg
                                        cfg_find(callee, call->target) != NO_INDEX);
 }
 
-static void find_places(struct snapshot *snapshot, struct profile *profile, const struct dump *dump,
+static void find_places(struct snapshot *snapshot, struct loader *loader, const struct dump *dump,
                         struct cfg_cache *cfg_cache, const struct sample_context *context)
 {
     size_t operations = 0;
-    for (uint32_t node = context->stack;
+    for (enum dump_stack node = context->stack;
          node && snapshot->place_count < EVAL_MAX_FRAMES && operations <= SMALL_ROUTINE;
          node = dump->nodes[node].parent) {
         uint64_t address = dump->nodes[node].address;
         if (!dump_module_at(dump, address, context->time_ns))
             return;
-        const struct location *location = loader_locate(profile, address, context->time_ns);
+        const struct location *location = loader_locate(loader, address, context->time_ns);
         const struct function_cfg *cfg =
             cfg_cache_at(cfg_cache, location->module, location->address);
         if (!cfg)
@@ -55,7 +55,7 @@ static void describe_holder(struct owner_finder *finder, uint64_t time_ns, struc
     target->is_inferred = !block;
     if (block || (block = heap_block_near(finder->heap, target->address))) {
         target->size = block->size;
-        target->site = loader_node(finder->profile, METRIC_CPU_OWNERS, block->context.stack);
+        target->site = loader_node(finder->loader, METRIC_CPU_OWNERS, block->context.stack);
     }
 }
 
@@ -63,15 +63,15 @@ bool register_sample_init(struct register_sample *register_sample, struct owner_
                           struct cfg_cache *cfg_cache, const struct sample_context *context,
                           const struct registers_record *fields)
 {
-    struct profile *profile = finder->profile;
+    struct loader *loader = finder->loader;
     *register_sample = (struct register_sample){0};
     register_sample->snapshot.word_count =
         dump_decode_registers(fields, REGISTER_COUNT, STORAGE_STACK,
                               register_sample->snapshot.registers, register_sample->snapshot.words);
-    find_places(&register_sample->snapshot, profile, finder->process->dump, cfg_cache, context);
+    find_places(&register_sample->snapshot, loader, finder->process->dump, cfg_cache, context);
     if (register_sample->snapshot.place_count == 0)
         return false;
-    register_sample->stack = loader_node(profile, METRIC_CPU, context->stack);
+    register_sample->stack = loader_node(loader, METRIC_CPU, context->stack);
 
     struct eval_context eval;
     eval_init(&eval, &register_sample->snapshot);
@@ -87,7 +87,7 @@ bool register_sample_init(struct register_sample *register_sample, struct owner_
             target->address = 0;
     }
     if (register_sample->target_count == 0 || register_sample->targets[0].is_doubtful)
-        register_sample->owner = loader_label(profile, 0, NODE_LABEL, "[no data access]");
+        register_sample->owner = loader_label(loader, 0, NODE_LABEL, "[no data access]");
     else if (register_sample->targets[0].address == 0)
         register_sample->owner = finder->unknown;
     else

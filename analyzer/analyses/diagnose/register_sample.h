@@ -16,7 +16,7 @@ struct target {
     uint64_t address;     /* 0 if unknown */
     bool is_inferred;     /* the size and the site are those of a small block nearby */
     uint64_t size;        /* of the block or variable; 0 if unknown */
-    uint32_t site;        /* of the block, in profile.nodes */
+    enum node_id site;    /* that allocated the block */
     const char *variable; /* in a module; may be NULL */
 };
 
@@ -24,8 +24,8 @@ struct register_sample {
     struct snapshot snapshot;
     struct target targets[STALL_MAX_ACCESSES]; /* likeliest first */
     size_t target_count;
-    uint32_t stack; /* in profile.nodes; 0 if a filter drops it */
-    uint32_t owner; /* a stack of its own dump */
+    enum node_id stack; /* 0 if a filter drops it */
+    enum loader_stack owner;
     /* Of the samples that it stands for and that the filters keep. */
     double ns;
     uint64_t samples;

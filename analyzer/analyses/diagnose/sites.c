@@ -13,11 +13,12 @@
 
 struct stack_site {
     uint32_t id; /* a site's index plus 1, NO_SITE, or 0 if not looked up yet */
-    uint32_t node;
+    enum node_id node;
     uint64_t blocks;
 };
 
 struct sites {
+    struct loader *loader;
     struct profile *profile;
     struct heap *heap;
     struct site *items;
@@ -32,11 +33,11 @@ struct sites {
     bool is_lasting;
 };
 
-static uint32_t add_site(struct sites *sites, uint32_t stack)
+static uint32_t add_site(struct sites *sites, enum dump_stack stack)
 {
     struct profile *profile = sites->profile;
-    uint32_t leaf = loader_node(profile, METRIC_ALLOC, stack);
-    uint32_t node = sites->by_stack[stack].node = blame_node(profile, leaf);
+    enum node_id leaf = loader_node(sites->loader, METRIC_ALLOC, stack);
+    enum node_id node = sites->by_stack[stack].node = blame_node(profile, leaf);
     if (!node)
         return NO_SITE;
     const struct frame *frame = profile->nodes[node].frame;
@@ -53,7 +54,7 @@ static uint32_t add_site(struct sites *sites, uint32_t stack)
 
 static struct site *site_at(struct sites *sites, const struct sample_context *context)
 {
-    if (!loader_selects(sites->profile, context))
+    if (!loader_selects(sites->loader, context))
         return NULL;
     uint32_t *id = &sites->by_stack[context->stack].id;
     if (!*id)
@@ -200,9 +201,11 @@ static void sites_end(void *state, struct profile_process *process)
     }
 }
 
-static void *sites_create(struct profile *profile)
+static void *sites_create(struct loader *loader)
 {
+    struct profile *profile = loader_profile(loader);
     struct sites *sites = xcalloc(1, sizeof(*sites));
+    sites->loader = loader;
     sites->profile = profile;
     sites->heap = profile_observer(profile, &heap_observer);
     heap_listen_to_large(sites->heap,

@@ -14,7 +14,7 @@ enum {
 /* Counts and bytes are estimates from the recorded blocks. */
 struct site {
     const struct frame *frame;
-    uint32_t node; /* of that frame, in the stack with the most recorded blocks */
+    enum node_id node; /* of that frame, in the stack with the most recorded blocks */
     uint64_t node_blocks;
     uint64_t recorded;
     double count;

@@ -48,11 +48,9 @@ static bool holds_up(const struct profile *profile, uint32_t stack, bool is_idle
                                            name_matches(stack_call_name(profile, stack), reaps));
 }
 
-static bool is_blocked(const struct profile *profile, const struct profile_entry *entry)
+static bool is_blocked(const struct profile_entry *entry)
 {
-    return (entry->flags & SAMPLE_WAITING) &&
-           strcmp(profile->nodes[entry->stack].frame->function->name, WAIT_PREFIX "for a CPU]") !=
-               0;
+    return (entry->flags & SAMPLE_WAITING) && !(entry->flags & SAMPLE_RUNNABLE);
 }
 
 static bool is_on_main_thread(const struct profile *profile, uint32_t stack)
@@ -77,7 +75,7 @@ static double main_thread_waits_ns(const struct profile *profile)
     double ns = 0;
     for (size_t i = 0; i < wall->count; i++) {
         const struct profile_entry *entry = &wall->entries[i];
-        if (is_blocked(profile, entry) && is_on_main_thread(profile, entry->stack) &&
+        if (is_blocked(entry) && is_on_main_thread(profile, entry->stack) &&
             holds_up(profile, entry->stack, true))
             ns += entry->weight.value;
     }
@@ -101,7 +99,7 @@ static void detect_measured(const struct profile *profile, struct findings *find
     const struct profile_series *wall = &profile->series[METRIC_WALL];
     double busy_ns = 0;
     for (size_t i = 0; i < wall->count; i++)
-        busy_ns += is_blocked(profile, &wall->entries[i]) ? 0 : wall->entries[i].weight.value;
+        busy_ns += is_blocked(&wall->entries[i]) ? 0 : wall->entries[i].weight.value;
     double elapsed_ns = fmin((double)profile->totals.elapsed_ns, wall->total.value);
     bool is_idle = busy_ns <= (1 - MIN_WAITING_SHARE) * elapsed_ns;
     bool main_waits = main_thread_waits_ns(profile) >= MIN_WAITING_SHARE * elapsed_ns;
@@ -111,8 +109,7 @@ static void detect_measured(const struct profile *profile, struct findings *find
     double counted_ns = busy_ns;
     for (size_t i = 0; i < wall->count; i++) {
         const struct profile_entry *entry = &wall->entries[i];
-        const struct frame *frame =
-            is_blocked(profile, entry) ? blame_frame(profile, entry->stack) : NULL;
+        const struct frame *frame = is_blocked(entry) ? blame_frame(profile, entry->stack) : NULL;
         if (!frame || !holds_up(profile, entry->stack, is_idle) ||
             (main_waits && is_waiting_for_work(profile, entry->stack)))
             continue;

@@ -16,6 +16,7 @@ struct counting_cost {
 };
 
 struct calls {
+    struct loader *loader;
     struct profile *profile;
     struct asked_name *names;
     struct id_map by_breakpoint; /* function ids */
@@ -24,10 +25,11 @@ struct calls {
     bool may_lag;
 };
 
-static void *create(struct profile *profile)
+static void *create(struct loader *loader)
 {
     struct calls *calls = xcalloc(1, sizeof *calls);
-    calls->profile = profile;
+    calls->loader = loader;
+    calls->profile = loader_profile(loader);
     return calls;
 }
 
@@ -56,9 +58,9 @@ static void begin(void *state, struct profile_process *process)
         if (!record.address)
             continue;
         const struct location *location =
-            loader_locate(calls->profile, record.address, process->start_ns);
+            loader_locate(calls->loader, record.address, process->start_ns);
         const struct function *function = location->frames[location->frame_count - 1].function;
-        loader_count_calls(calls->profile, function, record.calls);
+        loader_count_calls(calls->loader, function, record.calls);
         struct counting_cost *cost =
             record.is_breakpoint ? &calls->breakpoint_cost : &calls->hook_cost;
         cost->calls += (double)record.calls;

@@ -16,9 +16,9 @@ static bool next_counter(const struct dump *dump, bool is_sampled, size_t *index
     return false;
 }
 
-static void *create(struct profile *profile)
+static void *create(struct loader *loader)
 {
-    (void)profile;
+    (void)loader;
     return xcalloc(1, sizeof(struct counters));
 }
 
@@ -75,7 +75,7 @@ bool event_is_in_dump(const struct dump *dump)
 
 static void note_event(void *state, struct profile_process *process)
 {
-    struct profile *profile = state;
+    struct profile *profile = loader_profile(state);
     struct dump_counter event;
     if (!next_counter(process->dump, true, &(size_t){0}, &event))
         return;
@@ -89,9 +89,9 @@ static void note_event(void *state, struct profile_process *process)
 
 const struct observer event_notes_observer = {.begin = note_event};
 
-static void add_event(void *profile, const struct record *record)
+static void add_event(void *loader, const struct record *record)
 {
-    loader_add(profile, METRIC_EVENT, &record->context, record_weight(record));
+    loader_add(loader, METRIC_EVENT, &record->context, record_weight(record));
 }
 
 const struct observer event_observer = {.kinds = KIND_BIT(DUMP_EVENT), .record = add_event};

@@ -20,9 +20,9 @@ struct allocated {
     bool is_partial;
 };
 
-static void *create_allocated(struct profile *profile)
+static void *create_allocated(struct loader *loader)
 {
-    (void)profile;
+    (void)loader;
     return xcalloc(1, sizeof(struct allocated));
 }
 
@@ -51,7 +51,7 @@ static const struct observer allocated_observer = {
 void figures_prepare(struct query *query)
 {
     query->metrics = METRIC_BIT(METRIC_ALLOC) | METRIC_BIT(METRIC_ALLOCS);
-    query->observers[0] = &allocated_observer;
+    query_add_observer(query, &allocated_observer);
 }
 
 static void set_usage(struct figures *figures, uint64_t elapsed_ns, const struct usage *usage)

@@ -63,10 +63,11 @@ void region_tally_deinit(struct region_tally *tally)
     free(tally->counts);
 }
 
-static void *create(struct profile *profile)
+static void *create(struct loader *loader)
 {
     struct regions *regions = xcalloc(1, sizeof *regions);
-    regions->profile = profile;
+    regions->loader = loader;
+    regions->profile = loader_profile(loader);
     return regions;
 }
 
@@ -113,7 +114,7 @@ static void define(struct regions *regions, struct recorded_region *region)
                      "a thread had too many different regions, and the later ones are merged as "
                      "%s; keep numbers out of their names",
                      name);
-    region->index = loader_define_region(profile, record->id, record->parent, name,
+    region->index = loader_define_region(regions->loader, record->id, record->parent, name,
                                          record->flags & DUMP_REGION_FIRST_CALL);
 }
 

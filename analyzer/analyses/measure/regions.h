@@ -41,6 +41,7 @@ struct measurement {
 };
 
 struct regions {
+    struct loader *loader;
     struct profile *profile;
     struct region_tally *tallies; /* as profile.regions */
     size_t capacity;

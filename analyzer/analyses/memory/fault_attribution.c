@@ -15,7 +15,7 @@ struct pooled_faults {
 };
 
 struct fault_account {
-    uint32_t owner;
+    enum loader_stack owner;
     bool is_active;
     double balance;
     /* Since the last survey, and not yet in the balance. */
@@ -45,7 +45,8 @@ static void pool_deinit(struct fault_pool *pool)
     *pool = (struct fault_pool){0};
 }
 
-static struct fault_account *account_of(struct fault_attribution *attribution, uint32_t owner)
+static struct fault_account *account_of(struct fault_attribution *attribution,
+                                        enum loader_stack owner)
 {
     uint32_t id = id_map_find(&attribution->account_ids, owner, 0);
     if (!id) {
@@ -79,7 +80,8 @@ void fault_attribution_credit(struct fault_attribution *attribution,
     activate(attribution, account);
 }
 
-void fault_attribution_debit(struct fault_attribution *attribution, uint32_t owner, double faults)
+void fault_attribution_debit(struct fault_attribution *attribution, enum loader_stack owner,
+                             double faults)
 {
     account_of(attribution, owner)->balance -= faults;
 }
@@ -182,7 +184,7 @@ static void set_recent_aside(struct fault_attribution *attribution)
         struct pooled_faults *faults = &attribution->recent.items[i];
         while (faults->weight.value > 0) {
             double amount = faults->weight.value;
-            uint32_t owner = attribution->guess(attribution->state, &amount);
+            enum loader_stack owner = attribution->guess(attribution->state, &amount);
             if (!owner)
                 break;
             attribution->charge(attribution->state, &faults->context, owner,

@@ -22,10 +22,10 @@ struct fault_pool {
 struct fault_attribution {
     void *state;
     /* `owner` is a stack, or 0 where there is none to give. */
-    void (*charge)(void *state, const struct sample_context *accessor, uint32_t owner,
+    void (*charge)(void *state, const struct sample_context *accessor, enum loader_stack owner,
                    struct weight weight);
     /* Offered what no account takes in its time. Returns an owner for `*faults` of them, or 0. */
-    uint32_t (*guess)(void *state, double *faults);
+    enum loader_stack (*guess)(void *state, double *faults);
 
     struct fault_pool recent;
     struct fault_pool unexplained;
@@ -44,7 +44,8 @@ void fault_attribution_credit(struct fault_attribution *attribution,
                               const struct page_growth *page_growth);
 
 /* For faults whose owner their address told. */
-void fault_attribution_debit(struct fault_attribution *attribution, uint32_t owner, double faults);
+void fault_attribution_debit(struct fault_attribution *attribution, enum loader_stack owner,
+                             double faults);
 
 /* Takes faults to find an owner for. Those that the query selects are kept apart from the others.
  */

@@ -17,7 +17,7 @@ static void gain(struct hinted_pages *pages, double count)
     pages->gained += count;
 }
 
-static struct hinted_pages *pages_of(struct fault_hints *hints, uint32_t stack)
+static struct hinted_pages *pages_of(struct fault_hints *hints, enum dump_stack stack)
 {
     if (stack >= hints->page_capacity)
         hints->pages =
@@ -28,7 +28,7 @@ static struct hinted_pages *pages_of(struct fault_hints *hints, uint32_t stack)
     return &hints->pages[stack];
 }
 
-void fault_hints_debit(struct fault_hints *hints, uint32_t stack, double faults)
+void fault_hints_debit(struct fault_hints *hints, enum dump_stack stack, double faults)
 {
     pages_of(hints, stack)->count -= faults;
 }
@@ -80,18 +80,18 @@ static bool take(double *pages, double *faults)
     return true;
 }
 
-uint32_t fault_hints_take(struct fault_hints *hints, struct profile *profile, double *faults)
+enum loader_stack fault_hints_take(struct fault_hints *hints, struct loader *loader, double *faults)
 {
-    uint32_t most = 0;
+    enum dump_stack most = 0;
     for (size_t i = 0; i < hints->changed_count; i++)
         if (!most || hints->pages[hints->changed[i]].count > hints->pages[most].count)
             most = hints->changed[i];
     if (most && take(&hints->pages[most].count, faults))
-        return most;
+        return loader_stack_of(most);
     if (!hints->mapped_file_bytes || !take(&hints->files.count, faults))
         return 0;
-    return hints->has_several_file_stacks ? loader_label(profile, 0, NODE_LABEL, "[mapped files]")
-                                          : hints->file_stack;
+    return hints->has_several_file_stacks ? loader_label(loader, 0, NODE_LABEL, "[mapped files]")
+                                          : loader_stack_of(hints->file_stack);
 }
 
 static void age(struct hinted_pages *pages)

@@ -17,13 +17,13 @@ struct hinted_pages {
 struct fault_hints {
     struct hinted_pages *pages; /* by stack */
     size_t page_capacity;
-    uint32_t *changed; /* the stacks whose pages are listed */
+    enum dump_stack *changed; /* the stacks whose pages are listed */
     size_t changed_count;
     size_t changed_capacity;
 
     struct hinted_pages files;
     uint64_t mapped_file_bytes;
-    uint32_t file_stack; /* that mapped the last */
+    enum dump_stack file_stack; /* that mapped the last */
     bool has_several_file_stacks;
 };
 
@@ -34,12 +34,13 @@ void fault_hints_deinit(struct fault_hints *hints);
 void fault_hints_listen(struct fault_hints *hints, struct heap *heap);
 
 /* For faults that a stack was given without asking here. */
-void fault_hints_debit(struct fault_hints *hints, uint32_t stack, double faults);
+void fault_hints_debit(struct fault_hints *hints, enum dump_stack stack, double faults);
 
 void fault_hints_add_file_pages(struct fault_hints *hints, double pages);
 
 /* Returns a stack, and cuts `*faults` down to how many it takes; or returns 0. */
-uint32_t fault_hints_take(struct fault_hints *hints, struct profile *profile, double *faults);
+enum loader_stack fault_hints_take(struct fault_hints *hints, struct loader *loader,
+                                   double *faults);
 
 /* After a survey: forgets what grew before the one before, whose faults have all come by now. */
 void fault_hints_age(struct fault_hints *hints);

@@ -1,6 +1,7 @@
+#include "analyzer/analyses/memory/fault_owners.h"
+
 #include "analyzer/analyses/memory/fault_attribution.h"
 #include "analyzer/analyses/memory/fault_hints.h"
-#include "analyzer/analyses/memory/fault_pair_set.h"
 #include "analyzer/analyses/memory/inheritance.h"
 #include "analyzer/analyses/memory/owner_finder.h"
 #include "analyzer/base/alloc.h"
@@ -10,65 +11,62 @@
 static const double doubtful_share = 0.1;
 
 struct fault_owners {
+    struct loader *loader;
     struct profile *profile;
-    struct fault_pair_set pairs; /* of profile.nodes */
-    double total;                /* this and the next are of whole processes, unfiltered */
+    struct stack_pairs pairs;
+    double total; /* this and the next are of whole processes, unfiltered */
     double inferred;
 
     /* Of the process being replayed. */
     struct owner_finder finder;
     struct fault_attribution attribution;
     struct fault_hints hints;
-    struct fault_pair_set stack_pairs; /* of the dump's stacks */
     struct rss_snapshot_record last_rss_snapshot;
 };
 
-static void charge(struct fault_owners *owners, const struct sample_context *accessor,
-                   uint32_t owner, struct weight weight, bool is_inferred)
+static void charge_pair(struct fault_owners *owners, const struct sample_context *context,
+                        enum loader_stack accessor, enum loader_stack owner, struct weight weight,
+                        bool is_inferred)
 {
-    if (!loader_selects(owners->profile, accessor))
+    if (!loader_selects(owners->loader, context))
         return;
-    struct sample_context context = *accessor;
-    context.stack = owner;
-    loader_add(owners->profile, METRIC_FAULT_OWNERS, &context, weight);
-
-    if (!(owners->profile->gathered & METRIC_BIT(METRIC_FAULTS)))
-        return;
-    struct fault_pair pair = {
-        .accessor = accessor->stack,
-        .owner = owner,
-        .inferred = is_inferred ? weight.value : 0,
-        .kernel = accessor->flags & DUMP_SAMPLE_KERNEL ? weight.value : 0,
-    };
-    *(accessor->flags & DUMP_SAMPLE_MAJOR ? &pair.major : &pair.minor) = weight;
-    fault_pair_set_add(&owners->stack_pairs, pair.accessor, pair.owner, &pair);
+    loader_add_to(owners->loader, METRIC_FAULT_OWNERS, context, owner, weight);
+    if (owners->profile->gathered & METRIC_BIT(METRIC_FAULTS))
+        stack_pairs_add(&owners->pairs, accessor, owner, context->flags, weight, is_inferred);
 }
 
-static void charge_from_ledger(void *state, const struct sample_context *accessor, uint32_t owner,
-                               struct weight weight)
+static void charge(struct fault_owners *owners, const struct sample_context *accessor,
+                   enum loader_stack owner, struct weight weight, bool is_inferred)
+{
+    charge_pair(owners, accessor, loader_stack_of(accessor->stack), owner, weight, is_inferred);
+}
+
+static void charge_from_ledger(void *state, const struct sample_context *accessor,
+                               enum loader_stack owner, struct weight weight)
 {
     struct fault_owners *owners = state;
     charge(owners, accessor, owner ? owner : owners->finder.unknown, weight, owner != 0);
 }
 
-static uint32_t guess_for_ledger(void *state, double *faults)
+static enum loader_stack guess_for_ledger(void *state, double *faults)
 {
     struct fault_owners *owners = state;
-    uint32_t owner = fault_hints_take(&owners->hints, owners->profile, faults);
+    enum loader_stack owner = fault_hints_take(&owners->hints, owners->loader, faults);
     if (!owner)
         return 0;
     owners->inferred += *faults;
-    return loader_label(owners->profile, owner, NODE_STATE, INFERRED_OWNER);
+    return loader_label(owners->loader, owner, NODE_STATE, INFERRED_OWNER);
 }
 
 /* The faults of the start-up and of the profiler are their own, whatever the memory. */
 static void charge_to_label(struct fault_owners *owners, const struct record *record)
 {
     struct sample_context context = record->context;
-    context.stack = loader_label(owners->profile, 0, NODE_LABEL,
-                                 context.flags & DUMP_SAMPLE_STARTUP ? "[startup]" : "[profiler]");
+    enum loader_stack label =
+        loader_label(owners->loader, 0, NODE_LABEL,
+                     context.flags & DUMP_SAMPLE_STARTUP ? "[startup]" : "[profiler]");
     context.flags &= ~(DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER);
-    charge(owners, &context, context.stack, record_weight(record), false);
+    charge_pair(owners, &context, label, label, record_weight(record), false);
 }
 
 static void read_fault(struct fault_owners *owners, const struct record *record)
@@ -87,12 +85,12 @@ static void read_fault(struct fault_owners *owners, const struct record *record)
     } else if (accessor->flags & DUMP_SAMPLE_MAJOR) {
         charge(owners, accessor, owners->finder.unknown, weight, false);
     } else if (record_is_sample(record) && owner_allocating(&owners->finder, accessor)) {
-        uint32_t owner = owner_allocating(&owners->finder, accessor);
+        enum dump_stack owner = owner_allocating(&owners->finder, accessor);
         fault_hints_debit(&owners->hints, owner, weight.value);
-        charge(owners, accessor, owner, weight, false);
+        charge(owners, accessor, loader_stack_of(owner), weight, false);
     } else if (weight.value > 0) {
         fault_attribution_add(&owners->attribution, accessor,
-                              loader_selects(owners->profile, accessor), weight);
+                              loader_selects(owners->loader, accessor), weight);
     }
 }
 
@@ -101,7 +99,8 @@ static void credit(void *state, const struct page_growth *page_growth)
     fault_attribution_credit(&((struct fault_owners *)state)->attribution, page_growth);
 }
 
-static void credit_area(struct fault_owners *owners, uint32_t owner, uint64_t before, uint64_t now)
+static void credit_area(struct fault_owners *owners, enum loader_stack owner, uint64_t before,
+                        uint64_t now)
 {
     if (now > before)
         credit(owners,
@@ -138,7 +137,7 @@ static void fault_owners_record(void *state, const struct record *record)
 static void fault_owners_begin(void *state, struct profile_process *process)
 {
     struct fault_owners *owners = state;
-    owner_finder_init(&owners->finder, owners->profile, process);
+    owner_finder_init(&owners->finder, owners->loader, process);
     owners->last_rss_snapshot = (struct rss_snapshot_record){0};
 }
 
@@ -148,16 +147,11 @@ static void fault_owners_end(void *state, struct profile_process *process)
     if (process->unrecorded_faults) {
         struct sample_context context = {.time_ns = process->end_ns};
         fault_attribution_add(&owners->attribution, &context,
-                              loader_selects(owners->profile, &context),
+                              loader_selects(owners->loader, &context),
                               (struct weight){.value = (double)process->unrecorded_faults});
     }
     fault_attribution_close(&owners->attribution);
-    for (size_t i = 0; i < owners->stack_pairs.count; i++) {
-        struct fault_pair pair = owners->stack_pairs.items[i];
-        if (profile_stack_pair(owners->profile, &pair.accessor, &pair.owner))
-            fault_pair_set_add(&owners->pairs, pair.accessor, pair.owner, &pair);
-    }
-    fault_pair_set_deinit(&owners->stack_pairs);
+    stack_pairs_resolve(&owners->pairs, owners->loader, METRIC_FAULTS, METRIC_FAULT_OWNERS);
     fault_hints_deinit(&owners->hints);
     owner_finder_deinit(&owners->finder);
 }
@@ -173,9 +167,11 @@ static void fault_owners_finish(void *state)
                      100 * owners->inferred / owners->total);
 }
 
-static void *fault_owners_create(struct profile *profile)
+static void *fault_owners_create(struct loader *loader)
 {
+    struct profile *profile = loader_profile(loader);
     struct fault_owners *owners = xcalloc(1, sizeof(*owners));
+    owners->loader = loader;
     owners->profile = profile;
     owners->attribution = (struct fault_attribution){
         .state = owners, .charge = charge_from_ledger, .guess = guess_for_ledger};
@@ -187,7 +183,7 @@ static void *fault_owners_create(struct profile *profile)
 
 static void fault_owners_destroy(void *state)
 {
-    fault_pair_set_deinit(&((struct fault_owners *)state)->pairs);
+    stack_pairs_deinit(&((struct fault_owners *)state)->pairs);
     free(state);
 }
 
@@ -202,8 +198,10 @@ const struct observer fault_owners_observer = {
     .destroy = fault_owners_destroy,
 };
 
-const struct fault_pair_set *fault_owners_pairs(const struct profile *profile)
+struct stack_pair *fault_pairs(const struct profile *profile, enum row_key by, bool user_code,
+                               size_t *count)
 {
     const struct fault_owners *owners = profile_observer(profile, &fault_owners_observer);
-    return owners ? &owners->pairs : NULL;
+    *count = 0;
+    return owners ? stack_pairs_group(&owners->pairs, profile, by, user_code, count) : NULL;
 }

@@ -5,28 +5,12 @@
 #ifndef PROFINJ_ANALYSES_MEMORY_FAULT_OWNERS_H
 #define PROFINJ_ANALYSES_MEMORY_FAULT_OWNERS_H
 
-#include "analyzer/profile/observer.h"
-#include "analyzer/profile/rows.h"
+#include "analyzer/profile/stack_pairs.h"
 
 extern const struct observer fault_owners_observer;
 
-struct fault_pair {
-    /* In profile.nodes. An owner that is no allocation is a NODE_LABEL, as "[thread stack]". */
-    uint32_t accessor;
-    uint32_t owner;
-    const char *detail; /* of the owner: "[file /data/index]", "[variable table]", or NULL */
-    struct weight minor;
-    struct weight major;
-    double inferred; /* the part of both whose owner was not measured */
-    double kernel;   /* the part of both inside system calls */
-};
-
-/*
- * One pair for each two lines or, BY_FUNCTION, functions, most faults first, with the filters
- * applied. `toucher` and `owner` are the nodes of those lines: with `user_code`, the innermost of
- * the user's. Free the array.
- */
-struct fault_pair *fault_pairs(const struct profile *profile, enum row_key by, bool user_code,
+/* stack_pairs_group of the faults, with the filters applied. */
+struct stack_pair *fault_pairs(const struct profile *profile, enum row_key by, bool user_code,
                                size_t *count);
 
 /* How faults and their owners were found. */

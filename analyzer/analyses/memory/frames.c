@@ -39,7 +39,7 @@ static const char *const freeing_functions[] = {
     "*free", "*free_*sized", "*dallocx", "*tc_delete*", "operator delete*", NULL,
 };
 
-static const struct dump_module *module_of(const struct dump *dump, uint32_t node)
+static const struct dump_module *module_of(const struct dump *dump, enum dump_stack node)
 {
     return dump_module_at(dump, dump->nodes[node].address, dump->nodes[node].time_ns);
 }
@@ -54,30 +54,31 @@ static bool module_has(const struct dump_module *module, enum dump_module_flag f
     return module && module->flags & flag;
 }
 
-static bool node_is_in(struct profile *profile, const struct dump *dump, uint32_t node,
+static bool node_is_in(struct loader *loader, const struct dump *dump, enum dump_stack node,
                        const char *const *functions)
 {
     const struct location *location =
-        loader_locate(profile, dump->nodes[node].address, dump->nodes[node].time_ns);
+        loader_locate(loader, dump->nodes[node].address, dump->nodes[node].time_ns);
     for (size_t i = 0; i < location->frame_count; i++)
         if (name_matches(location->frames[i].function->name, functions))
             return true;
     return false;
 }
 
-const char *frames_runtime_label(struct profile *profile, const struct dump *dump, uint32_t stack)
+const char *frames_runtime_label(struct loader *loader, const struct dump *dump,
+                                 enum dump_stack stack)
 {
     const char *holder = HELD_BY_GLIBC;
-    for (uint32_t node = stack; node; node = dump->nodes[node].parent) {
+    for (enum dump_stack node = stack; node; node = dump->nodes[node].parent) {
         const struct dump_module *module = module_of(dump, node);
         if (module_is(module, "ld-linux"))
             return holder;
         if (module_is(module, "libstdc++.so")) {
             holder = HELD_BY_LIBSTDCXX;
-            if (node_is_in(profile, dump, node, libstdcxx_holders))
+            if (node_is_in(loader, dump, node, libstdcxx_holders))
                 return holder;
         } else if (module_is(module, "libc.so")) {
-            if (node_is_in(profile, dump, node, glibc_holders))
+            if (node_is_in(loader, dump, node, glibc_holders))
                 return holder;
         } else if (!module_has(module, DUMP_MODULE_PROFILER)) {
             break;
@@ -86,17 +87,18 @@ const char *frames_runtime_label(struct profile *profile, const struct dump *dum
     return NULL;
 }
 
-uint32_t frames_allocating_stack(struct profile *profile, const struct dump *dump, uint32_t stack)
+enum dump_stack frames_allocating_stack(struct loader *loader, const struct dump *dump,
+                                        enum dump_stack stack)
 {
-    uint32_t caller = 0;
-    for (uint32_t node = stack; node; node = dump->nodes[node].parent) {
+    enum dump_stack caller = 0;
+    for (enum dump_stack node = stack; node; node = dump->nodes[node].parent) {
         const struct dump_module *module = module_of(dump, node);
         if (module_is(module, "libc.so")) {
-            if (node_is_in(profile, dump, node, allocating_functions))
+            if (node_is_in(loader, dump, node, allocating_functions))
                 caller = dump->nodes[node].parent;
         } else if (module_has(module, DUMP_MODULE_ALLOCATOR) &&
                    !module_has(module, DUMP_MODULE_PROGRAM)) {
-            bool is_freeing = node_is_in(profile, dump, node, freeing_functions);
+            bool is_freeing = node_is_in(loader, dump, node, freeing_functions);
             caller = is_freeing ? 0 : dump->nodes[node].parent;
         } else if (!module_has(module, DUMP_MODULE_PROFILER)) {
             break;

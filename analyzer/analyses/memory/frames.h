@@ -11,9 +11,11 @@
  * A label, as "[held by glibc]", if the stack allocates what a runtime keeps for itself and the
  * program has no way to free. Otherwise NULL.
  */
-const char *frames_runtime_label(struct profile *profile, const struct dump *dump, uint32_t stack);
+const char *frames_runtime_label(struct loader *loader, const struct dump *dump,
+                                 enum dump_stack stack);
 
 /* If the stack is inside an allocation, the part of it that called the allocator. Otherwise 0. */
-uint32_t frames_allocating_stack(struct profile *profile, const struct dump *dump, uint32_t stack);
+enum dump_stack frames_allocating_stack(struct loader *loader, const struct dump *dump,
+                                        enum dump_stack stack);
 
 #endif

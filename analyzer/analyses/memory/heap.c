@@ -24,7 +24,7 @@ static void heap_begin(void *state, struct profile_process *process)
     heap->now = (struct heap_process){
         .process = process,
         .follows_blocks = heap->profile->gathered & of_lives ||
-                          loader_observer_is_needed(heap->profile, &heap_observer),
+                          loader_observer_is_needed(heap->loader, &heap_observer),
         .last_freed = xcalloc(process->dump->thread_count, sizeof(uint32_t)),
     };
     block_table_init(&heap->now.blocks, process->dump->header.heap_period == 0);
@@ -51,10 +51,11 @@ static void heap_end(void *state, struct profile_process *process)
     heap_mappings_end(heap);
 }
 
-static void *heap_create(struct profile *profile)
+static void *heap_create(struct loader *loader)
 {
     struct heap *heap = xcalloc(1, sizeof(*heap));
-    heap->profile = profile;
+    heap->loader = loader;
+    heap->profile = loader_profile(loader);
     return heap;
 }
 

@@ -152,8 +152,8 @@ HOT void count_allocation(struct heap *heap, const struct block *block, bool is_
     add_one(&site->bytes, bytes_of(block, is_plain), is_plain);
     add_one(&site->count, count_of(block, is_plain), is_plain);
     if (!is_plain && heap->profile->bucket_ns) {
-        loader_add(heap->profile, METRIC_ALLOC, &block->context, block_weight(block));
-        loader_add(heap->profile, METRIC_ALLOCS, &block->context, block_count(block));
+        loader_add(heap->loader, METRIC_ALLOC, &block->context, block_weight(block));
+        loader_add(heap->loader, METRIC_ALLOCS, &block->context, block_count(block));
     }
 }
 
@@ -181,7 +181,7 @@ HOT void count_temporary(struct heap *heap, const struct block *block, struct we
 {
     weight_add(&heap->now.sites[block->site].temporary, count);
     if (!is_plain && heap->profile->bucket_ns)
-        loader_add(heap->profile, METRIC_TEMP, &block->context, count);
+        loader_add(heap->loader, METRIC_TEMP, &block->context, count);
 }
 
 HOT void release(struct heap *heap, const struct heap_record *record, bool is_plain)

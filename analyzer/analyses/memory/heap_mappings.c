@@ -66,7 +66,7 @@ static void map(struct heap *heap, const struct record *record, uint64_t address
         .site = heap_site_of(heap, &record->context),
     };
     put_piece(heap, &(struct mapping){block, path}, block.address, end);
-    loader_add(heap->profile, METRIC_MAPPED, &record->context, block_weight(&block));
+    loader_add(heap->loader, METRIC_MAPPED, &record->context, block_weight(&block));
     heap_tell_begin(&heap->of_large_begins, &block);
 }
 

@@ -9,21 +9,22 @@ static void add_if_any(struct heap *heap, enum metric metric, const struct sampl
                        struct weight weight)
 {
     if (weight.samples)
-        loader_add(heap->profile, metric, context, weight);
+        loader_add(heap->loader, metric, context, weight);
 }
 
 /* The stack that a site's live bytes are shown under. */
-static uint32_t live_stack(struct heap *heap, const struct heap_site *site)
+static enum loader_stack live_stack(struct heap *heap, const struct heap_site *site)
 {
     const char *holder =
-        frames_runtime_label(heap->profile, heap->now.process->dump, site->context.stack);
-    return holder ? loader_label(heap->profile, 0, NODE_LABEL, holder) : site->context.stack;
+        frames_runtime_label(heap->loader, heap->now.process->dump, site->context.stack);
+    return holder ? loader_label(heap->loader, 0, NODE_LABEL, holder)
+                  : loader_stack_of(site->context.stack);
 }
 
 static void add_live(struct heap *heap)
 {
     struct heap_process *now = &heap->now;
-    AUTO_FREE uint32_t *stacks = xcalloc(now->site_count, sizeof(*stacks));
+    AUTO_FREE enum loader_stack *stacks = xcalloc(now->site_count, sizeof(*stacks));
     for (size_t i = 0; i < now->site_count; i++)
         if (now->sites[i].live.samples && now->sites[i].is_in_window)
             stacks[i] = live_stack(heap, &now->sites[i]);
@@ -31,9 +32,8 @@ static void add_live(struct heap *heap)
         const struct block *block = &now->blocks.blocks[id];
         if (!(block->flags & BLOCK_LIVE) || !now->sites[block->site].is_in_window)
             continue;
-        struct sample_context context = block->context;
-        context.stack = stacks[block->site];
-        loader_add(heap->profile, METRIC_LIVE, &context, block_weight(block));
+        loader_add_to(heap->loader, METRIC_LIVE, &block->context, stacks[block->site],
+                      block_weight(block));
     }
 }
 

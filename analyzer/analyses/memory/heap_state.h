@@ -55,6 +55,7 @@ struct heap_listeners {
 };
 
 struct heap {
+    struct loader *loader;
     struct profile *profile;
     struct heap_listeners of_large_begins;
     struct heap_listeners of_large_ends;

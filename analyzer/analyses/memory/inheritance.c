@@ -8,7 +8,8 @@
 
 /* A block that was live at a fork. */
 struct heirloom {
-    struct range range; /* its value is a stack of the dump, and a node once the process ends */
+    struct range range; /* its value is the node_id of `stack`, once the process ends */
+    enum dump_stack stack;
     uint64_t start_ns;
     uint64_t end_ns;
 };
@@ -25,7 +26,7 @@ struct estate {
 };
 
 struct inheritance {
-    struct profile *profile;
+    struct loader *loader;
     struct estate *estates; /* oldest first */
     size_t estate_count;
     size_t estate_capacity;
@@ -41,7 +42,8 @@ static void block_ended(void *state, const struct block *block, uint64_t time_ns
     struct estate *own = &((struct inheritance *)state)->own;
     if (own->fork_count && block->context.time_ns <= own->fork_times[own->fork_count - 1])
         *ARRAY_PUSH(own->heirlooms, own->heirloom_count, own->heirloom_capacity) =
-            (struct heirloom){{block->address, block->address + block->size, block->context.stack},
+            (struct heirloom){{block->address, block->address + block->size, 0},
+                              block->context.stack,
                               block->context.time_ns,
                               time_ns};
 }
@@ -67,7 +69,7 @@ static void inheritance_end(void *state, struct profile_process *process)
     range_map_deinit(&inheritance->inherited);
     for (size_t i = 0; i < own->heirloom_count; i++)
         own->heirlooms[i].range.value =
-            loader_export_stack(inheritance->profile, own->heirlooms[i].range.value);
+            loader_export_stack(inheritance->loader, own->heirlooms[i].stack);
     if (own->fork_count)
         *ARRAY_PUSH(inheritance->estates, inheritance->estate_count, inheritance->estate_capacity) =
             *own;
@@ -110,19 +112,21 @@ static void gather(struct inheritance *inheritance)
     inheritance->is_gathered = true;
 }
 
-uint32_t inherited_stack(struct profile *profile, uint64_t address)
+enum loader_stack inherited_stack(struct loader *loader, uint64_t address)
 {
-    struct inheritance *inheritance = profile_observer(profile, &inheritance_observer);
+    struct inheritance *inheritance =
+        profile_observer(loader_profile(loader), &inheritance_observer);
     if (!inheritance->is_gathered)
         gather(inheritance);
     const struct range *range = range_map_holding(&inheritance->inherited, address);
-    return range && range->value ? loader_import_stack(profile, range->value) : 0;
+    return range && range->value ? loader_import_stack(loader, range->value) : 0;
 }
 
-static void *inheritance_create(struct profile *profile)
+static void *inheritance_create(struct loader *loader)
 {
+    struct profile *profile = loader_profile(loader);
     struct inheritance *inheritance = xcalloc(1, sizeof(*inheritance));
-    inheritance->profile = profile;
+    inheritance->loader = loader;
     heap_listen_to_large(profile_observer(profile, &heap_observer),
                          (struct heap_listener){.state = inheritance, .end = block_ended});
     return inheritance;

@@ -13,6 +13,6 @@ extern const struct observer inheritance_observer;
  * The stack, for an origin, that allocated an address before the fork of the process being
  * replayed. 0 if that is not known, as when the filters leave the parent out.
  */
-uint32_t inherited_stack(struct profile *profile, uint64_t address);
+enum loader_stack inherited_stack(struct loader *loader, uint64_t address);
 
 #endif

@@ -9,27 +9,29 @@ enum {
     MAX_FETCH = 15
 };
 
-__attribute__((format(printf, 4, 5))) static uint32_t label(const struct owner_finder *finder,
-                                                            uint32_t stack, enum node_kind kind,
-                                                            const char *format, ...)
+__attribute__((format(printf, 4, 5))) static enum loader_stack
+label(const struct owner_finder *finder, enum loader_stack stack, enum node_kind kind,
+      const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *name = xvasprintf(format, arguments);
     va_end(arguments);
-    return loader_label(finder->profile, stack, kind, name);
+    return loader_label(finder->loader, stack, kind, name);
 }
 
-void owner_finder_init(struct owner_finder *finder, struct profile *profile,
+void owner_finder_init(struct owner_finder *finder, struct loader *loader,
                        const struct profile_process *process)
 {
+    struct profile *profile = loader_profile(loader);
     *finder = (struct owner_finder){
+        .loader = loader,
         .profile = profile,
         .process = process,
         .heap = profile_observer(profile, &heap_observer),
         .allocating = xcalloc(process->dump->node_count, sizeof(*finder->allocating)),
-        .thread_stack = loader_label(profile, 0, NODE_LABEL, "[thread stack]"),
-        .unknown = loader_label(profile, 0, NODE_LABEL, UNKNOWN_OWNER),
+        .thread_stack = loader_label(loader, 0, NODE_LABEL, "[thread stack]"),
+        .unknown = loader_label(loader, 0, NODE_LABEL, UNKNOWN_OWNER),
     };
     finder->program_data = label(finder, 0, NODE_LABEL, "[data of %s]", process->name);
 }
@@ -52,12 +54,12 @@ void owner_finder_add_thread(struct owner_finder *finder, const struct record *r
         range_map_put(&finder->thread_stacks, stack);
 }
 
-uint32_t owner_allocating(struct owner_finder *finder, const struct sample_context *accessor)
+enum dump_stack owner_allocating(struct owner_finder *finder, const struct sample_context *accessor)
 {
     uint32_t *known = &finder->allocating[accessor->stack];
     if (!*known)
         *known =
-            1 + frames_allocating_stack(finder->profile, finder->process->dump, accessor->stack);
+            1 + frames_allocating_stack(finder->loader, finder->process->dump, accessor->stack);
     return *known - 1;
 }
 
@@ -71,7 +73,7 @@ static bool is_in_thread_stack(const struct owner_finder *finder,
 
 static struct owner owner_of_block(const struct owner_finder *finder, const struct block *block)
 {
-    uint32_t stack = block->context.stack;
+    enum loader_stack stack = loader_stack_of(block->context.stack);
     if (!(block->flags & DUMP_MAP_FILE))
         return (struct owner){.stack = stack, .account = stack};
     const char *path = heap_mapped_path(finder->heap, block);
@@ -86,12 +88,12 @@ static struct owner owner_in_module(const struct owner_finder *finder,
     const struct dump *dump = finder->process->dump;
     const struct module *module = finder->process->modules[loaded - dump->modules];
     if (loaded->flags & DUMP_MODULE_PROFILER)
-        return (struct owner){.stack = loader_label(finder->profile, 0, NODE_LABEL, "[profiler]")};
+        return (struct owner){.stack = loader_label(finder->loader, 0, NODE_LABEL, "[profiler]")};
     if (address - dump->nodes[accessor->stack].address <= MAX_FETCH)
         return (struct owner){.stack = label(finder, 0, NODE_LABEL, "[code of %s]", module->name)};
-    uint32_t data = loaded->flags & DUMP_MODULE_PROGRAM
-                        ? finder->program_data
-                        : label(finder, 0, NODE_LABEL, "[data of %s]", module->name);
+    enum loader_stack data = loaded->flags & DUMP_MODULE_PROGRAM
+                                 ? finder->program_data
+                                 : label(finder, 0, NODE_LABEL, "[data of %s]", module->name);
     struct address_range range;
     const char *variable =
         symbols_variable(finder->profile->symbols, module, address - loaded->bias, &range);
@@ -105,15 +107,16 @@ static struct owner owner_in_module(const struct owner_finder *finder,
 static struct owner owner_elsewhere(struct owner_finder *finder,
                                     const struct sample_context *accessor, uint64_t address)
 {
-    uint32_t known = owner_allocating(finder, accessor);
+    enum loader_stack known = loader_stack_of(owner_allocating(finder, accessor));
     if (!known)
-        known = inherited_stack(finder->profile, address);
+        known = inherited_stack(finder->loader, address);
     if (known)
         return (struct owner){.stack = known};
     const struct block *near = heap_block_near(finder->heap, address);
     if (!near)
         return (struct owner){.stack = finder->unknown};
-    uint32_t stack = loader_label(finder->profile, near->context.stack, NODE_STATE, INFERRED_OWNER);
+    enum loader_stack stack = loader_label(finder->loader, loader_stack_of(near->context.stack),
+                                           NODE_STATE, INFERRED_OWNER);
     return (struct owner){.stack = stack, .is_inferred = true};
 }
 

@@ -7,17 +7,19 @@
 
 #include "analyzer/analyses/memory/heap.h"
 #include "analyzer/base/range_map.h"
+#include "analyzer/profile/stack_pairs.h"
 
 #define UNKNOWN_OWNER "[unknown owner]"
-#define INFERRED_OWNER "[inferred]"
 
 struct owner {
-    uint32_t stack;   /* for an origin: an allocation's, or a label */
-    uint32_t account; /* the same less its details, if its resident pages are measured; or 0 */
+    enum loader_stack stack; /* for an origin: an allocation's, or a label */
+    enum loader_stack
+        account; /* the same less its details, if its resident pages are measured; or 0 */
     bool is_inferred;
 };
 
 struct owner_finder {
+    struct loader *loader;
     struct profile *profile;
     const struct profile_process *process;
     struct heap *heap;
@@ -25,12 +27,12 @@ struct owner_finder {
     uint32_t *allocating; /* by stack, 1 + frames_allocating_stack(); 0 if not asked yet */
 
     /* Labels. */
-    uint32_t thread_stack;
-    uint32_t program_data;
-    uint32_t unknown;
+    enum loader_stack thread_stack;
+    enum loader_stack program_data;
+    enum loader_stack unknown;
 };
 
-void owner_finder_init(struct owner_finder *finder, struct profile *profile,
+void owner_finder_init(struct owner_finder *finder, struct loader *loader,
                        const struct profile_process *process);
 void owner_finder_deinit(struct owner_finder *finder);
 
@@ -42,6 +44,7 @@ struct owner owner_at(struct owner_finder *finder, const struct sample_context *
                       uint64_t address);
 
 /* If `toucher` is inside the allocator, the stack that is allocating. Otherwise 0. */
-uint32_t owner_allocating(struct owner_finder *finder, const struct sample_context *accessor);
+enum dump_stack owner_allocating(struct owner_finder *finder,
+                                 const struct sample_context *accessor);
 
 #endif

@@ -76,16 +76,18 @@ static void residency_end(void *state, struct profile_process *process)
 {
     struct residency *residency = state;
     warn_if_stale(residency, process);
-    untouched_flush(&residency->untouched, residency->heap, residency->profile);
+    untouched_flush(&residency->untouched, residency->heap, residency->loader);
     settle_peak(residency, process);
     watches_clear(residency);
     free(residency->rates);
     residency->peak = (struct resident_peak){0};
 }
 
-static void *residency_create(struct profile *profile)
+static void *residency_create(struct loader *loader)
 {
+    struct profile *profile = loader_profile(loader);
     struct residency *residency = xcalloc(1, sizeof(*residency));
+    residency->loader = loader;
     residency->profile = profile;
     residency->heap = profile_observer(profile, &heap_observer);
     heap_listen_to_large(residency->heap,

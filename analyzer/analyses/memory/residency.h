@@ -14,7 +14,7 @@ struct residency;
 
 /* Pages of a block or mapping that have become resident since the last look. */
 struct page_growth {
-    uint32_t stack; /* that allocated it */
+    enum loader_stack stack; /* that allocated it */
     double pages;
     double span_pages; /* those of them that may have come as huge pages */
     double weight;     /* how many such blocks it stands for */

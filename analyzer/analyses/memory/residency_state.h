@@ -38,7 +38,7 @@ void untouched_add_watched(struct untouched *untouched, const struct block *bloc
 void untouched_add_unwatched(struct untouched *untouched, const struct block *block, uint64_t size);
 
 /* Adds the weights to the profile, and starts afresh. */
-void untouched_flush(struct untouched *untouched, const struct heap *heap, struct profile *profile);
+void untouched_flush(struct untouched *untouched, const struct heap *heap, struct loader *loader);
 
 /* Over the watched ranges of one stack, each by its weight. */
 struct growth_rate {
@@ -48,6 +48,7 @@ struct growth_rate {
 };
 
 struct residency {
+    struct loader *loader;
     struct profile *profile;
     struct heap *heap;
     struct growth_listener listener;

@@ -4,7 +4,7 @@
 #include "analyzer/base/alloc.h"
 
 struct gatherer {
-    struct profile *profile;
+    struct loader *loader;
     struct heap *heap;
     uint64_t from_ns;
     uint64_t to_ns;
@@ -95,10 +95,10 @@ static void site_stats_end(void *state, struct profile_process *process)
         struct site_stats *site_stats = &gatherer->sites[i];
         struct sample_context context = sites[i].context;
         context.time_ns = gatherer->from_ns;
-        uint32_t stack = 0;
+        enum node_id stack = 0;
         if ((site_stats->sizes.count || site_stats->growth != 0) &&
-            loader_selects(gatherer->profile, &context))
-            stack = loader_node(gatherer->profile, METRIC_ALLOC, context.stack);
+            loader_selects(gatherer->loader, &context))
+            stack = loader_node(gatherer->loader, METRIC_ALLOC, context.stack);
         if (stack)
             *ARRAY_PUSH(gatherer->kept, gatherer->kept_count, gatherer->kept_capacity) =
                 (struct site_stats_entry){stack, process->first_thread + context.thread,
@@ -109,10 +109,11 @@ static void site_stats_end(void *state, struct profile_process *process)
     }
 }
 
-static void *site_stats_create(struct profile *profile)
+static void *site_stats_create(struct loader *loader)
 {
+    struct profile *profile = loader_profile(loader);
     struct gatherer *gatherer = xcalloc(1, sizeof(*gatherer));
-    gatherer->profile = profile;
+    gatherer->loader = loader;
     gatherer->from_ns = profile->query.filter.from_ns;
     gatherer->to_ns = filter_end_ns(&profile->query.filter);
     gatherer->heap = profile_observer(profile, &heap_observer);

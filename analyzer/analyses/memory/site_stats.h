@@ -15,7 +15,7 @@ struct site_stats {
 };
 
 struct site_stats_entry {
-    uint32_t stack;  /* in profile.nodes */
+    enum node_id stack;
     uint32_t thread; /* in profile.threads */
     struct site_stats site_stats;
 };

@@ -22,6 +22,7 @@ struct step {
 };
 
 struct recorder {
+    struct loader *loader;
     struct profile *profile;
     uint64_t from_ns;
     uint64_t to_ns;
@@ -109,9 +110,9 @@ static bool selects(const struct recorder *recorder, enum metric metric,
 {
     const struct filter *filter = &recorder->profile->query.filter;
     context.time_ns = filter->from_ns;
-    return loader_selects(recorder->profile, &context) &&
+    return loader_selects(recorder->loader, &context) &&
            (!(filter->focus.count || filter->ignore.count) ||
-            loader_node(recorder->profile, metric, context.stack));
+            loader_node(recorder->loader, metric, context.stack));
 }
 
 static enum timeline_series level_of(const struct block *block)
@@ -202,9 +203,11 @@ static void timeline_end(void *state, struct profile_process *process)
     }
 }
 
-static void *timeline_create(struct profile *profile)
+static void *timeline_create(struct loader *loader)
 {
+    struct profile *profile = loader_profile(loader);
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+    recorder->loader = loader;
     recorder->profile = profile;
     recorder->from_ns = profile->query.filter.from_ns;
     recorder->to_ns = filter_end_ns(&profile->query.filter);

@@ -1,6 +1,6 @@
 /*
  * CPU time, faults, heap and resident memory over time, summed over the selected processes, within
- * the query's window. Put &timeline_observer in query.observers, load, and call timeline_init.
+ * the query's window. Add timeline_observer to the query, load, and call timeline_init.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_TIMELINE_H
 #define PROFINJ_ANALYSES_MEMORY_TIMELINE_H

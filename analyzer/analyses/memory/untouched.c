@@ -62,7 +62,8 @@ static double ratio_variance(const struct untouched_ratio *ratio, double mean)
     return fmax(sum, 0) / (ratio->bytes * ratio->bytes);
 }
 
-static struct weight estimate(const struct untouched *untouched, uint32_t stack, double bytes)
+static struct weight estimate(const struct untouched *untouched, enum dump_stack stack,
+                              double bytes)
 {
     if (stack >= untouched->ratio_capacity || untouched->ratios[stack].bytes <= 0)
         return (struct weight){0};
@@ -71,7 +72,7 @@ static struct weight estimate(const struct untouched *untouched, uint32_t stack,
     return (struct weight){bytes * mean, bytes * bytes * ratio_variance(ratio, mean), 0};
 }
 
-void untouched_flush(struct untouched *untouched, const struct heap *heap, struct profile *profile)
+void untouched_flush(struct untouched *untouched, const struct heap *heap, struct loader *loader)
 {
     size_t count;
     const struct heap_site *sites = heap_sites(heap, &count);
@@ -80,7 +81,7 @@ void untouched_flush(struct untouched *untouched, const struct heap *heap, struc
         weight_add(&weight, estimate(untouched, sites[i].context.stack,
                                      untouched->sites[i].unwatched_bytes));
         if (weight.value > 0)
-            loader_add(profile, METRIC_UNTOUCHED, &sites[i].context, weight);
+            loader_add(loader, METRIC_UNTOUCHED, &sites[i].context, weight);
     }
     free(untouched->sites);
     free(untouched->ratios);

@@ -98,7 +98,7 @@ static void estimate_growth(const struct residency *residency, const struct bloc
     const struct growth_rate *rate = &residency->rates[block->context.stack];
     double part = rate->bytes > 0 ? (double)size / rate->bytes : 0;
     report_growth(residency,
-                  (struct page_growth){block->context.stack, part * rate->pages,
+                  (struct page_growth){loader_stack_of(block->context.stack), part * rate->pages,
                                        part * rate->span_pages, 1 / block->chance,
                                        block->context.time_ns < residency->rss_snapshot_ns});
 }
@@ -117,9 +117,9 @@ static void begin_watch(struct residency *residency, struct range range, struct 
     /* What a new mapping has already, its call brought in (MAP_POPULATE), before it was recorded.
      */
     if ((block->flags & (BLOCK_MAPPING | BLOCK_RESIZED | DUMP_MAP_BREAK)) == BLOCK_MAPPING)
-        report_growth(residency,
-                      (struct page_growth){block->context.stack, watch.resident / DUMP_PAGE,
-                                           .weight = watch.weight, .is_overdue = true});
+        report_growth(residency, (struct page_growth){loader_stack_of(block->context.stack),
+                                                      watch.resident / DUMP_PAGE,
+                                                      .weight = watch.weight, .is_overdue = true});
     put_watch(residency, watch);
 }
 
@@ -134,11 +134,11 @@ static void update_watch(struct residency *residency, struct range range, struct
     struct watch watch = take_watch(residency, *whole, range, seen.resident);
     double pages = fmax(seen.resident - watch.resident, 0) / DUMP_PAGE;
     double span_pages = fmin(fmax(seen.in_spans - watch.in_spans, 0) / DUMP_PAGE, pages);
-    uint32_t stack = watch.block.context.stack;
+    enum dump_stack stack = watch.block.context.stack;
     residency->rates[stack].pages += watch.weight * pages;
     residency->rates[stack].span_pages += watch.weight * span_pages;
-    report_growth(residency,
-                  (struct page_growth){stack, pages, span_pages, .weight = 1 / watch.block.chance});
+    report_growth(residency, (struct page_growth){loader_stack_of(stack), pages, span_pages,
+                                                  .weight = 1 / watch.block.chance});
     watch.resident = seen.resident;
     watch.in_spans = seen.in_spans;
     put_watch(residency, watch);

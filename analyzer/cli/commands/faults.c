@@ -22,7 +22,7 @@ struct fault_report {
     const struct profile *profile;
     enum row_key by;
     struct table table;
-    struct fault_pair sum;
+    struct pair_weight sum;
     size_t left_out;
     bool has_user_caller; /* the first row is in system code that the user's code called */
 };
@@ -54,14 +54,7 @@ static const struct column figure_columns[] = {
     {NULL, "Note", .type = COLUMN_PROSE},
 };
 
-static struct weight faults_of(const struct fault_pair *pair)
-{
-    struct weight faults = pair->minor;
-    weight_add(&faults, pair->major);
-    return faults;
-}
-
-static void add_place(struct fault_report *report, uint32_t node)
+static void add_place(struct fault_report *report, enum node_id node)
 {
     const struct frame *frame = report->profile->nodes[node].frame;
     const struct frame start = {frame->function, frame->function->file,
@@ -81,11 +74,11 @@ static void add_place(struct fault_report *report, uint32_t node)
     table_add_number(&report->table, frame->line ? (double)frame->line : NAN);
 }
 
-static void add_note(struct table *table, const struct fault_pair *pair)
+static void add_note(struct table *table, const struct stack_pair *pair)
 {
-    double half = faults_of(pair).value / 2;
-    const char *words[] = {pair->inferred > half ? "inferred" : NULL, pair->detail,
-                           pair->kernel > half ? "in a system call" : NULL};
+    double half = pair->weight.total.value / 2;
+    const char *words[] = {pair->weight.inferred > half ? "inferred" : NULL, pair->detail,
+                           pair->weight.kernel > half ? "in a system call" : NULL};
     AUTO_FREE char *note = xstrdup("");
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
         AUTO_FREE char *start = note;
@@ -94,18 +87,18 @@ static void add_note(struct table *table, const struct fault_pair *pair)
     table_add_text(table, note)->style = STYLE_DIM;
 }
 
-static void add_row(struct fault_report *report, const struct fault_pair *pair)
+static void add_row(struct fault_report *report, const struct stack_pair *pair)
 {
     struct table *table = &report->table;
-    struct weight faults = faults_of(pair), total = faults_of(&report->sum);
+    struct weight faults = pair->weight.total, total = report->sum.total;
     table_add_number(table, faults.value);
     table_add_number(table, weight_error(faults));
     table_add_number(table, faults.value / total.value);
     table_add_share_error(table, faults, total);
-    table_add_number(table, pair->minor.value);
-    table_add_number(table, pair->major.value);
-    table_add_number(table, pair->kernel);
-    table_add_number(table, pair->inferred);
+    table_add_number(table, faults.value - pair->weight.major);
+    table_add_number(table, pair->weight.major);
+    table_add_number(table, pair->weight.kernel);
+    table_add_number(table, pair->weight.inferred);
     table_add_number(table, (double)faults.samples);
     add_place(report, pair->accessor);
     add_place(report, pair->owner);
@@ -114,15 +107,14 @@ static void add_row(struct fault_report *report, const struct fault_pair *pair)
 }
 
 /* Major faults cost far more, so a large share of them keeps a row too. */
-static bool is_large_enough(const struct fault_pair *pair, const struct fault_pair *sum,
+static bool is_large_enough(const struct pair_weight *part, const struct pair_weight *sum,
                             double percent)
 {
-    return 100 * faults_of(pair).value >= percent * faults_of(sum).value ||
-           (pair->major.value >= NOTABLE_MAJOR_FAULTS &&
-            100 * pair->major.value >= percent * sum->major.value);
+    return 100 * part->total.value >= percent * sum->total.value ||
+           (part->major >= NOTABLE_MAJOR_FAULTS && 100 * part->major >= percent * sum->major);
 }
 
-static bool has_user_caller(const struct profile *profile, const struct fault_pair *pair)
+static bool has_user_caller(const struct profile *profile, const struct stack_pair *pair)
 {
     return profile_user_leaf(profile, pair->accessor) != pair->accessor ||
            profile_user_leaf(profile, pair->owner) != pair->owner;
@@ -133,15 +125,13 @@ static void fill_table(struct fault_report *report, const struct rows_options *o
     for (size_t i = 0; i < ARRAY_LENGTH(figure_columns); i++)
         *table_add_column(&report->table, NULL, NULL, COLUMN_TEXT) = figure_columns[i];
     size_t count;
-    AUTO_FREE struct fault_pair *pairs = fault_pairs(report->profile, report->by, false, &count);
+    AUTO_FREE struct stack_pair *pairs = fault_pairs(report->profile, report->by, false, &count);
+    for (size_t i = 0; i < count; i++)
+        pair_weight_add(&report->sum, &pairs[i].weight);
     for (size_t i = 0; i < count; i++) {
-        weight_add(&report->sum.minor, pairs[i].minor);
-        weight_add(&report->sum.major, pairs[i].major);
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct weight faults = faults_of(&pairs[i]);
+        struct weight faults = pairs[i].weight.total;
         if ((!options->top || table_row_count(&report->table) < options->top) &&
-            is_large_enough(&pairs[i], &report->sum, options->min_percent) &&
+            is_large_enough(&pairs[i].weight, &report->sum, options->min_percent) &&
             faults.samples >= options->min_samples)
             add_row(report, &pairs[i]);
         else
@@ -153,9 +143,9 @@ static void fill_table(struct fault_report *report, const struct rows_options *o
 static void print_text(const struct fault_report *report, const struct fault_method *method)
 {
     terminal_print_line(stdout, STYLE_BOLD, "%s page faults: %s minor, %s major",
-                        readable_count(faults_of(&report->sum).value).text,
-                        readable_count(report->sum.minor.value).text,
-                        readable_count(report->sum.major.value).text);
+                        readable_count(report->sum.total.value).text,
+                        readable_count(report->sum.total.value - report->sum.major).text,
+                        readable_count(report->sum.major).text);
     size_t width = terminal_width(stdout);
     text_print_wrapped(stdout, method->text, 0, width < PROSE_WIDTH ? width : PROSE_WIDTH);
     if (table_row_count(&report->table)) {
@@ -172,9 +162,9 @@ static void print_json(const struct fault_report *report, const struct fault_met
 {
     struct json json = {.out = stdout};
     json_begin_object(&json, NULL);
-    json_number(&json, "total", rint(faults_of(&report->sum).value));
-    json_number(&json, "minor", rint(report->sum.minor.value));
-    json_number(&json, "major", rint(report->sum.major.value));
+    json_number(&json, "total", rint(report->sum.total.value));
+    json_number(&json, "minor", rint(report->sum.total.value - report->sum.major));
+    json_number(&json, "major", rint(report->sum.major));
     json_string(&json, "method", method->name);
     json_string(&json, "method_text", method->text);
     table_write_json(&report->table, &json, "rows");
@@ -194,7 +184,7 @@ static int run_faults(struct arguments *arguments)
     query.required = METRIC_BIT(METRIC_FAULTS);
     query.metrics = 0;
     query.detail = DETAIL_RANKS;
-    query.observers[0] = &fault_owners_observer;
+    query_add_observer(&query, &fault_owners_observer);
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
     if (status != STATUS_OK)

@@ -207,8 +207,8 @@ static int run_memory(struct arguments *arguments)
     for (size_t i = 0; i < ARRAY_LENGTH(site_columns); i++)
         if (site_columns[i].title || site_columns[i].metric == METRIC_TEMP)
             query.metrics |= METRIC_BIT(site_columns[i].metric);
-    query.observers[0] = &site_stats_observer;
-    query.observers[1] = &residency_observer;
+    query_add_observer(&query, &site_stats_observer);
+    query_add_observer(&query, &residency_observer);
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
     if (status != STATUS_OK)

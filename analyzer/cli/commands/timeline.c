@@ -126,7 +126,7 @@ static int run_timeline(struct arguments *arguments)
 {
     struct query query = arguments_query(arguments);
     query.metrics = 0;
-    query.observers[0] = &timeline_observer;
+    query_add_observer(&query, &timeline_observer);
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
     if (status != STATUS_OK)

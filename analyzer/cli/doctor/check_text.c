@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/profile/coverage.h"
+#include "analyzer/views/report/run_warnings.h"
 
 #define PASS(...) ((struct verdict){true, xasprintf(__VA_ARGS__)})
 #define FAIL(...) ((struct verdict){false, xasprintf(__VA_ARGS__)})

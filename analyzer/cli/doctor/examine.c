@@ -1,4 +1,5 @@
 #include "analyzer/cli/doctor/examine.h"
+#include "analyzer/cli/observers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -186,7 +187,7 @@ static enum trial_outcome run_trial(struct examination *examination, const char 
         .metrics = METRIC_BIT(METRIC_FAULTS),
     };
     AUTO_FREE char *error = NULL;
-    struct profile *profile = profile_load(&query, &error);
+    struct profile *profile = load_profile(&query, &error);
     if (!profile)
         return TRIAL_NO_DUMP;
     read_profile(examination, profile);

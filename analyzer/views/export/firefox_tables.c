@@ -27,11 +27,11 @@ void firefox_tables_deinit(struct firefox_tables *tables)
 }
 
 /* A stack's row comes after its caller's. */
-uint32_t firefox_tables_stack(struct firefox_tables *tables, uint32_t stack)
+uint32_t firefox_tables_stack(struct firefox_tables *tables, enum node_id stack)
 {
     const struct profile_node *nodes = tables->profile->nodes;
     if (!numbering_has(&tables->stacks, &nodes[stack])) {
-        AUTO_FREE uint32_t *path = xcalloc(nodes[stack].depth, sizeof(*path));
+        AUTO_FREE enum node_id *path = xcalloc(nodes[stack].depth, sizeof(*path));
         size_t depth = profile_path(tables->profile, stack, path);
         for (size_t i = 0; i < depth; i++)
             numbering_of(&tables->stacks, &nodes[path[i]]);

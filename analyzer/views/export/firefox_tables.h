@@ -20,7 +20,7 @@ struct firefox_tables {
 void firefox_tables_deinit(struct firefox_tables *tables);
 
 /* The row of the stack table for one of profile.nodes. */
-uint32_t firefox_tables_stack(struct firefox_tables *tables, uint32_t stack);
+uint32_t firefox_tables_stack(struct firefox_tables *tables, enum node_id stack);
 
 /* Writes them as members of the thread's object. */
 void firefox_tables_write(struct firefox_tables *tables, struct json *json);

@@ -189,7 +189,7 @@ static void write_pairs(struct page *page, const struct profile *profile)
 {
     struct json *json = &page->json;
     size_t count = 0;
-    AUTO_FREE struct fault_pair *pairs = NULL;
+    AUTO_FREE struct stack_pair *pairs = NULL;
     if (profile->gathered & METRIC_BIT(METRIC_FAULT_OWNERS)) {
         AUTO_FREE char *method = fault_method(profile).text;
         json_escaped_string(json, "fault_method", method);
@@ -201,9 +201,9 @@ static void write_pairs(struct page *page, const struct profile *profile)
         write_place(page, "toucher", profile->nodes[pairs[i].accessor].frame);
         write_place(page, "owner", profile->nodes[pairs[i].owner].frame);
         json_escaped_string(json, "detail", pairs[i].detail);
-        json_number(json, "faults", pairs[i].minor.value + pairs[i].major.value);
-        json_number(json, "major", pairs[i].major.value);
-        json_number(json, "inferred", pairs[i].inferred);
+        json_number(json, "faults", pairs[i].weight.total.value);
+        json_number(json, "major", pairs[i].weight.major);
+        json_number(json, "inferred", pairs[i].weight.inferred);
         json_end_object(json);
     }
     json_end_array(json);
@@ -211,7 +211,7 @@ static void write_pairs(struct page *page, const struct profile *profile)
 
 void html_prepare(struct query *query)
 {
-    query->observers[0] = &timeline_observer;
+    query_add_observer(query, &timeline_observer);
     diagnose_prepare(query);
 }
 

@@ -44,11 +44,11 @@ static void write_weights(struct page *page, enum metric metric)
         AUTO_FREE struct weight *self = stack_tree_self(&page->tree, side, metric);
         json_begin_object(json, NULL);
         json_begin_array(json, "value");
-        for (size_t node = 0; node < page->tree.node_count; node++)
+        for (size_t node = 0; node < page->tree.merged.count; node++)
             json_number(json, NULL, self[node].value);
         json_end_array(json);
         json_begin_array(json, "variance");
-        for (size_t node = 0; node < page->tree.node_count; node++)
+        for (size_t node = 0; node < page->tree.merged.count; node++)
             json_number(json, NULL, self[node].variance);
         json_end_array(json);
         json_end_object(json);

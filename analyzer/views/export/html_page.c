@@ -56,12 +56,12 @@ static void write_nodes(const struct stack_tree *tree, struct json *json)
 {
     json_begin_object(json, "nodes");
     json_begin_array(json, "up");
-    for (uint32_t i = 0; i < tree->node_count; i++)
-        json_integer(json, NULL, i - tree->nodes[i].parent);
+    for (uint32_t i = 0; i < tree->merged.count; i++)
+        json_integer(json, NULL, i - tree->merged.nodes[i].parent);
     json_end_array(json);
     json_begin_array(json, "site");
-    for (size_t i = 0; i < tree->node_count; i++)
-        json_integer(json, NULL, tree->nodes[i].site);
+    for (size_t i = 0; i < tree->merged.count; i++)
+        json_integer(json, NULL, tree->merged.nodes[i].key);
     json_end_array(json);
     json_end_object(json);
 }

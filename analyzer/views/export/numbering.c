@@ -6,12 +6,9 @@
 uint32_t numbering_of_key(struct numbering *numbering, uint64_t wide, uint32_t narrow,
                           const void *item)
 {
-    uint32_t id = id_map_find(&numbering->numbers, wide, narrow);
-    if (id == 0) {
+    uint32_t id = id_map_intern(&numbering->numbers, wide, narrow);
+    if (id > numbering->count)
         *ARRAY_PUSH(numbering->items, numbering->count, numbering->capacity) = item;
-        id = numbering->count;
-        id_map_put(&numbering->numbers, wide, narrow, id);
-    }
     return id - 1;
 }
 

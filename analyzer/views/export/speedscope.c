@@ -8,11 +8,11 @@ struct speedscope {
     const struct profile *profile;
     struct json json;
     struct numbering functions;
-    uint32_t *path;
+    enum node_id *path;
     double carry;
 };
 
-static void write_stack(struct speedscope *file, uint32_t stack)
+static void write_stack(struct speedscope *file, enum node_id stack)
 {
     size_t depth = profile_path(file->profile, stack, file->path);
     json_begin_array(&file->json, NULL);
@@ -90,7 +90,7 @@ static void write_frames(struct speedscope *file)
 void speedscope_write(const struct export_job *job)
 {
     const struct profile *profile = job->profile;
-    AUTO_FREE uint32_t *path = xcalloc(profile_max_depth(profile), sizeof(*path));
+    AUTO_FREE enum node_id *path = xcalloc(profile_max_depth(profile), sizeof(*path));
     AUTO_FREE char *name = xasprintf("%s: %s", profile_first_process(profile)->name,
                                      metric_table[profile->metric].title);
     struct speedscope file = {profile, {.out = job->out, .compact = true}, .path = path};

@@ -8,7 +8,8 @@ struct merger {
     bool has_lines;
     struct numbering functions;
     struct sites sites;
-    struct id_map children; /* from a parent and a site to a node */
+    enum side side;
+    const bool *is_used; /* by node_id of that side */
 };
 
 static uint32_t merge_function(struct merger *merger, enum side side,
@@ -33,10 +34,14 @@ static uint32_t merge_function(struct merger *merger, enum side side,
     return number;
 }
 
-static uint32_t merge_site(struct merger *merger, enum side side, const struct profile_node *node)
+static uint32_t merge_site(void *state, enum node_id id)
 {
+    struct merger *merger = state;
+    if (!merger->is_used[id])
+        return MERGED_SKIP;
     struct stack_tree *tree = merger->tree;
-    uint32_t function = merge_function(merger, side, node);
+    const struct profile_node *node = &tree->profiles[merger->side]->nodes[id];
+    uint32_t function = merge_function(merger, merger->side, node);
     uint32_t site = merger->has_lines ? sites_number(&merger->sites, node->frame) : function;
     if (site == tree->site_count)
         *ARRAY_PUSH(tree->sites, tree->site_count, tree->site_capacity) =
@@ -62,32 +67,19 @@ static void merge_side(struct merger *merger, enum side side)
     struct stack_tree *tree = merger->tree;
     const struct profile *profile = tree->profiles[side];
     AUTO_FREE bool *is_used = find_used_nodes(profile);
-    uint32_t *node_of = tree->node_of[side] = xcalloc(profile->node_count, sizeof(*node_of));
-    for (size_t i = 1; i < profile->node_count; i++) {
-        if (!is_used[i])
-            continue;
-        struct tree_node node = {node_of[profile->nodes[i].parent],
-                                 merge_site(merger, side, &profile->nodes[i])};
-        node_of[i] = id_map_find(&merger->children, node.parent, node.site);
-        if (node_of[i] == 0) {
-            node_of[i] = tree->node_count;
-            id_map_put(&merger->children, node.parent, node.site, node_of[i]);
-            *ARRAY_PUSH(tree->nodes, tree->node_count, tree->node_capacity) = node;
-        }
-    }
+    merger->side = side;
+    merger->is_used = is_used;
+    tree->node_of[side] = merged_tree_add(&tree->merged, profile, merge_site, merger);
 }
 
 static void merge(struct merger *merger)
 {
-    struct stack_tree *tree = merger->tree;
-    *ARRAY_PUSH(tree->nodes, tree->node_count, tree->node_capacity) = (struct tree_node){0};
     /* A function on both sides is described as it is now. */
     merge_side(merger, AFTER);
-    if (tree->profiles[BEFORE])
+    if (merger->tree->profiles[BEFORE])
         merge_side(merger, BEFORE);
     numbering_deinit(&merger->functions);
     sites_deinit(&merger->sites);
-    id_map_deinit(&merger->children);
 }
 
 void stack_tree_init(struct stack_tree *tree, const struct profile *profile, bool has_lines)
@@ -105,7 +97,7 @@ void stack_tree_init_compared(struct stack_tree *tree, const struct comparison *
 
 void stack_tree_deinit(struct stack_tree *tree)
 {
-    free(tree->nodes);
+    merged_tree_deinit(&tree->merged);
     free(tree->sites);
     free(tree->functions);
     free(tree->node_of[BEFORE]);
@@ -114,11 +106,8 @@ void stack_tree_deinit(struct stack_tree *tree)
 
 struct weight *stack_tree_self(const struct stack_tree *tree, enum side side, enum metric metric)
 {
-    struct weight *self = xcalloc(tree->node_count, sizeof(*self));
-    const struct profile *profile = tree->profiles[side];
-    for (size_t i = 0; profile && i < profile->series[metric].count; i++) {
-        const struct profile_entry *entry = &profile->series[metric].entries[i];
-        weight_add(&self[tree->node_of[side][entry->stack]], entry->weight);
-    }
-    return self;
+    if (!tree->profiles[side])
+        return xcalloc(tree->merged.count, sizeof(struct weight));
+    return merged_tree_self(&tree->merged, tree->node_of[side],
+                            &tree->profiles[side]->series[metric]);
 }

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_VIEWS_EXPORT_STACK_TREE_H
 #define PROFINJ_VIEWS_EXPORT_STACK_TREE_H
 
+#include "analyzer/profile/merged_tree.h"
 #include "analyzer/views/compare/comparison.h"
 #include "analyzer/views/export/common.h"
 #include "analyzer/views/export/numbering.h"
@@ -19,16 +20,8 @@ struct tree_site {
     const struct frame *frame; /* NULL for a whole function */
 };
 
-/* Node 0 is above the roots. A parent's index is below its child's. */
-struct tree_node {
-    uint32_t parent;
-    uint32_t site;
-};
-
 struct stack_tree {
-    struct tree_node *nodes;
-    size_t node_count;
-    size_t node_capacity;
+    struct merged_tree merged; /* a node's key is an index of `sites` */
     struct tree_site *sites;
     size_t site_count;
     size_t site_capacity;
@@ -38,7 +31,7 @@ struct stack_tree {
 
     /* A profile alone is AFTER. */
     const struct profile *profiles[SIDE_COUNT];
-    uint32_t *node_of[SIDE_COUNT]; /* for each of a profile's nodes; 0 where it has no weight */
+    enum merged_id *node_of[SIDE_COUNT]; /* by node_id; 0 where it has no weight */
 };
 
 /* With `has_lines`, nodes on different lines of a function stay apart. */

@@ -52,10 +52,10 @@ static void add_totals(struct picture *picture, enum side side)
 {
     const struct stack_tree *tree = &picture->tree;
     AUTO_FREE struct weight *weights = stack_tree_self(tree, side, picture->metric);
-    for (size_t node = tree->node_count; node-- > 0;) {
+    for (size_t node = tree->merged.count; node-- > 0;) {
         picture->boxes[node].total.sides[side] = weights[node];
         if (node > 0)
-            weight_add(&weights[tree->nodes[node].parent], weights[node]);
+            weight_add(&weights[tree->merged.nodes[node].parent], weights[node]);
     }
 }
 
@@ -65,8 +65,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
     const struct picture *picture = context;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
-    if (picture->tree.nodes[a].parent != picture->tree.nodes[b].parent)
-        return picture->tree.nodes[a].parent < picture->tree.nodes[b].parent ? -1 : 1;
+    if (picture->tree.merged.nodes[a].parent != picture->tree.merged.nodes[b].parent)
+        return picture->tree.merged.nodes[a].parent < picture->tree.merged.nodes[b].parent ? -1 : 1;
     if (value_of(picture, a) != value_of(picture, b))
         return value_of(picture, a) > value_of(picture, b) ? -1 : 1;
     return (a > b) - (a < b);
@@ -74,7 +74,7 @@ static int compare_nodes(const void *left, const void *right, void *context)
 
 static void lay_out(struct picture *picture)
 {
-    for (uint32_t node = 1; node < picture->tree.node_count; node++) {
+    for (uint32_t node = 1; node < picture->tree.merged.count; node++) {
         if (share_of(picture, value_of(picture, node)) * GRAPH_WIDTH >= narrowest_box)
             picture->shown[picture->shown_count++] = node;
     }
@@ -83,7 +83,7 @@ static void lay_out(struct picture *picture)
     for (size_t i = 0; i < picture->shown_count; i++) {
         uint32_t node = picture->shown[i];
         struct box *box = &picture->boxes[node];
-        struct box *parent = &picture->boxes[picture->tree.nodes[node].parent];
+        struct box *parent = &picture->boxes[picture->tree.merged.nodes[node].parent];
         box->depth = parent->depth + 1;
         box->left = parent->left + parent->used;
         parent->used += value_of(picture, node);
@@ -169,7 +169,7 @@ static void write_box(const struct picture *picture, uint32_t node)
         .name = "all", .short_name = "all", .kind = CODE_NONE};
     const struct stack_tree *tree = &picture->tree;
     const struct tree_function *function =
-        node ? &tree->functions[tree->sites[tree->nodes[node].site].function] : &root;
+        node ? &tree->functions[tree->sites[tree->merged.nodes[node].key].function] : &root;
     const struct box *box = &picture->boxes[node];
     double left = GRAPH_WIDTH * share_of(picture, box->left);
     double width = node ? GRAPH_WIDTH * share_of(picture, value_of(picture, node)) : GRAPH_WIDTH;
@@ -246,8 +246,8 @@ static void write_picture(const struct picture *picture, const struct warnings *
 /* Also lets go of the picture's tree. */
 static void draw(struct picture *picture, const struct warnings *warnings)
 {
-    picture->boxes = xcalloc(picture->tree.node_count, sizeof(*picture->boxes));
-    picture->shown = xcalloc(picture->tree.node_count, sizeof(*picture->shown));
+    picture->boxes = xcalloc(picture->tree.merged.count, sizeof(*picture->boxes));
+    picture->shown = xcalloc(picture->tree.merged.count, sizeof(*picture->shown));
     add_totals(picture, BEFORE);
     add_totals(picture, AFTER);
     lay_out(picture);

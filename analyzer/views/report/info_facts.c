@@ -6,8 +6,8 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
-#include "analyzer/profile/coverage.h"
 #include "analyzer/views/report/info.h"
+#include "analyzer/views/report/run_warnings.h"
 #include "preload/common/settings.h"
 
 static struct cell *add_number(struct table *table, const char *key, const char *title,

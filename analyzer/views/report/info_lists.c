@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/profile/coverage.h"
 #include "analyzer/views/report/info.h"
 #include "analyzer/views/report/row_keys.h"
+#include "analyzer/views/report/run_warnings.h"
 
 static void add_known(struct table *table, bool is_known, uint64_t number)
 {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/profile/coverage.h"
-#include "analyzer/profile/loader.h"
+#include "analyzer/base/name_ids.h"
 #include "analyzer/views/render/units.h"
+#include "analyzer/views/report/run_warnings.h"
 
 enum {
     MAX_DAMAGE_WARNINGS = 3
@@ -84,30 +84,22 @@ const char *perf_refusal_remedy(int perf_errno)
     return known ? known->remedy : "record on a system that has perf events";
 }
 
-int trust_perf_errno(const struct profile *profile)
-{
-    int error = 0;
-    for (size_t i = 0; !error && i < profile->process_count; i++)
-        error = profile->processes[i].dump->header.perf_errno;
-    return error;
-}
-
 char *perf_refusal_text(const struct profile *profile)
 {
-    int error = trust_perf_errno(profile);
+    int error = profile_perf_errno(profile);
     return error ? perf_refusal_cause(error) : NULL;
 }
 
-/* The selected processes for which something holds. */
-struct concerned {
+/* The selected processes that a warning is about. */
+struct affected {
     const struct profile_process *first;
     char *text; /* "app (pid 12) and 3 more"; NULL if there is none */
 };
 
-static struct concerned concerned(const struct profile *profile,
-                                  bool (*holds)(const struct profile_process *process))
+static struct affected affected(const struct profile *profile,
+                                bool (*holds)(const struct profile_process *process))
 {
-    struct concerned found = {0};
+    struct affected found = {0};
     size_t count = 0;
     for (size_t i = 0; i < profile->process_count; i++) {
         const struct profile_process *process = &profile->processes[i];
@@ -127,7 +119,7 @@ static bool was_stopped(const struct profile_process *process)
     return process->dump->header.stop != DUMP_STOP_NONE;
 }
 
-static bool runs_on(const struct profile_process *process)
+static bool is_running(const struct profile_process *process)
 {
     return process->is_running;
 }
@@ -146,7 +138,7 @@ static bool hides_allocator(const struct profile_process *process)
 
 static void check_stops(struct profile *profile)
 {
-    struct concerned stopped = concerned(profile, was_stopped);
+    struct affected stopped = affected(profile, was_stopped);
     if (!stopped.first)
         return;
     uint32_t stop = stopped.first->dump->header.stop;
@@ -161,11 +153,11 @@ static void check_stops(struct profile *profile)
 
 static void check_ends(struct profile *profile)
 {
-    AUTO_FREE char *running = concerned(profile, runs_on).text;
+    AUTO_FREE char *running = affected(profile, is_running).text;
     if (running)
         warnings_add(&profile->warnings, "still-running",
                      "still running: %s; this is the profile so far", running);
-    AUTO_FREE char *killed = concerned(profile, was_killed).text;
+    AUTO_FREE char *killed = affected(profile, was_killed).text;
     if (killed)
         warnings_add(&profile->warnings, "no-exit",
                      "no exit was recorded for %s: killed, crashed, or running elsewhere; the "
@@ -178,7 +170,7 @@ static void check_allocator(struct profile *profile)
     bool shows_heap = false;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         shows_heap |= profile->gathered & METRIC_BIT(metric) && metric_table[metric].is_allocation;
-    AUTO_FREE char *hiding = concerned(profile, hides_allocator).text;
+    AUTO_FREE char *hiding = affected(profile, hides_allocator).text;
     if (hiding && shows_heap)
         warnings_add(&profile->warnings, "unseen-allocator",
                      "an allocator is linked statically into %s, so its allocations are not seen; "
@@ -201,20 +193,10 @@ static void check_damage(struct profile *profile)
                      count - MAX_DAMAGE_WARNINGS);
 }
 
-uint64_t profile_losses(const struct profile *profile, enum dump_loss kind)
-{
-    uint64_t count = 0;
-    for (size_t i = 0; i < profile->process_count; i++) {
-        if (profile->processes[i].is_selected)
-            count += profile->processes[i].dump->header.losses[kind];
-    }
-    return count;
-}
-
 static void check_losses(struct profile *profile)
 {
     /* After a stop no record is written, and the warning about that says so. */
-    AUTO_FREE char *stopped = concerned(profile, was_stopped).text;
+    AUTO_FREE char *stopped = affected(profile, was_stopped).text;
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         uint64_t count = profile_losses(profile, kind);
         bool is_of_threads = kind == DUMP_LOSS_THREADS || kind == DUMP_LOSS_TIMERS;
@@ -255,8 +237,9 @@ static void check_builds(struct profile *profile)
     name_ids_deinit(&paths);
 }
 
-void warn_about_recording(struct profile *profile)
+static void warn_about_recording(void *loader)
 {
+    struct profile *profile = loader_profile(loader);
     check_damage(profile);
     check_stops(profile);
     check_ends(profile);
@@ -264,3 +247,5 @@ void warn_about_recording(struct profile *profile)
     check_allocator(profile);
     check_builds(profile);
 }
+
+const struct observer recording_warnings_observer = {.finish = warn_about_recording};

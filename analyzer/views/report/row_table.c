@@ -18,16 +18,6 @@ static bool has_ranks(const struct row_report *report)
     return report->rows->rank_count && nests(report->options->by);
 }
 
-/* "poll", of "[waiting: poll]". */
-static void add_wait_name(struct table *table, const char *state)
-{
-    size_t prefix = strlen(WAIT_PREFIX);
-    if (state && starts_with(state, WAIT_PREFIX))
-        table_add_textf(table, "%.*s", (int)(strlen(state) - prefix - 1), state + prefix);
-    else
-        table_add_text(table, NULL);
-}
-
 static double calls_of(const struct row *row)
 {
     return row->has_calls ? (double)row->calls : NAN;
@@ -95,7 +85,7 @@ static void add_machine_cells(struct table *table, const struct row_report *repo
         table_add_number(table, row->self.value - row->waiting);
         table_add_number(table, row->waiting);
         table_add_number(table, row->total_waiting);
-        add_wait_name(table, row->state);
+        table_add_text(table, profile_wait_name(report->profile, row->state));
     }
     if (has_ranks(report)) {
         add_spread(table, &row->self_by_rank);
@@ -164,7 +154,7 @@ static void add_text_cells(struct table *table, const struct row_report *report,
         double waiting = by_total ? row->total_waiting : row->waiting;
         table_add_number(table, figure.value - waiting);
         table_add_number(table, waiting);
-        add_wait_name(table, row->state);
+        table_add_text(table, profile_wait_name(report->profile, row->state));
     }
     if (has_ranks(report))
         add_spread(table, by_total ? &row->total_by_rank : &row->self_by_rank);

@@ -1,10 +1,9 @@
-/* Warnings about what the samples can bear. docs/accuracy.md lists the limits below. */
+/* Warnings about too few or too rough samples. docs/accuracy.md lists the limits below. */
 #include <math.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/profile/coverage.h"
-#include "analyzer/profile/loader.h"
 #include "analyzer/views/render/units.h"
+#include "analyzer/views/report/run_warnings.h"
 
 enum {
     FEW_SAMPLES = 50
@@ -14,53 +13,6 @@ static const double noticeable_share = 0.05;
 static const double large_share = 0.1;
 
 static const double shortest_wait_ns = 50e6;
-
-static void cover_thread(struct coverage *coverage, const struct profile_thread *thread)
-{
-    coverage->samples += (double)thread->cpu_samples;
-    coverage->sampled += (double)thread->sampled_ns;
-    coverage->unsampled += (double)thread->unsampled_ns;
-    coverage->guessed += (double)thread->guessed_ns;
-    coverage->late += (double)thread->late_ns;
-    coverage->runnable += (double)thread->facts->runnable_ns;
-}
-
-struct coverage profile_coverage(const struct profile *profile)
-{
-    struct coverage coverage = {0};
-    for (size_t i = 0; i < profile->process_count; i++) {
-        const struct profile_process *process = &profile->processes[i];
-        if (!process->is_selected)
-            continue;
-        coverage.event_faults += (double)process->event_faults;
-        coverage.counted_faults += (double)process->counted_faults;
-        coverage.paused = fmax(coverage.paused, (double)process->paused_ns);
-        if (!(process->metrics & METRIC_BIT(METRIC_CPU)))
-            continue;
-        coverage.hz = coverage.hz ? coverage.hz : process->dump->header.hz;
-        coverage.cpu += (double)process->recorded_ns + (double)process->unrecorded_ns;
-        coverage.startup += (double)process->startup_ns;
-        coverage.profiler += (double)process->profiler_ns;
-        coverage.unsampled += (double)process->unrecorded_ns;
-        coverage.stacks.whole += process->stacks.whole;
-        coverage.stacks.recovered += process->stacks.recovered;
-        coverage.stacks.truncated += process->stacks.truncated;
-        for (size_t j = 0; j < process->dump->thread_count; j++)
-            cover_thread(&coverage, &profile->threads[process->first_thread + j]);
-    }
-    return coverage;
-}
-
-double profile_expected_samples(const struct profile *profile, const struct profile_thread *thread)
-{
-    const struct profile_process *process = &profile->processes[thread->process];
-    if (!(process->metrics & METRIC_BIT(METRIC_CPU)))
-        return 0;
-    const struct dump_header *header = &process->dump->header;
-    bool is_partial = header->flags & DUMP_WINDOWED || header->stop != DUMP_STOP_NONE;
-    uint64_t recorded_ns = thread->sampled_ns + thread->unsampled_ns + thread->guessed_ns;
-    return (double)(is_partial ? recorded_ns : thread->cpu_ns) * header->hz / 1e9;
-}
 
 static bool check_filter(struct profile *profile)
 {
@@ -102,7 +54,7 @@ static void check_length(struct profile *profile, const struct coverage *coverag
 static const char *remedy_for_few(const struct profile *profile)
 {
     enum metric metric = profile->metric;
-    int perf_errno = trust_perf_errno(profile);
+    int perf_errno = profile_perf_errno(profile);
     if (metric == METRIC_EVENT)
         return "lower the period in PROFINJ_EVENT";
     if (metric_table[metric].unit == METRIC_UNIT_NS)
@@ -141,28 +93,29 @@ static void check_count(struct profile *profile, const struct coverage *coverage
                      remedy_for_few(profile));
 }
 
-/* A thread that was killed, or still runs, never told how long it waited for a CPU. */
-static double most_untold_runnable_ns(const struct profile *profile)
+/* A thread that was killed, or still runs, never recorded how long it waited for a CPU. */
+static double most_unknown_runnable_ns(const struct profile *profile)
 {
-    double turns = 0;
+    double preemptions = 0;
     for (size_t i = 0; i < profile->process_count; i++) {
         const struct profile_process *process = &profile->processes[i];
         double switches = (double)process->status.usage.involuntary_switches;
-        bool is_untold = false;
+        bool is_unknown = false;
         for (size_t j = 1; j < process->dump->thread_count; j++) {
-            is_untold |= process->dump->threads[j].end_ns == DUMP_NEVER;
+            is_unknown |= process->dump->threads[j].end_ns == DUMP_NEVER;
             switches -= (double)process->dump->threads[j].usage.involuntary_switches;
         }
-        turns += process->is_selected && is_untold ? fmax(switches, 0) : 0;
+        preemptions += process->is_selected && is_unknown ? fmax(switches, 0) : 0;
     }
-    return turns * MAX_PREEMPTION_NS;
+    return preemptions * MAX_PREEMPTION_NS;
 }
 
 static void check_waiting(struct profile *profile, const struct coverage *coverage)
 {
     const struct usage *usage = &profile->totals.usage;
     double elapsed = (double)profile->totals.elapsed_ns - coverage->paused;
-    double waited = elapsed - coverage->cpu - coverage->runnable - most_untold_runnable_ns(profile);
+    double waited =
+        elapsed - coverage->cpu - coverage->runnable - most_unknown_runnable_ns(profile);
     /* One that was only ever preempted did not wait: the machine was busy. */
     bool never_blocked = usage->voluntary_switches == 0 && usage->involuntary_switches > 0;
     if (waited < shortest_wait_ns || waited < elapsed / 2 || never_blocked)
@@ -223,10 +176,10 @@ static void check_rate(struct profile *profile, const struct coverage *coverage)
     if (expected < FEW_SAMPLES || coverage->samples >= expected * (is_above_tick ? 0.75 : 0.5))
         return;
     AUTO_FREE char *refusal = perf_refusal_text(profile);
-    AUTO_FREE char *cause = refusal
-                                ? xasprintf("%s; to sample faster than the kernel's tick, %s",
-                                            refusal, perf_refusal_remedy(trust_perf_errno(profile)))
-                                : xstrdup("time in the kernel is sampled only at its tick");
+    AUTO_FREE char *cause =
+        refusal ? xasprintf("%s; to sample faster than the kernel's tick, %s", refusal,
+                            perf_refusal_remedy(profile_perf_errno(profile)))
+                : xstrdup("time in the kernel is sampled only at its tick");
     warnings_add(
         &profile->warnings, "low-rate",
         "the rate achieved is %.0f Hz, not the %u Hz asked for (%s); totals are right, and "
@@ -244,7 +197,7 @@ static void check_fault_method(struct profile *profile, const struct coverage *c
         warnings_add(&profile->warnings, "fault-method",
                      "page faults were counted by the fallback, with getrusage at each CPU sample "
                      "(%s), so they are right by function at best, not by line; for lines, %s",
-                     refusal, perf_refusal_remedy(trust_perf_errno(profile)));
+                     refusal, perf_refusal_remedy(profile_perf_errno(profile)));
 }
 
 /* Why libunwind or Zydis failed in a selected process, or NULL. */
@@ -283,7 +236,8 @@ static void warn_truncated(struct profile *profile, double share, const struct m
                  advice);
 }
 
-/* By the metric that is shown, since an allocation's stack may break where no CPU sample does. */
+/* By the metric that is shown, since an allocation's stack may be truncated where no CPU sample is.
+ */
 static void check_truncated(struct profile *profile)
 {
     const struct location *mark = symbols_placeholder(profile->symbols, "[truncated]");
@@ -306,7 +260,7 @@ static void check_truncated(struct profile *profile)
         warn_truncated(profile, cut / below[0].value, worst);
 }
 
-/* Modules that hold little of the metric, and led to little of it, are not worth a word. */
+/* Warns about missing debug information, in modules that have or call much of the metric. */
 static void check_detail(struct profile *profile)
 {
     size_t module_count = symbols_module_count(profile->symbols), count = 0;

@@ -1,0 +1,42 @@
+#include "analyzer/cli/observers.h"
+
+#include "analyzer/analyses/diagnose/cpu_owners.h"
+#include "analyzer/analyses/measure/calls.h"
+#include "analyzer/analyses/measure/counters.h"
+#include "analyzer/analyses/measure/regions.h"
+#include "analyzer/analyses/memory/fault_owners.h"
+#include "analyzer/analyses/memory/heap.h"
+#include "analyzer/analyses/memory/residency.h"
+#include "analyzer/profile/samples.h"
+#include "analyzer/views/report/run_warnings.h"
+
+static const struct observer *const always[] = {
+    &recording_warnings_observer, &regions_observer, &calls_observer, &event_notes_observer, NULL,
+};
+
+static const struct observer_table table = {
+    .always = always,
+    .metrics[METRIC_CPU] = {&cpu_observer, cpu_is_in_dump},
+    .metrics[METRIC_WALL] = {&wall_observer},
+    .metrics[METRIC_ALLOC] = {&heap_observer},
+    .metrics[METRIC_ALLOCS] = {&heap_observer},
+    .metrics[METRIC_PEAK] = {&heap_observer},
+    .metrics[METRIC_LIVE] = {&heap_observer},
+    .metrics[METRIC_TEMP] = {&heap_observer},
+    .metrics[METRIC_MAPPED] = {&heap_observer},
+    .metrics[METRIC_CPU_OWNERS] = {&cpu_owners_observer},
+    .metrics[METRIC_FAULTS] = {&faults_observer},
+    .metrics[METRIC_FAULT_OWNERS] = {&fault_owners_observer},
+    .metrics[METRIC_UNTOUCHED] = {&residency_observer},
+    .metrics[METRIC_EVENT] = {&event_observer, event_is_in_dump},
+};
+
+struct profile *load_profile(const struct query *query, char **error)
+{
+    struct profile *profile = profile_load(query, &table, error);
+    if (profile) {
+        warn_about_samples(profile);
+        symbols_keep(profile->symbols);
+    }
+    return profile;
+}

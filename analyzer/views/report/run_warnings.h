@@ -1,0 +1,36 @@
+/* The warnings that every command gives about a run, and the texts that `info` shares with them. */
+#ifndef PROFINJ_VIEWS_REPORT_RUN_WARNINGS_H
+#define PROFINJ_VIEWS_REPORT_RUN_WARNINGS_H
+
+#include "analyzer/profile/coverage.h"
+#include "analyzer/profile/observer.h"
+
+/* Warns about what the dumps lack. */
+extern const struct observer recording_warnings_observer;
+
+/* Warns where the samples are too few or too rough for what a report seems to say. */
+void warn_about_samples(struct profile *profile);
+
+enum {
+    LOSS_KINDS = DUMP_LOSS_MODULES + 1
+};
+
+struct loss_info {
+    const char *key;
+    const char *what;
+    const char *effect; /* with the remedy; NULL where another warning covers it */
+};
+
+extern const struct loss_info loss_table[LOSS_KINDS];
+
+/* Why recording stopped before the process did, or NULL. */
+const char *stop_cause_text(const struct dump *dump);
+
+/* These two take a header's perf_errno. The cause is a clause; the caller frees it. */
+char *perf_refusal_cause(int perf_errno);
+const char *perf_refusal_remedy(int perf_errno);
+
+/* Why perf events were not used, or NULL. The caller frees it. */
+char *perf_refusal_text(const struct profile *profile);
+
+#endif
