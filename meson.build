@@ -17,7 +17,8 @@ add_project_arguments(
   language: 'c')
 
 # Headers are included by their path from here: "preload/common/format.h".
-root_include = include_directories('.')
+# The second folder is for preload/arch/arch.h alone.
+root_include = include_directories('.', 'preload/arch' / host_machine.cpu_family())
 
 subdir('preload')
 subdir('analyzer')

@@ -11,15 +11,16 @@
 static bool decodes_table(struct memory_reader *reader, uintptr_t function)
 {
     struct rule rule;
-    return tables_ready() && tables_rule(reader, function, &rule) == function &&
-           rule.kind == RULE_FRAME && rule.base == UNWIND_SP && rule.offset == 8;
+    return private_library_use(&tables_library) &&
+           tables_rule(reader, function, &rule) == function && rule.kind == RULE_FRAME &&
+           rule.base == UNWIND_SP && rule.offset == 8;
 }
 
 static bool decodes_instruction(struct memory_reader *reader)
 {
     static const uint8_t push_rbp[16] = {0x55};
     struct operation operation = {0};
-    if (decoder_ready())
+    if (private_library_use(&decoder_library))
         decoder_decode(reader, (uintptr_t)push_rbp, &operation);
     return operation.kind == OPERATION_PUSH && operation.value == UNWIND_FP;
 }

@@ -7,6 +7,7 @@
 
 #include "preload/runtime/process.h"
 #include "preload/sys/clock.h"
+#include "preload/sys/elf.h"
 #include "preload/sys/loader.h"
 #include "preload/sys/text.h"
 
@@ -41,27 +42,17 @@ static bool copy_name(bool is_pinned, uintptr_t address, char name[PATH_MAX])
     return false;
 }
 
-static void find_build_id(const ElfW(Phdr) * segment, bool is_pinned, struct module_info *facts)
+static void find_build_id(const ElfW(Phdr) * segment, bool is_pinned, struct module_info *info)
 {
     uint8_t notes[MAX_NOTE_BYTES];
     size_t size = MIN(segment->p_filesz, sizeof(notes));
-    size_t padding = segment->p_align == 8 ? 7 : 3;
-    uintptr_t address = facts->bias + segment->p_vaddr;
-    if (!address_range_holds(facts->range, address) || !copy(is_pinned, address, notes, size))
+    uintptr_t address = info->bias + segment->p_vaddr;
+    if (!address_range_holds(info->range, address) || !copy(is_pinned, address, notes, size))
         return;
-    ElfW(Nhdr) note;
-    for (size_t at = 0; at + sizeof(note) <= size;) {
-        memcpy(&note, notes + at, sizeof(note));
-        size_t name_at = at + sizeof(note);
-        size_t value_at = (name_at + note.n_namesz + padding) & ~padding;
-        if (value_at + note.n_descsz > size)
-            return;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof("GNU") &&
-            memcmp(notes + name_at, "GNU", sizeof("GNU")) == 0) {
-            facts->build_id_size = MIN(note.n_descsz, DUMP_MAX_BUILD_ID);
-            memcpy(facts->build_id, notes + value_at, facts->build_id_size);
-        }
-        at = (value_at + note.n_descsz + padding) & ~padding;
+    const void *id = elf_find_build_id(segment, notes, size, &size);
+    if (id) {
+        info->build_id_size = MIN(size, DUMP_MAX_BUILD_ID);
+        memcpy(info->build_id, id, info->build_id_size);
     }
 }
 
@@ -69,7 +60,7 @@ static void find_build_id(const ElfW(Phdr) * segment, bool is_pinned, struct mod
  * The loader reports a program with gaps between its segments one segment at a time, and without
  * its headers. The kernel says where those are.
  */
-static size_t copy_segments(const struct module_info *facts, bool is_program, bool is_pinned,
+static size_t copy_segments(const struct module_info *info, bool is_program, bool is_pinned,
                             ElfW(Phdr) segments[MAX_SEGMENTS])
 {
     ElfW(Ehdr) header;
@@ -78,9 +69,9 @@ static size_t copy_segments(const struct module_info *facts, bool is_program, bo
     if (is_program) {
         address = getauxval(AT_PHDR);
         count = getauxval(AT_PHNUM);
-    } else if (copy(is_pinned, facts->range.start, &header, sizeof(header)) &&
-               memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
-        address = facts->range.start + header.e_phoff;
+    } else if (copy(is_pinned, info->range.start, &header, sizeof(header)) &&
+               elf_header_is_native(&header)) {
+        address = info->range.start + header.e_phoff;
         count = header.e_phnum;
         /* patchelf may move them to where the file's offsets no longer match the addresses. */
         is_pinned = is_pinned && header.e_phoff + count * sizeof(*segments) <= MIN_PAGE_BYTES;
@@ -91,52 +82,52 @@ static size_t copy_segments(const struct module_info *facts, bool is_program, bo
     return copy(is_pinned, address, segments, count * sizeof(*segments)) ? count : 0;
 }
 
-static void read_segments(struct module_info *facts, bool is_program, bool is_pinned)
+static void read_segments(struct module_info *info, bool is_program, bool is_pinned)
 {
     ElfW(Phdr) segments[MAX_SEGMENTS];
-    size_t count = copy_segments(facts, is_program, is_pinned, segments);
+    size_t count = copy_segments(info, is_program, is_pinned, segments);
     size_t loads = 0;
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
         if (segment->p_type != PT_LOAD)
             continue;
-        uintptr_t start = facts->bias + segment->p_vaddr;
+        uintptr_t start = info->bias + segment->p_vaddr;
         if (is_program) {
-            facts->range.start = MIN(facts->range.start, page_round_down(start));
-            facts->range.end = MAX(facts->range.end, start + segment->p_memsz);
+            info->range.start = MIN(info->range.start, page_round_down(start));
+            info->range.end = MAX(info->range.end, start + segment->p_memsz);
         }
-        if (loads < COUNT_OF(facts->segment_ends))
-            facts->segment_ends[loads++] = page_round_up(start + segment->p_filesz);
+        if (loads < COUNT_OF(info->segment_ends))
+            info->segment_ends[loads++] = page_round_up(start + segment->p_filesz);
     }
     for (size_t i = 0; i < count; i++) {
         if (segments[i].p_type == PT_NOTE)
-            find_build_id(&segments[i], is_pinned, facts);
+            find_build_id(&segments[i], is_pinned, info);
     }
 }
 
-bool module_info_read(uintptr_t address, bool is_pinned, struct module_info *facts)
+bool module_info_read(uintptr_t address, bool is_pinned, struct module_info *info)
 {
     struct loaded_module found;
     struct link_map map;
     if (!loader_find_module(address, &found) ||
         !copy(is_pinned, (uintptr_t)found.map, &map, sizeof(map)) ||
-        !copy_name(is_pinned, (uintptr_t)map.l_name, facts->loader_name))
+        !copy_name(is_pinned, (uintptr_t)map.l_name, info->loader_name))
         return false;
-    facts->range = found.range;
-    facts->bias = map.l_addr;
-    facts->build_id_size = 0;
-    memset(facts->segment_ends, 0, sizeof(facts->segment_ends));
-    read_segments(facts, found.map == _r_debug.r_map, is_pinned);
+    info->range = found.range;
+    info->bias = map.l_addr;
+    info->build_id_size = 0;
+    memset(info->segment_ends, 0, sizeof(info->segment_ends));
+    read_segments(info, found.map == _r_debug.r_map, is_pinned);
     return true;
 }
 
 /* A relative name may be from before a chdir, so the kernel is asked which file is mapped. */
-static bool find_mapped_path(const struct module_info *facts, char path[PATH_MAX])
+static bool find_mapped_path(const struct module_info *info, char path[PATH_MAX])
 {
-    for (size_t i = 0; i < COUNT_OF(facts->segment_ends); i++) {
+    for (size_t i = 0; i < COUNT_OF(info->segment_ends); i++) {
         char link[64];
-        text_format(link, sizeof(link), "/proc/self/map_files/%lx-%lx", facts->range.start,
-                    facts->segment_ends[i]);
-        long length = SYSCALL(SYS_readlink, link, path, PATH_MAX - 1);
+        text_format(link, sizeof(link), "/proc/self/map_files/%lx-%lx", info->range.start,
+                    info->segment_ends[i]);
+        long length = SYSCALL(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
         if (length > 0) {
             path[length] = '\0';
             return true;
@@ -145,28 +136,28 @@ static bool find_mapped_path(const struct module_info *facts, char path[PATH_MAX
     return false;
 }
 
-static void find_path(const struct module_info *facts, char path[PATH_MAX])
+static void find_path(const struct module_info *info, char path[PATH_MAX])
 {
-    const char *name = facts->loader_name;
+    const char *name = info->loader_name;
     /* The kernel's program is the loader when that was run by name. */
     if (!name[0] && getauxval(AT_BASE))
         name = process.program;
-    bool has_no_file = facts->range.start == getauxval(AT_SYSINFO_EHDR);
+    bool has_no_file = info->range.start == getauxval(AT_SYSINFO_EHDR);
     if (name[0] == '/' || has_no_file) {
         text_format(path, PATH_MAX, "%s", name);
-    } else if (!find_mapped_path(facts, path)) {
+    } else if (!find_mapped_path(info, path)) {
         long length = SYSCALL(SYS_getcwd, path, PATH_MAX);
         length = MAX(length - 1, 0);
         text_format(path + length, PATH_MAX - length, "/%s", name[0] ? name : process.program);
     }
 }
 
-void module_file_find(const struct module_info *facts, struct module_file *file)
+void module_file_find(const struct module_info *info, struct module_file *file)
 {
-    find_path(facts, file->path);
+    find_path(info, file->path);
     struct stat status = {0};
     if (file->path[0] == '/')
-        SYSCALL(SYS_stat, file->path, &status);
+        SYSCALL(SYS_newfstatat, AT_FDCWD, file->path, &status, 0);
     file->size = status.st_size;
     file->modified_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
 }

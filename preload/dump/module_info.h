@@ -23,8 +23,8 @@ struct module_file {
 };
 
 /* Reads are checked unless the module `is_pinned`, and so cannot be unloaded meanwhile. */
-bool module_info_read(uintptr_t address, bool is_pinned, struct module_info *facts);
+bool module_info_read(uintptr_t address, bool is_pinned, struct module_info *info);
 
-void module_file_find(const struct module_info *facts, struct module_file *file);
+void module_file_find(const struct module_info *info, struct module_file *file);
 
 #endif

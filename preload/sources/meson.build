@@ -10,6 +10,7 @@ sources_sources = files(
   'counters/sampling.c',
   'counters/totals.c',
   'cpu/cpu.c',
+  'cpu/operands.c',
   'cpu/registers.c',
   'faults/faults.c',
   'faults/period.c',

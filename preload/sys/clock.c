@@ -52,10 +52,10 @@ static void probe_clocks(void)
 {
     vdso_clock_gettime = next_find_first("__vdso_clock_gettime");
 
-    char source[16];
+    char source[32];
     descriptors_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
                           source, sizeof(source));
-    clock_origin.uses_cycles = strcmp(source, "tsc\n") == 0;
+    clock_origin.uses_cycles = strcmp(source, ARCH_CLOCKSOURCE "\n") == 0;
 
     struct timespec tick = {0};
     SYSCALL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);

@@ -13,6 +13,7 @@
 #include <sys/auxv.h>
 
 #include "preload/common/compiler.h"
+#include "preload/sys/loader.h"
 #include "preload/sys/next.h"
 
 enum {
@@ -126,9 +127,7 @@ static void add_permanent_modules(void)
 
 static void locate_fields(void)
 {
-    const struct link_map *own = _r_debug.r_map;
-    while (own && own->l_ld != _DYNAMIC)
-        own = own->l_next;
+    const struct link_map *own = loader_own_map();
     layout.headers_offset = find_field(_r_debug.r_map, sizeof(*own), getauxval(AT_PHDR));
     layout.range_offset = find_field(own, layout.headers_offset + sizeof(struct program_headers),
                                      (uintptr_t)__ehdr_start);

@@ -18,6 +18,14 @@ struct dl_find_object {
 /* NULL where the running glibc is older than 2.35. */
 int _dl_find_object(void *address, struct dl_find_object *result) __attribute__((weak));
 
+const struct link_map *loader_own_map(void)
+{
+    const struct link_map *map = _r_debug.r_map;
+    while (map && map->l_ld != _DYNAMIC)
+        map = map->l_next;
+    return map;
+}
+
 bool loader_find_module(uintptr_t address, struct loaded_module *module)
 {
     if (!_dl_find_object) {

@@ -16,6 +16,9 @@ struct loaded_module {
     uintptr_t eh_frame_hdr; /* 0 if unknown; use loader_eh_frame_hdr() */
 };
 
+/* The link map of libprofinj.so itself, or NULL. */
+const struct link_map *loader_own_map(void);
+
 bool loader_find_module(uintptr_t address, struct loaded_module *module);
 
 /* The address of the module's index of unwind tables, or 0. */

@@ -1,12 +1,10 @@
 #include "preload/sys/memory.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 
 #include "preload/common/compiler.h"
 #include "preload/sys/memory_reader.h"
-#include "preload/sys/syscall.h"
 
 /* Linux 5.14; older headers lack it. */
 #ifndef MADV_POPULATE_WRITE
@@ -88,7 +86,7 @@ int memory_make_writable(void *memory, size_t size)
     /* Before Linux 5.14: a store that the kernel makes fails with EFAULT. This one adds 0. */
     const long add_zero = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
     result = 0;
-    for (char *page = memory; result >= 0 && page < (char *)memory + size; page += MIN_PAGE_BYTES)
+    for (char *page = memory; result >= 0 && page < (char *)memory + size; page += page_size())
         result = SYSCALL(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page, add_zero);
     return result < 0 ? (int)result : 0;
 }

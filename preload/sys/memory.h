@@ -3,34 +3,28 @@
 #define PROFINJ_SYS_MEMORY_H
 
 #include <errno.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <unistd.h>
 
 #include "preload/sys/syscall.h"
 
 enum {
+    /* The smallest page of any architecture. An aligned block of this size lies in one page. */
     MIN_PAGE_BYTES = 4096
 };
 
-struct address_range {
-    uintptr_t start;
-    uintptr_t end;
-};
-
-static inline bool address_range_holds(struct address_range range, uintptr_t address)
+static inline size_t page_size(void)
 {
-    return address - range.start < range.end - range.start;
+    return getpagesize();
 }
 
 static inline uintptr_t page_round_down(uintptr_t size)
 {
-    return size & -(uintptr_t)MIN_PAGE_BYTES;
+    return size & -page_size();
 }
 
 static inline uintptr_t page_round_up(uintptr_t size)
 {
-    return page_round_down(size + MIN_PAGE_BYTES - 1);
+    return page_round_down(size + page_size() - 1);
 }
 
 /* Zeroed pages that cost nothing until touched, or NULL. */

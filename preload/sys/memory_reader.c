@@ -1,13 +1,8 @@
 #include "preload/sys/memory_reader.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
-
-#include "preload/common/compiler.h"
-#include "preload/sys/memory.h"
-#include "preload/sys/syscall.h"
 
 enum {
     NO_COPYING = -1
@@ -41,8 +36,7 @@ static size_t copy_in(struct memory_reader *reader, uintptr_t start, size_t size
     while (readable < size && page_is_readable(start + readable))
         readable = MIN(page_round_up(start + readable + 1) - start, size);
     /* Not memcpy: a sanitizer that wraps it would object to the bytes around those asked for. */
-    size = readable;
-    __asm__ volatile("rep movsb" : "+D"(buffer), "+S"(start), "+c"(size) : : "memory");
+    arch_copy_bytes(buffer, (const void *)start, readable);
     return readable;
 }
 

@@ -8,10 +8,6 @@
 #ifndef PROFINJ_SYS_MEMORY_READER_H
 #define PROFINJ_SYS_MEMORY_READER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include "preload/sys/memory.h"
 
 enum {

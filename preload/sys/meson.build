@@ -1,6 +1,7 @@
 sys_sources = files(
   'clock.c',
   'descriptors.c',
+  'elf.c',
   'env.c',
   'link_maps.c',
   'loader.c',

@@ -3,6 +3,7 @@ thread_sources = files(
   'interrupt.c',
   'perf.c',
   'signal_actions.c',
+  'signal_frame.c',
   'signal_mask.c',
   'similar_threads.c',
   'thread.c',

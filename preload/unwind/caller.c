@@ -11,34 +11,28 @@ static const struct rule frame_pointer_rule = {
     .kind = RULE_FRAME,
     .base = UNWIND_FP,
     .flags = RULE_GUESS,
-    .offset = 16,
-    .slots = {{RULE_AT_CFA, -2},
-              {RULE_AT_CFA, -1},
-              {RULE_LOST, 0},
-              {RULE_LOST, 0},
-              {RULE_LOST, 0},
-              {RULE_LOST, 0},
-              {RULE_LOST, 0}},
+    .offset = FRAME_RECORD_BYTES,
+    .slots = {{RULE_AT_CFA, -2}, {RULE_AT_CFA, -1}, [2 ... RULE_SLOTS - 1] = {RULE_LOST, 0}},
 };
 
 /* Tells the memo which words of the stack a rule has read. */
 static void note_dependencies(const struct rule *rule, const struct unwind_registers *frame,
                               uintptr_t cfa, struct step *step)
 {
-    struct rule_slot rbp = rule->slots[RULE_SLOT_FP];
+    struct rule_slot fp = rule->slots[RULE_SLOT_FP];
     bool checkable = rule->kind == RULE_FRAME && rule_returns_below_cfa(rule) && !rule->addend &&
                      (rule->base == UNWIND_SP || rule->base == UNWIND_FP);
     if (rule->base == UNWIND_FP)
-        step->flags |= STEP_USES_BP;
+        step->flags |= STEP_USES_FP;
     if (rule->flags & RULE_INDIRECT) {
         step->cfa_slot = frame->value[rule->base] + rule->offset;
         checkable &= step->cfa_slot >= step->sp && step->cfa_slot < cfa;
     }
-    if (rbp.place == RULE_AT_CFA || rbp.place == RULE_AT_BASE) {
-        step->bp_slot = rule_slot_address(rule, rbp, frame, cfa);
-        checkable &= step->bp_slot >= step->sp && step->bp_slot < cfa;
+    if (fp.place == RULE_AT_CFA || fp.place == RULE_AT_BASE) {
+        step->fp_slot = rule_slot_address(rule, fp, frame, cfa);
+        checkable &= step->fp_slot >= step->sp && step->fp_slot < cfa;
     } else {
-        checkable &= rbp.place == UNWIND_FP;
+        checkable &= fp.place == UNWIND_FP;
     }
     if (!checkable)
         step->flags |= STEP_OPAQUE;
@@ -60,11 +54,11 @@ static bool may_have_called_untabled(struct memory_reader *reader, const struct 
  */
 static bool inherits_pointer(struct memory_reader *reader, const struct frame *frame)
 {
-    uint64_t rbp = frame->registers.value[UNWIND_FP], sp = frame->registers.value[UNWIND_SP], word;
+    uint64_t fp = frame->registers.value[UNWIND_FP], sp = frame->registers.value[UNWIND_SP], word;
     if (!(frame->rule.flags & RULE_GENERATED) || frame->rule.flags & RULE_NOT_CALLED)
         return false;
-    for (uint64_t slot = sp; slot < rbp && slot < sp + MAX_JIT_FRAME_BYTES; slot += 8) {
-        if (!memory_reader_word(reader, slot, &word) || word != rbp)
+    for (uint64_t slot = sp; slot < fp && slot < sp + MAX_JIT_FRAME_BYTES; slot += 8) {
+        if (!memory_reader_word(reader, slot, &word) || word != fp)
             continue;
         struct frame lower = *frame, caller;
         lower.registers.value[UNWIND_FP] = slot;
@@ -85,7 +79,7 @@ static bool restore_moved_stack(struct memory_reader *reader, const struct frame
     if (!(frame->rule.flags & caller->rule.flags & RULE_GENERATED) || rule->base != UNWIND_FP ||
         !(rule->flags & RULE_GUESS) ||
         !memory_reader_word(reader, frame->registers.value[UNWIND_FP] - 8, &old) || old <= *sp ||
-        old > *sp + MAX_JIT_FRAME_BYTES || old % 16)
+        old > *sp + MAX_JIT_FRAME_BYTES || old % ARCH_STACK_ALIGNMENT)
         return false;
     *sp = old;
     return true;

@@ -22,7 +22,8 @@ static bool ends_pointer_chain(const struct frame *frame, const struct frame *ca
     const struct unwind_registers *inner = &frame->registers, *outer = &caller->registers;
     return caller->rule.flags == RULE_NOT_CALLED && frame->rule.kind == RULE_NONE &&
            register_is_known(inner, UNWIND_FP) && register_is_known(outer, UNWIND_FP) &&
-           inner->value[UNWIND_FP] + 16 == outer->value[UNWIND_SP] && !outer->value[UNWIND_FP];
+           inner->value[UNWIND_FP] + FRAME_RECORD_BYTES == outer->value[UNWIND_SP] &&
+           !outer->value[UNWIND_FP];
 }
 
 /* A generated interpreter, as in HotSpot, pushes a return address and jumps to code nearby. */
@@ -53,8 +54,18 @@ bool frame_leave(struct memory_reader *reader, const struct frame *frame, const 
 
 uintptr_t frame_callee(struct memory_reader *reader, const struct frame *frame)
 {
+    struct code_window code;
     uintptr_t target;
-    if (!code_follows_call(reader, frame->registers.value[UNWIND_PC], &target))
+    code_read(reader, frame->registers.value[UNWIND_PC], &code);
+    if (!arch_code_follows_call(&code, &target))
         return 0;
-    return target ? code_follow_stubs(reader, target) : 0;
+    /* The call may go through the PLT, and other jumps through global pointers. */
+    const int max_stubs = 3;
+    for (int i = 0; target && i < max_stubs; i++) {
+        code_read(reader, target, &code);
+        uintptr_t slot = arch_code_stub_slot(&code);
+        if (!slot || !memory_reader_word(reader, slot, &target))
+            break;
+    }
+    return target;
 }

@@ -1,7 +1,6 @@
 #include "preload/unwind/frame_pointer_search.h"
 
 #include "preload/sys/loader.h"
-#include "preload/sys/memory.h"
 #include "preload/unwind/rule_search.h"
 #include "preload/unwind/rules/tables.h"
 
@@ -65,8 +64,8 @@ static enum chain follow_chain(struct memory_reader *reader, struct candidate *c
 /* Moves the candidate's rbp up to the next place where a caller can be, short of `end`. */
 static bool advance(struct memory_reader *reader, struct candidate *candidate, uintptr_t end)
 {
-    uint64_t *rbp = &candidate->frame.registers.value[UNWIND_FP], word;
-    for (*rbp += 8; *rbp < end && memory_reader_word(reader, *rbp, &word); *rbp += 8)
+    uint64_t *fp = &candidate->frame.registers.value[UNWIND_FP], word;
+    for (*fp += 8; *fp < end && memory_reader_word(reader, *fp, &word); *fp += 8)
         if (is_possible(reader, candidate) && !(candidate->caller.rule.flags & RULE_NOT_CALLED))
             return true;
     return false;
@@ -116,7 +115,7 @@ bool frame_pointer_search(struct memory_reader *reader, const struct frame *fram
     if (prologue.kind != RULE_FRAME ||
         !tables_function(reader, address, &candidate.function.start, &candidate.function.end))
         return false;
-    candidate.frame.registers.known |= 1 << UNWIND_FP;
+    candidate.frame.registers.known |= REGISTER_BIT(UNWIND_FP);
     bool found = search(reader, &candidate, &prologue);
     *caller = candidate.caller;
     return found;

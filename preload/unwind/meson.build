@@ -2,6 +2,7 @@ subdir('loading')
 
 unwind_sources = decoder_images + files(
   'analysis/analysis.c',
+  'analysis/decoder.c',
   'analysis/emulation.c',
   'analysis/paths.c',
   'analysis/prologue.c',

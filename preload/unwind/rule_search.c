@@ -1,6 +1,6 @@
 #include "preload/unwind/rule_search.h"
 
-#include <link.h>
+#include <sys/auxv.h>
 
 #include "preload/sys/libc.h"
 #include "preload/sys/loader.h"
@@ -35,11 +35,53 @@ static bool stays_loaded(const struct memory_reader *reader, uintptr_t pc,
     return stays;
 }
 
+/* glibc does not export this address, but stores it in any context that it makes. */
+static uintptr_t makecontext_return_address(void)
+{
+    static _Atomic uintptr_t address;
+    if (!address) {
+        uintptr_t stack[16];
+        ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof(stack)}};
+        makecontext(&context, NULL, 0);
+        address = arch_context_return_address(&context);
+    }
+    return address;
+}
+
+/* Whether an address is in the first instructions that the loader or the program runs. */
+static bool is_in_entry_code(struct memory_reader *reader, uintptr_t address)
+{
+    uintptr_t loader = getauxval(AT_BASE);
+    uint64_t entry;
+    return address - getauxval(AT_ENTRY) < ARCH_PROGRAM_ENTRY_BYTES ||
+           (memory_reader_word(reader, loader + offsetof(Elf64_Ehdr, e_entry), &entry) &&
+            address - (loader + entry) < ARCH_LOADER_ENTRY_BYTES);
+}
+
+/* Whether a function seems to have made a frame before it reaches `pc`. */
+static bool has_made_frame(struct memory_reader *reader, uintptr_t function, uintptr_t pc)
+{
+    uint8_t start[ARCH_PROLOGUE_BYTES] = {0};
+    memory_reader_copy(reader, function, MIN(sizeof(start), pc - function), start);
+    return arch_code_makes_frame(start);
+}
+
+/* Changes when a JIT compiler replaces the code around an address. */
+static uint16_t code_checksum(struct memory_reader *reader, uintptr_t address)
+{
+    /* An aligned block lies in one page, so it can be read if the address can. */
+    uint64_t words[8] = {0}, sum = 0;
+    memory_reader_copy(reader, address - address % sizeof(words), sizeof(words), words);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        sum = hash_add(sum, words[i]);
+    return (uint16_t)(sum >> 48);
+}
+
 /* A return address with no call before it is real only if it was planted to end a stack. */
 static void describe_planted(struct memory_reader *reader, uintptr_t pc, struct rule *rule)
 {
     tables_rule(reader, pc, rule);
-    bool root = rule->kind == RULE_ROOT || code_ends_context(pc);
+    bool root = rule->kind == RULE_ROOT || pc == makecontext_return_address();
     *rule = (struct rule){.kind = root ? RULE_ROOT : RULE_INVALID, .flags = RULE_NOT_CALLED};
 }
 
@@ -50,8 +92,9 @@ static void describe_planted(struct memory_reader *reader, uintptr_t pc, struct 
 static bool omits_frame(struct memory_reader *reader, uintptr_t function, uintptr_t pc,
                         bool after_call, const struct rule *table)
 {
-    if (!(table->flags & RULE_SIMPLE) || table->base != UNWIND_SP || table->offset != 8 ||
-        !(after_call || code_makes_frame(reader, function, pc)))
+    if (!(table->flags & RULE_SIMPLE) || table->base != UNWIND_SP ||
+        table->offset != ARCH_CALL_PUSH_BYTES ||
+        !(after_call || has_made_frame(reader, function, pc)))
         return false;
     struct rule found;
     rule_search(reader, pc, after_call, RULE_BY_ANALYSIS, &found);
@@ -62,17 +105,19 @@ static bool omits_frame(struct memory_reader *reader, uintptr_t function, uintpt
 static void consult_tables(struct memory_reader *reader, uintptr_t pc, bool after_call,
                            struct rule *rule)
 {
+    struct code_window code;
     uintptr_t target;
-    if (code_returns_from_signal(reader, pc)) {
+    code_read(reader, pc, &code);
+    if (arch_code_returns_from_signal(&code)) {
         *rule = (struct rule){.kind = RULE_SIGNAL, .flags = RULE_NOT_CALLED};
-    } else if (after_call && !code_follows_call(reader, pc, &target)) {
+    } else if (after_call && !arch_code_follows_call(&code, &target)) {
         describe_planted(reader, pc, rule);
     } else {
         uintptr_t function = tables_rule(reader, pc - after_call, rule);
         if (omits_frame(reader, function, pc, after_call, rule))
             *rule = (struct rule){.kind = RULE_NONE};
         if (rule->kind == RULE_NONE && after_call &&
-            (code_is_entry(reader, pc) || code_ends_thread(reader, pc)))
+            (is_in_entry_code(reader, pc) || arch_code_ends_thread(&code)))
             rule->kind = RULE_ROOT;
     }
 }
@@ -111,11 +156,11 @@ static bool work_out(struct memory_reader *reader, uintptr_t pc, bool after_call
                      enum rule_method method, struct rule *rule)
 {
     *rule = (struct rule){.kind = RULE_NONE};
-    if (!tables_ready() && !tables_are_broken())
+    if (!private_library_use(&tables_library) && !private_library_is_broken(&tables_library))
         return false;
     if (method == RULE_BY_TABLES)
         consult_tables(reader, pc, after_call, rule);
-    else if (!decoder_ready())
+    else if (!private_library_use(&decoder_library))
         return false;
     else if (method == RULE_BY_PROLOGUE)
         prologue_rule(reader, pc, rule);

@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "preload/arch/x86_64/registers.h"
+#include "preload/arch/arch.h"
 
 /* One thread's walker. It remembers its last stack, so that the unchanged part costs little. */
 struct unwinder;

@@ -8,18 +8,18 @@
 bool unwind_start(void)
 {
     rule_search_start();
-    bool has_tables = tables_start();
-    return decoder_start() && has_tables;
+    bool has_tables = private_library_start(&tables_library);
+    return private_library_start(&decoder_library) && has_tables;
 }
 
 const char *unwind_tables_failure(void)
 {
-    return tables_failure();
+    return tables_library.failure;
 }
 
 const char *unwind_analysis_failure(void)
 {
-    return decoder_failure();
+    return decoder_library.failure;
 }
 
 void unwind_forget(uintptr_t start, uintptr_t end)

@@ -8,21 +8,20 @@
 #ifndef PROFINJ_UNWIND_UNWINDER_H
 #define PROFINJ_UNWIND_UNWINDER_H
 
-#include "preload/common/compiler.h"
 #include "preload/unwind/rules/rule_cache.h"
 #include "preload/unwind/unwind.h"
 
 enum step_flag {
     STEP_AFTER_CALL = 1 << 0, /* the frame is shown at the byte before its PC */
     STEP_GUESSED = 1 << 1,    /* its caller was found without tables */
-    STEP_USES_BP = 1 << 2,    /* its caller depends on rbp */
+    STEP_USES_FP = 1 << 2,    /* its caller depends on rbp */
     STEP_OPAQUE = 1 << 3,     /* its caller depends on more than the memo can check */
 };
 
 /* A frame, and how its caller was found. */
 struct step {
-    uintptr_t pc, sp, bp;
-    uintptr_t bp_slot;  /* where the caller's rbp was, or 0 if it was still in the register */
+    uintptr_t pc, sp, fp;
+    uintptr_t fp_slot;  /* where the caller's rbp was, or 0 if it was still in the register */
     uintptr_t cfa_slot; /* where the caller's rsp was, or 0 if it was computed */
     uint32_t flags;
 };
@@ -33,9 +32,9 @@ struct memo_check {
 };
 
 struct memo_frame {
-    uintptr_t pc, sp, bp;
+    uintptr_t pc, sp, fp;
     struct memo_check *checks_end; /* of those that lead from this frame to the root */
-    uint32_t flags;                /* STEP_GUESSED and STEP_USES_BP hold for that whole way */
+    uint32_t flags;                /* STEP_GUESSED and STEP_USES_FP hold for that whole way */
 };
 
 enum {
@@ -129,13 +128,13 @@ static inline void memo_verify(struct memo_cursor *cursor)
 }
 
 /* Whether a frame in the thread's stack is the cursor's, with the same callers. */
-static inline bool memo_joins(struct memo_cursor *cursor, uintptr_t pc, uintptr_t sp, uintptr_t bp,
+static inline bool memo_joins(struct memo_cursor *cursor, uintptr_t pc, uintptr_t sp, uintptr_t fp,
                               uint32_t flags)
 {
     memo_advance(cursor, sp);
     const struct memo_frame *frame = cursor->frame;
     if (frame->pc != pc || frame->sp != sp || (frame->flags ^ flags) & STEP_AFTER_CALL ||
-        (frame->flags & STEP_USES_BP && frame->bp != bp))
+        (frame->flags & STEP_USES_FP && frame->fp != fp))
         return false;
     memo_verify(cursor);
     return cursor->frame == frame;
@@ -146,16 +145,17 @@ static inline struct memo_frame *memo_extend(struct memo_frame *caller, const st
 {
     struct memo_check *check = caller->checks_end;
     uint32_t flags = step->flags | (caller->flags & STEP_GUESSED);
-    *check++ = (struct memo_check){(const uintptr_t *)caller->sp - 1, caller->pc};
+    *check++ =
+        (struct memo_check){(const uintptr_t *)(caller->sp - ARCH_CALL_PUSH_BYTES), caller->pc};
     if (UNLIKELY(step->cfa_slot))
         *check++ = (struct memo_check){(const uintptr_t *)step->cfa_slot, caller->sp};
-    if (caller->flags & STEP_USES_BP) {
-        if (step->bp_slot)
-            *check++ = (struct memo_check){(const uintptr_t *)step->bp_slot, caller->bp};
+    if (caller->flags & STEP_USES_FP) {
+        if (step->fp_slot)
+            *check++ = (struct memo_check){(const uintptr_t *)step->fp_slot, caller->fp};
         else
-            flags |= STEP_USES_BP;
+            flags |= STEP_USES_FP;
     }
-    caller[1] = (struct memo_frame){step->pc, step->sp, step->bp, check, flags};
+    caller[1] = (struct memo_frame){step->pc, step->sp, step->fp, check, flags};
     return caller + 1;
 }
 

@@ -42,7 +42,7 @@ static struct step describe(const struct walk *walk, const struct frame *frame)
     const struct unwind_registers *registers = &frame->registers;
     struct step step = {.pc = registers->value[UNWIND_PC], .sp = registers->value[UNWIND_SP]};
     if (register_is_known(registers, UNWIND_FP))
-        step.bp = registers->value[UNWIND_FP];
+        step.fp = registers->value[UNWIND_FP];
     if (registers->after_call && !(frame->rule.flags & RULE_NOT_CALLED))
         step.flags |= STEP_AFTER_CALL;
     if (!unwinder_owns(walk->unwinder, step.sp) || step.sp % 8)
@@ -57,7 +57,7 @@ static bool joins(struct walk *walk, const struct step *step)
     /* Of a stack that is too deep, the leaf's end must come from steps. */
     bool fits = memo_count(unwinder, &walk->cursor) + walk->count <= unwinder->depth ||
                 walk->count >= unwinder->depth - unwinder_root_share(unwinder);
-    return fits && memo_joins(&walk->cursor, step->pc, step->sp, step->bp, step->flags);
+    return fits && memo_joins(&walk->cursor, step->pc, step->sp, step->fp, step->flags);
 }
 
 /*

@@ -41,7 +41,7 @@ bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registe
                           struct unwind_stack *stack)
 {
     uintptr_t pc = registers->value[UNWIND_PC], sp = registers->value[UNWIND_SP];
-    uintptr_t bp = registers->value[UNWIND_FP];
+    uintptr_t fp = registers->value[UNWIND_FP];
     uint32_t flags = registers->after_call ? STEP_AFTER_CALL : 0;
     if (UNLIKELY(!unwinder_owns(unwinder, sp) || !register_is_known(registers, UNWIND_FP) || !pc ||
                  unwinder->memo_last == unwinder->memo))
@@ -50,24 +50,24 @@ bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registe
     struct memo_cursor cursor = memo_begin(unwinder);
     struct step *step = unwinder->steps;
     const struct step *limit = step + unwinder->depth;
-    for (; !memo_joins(&cursor, pc, sp, bp, flags); step++) {
+    for (; !memo_joins(&cursor, pc, sp, fp, flags); step++) {
         struct rule rule;
         if (UNLIKELY(step == limit || !find_simple_rule(pc, &flags, &rule)))
             return false;
-        uintptr_t cfa = sp + rule.offset, bp_slot = 0;
+        uintptr_t cfa = sp + rule.offset, fp_slot = 0;
         if (rule.base == UNWIND_FP) {
-            cfa = bp + rule.offset;
-            flags |= STEP_USES_BP;
+            cfa = fp + rule.offset;
+            flags |= STEP_USES_FP;
         }
         if (rule.slots[RULE_SLOT_FP].place == RULE_AT_CFA)
-            bp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_FP].words * 8;
+            fp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_FP].words * 8;
         if (UNLIKELY(cfa <= sp || cfa > unwinder->stack_high || cfa % 8 ||
-                     (bp_slot && bp_slot < sp)))
+                     (fp_slot && fp_slot < sp)))
             return false;
-        *step = (struct step){.pc = pc, .sp = sp, .bp = bp, .bp_slot = bp_slot, .flags = flags};
-        if (bp_slot)
-            bp = *(const uintptr_t *)bp_slot;
-        pc = ((const uintptr_t *)cfa)[-1];
+        *step = (struct step){.pc = pc, .sp = sp, .fp = fp, .fp_slot = fp_slot, .flags = flags};
+        if (fp_slot)
+            fp = *(const uintptr_t *)fp_slot;
+        pc = *(const uintptr_t *)(cfa - ARCH_CALL_PUSH_BYTES);
         sp = cfa;
         flags = STEP_AFTER_CALL;
     }

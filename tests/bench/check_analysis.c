@@ -132,7 +132,8 @@ int main(int count, char **arguments)
         if (option == '?' || !check.stride)
             return 2;
     }
-    if (!tables_start() || !tables_ready() || !decoder_start() || !decoder_ready()) {
+    if (!private_library_start(&tables_library) || !private_library_use(&tables_library) ||
+        !private_library_start(&decoder_library) || !private_library_use(&decoder_library)) {
         fputs("check_analysis: cannot load libunwind and Zydis\n", stderr);
         return 1;
     }

@@ -1,19 +1,15 @@
 #include "preload/common/compiler.h"
-#include "preload/unwind/analysis/decoder.h"
-
+/* Decodes x86-64 instructions with Zydis. */
 #include <Zydis/Zydis.h>
 
-#include "preload/unwind/loading/private_library.h"
+#include "preload/arch/arch.h"
 
 struct decoding {
-    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-    size_t size;
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     unsigned operand_count;
 };
 
-static struct private_library library;
 static ZydisDecoder decoder;
 static struct {
     __typeof__(ZydisDecoderInit) *DecoderInit;
@@ -22,9 +18,9 @@ static struct {
     __typeof__(ZydisRegisterGetLargestEnclosing) *RegisterGetLargestEnclosing;
 } zydis;
 
-static bool prepare(void)
+bool arch_decoder_prepare(void *(*find)(const char *name))
 {
-#define FIND(name) (zydis.name = private_library_find(&library, "Zydis" #name))
+#define FIND(name) (zydis.name = find("Zydis" #name))
     return FIND(DecoderInit) && FIND(DecoderDecodeInstruction) && FIND(DecoderDecodeOperands) &&
            FIND(RegisterGetLargestEnclosing) &&
            ZYAN_SUCCESS(
@@ -32,31 +28,13 @@ static bool prepare(void)
 #undef FIND
 }
 
-bool decoder_start(void)
+static bool decode(const uint8_t *bytes, size_t size, struct decoding *decoding)
 {
-    extern HIDDEN const struct embedded_image zydis_image;
-    return private_library_start(&library, "Zydis", &zydis_image);
-}
-
-bool decoder_ready(void)
-{
-    return private_library_use(&library, prepare);
-}
-
-const char *decoder_failure(void)
-{
-    return library.failure;
-}
-
-static bool decode(void *argument)
-{
-    struct decoding *decoding = argument;
     ZydisDecodedInstruction *instruction = &decoding->instruction;
     ZydisDecoderContext context;
-    if (ZYAN_FAILED(zydis.DecoderDecodeInstruction(&decoder, &context, decoding->bytes,
-                                                   decoding->size, instruction)))
+    if (ZYAN_FAILED(zydis.DecoderDecodeInstruction(&decoder, &context, bytes, size, instruction)))
         return false;
-    /* Vector kernels are long, and of their instructions only one could restore a pointer. */
+    /* Skips the operands of vector instructions, for speed. Only vmovq can restore a pointer. */
     bool matters = instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
                    instruction->mnemonic == ZYDIS_MNEMONIC_VMOVQ;
     decoding->operand_count = matters ? instruction->operand_count : 0;
@@ -67,12 +45,9 @@ static bool decode(void *argument)
 
 static uint8_t number_of(ZydisRegister name)
 {
-    static const uint8_t low[] = {UNWIND_RAX, UNWIND_RCX, UNWIND_RDX, UNWIND_RBX,
-                                  UNWIND_SP,  UNWIND_FP,  UNWIND_RSI, UNWIND_RDI};
     if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15)
         return OPERAND_NONE;
-    unsigned index = name - ZYDIS_REGISTER_RAX;
-    return index < sizeof(low) ? low[index] : index;
+    return x86_64_register_of_encoding(name - ZYDIS_REGISTER_RAX);
 }
 
 static uint8_t whole_register(const ZydisDecodedOperand *operand)
@@ -190,9 +165,9 @@ static enum operation_kind classify(const struct decoding *decoding, struct oper
     }
 }
 
-static uint16_t written_registers(const struct decoding *decoding)
+static register_set written_registers(const struct decoding *decoding)
 {
-    uint32_t written = 0;
+    register_set written = 0;
     for (unsigned i = 0; i < decoding->operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoding->operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
@@ -200,17 +175,14 @@ static uint16_t written_registers(const struct decoding *decoding)
             written |= 1U << number_of(zydis.RegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
                                                                          operand->reg.value));
     }
-    return (uint16_t)written;
+    return written & ~REGISTER_BIT(OPERAND_NONE);
 }
 
-void decoder_decode(struct memory_reader *reader, uintptr_t address, struct operation *operation)
+bool arch_decode(const uint8_t *bytes, size_t size, uintptr_t address, struct operation *operation)
 {
     struct decoding decoding;
-    decoding.size = memory_reader_copy(reader, address, sizeof(decoding.bytes), decoding.bytes);
-    *operation =
-        (struct operation){OPERATION_STOP, OPERAND_NONE, OPERAND_NONE, 0, 0, 0, address + 1};
-    if (!decoding.size || !private_library_call(&library, decode, &decoding))
-        return;
+    if (!decode(bytes, size, &decoding))
+        return false;
     operation->next = address + decoding.instruction.length;
     if (decoding.operand_count) {
         const ZydisDecodedOperand *first = &decoding.operands[0];
@@ -221,4 +193,5 @@ void decoder_decode(struct memory_reader *reader, uintptr_t address, struct oper
     operation->kind = classify(&decoding, operation);
     if (operation->kind == OPERATION_OTHER)
         operation->clobbers |= written_registers(&decoding);
+    return true;
 }

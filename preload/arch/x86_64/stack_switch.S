@@ -1,4 +1,4 @@
-/* See arch_x86_64.h and signals/frame_x86_64.c. */
+/* The functions of arch.h that change the stack pointer. */
 
         .text
 

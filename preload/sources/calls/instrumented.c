@@ -42,6 +42,14 @@ bool instrumented_calls_arrive(void)
     return next_find_first("__cyg_profile_func_enter") == (void *)__cyg_profile_func_enter;
 }
 
+bool instrumented_has_hook(const struct function_symbol *symbol)
+{
+    uintptr_t end = symbol->address + MIN(symbol->size, symbol->code.end - symbol->address);
+    return symbol->hook_slot && !symbol->is_indirect &&
+           arch_function_uses_slot((struct address_range){symbol->address, end}, symbol->code,
+                                   symbol->hook_slot);
+}
+
 bool instrumented_reset(size_t count)
 {
     size_t slot_count = 64;

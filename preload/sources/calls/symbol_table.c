@@ -1,39 +1,28 @@
 #include "preload/sources/calls/symbol_table.h"
 
-#include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "preload/runtime/process.h"
+#include "preload/sys/elf.h"
 
 struct visitor {
     void (*visit)(const struct function_symbol *symbol, void *argument);
     void *argument;
 };
 
-struct elf_file {
+struct symbol_file {
     const char *bytes;
     size_t size;
-    const Elf64_Shdr *sections;
-    size_t section_count;
+    struct elf_symbols symbols;
 };
 
-struct symbols {
-    const Elf64_Sym *items;
-    size_t count;
-    const char *names;
-    size_t names_size;
-};
-
-static const void *part_of(const struct elf_file *file, uint64_t offset, uint64_t size)
+/* On success, the caller unmaps the bytes. */
+static bool map_file(const struct dl_phdr_info *module, struct symbol_file *file)
 {
-    return offset <= file->size && size <= file->size - offset ? file->bytes + offset : NULL;
-}
-
-static bool map_file(const char *path, struct elf_file *file)
-{
+    const char *path = module->dlpi_name[0] ? module->dlpi_name : process.program;
     long fd = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
@@ -41,70 +30,22 @@ static bool map_file(const char *path, struct elf_file *file)
     SYSCALL(SYS_fstat, fd, &status);
     long address = SYSCALL(SYS_mmap, NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     SYSCALL(SYS_close, fd);
-    *file = (struct elf_file){.bytes = (const char *)address, .size = status.st_size};
-    return address > 0;
-}
-
-/* Finds the sections, if the file is the one that was loaded. */
-static bool read_header(struct elf_file *file, const struct dl_phdr_info *module)
-{
-    const Elf64_Ehdr *header = part_of(file, 0, sizeof *header);
-    size_t size = module->dlpi_phnum * sizeof *module->dlpi_phdr;
-    const void *segments = header ? part_of(file, header->e_phoff, size) : NULL;
-    if (!segments || memcmp(segments, module->dlpi_phdr, size) != 0)
+    if (address <= 0)
         return false;
-    file->section_count = header->e_shnum;
-    file->sections = part_of(file, header->e_shoff, header->e_shnum * sizeof *file->sections);
-    return file->sections;
+    *file = (struct symbol_file){.bytes = (const char *)address, .size = status.st_size};
+    file->symbols =
+        elf_file_symbols(file->bytes, file->size, module->dlpi_phdr, module->dlpi_phnum);
+    return true;
 }
 
-/* Empty if the section is damaged. */
-static struct symbols symbols_in(const struct elf_file *file, size_t index)
+static uintptr_t find_hook_slot(const struct dl_phdr_info *module)
 {
-    if (index >= file->section_count || file->sections[index].sh_link >= file->section_count)
-        return (struct symbols){0};
-    const Elf64_Shdr *table = &file->sections[index];
-    const Elf64_Shdr *strings = &file->sections[table->sh_link];
-    struct symbols symbols = {
-        part_of(file, table->sh_offset, table->sh_size), table->sh_size / sizeof(Elf64_Sym),
-        part_of(file, strings->sh_offset, strings->sh_size), strings->sh_size};
-    bool is_whole = symbols.items && symbols.names && symbols.names_size &&
-                    symbols.names[symbols.names_size - 1] == '\0';
-    return is_whole ? symbols : (struct symbols){0};
-}
-
-static const char *name_of(const struct symbols *symbols, size_t index)
-{
-    return index < symbols->count && symbols->items[index].st_name < symbols->names_size
-               ? symbols->names + symbols->items[index].st_name
-               : "";
-}
-
-static uintptr_t find_hook_slot(const struct elf_file *file, uintptr_t bias)
-{
-    uintptr_t slot = 0;
-    for (size_t i = 0; i < file->section_count; i++) {
-        const Elf64_Shdr *section = &file->sections[i];
-        const Elf64_Rela *items = part_of(file, section->sh_offset, section->sh_size);
-        if (section->sh_type != SHT_RELA || !(section->sh_flags & SHF_ALLOC) || !items)
-            continue;
-        struct symbols symbols = symbols_in(file, section->sh_link);
-        for (const Elf64_Rela *item = items; item < items + section->sh_size / sizeof *item; item++)
-            if (!strcmp(name_of(&symbols, ELF64_R_SYM(item->r_info)), "__cyg_profile_func_enter"))
-                slot = bias + item->r_offset;
-    }
-    return slot;
-}
-
-/* The full table where there is one, and else the exported names. */
-static struct symbols best_symbols(const struct elf_file *file)
-{
-    struct symbols symbols = {0};
-    for (size_t i = 0; i < file->section_count; i++)
-        if (file->sections[i].sh_type == SHT_SYMTAB ||
-            (file->sections[i].sh_type == SHT_DYNSYM && !symbols.count))
-            symbols = symbols_in(file, i);
-    return symbols;
+    const Elf64_Phdr *segment = elf_find_segment(module->dlpi_phdr, module->dlpi_phnum, PT_DYNAMIC);
+    if (!segment)
+        return 0;
+    struct elf_dynamic dynamic =
+        elf_dynamic_read(module->dlpi_addr, (const void *)(module->dlpi_addr + segment->p_vaddr));
+    return elf_dynamic_import_slot(&dynamic, "__cyg_profile_func_enter");
 }
 
 /* The executable segment that holds an address; empty if none does. */
@@ -121,11 +62,10 @@ static struct address_range code_around(const struct dl_phdr_info *module, uintp
     return (struct address_range){0};
 }
 
-static void visit_functions(const struct elf_file *file, const struct dl_phdr_info *module,
+static void visit_functions(struct elf_symbols symbols, const struct dl_phdr_info *module,
                             const struct visitor *visitor)
 {
-    uintptr_t hook_slot = find_hook_slot(file, module->dlpi_addr);
-    struct symbols symbols = best_symbols(file);
+    uintptr_t hook_slot = find_hook_slot(module);
     for (size_t i = 0; i < symbols.count; i++) {
         const Elf64_Sym *item = &symbols.items[i];
         unsigned type = ELF64_ST_TYPE(item->st_info);
@@ -133,7 +73,7 @@ static void visit_functions(const struct elf_file *file, const struct dl_phdr_in
             continue;
         uintptr_t address = module->dlpi_addr + item->st_value;
         struct function_symbol symbol = {
-            .name = name_of(&symbols, i),
+            .name = elf_symbol_name(&symbols, i),
             .address = address,
             .size = item->st_size,
             .is_indirect = type == STT_GNU_IFUNC,
@@ -149,12 +89,10 @@ static void visit_functions(const struct elf_file *file, const struct dl_phdr_in
 static int visit_module(struct dl_phdr_info *module, size_t size, void *visitor)
 {
     (void)size;
-    struct elf_file file;
-    if (code_around(module, (uintptr_t)visit_module).end ||
-        !map_file(module->dlpi_name[0] ? module->dlpi_name : process.program, &file))
+    struct symbol_file file;
+    if (code_around(module, (uintptr_t)visit_module).end || !map_file(module, &file))
         return 0;
-    if (read_header(&file, module))
-        visit_functions(&file, module, visitor);
+    visit_functions(file.symbols, module, visitor);
     SYSCALL(SYS_munmap, file.bytes, file.size);
     return 0;
 }
@@ -169,13 +107,13 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *argumen
 {
     (void)size;
     struct variable_search *search = argument;
-    struct elf_file file;
-    if (!code_around(module, search->code).end || !map_file(module->dlpi_name, &file))
+    struct symbol_file file;
+    if (!code_around(module, search->code).end || !map_file(module, &file))
         return 0;
-    struct symbols symbols = read_header(&file, module) ? best_symbols(&file) : (struct symbols){0};
+    struct elf_symbols symbols = file.symbols;
     for (size_t i = 0; i < symbols.count; i++) {
         if (ELF64_ST_TYPE(symbols.items[i].st_info) == STT_OBJECT &&
-            strcmp(name_of(&symbols, i), search->name) == 0)
+            strcmp(elf_symbol_name(&symbols, i), search->name) == 0)
             search->found = (void *)(module->dlpi_addr + symbols.items[i].st_value);
     }
     SYSCALL(SYS_munmap, file.bytes, file.size);

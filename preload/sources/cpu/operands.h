@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-#include "preload/arch/x86_64/registers.h"
+#include "preload/arch/arch.h"
 #include "preload/common/format.h"
 
 /* Those nearest to the sample come first. Returns their number. */

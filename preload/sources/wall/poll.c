@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "preload/arch/x86_64/blocked_thread.h"
 #include "preload/dump/message.h"
 #include "preload/dump/modules.h"
 #include "preload/dump/stacks.h"

@@ -31,7 +31,7 @@ static bool is_misaligned(const struct path *path, int expected)
 {
     struct symbolic sp = path->state.registers[UNWIND_SP];
     return sp.symbol == path->call_sp.symbol &&
-           ((int64_t)sp.offset - path->call_sp.offset - expected) % 16 != 0;
+           ((int64_t)sp.offset - path->call_sp.offset - expected) % ARCH_STACK_ALIGNMENT != 0;
 }
 
 /* Fails for a path that has run past a call that never returns, and into the next function. */
@@ -66,7 +66,7 @@ static void finish(struct search *search, struct path *path, bool is_tail_call)
     struct rule rule;
     if (path->doubts && !path->calls)
         path->call_sp = search->call_sp;
-    if (search->goal || !check_alignment(path, 8) ||
+    if (search->goal || !check_alignment(path, ARCH_CALL_PUSH_BYTES) ||
         !emulation_return(&search->emulation, &path->state, &rule))
         return;
     bool from_sp = rule.base == UNWIND_SP && !(rule.flags & RULE_INDIRECT);
@@ -84,7 +84,7 @@ static void finish(struct search *search, struct path *path, bool is_tail_call)
 /* Cold blocks of unrelated functions lie end to end, and many end in a call that never returns. */
 static void jump(struct search *search, struct path path, uintptr_t target)
 {
-    bool is_tail_call = path.has_popped && !is_misaligned(&path, 8);
+    bool is_tail_call = path.has_popped && !is_misaligned(&path, ARCH_CALL_PUSH_BYTES);
     if (path.doubts & DOUBT_CALL && labs((long)(target - path.pc)) > FAR_JUMP && !is_tail_call)
         return;
     path.pc = target;
@@ -211,7 +211,7 @@ static bool begins_frame(struct memory_reader *reader, uintptr_t pc)
         decoder_decode(reader, operation.next, &operation);
         if (operation.kind == OPERATION_PUSH)
             return operation.value != OPERAND_NONE &&
-                   (UNWIND_CALL_KNOWN >> operation.value & 1 || i == 0);
+                   (ARCH_CALL_PRESERVED >> operation.value & 1 || i == 0);
         if (operation.kind == OPERATION_ADD && operation.value == UNWIND_SP)
             return operation.offset < 0;
         if (operation.kind >= OPERATION_CALL && operation.kind != OPERATION_BRANCH)
@@ -227,11 +227,13 @@ static void search_from_start(struct search *search, uintptr_t pc)
     search->budget = MAX_INSTRUCTIONS;
     uintptr_t start = pc - 1;
     for (int tried = 0; tried < MAX_STARTS && pc - start < MAX_START_DISTANCE; start--) {
-        if (!code_may_start_function(search->reader, start) || !begins_frame(search->reader, start))
+        struct code_window code;
+        if (!code_read(search->reader, start, &code) || !arch_code_may_start_function(&code) ||
+            !begins_frame(search->reader, start))
             continue;
         struct path path;
         begin(search, start, &path);
-        path.call_sp = (struct symbolic){UNWIND_SP, 8};
+        path.call_sp = (struct symbolic){UNWIND_SP, ARCH_CALL_PUSH_BYTES};
         paths_defer(&search->paths, &path);
         explore(search);
         tried++;

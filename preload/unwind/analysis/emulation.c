@@ -50,7 +50,7 @@ static struct symbolic value_of(const struct emulated_state *state, uint8_t numb
 
 static bool is_preserved(uint8_t number)
 {
-    return UNWIND_CALL_KNOWN >> number & 1;
+    return ARCH_CALL_PRESERVED >> number & 1;
 }
 
 /* Room is short, so only what might lead back to the caller's registers is followed. */
@@ -72,7 +72,7 @@ static void pop(struct emulation *emulation, struct emulated_state *state, uint8
         state->registers[number] = load(emulation, state, top);
 }
 
-static void clobber(struct emulated_state *state, uint32_t registers)
+static void clobber(struct emulated_state *state, register_set registers)
 {
     for (int number = 0; number < SYMBOL_FIRST_DERIVED; number++)
         if (registers >> number & 1)
@@ -113,7 +113,7 @@ bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
         pop(emulation, state, operation->value);
         break;
     case OPERATION_CALL:
-        clobber(state, ~(uint32_t)UNWIND_CALL_KNOWN);
+        clobber(state, ~(register_set)ARCH_CALL_PRESERVED);
         break;
     default:
         clobber(state, operation->clobbers);
@@ -131,7 +131,8 @@ bool emulation_return(struct emulation *emulation, const struct emulated_state *
     for (int i = 0; i < RULE_SLOTS; i++)
         values[i] =
             i == RULE_SLOT_PC ? load(emulation, state, top) : state->registers[rule_registers[i]];
-    return symbolic_to_rule(&emulation->symbols, symbolic_add(top, 8), values, rule);
+    return symbolic_to_rule(&emulation->symbols, symbolic_add(top, ARCH_CALL_PUSH_BYTES), values,
+                            rule);
 }
 
 bool emulation_compose(struct emulation *emulation, const struct emulated_state *state,
@@ -160,12 +161,12 @@ static struct symbolic find_saved(const struct emulation *emulation,
 {
     struct symbolic original = {number, 0}, place = SYMBOLIC_UNKNOWN;
     if (number == UNWIND_PC)
-        return symbolic_load(present, symbolic_add(cfa, -8));
+        return symbolic_load(present, symbolic_add(cfa, -ARCH_CALL_PUSH_BYTES));
     /* The list ends with the earliest store, which is the prologue's. */
     for (uint32_t i = state->last_store; i; i = emulation->stores[i - 1].previous) {
         const struct emulated_store *saved = &emulation->stores[i - 1];
         if (symbolic_equal(saved->value, original) && saved->address.symbol == UNWIND_SP)
-            place = symbolic_add(cfa, (int64_t)saved->address.offset - 8);
+            place = symbolic_add(cfa, (int64_t)saved->address.offset - ARCH_CALL_PUSH_BYTES);
     }
     if (place.symbol == SYMBOL_UNKNOWN && symbolic_equal(state->registers[number], original))
         return original;
@@ -179,7 +180,8 @@ bool emulation_arrive(const struct emulation *emulation, const struct emulated_s
     struct symbolic anchor = state->registers[base], values[RULE_SLOTS];
     if (anchor.symbol != UNWIND_SP || anchor.offset >= 0)
         return false;
-    struct symbolic cfa = symbolic_add((struct symbolic){base, 8}, -(int64_t)anchor.offset);
+    struct symbolic cfa =
+        symbolic_add((struct symbolic){base, ARCH_CALL_PUSH_BYTES}, -(int64_t)anchor.offset);
     struct symbol_table present;
     present.count = 0;
     for (int i = 0; i < RULE_SLOTS; i++)

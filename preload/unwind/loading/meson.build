@@ -2,8 +2,9 @@
 fs = import('fs')
 embed_library = find_program('embed_library.py')
 decoder_paths = {}
+libunwind_file = 'libunwind-@0@.so'.format(host_machine.cpu_family())
 decoder_images = []
-foreach name, file : {'libunwind': 'libunwind-x86_64.so', 'zydis': 'libZydis.so'}
+foreach name, file : {'libunwind': libunwind_file, 'zydis': 'libZydis.so'}
   package = name == 'zydis' ? 'libzydis-dev' : 'libunwind-dev'
   path = run_command(cc.cmd_array(), '-print-file-name=' + file, check: true).stdout().strip()
   if not fs.is_file(path)

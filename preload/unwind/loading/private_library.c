@@ -2,9 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "preload/sys/elf.h"
 #include "preload/sys/memory.h"
-#include "preload/sys/next.h"
-#include "preload/sys/syscall.h"
 #include "preload/sys/text.h"
 
 /* Keeps the first reason why the library failed. Returns false. */
@@ -28,92 +27,67 @@ static long change_data(const struct embedded_image *image, long system_call, in
     return SYSCALL(system_call, start, (uintptr_t)image->data_end - start, argument);
 }
 
-bool private_library_start(struct private_library *library, const char *name,
-                           const struct embedded_image *image)
+bool private_library_start(struct private_library *library)
 {
-    library->name = name;
-    library->image = image;
-    long error = change_data(image, SYS_mprotect, PROT_READ | PROT_WRITE);
+    long error = change_data(library->image, SYS_mprotect, PROT_READ | PROT_WRITE);
     if (error)
-        return fail(library, "cannot make the data of %s writable (%s)", name,
+        return fail(library, "cannot make the data of %s writable (%s)", library->name,
                     text_of_error(error));
-    library->base = image->base;
+    library->base = library->image->base;
     return true;
 }
 
-static uint64_t dynamic_value(const struct private_library *library, int64_t tag)
-{
-    for (const Elf64_Dyn *entry = library->image->dynamic; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
-static const void *dynamic_table(const struct private_library *library, int64_t tag)
-{
-    return library->base + dynamic_value(library, tag);
-}
-
 /* 0 for an import that the runtime does not know. */
-static uintptr_t symbol_address(struct private_library *library, size_t index)
+static uintptr_t symbol_address(struct private_library *library, const struct elf_dynamic *dynamic,
+                                const Elf64_Rela *entry)
 {
-    const Elf64_Sym *symbol = (const Elf64_Sym *)dynamic_table(library, DT_SYMTAB) + index;
+    const Elf64_Sym *symbol = &dynamic->symbols[ELF64_R_SYM(entry->r_info)];
     if (symbol->st_shndx != SHN_UNDEF)
-        return (uintptr_t)library->base + symbol->st_value;
-    const char *name = (const char *)dynamic_table(library, DT_STRTAB) + symbol->st_name;
+        return dynamic->bias + symbol->st_value;
+    const char *name = elf_relocation_name(dynamic, entry);
     uintptr_t address = private_runtime_import(name);
     if (!address)
         fail(library, "%s imports %s, which libprofinj.so does not provide", library->name, name);
     return address;
 }
 
-static bool relocate(struct private_library *library, int64_t table_tag, int64_t size_tag)
+/* Thread-local storage can be ignored: only __tls_get_addr uses it, and the runtime refuses that.
+ */
+static bool relocate(struct private_library *library, const struct elf_dynamic *dynamic,
+                     const Elf64_Rela *entries, size_t count)
 {
-    const Elf64_Rela *entry = dynamic_table(library, table_tag);
-    for (size_t left = dynamic_value(library, size_tag) / sizeof(*entry); left; left--, entry++) {
-        uintptr_t *place = (uintptr_t *)(library->base + entry->r_offset);
-        switch (ELF64_R_TYPE(entry->r_info)) {
-        case R_X86_64_RELATIVE:
-            *place = (uintptr_t)library->base + entry->r_addend;
-            break;
-        case R_X86_64_64:
-        case R_X86_64_GLOB_DAT:
-        case R_X86_64_JUMP_SLOT:
-            *place = symbol_address(library, ELF64_R_SYM(entry->r_info));
-            if (!*place)
-                return false;
-            *place += entry->r_addend;
-            break;
-        case R_X86_64_NONE:
-        case R_X86_64_DTPMOD64: /* only of use to __tls_get_addr, which the runtime refuses */
-        case R_X86_64_DTPOFF64:
-            break;
-        default:
+    for (size_t i = 0; i < count; i++) {
+        uint32_t type = ELF64_R_TYPE(entries[i].r_info);
+        enum relocation_kind kind = arch_relocation_kind(type);
+        if (kind == RELOCATION_IGNORED)
+            continue;
+        if (kind == RELOCATION_UNSUPPORTED)
             return fail(library, "%s has a relocation of the unsupported type %u", library->name,
-                        (unsigned)ELF64_R_TYPE(entry->r_info));
-        }
+                        type);
+        uintptr_t target = kind == RELOCATION_RELATIVE
+                               ? dynamic->bias
+                               : symbol_address(library, dynamic, &entries[i]);
+        if (!target)
+            return false;
+        *(uintptr_t *)(library->base + entries[i].r_offset) = target + entries[i].r_addend;
     }
     return true;
 }
 
 /* An even entry is an address to relocate; an odd one is a bitmap of the next 63 words. */
-static void relocate_packed(const struct private_library *library)
+static void relocate_packed(const struct elf_dynamic *dynamic)
 {
-    enum {
-        TAG_RELRSZ = 35,
-        TAG_RELR = 36
-    }; /* elf.h names them from glibc 2.36 on */
-    const uint64_t *entry = dynamic_table(library, TAG_RELR);
-    uintptr_t *place = (uintptr_t *)library->base;
-    for (size_t left = dynamic_value(library, TAG_RELRSZ) / sizeof(*entry); left; left--, entry++) {
-        if (*entry % 2 == 0) {
-            place = (uintptr_t *)(library->base + *entry);
-            *place++ += (uintptr_t)library->base;
+    uintptr_t *place = (uintptr_t *)dynamic->bias;
+    for (size_t i = 0; i < dynamic->packed_count; i++) {
+        uint64_t entry = dynamic->packed_relocations[i];
+        if (entry % 2 == 0) {
+            place = (uintptr_t *)(dynamic->bias + entry);
+            *place++ += dynamic->bias;
             continue;
         }
         for (int bit = 1; bit < 64; bit++, place++)
-            if (*entry >> bit & 1)
-                *place += (uintptr_t)library->base;
+            if (entry >> bit & 1)
+                *place += dynamic->bias;
     }
 }
 
@@ -121,18 +95,21 @@ static bool link_library(struct private_library *library)
 {
     /* A fork may have cut an earlier attempt short, so each starts from the file's own contents. */
     change_data(library->image, SYS_madvise, MADV_DONTNEED);
-    relocate_packed(library);
-    return relocate(library, DT_RELA, DT_RELASZ) && relocate(library, DT_JMPREL, DT_PLTRELSZ);
+    struct elf_dynamic dynamic =
+        elf_dynamic_read((uintptr_t)library->base, library->image->dynamic);
+    relocate_packed(&dynamic);
+    return relocate(library, &dynamic, dynamic.relocations, dynamic.relocation_count) &&
+           relocate(library, &dynamic, dynamic.plt_relocations, dynamic.plt_relocation_count);
 }
 
-bool private_library_use(struct private_library *library, bool (*prepare)(void))
+bool private_library_use(struct private_library *library)
 {
     if (atomic_load(&library->linked))
         return library->usable;
     if (!library->base || !private_lock_take(&library->lock))
         return false;
     if (!atomic_load(&library->linked)) {
-        library->usable = link_library(library) && prepare();
+        library->usable = link_library(library) && library->prepare();
         if (!library->usable)
             fail(library, "%s failed to initialise", library->name);
         atomic_store(&library->linked, true);
@@ -157,8 +134,9 @@ bool private_library_call(struct private_library *library, bool (*function)(void
 
 void *private_library_find(struct private_library *library, const char *name)
 {
-    struct link_map map = {.l_addr = (uintptr_t)library->base, .l_ld = library->image->dynamic};
-    void *address = next_find_in(&map, name);
+    struct elf_dynamic dynamic =
+        elf_dynamic_read((uintptr_t)library->base, library->image->dynamic);
+    void *address = elf_dynamic_find(&dynamic, name);
     if (!address)
         fail(library, "%s does not export %s", library->name, name);
     return address;

@@ -11,21 +11,24 @@
 
 #include <elf.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
+#include "preload/common/compiler.h"
 #include "preload/unwind/loading/private_runtime.h"
 
 /* A library's segments, at their distances in memory. embed_library.py defines these. */
 struct embedded_image {
     char *base;
-    Elf64_Dyn *dynamic;
+    const Elf64_Dyn *dynamic;
     char *data_start, *data_end; /* of the writable segments */
 };
 
 struct private_library {
+    /* Its definition sets these three. */
     const char *name;
-    char *base; /* NULL until it has started */
     const struct embedded_image *image;
+    bool (*prepare)(void); /* runs once, after linking */
+
+    char *base; /* NULL until it has started */
     private_lock lock;
     atomic_bool linked;
     bool usable;
@@ -34,11 +37,10 @@ struct private_library {
     char failure_text[512];
 };
 
-bool private_library_start(struct private_library *library, const char *name,
-                           const struct embedded_image *image);
+bool private_library_start(struct private_library *library);
 
-/* Whether the library can be called. The first use links it and runs `prepare`. */
-bool private_library_use(struct private_library *library, bool (*prepare)(void));
+/* Whether the library can be called. The first use links it. */
+bool private_library_use(struct private_library *library);
 
 /* Whether it will never be usable. private_library_use() also fails while another thread links. */
 bool private_library_is_broken(const struct private_library *library);

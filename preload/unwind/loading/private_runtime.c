@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "preload/sys/memory.h"
-#include "preload/sys/syscall.h"
 
 enum {
     LOCK_PAUSE_NS = 50000,
@@ -25,7 +24,7 @@ struct call {
     const char **refused;
 };
 
-static _Thread_local struct call *current __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL struct call *current;
 
 bool private_lock_take(private_lock *lock)
 {
@@ -74,11 +73,6 @@ static long succeed(void)
 static long fail(void)
 {
     return -1;
-}
-
-static long page_size(void)
-{
-    return MIN_PAGE_BYTES;
 }
 
 static int lock_mutex(private_lock *mutex)
@@ -139,7 +133,7 @@ static void *copy_checked(void *to, const void *from, size_t size, size_t room)
 #define REFUSED_IMPORTS(X) \
     X(abort) X(__assert_fail) X(__stack_chk_fail) \
     X(_ITM_deregisterTMCloneTable) X(_ITM_registerTMCloneTable) X(__cxa_finalize) X(__gmon_start__) \
-    X(_U_dyn_info_list_addr) X(_Ux86_64_setcontext) X(__tls_get_addr) X(dl_iterate_phdr) X(getpid) \
+    X(_U_dyn_info_list_addr)  X(__tls_get_addr) X(dl_iterate_phdr) X(getpid) \
     X(pthread_key_create) X(pthread_once) X(pthread_setspecific) \
     X(open) X(read) X(__read_chk) X(write) X(stat) X(fstat) X(__xstat) X(__fxstat) \
     X(msync) X(munmap) X(free) \
@@ -150,6 +144,7 @@ static void *copy_checked(void *to, const void *from, size_t size, size_t room)
 
 #define DEFINE_REFUSAL(import) static void refuse_##import(void) { abandon(#import); }
 REFUSED_IMPORTS(DEFINE_REFUSAL)
+DEFINE_REFUSAL(setcontext)
 /* clang-format on */
 
 /* The build fails if a decoder imports a name that is not here; see tests/check_decoders.c. */
@@ -182,6 +177,7 @@ uintptr_t private_runtime_import(const char *name)
     PROVIDE("pipe2", fail);
     PROVIDE("close", fail);
     PROVIDE("mincore", fail);
+    PROVIDE(ARCH_LIBUNWIND_PREFIX "setcontext", refuse_setcontext);
     REFUSED_IMPORTS(REFUSE)
     return 0;
 

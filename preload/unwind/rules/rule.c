@@ -4,9 +4,9 @@ static bool leave_signal_frame(struct memory_reader *reader, uintptr_t sp,
                                struct unwind_registers *caller)
 {
     ucontext_t context;
-    size_t size = sizeof(context.uc_mcontext.gregs);
-    if (memory_reader_copy(reader, sp + offsetof(ucontext_t, uc_mcontext.gregs), size,
-                           context.uc_mcontext.gregs) != size)
+    uintptr_t address = sp + ARCH_SIGNAL_CONTEXT_OFFSET + offsetof(ucontext_t, uc_mcontext);
+    if (memory_reader_copy(reader, address, ARCH_CONTEXT_REGISTER_BYTES, &context.uc_mcontext) !=
+        ARCH_CONTEXT_REGISTER_BYTES)
         return false;
     arch_registers_of_context(&context, caller);
     return true;
@@ -26,7 +26,7 @@ bool rule_apply(const struct rule *rule, struct memory_reader *reader,
         cfa += rule->addend;
     }
     /* Assembly code may hang its frame from a scratch register that its own callees leave alone. */
-    uint32_t known = 1 << UNWIND_SP | (frame->known & ~UNWIND_CALL_KNOWN);
+    register_set known = REGISTER_BIT(UNWIND_SP) | (frame->known & ~ARCH_CALL_PRESERVED);
     *caller = *frame;
     caller->value[UNWIND_SP] = cfa;
     for (int i = 0; i < RULE_SLOTS; i++) {
@@ -44,7 +44,7 @@ bool rule_apply(const struct rule *rule, struct memory_reader *reader,
             found = memory_reader_word(reader, address, value);
         }
         if (found)
-            known |= 1U << rule_registers[i];
+            known |= REGISTER_BIT(rule_registers[i]);
     }
     caller->known = known;
     caller->after_call = true;

@@ -5,7 +5,6 @@
 #ifndef PROFINJ_UNWIND_RULES_RULE_H
 #define PROFINJ_UNWIND_RULES_RULE_H
 
-#include "preload/arch/x86_64/registers.h"
 #include "preload/sys/memory_reader.h"
 
 enum rule_kind {
@@ -29,34 +28,34 @@ enum rule_flag {
 
 /* Where a value of the caller is. Below RULE_AT_CFA, it is in the register of that number. */
 enum rule_place {
-    RULE_AT_CFA = 16,
+    RULE_AT_CFA = UNWIND_PC,
     RULE_AT_BASE,
     RULE_AT_FP,
     RULE_LOST,
 };
 
 struct rule_slot {
-    unsigned short place : 5;
-    short words : 11;
+    unsigned short place : ARCH_REGISTER_BITS + 1;
+    short words : 15 - ARCH_REGISTER_BITS;
 };
+
+/* The register that each slot restores. */
+static const uint8_t rule_registers[] = {UNWIND_FP, UNWIND_PC, ARCH_RESTORED_REGISTERS};
 
 enum {
     RULE_SLOT_FP,
     RULE_SLOT_PC,
-    RULE_SLOTS = 7,
-    RULE_MAX_WORDS = 1023,
-};
-
-/* The register that each slot restores. */
-static const uint8_t rule_registers[RULE_SLOTS] = {
-    UNWIND_FP, UNWIND_PC, UNWIND_RBX, UNWIND_R12, UNWIND_R13, UNWIND_R14, UNWIND_R15,
+    RULE_SLOTS = COUNT_OF(rule_registers),
+    RULE_MAX_WORDS = (1 << (14 - ARCH_REGISTER_BITS)) - 1,
+    /* The caller's frame pointer and the return address, where a frame pointer points. */
+    FRAME_RECORD_BYTES = 16,
 };
 
 /* The first eight bytes are all that a simple rule needs. */
 struct rule {
     int32_t offset;
-    uint8_t kind : 4;
-    uint8_t base : 4;
+    uint8_t kind : 8 - ARCH_REGISTER_BITS;
+    uint8_t base : ARCH_REGISTER_BITS;
     uint8_t flags;
     struct rule_slot slots[RULE_SLOTS];
     int16_t addend;
@@ -70,7 +69,8 @@ static inline bool register_is_known(const struct unwind_registers *registers, u
 
 static inline bool rule_returns_below_cfa(const struct rule *rule)
 {
-    return rule->slots[RULE_SLOT_PC].place == RULE_AT_CFA && rule->slots[RULE_SLOT_PC].words == -1;
+    return rule->slots[RULE_SLOT_PC].place == RULE_AT_CFA &&
+           rule->slots[RULE_SLOT_PC].words == -ARCH_CALL_PUSH_BYTES / 8;
 }
 
 /* The register that a slot counts from, if it is RULE_AT_BASE or RULE_AT_FP. */

@@ -21,9 +21,8 @@ enum {
     RULE_WORDS = sizeof(struct rule) / sizeof(uint64_t),
     RULE_CACHE_SETS = 1 << 12,
     RULE_CACHE_WAYS = 4,
-    RULE_ADDRESS_BITS = 47,
     RULE_KEY_SHIFT = 3,
-    RULE_VERSION_BITS = 64 - RULE_ADDRESS_BITS - RULE_KEY_SHIFT,
+    RULE_VERSION_BITS = 64 - ARCH_ADDRESS_BITS - RULE_KEY_SHIFT,
 };
 
 struct rule_entry {
@@ -48,7 +47,7 @@ static inline uint64_t rule_key(uintptr_t pc, bool after_call, enum rule_method 
 
 static inline bool rule_address_is_valid(uintptr_t pc)
 {
-    return pc >= 4096 && pc >> RULE_ADDRESS_BITS == 0;
+    return pc >= MIN_PAGE_BYTES && pc >> ARCH_ADDRESS_BITS == 0;
 }
 
 static inline struct rule_entry *rule_cache_set(uint64_t key)

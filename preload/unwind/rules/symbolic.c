@@ -56,10 +56,10 @@ static struct rule_slot locate(const struct symbol_table *table, struct symbolic
 
 static bool is_simple(const struct rule *rule)
 {
-    struct rule_slot rbp = rule->slots[RULE_SLOT_FP];
+    struct rule_slot fp = rule->slots[RULE_SLOT_FP];
     return !(rule->flags & RULE_INDIRECT) && (rule->base == UNWIND_SP || rule->base == UNWIND_FP) &&
            rule_returns_below_cfa(rule) &&
-           (rbp.place == UNWIND_FP || (rbp.place == RULE_AT_CFA && rbp.words < 0));
+           (fp.place == UNWIND_FP || (fp.place == RULE_AT_CFA && fp.words < 0));
 }
 
 bool symbolic_to_rule(const struct symbol_table *table, struct symbolic cfa,

@@ -9,7 +9,7 @@
 
 /* Symbols below SYMBOL_FIRST_DERIVED are the frame's registers. */
 enum {
-    SYMBOL_FIRST_DERIVED = 16,
+    SYMBOL_FIRST_DERIVED = UNWIND_PC,
     SYMBOL_LIMIT = 255,
     SYMBOL_UNKNOWN = SYMBOL_LIMIT,
 };

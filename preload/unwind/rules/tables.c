@@ -2,9 +2,7 @@
 
 #include <libunwind.h>
 
-#include "preload/common/compiler.h"
 #include "preload/sys/loader.h"
-#include "preload/unwind/loading/private_library.h"
 #include "preload/unwind/rules/symbolic.h"
 
 enum {
@@ -35,7 +33,6 @@ struct query {
     unw_proc_info_t function;
 };
 
-static struct private_library library;
 static unw_addr_space_t space;
 static struct {
     __typeof__(unw_create_addr_space) *create_addr_space;
@@ -179,33 +176,17 @@ static bool create_space(void *unused)
 
 static bool prepare(void)
 {
-#define FIND(name) (libunwind.name = private_library_find(&library, "_Ux86_64_" #name))
+#define FIND(name) \
+    (libunwind.name = private_library_find(&tables_library, ARCH_LIBUNWIND_PREFIX #name))
     return FIND(create_addr_space) && FIND(set_caching_policy) && FIND(init_remote) && FIND(step) &&
            FIND(get_reg) && FIND(dwarf_search_unwind_table) &&
-           private_library_call(&library, create_space, NULL);
+           private_library_call(&tables_library, create_space, NULL);
 #undef FIND
 }
 
-bool tables_start(void)
-{
-    extern HIDDEN const struct embedded_image libunwind_image;
-    return private_library_start(&library, "libunwind", &libunwind_image);
-}
-
-bool tables_ready(void)
-{
-    return private_library_use(&library, prepare);
-}
-
-bool tables_are_broken(void)
-{
-    return private_library_is_broken(&library);
-}
-
-const char *tables_failure(void)
-{
-    return library.failure;
-}
+extern HIDDEN const struct embedded_image libunwind_image;
+struct private_library tables_library = {
+    .name = "libunwind", .image = &libunwind_image, .prepare = prepare};
 
 static bool step(void *argument)
 {
@@ -219,9 +200,9 @@ static bool step(void *argument)
         return false;
     query->caller.after_call = true;
     for (int number = 0; number < UNWIND_REGISTER_COUNT; number++)
-        if (UNWIND_CALL_KNOWN >> number & 1 &&
+        if (ARCH_CALL_PRESERVED >> number & 1 &&
             libunwind.get_reg(&cursor, number, &query->caller.value[number]) == 0)
-            query->caller.known |= 1U << number;
+            query->caller.known |= REGISTER_BIT(number);
     return register_is_known(&query->caller, UNWIND_PC);
 }
 
@@ -230,7 +211,7 @@ uintptr_t tables_rule(struct memory_reader *reader, uintptr_t address, struct ru
     struct symbol_table symbols;
     symbols.count = 0;
     struct query query = {.reader = reader, .address = address, .symbols = &symbols};
-    if (!library.usable || !private_library_call(&library, step, &query)) {
+    if (!tables_library.usable || !private_library_call(&tables_library, step, &query)) {
         *rule = (struct rule){.kind = query.root ? RULE_ROOT : RULE_NONE};
         return query.function.start_ip;
     }
@@ -251,7 +232,7 @@ bool tables_evaluate(struct memory_reader *reader, const struct unwind_registers
         .address = frame->value[UNWIND_PC] - frame->after_call,
         .frame = frame,
     };
-    bool found = private_library_call(&library, step, &query);
+    bool found = private_library_call(&tables_library, step, &query);
     *caller = query.caller;
     return found;
 }
@@ -266,7 +247,7 @@ bool tables_function(struct memory_reader *reader, uintptr_t address, uintptr_t 
                      uintptr_t *end)
 {
     struct query query = {.reader = reader, .address = address};
-    bool found = library.usable && private_library_call(&library, look_up, &query);
+    bool found = tables_library.usable && private_library_call(&tables_library, look_up, &query);
     *start = query.function.start_ip;
     *end = query.function.end_ip;
     return found;

@@ -1,22 +1,15 @@
 /*
  * Unwind tables, decoded by libunwind in an address space whose every access is ours.
- * tables_start() is for start-up. The rest may be called with all signals blocked.
+ * Needs all signals blocked.
  */
 #ifndef PROFINJ_UNWIND_RULES_TABLES_H
 #define PROFINJ_UNWIND_RULES_TABLES_H
 
+#include "preload/unwind/loading/private_library.h"
 #include "preload/unwind/rules/rule.h"
 
-bool tables_start(void);
-
-/* Whether the decoder can be used now. Call it before the functions below. */
-bool tables_ready(void);
-
-/* Whether the decoder can never be used. The functions below then find no table. */
-bool tables_are_broken(void);
-
-/* Why the decoder has failed, for good or at some address; or NULL. */
-const char *tables_failure(void);
+/* Try private_library_use() before the functions below. If it failed, they find no table. */
+extern HIDDEN struct private_library tables_library;
 
 /*
  * The rule for the instruction that holds `address`; of kind RULE_NONE if no table covers it.

@@ -1,0 +1,1 @@
+arch_sources = files('code.c', 'decode.c', 'operands.c', 'signal_frame.c', 'stack_switch.S')
