@@ -16,17 +16,17 @@ enum {
     MAX_NOTE_BYTES = 1024,
 };
 
-static bool copy(bool is_pinned, uintptr_t address, void *buffer, size_t size)
+static bool copy(bool stays_loaded, uintptr_t address, void *buffer, size_t size)
 {
-    if (!is_pinned)
+    if (!stays_loaded)
         return memory_read(address, buffer, size);
     memcpy(buffer, (const void *)address, size);
     return true;
 }
 
-static bool copy_name(bool is_pinned, uintptr_t address, char name[PATH_MAX])
+static bool copy_name(bool stays_loaded, uintptr_t address, char name[PATH_MAX])
 {
-    if (is_pinned) {
+    if (stays_loaded) {
         text_format(name, PATH_MAX, "%s", (const char *)address);
         return true;
     }
@@ -42,12 +42,12 @@ static bool copy_name(bool is_pinned, uintptr_t address, char name[PATH_MAX])
     return false;
 }
 
-static void find_build_id(const ElfW(Phdr) * segment, bool is_pinned, struct module_info *info)
+static void find_build_id(const ElfW(Phdr) * segment, bool stays_loaded, struct module_info *info)
 {
     uint8_t notes[MAX_NOTE_BYTES];
     size_t size = MIN(segment->p_filesz, sizeof(notes));
     uintptr_t address = info->bias + segment->p_vaddr;
-    if (!address_range_holds(info->range, address) || !copy(is_pinned, address, notes, size))
+    if (!address_range_holds(info->range, address) || !copy(stays_loaded, address, notes, size))
         return;
     const void *id = elf_find_build_id(segment, notes, size, &size);
     if (id) {
@@ -60,7 +60,7 @@ static void find_build_id(const ElfW(Phdr) * segment, bool is_pinned, struct mod
  * The loader reports a program with gaps between its segments one segment at a time, and without
  * its headers. The kernel says where those are.
  */
-static size_t copy_segments(const struct module_info *info, bool is_program, bool is_pinned,
+static size_t copy_segments(const struct module_info *info, bool is_program, bool stays_loaded,
                             ElfW(Phdr) segments[MAX_SEGMENTS])
 {
     ElfW(Ehdr) header;
@@ -69,23 +69,23 @@ static size_t copy_segments(const struct module_info *info, bool is_program, boo
     if (is_program) {
         address = getauxval(AT_PHDR);
         count = getauxval(AT_PHNUM);
-    } else if (copy(is_pinned, info->range.start, &header, sizeof(header)) &&
+    } else if (copy(stays_loaded, info->range.start, &header, sizeof(header)) &&
                elf_header_is_native(&header)) {
         address = info->range.start + header.e_phoff;
         count = header.e_phnum;
         /* patchelf may move them to where the file's offsets no longer match the addresses. */
-        is_pinned = is_pinned && header.e_phoff + count * sizeof(*segments) <= MIN_PAGE_BYTES;
+        stays_loaded = stays_loaded && header.e_phoff + count * sizeof(*segments) <= MIN_PAGE_BYTES;
     } else {
         return 0;
     }
     count = MIN(count, MAX_SEGMENTS);
-    return copy(is_pinned, address, segments, count * sizeof(*segments)) ? count : 0;
+    return copy(stays_loaded, address, segments, count * sizeof(*segments)) ? count : 0;
 }
 
-static void read_segments(struct module_info *info, bool is_program, bool is_pinned)
+static void read_segments(struct module_info *info, bool is_program, bool stays_loaded)
 {
     ElfW(Phdr) segments[MAX_SEGMENTS];
-    size_t count = copy_segments(info, is_program, is_pinned, segments);
+    size_t count = copy_segments(info, is_program, stays_loaded, segments);
     size_t loads = 0;
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
         if (segment->p_type != PT_LOAD)
@@ -100,23 +100,23 @@ static void read_segments(struct module_info *info, bool is_program, bool is_pin
     }
     for (size_t i = 0; i < count; i++) {
         if (segments[i].p_type == PT_NOTE)
-            find_build_id(&segments[i], is_pinned, info);
+            find_build_id(&segments[i], stays_loaded, info);
     }
 }
 
-bool module_info_read(uintptr_t address, bool is_pinned, struct module_info *info)
+bool module_info_read(uintptr_t address, bool stays_loaded, struct module_info *info)
 {
     struct loaded_module found;
     struct link_map map;
     if (!loader_find_module(address, &found) ||
-        !copy(is_pinned, (uintptr_t)found.map, &map, sizeof(map)) ||
-        !copy_name(is_pinned, (uintptr_t)map.l_name, info->loader_name))
+        !copy(stays_loaded, (uintptr_t)found.map, &map, sizeof(map)) ||
+        !copy_name(stays_loaded, (uintptr_t)map.l_name, info->loader_name))
         return false;
     info->range = found.range;
     info->bias = map.l_addr;
     info->build_id_size = 0;
     memset(info->segment_ends, 0, sizeof(info->segment_ends));
-    read_segments(info, found.map == _r_debug.r_map, is_pinned);
+    read_segments(info, found.map == _r_debug.r_map, stays_loaded);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* What can be learned of a loaded module without the loader's lock. Needs 20 KB of stack. */
+/* Describes a loaded module without taking the loader's lock. Needs 20 KB of stack. */
 #ifndef PROFINJ_DUMP_MODULE_INFO_H
 #define PROFINJ_DUMP_MODULE_INFO_H
 
@@ -10,7 +10,7 @@
 struct module_info {
     struct address_range range;
     uintptr_t bias;
-    uintptr_t segment_ends[4]; /* where the first of its mappings may end */
+    uintptr_t segment_ends[4]; /* candidates for the end of its first mapping */
     uint8_t build_id[DUMP_MAX_BUILD_ID];
     size_t build_id_size;
     char loader_name[PATH_MAX]; /* may be relative; empty for the program */
@@ -22,8 +22,8 @@ struct module_file {
     uint64_t modified_ns;
 };
 
-/* Reads are checked unless the module `is_pinned`, and so cannot be unloaded meanwhile. */
-bool module_info_read(uintptr_t address, bool is_pinned, struct module_info *info);
+/* Reads are checked, unless the caller knows that the module `stays_loaded` meanwhile. */
+bool module_info_read(uintptr_t address, bool stays_loaded, struct module_info *info);
 
 void module_file_find(const struct module_info *info, struct module_file *file);
 

@@ -31,7 +31,7 @@ uint64_t clock_monotonic_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
-/* Reads both clocks at one moment: the closest of a few tries, as any one may be preempted. */
+/* Reads both clocks at the same time. Any try may be preempted, so the quickest of three counts. */
 static void read_both(uint64_t *cycles, uint64_t *ns)
 {
     uint64_t best = UINT64_MAX;
@@ -47,7 +47,7 @@ static void read_both(uint64_t *cycles, uint64_t *ns)
     }
 }
 
-/* What is the same in a forked child. */
+/* A forked child inherits these results. */
 static void probe_clocks(void)
 {
     vdso_clock_gettime = next_find_first("__vdso_clock_gettime");
@@ -80,7 +80,7 @@ uint64_t clock_ns_per_unit(void)
     uint64_t cycles = 0;
     uint64_t ns = 0;
     read_both(&cycles, &ns);
-    /* In integers: the program may trap on floating-point results that are not exact. */
+    /* Uses integers, because the program may have enabled traps on inexact floating point. */
     unsigned __int128 scaled_ns = ns - clock_origin.monotonic_ns;
     return (scaled_ns << (32 + CLOCK_CYCLE_SHIFT)) /
            MAX(SATURATING_SUB(cycles, clock_origin.cycles), 1);

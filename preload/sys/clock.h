@@ -1,4 +1,7 @@
-/* The clock that stamps records, and the kernel's own. All but clock_start() work anywhere. */
+/*
+ * The clock behind the records' timestamps, and the kernel's clocks. clock_start() is for start-up.
+ * The rest may be used anywhere.
+ */
 #ifndef PROFINJ_SYS_CLOCK_H
 #define PROFINJ_SYS_CLOCK_H
 
@@ -19,7 +22,7 @@ enum {
 #define NS_PER_SECOND UINT64_C(1000000000)
 
 struct clock_origin {
-    bool uses_cycles; /* the kernel trusts the time-stamp counter, so the library does */
+    bool uses_cycles; /* the kernel's clock source is the cycle counter */
     uint64_t cycles;
     uint64_t monotonic_ns;
     uint64_t realtime_ns;
@@ -28,7 +31,7 @@ struct clock_origin {
 
 extern HIDDEN struct clock_origin clock_origin;
 
-/* Makes this moment tick 0. */
+/* Makes the present time timestamp 0. */
 void clock_start(void);
 
 /* CLOCK_MONOTONIC, without a system call where the kernel offers that. */
@@ -37,7 +40,7 @@ uint64_t clock_monotonic_ns(void);
 /* Any clock, by a system call. 0 if it cannot be read. */
 uint64_t clock_read_ns(clockid_t clock);
 
-/* The length of a tick in ns, times 2^32, as measured from the start until now. */
+/* The length of a timestamp unit in ns, times 2^32, as measured from the start until now. */
 uint64_t clock_ns_per_unit(void);
 
 /* A thread's CPU clocks. The first two may advance only in whole kernel ticks. */
@@ -54,7 +57,7 @@ static inline clockid_t clock_of_thread(uint32_t tid, enum thread_clock kind)
     return (clockid_t)(~tid << 3 | per_thread | kind);
 }
 
-/* With `ordered`, not earlier than any load before it. */
+/* With `ordered`, the time is taken after all earlier loads have finished. */
 static ALWAYS_INLINE uint64_t clock_timestamp(bool ordered)
 {
     if (UNLIKELY(!clock_origin.uses_cycles))

@@ -42,12 +42,15 @@ bool memory_is_wiped_by_kernel(void);
 void memory_after_fork(void);
 
 /*
- * Gives pages of a shared file mapping their place on disk, so that a full disk is an error here
- * and no SIGBUS later. Returns 0 or a negated error number.
+ * Allocates disk space for pages of a shared file mapping, so that a full disk is an error here and
+ * not a SIGBUS later. Returns 0 or a negated error number.
  */
 int memory_make_writable(void *memory, size_t size);
 
-/* The kernel copies in the new mask before it finds `how` invalid, and so changes nothing. */
+/*
+ * rt_sigprocmask reads the new mask before it rejects an invalid `how`. So it fails with EFAULT or
+ * EINVAL, and changes nothing.
+ */
 static inline bool page_is_readable(uintptr_t page)
 {
     return page && SYSCALL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;

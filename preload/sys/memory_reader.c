@@ -16,7 +16,7 @@ void memory_reader_init(struct memory_reader *reader)
 /* A seccomp filter may kill the process for so rare a call as process_vm_readv. */
 static int tid_for_copying(void)
 {
-    /* The process id would not do: it names no memory once the main thread has ended. */
+    /* Not the process id, which has no address space once the main thread has ended. */
     return SYSCALL(SYS_prctl, PR_GET_SECCOMP) > 0 ? NO_COPYING : (int)SYSCALL(SYS_gettid);
 }
 
@@ -51,10 +51,10 @@ static const uint8_t *find_stack_window(struct memory_reader *reader, uintptr_t 
     return reader->stack_size ? reader->stack + (start - reader->stack_start) : NULL;
 }
 
-static bool is_pinned_readable(struct memory_reader *reader, uintptr_t address)
+static bool is_readable_cached(struct memory_reader *reader, uintptr_t address)
 {
     uintptr_t page = address / MIN_PAGE_BYTES;
-    uintptr_t *known = &reader->pinned_pages[page % READER_PINNED_PAGES];
+    uintptr_t *known = &reader->readable_pages[page % READER_READABLE_PAGES];
     if (!page || (*known != page && !page_is_readable(address)))
         return false;
     *known = page;
@@ -63,8 +63,8 @@ static bool is_pinned_readable(struct memory_reader *reader, uintptr_t address)
 
 static const uint8_t *find_window(struct memory_reader *reader, uintptr_t start)
 {
-    if (reader->pinned)
-        return is_pinned_readable(reader, start) ? (const uint8_t *)start : NULL;
+    if (reader->pages_stay_mapped)
+        return is_readable_cached(reader, start) ? (const uint8_t *)start : NULL;
     if (!start)
         return NULL;
     if (reader->stack && start + READER_WINDOW_SIZE - reader->frame < READER_STACK_SIZE &&

@@ -1,9 +1,10 @@
 /*
- * Checked reads of the process's own memory, for the length of one walk.
+ * Checked reads of the process's own memory. A reader caches what it has read, so it is for one
+ * short task, such as a stack walk. May be used in a signal handler.
  *
- * The live part of the thread's stack is read directly. The kernel copies everything else, so an
- * address that is bad, or is unmapped meanwhile, fails the read. Under seccomp the kernel is
- * only asked whether the page is readable. May be used in a signal handler.
+ * The live part of the thread's stack is read directly. Everything else is copied by
+ * process_vm_readv, in aligned blocks called windows, so a bad or just unmapped address only fails
+ * the read. Under seccomp, each page is instead tested for readability and then read directly.
  */
 #ifndef PROFINJ_SYS_MEMORY_READER_H
 #define PROFINJ_SYS_MEMORY_READER_H
@@ -11,7 +12,7 @@
 #include "preload/sys/memory.h"
 
 enum {
-    READER_PINNED_PAGES = 32,
+    READER_READABLE_PAGES = 32,
     READER_WINDOWS = 6,
     READER_WINDOW_SIZE = 512,
     READER_STACK_SIZE = 1 << 14,
@@ -20,14 +21,14 @@ enum {
 struct memory_reader {
     uintptr_t direct_low, direct_high;
     uintptr_t running_pc; /* where the calling thread itself is, or 0 */
-    /* Whether a page that is found readable can be trusted to stay so, which is much cheaper. */
-    bool pinned;
-    uintptr_t pinned_pages[READER_PINNED_PAGES];
+    /* Nobody can unmap what is read, so each page is tested once and then read in place. */
+    bool pages_stay_mapped;
+    uintptr_t readable_pages[READER_READABLE_PAGES];
     int tid;
     uint32_t clock;
     uintptr_t starts[READER_WINDOWS];
     uint32_t last_use[READER_WINDOWS];
-    /* The start of a frame on any other stack, and a copy of that stack from about there. */
+    /* For a stack that cannot be read directly: the current frame, and a copy from about there. */
     uintptr_t frame, stack_start;
     size_t stack_size;
     uint8_t *stack; /* NULL, or READER_STACK_SIZE bytes that the walk provides */
@@ -48,7 +49,8 @@ static inline bool memory_reader_word(struct memory_reader *reader, uintptr_t ad
         return true;
     }
     uintptr_t page = address / MIN_PAGE_BYTES;
-    if (reader->pinned && page && reader->pinned_pages[page % READER_PINNED_PAGES] == page &&
+    if (reader->pages_stay_mapped && page &&
+        reader->readable_pages[page % READER_READABLE_PAGES] == page &&
         address % MIN_PAGE_BYTES <= MIN_PAGE_BYTES - sizeof(*word)) {
         __builtin_memcpy(word, (const void *)address, sizeof(*word));
         return true;

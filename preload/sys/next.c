@@ -1,7 +1,6 @@
 /*
- * The loader's list begins with the objects of the program's start, in the order in which symbols
- * are looked up. They are never unloaded, and libc is among them, so the search is safe without the
- * loader's lock.
+ * The loader's list begins with the modules that the program started with, in symbol lookup order.
+ * They are never unloaded, and libc is among them, so the search is safe without the loader's lock.
  */
 #include "preload/sys/next.h"
 

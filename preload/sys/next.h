@@ -19,14 +19,14 @@ void *next_find_in(const struct link_map *map, const char *name);
 void *next_find_first(const char *name);
 
 /*
- * Takes some names out of the library's exports, and shows those of EXPORT_SINCE that libc has to
- * dlsym too. Only at the start.
+ * Removes the `withdrawn` names from the library's exports. Also makes each EXPORT_SINCE hook
+ * visible to dlsym if libc has the function. Only at start-up.
  */
 void next_adjust_exports(const char *const withdrawn[], size_t withdrawn_count);
 
 /*
- * Makes the library's calls of memcpy, strlen and their like reach libc's. Those of a sanitizer or
- * of the program are not safe in a handler, and would see the library's memory. Only at the start.
+ * Binds the library's calls of memcpy, strlen and the like to libc. A sanitizer's or the program's
+ * versions are not safe in a signal handler, and would see the library's memory. Only at start-up.
  */
 void next_bind_string_functions(void);
 

@@ -1,4 +1,6 @@
-/* Signal sets as the kernel keeps them, in one word, and the real mask. May be used anywhere. */
+/*
+ * Signal sets in the kernel's format, one word, and the thread's real mask. May be used anywhere.
+ */
 #ifndef PROFINJ_SYS_SIGNAL_SET_H
 #define PROFINJ_SYS_SIGNAL_SET_H
 
@@ -14,7 +16,7 @@ enum {
     SIGNAL_FIRST_REALTIME = 32,
 };
 
-/* 0 for a number that is no signal's. */
+/* 0 for an invalid signal number. */
 static inline uint64_t signal_bit(int number)
 {
     return number >= 1 && number <= SIGNAL_LAST ? UINT64_C(1) << (number - 1) : 0;
@@ -30,7 +32,7 @@ static inline void signal_set_store(sigset_t *set, uint64_t bits)
     set->__val[0] = bits;
 }
 
-/* Returns the mask as it was. */
+/* Returns the previous mask. */
 static inline uint64_t signal_mask_change(int how, uint64_t bits)
 {
     uint64_t old = 0;

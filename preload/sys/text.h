@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 /*
- * Like snprintf, for %s, %.*s, %u, %lu, %lx and %02u alone. Returns the length that it wrote, which
- * is below `size`.
+ * Like snprintf, but only for %s, %.*s, %u, %lu, %lx and %02u. Returns the length written, which is
+ * less than `size`.
  */
 size_t text_format(char *buffer, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -35,13 +35,13 @@ static void note_dependencies(const struct rule *rule, const struct unwind_regis
         checkable &= fp.place == UNWIND_FP;
     }
     if (!checkable)
-        step->flags |= STEP_OPAQUE;
+        step->flags |= STEP_UNVERIFIABLE;
 }
 
-/* A caller that calls a function with a table is not the caller of one without. */
-static bool may_have_called_untabled(struct memory_reader *reader, const struct frame *caller)
+/* The current function has no table, so a direct call of a function with one cannot lead to it. */
+static bool may_call_code_without_table(struct memory_reader *reader, const struct frame *caller)
 {
-    uintptr_t callee = caller->rule.flags & RULE_GENERATED ? 0 : frame_callee(reader, caller);
+    uintptr_t callee = caller->rule.flags & RULE_JIT ? 0 : frame_callee(reader, caller);
     struct rule rule = {.kind = RULE_NONE};
     if (callee)
         rule_search(reader, callee, false, RULE_BY_TABLES, &rule);
@@ -49,20 +49,20 @@ static bool may_have_called_untabled(struct memory_reader *reader, const struct 
 }
 
 /*
- * A JIT compiler may save rbp beside the return address and then not set it. rbp still points into
- * a caller's frame, and to follow it would skip that caller.
+ * JIT code may save the frame pointer next to the return address and then not set it. The register
+ * still points into a caller's frame, and following it would skip that caller.
  */
-static bool inherits_pointer(struct memory_reader *reader, const struct frame *frame)
+static bool inherits_frame_pointer(struct memory_reader *reader, const struct frame *frame)
 {
     uint64_t fp = frame->registers.value[UNWIND_FP], sp = frame->registers.value[UNWIND_SP], word;
-    if (!(frame->rule.flags & RULE_GENERATED) || frame->rule.flags & RULE_NOT_CALLED)
+    if (!(frame->rule.flags & RULE_JIT) || frame->rule.flags & RULE_NOT_CALLED)
         return false;
     for (uint64_t slot = sp; slot < fp && slot < sp + MAX_JIT_FRAME_BYTES; slot += 8) {
         if (!memory_reader_word(reader, slot, &word) || word != fp)
             continue;
         struct frame lower = *frame, caller;
         lower.registers.value[UNWIND_FP] = slot;
-        if (frame_leave(reader, &lower, &frame_pointer_rule, &caller))
+        if (frame_unwind(reader, &lower, &frame_pointer_rule, &caller))
             return true;
     }
     return false;
@@ -76,7 +76,7 @@ static bool restore_moved_stack(struct memory_reader *reader, const struct frame
                                 const struct rule *rule, struct frame *caller)
 {
     uint64_t *sp = &caller->registers.value[UNWIND_SP], old;
-    if (!(frame->rule.flags & caller->rule.flags & RULE_GENERATED) || rule->base != UNWIND_FP ||
+    if (!(frame->rule.flags & caller->rule.flags & RULE_JIT) || rule->base != UNWIND_FP ||
         !(rule->flags & RULE_GUESS) ||
         !memory_reader_word(reader, frame->registers.value[UNWIND_FP] - 8, &old) || old <= *sp ||
         old > *sp + MAX_JIT_FRAME_BYTES || old % ARCH_STACK_ALIGNMENT)
@@ -91,29 +91,30 @@ static void analyse(struct memory_reader *reader, const struct frame *frame, str
                 RULE_BY_ANALYSIS, rule);
 }
 
-static bool leave_by(struct memory_reader *reader, const struct frame *frame,
-                     enum caller_method method, struct rule *rule, struct frame *caller)
+static bool unwind_by(struct memory_reader *reader, const struct frame *frame,
+                      enum caller_method method, struct rule *rule, struct frame *caller)
 {
     bool has_table = frame->rule.kind != RULE_NONE;
     switch (method) {
     case CALLER_BY_TABLES:
         *rule = frame->rule;
-        return frame_leave(reader, frame, rule, caller);
+        return frame_unwind(reader, frame, rule, caller);
     case CALLER_BY_ANALYSIS:
         if (frame->rule.flags & RULE_NOT_CALLED)
             return false;
         analyse(reader, frame, rule);
         if (!(rule->flags & RULE_GUESS))
-            return frame_leave(reader, frame, rule, caller);
-        return !has_table && frame_leave(reader, frame, rule, caller) &&
-               may_have_called_untabled(reader, caller);
+            return frame_unwind(reader, frame, rule, caller);
+        return !has_table && frame_unwind(reader, frame, rule, caller) &&
+               may_call_code_without_table(reader, caller);
     case CALLER_BY_FRAME_POINTER_SEARCH:
         *rule = (struct rule){.kind = RULE_NONE};
         return frame_pointer_search(reader, frame, caller);
     default:
         *rule = frame_pointer_rule;
-        return !has_table && frame_leave(reader, frame, rule, caller) &&
-               may_have_called_untabled(reader, caller) && !inherits_pointer(reader, frame);
+        return !has_table && frame_unwind(reader, frame, rule, caller) &&
+               may_call_code_without_table(reader, caller) &&
+               !inherits_frame_pointer(reader, frame);
     }
 }
 
@@ -122,13 +123,13 @@ bool caller_find(struct memory_reader *reader, const struct frame *frame,
 {
     for (; *method < CALLER_METHODS; ++*method) {
         struct rule rule;
-        if (!leave_by(reader, frame, *method, &rule, caller))
+        if (!unwind_by(reader, frame, *method, &rule, caller))
             continue;
         if (*method != CALLER_BY_TABLES)
-            step->flags |= STEP_GUESSED;
+            step->flags |= STEP_RECOVERED;
         note_dependencies(&rule, &frame->registers, caller->registers.value[UNWIND_SP], step);
         if (restore_moved_stack(reader, frame, &rule, caller))
-            step->flags |= STEP_OPAQUE;
+            step->flags |= STEP_UNVERIFIABLE;
         return true;
     }
     return false;
@@ -139,7 +140,7 @@ bool caller_is_disputed(struct memory_reader *reader, const struct frame *frame)
     struct rule rule;
     struct frame by_tables, by_analysis;
     analyse(reader, frame, &rule);
-    return !(rule.flags & RULE_GUESS) && frame_leave(reader, frame, &rule, &by_analysis) &&
-           frame_leave(reader, frame, &frame->rule, &by_tables) &&
+    return !(rule.flags & RULE_GUESS) && frame_unwind(reader, frame, &rule, &by_analysis) &&
+           frame_unwind(reader, frame, &frame->rule, &by_tables) &&
            by_tables.registers.value[UNWIND_SP] != by_analysis.registers.value[UNWIND_SP];
 }

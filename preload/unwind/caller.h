@@ -15,8 +15,8 @@ enum caller_method {
 };
 
 /*
- * Tries the methods from `*method` on, and leaves it at the first that gives a possible caller.
- * Adds to `step` what that caller depends on.
+ * Tries the methods from `*method` on, and leaves it at the first that gives a plausible caller.
+ * Records in `step` what that result depends on.
  */
 bool caller_find(struct memory_reader *reader, const struct frame *frame,
                  enum caller_method *method, struct step *step, struct frame *caller);

@@ -14,10 +14,10 @@ bool frame_identify(struct memory_reader *reader, struct frame *frame)
 }
 
 /*
- * By the ABI, the outermost frame has a frame pointer of 0. Go plants that frame's PC, and has no
- * table for it.
+ * By the ABI, the outermost frame has a frame pointer of 0. Go writes that frame's PC to the stack
+ * without a call, and has no table for it.
  */
-static bool ends_pointer_chain(const struct frame *frame, const struct frame *caller)
+static bool ends_frame_pointer_chain(const struct frame *frame, const struct frame *caller)
 {
     const struct unwind_registers *inner = &frame->registers, *outer = &caller->registers;
     return caller->rule.flags == RULE_NOT_CALLED && frame->rule.kind == RULE_NONE &&
@@ -27,16 +27,15 @@ static bool ends_pointer_chain(const struct frame *frame, const struct frame *ca
 }
 
 /* A generated interpreter, as in HotSpot, pushes a return address and jumps to code nearby. */
-static bool is_generated_jump(const struct frame *frame, const struct frame *caller)
+static bool is_jit_jump(const struct frame *frame, const struct frame *caller)
 {
     const long code_area_size = 1L << 28;
     long distance = (long)(frame->registers.value[UNWIND_PC] - caller->registers.value[UNWIND_PC]);
-    return frame->rule.flags & caller->rule.flags & RULE_GENERATED &&
-           labs(distance) < code_area_size;
+    return frame->rule.flags & caller->rule.flags & RULE_JIT && labs(distance) < code_area_size;
 }
 
-bool frame_leave(struct memory_reader *reader, const struct frame *frame, const struct rule *rule,
-                 struct frame *caller)
+bool frame_unwind(struct memory_reader *reader, const struct frame *frame, const struct rule *rule,
+                  struct frame *caller)
 {
     if (rule->kind == RULE_EXPRESSION
             ? !tables_evaluate(reader, &frame->registers, &caller->registers)
@@ -44,10 +43,9 @@ bool frame_leave(struct memory_reader *reader, const struct frame *frame, const 
         return false;
     if (frame_identify(reader, caller))
         return true;
-    if (ends_pointer_chain(frame, caller))
+    if (ends_frame_pointer_chain(frame, caller))
         caller->rule.kind = RULE_ROOT;
-    else if ((!(rule->flags & RULE_GUESS) || rule->base == UNWIND_FP) &&
-             is_generated_jump(frame, caller))
+    else if ((!(rule->flags & RULE_GUESS) || rule->base == UNWIND_FP) && is_jit_jump(frame, caller))
         caller->rule.kind = RULE_NONE;
     return caller->rule.kind != RULE_INVALID;
 }

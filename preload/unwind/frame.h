@@ -1,4 +1,4 @@
-/* A frame of the general walk. Needs all signals blocked. */
+/* A frame of the general walk, with all its known registers. Needs all signals blocked. */
 #ifndef PROFINJ_UNWIND_FRAME_H
 #define PROFINJ_UNWIND_FRAME_H
 
@@ -12,9 +12,9 @@ struct frame {
 /* Looks up the rule for the frame's registers. Returns whether a frame can be there. */
 bool frame_identify(struct memory_reader *reader, struct frame *frame);
 
-/* Finds the caller by a rule. Returns whether that gives a possible frame. */
-bool frame_leave(struct memory_reader *reader, const struct frame *frame, const struct rule *rule,
-                 struct frame *caller);
+/* Applies a rule to find the caller. Returns whether the result is a plausible frame. */
+bool frame_unwind(struct memory_reader *reader, const struct frame *frame, const struct rule *rule,
+                  struct frame *caller);
 
 /* The function that a frame has called, or 0 if the call is through a register or a table. */
 uintptr_t frame_callee(struct memory_reader *reader, const struct frame *frame);

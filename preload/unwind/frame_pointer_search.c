@@ -5,12 +5,12 @@
 #include "preload/unwind/rules/tables.h"
 
 enum {
-    /* What arguments on the stack may add to the size that the prologue gives. */
+    /* Arguments on the stack may add this much to the frame size that the prologue gives. */
     NEAR_BYTES = 256,
-    /* What alloca or a realignment may add, in which stale frames can lie. */
+    /* alloca or a realignment may add this much, and stale frames can lie in that space. */
     FAR_BYTES = 1 << 20,
     MAX_CHAIN = 1024,
-    /* The frames that start a thread, whose indirect calls leave nothing stale. */
+    /* This many frames start a thread. Their indirect calls do not make a chain ambiguous. */
     START_FRAMES = 3,
 };
 
@@ -20,48 +20,49 @@ struct candidate {
     uintptr_t root_sp; /* where its chain ends */
 };
 
-/* Tries the candidate's rbp. */
+/* Whether the candidate's frame pointer leads to a plausible caller. */
 static bool is_possible(struct memory_reader *reader, struct candidate *candidate)
 {
     struct frame *frame = &candidate->frame;
     struct loaded_module module;
     uint64_t pc;
-    /* The first test spares most words the cost of the second. */
+    /* The module lookup rejects most words before the costlier unwinding. */
     return memory_reader_word(reader, frame->registers.value[UNWIND_FP] + 8, &pc) &&
            loader_find_module(pc, &module) &&
-           frame_leave(reader, frame, &frame->rule, &candidate->caller);
+           frame_unwind(reader, frame, &frame->rule, &candidate->caller);
 }
 
-/* What the chain from a candidate to the root tells. */
+/* The result of unwinding from a candidate to the root. */
 enum chain {
-    CHAIN_FALSE,
-    CHAIN_SOUND,
+    CHAIN_INVALID,
+    CHAIN_VALID,
     CHAIN_AMBIGUOUS, /* another indirect call further up could be the real one */
 };
 
-/* A stale chain unwinds too, since it runs into the real one. Goes as far as the tables do. */
+/* Unwinds as far as tables allow. A stale chain unwinds too, because it joins the real one. */
 static enum chain follow_chain(struct memory_reader *reader, struct candidate *candidate,
-                               bool is_named)
+                               bool is_direct)
 {
     struct frame frame = candidate->caller, caller;
     int length = 0, rival = MAX_CHAIN;
-    if (!is_named && frame.rule.kind == RULE_ROOT)
-        return CHAIN_FALSE; /* a stray copy of the root's address, with no chain to prove it */
+    if (!is_direct && frame.rule.kind == RULE_ROOT)
+        return CHAIN_INVALID; /* a stray copy of the root's address, with no chain to prove it */
     for (; length < MAX_CHAIN && frame.rule.kind != RULE_ROOT; length++, frame = caller) {
-        if (!is_named && address_range_holds(candidate->function, frame.registers.value[UNWIND_PC]))
-            return CHAIN_FALSE;
-        if (!is_named && length && length < rival && !frame_callee(reader, &frame))
+        if (!is_direct &&
+            address_range_holds(candidate->function, frame.registers.value[UNWIND_PC]))
+            return CHAIN_INVALID;
+        if (!is_direct && length && length < rival && !frame_callee(reader, &frame))
             rival = length;
         if (frame.rule.kind == RULE_NONE)
             break;
-        if (!frame_leave(reader, &frame, &frame.rule, &caller))
-            return CHAIN_FALSE;
+        if (!frame_unwind(reader, &frame, &frame.rule, &caller))
+            return CHAIN_INVALID;
     }
     candidate->root_sp = frame.registers.value[UNWIND_SP];
-    return length - rival < START_FRAMES ? CHAIN_SOUND : CHAIN_AMBIGUOUS;
+    return length - rival < START_FRAMES ? CHAIN_VALID : CHAIN_AMBIGUOUS;
 }
 
-/* Moves the candidate's rbp up to the next place where a caller can be, short of `end`. */
+/* Moves the candidate's frame pointer up to the next plausible frame record below `end`. */
 static bool advance(struct memory_reader *reader, struct candidate *candidate, uintptr_t end)
 {
     uint64_t *fp = &candidate->frame.registers.value[UNWIND_FP], word;
@@ -71,15 +72,15 @@ static bool advance(struct memory_reader *reader, struct candidate *candidate, u
     return false;
 }
 
-/* The first candidate whose call instruction names the function, or else is indirect. */
+/* Finds the first candidate whose call is a direct one of the function, or else is indirect. */
 static enum chain scan(struct memory_reader *reader, struct candidate *candidate, uintptr_t from,
-                       size_t size, bool is_named)
+                       size_t size, bool is_direct)
 {
-    enum chain chain = CHAIN_FALSE;
+    enum chain chain = CHAIN_INVALID;
     candidate->frame.registers.value[UNWIND_FP] = from - 8;
-    while (chain == CHAIN_FALSE && advance(reader, candidate, from + size))
-        if (frame_callee(reader, &candidate->caller) == (is_named ? candidate->function.start : 0))
-            chain = follow_chain(reader, candidate, is_named);
+    while (chain == CHAIN_INVALID && advance(reader, candidate, from + size))
+        if (frame_callee(reader, &candidate->caller) == (is_direct ? candidate->function.start : 0))
+            chain = follow_chain(reader, candidate, is_direct);
     return chain;
 }
 
@@ -92,14 +93,14 @@ static bool search(struct memory_reader *reader, struct candidate *candidate,
     if (!is_variable && is_possible(reader, candidate))
         return true;
     size_t size = is_variable ? FAR_BYTES : NEAR_BYTES;
-    if (scan(reader, candidate, least, size, true) != CHAIN_FALSE)
+    if (scan(reader, candidate, least, size, true) != CHAIN_INVALID)
         return true;
     enum chain chain = scan(reader, candidate, least, size, false);
-    if (!is_variable || chain != CHAIN_SOUND)
-        return !is_variable && chain != CHAIN_FALSE;
+    if (!is_variable || chain != CHAIN_VALID)
+        return !is_variable && chain != CHAIN_INVALID;
     /* Saved copies of return addresses can make a chain by chance, but the real one lies above. */
     struct candidate above = *candidate;
-    return scan(reader, &above, candidate->root_sp, size, false) == CHAIN_FALSE;
+    return scan(reader, &above, candidate->root_sp, size, false) == CHAIN_INVALID;
 }
 
 bool frame_pointer_search(struct memory_reader *reader, const struct frame *frame,

@@ -1,6 +1,7 @@
 /*
- * Finds the frame pointer of a frame whose table needs it, when its value is not known: the kernel
- * tells only the PC and the stack pointer of a blocked thread. Needs all signals blocked.
+ * Finds the caller of a frame whose rule needs the frame pointer when that is unknown, as in a
+ * blocked thread. Searches the stack for a frame record whose chain of callers unwinds. Needs all
+ * signals blocked.
  */
 #ifndef PROFINJ_UNWIND_FRAME_POINTER_SEARCH_H
 #define PROFINJ_UNWIND_FRAME_POINTER_SEARCH_H

@@ -8,7 +8,7 @@ static void begin_stack(struct unwinder *unwinder, uint32_t kept, struct unwind_
         .frames = unwinder->frames,
         .count = kept,
         .unchanged = kept,
-        .recovered = unwinder->memo_last->flags & STEP_GUESSED,
+        .recovered = unwinder->memo_last->flags & STEP_RECOVERED,
     };
 }
 
@@ -23,15 +23,15 @@ static void add_frame(struct unwinder *unwinder, uintptr_t frame, struct unwind_
 static void add_step(struct unwinder *unwinder, const struct step *step, struct unwind_stack *stack)
 {
     add_frame(unwinder, step_frame(step), stack);
-    stack->recovered |= (step->flags & STEP_GUESSED) != 0;
+    stack->recovered |= (step->flags & STEP_RECOVERED) != 0;
 }
 
 /* The memo ends at the first step that it could not check. */
-static void add_remembered_step(struct unwinder *unwinder, const struct step *step,
-                                struct unwind_stack *stack)
+static void add_step_to_memo(struct unwinder *unwinder, const struct step *step,
+                             struct unwind_stack *stack)
 {
     struct memo_frame *last = unwinder->memo_last;
-    if (last == unwinder->memo + stack->count && !(step->flags & STEP_OPAQUE)) {
+    if (last == unwinder->memo + stack->count && !(step->flags & STEP_UNVERIFIABLE)) {
         if (stack->count)
             memo_extend(last, step);
         else
@@ -46,7 +46,7 @@ void memo_finish(struct unwinder *unwinder, uint32_t kept, uint32_t steps,
 {
     begin_stack(unwinder, kept, stack);
     while (steps--)
-        add_remembered_step(unwinder, &unwinder->steps[steps], stack);
+        add_step_to_memo(unwinder, &unwinder->steps[steps], stack);
     unwinder->count = stack->count;
 }
 
@@ -65,7 +65,7 @@ void memo_finish_deep(struct unwinder *unwinder, uint32_t kept, uint32_t steps, 
     uint32_t root_share = unwinder_root_share(unwinder);
     begin_stack(unwinder, MIN(kept, root_share), stack);
     while (adjacent && stack->count < root_share)
-        add_remembered_step(unwinder, unwinder_step(unwinder, --steps), stack);
+        add_step_to_memo(unwinder, unwinder_step(unwinder, --steps), stack);
     add_leaf_end(unwinder, DUMP_FRAME_SKIPPED, unwinder->depth - root_share, stack);
 }
 

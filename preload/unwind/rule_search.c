@@ -12,17 +12,17 @@
 
 enum {
     MAX_BLOCK_BYTES = 1 << 14,
-    MAX_LASTING_MODULES = 64,
+    MAX_STARTUP_MODULES = 64,
 };
 
 /* The first of the modules that the program started with. */
-static const struct link_map *lasting_modules[MAX_LASTING_MODULES];
+static const struct link_map *startup_modules[MAX_STARTUP_MODULES];
 
 void rule_search_start(void)
 {
     const struct link_map *map = _r_debug.r_map;
-    for (size_t i = 0; map && i < MAX_LASTING_MODULES; map = map->l_next)
-        lasting_modules[i++] = map;
+    for (size_t i = 0; map && i < MAX_STARTUP_MODULES; map = map->l_next)
+        startup_modules[i++] = map;
 }
 
 /* Whether no other thread can unload a module while its tables are read. */
@@ -30,8 +30,8 @@ static bool stays_loaded(const struct memory_reader *reader, uintptr_t pc,
                          const struct link_map *module)
 {
     bool stays = libc_is_single_threaded() || pc == reader->running_pc;
-    for (size_t i = 0; !stays && i < MAX_LASTING_MODULES && lasting_modules[i]; i++)
-        stays = lasting_modules[i] == module;
+    for (size_t i = 0; !stays && i < MAX_STARTUP_MODULES && startup_modules[i]; i++)
+        stays = startup_modules[i] == module;
     return stays;
 }
 
@@ -77,8 +77,8 @@ static uint16_t code_checksum(struct memory_reader *reader, uintptr_t address)
     return (uint16_t)(sum >> 48);
 }
 
-/* A return address with no call before it is real only if it was planted to end a stack. */
-static void describe_planted(struct memory_reader *reader, uintptr_t pc, struct rule *rule)
+/* A return address with no call before it is valid only if a runtime put it there as a root. */
+static void rule_without_call(struct memory_reader *reader, uintptr_t pc, struct rule *rule)
 {
     tables_rule(reader, pc, rule);
     bool root = rule->kind == RULE_ROOT || pc == makecontext_return_address();
@@ -86,8 +86,8 @@ static void describe_planted(struct memory_reader *reader, uintptr_t pc, struct 
 }
 
 /*
- * The usual wrong table is that of assembly code which has declared a function and nothing else.
- * The word that it takes for the return address may be a stale one, which a walk would believe.
+ * The most common wrong table comes from assembly code that declares a function but not its frame.
+ * The word that it takes for the return address may be a stale one, which a walk would accept.
  */
 static bool omits_frame(struct memory_reader *reader, uintptr_t function, uintptr_t pc,
                         bool after_call, const struct rule *table)
@@ -111,7 +111,7 @@ static void consult_tables(struct memory_reader *reader, uintptr_t pc, bool afte
     if (arch_code_returns_from_signal(&code)) {
         *rule = (struct rule){.kind = RULE_SIGNAL, .flags = RULE_NOT_CALLED};
     } else if (after_call && !arch_code_follows_call(&code, &target)) {
-        describe_planted(reader, pc, rule);
+        rule_without_call(reader, pc, rule);
     } else {
         uintptr_t function = tables_rule(reader, pc - after_call, rule);
         if (omits_frame(reader, function, pc, after_call, rule))
@@ -123,8 +123,8 @@ static void consult_tables(struct memory_reader *reader, uintptr_t pc, bool afte
 }
 
 /*
- * The instructions up to the next branch share that branch's rule, and the cost of finding it. In
- * an unrolled loop they are hundreds.
+ * Derives the rule from that of the next branch, which is cached. So the instructions before a
+ * branch, hundreds in an unrolled loop, share one analysis.
  */
 static bool analyse_up_to_branch(struct memory_reader *reader, uintptr_t pc, struct rule *rule)
 {
@@ -151,9 +151,9 @@ static bool analyse_up_to_branch(struct memory_reader *reader, uintptr_t pc, str
     return true;
 }
 
-/* Returns false if the answer says nothing about the code, and so must not be kept. */
-static bool work_out(struct memory_reader *reader, uintptr_t pc, bool after_call,
-                     enum rule_method method, struct rule *rule)
+/* Returns false if a decoder was not available. The rule must then not be cached. */
+static bool compute_rule(struct memory_reader *reader, uintptr_t pc, bool after_call,
+                         enum rule_method method, struct rule *rule)
 {
     *rule = (struct rule){.kind = RULE_NONE};
     if (!private_library_use(&tables_library) && !private_library_is_broken(&tables_library))
@@ -178,16 +178,16 @@ void rule_search(struct memory_reader *reader, uintptr_t pc, bool after_call,
     }
     uint64_t key = rule_key(pc, after_call, method);
     if (rule_cache_find(key, RULE_WORDS, rule) &&
-        (!(rule->flags & RULE_GENERATED) || rule->checksum == code_checksum(reader, pc)))
+        (!(rule->flags & RULE_JIT) || rule->checksum == code_checksum(reader, pc)))
         return;
     struct loaded_module module;
     bool in_module = loader_find_module(pc, &module);
-    bool was_pinned = reader->pinned;
-    reader->pinned |= in_module && stays_loaded(reader, pc, module.map);
-    bool is_known = work_out(reader, pc, after_call, method, rule);
-    reader->pinned = was_pinned;
+    bool pages_stayed_mapped = reader->pages_stay_mapped;
+    reader->pages_stay_mapped |= in_module && stays_loaded(reader, pc, module.map);
+    bool is_known = compute_rule(reader, pc, after_call, method, rule);
+    reader->pages_stay_mapped = pages_stayed_mapped;
     if (!in_module) {
-        rule->flags |= RULE_GENERATED;
+        rule->flags |= RULE_JIT;
         rule->checksum = code_checksum(reader, pc);
     }
     if (is_known)

@@ -13,7 +13,7 @@
 
 #include "preload/arch/arch.h"
 
-/* One thread's walker. It remembers its last stack, so that the unchanged part costs little. */
+/* One thread's unwinder. It remembers its last stack, so that the unchanged part costs little. */
 struct unwinder;
 
 struct unwind_stack {
@@ -21,7 +21,7 @@ struct unwind_stack {
     const uintptr_t *frames;
     /* From 1 to the depth plus 2, for DUMP_FRAME_TRUNCATED and DUMP_FRAME_SKIPPED. */
     uint32_t count;
-    /* This many frames at the root's end are those of the last stack that the unwinder gave. */
+    /* This many frames, counted from the root, are the same as in the previous stack. */
     uint32_t unchanged;
     bool recovered;
 };
@@ -53,8 +53,8 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
                    struct unwind_stack *stack);
 
 /*
- * The same from cached rules alone, in under 300 bytes of stack and with signals open. Returns
- * false where unwinder_walk() is needed.
+ * The same, from cached rules alone. Needs under 300 bytes of stack, and signals need not be
+ * blocked. Returns false if unwinder_walk() is needed.
  */
 bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registers *registers,
                           struct unwind_stack *stack);

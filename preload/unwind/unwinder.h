@@ -1,9 +1,10 @@
 /*
- * One thread's unwinder: the steps of the walk in progress, and the memo of the last stack.
+ * One thread's unwinder. May be used anywhere.
  *
- * The memo lists, root first, every word of the stack that decided the last walk. A new walk that
- * arrives at one of its frames, and finds the words above it unchanged, is finished. Those loads
- * do not depend on each other, so they cost a fraction of a step. May be used anywhere.
+ * A step is one frame of the walk in progress. The memo is the previous stack, root first, with a
+ * list of checks: the address and value of each stack word that its walk depended on. When a walk
+ * reaches a frame of the memo and the checks above that frame still hold, the rest of the stack is
+ * the same. The checks are independent loads, so they cost much less than unwinding.
  */
 #ifndef PROFINJ_UNWIND_UNWINDER_H
 #define PROFINJ_UNWIND_UNWINDER_H
@@ -12,17 +13,17 @@
 #include "preload/unwind/unwind.h"
 
 enum step_flag {
-    STEP_AFTER_CALL = 1 << 0, /* the frame is shown at the byte before its PC */
-    STEP_GUESSED = 1 << 1,    /* its caller was found without tables */
-    STEP_USES_FP = 1 << 2,    /* its caller depends on rbp */
-    STEP_OPAQUE = 1 << 3,     /* its caller depends on more than the memo can check */
+    STEP_AFTER_CALL = 1 << 0,   /* the frame is shown at the byte before its PC */
+    STEP_RECOVERED = 1 << 1,    /* its caller was found without tables */
+    STEP_USES_FP = 1 << 2,      /* its caller depends on the frame pointer */
+    STEP_UNVERIFIABLE = 1 << 3, /* its caller depends on more than the memo can check */
 };
 
 /* A frame, and how its caller was found. */
 struct step {
     uintptr_t pc, sp, fp;
-    uintptr_t fp_slot;  /* where the caller's rbp was, or 0 if it was still in the register */
-    uintptr_t cfa_slot; /* where the caller's rsp was, or 0 if it was computed */
+    uintptr_t fp_slot;  /* where the caller's fp was saved, or 0 if it stayed in the register */
+    uintptr_t cfa_slot; /* where the caller's sp was saved, or 0 if it was computed */
     uint32_t flags;
 };
 
@@ -33,8 +34,8 @@ struct memo_check {
 
 struct memo_frame {
     uintptr_t pc, sp, fp;
-    struct memo_check *checks_end; /* of those that lead from this frame to the root */
-    uint32_t flags;                /* STEP_GUESSED and STEP_USES_FP hold for that whole way */
+    struct memo_check *checks_end; /* of the checks between this frame and the root */
+    uint32_t flags;                /* STEP_RECOVERED and STEP_USES_FP cover its callers too */
 };
 
 enum {
@@ -44,11 +45,11 @@ enum {
 struct unwinder {
     uintptr_t stack_low, stack_high;
     uint32_t depth;
-    uint32_t count;      /* of `frames` */
-    uint32_t generation; /* of the rule cache, when the memo was made */
-    uint32_t debt;       /* frames walked beyond the depth, and not yet made up for */
+    uint32_t count;         /* of `frames` */
+    uint32_t generation;    /* of the rule cache, when the memo was made */
+    uint32_t excess_frames; /* walked beyond the depth, less the allowance of each walk since */
     struct step *steps;
-    /* A sentinel above every stack, and after it the first of `frames`, up to `memo_last`. */
+    /* memo[0] is a sentinel above every stack. The entries up to `memo_last` match `frames`. */
     struct memo_frame *memo, *memo_last;
     uintptr_t frames[];
 };
@@ -64,13 +65,13 @@ static inline bool unwinder_owns(const struct unwinder *unwinder, uintptr_t sp)
     return sp >= unwinder->stack_low && sp < unwinder->stack_high;
 }
 
-/* Of a stack that is too deep, this many frames are kept at the root's end. */
+/* A stack that is too deep keeps this many frames next to the root. */
 static inline uint32_t unwinder_root_share(const struct unwinder *unwinder)
 {
     return unwinder->depth / 2;
 }
 
-/* The steps nearest the leaf stay where they are, and the later ones go round in a ring. */
+/* The steps nearest the leaf have fixed slots. Later ones share a ring buffer. */
 static inline struct step *unwinder_step(const struct unwinder *unwinder, uint32_t index)
 {
     uint32_t ring = unwinder_root_share(unwinder) + 1, fixed = unwinder->depth + 1 - ring;
@@ -92,7 +93,7 @@ static inline void memo_prepare(struct unwinder *unwinder)
 
 static inline struct memo_cursor memo_begin(struct unwinder *unwinder)
 {
-    /* Relaxed: code that the thread is running cannot have been unloaded without its knowing. */
+    /* Relaxed: a program that unloads code must itself synchronise with the threads that run it. */
     uint32_t generation = atomic_load_explicit(&rule_cache_generation, memory_order_relaxed);
     if (UNLIKELY(unwinder->generation != generation)) {
         unwinder->generation = generation;
@@ -114,7 +115,7 @@ static inline void memo_advance(struct memo_cursor *cursor, uintptr_t sp)
         cursor->frame--;
 }
 
-/* Moves past the frames whose way to the root has changed. The cursor must be in the live stack. */
+/* Moves past the frames whose checks fail. The cursor must be in the live stack. */
 static inline void memo_verify(struct memo_cursor *cursor)
 {
     const struct memo_check *check = cursor->verified, *end = cursor->frame->checks_end;
@@ -127,7 +128,7 @@ static inline void memo_verify(struct memo_cursor *cursor)
         cursor->frame--;
 }
 
-/* Whether a frame in the thread's stack is the cursor's, with the same callers. */
+/* Whether this frame is in the memo with unchanged callers. If so, the cursor points to it. */
 static inline bool memo_joins(struct memo_cursor *cursor, uintptr_t pc, uintptr_t sp, uintptr_t fp,
                               uint32_t flags)
 {
@@ -144,7 +145,7 @@ static inline bool memo_joins(struct memo_cursor *cursor, uintptr_t pc, uintptr_
 static inline struct memo_frame *memo_extend(struct memo_frame *caller, const struct step *step)
 {
     struct memo_check *check = caller->checks_end;
-    uint32_t flags = step->flags | (caller->flags & STEP_GUESSED);
+    uint32_t flags = step->flags | (caller->flags & STEP_RECOVERED);
     *check++ =
         (struct memo_check){(const uintptr_t *)(caller->sp - ARCH_CALL_PUSH_BYTES), caller->pc};
     if (UNLIKELY(step->cfa_slot))
@@ -165,15 +166,15 @@ static inline uintptr_t step_frame(const struct step *step)
     return step->pc - (step->flags & STEP_AFTER_CALL);
 }
 
-/* The stack is the first `kept` frames of the memo and then the steps, which fit in the depth. */
+/* Makes the stack of the first `kept` frames of the memo and the steps, which fit in the depth. */
 void memo_finish(struct unwinder *unwinder, uint32_t kept, uint32_t steps,
                  struct unwind_stack *stack);
 
-/* The same, less the middle. Without `adjacent`, the steps do not reach the kept frames. */
+/* The same for a stack that is too deep. `adjacent` says that the steps reach the kept frames. */
 void memo_finish_deep(struct unwinder *unwinder, uint32_t kept, uint32_t steps, bool adjacent,
                       struct unwind_stack *stack);
 
-/* The stack is the steps, which fit in the depth and reach no root. */
+/* Makes a truncated stack of the steps alone, which fit in the depth. */
 void memo_finish_truncated(struct unwinder *unwinder, uint32_t steps, struct unwind_stack *stack);
 
 #endif

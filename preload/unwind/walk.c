@@ -4,12 +4,12 @@
 #include "preload/unwind/caller.h"
 
 enum {
-    /* How often the stack pointer may fail to rise, as it does from one stack to another. */
+    /* The most steps that may fail to raise the stack pointer, as a move to another stack does. */
     MAX_STACK_SWITCHES = 16,
     MAX_FRAMES = 1 << 21,
     /* On average, a walk may pass this many frames beyond the depth in search of the root. */
     DEEP_ALLOWANCE = 512,
-    MAX_DEBT = 1 << 22,
+    MAX_EXCESS_FRAMES = 1 << 22,
 };
 
 enum outcome {
@@ -23,7 +23,7 @@ struct walk {
     struct memory_reader reader;
     struct memo_cursor cursor;
     uint32_t count;   /* of steps */
-    uint32_t trusted; /* the steps before the first guess */
+    uint32_t trusted; /* the steps up to the first that was not found by tables */
     uint32_t switches;
 };
 
@@ -46,7 +46,7 @@ static struct step describe(const struct walk *walk, const struct frame *frame)
     if (registers->after_call && !(frame->rule.flags & RULE_NOT_CALLED))
         step.flags |= STEP_AFTER_CALL;
     if (!unwinder_owns(walk->unwinder, step.sp) || step.sp % 8)
-        step.flags |= STEP_OPAQUE;
+        step.flags |= STEP_UNVERIFIABLE;
     return step;
 }
 
@@ -54,15 +54,15 @@ static bool joins(struct walk *walk, const struct step *step)
 {
     const struct unwinder *unwinder = walk->unwinder;
     memo_advance(&walk->cursor, step->sp);
-    /* Of a stack that is too deep, the leaf's end must come from steps. */
+    /* If the stack is too deep, the frames kept next to the leaf must all be steps. */
     bool fits = memo_count(unwinder, &walk->cursor) + walk->count <= unwinder->depth ||
                 walk->count >= unwinder->depth - unwinder_root_share(unwinder);
     return fits && memo_joins(&walk->cursor, step->pc, step->sp, step->fp, step->flags);
 }
 
 /*
- * Whether to go on through a stack that is deeper than the depth. When recent walks have used up
- * the allowance, the root's end comes from the memo, as far as it is still in place.
+ * Whether to continue through a stack that is deeper than the depth. Once recent walks have used up
+ * the allowance, the frames next to the root come from the memo, as far as its checks hold.
  */
 static bool may_go_deep(struct walk *walk, uintptr_t sp)
 {
@@ -70,10 +70,10 @@ static bool may_go_deep(struct walk *walk, uintptr_t sp)
     memo_advance(&walk->cursor, unwinder_owns(unwinder, sp) ? sp : UINTPTR_MAX);
     memo_verify(&walk->cursor);
     bool root_end_known = memo_count(unwinder, &walk->cursor) >= unwinder_root_share(unwinder);
-    return unwinder->debt <= (root_end_known ? 0 : MAX_DEBT);
+    return unwinder->excess_frames <= (root_end_known ? 0 : MAX_EXCESS_FRAMES);
 }
 
-/* Walks on from `leaf`, which it leaves by `*leaf_method` or a later one. */
+/* Walks from `leaf`, whose caller is found by `*leaf_method` or a later method. */
 static enum outcome follow(struct walk *walk, const struct frame *leaf,
                            enum caller_method *leaf_method)
 {
@@ -85,7 +85,7 @@ static enum outcome follow(struct walk *walk, const struct frame *leaf,
     for (const struct frame *frame = leaf;;) {
         struct step step = describe(walk, frame);
         enter_stack(walk, step.sp);
-        if (!(step.flags & STEP_OPAQUE) && joins(walk, &step))
+        if (!(step.flags & STEP_UNVERIFIABLE) && joins(walk, &step))
             return WALK_WHOLE;
         if (walk->count == MAX_FRAMES ||
             (walk->count == unwinder->depth && !may_go_deep(walk, step.sp)))
@@ -101,10 +101,10 @@ static enum outcome follow(struct walk *walk, const struct frame *leaf,
         enum caller_method method = CALLER_BY_TABLES;
         if (!caller_find(&walk->reader, frame, frame == leaf ? leaf_method : &method, kept, caller))
             return WALK_BROKEN;
-        if (kept->flags & STEP_GUESSED && walk->trusted > walk->count)
+        if (kept->flags & STEP_RECOVERED && walk->trusted > walk->count)
             walk->trusted = walk->count;
         if (caller->registers.value[UNWIND_SP] <= step.sp) {
-            kept->flags |= STEP_OPAQUE;
+            kept->flags |= STEP_UNVERIFIABLE;
             if (++walk->switches > MAX_STACK_SWITCHES)
                 return WALK_BROKEN;
         }
@@ -113,7 +113,7 @@ static enum outcome follow(struct walk *walk, const struct frame *leaf,
 }
 
 /* A wrong table may lead to a stale return address, and the chain break only further on. */
-static enum outcome doubt_leaf_table(struct walk *walk, const struct frame *leaf)
+static enum outcome retry_leaf_by_analysis(struct walk *walk, const struct frame *leaf)
 {
     enum caller_method method = CALLER_BY_ANALYSIS;
     if (walk->count > walk->unwinder->depth || !caller_is_disputed(&walk->reader, leaf))
@@ -127,7 +127,7 @@ static void finish(struct walk *walk, enum outcome outcome, struct unwind_stack 
     uint32_t kept = memo_count(unwinder, &walk->cursor);
     uint32_t leaf_share = unwinder->depth - unwinder_root_share(unwinder);
     if (outcome == WALK_BROKEN) {
-        /* A guess counts only if the rest of the chain unwinds. */
+        /* A recovered frame is kept only if the rest of the stack unwinds. */
         uint32_t count = walk->count > unwinder->depth ? leaf_share : walk->count;
         memo_finish_truncated(unwinder, count < walk->trusted ? count : walk->trusted, stack);
     } else if (outcome == WALK_WHOLE && kept + walk->count <= unwinder->depth) {
@@ -137,10 +137,11 @@ static void finish(struct walk *walk, enum outcome outcome, struct unwind_stack 
     }
 }
 
-static void settle_debt(struct unwinder *unwinder, uint32_t walked)
+static void update_excess_frames(struct unwinder *unwinder, uint32_t walked)
 {
-    uint32_t debt = unwinder->debt + (walked > unwinder->depth ? walked - unwinder->depth : 0);
-    unwinder->debt = debt > DEEP_ALLOWANCE ? debt - DEEP_ALLOWANCE : 0;
+    uint32_t excess_frames =
+        unwinder->excess_frames + (walked > unwinder->depth ? walked - unwinder->depth : 0);
+    unwinder->excess_frames = excess_frames > DEEP_ALLOWANCE ? excess_frames - DEEP_ALLOWANCE : 0;
 }
 
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *registers,
@@ -165,7 +166,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
     enum caller_method method = CALLER_BY_TABLES;
     enum outcome outcome = follow(&walk, &leaf, &method);
     if (outcome == WALK_BROKEN && method == CALLER_BY_TABLES)
-        outcome = doubt_leaf_table(&walk, &leaf);
-    settle_debt(unwinder, walk.count);
+        outcome = retry_leaf_by_analysis(&walk, &leaf);
+    update_excess_frames(unwinder, walk.count);
     finish(&walk, outcome, stack);
 }

@@ -1,9 +1,9 @@
-/* The walk that exact heap mode makes for every allocation. It follows rsp and rbp alone. */
+/* The fast walk, as for each allocation in exact heap mode. It tracks only the PC, sp and fp. */
 #include "preload/unwind/unwinder.h"
 
 static inline bool is_usable(const struct rule *rule)
 {
-    return (rule->flags & (RULE_SIMPLE | RULE_GENERATED | RULE_GUESS)) == RULE_SIMPLE;
+    return (rule->flags & (RULE_SIMPLE | RULE_JIT | RULE_GUESS)) == RULE_SIMPLE;
 }
 
 static inline bool find_simple_rule(uintptr_t pc, uint32_t *flags, struct rule *rule)
@@ -13,7 +13,7 @@ static inline bool find_simple_rule(uintptr_t pc, uint32_t *flags, struct rule *
         return false;
     if (LIKELY(is_usable(rule)))
         return true;
-    *flags |= STEP_GUESSED;
+    *flags |= STEP_RECOVERED;
     return rule->kind == RULE_NONE &&
            rule_cache_find(rule_key(pc, after_call, RULE_BY_ANALYSIS), 1, rule) && is_usable(rule);
 }
@@ -33,7 +33,7 @@ static inline bool finish(struct unwinder *unwinder, const struct memo_cursor *j
     }
     unwinder->memo_last = last;
     unwinder->count = count;
-    *stack = (struct unwind_stack){unwinder->frames, count, kept, last->flags & STEP_GUESSED};
+    *stack = (struct unwind_stack){unwinder->frames, count, kept, last->flags & STEP_RECOVERED};
     return true;
 }
 

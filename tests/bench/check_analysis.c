@@ -124,7 +124,7 @@ static bool check_library(struct check check, const char *name)
 
 int main(int count, char **arguments)
 {
-    struct check check = {.stride = 1, .reader.pinned = true};
+    struct check check = {.stride = 1, .reader.pages_stay_mapped = true};
     for (int option; (option = getopt(count, arguments, "vn:")) != -1;) {
         check.verbose |= option == 'v';
         if (option == 'n')

@@ -4,20 +4,20 @@
 
 #include "preload/sys/memory.h"
 
-/* It lasts for one call of the visitor. */
+/* Valid only during the call of the visitor. */
 struct function_symbol {
     const char *name;
     uintptr_t address;
     size_t size;
     bool is_indirect; /* the address is that of a resolver, which returns the function's */
 
-    /* Of its module. */
+    /* These describe its module. */
     bool is_in_program;
     struct address_range code;
-    uintptr_t hook_slot; /* where it keeps the address of __cyg_profile_func_enter, or 0 */
+    uintptr_t hook_slot; /* the GOT slot of __cyg_profile_func_enter, or 0 */
 };
 
-/* Visits the program first, static functions too, and leaves this library out. */
+/* Visits every function, static ones too, the program's first. Skips libprofinj.so. */
 void symbol_tables_visit(void (*visit)(const struct function_symbol *symbol, void *argument),
                          void *argument);
 

@@ -37,8 +37,8 @@ static bool read_word(struct memory_reader *reader, uintptr_t address, size_t si
 static bool start_reading(struct memory_reader *reader)
 {
     memory_reader_init(reader);
-    reader->pinned = libc_is_single_threaded();
-    return reader->pinned || SYSCALL(SYS_prctl, PR_GET_SECCOMP) == 0;
+    reader->pages_stay_mapped = libc_is_single_threaded();
+    return reader->pages_stay_mapped || SYSCALL(SYS_prctl, PR_GET_SECCOMP) == 0;
 }
 
 struct scan {

@@ -19,14 +19,14 @@ enum {
 struct search {
     struct memory_reader *reader;
     uintptr_t goal;          /* 0 in a search for a return */
-    struct symbolic call_sp; /* at a call that the frame can surely reach */
+    struct symbolic call_sp; /* sp at a call that is certainly reachable */
     uint32_t budget;
     struct rule *rule;
     struct emulation emulation;
     struct paths paths;
 };
 
-/* The ABI has the stack aligned at each call, and so one word off at a return. */
+/* The ABI aligns the stack before each call. `expected` is the distance from that alignment. */
 static bool is_misaligned(const struct path *path, int expected)
 {
     struct symbolic sp = path->state.registers[UNWIND_SP];
@@ -39,9 +39,9 @@ static bool check_alignment(struct path *path, int expected)
 {
     if (!is_misaligned(path, expected))
         return true;
-    path->doubts |= DOUBT_MISALIGNED;
+    path->assumptions |= ASSUMES_MISALIGNED;
     return !path->may_have_left && path->calls <= MAX_MISALIGNED_CALLS &&
-           !(path->doubts & (DOUBT_SWITCH | DOUBT_TAIL_CALL));
+           !(path->assumptions & (ASSUMES_SWITCH | ASSUMES_TAIL_CALL));
 }
 
 static bool keeps_registers(const struct rule *rule)
@@ -55,7 +55,7 @@ static bool keeps_registers(const struct rule *rule)
 static void arrive(struct search *search, const struct path *path)
 {
     struct rule rule;
-    if (!(path->doubts & DOUBT_MISALIGNED) && !path->may_have_left &&
+    if (!(path->assumptions & ASSUMES_MISALIGNED) && !path->may_have_left &&
         emulation_arrive(&search->emulation, &path->state, &rule) && keeps_registers(&rule))
         *search->rule = rule;
     search->paths.pending_count = 0;
@@ -64,7 +64,7 @@ static void arrive(struct search *search, const struct path *path)
 static void finish(struct search *search, struct path *path, bool is_tail_call)
 {
     struct rule rule;
-    if (path->doubts && !path->calls)
+    if (path->assumptions && !path->calls)
         path->call_sp = search->call_sp;
     if (search->goal || !check_alignment(path, ARCH_CALL_PUSH_BYTES) ||
         !emulation_return(&search->emulation, &path->state, &rule))
@@ -75,17 +75,18 @@ static void finish(struct search *search, struct path *path, bool is_tail_call)
     /* Go and JIT code keep no registers, but neither do they call through the PLT. */
     if (is_tail_call && path->calls && !keeps_registers(&rule))
         return;
-    if (path->doubts > DOUBT_CALL || (path->doubts && !keeps_registers(&rule)))
+    if (path->assumptions > ASSUMES_CALL_RETURNS || (path->assumptions && !keeps_registers(&rule)))
         rule.flags |= RULE_GUESS;
     if (search->rule->kind == RULE_NONE || !(rule.flags & RULE_GUESS))
         *search->rule = rule;
 }
 
-/* Cold blocks of unrelated functions lie end to end, and many end in a call that never returns. */
+/* Cold blocks of unrelated functions are adjacent, and many end in a call that never returns. */
 static void jump(struct search *search, struct path path, uintptr_t target)
 {
     bool is_tail_call = path.has_popped && !is_misaligned(&path, ARCH_CALL_PUSH_BYTES);
-    if (path.doubts & DOUBT_CALL && labs((long)(target - path.pc)) > FAR_JUMP && !is_tail_call)
+    if (path.assumptions & ASSUMES_CALL_RETURNS && labs((long)(target - path.pc)) > FAR_JUMP &&
+        !is_tail_call)
         return;
     path.pc = target;
     paths_defer(&search->paths, &path);
@@ -93,7 +94,7 @@ static void jump(struct search *search, struct path path, uintptr_t target)
 
 static void branch(struct search *search, const struct path *path, uintptr_t target)
 {
-    /* The path deferred last goes first: forward, which is the short way to the end. */
+    /* The path deferred last is followed first. Prefer forward, the short way to a return. */
     if (target < path->pc) {
         jump(search, *path, target);
         paths_defer(&search->paths, path);
@@ -108,11 +109,11 @@ static void call(struct search *search, struct path *path)
     if (!check_alignment(path, 0))
         return;
     path->call_sp = path->state.registers[UNWIND_SP];
-    if (!path->doubts ||
+    if (!path->assumptions ||
         (!path->calls && symbolic_equal(path->call_sp, (struct symbolic){UNWIND_SP, 0})))
         search->call_sp = path->call_sp;
     path->calls++;
-    path->doubts |= DOUBT_CALL;
+    path->assumptions |= ASSUMES_CALL_RETURNS;
     path->after_call = true;
     path->may_have_left = path->has_popped = false;
     paths_defer(&search->paths, path);
@@ -120,13 +121,13 @@ static void call(struct search *search, struct path *path)
 
 static void guess_jump(struct search *search, struct path *path)
 {
-    uint8_t doubts = path->doubts;
+    uint8_t assumptions = path->assumptions;
     if (!path->has_popped) {
-        path->doubts = doubts | DOUBT_SWITCH;
+        path->assumptions = assumptions | ASSUMES_SWITCH;
         paths_defer(&search->paths, path);
     }
-    if (path->has_popped || !doubts) {
-        path->doubts = doubts | DOUBT_TAIL_CALL;
+    if (path->has_popped || !assumptions) {
+        path->assumptions = assumptions | ASSUMES_TAIL_CALL;
         paths_defer(&search->paths, path);
     }
 }
@@ -153,7 +154,7 @@ static bool advance(struct search *search, struct path *path, const struct opera
 static void run(struct search *search, struct path *path)
 {
     struct operation operation = {.kind = OPERATION_RETURN};
-    while (!(path->doubts & DOUBT_TAIL_CALL) && search->budget) {
+    while (!(path->assumptions & ASSUMES_TAIL_CALL) && search->budget) {
         if (path->pc == search->goal) {
             arrive(search, path);
             return;
@@ -179,7 +180,7 @@ static void run(struct search *search, struct path *path)
         guess_jump(search, path);
 }
 
-static bool is_settled(const struct search *search)
+static bool has_certain_rule(const struct search *search)
 {
     return search->rule->kind != RULE_NONE && !(search->rule->flags & RULE_GUESS);
 }
@@ -194,10 +195,10 @@ static void begin(struct search *search, uintptr_t pc, struct path *path)
 
 static void explore(struct search *search)
 {
-    while (search->paths.pending_count && search->budget && !is_settled(search)) {
+    while (search->paths.pending_count && search->budget && !has_certain_rule(search)) {
         struct path path;
         paths_resume(&search->paths, &path);
-        if (search->rule->kind != RULE_NONE && path.doubts > DOUBT_CALL)
+        if (search->rule->kind != RULE_NONE && path.assumptions > ASSUMES_CALL_RETURNS)
             break;
         run(search, &path);
     }

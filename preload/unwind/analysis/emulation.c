@@ -53,7 +53,7 @@ static bool is_preserved(uint8_t number)
     return ARCH_CALL_PRESERVED >> number & 1;
 }
 
-/* Room is short, so only what might lead back to the caller's registers is followed. */
+/* Space is limited, so only stores that might save one of the caller's registers are tracked. */
 static bool store_if_needed(struct emulation *emulation, struct emulated_state *state,
                             struct symbolic address, struct symbolic value)
 {
@@ -157,7 +157,7 @@ bool emulation_compose(struct emulation *emulation, const struct emulated_state 
 /* Where the value that a register had at the start is now, given the CFA of the present frame. */
 static struct symbolic find_saved(const struct emulation *emulation,
                                   const struct emulated_state *state, uint8_t number,
-                                  struct symbolic cfa, struct symbol_table *present)
+                                  struct symbolic cfa, struct symbolic_table *present)
 {
     struct symbolic original = {number, 0}, place = SYMBOLIC_UNKNOWN;
     if (number == UNWIND_PC)
@@ -182,7 +182,7 @@ bool emulation_arrive(const struct emulation *emulation, const struct emulated_s
         return false;
     struct symbolic cfa =
         symbolic_add((struct symbolic){base, ARCH_CALL_PUSH_BYTES}, -(int64_t)anchor.offset);
-    struct symbol_table present;
+    struct symbolic_table present;
     present.count = 0;
     for (int i = 0; i < RULE_SLOTS; i++)
         values[i] = find_saved(emulation, state, rule_registers[i], cfa, &present);

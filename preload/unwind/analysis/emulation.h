@@ -1,4 +1,4 @@
-/* Runs operations on symbolic values, along many paths at once. May be used anywhere. */
+/* Executes operations on symbolic values, along many paths at once. May be used anywhere. */
 #ifndef PROFINJ_UNWIND_ANALYSIS_EMULATION_H
 #define PROFINJ_UNWIND_ANALYSIS_EMULATION_H
 
@@ -9,9 +9,9 @@ enum {
     EMULATION_STORES = 192
 };
 
-/* What the paths share. Each path's stores are a list, and paths that part share its tail. */
+/* Shared by all paths. Each path's stores form a linked list, whose tail is shared at a branch. */
 struct emulation {
-    struct symbol_table symbols;
+    struct symbolic_table symbols;
     uint32_t store_count;
     struct emulated_store {
         struct symbolic address, value;
@@ -27,19 +27,19 @@ struct emulated_state {
 
 void emulation_init(struct emulation *emulation, struct emulated_state *state);
 
-/* Applies an operation, but for its change of the PC. Fails if there is no room to. */
+/* Applies an operation, except for its change of the PC. Fails if `stores` is full. */
 bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
                      const struct operation *operation);
 
-/* The rule of the first frame, if the path were to return now. */
+/* The rule where the path began, if the path were to return now. */
 bool emulation_return(struct emulation *emulation, const struct emulated_state *state,
                       struct rule *rule);
 
-/* The rule of the first frame, given the one that holds where the path is now. */
+/* The rule where the path began, given the rule `later` for where it is now. */
 bool emulation_compose(struct emulation *emulation, const struct emulated_state *state,
                        const struct rule *later, struct rule *rule);
 
-/* The rule of the frame where the path is now, if it began at its function's start. */
+/* The rule where the path is now, if it began at its function's start. */
 bool emulation_arrive(const struct emulation *emulation, const struct emulated_state *state,
                       struct rule *rule);
 

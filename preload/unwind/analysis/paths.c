@@ -40,7 +40,7 @@ void paths_defer(struct paths *paths, const struct path *path)
     if (paths->pending_count == MAX_PENDING) {
         uint32_t worst = 0;
         for (uint32_t i = 1; i < MAX_PENDING; i++)
-            if (paths->pending[i].doubts > paths->pending[worst].doubts)
+            if (paths->pending[i].assumptions > paths->pending[worst].assumptions)
                 worst = i;
         remove_pending(paths, worst);
     }
@@ -51,7 +51,7 @@ void paths_resume(struct paths *paths, struct path *path)
 {
     uint32_t best = 0;
     for (uint32_t i = 1; i < paths->pending_count; i++)
-        if (paths->pending[i].doubts <= paths->pending[best].doubts)
+        if (paths->pending[i].assumptions <= paths->pending[best].assumptions)
             best = i;
     *path = paths->pending[best];
     remove_pending(paths, best);

@@ -9,23 +9,23 @@ enum {
     VISITED_BITS = 10,
 };
 
-/* What a path assumes. The least doubtful paths are followed first. */
-enum doubt {
-    DOUBT_CALL = 1 << 0,       /* a call returns */
-    DOUBT_MISALIGNED = 1 << 1, /* a call was made against the ABI, as by assembly code or Go */
-    DOUBT_SWITCH = 1 << 2,     /* a computed jump may go to the next instruction */
-    DOUBT_TAIL_CALL = 1 << 3,  /* a computed jump is a tail call; the path ends there */
+/* What a path assumes, from the safest on. Paths with the lowest value are followed first. */
+enum assumption {
+    ASSUMES_CALL_RETURNS = 1 << 0, /* a call returns */
+    ASSUMES_MISALIGNED = 1 << 1,   /* a call was made against the ABI, as by assembly code or Go */
+    ASSUMES_SWITCH = 1 << 2,       /* a computed jump may go to the next instruction */
+    ASSUMES_TAIL_CALL = 1 << 3,    /* a computed jump is a tail call; the path ends there */
 };
 
 struct path {
     struct emulated_state state;
     struct symbolic call_sp; /* at the last call */
     uintptr_t pc;
-    uint8_t doubts;
+    uint8_t assumptions;
     uint16_t calls;
     bool after_call;
     bool may_have_left; /* what came after the last call looks like the start of a function */
-    bool has_popped;    /* the last change of rsp was upward */
+    bool has_popped;    /* the last change of sp was upward */
 };
 
 struct paths {
@@ -40,10 +40,10 @@ void paths_init(struct paths *paths, uintptr_t start);
 /* Whether no path has been at this jump or call before. */
 bool paths_visit(struct paths *paths, uintptr_t pc);
 
-/* When there is no room, the oldest of the most doubtful paths is given up. */
+/* When the queue is full, the oldest of the paths with the riskiest assumptions is dropped. */
 void paths_defer(struct paths *paths, const struct path *path);
 
-/* Takes the newest of the least doubtful paths, of which there must be one. */
+/* Takes the newest of the paths with the safest assumptions. The queue must not be empty. */
 void paths_resume(struct paths *paths, struct path *path);
 
 #endif

@@ -19,7 +19,7 @@ static uint32_t held = 1;
 
 /* A call into a private library that is in progress. */
 struct call {
-    void *way_out[JUMP_BUFFER_WORDS];
+    void *jump_buffer[JUMP_BUFFER_WORDS];
     private_lock *volatile mutex; /* held by the library */
     const char **refused;
 };
@@ -53,14 +53,14 @@ __attribute__((noinline, noreturn)) static void abandon(const char *refused)
     *current->refused = refused;
     if (current->mutex)
         private_lock_release(current->mutex);
-    __builtin_longjmp(current->way_out, 1);
+    __builtin_longjmp(current->jump_buffer, 1);
 }
 
 bool private_runtime_call(bool (*function)(void *), void *argument, const char **refused)
 {
     struct call call = {.refused = refused}, *outer = current;
     current = &call;
-    bool result = __builtin_setjmp(call.way_out) == 0 && function(argument);
+    bool result = __builtin_setjmp(call.jump_buffer) == 0 && function(argument);
     current = outer;
     return result;
 }

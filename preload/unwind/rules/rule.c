@@ -1,7 +1,7 @@
 #include "preload/unwind/rules/rule.h"
 
-static bool leave_signal_frame(struct memory_reader *reader, uintptr_t sp,
-                               struct unwind_registers *caller)
+static bool unwind_signal_frame(struct memory_reader *reader, uintptr_t sp,
+                                struct unwind_registers *caller)
 {
     ucontext_t context;
     uintptr_t address = sp + ARCH_SIGNAL_CONTEXT_OFFSET + offsetof(ucontext_t, uc_mcontext);
@@ -16,7 +16,7 @@ bool rule_apply(const struct rule *rule, struct memory_reader *reader,
                 const struct unwind_registers *frame, struct unwind_registers *caller)
 {
     if (rule->kind == RULE_SIGNAL)
-        return leave_signal_frame(reader, frame->value[UNWIND_SP], caller);
+        return unwind_signal_frame(reader, frame->value[UNWIND_SP], caller);
     if (rule->kind != RULE_FRAME || !register_is_known(frame, rule->base))
         return false;
     uint64_t cfa = frame->value[rule->base] + rule->offset;
@@ -25,7 +25,7 @@ bool rule_apply(const struct rule *rule, struct memory_reader *reader,
             return false;
         cfa += rule->addend;
     }
-    /* Assembly code may hang its frame from a scratch register that its own callees leave alone. */
+    /* Assembly code may address its frame through a scratch register that its callees preserve. */
     register_set known = REGISTER_BIT(UNWIND_SP) | (frame->known & ~ARCH_CALL_PRESERVED);
     *caller = *frame;
     caller->value[UNWIND_SP] = cfa;
@@ -34,7 +34,7 @@ bool rule_apply(const struct rule *rule, struct memory_reader *reader,
         uint64_t *value = &caller->value[rule_registers[i]];
         uintptr_t address = rule_slot_address(rule, slot, frame, cfa);
         bool found = false;
-        /* gcc's table for a realigned frame still counts from rbp once that has been restored. */
+        /* gcc's table for a realigned frame still uses the frame pointer after it was restored. */
         if (slot.place == RULE_AT_FP && address >= cfa && i != RULE_SLOT_PC)
             slot.place = rule_registers[i];
         if (slot.place < RULE_AT_CFA) {

@@ -1,6 +1,7 @@
 /*
- * A rule tells how to get from a frame at one address to its caller. The CFA, DWARF's canonical
- * frame address, is the caller's stack pointer. May be used anywhere.
+ * A rule says how to get from a frame at one code address to its caller, like a row of a DWARF
+ * unwind table. The CFA (canonical frame address) is the caller's stack pointer. May be used
+ * anywhere.
  */
 #ifndef PROFINJ_UNWIND_RULES_RULE_H
 #define PROFINJ_UNWIND_RULES_RULE_H
@@ -18,15 +19,17 @@ enum rule_kind {
 
 enum rule_flag {
     RULE_INDIRECT = 1 << 0, /* the CFA is the word at base + offset, plus the addend */
-    /* The CFA is rsp or rbp plus the offset, the return address lies just below it, and rbp is
-     * kept or lies in the frame. */
+    /*
+     * The CFA is sp or fp plus the offset, the return address is just below it, and the frame
+     * pointer is unchanged or saved in the frame.
+     */
     RULE_SIMPLE = 1 << 1,
-    RULE_NOT_CALLED = 1 << 2, /* a return address that was planted, so no call precedes it */
-    RULE_GENERATED = 1 << 3,  /* outside any module: valid while the checksum of the code holds */
-    RULE_GUESS = 1 << 4,      /* a guess of the analysis, which needs further evidence */
+    RULE_NOT_CALLED = 1 << 2, /* a return address with no call before it */
+    RULE_JIT = 1 << 3,   /* outside any module; valid while the checksum of the code is the same */
+    RULE_GUESS = 1 << 4, /* rests on an assumption, so a walk needs further evidence */
 };
 
-/* Where a value of the caller is. Below RULE_AT_CFA, it is in the register of that number. */
+/* Where one of the caller's registers is. A value below RULE_AT_CFA is a register's number. */
 enum rule_place {
     RULE_AT_CFA = UNWIND_PC,
     RULE_AT_BASE,

@@ -1,6 +1,6 @@
 /*
- * The rules that have been worked out, shared by all threads. Nobody waits: a reader that meets a
- * writer misses, and a writer that meets one gives up. May be used anywhere.
+ * The computed rules, shared by all threads. It never blocks: a lookup that races with a write
+ * misses, and a write that races with another is dropped. May be used anywhere.
  */
 #ifndef PROFINJ_UNWIND_RULES_RULE_CACHE_H
 #define PROFINJ_UNWIND_RULES_RULE_CACHE_H
@@ -14,7 +14,7 @@
 enum rule_method {
     RULE_BY_TABLES,
     RULE_BY_ANALYSIS,
-    RULE_BY_PROLOGUE, /* not a way to the caller; see prologue.h */
+    RULE_BY_PROLOGUE, /* gives a frame size, not a caller; see prologue.h */
 };
 
 enum {
@@ -33,7 +33,7 @@ struct rule_entry {
 
 extern HIDDEN struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS];
 
-/* The sets in use, less one. They start few, as each page that is touched costs faults. */
+/* The number of sets in use, less one. It starts small, because each touched page faults. */
 extern HIDDEN _Atomic uint64_t rule_cache_mask;
 
 /* Counts the calls of rule_cache_forget(). */

@@ -1,6 +1,6 @@
 #include "preload/unwind/rules/symbolic.h"
 
-static struct symbolic define(struct symbol_table *table, struct symbolic address)
+static struct symbolic define(struct symbolic_table *table, struct symbolic address)
 {
     if (table->count == SYMBOL_LIMIT - SYMBOL_FIRST_DERIVED)
         return SYMBOLIC_UNKNOWN;
@@ -8,12 +8,12 @@ static struct symbolic define(struct symbol_table *table, struct symbolic addres
     return (struct symbolic){SYMBOL_FIRST_DERIVED + table->count++, 0};
 }
 
-struct symbolic symbolic_fresh(struct symbol_table *table)
+struct symbolic symbolic_fresh(struct symbolic_table *table)
 {
     return define(table, SYMBOLIC_UNKNOWN);
 }
 
-struct symbolic symbolic_load(struct symbol_table *table, struct symbolic address)
+struct symbolic symbolic_load(struct symbolic_table *table, struct symbolic address)
 {
     if (address.symbol == SYMBOL_UNKNOWN)
         return SYMBOLIC_UNKNOWN;
@@ -23,7 +23,7 @@ struct symbolic symbolic_load(struct symbol_table *table, struct symbolic addres
     return define(table, address);
 }
 
-static struct symbolic origin(const struct symbol_table *table, struct symbolic value)
+static struct symbolic origin(const struct symbolic_table *table, struct symbolic value)
 {
     if (value.symbol < SYMBOL_FIRST_DERIVED || value.symbol == SYMBOL_UNKNOWN)
         return SYMBOLIC_UNKNOWN;
@@ -37,7 +37,7 @@ static struct rule_slot slot_at(enum rule_place place, int64_t bytes)
     return (struct rule_slot){.place = place, .words = (short)(bytes / 8)};
 }
 
-static struct rule_slot locate(const struct symbol_table *table, struct symbolic value,
+static struct rule_slot locate(const struct symbolic_table *table, struct symbolic value,
                                struct symbolic cfa, unsigned base)
 {
     struct symbolic address = origin(table, value);
@@ -62,7 +62,7 @@ static bool is_simple(const struct rule *rule)
            (fp.place == UNWIND_FP || (fp.place == RULE_AT_CFA && fp.words < 0));
 }
 
-bool symbolic_to_rule(const struct symbol_table *table, struct symbolic cfa,
+bool symbolic_to_rule(const struct symbolic_table *table, struct symbolic cfa,
                       const struct symbolic values[RULE_SLOTS], struct rule *rule)
 {
     *rule = (struct rule){.kind = RULE_FRAME};

@@ -1,6 +1,7 @@
 /*
- * Values in terms of a frame's registers and of the memory that they point to. Both the tables and
- * the instructions are run on such values, and the outcome becomes a rule. May be used anywhere.
+ * Symbolic values: a symbol plus a constant. A symbol stands for one of a frame's registers, or for
+ * the word loaded from another symbolic value. Both unwind tables and instructions are evaluated on
+ * such values, and the result becomes a rule. May be used anywhere.
  */
 #ifndef PROFINJ_UNWIND_RULES_SYMBOLIC_H
 #define PROFINJ_UNWIND_RULES_SYMBOLIC_H
@@ -21,7 +22,7 @@ struct symbolic {
 
 #define SYMBOLIC_UNKNOWN ((struct symbolic){SYMBOL_UNKNOWN, 0})
 
-struct symbol_table {
+struct symbolic_table {
     uint32_t count;
     struct symbolic loaded_from[SYMBOL_LIMIT - SYMBOL_FIRST_DERIVED];
 };
@@ -39,14 +40,14 @@ static inline struct symbolic symbolic_add(struct symbolic value, int64_t amount
     return value;
 }
 
-/* A value that is equal to no other, but that offsets can be counted from. */
-struct symbolic symbolic_fresh(struct symbol_table *table);
+/* A new symbol, for a value that is unknown but can serve as a base address. */
+struct symbolic symbolic_fresh(struct symbolic_table *table);
 
 /* The word that is at an address while the frame is being unwound. */
-struct symbolic symbolic_load(struct symbol_table *table, struct symbolic address);
+struct symbolic symbolic_load(struct symbolic_table *table, struct symbolic address);
 
-/* Makes a rule of the caller's registers. Fails if none can tell its stack pointer and its PC. */
-bool symbolic_to_rule(const struct symbol_table *table, struct symbolic cfa,
+/* Turns the caller's registers into a rule. Fails if no rule can express its CFA and its PC. */
+bool symbolic_to_rule(const struct symbolic_table *table, struct symbolic cfa,
                       const struct symbolic values[RULE_SLOTS], struct rule *rule);
 
 #endif

@@ -20,12 +20,12 @@ struct index_header {
     uint32_t count;
 };
 
-/* One use of libunwind, on a real frame or on marks that stand for symbols. */
+/* One call of libunwind, on the registers of a real `frame` or on tags of `symbols`. */
 struct query {
     struct memory_reader *reader;
     uintptr_t address;
     const struct unwind_registers *frame;
-    struct symbol_table *symbols;
+    struct symbolic_table *symbols;
     uint32_t reads;
     uint64_t last_address, last_word; /* it reads each word once for each of its bytes */
     bool covered, root;
@@ -45,19 +45,20 @@ static struct {
 } libunwind;
 
 /*
- * Marks are far from every address and from each other's sums, and are odd. So of all that an
- * expression can do to one, only adding whole words leaves it recognisable.
+ * libunwind computes with numbers, so each symbolic value is passed as a tag: an odd number far
+ * from every address and from sums of other tags. A tag stays recognisable if whole words are added
+ * to it, and after no other operation.
  */
-static uint64_t mark_of(struct symbolic value)
+static uint64_t tag_of(struct symbolic value)
 {
     uint64_t spread = (value.symbol + 1) * HASH_MULTIPLIER;
     return (spread | 1ULL << 62 | 1) + value.offset;
 }
 
-static struct symbolic symbolic_of(const struct symbol_table *symbols, uint64_t mark)
+static struct symbolic symbolic_of(const struct symbolic_table *symbols, uint64_t tag)
 {
     for (uint32_t symbol = 0; symbol < SYMBOL_FIRST_DERIVED + symbols->count; symbol++) {
-        int64_t offset = (int64_t)(mark - mark_of((struct symbolic){symbol, 0}));
+        int64_t offset = (int64_t)(tag - tag_of((struct symbolic){symbol, 0}));
         if (offset == (int32_t)offset && offset % 8 == 0)
             return (struct symbolic){symbol, (int32_t)offset};
     }
@@ -72,7 +73,7 @@ static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t
     if (write || !address || ++query->reads > MAX_READS)
         return -UNW_EINVAL;
     if (query->symbols && address >> 56) {
-        *value = mark_of(symbolic_load(query->symbols, symbolic_of(query->symbols, address)));
+        *value = tag_of(symbolic_load(query->symbols, symbolic_of(query->symbols, address)));
         return 0;
     }
     if (address != query->last_address &&
@@ -93,7 +94,7 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_wor
     if (number == UNWIND_PC)
         *value = query->address;
     else if (query->symbols)
-        *value = mark_of((struct symbolic){number, 0});
+        *value = tag_of((struct symbolic){number, 0});
     else if (register_is_known(query->frame, number))
         *value = query->frame->value[number];
     else
@@ -117,7 +118,7 @@ static uintptr_t find_entry(struct memory_reader *reader, uintptr_t entry, uint3
     return count ? entry : 0;
 }
 
-/* Never fails with UNW_ENOINFO, on which libunwind would guess from rbp and report success. */
+/* Never returns UNW_ENOINFO, on which libunwind would follow the frame pointer and succeed. */
 static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *function,
                          int need_unwind_info, void *argument)
 {
@@ -208,7 +209,7 @@ static bool step(void *argument)
 
 uintptr_t tables_rule(struct memory_reader *reader, uintptr_t address, struct rule *rule)
 {
-    struct symbol_table symbols;
+    struct symbolic_table symbols;
     symbols.count = 0;
     struct query query = {.reader = reader, .address = address, .symbols = &symbols};
     if (!tables_library.usable || !private_library_call(&tables_library, step, &query)) {

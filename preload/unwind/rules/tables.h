@@ -1,5 +1,5 @@
 /*
- * Unwind tables, decoded by libunwind in an address space whose every access is ours.
+ * Decodes unwind tables with libunwind's remote API, whose reads all go through our callbacks.
  * Needs all signals blocked.
  */
 #ifndef PROFINJ_UNWIND_RULES_TABLES_H
