@@ -17,8 +17,7 @@ add_project_arguments(
   language: 'c')
 
 # Headers are included by their path from here: "preload/common/format.h".
-# The second folder is for preload/arch/arch.h alone.
-root_include = include_directories('.', 'preload/arch' / host_machine.cpu_family())
+root_include = include_directories('.')
 
 subdir('preload')
 subdir('analyzer')

@@ -1,3 +1,6 @@
+# The second folder has the headers that arch/arch.h includes.
+library_include = [root_include, include_directories('arch' / host_machine.cpu_family())]
+
 # The layers, lowest first.
 subdir('common')
 subdir('arch')
@@ -16,7 +19,7 @@ library_sources = [common_sources, arch_sources, sys_sources, unwind_sources, du
 # pages. Hooks must end in tail calls, whatever the build type. Before glibc 2.34, hooks forward to
 # libpthread and libdl, which the program may lack or load later; since then those are empty.
 library = shared_library('profinj', library_sources,
-  include_directories: root_include,
+  include_directories: library_include,
   implicit_include_directories: false, # or sys/ would hide the headers of the system
   dependencies: [cc.find_library('iberty', static: true)],
   c_args: ['-O2', '-fcf-protection=none', '-fno-plt', '-fno-semantic-interposition',

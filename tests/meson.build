@@ -2,9 +2,9 @@
 unsanitized = ['b_sanitize=none', 'optimization=2']
 unwinder_dependency = declare_dependency(
   link_with: static_library('unwinder', common_sources, arch_sources, sys_sources, unwind_sources,
-    include_directories: root_include,
+    include_directories: library_include,
     override_options: unsanitized),
-  include_directories: root_include)
+  include_directories: library_include)
 
 # The build fails if the library cannot use the decoders that it carries.
 custom_target('decoders_checked',

@@ -1,10 +1,12 @@
 /* Events spelled as PMU/TERMS/, encoded as the kernel describes under EVENT_PMU_DIRECTORY. */
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "preload/common/compiler.h"
 #include "preload/common/event.h"
-#include "preload/sys/syscall.h"
 
 struct description {
     char bytes[256];
@@ -20,12 +22,15 @@ static bool describe(struct word pmu, const char *folder, struct word name,
     char *end = mempcpy(strchr(path, '\0'), pmu.start, pmu.length);
     memcpy(stpcpy(end, folder), name.start, name.length);
 
-    long fd = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
+    /* Raw calls, which in the library pass no hook and are no cancellation points. */
+    int saved_errno = errno;
     memset(description->bytes, 0, sizeof description->bytes);
-    long length = SYSCALL(SYS_read, fd, description->bytes, sizeof description->bytes);
-    SYSCALL(SYS_close, fd);
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), length = 0;
+    if (fd >= 0) {
+        length = syscall(SYS_read, fd, description->bytes, sizeof description->bytes);
+        syscall(SYS_close, fd);
+    }
+    errno = saved_errno;
     description->text = word_trim(description->bytes, MAX(length, 0));
     return length > 0;
 }

@@ -148,11 +148,12 @@ def test_unloading_in_threads_with_the_race_widened(programs, tmp_path):
 
 @pytest.mark.racy
 def test_modules_are_found_as_on_old_glibc(build, programs):
-    sources = [next(ROOT.glob(f"preload/*/{name}.c"))
-               for name in ("link_maps", "loader", "next", "reader")]
+    sources = [ROOT / "preload" / "sys" / f"{name}.c"
+               for name in ("elf", "link_maps", "loader", "memory_reader", "next")]
+    includes = [f"-I{ROOT}", f"-I{ROOT / 'preload' / 'arch' / os.uname().machine}"]
     plugins = sorted((programs("loader.c").parent / "plugins").glob("lib[lo]*"))
     plugins.append(plugins[0].with_name("libtwo.so"))
-    run([build("harm/find_modules.c", f"-I{ROOT}", *sources, "-ldl"), *plugins])
+    run([build("harm/find_modules.c", *includes, *sources, "-ldl"), *plugins])
 
 
 def test_stacks_through_unloaded_plugins_are_whole(programs, record):
