@@ -1,10 +1,13 @@
-/* The one bounds-checked way to read a dump's bytes. A failed read gives 0 and sets `failed`. */
+/*
+ * The bounds-checked reader for all untrusted bytes: dumps, ELF, DWARF and JIT maps. A read past
+ * the end gives zero, empties the cursor and sets `failed`, so a parser may check once at the end.
+ */
 #ifndef PROFINJ_BASE_CURSOR_H
 #define PROFINJ_BASE_CURSOR_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct cursor {
     const uint8_t *next;
@@ -12,12 +15,51 @@ struct cursor {
     bool failed;
 };
 
+static inline struct cursor cursor_over(const void *data, size_t size)
+{
+    return (struct cursor){data, data ? (const uint8_t *)data + size : NULL, false};
+}
+
 static inline size_t cursor_left(const struct cursor *cursor)
 {
     return (size_t)(cursor->end - cursor->next);
 }
 
-/* An unsigned LEB128 number that must be there. */
+/* Splits off the next `size` bytes. */
+static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
+{
+    if (size > cursor_left(cursor) || !cursor->next)
+        return *cursor = (struct cursor){.failed = true};
+    cursor->next += size;
+    return (struct cursor){cursor->next - size, cursor->next, false};
+}
+
+/* What follows the first `offset` bytes. */
+static inline struct cursor cursor_from(struct cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
+/* Reads a whole structure, or returns false. */
+static inline bool cursor_copy(struct cursor *cursor, void *target, size_t size)
+{
+    const uint8_t *start = cursor_take(cursor, size).next;
+    if (start)
+        memcpy(target, start, size);
+    return start != NULL;
+}
+
+/* A little-endian number of up to 8 bytes. */
+static inline uint64_t cursor_fixed(struct cursor *cursor, size_t size)
+{
+    uint64_t value = 0;
+    if (size <= sizeof(value))
+        cursor_copy(cursor, &value, size);
+    return value;
+}
+
+/* An unsigned LEB128 number. */
 static inline uint64_t cursor_number(struct cursor *cursor)
 {
     if (__builtin_expect(cursor->next < cursor->end && *cursor->next < 0x80, 1))
@@ -29,34 +71,34 @@ static inline uint64_t cursor_number(struct cursor *cursor)
         if (byte < 0x80)
             return value;
     }
-    cursor->failed = true;
+    *cursor = (struct cursor){.failed = true};
     return 0;
 }
 
-/* A record's next field. One that an older writer left out reads as 0. */
-static inline uint64_t cursor_field(struct cursor *cursor)
+/* A signed LEB128 number, in two's complement. */
+static inline uint64_t cursor_signed_number(struct cursor *cursor)
 {
-    return cursor_left(cursor) ? cursor_number(cursor) : 0;
+    size_t left = cursor_left(cursor);
+    uint64_t value = cursor_number(cursor);
+    size_t bits = 7 * (left - cursor_left(cursor));
+    return value && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
 }
 
-/* The next `length` bytes, as a cursor of their own. */
-static inline struct cursor cursor_take(struct cursor *cursor, uint64_t length)
+/* A string that ends with a zero byte; "" if there is none. */
+static inline const char *cursor_string(struct cursor *cursor)
 {
-    if (length > cursor_left(cursor)) {
-        cursor->failed = true;
-        length = 0;
-    }
-    struct cursor part = {cursor->next, cursor->next + length, false};
-    cursor->next += length;
-    return part;
+    size_t length = cursor->next ? strnlen((const char *)cursor->next, cursor_left(cursor)) : 0;
+    const uint8_t *start = cursor_take(cursor, length + 1).next;
+    return start ? (const char *)start : "";
 }
 
-/* A text field: cursor_left() bytes at `next`, with no zero at the end. */
-static inline struct cursor cursor_text(struct cursor *cursor)
+static inline const char *cursor_string_at(struct cursor cursor, uint64_t offset)
 {
-    return cursor_take(cursor, cursor_field(cursor));
+    cursor_take(&cursor, offset);
+    return cursor_string(&cursor);
 }
 
+/* 0, 1, 2, 3... stand for 0, -1, 1, -2... */
 static inline uint64_t zigzag_decode(uint64_t value)
 {
     return (value >> 1) ^ -(value & 1);

@@ -102,9 +102,9 @@ static int open_regular(const char *path, struct stat *status)
     return fd;
 }
 
-bool file_map(const char *path, struct bytes *contents, struct stat *status)
+bool file_map(const char *path, struct cursor *contents, struct stat *status)
 {
-    *contents = (struct bytes){0};
+    *contents = (struct cursor){0};
     AUTO_CLOSE int fd = open_regular(path, status);
     if (fd < 0 || status->st_size == 0)
         return fd >= 0;
@@ -112,7 +112,7 @@ bool file_map(const char *path, struct bytes *contents, struct stat *status)
         mmap(NULL, status->st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
     if (data == MAP_FAILED)
         return false;
-    *contents = (struct bytes){.data = data, .size = status->st_size};
+    *contents = cursor_over(data, status->st_size);
     return true;
 }
 
@@ -129,11 +129,11 @@ bool file_map_again(const char *path, const struct stat *status, void *address)
     return true;
 }
 
-void file_unmap(struct bytes *contents)
+void file_unmap(struct cursor *contents)
 {
-    if (contents->data)
-        munmap((void *)contents->data, contents->size);
-    *contents = (struct bytes){0};
+    if (contents->next)
+        munmap((void *)contents->next, cursor_left(contents));
+    *contents = (struct cursor){0};
 }
 
 static bool make_parents(const char *path)

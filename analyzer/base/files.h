@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "analyzer/base/cursor.h"
 #include "analyzer/base/path.h"
-#include "analyzer/symbols/bytes.h"
 
 char *hex_string(const uint8_t *data, size_t size);
 
@@ -38,13 +38,13 @@ bool file_is_regular(const char *path);
 uint64_t file_mtime_ns(const struct stat *status);
 
 /* Maps a private copy of a regular file. Returns false with errno set; an empty file is fine. */
-bool file_map(const char *path, struct bytes *contents, struct stat *status);
+bool file_map(const char *path, struct cursor *contents, struct stat *status);
 /*
  * Maps the file that file_map gave `status` for a second time, over the caller's memory at
  * `address`. Returns false if the path now leads to another file, or to none.
  */
 bool file_map_again(const char *path, const struct stat *status, void *address);
-void file_unmap(struct bytes *contents);
+void file_unmap(struct cursor *contents);
 
 #define AUTO_UNMAP __attribute__((cleanup(file_unmap)))
 

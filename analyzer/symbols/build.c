@@ -54,7 +54,7 @@ void build_deinit(struct build *build)
 bool build_matches_copy(const struct build *build, const struct elf_file *file)
 {
     return build->id[0] ? strcmp(build->id, file->build_id) == 0
-                        : file->contents.size == build->file_size;
+                        : cursor_left(&file->contents) == build->file_size;
 }
 
 bool build_matches(const struct build *build, const struct elf_file *file)

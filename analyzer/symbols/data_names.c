@@ -12,11 +12,11 @@ static const char *find_variable(const struct elf_file *file, const char *table,
     if (!section)
         return NULL;
     Elf64_Sym entry;
-    for (struct bytes rest = section->stored; bytes_copy(&rest, &entry, sizeof(entry));) {
+    for (struct cursor rest = section->stored; cursor_copy(&rest, &entry, sizeof(entry));) {
         if (ELF64_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_shndx != SHN_UNDEF &&
             address - entry.st_value < entry.st_size) {
             *range = (struct address_range){entry.st_value, entry.st_value + entry.st_size};
-            return bytes_string_at(elf_file_linked(file, section), entry.st_name);
+            return cursor_string_at(elf_file_linked(file, section), entry.st_name);
         }
     }
     return NULL;

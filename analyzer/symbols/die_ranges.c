@@ -15,15 +15,15 @@ struct range_context range_context_of(const struct debug_sections *sections, Dwa
     Dwarf_Addr base = 0;
     dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, &offset_size);
     dwarf_lowpc(unit, &base);
-    struct bytes lists = sections->of[version >= 5 ? DEBUG_RNGLISTS : DEBUG_RANGES];
+    struct cursor lists = sections->of[version >= 5 ? DEBUG_RNGLISTS : DEBUG_RANGES];
     unsigned address_base = version >= 5 ? DW_AT_addr_base : DW_AT_GNU_addr_base;
     return (struct range_context){
         .version = version,
         .offset_size = offset_size,
         .base_address = base,
         .lists = lists,
-        .offsets = bytes_from(lists, die_number(unit, DW_AT_rnglists_base, 0)),
-        .addresses = bytes_from(sections->of[DEBUG_ADDR], die_number(unit, address_base, 0)),
+        .offsets = cursor_from(lists, die_number(unit, DW_AT_rnglists_base, 0)),
+        .addresses = cursor_from(sections->of[DEBUG_ADDR], die_number(unit, address_base, 0)),
     };
 }
 
@@ -34,9 +34,9 @@ struct range_context range_context_split(const struct range_context *context, Dw
     if (context->version >= 5) {
         size_t header_size = context->offset_size == 8 ? 20 : 12;
         split.lists = sections->of[DEBUG_RNGLISTS];
-        split.offsets = bytes_from(split.lists, header_size);
+        split.offsets = cursor_from(split.lists, header_size);
     } else {
-        split.lists = bytes_from(context->lists, die_number(skeleton, DW_AT_GNU_ranges_base, 0));
+        split.lists = cursor_from(context->lists, die_number(skeleton, DW_AT_GNU_ranges_base, 0));
     }
     return split;
 }
@@ -54,12 +54,12 @@ static void add_offsets(const struct range_sink *sink, uint64_t base, uint64_t s
         add_range(sink, base + start, base + end);
 }
 
-static void read_old_list(const struct range_context *context, struct bytes list,
+static void read_old_list(const struct range_context *context, struct cursor list,
                           const struct range_sink *sink)
 {
     for (uint64_t base = context->base_address;;) {
-        uint64_t start = bytes_fixed(&list, 8);
-        uint64_t end = bytes_fixed(&list, 8);
+        uint64_t start = cursor_fixed(&list, 8);
+        uint64_t end = cursor_fixed(&list, 8);
         if (start == 0 && end == 0)
             return;
         if (start == UINT64_MAX)
@@ -71,21 +71,21 @@ static void read_old_list(const struct range_context *context, struct bytes list
 
 static uint64_t indexed_address(const struct range_context *context, uint64_t index)
 {
-    struct bytes slot = bytes_from(context->addresses, index * 8);
-    return bytes_fixed(&slot, 8);
+    struct cursor slot = cursor_from(context->addresses, index * 8);
+    return cursor_fixed(&slot, 8);
 }
 
-static uint64_t read_address(const struct range_context *context, struct bytes *list,
+static uint64_t read_address(const struct range_context *context, struct cursor *list,
                              bool is_indexed)
 {
-    return is_indexed ? indexed_address(context, bytes_uleb(list)) : bytes_fixed(list, 8);
+    return is_indexed ? indexed_address(context, cursor_number(list)) : cursor_fixed(list, 8);
 }
 
-static void read_list(const struct range_context *context, struct bytes list,
+static void read_list(const struct range_context *context, struct cursor list,
                       const struct range_sink *sink)
 {
     for (uint64_t base = context->base_address, start;;) {
-        uint64_t kind = bytes_fixed(&list, 1);
+        uint64_t kind = cursor_fixed(&list, 1);
         switch (kind) {
         case DW_RLE_base_addressx:
         case DW_RLE_base_address:
@@ -100,11 +100,11 @@ static void read_list(const struct range_context *context, struct bytes list,
         case DW_RLE_startx_length:
         case DW_RLE_start_length:
             start = read_address(context, &list, kind == DW_RLE_startx_length);
-            add_range(sink, start, start + bytes_uleb(&list));
+            add_range(sink, start, start + cursor_number(&list));
             break;
         case DW_RLE_offset_pair:
-            start = bytes_uleb(&list);
-            add_offsets(sink, base, start, bytes_uleb(&list));
+            start = cursor_number(&list);
+            add_offsets(sink, base, start, cursor_number(&list));
             break;
         default:
             return;
@@ -112,14 +112,14 @@ static void read_list(const struct range_context *context, struct bytes list,
     }
 }
 
-static struct bytes find_list(const struct range_context *context, Dwarf_Attribute *attribute)
+static struct cursor find_list(const struct range_context *context, Dwarf_Attribute *attribute)
 {
     uint64_t number = attribute_number(attribute, UINT64_MAX);
     if (dwarf_whatform(attribute) != DW_FORM_rnglistx)
-        return bytes_from(context->lists, number);
-    struct bytes slot = bytes_from(context->offsets, number * context->offset_size);
-    uint64_t offset = bytes_fixed(&slot, context->offset_size);
-    return slot.failed ? slot : bytes_from(context->offsets, offset);
+        return cursor_from(context->lists, number);
+    struct cursor slot = cursor_from(context->offsets, number * context->offset_size);
+    uint64_t offset = cursor_fixed(&slot, context->offset_size);
+    return slot.failed ? slot : cursor_from(context->offsets, offset);
 }
 
 /* Indexes are resolved here, since the table of a split unit is in the skeleton's file. */

@@ -12,9 +12,9 @@ struct range_context {
     unsigned version;
     unsigned offset_size;
     uint64_t base_address;
-    struct bytes lists;     /* what an offset counts from */
-    struct bytes offsets;   /* the unit's table of lists */
-    struct bytes addresses; /* the unit's table of addresses */
+    struct cursor lists;     /* what an offset counts from */
+    struct cursor offsets;   /* the unit's table of lists */
+    struct cursor addresses; /* the unit's table of addresses */
 };
 
 struct range_context range_context_of(const struct debug_sections *sections, Dwarf_Die *unit);

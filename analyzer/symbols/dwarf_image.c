@@ -35,10 +35,10 @@ static size_t round_to_pages(size_t size)
 }
 
 /* libdw 0.188 takes it on trust that the last string ends. */
-static void drop_unterminated(struct bytes *strings)
+static void drop_unterminated(struct cursor *strings)
 {
-    while (strings->size > 0 && strings->data[strings->size - 1] != 0)
-        strings->size--;
+    while (cursor_left(strings) > 0 && strings->end[-1] != 0)
+        strings->end--;
 }
 
 void dwarf_image_init(struct dwarf_image *image, struct elf_file *file, const char *suffix,
@@ -52,12 +52,12 @@ void dwarf_image_init(struct dwarf_image *image, struct elf_file *file, const ch
         if (found[i] && elf_section_is_compressed(found[i]))
             inflated_size += elf_section_inflated_size(found[i]);
         else if (found[i])
-            plain_size += found[i]->stored.size;
+            plain_size += cursor_left(&found[i]->stored);
     }
 
     /* The spare bytes at the end keep a value that is cut off by its section's end readable. */
     size_t file_offset = round_to_pages(header_count * sizeof(struct header));
-    size_t inflated_offset = file_offset + round_to_pages(file->contents.size);
+    size_t inflated_offset = file_offset + round_to_pages(cursor_left(&file->contents));
     size_t size = inflated_offset + inflated_size + sizeof(uint64_t);
     uint8_t *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -70,16 +70,16 @@ void dwarf_image_init(struct dwarf_image *image, struct elf_file *file, const ch
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
         if (!found[i])
             continue;
-        struct bytes stored = found[i]->stored;
+        struct cursor stored = found[i]->stored;
         if (!elf_section_is_compressed(found[i])) {
-            uint8_t *place = memory + file_offset + (stored.data - file->contents.data);
+            uint8_t *place = memory + file_offset + (stored.next - file->contents.next);
             if (!is_mapped)
-                memcpy(place, stored.data, stored.size);
-            image->sections.of[i] = (struct bytes){.data = place, .size = stored.size};
+                memcpy(place, stored.next, cursor_left(&stored));
+            image->sections.of[i] = cursor_over(place, cursor_left(&stored));
         } else if (elf_section_inflate(found[i], memory + inflated_offset)) {
-            image->sections.of[i] = (struct bytes){.data = memory + inflated_offset,
-                                                   .size = elf_section_inflated_size(found[i])};
-            inflated_offset += image->sections.of[i].size;
+            image->sections.of[i] =
+                cursor_over(memory + inflated_offset, elf_section_inflated_size(found[i]));
+            inflated_offset += cursor_left(&image->sections.of[i]);
         } else {
             file->is_damaged = true;
         }
@@ -95,8 +95,8 @@ void dwarf_image_deinit(struct dwarf_image *image)
     *image = (struct dwarf_image){0};
 }
 
-struct bytes dwarf_image_as_elf(const struct dwarf_image *image, size_t number,
-                                const struct debug_sections *sections)
+struct cursor dwarf_image_as_elf(const struct dwarf_image *image, size_t number,
+                                 const struct debug_sections *sections)
 {
     uint8_t *start = image->memory + number * sizeof(struct header);
     struct header header = {
@@ -115,15 +115,15 @@ struct bytes dwarf_image_as_elf(const struct dwarf_image *image, size_t number,
     };
     memcpy(header.names, section_names, sizeof(section_names));
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
-        if (sections->of[i].size > 0)
+        if (cursor_left(&sections->of[i]) > 0)
             header.sections[header.file.e_shnum++] = (Elf64_Shdr){
                 .sh_name = (1 + i) * sizeof(*section_names),
                 .sh_type = SHT_PROGBITS,
-                .sh_offset = sections->of[i].data - start,
-                .sh_size = sections->of[i].size,
+                .sh_offset = sections->of[i].next - start,
+                .sh_size = cursor_left(&sections->of[i]),
                 .sh_addralign = 1,
             };
     }
     memcpy(start, &header, sizeof(header));
-    return (struct bytes){.data = start, .size = image->memory + image->size - start};
+    return cursor_over(start, image->memory + image->size - start);
 }

@@ -26,7 +26,7 @@ enum debug_section {
 };
 
 struct debug_sections {
-    struct bytes of[DEBUG_SECTION_COUNT];
+    struct cursor of[DEBUG_SECTION_COUNT];
 };
 
 /* Starts as all zero. */
@@ -45,7 +45,7 @@ void dwarf_image_deinit(struct dwarf_image *image);
  * Writes header `number` to describe `sections`, which lie within the image's own, and returns the
  * ELF file that it starts.
  */
-struct bytes dwarf_image_as_elf(const struct dwarf_image *image, size_t number,
-                                const struct debug_sections *sections);
+struct cursor dwarf_image_as_elf(const struct dwarf_image *image, size_t number,
+                                 const struct debug_sections *sections);
 
 #endif

@@ -16,12 +16,12 @@ bool dwarf_view_init(struct dwarf_view *view, const struct dwarf_image *image, s
      * is never asked to decode lines, so any bytes will do for those.
      */
     struct debug_sections shown = *sections;
-    if (shown.of[DEBUG_INFO].size == 0)
+    if (cursor_left(&shown.of[DEBUG_INFO]) == 0)
         shown.of[DEBUG_LINE] = shown.of[DEBUG_STR];
-    if (shown.of[DEBUG_INFO].size == 0 && shown.of[DEBUG_STR].size == 0)
+    if (cursor_left(&shown.of[DEBUG_INFO]) == 0 && cursor_left(&shown.of[DEBUG_STR]) == 0)
         return false;
-    struct bytes file = dwarf_image_as_elf(image, number, &shown);
-    view->elf = elf_memory((char *)file.data, file.size);
+    struct cursor file = dwarf_image_as_elf(image, number, &shown);
+    view->elf = elf_memory((char *)file.next, cursor_left(&file));
     view->dwarf = view->elf ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
     if (!view->dwarf)
         view->error = view->elf ? dwarf_errmsg(-1) : elf_errmsg(-1);
@@ -43,8 +43,8 @@ const char *die_string(Dwarf_Die *die, unsigned attribute)
 
 static uint64_t stored_number(const Dwarf_Attribute *attribute, size_t size)
 {
-    struct bytes stored = {.data = attribute->valp, .size = size};
-    return bytes_fixed(&stored, size);
+    struct cursor stored = cursor_over(attribute->valp, size);
+    return cursor_fixed(&stored, size);
 }
 
 uint64_t attribute_number(Dwarf_Attribute *attribute, uint64_t fallback)

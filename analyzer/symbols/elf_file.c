@@ -12,10 +12,10 @@ __attribute__((constructor)) static void start_libelf(void)
     elf_version(EV_CURRENT);
 }
 
-static struct bytes file_part(struct elf_file *file, uint64_t offset, uint64_t size)
+static struct cursor file_part(struct elf_file *file, uint64_t offset, uint64_t size)
 {
-    struct bytes rest = bytes_from(file->contents, offset);
-    struct bytes part = bytes_take(&rest, size);
+    struct cursor rest = cursor_from(file->contents, offset);
+    struct cursor part = cursor_take(&rest, size);
     file->is_damaged |= part.failed;
     return part;
 }
@@ -24,7 +24,7 @@ static void read_sections(struct elf_file *file, Elf *elf)
 {
     size_t count, names;
     if (elf_getshdrnum(elf, &count) != 0 || elf_getshdrstrndx(elf, &names) != 0 ||
-        count > file->contents.size / sizeof(Elf64_Shdr))
+        count > cursor_left(&file->contents) / sizeof(Elf64_Shdr))
         return;
     file->sections = xcalloc(count, sizeof(*file->sections));
     file->section_count = count;
@@ -37,9 +37,9 @@ static void read_sections(struct elf_file *file, Elf *elf)
         if (header->sh_flags & SHF_EXECINSTR)
             range_index_add(&file->code, header->sh_addr, header->sh_addr + header->sh_size, i);
     }
-    struct bytes strings = names < count ? file->sections[names].stored : (struct bytes){0};
+    struct cursor strings = names < count ? file->sections[names].stored : (struct cursor){0};
     for (size_t i = 0; i < count; i++)
-        file->sections[i].name = bytes_string_at(strings, file->sections[i].header.sh_name);
+        file->sections[i].name = cursor_string_at(strings, file->sections[i].header.sh_name);
     file->is_damaged |= count > 0 && (names >= count || !file->sections[names].name[0]);
     range_index_sort(&file->code);
 }
@@ -47,7 +47,8 @@ static void read_sections(struct elf_file *file, Elf *elf)
 static void read_segments(struct elf_file *file, Elf *elf)
 {
     size_t count;
-    if (elf_getphdrnum(elf, &count) != 0 || count > file->contents.size / sizeof(Elf64_Phdr))
+    if (elf_getphdrnum(elf, &count) != 0 ||
+        count > cursor_left(&file->contents) / sizeof(Elf64_Phdr))
         return;
     file->segments = xcalloc(count, sizeof(*file->segments));
     file->segment_count = count;
@@ -55,17 +56,17 @@ static void read_segments(struct elf_file *file, Elf *elf)
         gelf_getphdr(elf, (int)i, &file->segments[i]);
 }
 
-static char *build_id_in_notes(struct bytes notes)
+static char *build_id_in_notes(struct cursor notes)
 {
-    while (notes.size > 0) {
-        uint64_t name_size = bytes_fixed(&notes, 4);
-        uint64_t size = bytes_fixed(&notes, 4);
-        uint64_t type = bytes_fixed(&notes, 4);
-        struct bytes name = bytes_take(&notes, (name_size + 3) & ~3ULL);
-        struct bytes id = bytes_take(&notes, size);
-        if (type == NT_GNU_BUILD_ID && strcmp(bytes_string(&name), "GNU") == 0)
-            return hex_string(id.data, id.size);
-        bytes_take(&notes, -size & 3);
+    while (cursor_left(&notes) > 0) {
+        uint64_t name_size = cursor_fixed(&notes, 4);
+        uint64_t size = cursor_fixed(&notes, 4);
+        uint64_t type = cursor_fixed(&notes, 4);
+        struct cursor name = cursor_take(&notes, (name_size + 3) & ~3ULL);
+        struct cursor id = cursor_take(&notes, size);
+        if (type == NT_GNU_BUILD_ID && strcmp(cursor_string(&name), "GNU") == 0)
+            return hex_string(id.next, cursor_left(&id));
+        cursor_take(&notes, -size & 3);
     }
     return NULL;
 }
@@ -78,18 +79,18 @@ static char *find_build_id(const struct elf_file *file)
             id = build_id_in_notes(file->sections[i].stored);
     }
     for (size_t i = 0; !id && i < file->segment_count; i++) {
-        struct bytes rest = bytes_from(file->contents, file->segments[i].p_offset);
+        struct cursor rest = cursor_from(file->contents, file->segments[i].p_offset);
         if (file->segments[i].p_type == PT_NOTE)
-            id = build_id_in_notes(bytes_take(&rest, file->segments[i].p_filesz));
+            id = build_id_in_notes(cursor_take(&rest, file->segments[i].p_filesz));
     }
     return id ? id : xstrdup("");
 }
 
-static struct elf_file *elf_file_parse(const char *path, struct bytes contents, bool is_mapped)
+static struct elf_file *elf_file_parse(const char *path, struct cursor contents, bool is_mapped)
 {
     struct elf_file *file = xcalloc(1, sizeof(*file));
     *file = (struct elf_file){.path = xstrdup(path), .contents = contents, .is_mapped = is_mapped};
-    Elf *elf = elf_memory((char *)contents.data, contents.size);
+    Elf *elf = elf_memory((char *)contents.next, cursor_left(&contents));
     GElf_Ehdr header;
     if (!gelf_getehdr(elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_ident[EI_DATA] != ELFDATA2LSB) {
@@ -108,7 +109,7 @@ static struct elf_file *elf_file_parse(const char *path, struct bytes contents, 
 
 struct elf_file *elf_file_open(const char *path)
 {
-    struct bytes contents;
+    struct cursor contents;
     struct stat status;
     if (!file_map(path, &contents, &status))
         return NULL;
@@ -120,7 +121,7 @@ struct elf_file *elf_file_open(const char *path)
 
 struct elf_file *elf_file_adopt(const char *name, uint8_t *image, size_t size)
 {
-    return elf_file_parse(name, (struct bytes){.data = image, .size = size}, false);
+    return elf_file_parse(name, cursor_over(image, size), false);
 }
 
 void elf_file_destroy(struct elf_file *file)
@@ -132,7 +133,7 @@ void elf_file_destroy(struct elf_file *file)
     if (file->is_mapped)
         file_unmap(&file->contents);
     else
-        free((void *)file->contents.data);
+        free((void *)file->contents.next);
     range_index_deinit(&file->code);
     free(file->sections);
     free(file->segments);
@@ -148,7 +149,7 @@ struct elf_section *elf_file_find(const struct elf_file *file, const char *name)
         bool is_match = starts_with(section->name, ".zdebug_")
                             ? strcmp(section->name + strlen(".z"), name + strlen(".")) == 0
                             : strcmp(section->name, name) == 0;
-        if (is_match && section->stored.size > 0)
+        if (is_match && cursor_left(&section->stored) > 0)
             return section;
     }
     return NULL;
@@ -162,20 +163,20 @@ bool elf_section_is_compressed(const struct elf_section *section)
 struct compressed {
     uint64_t type;
     size_t size; /* once decompressed; 0 if the header is damaged */
-    struct bytes data;
+    struct cursor data;
 };
 
 static struct compressed read_compressed(const struct elf_section *section)
 {
     struct compressed result = {.data = section->stored};
-    result.type = bytes_fixed(&result.data, 4);
+    result.type = cursor_fixed(&result.data, 4);
     if (section->header.sh_flags & SHF_COMPRESSED) {
-        bytes_take(&result.data, 4);
-        result.size = bytes_fixed(&result.data, 8);
-        bytes_take(&result.data, 8);
+        cursor_take(&result.data, 4);
+        result.size = cursor_fixed(&result.data, 8);
+        cursor_take(&result.data, 8);
     } else {
         result.type = ELFCOMPRESS_ZLIB;
-        result.size = __builtin_bswap64(bytes_fixed(&result.data, 8));
+        result.size = __builtin_bswap64(cursor_fixed(&result.data, 8));
     }
     if (!inflate_is_plausible(result.data, result.size))
         result.size = 0;
@@ -200,11 +201,11 @@ bool elf_section_inflate(const struct elf_section *section, uint8_t *output)
     return packed.type == ELFCOMPRESS_ZLIB && inflate_zlib(packed.data, output, packed.size);
 }
 
-struct bytes elf_file_read(struct elf_file *file, const char *name)
+struct cursor elf_file_read(struct elf_file *file, const char *name)
 {
     struct elf_section *section = elf_file_find(file, name);
     if (!section || section->is_unreadable)
-        return (struct bytes){0};
+        return (struct cursor){0};
     if (!elf_section_is_compressed(section))
         return section->stored;
     size_t size = elf_section_inflated_size(section);
@@ -212,26 +213,26 @@ struct bytes elf_file_read(struct elf_file *file, const char *name)
         section->inflated = size > 0 ? malloc(size) : NULL;
         if (!section->inflated || !elf_section_inflate(section, section->inflated)) {
             section->is_unreadable = file->is_damaged = true;
-            return (struct bytes){0};
+            return (struct cursor){0};
         }
     }
-    return (struct bytes){.data = section->inflated, .size = size};
+    return cursor_over(section->inflated, size);
 }
 
-struct bytes elf_file_linked(const struct elf_file *file, const struct elf_section *section)
+struct cursor elf_file_linked(const struct elf_file *file, const struct elf_section *section)
 {
     size_t link = section->header.sh_link;
-    return link < file->section_count ? file->sections[link].stored : (struct bytes){0};
+    return link < file->section_count ? file->sections[link].stored : (struct cursor){0};
 }
 
-struct bytes elf_file_at(const struct elf_file *file, uint64_t address)
+struct cursor elf_file_at(const struct elf_file *file, uint64_t address)
 {
     for (size_t i = 0; i < file->segment_count; i++) {
         const Elf64_Phdr *segment = &file->segments[i];
         if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
-            struct bytes rest = bytes_from(file->contents, segment->p_offset);
-            return bytes_from(bytes_take(&rest, segment->p_filesz), address - segment->p_vaddr);
+            struct cursor rest = cursor_from(file->contents, segment->p_offset);
+            return cursor_from(cursor_take(&rest, segment->p_filesz), address - segment->p_vaddr);
         }
     }
-    return (struct bytes){0};
+    return (struct cursor){0};
 }

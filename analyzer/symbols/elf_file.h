@@ -5,20 +5,20 @@
 #include <elf.h>
 #include <sys/stat.h>
 
+#include "analyzer/base/cursor.h"
 #include "analyzer/base/range_index.h"
-#include "analyzer/symbols/bytes.h"
 
 struct elf_section {
     const char *name;
     Elf64_Shdr header;
-    struct bytes stored; /* as in the file; empty if it lies outside */
+    struct cursor stored; /* as in the file; empty if it lies outside */
     uint8_t *inflated;
     bool is_unreadable;
 };
 
 struct elf_file {
     char *path;
-    struct bytes contents;
+    struct cursor contents;
     bool is_mapped;
     struct stat status; /* if it is mapped */
     char *build_id;     /* in hex; "" if it has none */
@@ -39,11 +39,11 @@ void elf_file_destroy(struct elf_file *file);
 /* NULL if there is none with contents. A ".debug_" name also finds its ".zdebug_" form. */
 struct elf_section *elf_file_find(const struct elf_file *file, const char *name);
 /* The contents of a section, decompressed if need be; empty if there is none. */
-struct bytes elf_file_read(struct elf_file *file, const char *name);
+struct cursor elf_file_read(struct elf_file *file, const char *name);
 /* The stored contents of the section that `section` links to. */
-struct bytes elf_file_linked(const struct elf_file *file, const struct elf_section *section);
+struct cursor elf_file_linked(const struct elf_file *file, const struct elf_section *section);
 /* The loaded bytes from `address` to the end of their segment. */
-struct bytes elf_file_at(const struct elf_file *file, uint64_t address);
+struct cursor elf_file_at(const struct elf_file *file, uint64_t address);
 
 bool elf_section_is_compressed(const struct elf_section *section);
 /* These two are for a compressed section. The size is 0 if its header is damaged. */

@@ -7,8 +7,8 @@
 
 static struct elf_file *open_mini(struct elf_file *binary)
 {
-    struct bytes packed = elf_file_read(binary, ".gnu_debugdata");
-    if (packed.size == 0)
+    struct cursor packed = elf_file_read(binary, ".gnu_debugdata");
+    if (cursor_left(&packed) == 0)
         return NULL;
     size_t size;
     uint8_t *contents = inflate_xz(packed, &size);

@@ -10,33 +10,33 @@ enum {
     MAX_RATIO = 4096
 };
 
-bool inflate_is_plausible(struct bytes packed, size_t size)
+bool inflate_is_plausible(struct cursor packed, size_t size)
 {
-    return size / MAX_RATIO <= packed.size;
+    return size / MAX_RATIO <= cursor_left(&packed);
 }
 
-bool inflate_zlib(struct bytes packed, uint8_t *output, size_t size)
+bool inflate_zlib(struct cursor packed, uint8_t *output, size_t size)
 {
     struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
     if (!state)
         alloc_fail();
-    bool is_good = libdeflate_zlib_decompress(state, packed.data, packed.size, output, size,
-                                              NULL) == LIBDEFLATE_SUCCESS;
+    bool is_good = libdeflate_zlib_decompress(state, packed.next, cursor_left(&packed), output,
+                                              size, NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(state);
     return is_good;
 }
 
-bool inflate_zstd(struct bytes packed, uint8_t *output, size_t size)
+bool inflate_zstd(struct cursor packed, uint8_t *output, size_t size)
 {
-    return ZSTD_decompress(output, size, packed.data, packed.size) == size;
+    return ZSTD_decompress(output, size, packed.next, cursor_left(&packed)) == size;
 }
 
-uint8_t *inflate_xz(struct bytes packed, size_t *size)
+uint8_t *inflate_xz(struct cursor packed, size_t *size)
 {
     lzma_stream stream = LZMA_STREAM_INIT;
     lzma_ret result = lzma_stream_decoder(&stream, 1 << 30, 0);
-    stream.next_in = packed.data;
-    stream.avail_in = packed.size;
+    stream.next_in = packed.next;
+    stream.avail_in = cursor_left(&packed);
     uint8_t *output = NULL;
     size_t capacity = 0;
     while (result == LZMA_OK && inflate_is_plausible(packed, stream.total_out)) {

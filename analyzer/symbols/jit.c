@@ -9,7 +9,7 @@ struct jit {
     struct symbols *symbols;
     struct jit_process facts;
     bool is_read;
-    struct bytes contents[JIT_FORMAT_COUNT];
+    struct cursor contents[JIT_FORMAT_COUNT];
     struct jit_table table;
     struct jit_code *codes;    /* one for each version; a function is made when first needed */
     struct range_index ranges; /* the value is the version's number */

@@ -67,12 +67,13 @@ static bool is_from_process(const struct jit_process *facts, const char *path)
 /* Whether the process wrote on after the copy was made. */
 static bool extends(const char *original, const char *copy)
 {
-    AUTO_UNMAP struct bytes longer = {0};
-    AUTO_UNMAP struct bytes shorter = {0};
+    AUTO_UNMAP struct cursor longer = {0};
+    AUTO_UNMAP struct cursor shorter = {0};
     struct stat status;
     return file_map(original, &longer, &status) && file_map(copy, &shorter, &status) &&
-           longer.size > shorter.size &&
-           (shorter.size == 0 || memcmp(longer.data, shorter.data, shorter.size) == 0);
+           cursor_left(&longer) > cursor_left(&shorter) &&
+           (cursor_left(&shorter) == 0 ||
+            memcmp(longer.next, shorter.next, cursor_left(&shorter)) == 0);
 }
 
 static bool is_this_host(const char *host)

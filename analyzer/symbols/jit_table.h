@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/symbols/bytes.h"
+#include "analyzer/base/cursor.h"
 
 struct jit_line {
     uint64_t offset; /* in its code */
@@ -44,7 +44,7 @@ static inline void jit_table_deinit(struct jit_table *table)
 }
 
 /* Both add all that they can read, and return the offset of the first damage, or SIZE_MAX. */
-size_t perf_map_read(struct bytes text, struct jit_table *table);
-size_t jitdump_read(struct bytes dump, struct jit_table *table);
+size_t perf_map_read(struct cursor text, struct jit_table *table);
+size_t jitdump_read(struct cursor dump, struct jit_table *table);
 
 #endif

@@ -36,18 +36,18 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* With `name_size` 0, a file name ends at its first zero byte. Returns whether all made sense. */
-static bool read_entries(struct reader *reader, struct bytes entries, uint64_t count,
+static bool read_entries(struct reader *reader, struct cursor entries, uint64_t count,
                          size_t name_size)
 {
     struct jit_table *table = reader->table;
     table->line_count = reader->first_line;
     const char *file = "";
     for (; count > 0; count--) {
-        struct jit_line line = {.offset = bytes_fixed(&entries, 8) - reader->lines_address};
-        line.line = bytes_fixed(&entries, 4);
-        line.column = bytes_fixed(&entries, 4);
-        struct bytes field = name_size ? bytes_take(&entries, name_size) : entries;
-        const char *name = bytes_string(name_size ? &field : &entries);
+        struct jit_line line = {.offset = cursor_fixed(&entries, 8) - reader->lines_address};
+        line.line = cursor_fixed(&entries, 4);
+        line.column = cursor_fixed(&entries, 4);
+        struct cursor field = name_size ? cursor_take(&entries, name_size) : entries;
+        const char *name = cursor_string(name_size ? &field : &entries);
         if (entries.failed || field.failed || line.offset > INT32_MAX) {
             table->line_count = reader->first_line;
             return false;
@@ -59,20 +59,21 @@ static bool read_entries(struct reader *reader, struct bytes entries, uint64_t c
 }
 
 /* Node 20 writes freed memory, with zero bytes in it, for names that are all of one length. */
-static bool read_even_entries(struct reader *reader, struct bytes entries, uint64_t count)
+static bool read_even_entries(struct reader *reader, struct cursor entries, uint64_t count)
 {
-    for (size_t size = entries.size / count;
-         size > ENTRY_HEADER_SIZE && entries.size - size * count < RECORD_ALIGNMENT; size--) {
+    for (size_t size = cursor_left(&entries) / count;
+         size > ENTRY_HEADER_SIZE && cursor_left(&entries) - size * count < RECORD_ALIGNMENT;
+         size--) {
         if (read_entries(reader, entries, count, size - ENTRY_HEADER_SIZE))
             return true;
     }
     return false;
 }
 
-static void read_lines(struct reader *reader, struct bytes *record)
+static void read_lines(struct reader *reader, struct cursor *record)
 {
-    reader->lines_address = bytes_fixed(record, 8);
-    uint64_t count = bytes_fixed(record, 8);
+    reader->lines_address = cursor_fixed(record, 8);
+    uint64_t count = cursor_fixed(record, 8);
     record->failed |=
         !read_entries(reader, *record, count, 0) && !read_even_entries(reader, *record, count);
     if (record->failed || count == 0)
@@ -94,16 +95,16 @@ static void add_version(struct reader *reader, struct jit_version version, const
     id_map_put(&reader->by_index, index, 0, table->count);
 }
 
-static void read_load(struct reader *reader, struct bytes *record, uint64_t time_ns)
+static void read_load(struct reader *reader, struct cursor *record, uint64_t time_ns)
 {
     struct jit_version version = {.time_ns = time_ns, .first_line = reader->first_line};
-    bytes_take(record, 4); /* process */
-    version.tid = bytes_fixed(record, 4);
-    bytes_take(record, 8); /* virtual address */
-    version.address = bytes_fixed(record, 8);
-    version.size = bytes_fixed(record, 8);
-    uint64_t index = bytes_fixed(record, 8);
-    const char *label = bytes_string(record);
+    cursor_take(record, 4); /* process */
+    version.tid = cursor_fixed(record, 4);
+    cursor_take(record, 8); /* virtual address */
+    version.address = cursor_fixed(record, 8);
+    version.size = cursor_fixed(record, 8);
+    uint64_t index = cursor_fixed(record, 8);
+    const char *label = cursor_string(record);
     record->failed |= version.address + version.size < version.address;
     if (record->failed)
         return;
@@ -114,12 +115,12 @@ static void read_load(struct reader *reader, struct bytes *record, uint64_t time
     add_version(reader, version, label, index);
 }
 
-static void read_move(struct reader *reader, struct bytes *record, uint64_t time_ns)
+static void read_move(struct reader *reader, struct cursor *record, uint64_t time_ns)
 {
-    bytes_take(record, 24); /* process, thread, virtual address, old address */
-    uint64_t address = bytes_fixed(record, 8);
-    bytes_take(record, 8); /* size */
-    uint64_t index = bytes_fixed(record, 8);
+    cursor_take(record, 24); /* process, thread, virtual address, old address */
+    uint64_t address = cursor_fixed(record, 8);
+    cursor_take(record, 8); /* size */
+    uint64_t index = cursor_fixed(record, 8);
     uint32_t number = id_map_find(&reader->by_index, index, 0);
     if (record->failed || number == 0)
         return;
@@ -130,12 +131,12 @@ static void read_move(struct reader *reader, struct bytes *record, uint64_t time
     add_version(reader, version, version.label, index);
 }
 
-static bool read_record(struct reader *reader, struct bytes *rest)
+static bool read_record(struct reader *reader, struct cursor *rest)
 {
-    uint64_t kind = bytes_fixed(rest, 4);
-    uint64_t size = bytes_fixed(rest, 4);
-    uint64_t time_ns = bytes_fixed(rest, 8);
-    struct bytes record = bytes_take(rest, size - RECORD_HEADER_SIZE);
+    uint64_t kind = cursor_fixed(rest, 4);
+    uint64_t size = cursor_fixed(rest, 4);
+    uint64_t time_ns = cursor_fixed(rest, 8);
+    struct cursor record = cursor_take(rest, size - RECORD_HEADER_SIZE);
     if (kind == RECORD_LOAD)
         read_load(reader, &record, time_ns);
     else if (kind == RECORD_MOVE)
@@ -145,22 +146,23 @@ static bool read_record(struct reader *reader, struct bytes *rest)
     return !record.failed;
 }
 
-size_t jitdump_read(struct bytes dump, struct jit_table *table)
+size_t jitdump_read(struct cursor dump, struct jit_table *table)
 {
-    struct bytes header = dump;
-    uint64_t magic = bytes_fixed(&header, 4);
-    bytes_take(&header, 4); /* version */
-    uint64_t header_size = bytes_fixed(&header, 4);
-    bytes_take(&header, 20); /* machine, padding, process, time */
-    uint64_t flags = bytes_fixed(&header, 8);
-    if (header.failed || magic != MAGIC || header_size < HEADER_SIZE || header_size > dump.size)
+    struct cursor header = dump;
+    uint64_t magic = cursor_fixed(&header, 4);
+    cursor_take(&header, 4); /* version */
+    uint64_t header_size = cursor_fixed(&header, 4);
+    cursor_take(&header, 20); /* machine, padding, process, time */
+    uint64_t flags = cursor_fixed(&header, 8);
+    if (header.failed || magic != MAGIC || header_size < HEADER_SIZE ||
+        header_size > cursor_left(&dump))
         return 0;
     struct reader reader = {.table = table,
                             .has_times = !(flags & FLAG_PROCESSOR_CLOCK),
                             .first_line = table->line_count};
     size_t damage = SIZE_MAX;
-    for (struct bytes rest = bytes_from(dump, header_size); rest.size > 0;) {
-        size_t offset = dump.size - rest.size;
+    for (struct cursor rest = cursor_from(dump, header_size); cursor_left(&rest) > 0;) {
+        size_t offset = cursor_left(&dump) - cursor_left(&rest);
         if (!read_record(&reader, &rest) && damage == SIZE_MAX)
             damage = offset;
     }

@@ -27,8 +27,8 @@ struct line_table {
     int line_base;
     unsigned line_range;
     unsigned opcode_base;
-    struct bytes operand_counts;
-    struct bytes program; /* what is not yet decoded */
+    struct cursor operand_counts;
+    struct cursor program; /* what is not yet decoded */
 
     struct line_row *rows;
     size_t row_count;
@@ -42,66 +42,70 @@ static void name_list_add(struct name_list *list, const char *name, uint64_t dir
         (struct path_entry){.name = name, .directory = directory};
 }
 
-static void read_old_paths(struct line_table *table, struct bytes *header)
+static void read_old_paths(struct line_table *table, struct cursor *header)
 {
     name_list_add(&table->directories, "", 0);
-    for (const char *name; (name = bytes_string(header))[0];)
+    for (const char *name; (name = cursor_string(header))[0];)
         name_list_add(&table->directories, name, 0);
     name_list_add(&table->files, "", 0);
-    for (const char *name; (name = bytes_string(header))[0];) {
-        name_list_add(&table->files, name, bytes_uleb(header));
-        bytes_uleb(header); /* time */
-        bytes_uleb(header); /* size */
+    for (const char *name; (name = cursor_string(header))[0];) {
+        name_list_add(&table->files, name, cursor_number(header));
+        cursor_number(header); /* time */
+        cursor_number(header); /* size */
     }
 }
 
 /* Reads one field of a DWARF 5 entry, as a string or as a number. */
 static uint64_t read_field(const struct line_table *table, const struct debug_sections *sections,
-                           struct bytes *header, uint64_t form, const char **text)
+                           struct cursor *header, uint64_t form, const char **text)
 {
     switch (form) {
     case DW_FORM_string:
-        *text = bytes_string(header);
+        *text = cursor_string(header);
         return 0;
     case DW_FORM_strp:
     case DW_FORM_line_strp:
-        *text = bytes_string_at(sections->of[form == DW_FORM_strp ? DEBUG_STR : DEBUG_LINE_STR],
-                                bytes_fixed(header, table->offset_size));
+        *text = cursor_string_at(sections->of[form == DW_FORM_strp ? DEBUG_STR : DEBUG_LINE_STR],
+                                 cursor_fixed(header, table->offset_size));
         return 0;
     case DW_FORM_udata:
-        return bytes_uleb(header);
+        return cursor_number(header);
     case DW_FORM_data1:
-        return bytes_fixed(header, 1);
+        return cursor_fixed(header, 1);
     case DW_FORM_data2:
-        return bytes_fixed(header, 2);
+        return cursor_fixed(header, 2);
     case DW_FORM_data4:
-        return bytes_fixed(header, 4);
+        return cursor_fixed(header, 4);
     case DW_FORM_data8:
-        return bytes_fixed(header, 8);
+        return cursor_fixed(header, 8);
     case DW_FORM_data16:
-        return bytes_take(header, 16).size;
+        cursor_take(header, 16);
+        return 0;
     case DW_FORM_block:
-        return bytes_take(header, bytes_uleb(header)).size;
+        cursor_take(header, cursor_number(header));
+        return 0;
     default:
-        return bytes_take(header, UINT64_MAX).size;
+        cursor_take(header, UINT64_MAX);
+        return 0;
     }
 }
 
 static void read_paths(const struct line_table *table, const struct debug_sections *sections,
-                       struct bytes *header, struct name_list *list)
+                       struct cursor *header, struct name_list *list)
 {
-    uint64_t field_count = bytes_fixed(header, 1);
-    const struct bytes format = *header;
+    uint64_t field_count = cursor_fixed(header, 1);
+    const struct cursor format = *header;
     for (uint64_t i = 0; i < 2 * field_count; i++)
-        bytes_uleb(header);
-    for (uint64_t left = bytes_uleb(header); left > 0 && field_count && !header->failed; left--) {
-        struct bytes fields = format;
+        cursor_number(header);
+    for (uint64_t left = cursor_number(header); left > 0 && field_count && !header->failed;
+         left--) {
+        struct cursor fields = format;
         const char *name = "";
         uint64_t directory = 0;
         for (uint64_t i = 0; i < field_count; i++) {
-            uint64_t meaning = bytes_uleb(&fields);
+            uint64_t meaning = cursor_number(&fields);
             const char *text = "";
-            uint64_t number = read_field(table, sections, header, bytes_uleb(&fields), &text);
+            uint64_t number = read_field(table, sections, header, cursor_number(&fields), &text);
             if (meaning == DW_LNCT_path)
                 name = text;
             else if (meaning == DW_LNCT_directory_index)
@@ -114,21 +118,21 @@ static void read_paths(const struct line_table *table, const struct debug_sectio
 static bool read_header(struct line_table *table, const struct debug_sections *sections,
                         uint64_t offset)
 {
-    struct bytes rest = bytes_from(sections->of[DEBUG_LINE], offset);
-    uint64_t size = bytes_fixed(&rest, 4);
+    struct cursor rest = cursor_from(sections->of[DEBUG_LINE], offset);
+    uint64_t size = cursor_fixed(&rest, 4);
     table->offset_size = size == UINT32_MAX ? 8 : 4;
-    table->program = bytes_take(&rest, size == UINT32_MAX ? bytes_fixed(&rest, 8) : size);
-    uint64_t version = bytes_fixed(&table->program, 2);
+    table->program = cursor_take(&rest, size == UINT32_MAX ? cursor_fixed(&rest, 8) : size);
+    uint64_t version = cursor_fixed(&table->program, 2);
     if (version >= 5)
-        bytes_take(&table->program, 2); /* sizes of an address and a segment */
-    struct bytes header =
-        bytes_take(&table->program, bytes_fixed(&table->program, table->offset_size));
-    table->instruction_size = bytes_fixed(&header, 1);
-    bytes_take(&header, version >= 4 ? 2 : 1); /* operations in an instruction, is_stmt */
-    table->line_base = (int)(int8_t)bytes_fixed(&header, 1);
-    table->line_range = bytes_fixed(&header, 1);
-    table->opcode_base = bytes_fixed(&header, 1);
-    table->operand_counts = bytes_take(&header, (uint64_t)table->opcode_base - 1);
+        cursor_take(&table->program, 2); /* sizes of an address and a segment */
+    struct cursor header =
+        cursor_take(&table->program, cursor_fixed(&table->program, table->offset_size));
+    table->instruction_size = cursor_fixed(&header, 1);
+    cursor_take(&header, version >= 4 ? 2 : 1); /* operations in an instruction, is_stmt */
+    table->line_base = (int)(int8_t)cursor_fixed(&header, 1);
+    table->line_range = cursor_fixed(&header, 1);
+    table->opcode_base = cursor_fixed(&header, 1);
+    table->operand_counts = cursor_take(&header, (uint64_t)table->opcode_base - 1);
     if (version >= 5) {
         read_paths(table, sections, &header, &table->directories);
         read_paths(table, sections, &header, &table->files);
@@ -219,7 +223,7 @@ static void end_sequence(struct line_table *table, const struct range_index *cod
     start_sequence(table, state);
 }
 
-static void run_standard_opcode(struct line_table *table, struct bytes *program, unsigned opcode,
+static void run_standard_opcode(struct line_table *table, struct cursor *program, unsigned opcode,
                                 struct line_state *state)
 {
     struct line_row *row = &state->row;
@@ -228,23 +232,23 @@ static void run_standard_opcode(struct line_table *table, struct bytes *program,
         add_row(table, state);
         break;
     case DW_LNS_advance_pc:
-        row->address += bytes_uleb(program) * table->instruction_size;
+        row->address += cursor_number(program) * table->instruction_size;
         break;
     case DW_LNS_advance_line:
-        row->line += bytes_leb128(program, true);
+        row->line += cursor_signed_number(program);
         break;
     case DW_LNS_set_file:
-        row->file = bytes_uleb(program);
+        row->file = cursor_number(program);
         break;
     case DW_LNS_const_add_pc:
         row->address += (255 - table->opcode_base) / table->line_range * table->instruction_size;
         break;
     case DW_LNS_fixed_advance_pc:
-        row->address += bytes_fixed(program, 2);
+        row->address += cursor_fixed(program, 2);
         break;
     default:
-        for (unsigned left = table->operand_counts.data[opcode - 1]; left > 0; left--)
-            bytes_uleb(program);
+        for (unsigned left = table->operand_counts.next[opcode - 1]; left > 0; left--)
+            cursor_number(program);
     }
 }
 
@@ -252,9 +256,9 @@ static void run_program(struct line_table *table, const struct range_index *code
 {
     struct line_state state;
     start_sequence(table, &state);
-    struct bytes program = table->program;
-    while (program.size > 0) {
-        unsigned opcode = bytes_fixed(&program, 1);
+    struct cursor program = table->program;
+    while (cursor_left(&program) > 0) {
+        unsigned opcode = cursor_fixed(&program, 1);
         if (opcode >= table->opcode_base) {
             unsigned step = opcode - table->opcode_base;
             state.row.address += step / table->line_range * table->instruction_size;
@@ -263,10 +267,10 @@ static void run_program(struct line_table *table, const struct range_index *code
         } else if (opcode > 0) {
             run_standard_opcode(table, &program, opcode, &state);
         } else {
-            struct bytes operands = bytes_take(&program, bytes_uleb(&program));
-            uint64_t extended = bytes_fixed(&operands, 1);
+            struct cursor operands = cursor_take(&program, cursor_number(&program));
+            uint64_t extended = cursor_fixed(&operands, 1);
             if (extended == DW_LNE_set_address)
-                state.row.address = bytes_fixed(&operands, operands.size);
+                state.row.address = cursor_fixed(&operands, cursor_left(&operands));
             else if (extended == DW_LNE_end_sequence)
                 end_sequence(table, code, &state);
         }
@@ -281,7 +285,7 @@ const struct line_row *line_table_find(struct line_table *table, const struct ra
 {
     if (!table)
         return NULL;
-    if (table->program.size > 0)
+    if (cursor_left(&table->program) > 0)
         run_program(table, code);
     const struct range_entry *sequence = range_index_find(&table->sequences, address, NULL);
     if (!sequence)

@@ -102,10 +102,10 @@ static void find_by_identity(struct module_files *files)
 
 static void find_by_link(struct module_files *files)
 {
-    struct bytes link = elf_file_read(files->binary, ".gnu_debuglink");
-    const char *name = bytes_string(&link);
-    bytes_take(&link, link.size - sizeof(uint32_t));
-    uint32_t checksum = bytes_fixed(&link, sizeof(uint32_t));
+    struct cursor link = elf_file_read(files->binary, ".gnu_debuglink");
+    const char *name = cursor_string(&link);
+    cursor_take(&link, cursor_left(&link) - sizeof(uint32_t));
+    uint32_t checksum = cursor_fixed(&link, sizeof(uint32_t));
     if (link.failed)
         return;
     AUTO_PATHS struct path_list list = {0};
@@ -113,10 +113,10 @@ static void find_by_link(struct module_files *files)
     search_paths_beside_binary(files, name, &list);
     for (size_t i = 0; i < list.count && !is_satisfied(files); i++) {
         struct elf_file *file = elf_file_open(list.paths[i]);
-        if (file &&
-            (files->build->id[0] && file->build_id[0]
-                 ? build_matches(files->build, file)
-                 : libdeflate_crc32(0, file->contents.data, file->contents.size) == checksum)) {
+        if (file && (files->build->id[0] && file->build_id[0]
+                         ? build_matches(files->build, file)
+                         : libdeflate_crc32(0, file->contents.next, cursor_left(&file->contents)) ==
+                               checksum)) {
             adopt(files, file);
             continue;
         }
@@ -139,14 +139,14 @@ static void find_on_servers(struct module_files *files)
 /* The id by which a file refers to its dwz file, or such a file to itself; NULL if neither. */
 static char *shared_id(struct elf_file *file, const char **path)
 {
-    struct bytes link = elf_file_read(file, ".gnu_debugaltlink");
-    *path = bytes_string(&link);
+    struct cursor link = elf_file_read(file, ".gnu_debugaltlink");
+    *path = cursor_string(&link);
     if (link.failed) {
-        link = bytes_from(elf_file_read(file, ".debug_sup"), 3); /* after a version and a flag */
-        *path = bytes_string(&link);
-        link = bytes_take(&link, bytes_uleb(&link));
+        link = cursor_from(elf_file_read(file, ".debug_sup"), 3); /* after a version and a flag */
+        *path = cursor_string(&link);
+        link = cursor_take(&link, cursor_number(&link));
     }
-    return link.failed ? NULL : hex_string(link.data, link.size);
+    return link.failed ? NULL : hex_string(link.next, cursor_left(&link));
 }
 
 static struct elf_file *open_shared(const struct path_list *list, const char *id)
@@ -200,7 +200,7 @@ static void find_package(struct module_files *files)
             files->package = file;
             files->package_index = elf_file_read(file, ".debug_cu_index");
             dwarf_image_init(&files->package_image, file, ".dwo",
-                             files->package_index.size / PACKAGE_SLOT_SIZE);
+                             cursor_left(&files->package_index) / PACKAGE_SLOT_SIZE);
             return;
         }
         elf_file_destroy(file);

@@ -14,7 +14,7 @@ struct module_files {
     struct elf_file *shared;          /* what dwz moved out of several debug files */
     struct elf_file *package;         /* a .dwp file */
     struct dwarf_image package_image; /* has a header for each slot of the index */
-    struct bytes package_index;
+    struct cursor package_index;
     char *problem;        /* why the recorded path does not give this build, or NULL */
     char *missing_shared; /* the path of a dwz file that is needed and was not found, or NULL */
     char *refused_debug; /* the path of a debug file that is damaged or of another build, or NULL */

@@ -25,15 +25,15 @@ static bool read_line(char *text, struct jit_table *table)
     return true;
 }
 
-size_t perf_map_read(struct bytes text, struct jit_table *table)
+size_t perf_map_read(struct cursor text, struct jit_table *table)
 {
     size_t damage = SIZE_MAX;
-    for (const struct bytes whole = text; text.size > 0;) {
-        size_t offset = whole.size - text.size;
-        const uint8_t *end = memchr(text.data, '\n', text.size);
-        size_t length = end ? (size_t)(end - text.data) : text.size;
-        AUTO_FREE char *line = xstrndup((const char *)text.data, length);
-        bytes_take(&text, length + (end != NULL));
+    for (const struct cursor whole = text; cursor_left(&text) > 0;) {
+        size_t offset = cursor_left(&whole) - cursor_left(&text);
+        const uint8_t *end = memchr(text.next, '\n', cursor_left(&text));
+        size_t length = end ? (size_t)(end - text.next) : cursor_left(&text);
+        AUTO_FREE char *line = xstrndup((const char *)text.next, length);
+        cursor_take(&text, length + (end != NULL));
         if (length > 0 && !read_line(line, table) && damage == SIZE_MAX)
             damage = offset;
     }

@@ -9,42 +9,42 @@ enum {
     PUSH = 0x68,
 };
 
-static bool skip_opcode(struct bytes *code, uint64_t opcode, size_t size)
+static bool skip_opcode(struct cursor *code, uint64_t opcode, size_t size)
 {
-    struct bytes rest = *code;
-    if (bytes_fixed(&rest, size) != opcode)
+    struct cursor rest = *code;
+    if (cursor_fixed(&rest, size) != opcode)
         return false;
     *code = rest;
     return true;
 }
 
-static Elf64_Rela read_relocation(struct bytes *relocations)
+static Elf64_Rela read_relocation(struct cursor *relocations)
 {
     Elf64_Rela relocation;
-    relocation.r_offset = bytes_fixed(relocations, 8);
-    relocation.r_info = bytes_fixed(relocations, 8);
-    relocation.r_addend = (int64_t)bytes_fixed(relocations, 8);
+    relocation.r_offset = cursor_fixed(relocations, 8);
+    relocation.r_info = cursor_fixed(relocations, 8);
+    relocation.r_addend = (int64_t)cursor_fixed(relocations, 8);
     return relocation;
 }
 
 /* The address of the table slot that a stub jumps through, or 0. */
 static uint64_t stub_slot(const struct elf_file *file, uint64_t stub)
 {
-    struct bytes code = elf_file_at(file, stub);
-    size_t size = code.size;
+    struct cursor code = elf_file_at(file, stub);
+    size_t size = cursor_left(&code);
     skip_opcode(&code, ENDBR64, 4);
     if (skip_opcode(&code, MOVE_TO_R11, 2))
-        bytes_take(&code, 4);
+        cursor_take(&code, 4);
     skip_opcode(&code, BND_PREFIX, 1);
     if (skip_opcode(&code, JUMP_THROUGH_SLOT, 2)) {
-        int32_t offset = (int32_t)bytes_fixed(&code, 4);
-        return stub + (size - code.size) + offset;
+        int32_t offset = (int32_t)cursor_fixed(&code, 4);
+        return stub + (size - cursor_left(&code)) + offset;
     }
     /* The half of a split stub that runs at the first call has the number of its relocation. */
     const struct elf_section *section = elf_file_find(file, ".rela.plt");
     if (!section || !skip_opcode(&code, PUSH, 1))
         return 0;
-    struct bytes entry = bytes_from(section->stored, bytes_fixed(&code, 4) * sizeof(Elf64_Rela));
+    struct cursor entry = cursor_from(section->stored, cursor_fixed(&code, 4) * sizeof(Elf64_Rela));
     return read_relocation(&entry).r_offset;
 }
 
@@ -58,9 +58,9 @@ static const char *relocation_target(const struct elf_file *file, const struct s
     const struct elf_section *symbols = elf_file_find(file, ".dynsym");
     if (!symbols)
         return NULL;
-    struct bytes entry =
-        bytes_from(symbols->stored, ELF64_R_SYM(relocation->r_info) * sizeof(Elf64_Sym));
-    const char *name = bytes_string_at(elf_file_linked(file, symbols), bytes_fixed(&entry, 4));
+    struct cursor entry =
+        cursor_from(symbols->stored, ELF64_R_SYM(relocation->r_info) * sizeof(Elf64_Sym));
+    const char *name = cursor_string_at(elf_file_linked(file, symbols), cursor_fixed(&entry, 4));
     return name[0] ? name : NULL;
 }
 
@@ -71,7 +71,7 @@ static const char *slot_target(const struct elf_file *file, const struct symbol_
     for (size_t i = file->section_count; i-- > 0;) {
         if (file->sections[i].header.sh_type != SHT_RELA)
             continue;
-        for (struct bytes rest = file->sections[i].stored; rest.size > 0;) {
+        for (struct cursor rest = file->sections[i].stored; cursor_left(&rest) > 0;) {
             Elf64_Rela relocation = read_relocation(&rest);
             if (relocation.r_offset == slot)
                 return relocation_target(file, table, &relocation);

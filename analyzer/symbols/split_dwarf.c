@@ -47,10 +47,10 @@ static bool open_view(struct split_unit *unit, const struct dwarf_image *image, 
     return false;
 }
 
-static uint64_t table_cell(struct bytes table, uint64_t number, size_t size)
+static uint64_t table_cell(struct cursor table, uint64_t number, size_t size)
 {
-    struct bytes cell = bytes_from(table, number * size);
-    return bytes_fixed(&cell, size);
+    struct cursor cell = cursor_from(table, number * size);
+    return cursor_fixed(&cell, size);
 }
 
 /* The section that a column of the package's index is about, or DEBUG_SECTION_COUNT. */
@@ -71,17 +71,17 @@ static enum debug_section column_section(uint64_t column, uint64_t version)
 }
 
 /* Cuts the sections of a package down to the parts of one unit, and gives its slot in the index. */
-static bool cut_package(struct bytes index, uint64_t id, struct debug_sections *sections,
+static bool cut_package(struct cursor index, uint64_t id, struct debug_sections *sections,
                         size_t *found_slot)
 {
-    uint64_t version = bytes_fixed(&index, 4);
-    uint64_t column_count = bytes_fixed(&index, 4);
-    uint64_t row_count = bytes_fixed(&index, 4);
-    uint64_t slot_count = bytes_fixed(&index, 4);
-    struct bytes ids = bytes_take(&index, slot_count * 8);
-    struct bytes rows = bytes_take(&index, slot_count * 4);
-    struct bytes columns = bytes_take(&index, column_count * 4);
-    struct bytes offsets = bytes_take(&index, row_count * column_count * 4);
+    uint64_t version = cursor_fixed(&index, 4);
+    uint64_t column_count = cursor_fixed(&index, 4);
+    uint64_t row_count = cursor_fixed(&index, 4);
+    uint64_t slot_count = cursor_fixed(&index, 4);
+    struct cursor ids = cursor_take(&index, slot_count * 8);
+    struct cursor rows = cursor_take(&index, slot_count * 4);
+    struct cursor columns = cursor_take(&index, column_count * 4);
+    struct cursor offsets = cursor_take(&index, row_count * column_count * 4);
     uint64_t row = 0;
     for (uint64_t slot = 0; !index.failed && row == 0 && slot < slot_count; slot++) {
         row = table_cell(ids, slot, 8) == id ? table_cell(rows, slot, 4) : 0;
@@ -92,8 +92,8 @@ static bool cut_package(struct bytes index, uint64_t id, struct debug_sections *
         if (section == DEBUG_SECTION_COUNT)
             continue;
         uint64_t cell = (row - 1) * column_count + i;
-        struct bytes rest = bytes_from(sections->of[section], table_cell(offsets, cell, 4));
-        sections->of[section] = bytes_take(&rest, table_cell(index, cell, 4));
+        struct cursor rest = cursor_from(sections->of[section], table_cell(offsets, cell, 4));
+        sections->of[section] = cursor_take(&rest, table_cell(index, cell, 4));
     }
     return row > 0;
 }

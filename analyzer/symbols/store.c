@@ -53,11 +53,11 @@ void store_list_copies(const struct build *build, const char *role, struct path_
 static uint64_t read_limit(const char *root, struct warnings *warnings)
 {
     AUTO_FREE char *path = xasprintf("%s/max-size", root);
-    AUTO_UNMAP struct bytes contents;
+    AUTO_UNMAP struct cursor contents;
     struct stat status;
-    if (!file_map(path, &contents, &status) || contents.size == 0)
+    if (!file_map(path, &contents, &status) || cursor_left(&contents) == 0)
         return DEFAULT_LIMIT;
-    AUTO_FREE char *text = xstrndup((const char *)contents.data, contents.size);
+    AUTO_FREE char *text = xstrndup((const char *)contents.next, cursor_left(&contents));
     text[strcspn(text, "\r\n")] = '\0';
     uint64_t limit;
     if (quantity_parse_size(text, &limit))

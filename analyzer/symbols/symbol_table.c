@@ -30,15 +30,15 @@ void symbol_table_add(struct symbol_table *table, struct elf_file *file, const c
     if (!section)
         return;
     bool is_dynamic = section->header.sh_type == SHT_DYNSYM;
-    struct bytes strings = elf_file_linked(file, section);
-    struct bytes versions = is_dynamic ? elf_file_read(file, ".gnu.version") : (struct bytes){0};
+    struct cursor strings = elf_file_linked(file, section);
+    struct cursor versions = is_dynamic ? elf_file_read(file, ".gnu.version") : (struct cursor){0};
     const char *unit = NULL;
     uint32_t unit_number = 0;
     Elf64_Sym entry;
-    for (struct bytes rest = section->stored; bytes_copy(&rest, &entry, sizeof(entry));) {
-        bool is_hidden = bytes_fixed(&versions, 2) & VERSION_HIDDEN;
-        const char *text = bytes_string_at(strings, entry.st_name);
-        file->is_damaged |= entry.st_name >= strings.size;
+    for (struct cursor rest = section->stored; cursor_copy(&rest, &entry, sizeof(entry));) {
+        bool is_hidden = cursor_fixed(&versions, 2) & VERSION_HIDDEN;
+        const char *text = cursor_string_at(strings, entry.st_name);
+        file->is_damaged |= entry.st_name >= cursor_left(&strings);
         if (ELF64_ST_TYPE(entry.st_info) == STT_FILE) {
             unit = text[0] ? text : NULL;
             unit_number++;
@@ -70,13 +70,13 @@ void symbol_table_follow_jumps(struct symbol_table *table, const struct elf_file
     };
     for (size_t i = 0, count = table->count; i < count; i++) {
         struct symbol symbol = table->symbols[i];
-        struct bytes code = elf_file_at(file, symbol.start), first = code;
-        size_t skipped = bytes_fixed(&first, 4) == ENDBR64 ? 4 : 0;
-        code = bytes_from(code, skipped);
-        uint64_t opcode = bytes_fixed(&code, 1);
+        struct cursor code = elf_file_at(file, symbol.start), first = code;
+        size_t skipped = cursor_fixed(&first, 4) == ENDBR64 ? 4 : 0;
+        code = cursor_from(code, skipped);
+        uint64_t opcode = cursor_fixed(&code, 1);
         uint64_t target = symbol.start + skipped +
-                          (opcode == JUMP ? 5 + (int64_t)(int32_t)bytes_fixed(&code, 4)
-                                          : 2 + (int8_t)bytes_fixed(&code, 1));
+                          (opcode == JUMP ? 5 + (int64_t)(int32_t)cursor_fixed(&code, 4)
+                                          : 2 + (int8_t)cursor_fixed(&code, 1));
         struct address_range range;
         if ((opcode == JUMP || opcode == SHORT_JUMP) && unwind_bounds_find(file, target, &range) &&
             range.start == target) {

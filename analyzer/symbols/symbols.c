@@ -146,11 +146,11 @@ const uint8_t *symbols_code(struct symbols *symbols, const struct module *module
                             size_t *size)
 {
     const struct image *image = symbols_image(symbols, module);
-    struct bytes code = {0};
+    struct cursor code = {0};
     if (image && image->files.binary)
         code = elf_file_at(image->files.binary, address);
-    *size = code.size;
-    return code.size > 0 ? code.data : NULL;
+    *size = cursor_left(&code);
+    return cursor_left(&code) > 0 ? code.next : NULL;
 }
 
 size_t symbols_thread_bodies(struct symbols *symbols, const struct module *module,

@@ -5,7 +5,7 @@
 /* The sorted table of .eh_frame_hdr: pairs of a function's start and its entry, from `base`. */
 struct search_table {
     uint64_t base;
-    struct bytes pairs;
+    struct cursor pairs;
 };
 
 static struct search_table find_table(const struct elf_file *file)
@@ -14,23 +14,23 @@ static struct search_table find_table(const struct elf_file *file)
         if (file->segments[i].p_type != PT_GNU_EH_FRAME)
             continue;
         uint64_t base = file->segments[i].p_vaddr;
-        struct bytes header = elf_file_at(file, base);
+        struct cursor header = elf_file_at(file, base);
         /* Every linker writes these encodings. */
-        if (bytes_fixed(&header, 1) != 1 || (bytes_fixed(&header, 1) & 7) != DW_EH_PE_udata4 ||
-            bytes_fixed(&header, 1) != DW_EH_PE_udata4 ||
-            bytes_fixed(&header, 1) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        if (cursor_fixed(&header, 1) != 1 || (cursor_fixed(&header, 1) & 7) != DW_EH_PE_udata4 ||
+            cursor_fixed(&header, 1) != DW_EH_PE_udata4 ||
+            cursor_fixed(&header, 1) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
             break;
-        bytes_take(&header, 4);
-        uint64_t count = bytes_fixed(&header, 4);
-        return (struct search_table){base, bytes_take(&header, count * 8)};
+        cursor_take(&header, 4);
+        uint64_t count = cursor_fixed(&header, 4);
+        return (struct search_table){base, cursor_take(&header, count * 8)};
     }
     return (struct search_table){0};
 }
 
 static uint64_t table_address(const struct search_table *table, size_t row, size_t column)
 {
-    struct bytes cell = bytes_from(table->pairs, row * 8 + column * 4);
-    return table->base + (int32_t)bytes_fixed(&cell, 4);
+    struct cursor cell = cursor_from(table->pairs, row * 8 + column * 4);
+    return table->base + (int32_t)cursor_fixed(&cell, 4);
 }
 
 /* The start is known from the table, which tells how wide the entry's addresses are. */
@@ -38,9 +38,9 @@ static uint64_t entry_size(const struct elf_file *file, uint64_t entry, uint64_t
 {
     uint64_t field = entry + 8;
     for (size_t width = 4; width <= 8; width += 4) {
-        struct bytes bytes = elf_file_at(file, field);
-        uint64_t stored = bytes_fixed(&bytes, width);
-        uint64_t size = bytes_fixed(&bytes, width);
+        struct cursor bytes = elf_file_at(file, field);
+        uint64_t stored = cursor_fixed(&bytes, width);
+        uint64_t size = cursor_fixed(&bytes, width);
         uint64_t offset = width == 4 ? (uint64_t)(int32_t)stored : stored;
         /* In the wide form, the low half of the start matches too, but leaves 0 or -1 as size. */
         if ((stored == start || field + offset == start) && size != 0 && size != UINT32_MAX)
@@ -52,7 +52,7 @@ static uint64_t entry_size(const struct elf_file *file, uint64_t entry, uint64_t
 bool unwind_bounds_find(const struct elf_file *file, uint64_t address, struct address_range *range)
 {
     struct search_table table = find_table(file);
-    size_t count = table.pairs.size / 8, low = 0, high = count;
+    size_t count = cursor_left(&table.pairs) / 8, low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (table_address(&table, middle, 0) <= address)

@@ -16,7 +16,7 @@ static const struct module *module_at(struct symbols *symbols, const char *path)
     uint8_t id[64];
     struct elf_file *file = elf_file_open(path);
     if (file) {
-        facts.file_size = file->contents.size;
+        facts.file_size = cursor_left(&file->contents);
         facts.mtime_ns = file_mtime_ns(&file->status);
         facts.build_id = id;
         for (const char *hex = file->build_id; *hex && facts.build_id_size < sizeof(id); hex += 2)

@@ -29,7 +29,7 @@ static void perf_map_survives_a_bad_line(void **state)
 {
     (void)state;
     struct jit_table table = {0};
-    size_t damage = perf_map_read((struct bytes){(const uint8_t *)map, strlen(map), false}, &table);
+    size_t damage = perf_map_read(cursor_over((const uint8_t *)map, strlen(map)), &table);
     assert_int_equal(damage, strstr(map, "no numbers") - map);
     assert_int_equal(table.count, 3);
     assert_int_equal(table.versions[1].address, 0x2000);
@@ -42,8 +42,7 @@ static void moved_code_keeps_its_name_and_lines(void **state)
 {
     (void)state;
     struct jit_table table = {0};
-    assert_true(jitdump_read((struct bytes){(const uint8_t *)dump, sizeof(dump), false}, &table) ==
-                SIZE_MAX);
+    assert_true(jitdump_read(cursor_over((const uint8_t *)dump, sizeof(dump)), &table) == SIZE_MAX);
     assert_int_equal(table.count, 2);
     const struct jit_version *moved = &table.versions[1];
     assert_string_equal(moved->label, "f");
@@ -57,7 +56,7 @@ static void moved_code_keeps_its_name_and_lines(void **state)
 }
 
 static void read_damaged(const void *good, size_t good_size,
-                         size_t (*parse)(struct bytes, struct jit_table *))
+                         size_t (*parse)(struct cursor, struct jit_table *))
 {
     unsigned seed = 6;
     for (int round = 0; round < 20000; round++) {
@@ -66,7 +65,7 @@ static void read_damaged(const void *good, size_t good_size,
         for (int left = rand_r(&seed) % 6; left > 0; left--)
             copy[rand_r(&seed) % size] = rand_r(&seed) % 2 ? 0xff : rand_r(&seed);
         struct jit_table table = {0};
-        size_t damage = parse((struct bytes){copy, size, false}, &table);
+        size_t damage = parse(cursor_over(copy, size), &table);
         assert_true(damage < size || damage == SIZE_MAX);
         for (size_t i = 0; i < table.count; i++) {
             assert_true(table.versions[i].first_line + table.versions[i].line_count <=
