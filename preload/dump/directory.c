@@ -146,7 +146,7 @@ bool directory_is_full(int directory)
     if (!run_size)
         map_run_size(directory);
     /* The first process has at least a header and a chunk, which it has not counted. */
-    if (!run_size || run_size->bytes + 2 * DUMP_PAGE < process.settings.max_run_size)
+    if (!run_size || run_size->bytes + 2 * page_size() < process.settings.max_run_size)
         return false;
     if (directory_is_news(NEWS_RUN_FULL))
         message_say("%s has reached PROFINJ_MAX_RUN_SIZE; new processes are not profiled", path);

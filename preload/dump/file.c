@@ -90,14 +90,14 @@ static long map_header(long fd)
     long result = SYSCALL(SYS_ftruncate, fd, file.capacity);
     if (result < 0)
         return result;
-    long page = SYSCALL(SYS_mmap, NULL, DUMP_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    long page = SYSCALL(SYS_mmap, NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page < 0)
         return -dump_mapping_error((int)-page);
     /* Chunks are copies of this mapping, and inherit both. Read-ahead would fill in the holes. */
-    SYSCALL(SYS_madvise, page, DUMP_PAGE, MADV_DONTFORK);
-    SYSCALL(SYS_madvise, page, DUMP_PAGE, MADV_RANDOM);
-    if (memory_make_writable((void *)page, DUMP_PAGE) < 0) {
-        memory_unmap((void *)page, DUMP_PAGE);
+    SYSCALL(SYS_madvise, page, page_size(), MADV_DONTFORK);
+    SYSCALL(SYS_madvise, page, page_size(), MADV_RANDOM);
+    if (memory_make_writable((void *)page, page_size()) < 0) {
+        memory_unmap((void *)page, page_size());
         return -ENOSPC;
     }
     dump_header = (struct dump_header *)page;
@@ -109,7 +109,7 @@ static void fill_header(const char *host, uint32_t image)
     const struct settings *settings = &process.settings;
     struct dump_header *header = dump_header;
     header->version = DUMP_VERSION;
-    header->header_size = DUMP_PAGE;
+    header->header_size = page_size();
     header->machine = ARCH_ELF_MACHINE;
     header->pid = process.pid;
     header->parent_pid = SYSCALL(SYS_getppid);
@@ -127,7 +127,7 @@ static void fill_header(const char *host, uint32_t image)
     header->kernel_tick_ns = clock_origin.kernel_tick_ns;
     header->fault_period = settings->fault_period;
     header->perf_errno = settings->perf ? 0 : -1;
-    header->size = file.reserved = DUMP_PAGE;
+    header->size = file.reserved = page_size();
     memcpy(header->magic, DUMP_MAGIC, sizeof(DUMP_MAGIC));
 }
 
@@ -136,7 +136,7 @@ static long create_in(int directory)
     uint64_t allowed = file_size_limit();
     file.capacity = MIN(page_round_down(process.settings.max_size), allowed);
     file.stop_at_capacity = file.capacity == allowed ? DUMP_STOP_FILE_LIMIT : DUMP_STOP_MAX_SIZE;
-    if (file.capacity < DUMP_PAGE)
+    if (file.capacity < page_size())
         return -EFBIG;
 
     struct utsname system = {0};
@@ -152,7 +152,7 @@ static long create_in(int directory)
         return result;
     }
     fill_header(system.nodename, image);
-    directory_count_bytes(DUMP_PAGE);
+    directory_count_bytes(page_size());
     return 0;
 }
 

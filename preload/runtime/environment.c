@@ -164,7 +164,7 @@ static void find_paths(void)
     const char *copy = is_known ? env_copy(path) : NULL;
     environment.directory = copy ? copy : "";
 
-    long length = SYSCALL(SYS_readlink, "/proc/self/exe", path, sizeof(path) - 1);
+    long length = SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1);
     path[MAX(length, 0)] = '\0';
     copy = length > 0 ? env_copy(path) : NULL;
     process.program = copy ? copy : make_absolute((const char *)getauxval(AT_EXECFN));

@@ -143,7 +143,7 @@ static void give_scratch_mappings(struct thread *thread)
     const struct chunk_mapping *mapping = &thread->writer.mapping;
     if (mapping->chunk)
         memory_map_at(mapping->chunk, mapping->size);
-    memory_map_at(dump_header, DUMP_PAGE);
+    memory_map_at(dump_header, page_size());
     dump_header->stop = DUMP_STOP_NO_MEMORY;
 }
 

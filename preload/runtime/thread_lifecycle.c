@@ -44,7 +44,7 @@ static struct address_range find_stack(const struct thread *thread)
         return (struct address_range){(uintptr_t)origin->stack,
                                       (uintptr_t)origin->stack + origin->stack_size};
     uintptr_t end = (uintptr_t)pthread_self();
-    return (struct address_range){page_round_up(end) + MIN_PAGE_BYTES - origin->stack_size, end};
+    return (struct address_range){page_round_up(end) + page_size() - origin->stack_size, end};
 }
 
 static void write_name(struct thread *self, struct thread *thread, const char *name)

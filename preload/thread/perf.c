@@ -63,7 +63,7 @@ static int set_up(struct perf_event *event, struct thread *thread, unsigned opti
         return EAGAIN;
     int error = 0;
     if (options & (PERF_PAGE | PERF_RING))
-        error = map_pages(event, fd, (options & PERF_RING ? 2 : 1) * MIN_PAGE_BYTES);
+        error = map_pages(event, fd, (options & PERF_RING ? 2 : 1) * page_size());
     if (!error && options & PERF_SIGNALS)
         error = send_signals(event, thread, fd);
     if (!error)
@@ -135,8 +135,8 @@ bool perf_event_control(const struct perf_event *event, unsigned long request, c
 
 static uint64_t ring_word(const struct perf_event *event, uint64_t position)
 {
-    const uint64_t *ring = (const uint64_t *)((const char *)event->page + MIN_PAGE_BYTES);
-    return ring[position % MIN_PAGE_BYTES / sizeof(*ring)];
+    const uint64_t *ring = (const uint64_t *)((const char *)event->page + page_size());
+    return ring[(position & (page_size() - 1)) / sizeof(*ring)];
 }
 
 bool perf_event_next_sample(struct perf_event *event, uint64_t *words, size_t count)

@@ -6,11 +6,6 @@
 #include "preload/thread/thread.h"
 #include "preload/thread/timer.h"
 
-enum {
-    /* libc adds this flag to every action. */
-    FLAG_RESTORER = 0x04000000
-};
-
 struct claim claim;
 
 /* For a signal that is not claimed: the handler that `handler_on_altstack` stands for, and masks.
@@ -132,7 +127,7 @@ static int change_claimed(int number, const struct sigaction *action, struct sig
         if (is_function(action->sa_handler) && number == claim.primary)
             claim_leave_primary();
         store(number, action);
-        actions[number].flags |= FLAG_RESTORER;
+        actions[number].flags |= ARCH_SIGACTION_FLAGS;
         install(number);
         if (action->sa_handler == SIG_IGN)
             discard_pending(number);

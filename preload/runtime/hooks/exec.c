@@ -33,7 +33,7 @@ static struct handover prepare_spawn(void)
 /* A shell tries each directory of PATH in turn, and a missing file is not worth ending the dump. */
 static struct handover prepare_exec(const char *path)
 {
-    bool is_missing = path && SYSCALL(SYS_access, path, F_OK) == -ENOENT;
+    bool is_missing = path && SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT;
     bool is_suspended = thread_current && !thread_current->signals.is_suspended;
     if (is_suspended)
         timer_suspend(thread_current);

@@ -34,7 +34,7 @@ EXPORT void *mmap64(void *hint, size_t length, int protection, int flags, int fd
 EXPORT int munmap(void *address, size_t length)
 {
     uintptr_t start = (uintptr_t)address;
-    if (start % MIN_PAGE_BYTES == 0 && (intptr_t)length > 0)
+    if (page_round_down(start) == start && (intptr_t)length > 0)
         mappings_unmapping(address, length);
     return NEXT(munmap)(address, length);
 }

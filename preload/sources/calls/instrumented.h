@@ -6,7 +6,7 @@
 #include "preload/common/format.h"
 #include "preload/sources/calls/symbol_table.h"
 
-/* May be called anywhere. It goes on to the hook that the program would have called. */
+/* May be called anywhere. Forwards to the hook that the program would have called. */
 EXPORT void __cyg_profile_func_enter(void *function, void *call_site);
 
 /* The rest is for the start of a process image. */
@@ -20,7 +20,7 @@ bool instrumented_has_hook(const struct function_symbol *symbol);
 /* Makes room for this many functions, and forgets any earlier ones. */
 bool instrumented_reset(size_t count);
 
-/* Counts the calls of record->address there from now on. */
+/* From now on, counts the calls of record->address in the record. */
 void instrumented_add(struct dump_calls *record);
 
 #endif

@@ -43,7 +43,8 @@ static void offer(const struct search *search, struct call_name *name,
     name->plainest = match > name->best ? piece : MIN(name->plainest, piece);
     name->best = match;
     search->targets->items[search->targets->count++] = (struct call_target){
-        .address = symbol->is_indirect ? ((uintptr_t(*)(void))symbol->address)() : symbol->address,
+        .address = symbol->is_indirect ? (uintptr_t)arch_resolve_ifunc((void *)symbol->address)
+                                       : symbol->address,
         .name = name,
         .match = match,
         .piece = piece,

@@ -44,7 +44,7 @@ static void write_file_mapping(void *argument)
     char link[40];
     char path[PATH_MAX];
     text_format(link, sizeof(link), "/proc/self/fd/%u", (unsigned)mapping->fd);
-    long length = SYSCALL(SYS_readlink, link, path, sizeof(path));
+    long length = SYSCALL(SYS_readlinkat, AT_FDCWD, link, path, sizeof(path));
     write_mapping(mapping, path, MAX(length, 0));
 }
 

@@ -3,10 +3,8 @@
 #include "preload/sys/syscall.h"
 
 enum {
-    SPAN_PAGES = DUMP_HUGE_PAGE / MIN_PAGE_BYTES,
     /* The most that the kernel looks at in one go. */
     BATCH_PAGES = 4096,
-    BATCH_BYTES = BATCH_PAGES * MIN_PAGE_BYTES,
     FIRST_STACK_STEP = 128 << 10,
 };
 
@@ -16,9 +14,14 @@ union batch {
     uint64_t words[BATCH_PAGES / sizeof(uint64_t)];
 };
 
-static size_t count_span(const union batch *batch, size_t span)
+static size_t batch_bytes(void)
 {
-    const size_t word_count = SPAN_PAGES / sizeof(uint64_t);
+    return BATCH_PAGES * page_size();
+}
+
+static size_t count_span(const union batch *batch, size_t span, size_t span_pages)
+{
+    const size_t word_count = span_pages / sizeof(uint64_t);
     const uint64_t each_byte = 0x0101010101010101, each_pair = 0x0001000100010001;
     const uint64_t low_of_pairs = 0xff * each_pair;
     /* Eight sums side by side, then four, then one. */
@@ -32,15 +35,16 @@ static size_t count_span(const union batch *batch, size_t span)
 static bool count_batch(struct address_range range, struct page_count *count)
 {
     union batch batch = {0};
-    size_t first = range.start % BATCH_BYTES / MIN_PAGE_BYTES;
-    size_t last = (range.end - 1) % BATCH_BYTES / MIN_PAGE_BYTES;
-    if (SYSCALL(SYS_mincore, page_round_down(range.start), (last + 1 - first) * MIN_PAGE_BYTES,
+    size_t span_pages = DUMP_HUGE_PAGE / page_size();
+    size_t first = range.start % batch_bytes() / page_size();
+    size_t last = (range.end - 1) % batch_bytes() / page_size();
+    if (SYSCALL(SYS_mincore, page_round_down(range.start), (last + 1 - first) * page_size(),
                 batch.pages + first) != 0)
         return false;
-    for (size_t span = first / SPAN_PAGES; span <= last / SPAN_PAGES; span++) {
-        size_t pages = count_span(&batch, span);
-        count->resident += pages * MIN_PAGE_BYTES;
-        count->in_spans += pages == SPAN_PAGES ? DUMP_HUGE_PAGE : 0;
+    for (size_t span = first / span_pages; span <= last / span_pages; span++) {
+        size_t pages = count_span(&batch, span, span_pages);
+        count->resident += pages * page_size();
+        count->in_spans += pages == span_pages ? DUMP_HUGE_PAGE : 0;
     }
     if (batch.pages[first] & 1)
         count->resident -= range.start - page_round_down(range.start);
@@ -53,7 +57,7 @@ bool pages_count(struct address_range range, struct page_count *count)
 {
     *count = (struct page_count){0};
     while (range.start < range.end) {
-        uintptr_t end = MIN(range.end - 1, range.start | (BATCH_BYTES - 1)) + 1;
+        uintptr_t end = MIN(range.end - 1, range.start | (batch_bytes() - 1)) + 1;
         if (!count_batch((struct address_range){range.start, end}, count))
             return false;
         range.start = end;
@@ -75,7 +79,7 @@ uint64_t pages_resident_in_stack(struct address_range stack)
     /* Downwards, in steps that grow until one fails and then shrink. */
     uint64_t resident = 0;
     bool has_failed = false;
-    for (uintptr_t step = FIRST_STACK_STEP; step >= MIN_PAGE_BYTES && stack.start < stack.end;
+    for (uintptr_t step = FIRST_STACK_STEP; step >= page_size() && stack.start < stack.end;
          step = has_failed ? step / 2 : step * 2) {
         struct address_range part = {MAX(stack.start, SATURATING_SUB(stack.end, step)), stack.end};
         if (pages_count(part, &count)) {

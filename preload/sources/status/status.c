@@ -97,8 +97,8 @@ struct resident_size status_read_resident(bool is_last)
     const char *pages = text;
     read_parked(text);
     text_take_number(&pages); /* the virtual size */
-    struct resident_size resident = {.all = text_take_number(&pages) * MIN_PAGE_BYTES};
-    resident.files = text_take_number(&pages) * MIN_PAGE_BYTES;
+    struct resident_size resident = {.all = text_take_number(&pages) * page_size()};
+    resident.files = text_take_number(&pages) * page_size();
     return resident;
 }
 

@@ -13,13 +13,13 @@ static void check_module(void *handle, const char *symbol)
 {
     struct link_map *map;
     struct address_range range;
-    struct reader reader;
+    struct memory_reader reader;
     Dl_info truth;
     void *code = dlsym(handle, symbol);
     CHECK(dladdr1(code, &truth, (void **)&map, RTLD_DL_LINKMAP));
     CHECK(link_maps_find((uintptr_t)code, &range) == map);
     CHECK(range.start == (uintptr_t)truth.dli_fbase);
-    reader_init(&reader);
+    memory_reader_init(&reader);
     CHECK(link_maps_segment(&reader, map, PT_DYNAMIC) == (uintptr_t)map->l_ld);
     CHECK(!link_maps_find((uintptr_t)&range, &range));
 }
