@@ -14,7 +14,7 @@ enum {
     RELEASE_AFTER = 8 << 20,
 };
 
-/* Not through the mapping: on tmpfs that would fill a hole, or raise SIGBUS if it cannot. */
+/* Uses pread: on tmpfs, reading a hole through the mapping allocates it or raises SIGBUS. */
 static bool chunk_read(const struct dump *dump, int fd, uint64_t offset, struct dump_chunk *chunk)
 {
     if (offset > dump->size || dump->size - offset < sizeof(*chunk))
@@ -36,31 +36,31 @@ static uint64_t next_page_with_data(const struct dump *dump, int fd, uint64_t of
     return (uint64_t)data > next ? (uint64_t)data / DUMP_PAGE * DUMP_PAGE : next;
 }
 
-static bool chunk_is_sound(const struct dump_chunk *chunk)
+static bool chunk_is_valid(const struct dump_chunk *chunk)
 {
     return chunk->magic == DUMP_CHUNK_MAGIC && chunk->size >= DUMP_PAGE &&
            chunk->size <= DUMP_MAX_CHUNK && chunk->size % DUMP_PAGE == 0 &&
            chunk->used <= chunk->size - sizeof(*chunk) && chunk->start_timestamp < SCAN_TIME_LIMIT;
 }
 
-static struct dump_span chunk_span(struct dump *dump, uint64_t offset,
-                                   const struct dump_chunk *chunk)
+static struct dump_chunk_data chunk_data(struct dump *dump, uint64_t offset,
+                                         const struct dump_chunk *chunk)
 {
-    struct dump_span span = {.offset = offset + sizeof(*chunk),
-                             .start_timestamp = chunk->start_timestamp,
-                             .length = chunk->used,
-                             .writer = chunk->writer,
-                             .flags = chunk->flags};
-    if (span.length > dump->size - span.offset) {
-        span.length = dump->size - span.offset;
+    struct dump_chunk_data data = {.offset = offset + sizeof(*chunk),
+                                   .start_timestamp = chunk->start_timestamp,
+                                   .length = chunk->used,
+                                   .writer = chunk->writer,
+                                   .flags = chunk->flags};
+    if (data.length > dump->size - data.offset) {
+        data.length = dump->size - data.offset;
         dump_mark_damaged(dump, dump->size, "the file is cut short");
     }
-    return span;
+    return data;
 }
 
-static int span_compare(const void *left, const void *right)
+static int compare_chunks(const void *left, const void *right)
 {
-    const struct dump_span *a = left, *b = right;
+    const struct dump_chunk_data *a = left, *b = right;
     return a->writer != b->writer ? COMPARE(a->writer, b->writer) : COMPARE(a->offset, b->offset);
 }
 
@@ -72,29 +72,29 @@ void dump_find_chunks(struct dump *dump, int fd)
     size_t capacity = 0;
     struct dump_chunk chunk;
     for (uint64_t offset = dump->header.header_size; chunk_read(dump, fd, offset, &chunk);) {
-        if (chunk_is_sound(&chunk)) {
+        if (chunk_is_valid(&chunk)) {
             if (chunk.used)
-                *ARRAY_PUSH(dump->spans, dump->span_count, capacity) =
-                    chunk_span(dump, offset, &chunk);
+                *ARRAY_PUSH(dump->chunks, dump->chunk_count, capacity) =
+                    chunk_data(dump, offset, &chunk);
             offset += chunk.size;
         } else if (offset >= dump->header.size) {
             break;
         } else {
-            /* In a process that is running or was killed, a chunk may have been half begun. */
+            /* A running or killed process may have a chunk whose header is half written. */
             if (chunk.magic != 0 || (chunk.used != 0 && dump->header.end != DUMP_END_NONE))
                 dump_mark_damaged(dump, offset, "a chunk's header is malformed");
             offset = next_page_with_data(dump, fd, offset);
         }
     }
-    if (dump->span_count)
-        qsort(dump->spans, dump->span_count, sizeof(*dump->spans), span_compare);
+    if (dump->chunk_count)
+        qsort(dump->chunks, dump->chunk_count, sizeof(*dump->chunks), compare_chunks);
 }
 
-void dump_pass_chunk(struct dump *dump, const struct dump_span *span)
+void dump_will_read(struct dump *dump, const struct dump_chunk_data *data)
 {
-    dump->touched += span->length + FAULT_AROUND;
-    if (dump->touched < RELEASE_AFTER || !dump->is_mapped)
+    dump->bytes_mapped_in += data->length + FAULT_AROUND;
+    if (dump->bytes_mapped_in < RELEASE_AFTER || !dump->is_mapped)
         return;
-    dump->touched = 0;
+    dump->bytes_mapped_in = 0;
     madvise((void *)dump->bytes, dump->size, MADV_DONTNEED);
 }

@@ -1,40 +1,28 @@
-/* Collects a dump's definitions from its chunks, and builds its threads and notes. */
+/* Collects a dump's definitions from its chunks, and builds its threads and texts. */
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/reader.h"
 #include "analyzer/dump/scan.h"
 
+/* Kinds that are processed together. FAMILY_OTHERS stay encoded in dump.definitions. */
 enum family {
+    FAMILY_OTHERS,
     FAMILY_STACKS,
     FAMILY_MODULES,
     FAMILY_THREADS,
-    FAMILY_NOTES,
-    FAMILY_OTHERS,
+    FAMILY_TEXTS,
     FAMILY_COUNT,
 };
 
-static enum family family_of(unsigned kind)
-{
-    switch (kind) {
-    case DUMP_STACK:
-        return FAMILY_STACKS;
-    case DUMP_MODULE:
-    case DUMP_MODULE_END:
-    case DUMP_MODULE_IMAGE:
-        return FAMILY_MODULES;
-    case DUMP_THREAD_START:
-    case DUMP_THREAD_NAME:
-    case DUMP_THREAD_END:
-        return FAMILY_THREADS;
-    case DUMP_TEXT:
-        return FAMILY_NOTES;
-    default:
-        return FAMILY_OTHERS;
-    }
-}
+static const enum family family_of[DUMP_FIRST_EVENT] = {
+    [DUMP_STACK] = FAMILY_STACKS,         [DUMP_MODULE] = FAMILY_MODULES,
+    [DUMP_MODULE_END] = FAMILY_MODULES,   [DUMP_MODULE_IMAGE] = FAMILY_MODULES,
+    [DUMP_THREAD_START] = FAMILY_THREADS, [DUMP_THREAD_NAME] = FAMILY_THREADS,
+    [DUMP_THREAD_END] = FAMILY_THREADS,   [DUMP_TEXT] = FAMILY_TEXTS,
+};
 
-/* Stacks and threads are strewn over the whole file: going back to them would map all of it. */
+/* Stacks and threads are spread over the whole file, so reading them later would page it all in. */
 static bool is_copied(enum family family)
 {
     return family == FAMILY_STACKS || family == FAMILY_THREADS;
@@ -45,7 +33,7 @@ static void list_add(struct dump *dump, struct definition_list *list, const stru
     *ARRAY_PUSH(list->items, list->count, list->capacity) =
         (struct dump_definition){scan->kind, dump_time_ns(dump, scan->timestamp), scan->fields,
                                  scan->fields.next - dump->bytes};
-    if (!is_copied(family_of(scan->kind)))
+    if (!is_copied(family_of[scan->kind]))
         return;
     size_t size = cursor_left(&scan->fields);
     list->copies = array_reserve(list->copies, 1, list->copied + size, &list->copy_capacity);
@@ -65,14 +53,14 @@ static void list_use_copies(struct definition_list *list)
 
 static void collect(struct dump *dump, struct definition_list lists[FAMILY_COUNT])
 {
-    for (size_t i = 0; i < dump->span_count; i++) {
-        const struct dump_span *span = &dump->spans[i];
-        if (!(span->flags & DUMP_CHUNK_DEFINITIONS))
+    for (size_t i = 0; i < dump->chunk_count; i++) {
+        const struct dump_chunk_data *chunk = &dump->chunks[i];
+        if (!(chunk->flags & DUMP_CHUNK_DEFINITIONS))
             continue;
-        dump_pass_chunk(dump, span);
-        for (struct scan scan = scan_begin(dump, span); scan_next(&scan, dump);) {
+        dump_will_read(dump, chunk);
+        for (struct scan scan = scan_begin(dump, chunk); scan_next(&scan, dump);) {
             if (scan.kind < DUMP_FIRST_EVENT)
-                list_add(dump, &lists[family_of(scan.kind)], &scan);
+                list_add(dump, &lists[family_of[scan.kind]], &scan);
             scan_skip_heap_records(&scan);
         }
     }
@@ -88,7 +76,7 @@ static int compare_by_time(const void *left, const void *right)
     return COMPARE(a->offset, b->offset);
 }
 
-static void build_notes(struct dump *dump, const struct definition_list *records)
+static void build_texts(struct dump *dump, const struct definition_list *records)
 {
     dump->texts = xcalloc(records->count, sizeof(*dump->texts));
     for (size_t i = 0; i < records->count; i++) {
@@ -123,7 +111,7 @@ static void start_thread(struct dump *dump, uint32_t index, const struct thread_
     thread->stack_high = start->stack_high;
 }
 
-/* Gives every thread its index first, so that a creator is known wherever its record stands. */
+/* Numbers all threads first, so that a record can refer to a creator that is defined later. */
 static void number_threads(struct dump *dump, const struct definition_list *records)
 {
     size_t capacity = 0;
@@ -180,10 +168,10 @@ void dump_read_definitions(struct dump *dump)
     dump_build_stacks(dump, &lists[FAMILY_STACKS]);
     dump_build_modules(dump, &lists[FAMILY_MODULES]);
     build_threads(dump, &lists[FAMILY_THREADS]);
-    build_notes(dump, &lists[FAMILY_NOTES]);
+    build_texts(dump, &lists[FAMILY_TEXTS]);
     dump->definitions = lists[FAMILY_OTHERS].items;
     dump->definition_count = lists[FAMILY_OTHERS].count;
-    for (enum family family = 0; family < FAMILY_OTHERS; family++) {
+    for (enum family family = FAMILY_STACKS; family < FAMILY_COUNT; family++) {
         free(lists[family].items);
         free(lists[family].copies);
     }

@@ -15,8 +15,8 @@
 #include "analyzer/dump/reader.h"
 #include "analyzer/dump/scan.h"
 
-/* Says what a file that is no dump seems to be, where that tells the user what to do. */
-static const char *foreign_hint(const uint8_t *bytes, size_t size)
+/* Recognizes files that users are likely to mistake for a dump. */
+static const char *file_type_hint(const uint8_t *bytes, size_t size)
 {
     if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
         return "; it is a program, which `profinj record -- PROGRAM` would profile";
@@ -25,14 +25,14 @@ static const char *foreign_hint(const uint8_t *bytes, size_t size)
     return "";
 }
 
-/* Returns NULL, or what is wrong. */
+/* Returns an error message, or NULL. */
 static char *header_parse(const char *path, const uint8_t *bytes, size_t size,
                           struct dump_header *header)
 {
     if (size == 0)
         return xasprintf("%s: the file is empty", path);
     if (memcmp(bytes, DUMP_MAGIC, size < sizeof(DUMP_MAGIC) ? size : sizeof(DUMP_MAGIC)) != 0)
-        return xasprintf("%s: not a profinj dump%s", path, foreign_hint(bytes, size));
+        return xasprintf("%s: not a profinj dump%s", path, file_type_hint(bytes, size));
     memset(header, 0, sizeof(*header));
     memcpy(header, bytes, size < sizeof(*header) ? size : sizeof(*header));
     if (header->version > DUMP_VERSION)
@@ -148,11 +148,11 @@ void dump_close(struct dump *dump)
         dump->modules[i].image = (struct dump_bytes){0};
     free(dump->nodes);
     free(dump->definitions);
-    free(dump->spans);
+    free(dump->chunks);
     dump->nodes = NULL;
     dump->definitions = NULL;
-    dump->spans = NULL;
-    dump->node_count = dump->definition_count = dump->span_count = 0;
+    dump->chunks = NULL;
+    dump->node_count = dump->definition_count = dump->chunk_count = 0;
     free(dump->low_stack_ids);
     dump->low_stack_ids = NULL;
     dump->low_stack_limit = 0;
@@ -182,9 +182,9 @@ const char *dump_setting(const struct dump *dump, const char *name)
 {
     AUTO_FREE char *start = xasprintf("PROFINJ_%s=", name);
     for (size_t i = 0; i < dump->text_count; i++) {
-        const struct dump_text *note = &dump->texts[i];
-        if (note->kind == DUMP_TEXT_SETTING && starts_with(note->text, start))
-            return note->text + strlen(start);
+        const struct dump_text *text = &dump->texts[i];
+        if (text->kind == DUMP_TEXT_SETTING && starts_with(text->text, start))
+            return text->text + strlen(start);
     }
     return NULL;
 }

@@ -1,7 +1,7 @@
 /*
- * One dump, checked: its header and definitions. Its events stay in the file until replay.h
- * streams them. Nothing in a file can make the reader crash, loop or use memory out of proportion
- * to the file's size; what is damaged is left out, and `damage` says where.
+ * An open dump: its header and definitions, validated. Events stay in the file until replay.h
+ * streams them. No file can make the reader crash, hang or use memory out of proportion to its
+ * size. Damaged parts are skipped, and `damage` says where the first one is.
  */
 #ifndef PROFINJ_DUMP_DUMP_H
 #define PROFINJ_DUMP_DUMP_H
@@ -12,7 +12,7 @@
 
 #define DUMP_NEVER UINT64_MAX
 
-/* All times here are ns since the start of the run, which is `offset_ns` before the dump's. */
+/* All times are ns since the start of the run. The dump itself starts at `offset_ns`. */
 
 struct dump_module {
     uint64_t start;
@@ -25,9 +25,9 @@ struct dump_module {
     size_t build_id_size;
     char *path;
     struct dump_bytes image; /* while the dump is open */
-    uint64_t seen_ns;        /* when it was first met */
-    uint64_t gone_ns;        /* or DUMP_NEVER */
-    uint64_t reach;          /* the highest `end` of this module and all before it */
+    uint64_t seen_ns;        /* when the library first saw it */
+    uint64_t unloaded_ns;    /* or DUMP_NEVER */
+    uint64_t max_end;        /* the highest `end` of this module and all before it */
 };
 
 struct dump_thread {
@@ -67,8 +67,8 @@ struct dump_definition {
     uint64_t offset; /* of the fields, in the file */
 };
 
-/* The records of one chunk. */
-struct dump_span {
+/* Where a chunk's records are in the file. */
+struct dump_chunk_data {
     uint64_t offset;
     uint64_t start_timestamp;
     uint32_t length;
@@ -85,24 +85,24 @@ struct dump {
     char *path;
     struct dump_header header; /* a copy, whose `host` ends with a zero */
     uint64_t offset_ns;
-    uint64_t ns_per_unit; /* the header's, which as an atomic is slow to use */
+    uint64_t ns_per_unit; /* a copy of the header's, whose atomic loads are slow */
     uint64_t file_size;
     struct dump_damage damage;
 
     struct dump_module *modules; /* by address, then by time */
     size_t module_count;
-    struct dump_thread *threads; /* the first stands for any unknown thread */
+    struct dump_thread *threads; /* index 0 is for unknown threads */
     size_t thread_count;
     struct dump_text *texts;
     size_t text_count;
 
-    /* The rest is there until dump_close. */
-    struct dump_node *nodes; /* the first stands for no stack */
+    /* The remaining fields are valid until dump_close. */
+    struct dump_node *nodes; /* index 0 is "no stack" */
     size_t node_count;
     struct dump_definition *definitions;
     size_t definition_count;
-    struct dump_span *spans; /* by writer, then by offset */
-    size_t span_count;
+    struct dump_chunk_data *chunks; /* by writer, then by offset */
+    size_t chunk_count;
     uint32_t *low_stack_ids; /* by id; the library's ids have few gaps, so nearly all are here */
     size_t low_stack_limit;
     struct id_map high_stack_ids;
@@ -110,10 +110,10 @@ struct dump {
     const uint8_t *bytes;
     size_t size;
     bool is_mapped;
-    atomic_size_t touched; /* bytes read since the pages were last let go */
+    atomic_size_t bytes_mapped_in; /* since the pages were last released */
 };
 
-/* These three return NULL or false with a line in `*error`, which the caller frees. */
+/* On failure these three return NULL or false, and a message in `*error` for the caller to free. */
 
 bool dump_read_header(const char *path, struct dump_header *header, char **error);
 
@@ -123,7 +123,7 @@ struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error);
 /* The same for bytes in memory, which must outlive dump_close. Time 0 is the dump's start. */
 struct dump *dump_open_bytes(const char *name, const uint8_t *bytes, size_t size, char **error);
 
-/* Lets go of the file and the stacks, and keeps the rest. */
+/* Releases the file and the stacks. The header, modules, threads and texts remain. */
 void dump_close(struct dump *dump);
 void dump_destroy(struct dump *dump);
 
@@ -146,7 +146,7 @@ const struct dump_module *dump_module_at(const struct dump *dump, uint64_t addre
 /* The value of PROFINJ_`name` as the user gave it, or NULL. */
 const char *dump_setting(const struct dump *dump, const char *name);
 
-/* The first note of a kind, or NULL. */
+/* The first text of a kind, or NULL. */
 const struct dump_text *dump_text(const struct dump *dump, enum dump_text_kind kind);
 
 /*
@@ -175,10 +175,10 @@ bool dump_next_region(const struct dump *dump, size_t *index, struct dump_region
 /* `index` is below the region's counter_count. */
 struct dump_count dump_region_count(const struct dump_region_tail *tail, size_t index);
 
-/* For the parts of the reader, on any thread. */
+/* Private to the reader. Keeps the first damage, and may be called on any thread. */
 __attribute__((cold)) void dump_mark_damaged(struct dump *dump, uint64_t offset, const char *what);
 
-/* The chance that a block of this size was recorded. It stands for 1 / chance blocks. */
+/* The probability that a block of this size was sampled. Its inverse is the weight of the block. */
 double dump_block_chance(const struct dump *dump, uint64_t size);
 
 #endif

@@ -4,15 +4,15 @@
 #include "analyzer/dump/reader.h"
 #include "analyzer/dump/scan.h"
 
-/* One writer's chunks, standing on the next record to give. */
+/* One writer's chunks. `scan` is at its next record. */
 struct writer {
     struct scan scan;
     struct sample_context context;
-    const struct dump_span *span;
-    const struct dump_span *end;
+    const struct dump_chunk_data *chunk;
+    const struct dump_chunk_data *end;
 };
 
-struct turn {
+struct queue_entry {
     uint64_t key;
     struct writer *writer;
 };
@@ -21,16 +21,16 @@ struct merge {
     struct dump *dump;
     uint64_t kinds;
     uint64_t last_timestamp;
-    uint64_t safe_timestamp_limit; /* below this, a tick and its time are within the limits */
+    uint64_t safe_timestamp_limit; /* below it, no conversion to ns can overflow */
     size_t bytes_done;
     struct writer *writers;
-    struct turn *queue; /* a binary heap, least key first */
+    struct queue_entry *queue; /* a binary heap, least key first */
     size_t queue_length;
     struct heap_record *heap_next; /* in the batch that is being filled */
     struct heap_record *heap_end;
 };
 
-/* Orders by time. At a tie, what takes an address comes after what gives one up. */
+/* Orders by time. At a tie, frees and unmaps come before allocations and maps. */
 static inline uint64_t scan_key(const struct scan *scan)
 {
     return scan->timestamp * 2 + (scan->kind == DUMP_ALLOC || scan->kind == DUMP_REALLOC ||
@@ -39,7 +39,7 @@ static inline uint64_t scan_key(const struct scan *scan)
 
 static void queue_sift(struct merge *merge, size_t at)
 {
-    struct turn *queue = merge->queue, moved = queue[at];
+    struct queue_entry *queue = merge->queue, moved = queue[at];
     for (size_t child; (child = 2 * at + 1) < merge->queue_length; at = child) {
         child += child + 1 < merge->queue_length && queue[child + 1].key < queue[child].key;
         if (moved.key <= queue[child].key)
@@ -56,17 +56,18 @@ struct merge *merge_create(struct dump *dump, uint64_t kinds, enum replay_order 
     merge->kinds = kinds;
     merge->safe_timestamp_limit = SCAN_TIME_LIMIT / ((dump->ns_per_unit >> 32) + 1);
     size_t count = 0, capacity = 0;
-    for (size_t i = 0; i < dump->span_count; i++) {
-        const struct dump_span *span = &dump->spans[i];
-        if (i == 0 || (order == REPLAY_BY_TIME && span[-1].writer != span->writer))
+    for (size_t i = 0; i < dump->chunk_count; i++) {
+        const struct dump_chunk_data *chunk = &dump->chunks[i];
+        if (i == 0 || (order == REPLAY_BY_TIME && chunk[-1].writer != chunk->writer))
             *ARRAY_PUSH(merge->writers, count, capacity) =
-                (struct writer){.scan = scan_begin(dump, span), .span = span};
-        merge->writers[count - 1].end = span + 1;
+                (struct writer){.scan = scan_begin(dump, chunk), .chunk = chunk};
+        merge->writers[count - 1].end = chunk + 1;
     }
     merge->queue = xcalloc(count, sizeof(*merge->queue));
     merge->queue_length = count;
     for (size_t i = 0; i < count; i++)
-        merge->queue[i] = (struct turn){scan_key(&merge->writers[i].scan), &merge->writers[i]};
+        merge->queue[i] =
+            (struct queue_entry){scan_key(&merge->writers[i].scan), &merge->writers[i]};
     for (size_t i = count / 2; i-- > 0;)
         queue_sift(merge, i);
     return merge;
@@ -79,13 +80,13 @@ void merge_destroy(struct merge *merge)
     free(merge);
 }
 
-/* Takes in any record but a heap record. Returns whether it is one to give. */
-static bool decode_long(struct merge *merge, struct writer *writer, struct record *record)
+/* Decodes any record but a heap record. Returns whether it belongs in the batch. */
+static bool decode_record(struct merge *merge, struct writer *writer, struct record *record)
 {
     struct dump *dump = merge->dump;
     unsigned kind = writer->scan.kind;
     if (kind == 0) {
-        dump_pass_chunk(dump, writer->span);
+        dump_will_read(dump, writer->chunk);
         return false;
     }
     bool is_wanted = kind < DUMP_KIND_LIMIT && merge->kinds & KIND_BIT(kind);
@@ -103,7 +104,7 @@ static bool decode_long(struct merge *merge, struct writer *writer, struct recor
 }
 
 /* Starts a run of heap records, unless the batch ends with one. */
-static inline struct record *open_run(struct merge *merge, struct batch *batch)
+static inline struct record *current_heap_run(struct merge *merge, struct batch *batch)
 {
     if (batch->count == 0 || batch->records[batch->count - 1].kind != RECORD_HEAP) {
         batch->records[batch->count].kind = RECORD_HEAP;
@@ -129,22 +130,24 @@ static inline void decode_heap(struct dump *dump, const struct writer *writer,
 }
 
 /*
- * The fast path, for the millions of heap records of exact mode: takes those that follow the one
- * at hand. It leaves to scan_next whatever is unusual, near the chunk's end, or not before `limit`.
+ * The fast path for exact mode's millions of heap records: decodes those that follow the current
+ * one. It stops at a record that is unusual, near the chunk's end, or not before `limit`, and
+ * leaves that to scan_next.
  */
 __attribute__((noinline)) static struct heap_record *
-take_heap_records(const struct merge *merge, struct writer *writer, uint64_t limit)
+decode_heap_run(const struct merge *merge, struct writer *writer, uint64_t limit)
 {
     struct scan *scan = &writer->scan;
     const struct dump *dump = merge->dump;
     struct heap_record *out = merge->heap_next;
     const uint8_t *next = scan->rest.next;
     uint64_t timestamp = scan->timestamp, address = scan->address;
-    size_t sure = cursor_left(&scan->rest) / SCAN_MAX_HEAP_RECORD, room = merge->heap_end - out;
-    for (const struct heap_record *end = out + (sure < room ? sure : room);
+    size_t surely_in_chunk = cursor_left(&scan->rest) / SCAN_MAX_HEAP_RECORD,
+           room = merge->heap_end - out;
+    for (const struct heap_record *end = out + (surely_in_chunk < room ? surely_in_chunk : room);
          out < end && *next >= DUMP_ALLOC; out++) {
         struct scan peek = {.rest.next = next + 1, .address = address};
-        peek.timestamp = timestamp + scan_heap_record(&peek, *next, number_within_bounds);
+        peek.timestamp = timestamp + scan_heap_record(&peek, *next, number_unchecked);
         if (peek.rest.failed || peek.timestamp >= limit)
             break;
         out->stack = 0;
@@ -173,8 +176,8 @@ static inline bool has_room(const struct merge *merge, const struct batch *batch
     return batch->count < batch->capacity && merge->heap_next < merge->heap_end;
 }
 
-/* Gives the first writer's records for as long as they are the earliest. False at a chunk's end. */
-static bool take_turn(struct merge *merge, struct batch *batch)
+/* Decodes the first writer's records while they are the earliest. False at the end of a chunk. */
+static bool read_first_writer(struct merge *merge, struct batch *batch)
 {
     struct writer *writer = merge->queue[0].writer;
     uint64_t limit = UINT64_MAX;
@@ -188,11 +191,11 @@ static bool take_turn(struct merge *merge, struct batch *batch)
     bool has_more;
     do {
         if (scan->kind < DUMP_ALLOC) {
-            batch->count += decode_long(merge, writer, &batch->records[batch->count]);
+            batch->count += decode_record(merge, writer, &batch->records[batch->count]);
         } else if (merge->kinds & KIND_BIT(RECORD_HEAP)) {
-            struct record *run = open_run(merge, batch);
+            struct record *run = current_heap_run(merge, batch);
             decode_heap(merge->dump, writer, merge->heap_next++);
-            run->heap.end = merge->heap_next = take_heap_records(merge, writer, timestamp_limit);
+            run->heap.end = merge->heap_next = decode_heap_run(merge, writer, timestamp_limit);
         } else {
             scan_skip_heap_records(scan);
         }
@@ -208,10 +211,10 @@ static bool take_turn(struct merge *merge, struct batch *batch)
 static void leave_chunk(struct merge *merge)
 {
     struct writer *writer = merge->queue[0].writer;
-    merge->bytes_done += writer->span++->length;
+    merge->bytes_done += writer->chunk++->length;
     writer->context = (struct sample_context){0};
-    if (writer->span < writer->end)
-        writer->scan = scan_begin(merge->dump, writer->span);
+    if (writer->chunk < writer->end)
+        writer->scan = scan_begin(merge->dump, writer->chunk);
     else
         merge->queue[0] = merge->queue[--merge->queue_length];
 }
@@ -222,7 +225,7 @@ void merge_fill(struct merge *merge, struct batch *batch)
     merge->heap_next = batch->heap_records;
     merge->heap_end = batch->heap_records + batch->heap_capacity;
     while (merge->queue_length && has_room(merge, batch)) {
-        if (!take_turn(merge, batch))
+        if (!read_first_writer(merge, batch))
             leave_chunk(merge);
         merge->queue[0].key = scan_key(&merge->queue[0].writer->scan);
         queue_sift(merge, 0);

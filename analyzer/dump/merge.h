@@ -8,10 +8,10 @@ struct batch {
     struct record *records;
     size_t count; /* 0 after the last record */
     size_t capacity;
-    struct heap_record *heap_records; /* that the records of the kind RECORD_HEAP point into */
+    struct heap_record *heap_records; /* the storage for RECORD_HEAP runs */
     size_t heap_capacity;
 
-    /* Of all that was passed, up to the end of this batch. */
+    /* Progress through the dump at the end of this batch, skipped records included. */
     uint64_t last_timestamp;
     size_t bytes_done;
 };
@@ -21,7 +21,7 @@ struct merge;
 struct merge *merge_create(struct dump *dump, uint64_t kinds, enum replay_order order);
 void merge_destroy(struct merge *merge);
 
-/* Puts the next records in the place of those that the batch has. */
+/* Replaces the batch's records with the next ones. */
 void merge_fill(struct merge *merge, struct batch *batch);
 
 #endif

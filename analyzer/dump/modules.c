@@ -4,7 +4,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/reader.h"
 
-/* Bounds a lookup. Real modules at so many different addresses never overlap one place. */
+/* Limits the cost of a lookup in a malformed dump. Real modules never overlap this much. */
 enum {
     MAX_OVERLAPS = 256
 };
@@ -26,7 +26,7 @@ static bool module_parse(const struct dump_definition *definition, struct dump_m
         .build_id_size = fields->build_id.length,
         .path = dump_bytes_to_string(fields->path),
         .seen_ns = definition->time_ns,
-        .gone_ns = DUMP_NEVER,
+        .unloaded_ns = DUMP_NEVER,
     };
     memcpy(module->build_id, fields->build_id.data, fields->build_id.length);
     return true;
@@ -44,12 +44,12 @@ struct module_builder {
     struct id_map latest; /* from a start address to 1 + the index of the last module there */
 };
 
-/* The module that starts at this address and has not ended, or NULL. */
-static struct dump_module *present_at(const struct module_builder *builder, uint64_t start)
+/* The module that starts at this address and has not been unloaded, or NULL. */
+static struct dump_module *loaded_at(const struct module_builder *builder, uint64_t start)
 {
     uint32_t id = id_map_find(&builder->latest, start, 0);
     struct dump_module *module = id ? &builder->dump->modules[id - 1] : NULL;
-    return module && module->gone_ns == DUMP_NEVER ? module : NULL;
+    return module && module->unloaded_ns == DUMP_NEVER ? module : NULL;
 }
 
 static void module_add(struct module_builder *builder, const struct dump_definition *record)
@@ -60,14 +60,14 @@ static void module_add(struct module_builder *builder, const struct dump_definit
         dump_mark_damaged(dump, record->offset, "a module's record is malformed");
         return;
     }
-    struct dump_module *before = present_at(builder, module.start);
+    struct dump_module *before = loaded_at(builder, module.start);
     if (before && module_equals(before, &module)) {
         before->flags |= module.flags;
         free(module.path);
         return;
     }
     if (before)
-        before->gone_ns = record->time_ns;
+        before->unloaded_ns = record->time_ns;
     *ARRAY_PUSH(dump->modules, dump->module_count, builder->capacity) = module;
     id_map_put(&builder->latest, module.start, 0, dump->module_count);
 }
@@ -75,7 +75,8 @@ static void module_add(struct module_builder *builder, const struct dump_definit
 static int module_compare(const void *left, const void *right)
 {
     const struct dump_module *a = left, *b = right;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->gone_ns, b->gone_ns);
+    return a->start != b->start ? COMPARE(a->start, b->start)
+                                : COMPARE(a->unloaded_ns, b->unloaded_ns);
 }
 
 void dump_build_modules(struct dump *dump, const struct definition_list *records)
@@ -91,9 +92,9 @@ void dump_build_modules(struct dump *dump, const struct definition_list *records
         dump_decode_definition(definition, &record);
         bool is_end = record.kind == DUMP_MODULE_END;
         struct dump_module *module =
-            present_at(&builder, is_end ? record.module_end.start : record.module_image.start);
+            loaded_at(&builder, is_end ? record.module_end.start : record.module_image.start);
         if (module && is_end)
-            module->gone_ns = definition->time_ns;
+            module->unloaded_ns = definition->time_ns;
         else if (module)
             module->image = record.module_image.image;
     }
@@ -101,18 +102,18 @@ void dump_build_modules(struct dump *dump, const struct definition_list *records
 
     if (dump->module_count)
         qsort(dump->modules, dump->module_count, sizeof(*dump->modules), module_compare);
-    uint64_t reach = 0;
+    uint64_t max_end = 0;
     for (size_t i = 0; i < dump->module_count; i++) {
-        if (dump->modules[i].end > reach)
-            reach = dump->modules[i].end;
-        dump->modules[i].reach = reach;
+        if (dump->modules[i].end > max_end)
+            max_end = dump->modules[i].end;
+        dump->modules[i].max_end = max_end;
     }
 }
 
-/* The number of modules that sort at or before this start and time of ending. */
-static size_t count_through(const struct dump *dump, uint64_t start, uint64_t gone_ns)
+/* The number of modules that sort at or before this start address and unload time. */
+static size_t count_up_to(const struct dump *dump, uint64_t start, uint64_t unloaded_ns)
 {
-    struct dump_module key = {.start = start, .gone_ns = gone_ns};
+    struct dump_module key = {.start = start, .unloaded_ns = unloaded_ns};
     size_t low = 0, high = dump->module_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -124,12 +125,13 @@ static size_t count_through(const struct dump *dump, uint64_t start, uint64_t go
     return low;
 }
 
-/* Of two modules that had not ended, the one that was there. The other came after it. */
-static bool comes_first(const struct dump_module *a, const struct dump_module *b, uint64_t time_ns)
+/* Both hold the address and were not yet unloaded at `time_ns`. Was `a` the one loaded then? */
+static bool is_better_match(const struct dump_module *a, const struct dump_module *b,
+                            uint64_t time_ns)
 {
-    if (a->gone_ns != b->gone_ns)
-        return a->gone_ns < b->gone_ns;
-    /* Neither end was seen, so each lasted until the next was met. */
+    if (a->unloaded_ns != b->unloaded_ns)
+        return a->unloaded_ns < b->unloaded_ns;
+    /* Neither unload was recorded, so each lasted until the next module was first seen. */
     if (a->seen_ns <= time_ns && b->seen_ns <= time_ns)
         return a->seen_ns > b->seen_ns;
     return a->seen_ns < b->seen_ns;
@@ -139,14 +141,15 @@ const struct dump_module *dump_module_at(const struct dump *dump, uint64_t addre
                                          uint64_t time_ns)
 {
     const struct dump_module *best = NULL;
-    size_t end = count_through(dump, address, DUMP_NEVER);
-    for (int i = 0; i < MAX_OVERLAPS && end && dump->modules[end - 1].reach > address; i++) {
+    size_t end = count_up_to(dump, address, DUMP_NEVER);
+    for (int i = 0; i < MAX_OVERLAPS && end && dump->modules[end - 1].max_end > address; i++) {
         uint64_t start = dump->modules[end - 1].start;
-        size_t next = count_through(dump, start, time_ns);
+        size_t next = count_up_to(dump, start, time_ns);
         const struct dump_module *module = &dump->modules[next];
-        if (next < end && address < module->end && (!best || comes_first(module, best, time_ns)))
+        if (next < end && address < module->end &&
+            (!best || is_better_match(module, best, time_ns)))
             best = module;
-        end = start ? count_through(dump, start - 1, DUMP_NEVER) : 0;
+        end = start ? count_up_to(dump, start - 1, DUMP_NEVER) : 0;
     }
     return best;
 }

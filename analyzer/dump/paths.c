@@ -41,7 +41,7 @@ static void listing_add(struct listing *listing, const char *path, const struct 
 {
     struct dump_header header;
     char *error;
-    /* An unusable dump still dates its run, so that an older run is not read in its place. */
+    /* An unusable dump still gives its run a time, so that an older run is not read instead. */
     uint64_t start_ns = (uint64_t)file->st_mtim.tv_sec * 1000000000 + file->st_mtim.tv_nsec;
     if (dump_read_header(path, &header, &error)) {
         start_ns = header.start_realtime_ns;
@@ -88,7 +88,7 @@ static void list_run(const char *path, struct listing *listing)
     closedir(directory);
 }
 
-/* By the dumps' own times: a directory's changes when it is copied, or packed. */
+/* Compares the dumps' start times, since copying or packing changes a directory's mtime. */
 static void list_newest_run(const char *path, struct listing *newest)
 {
     DIR *directory = opendir(path);
@@ -113,8 +113,8 @@ static void list_newest_run(const char *path, struct listing *newest)
     closedir(directory);
 }
 
-/* The directory that this environment sends runs to, if it exists and is not the default. */
-static char *other_directory(void)
+/* PROFINJ_OUT, if it exists and is not the default directory. */
+static char *nondefault_out_directory(void)
 {
     const char *given = getenv("PROFINJ_OUT");
     AUTO_FREE char *out = given ? path_expand_home(given) : NULL;
@@ -126,9 +126,9 @@ static char *other_directory(void)
     return is_usual ? NULL : xstrdup(out);
 }
 
-static char *explain_absence(const char *path, int error)
+static char *missing_path_error(const char *path, int error)
 {
-    AUTO_FREE char *other = path == default_path ? other_directory() : NULL;
+    AUTO_FREE char *other = path == default_path ? nondefault_out_directory() : NULL;
     if (other)
         return xasprintf("%s: %s; did you mean '%s'?", path, strerror(error), other);
     AUTO_FREE char *run = path_join(default_path, path);
@@ -137,12 +137,12 @@ static char *explain_absence(const char *path, int error)
     return xasprintf("%s: %s%s", path, strerror(error), path == default_path ? remedy : "");
 }
 
-/* Returns NULL, or why the path gives no dump. */
+/* Returns an error message if the path leads to no usable dump, else NULL. */
 static char *list_path(const char *path, struct listing *listing)
 {
     struct stat file;
     if (stat(path, &file) != 0)
-        return explain_absence(path, errno);
+        return missing_path_error(path, errno);
     if (!S_ISDIR(file.st_mode)) {
         listing_add(listing, path, &file);
     } else {
@@ -156,8 +156,8 @@ static char *list_path(const char *path, struct listing *listing)
     return listing->files.count ? NULL : xstrdup(listing->errors[0]);
 }
 
-static void listing_take(const char *path, struct listing *listing, struct warnings *warnings,
-                         struct dump_files *files)
+static void listing_move_to(const char *path, struct listing *listing, struct warnings *warnings,
+                            struct dump_files *files)
 {
     for (size_t i = 0; i < listing->error_count && i < MAX_SKIP_WARNINGS; i++)
         warnings_add(warnings, "unreadable-dump", "left out %s", listing->errors[i]);
@@ -177,7 +177,7 @@ static int file_compare(const void *left, const void *right)
     return strverscmp(a->path, b->path);
 }
 
-static void drop_repeats(struct dump_files *files)
+static void drop_duplicates(struct dump_files *files)
 {
     struct id_map seen = {0};
     size_t kept = 0;
@@ -203,21 +203,21 @@ bool dump_files_find(const char *const *paths, size_t count, struct warnings *wa
         struct listing listing = {0};
         *error = list_path(path, &listing);
         if (!*error)
-            listing_take(path, &listing, warnings, files);
+            listing_move_to(path, &listing, warnings, files);
         listing_deinit(&listing);
         if (*error) {
             dump_files_deinit(files);
             return false;
         }
     }
-    const char *other = count ? NULL : other_directory();
+    const char *other = count ? NULL : nondefault_out_directory();
     if (other)
         warnings_add(warnings, "other-directory",
                      "this run is from %s; to read those of PROFINJ_OUT, give the path '%s'",
                      default_path, other);
     if (files->count)
         qsort(files->items, files->count, sizeof(*files->items), file_compare);
-    drop_repeats(files);
+    drop_duplicates(files);
     return true;
 }
 

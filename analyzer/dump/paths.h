@@ -1,4 +1,4 @@
-/* From the paths that a user gives to the dump files that they mean. */
+/* Finds the dump files for the paths on a command line. */
 #ifndef PROFINJ_DUMP_PATHS_H
 #define PROFINJ_DUMP_PATHS_H
 
@@ -24,7 +24,7 @@ struct dump_files {
 /*
  * Each path is a dump, a run's directory, or a directory of runs, of which the newest counts. No
  * path means profinj.data. An unusable dump beside usable ones in a directory is only a warning.
- * Returns false with a line in `*error`, which the caller frees.
+ * On failure, returns false and a message in `*error` for the caller to free.
  */
 bool dump_files_find(const char *const *paths, size_t count, struct warnings *warnings,
                      struct dump_files *files, char **error);

@@ -4,16 +4,16 @@
 
 #include "analyzer/dump/dump.h"
 
-/* Fills dump.spans. `fd` is the dump's file, or -1 for bytes in memory. */
+/* Fills dump.chunks. `fd` is the dump's file, or -1 for bytes in memory. */
 void dump_find_chunks(struct dump *dump, int fd);
 
-/* To be called before a chunk is read: keeps the pages that are mapped few. */
-void dump_pass_chunk(struct dump *dump, const struct dump_span *span);
+/* Call before reading a chunk. It releases mapped pages now and then, to keep RSS low. */
+void dump_will_read(struct dump *dump, const struct dump_chunk_data *chunk);
 
-/* Fills the modules, threads, notes, nodes and other definitions. */
+/* Fills the modules, threads, texts, nodes and other definitions. */
 void dump_read_definitions(struct dump *dump);
 
-/* The node for an id in the record at `position`. Notes damage if it was never defined. */
+/* The node for an id in the record at `position`. Marks the dump damaged if it is undefined. */
 uint32_t dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t *position);
 
 /* Completes a record whose kind and context are set. If it is malformed, marks that and fails. */

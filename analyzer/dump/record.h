@@ -4,7 +4,7 @@
 
 #include "preload/common/format.h"
 
-/* Added to the dump_sample_flag bits of an origin. */
+/* Set by the analyzer, beside the dump_sample_flag bits. */
 enum sample_context_flag {
     SAMPLE_FIRST_CALL = 1 << 16, /* inside the first call of its region */
     SAMPLE_WAITING = 1 << 17,    /* off the CPU */
@@ -17,7 +17,7 @@ enum dump_stack {
     NO_DUMP_STACK
 };
 
-/* When, where and on which thread something happened. A model keeps a copy with each block. */
+/* When, where and on which thread something happened. */
 struct sample_context {
     uint64_t time_ns; /* since the start of the run */
     enum dump_stack stack;
@@ -62,11 +62,11 @@ struct process_status {
 
 /* An allocation or a free. Exact mode has millions, so they are kept small and come in runs. */
 struct heap_record {
-    uint64_t time_ns;      /* this and the next three are as in an origin */
+    uint64_t time_ns;      /* this and the next three are as in a sample_context */
     enum dump_stack stack; /* 0 in a free */
     uint32_t thread;
     uint32_t region;
-    enum dump_kind kind; /* without its ticks */
+    enum dump_kind kind; /* without the timestamp delta */
     uint64_t address;
     uint64_t size; /* at most INT64_MAX; not set in a free */
 };
@@ -77,7 +77,7 @@ static inline struct sample_context heap_record_context(const struct heap_record
                                    0};
 }
 
-/* The kind of a record that stands for a run of heap records, and has nothing but `heap`. */
+/* The kind of a record that holds a run of heap records. Only its `heap` is set. */
 #define RECORD_HEAP DUMP_ALLOC
 
 /* Any bytes that it points to are valid until the dump closes. */

@@ -10,35 +10,34 @@
 #include "analyzer/dump/scan.h"
 
 enum {
-    /* One thread's batch fits the first-level cache. */
+    /* With one thread, a batch fits in the L1 cache. */
     SMALL_BATCH = 64,
-    /* Between two threads, a batch must outlast the waking of one, which a virtual machine drags
-     * out. */
+    /* With two threads, a batch must outlast a wake-up, which is slow in a virtual machine. */
     LARGE_BATCH = 4096,
-    HEAP_RECORDS_EACH = 4,
+    HEAP_RECORDS_PER_RECORD = 4,
     BATCHES_AHEAD = 16,
-    LEAST_BYTES_AHEAD = 4 << 20,
+    MIN_BYTES_TO_READ_AHEAD = 4 << 20,
 };
 
 struct replay {
     struct dump *dump;
     struct merge *merge;
-    const struct batch *given; /* last */
+    const struct batch *current; /* the last one returned */
     struct batch ring[BATCHES_AHEAD];
 
     bool reads_ahead;
     pthread_t reader;
-    pthread_mutex_t lock; /* of the rest */
+    pthread_mutex_t lock; /* guards the fields below */
     pthread_cond_t changed;
     size_t filled;   /* batches, since the start */
-    size_t finished; /* of those, by the caller */
+    size_t finished; /* batches that the caller is done with */
     bool is_stopped;
 };
 
 static void batch_init(struct batch *batch, size_t capacity)
 {
     batch->capacity = capacity;
-    batch->heap_capacity = capacity * HEAP_RECORDS_EACH;
+    batch->heap_capacity = capacity * HEAP_RECORDS_PER_RECORD;
     batch->records = xcalloc(batch->capacity, sizeof(*batch->records));
     batch->heap_records = xcalloc(batch->heap_capacity, sizeof(*batch->heap_records));
 }
@@ -53,7 +52,7 @@ static void wake_if_half_full(struct replay *replay)
 static void *read_ahead(void *argument)
 {
     struct replay *replay = argument;
-    for (bool goes_on = true; goes_on;) {
+    for (bool has_more = true; has_more;) {
         struct batch *batch = &replay->ring[replay->filled % BATCHES_AHEAD];
         if (!batch->capacity)
             batch_init(batch, LARGE_BATCH);
@@ -64,7 +63,7 @@ static void *read_ahead(void *argument)
         wake_if_half_full(replay);
         while (replay->filled - replay->finished == BATCHES_AHEAD && !replay->is_stopped)
             pthread_cond_wait(&replay->changed, &replay->lock);
-        goes_on = !replay->is_stopped;
+        has_more = !replay->is_stopped;
         pthread_mutex_unlock(&replay->lock);
     }
     return NULL;
@@ -73,7 +72,7 @@ static void *read_ahead(void *argument)
 static const struct batch *await_batch(struct replay *replay)
 {
     pthread_mutex_lock(&replay->lock);
-    replay->finished += replay->given && replay->given->count;
+    replay->finished += replay->current && replay->current->count;
     wake_if_half_full(replay);
     while (replay->filled == replay->finished)
         pthread_cond_wait(&replay->changed, &replay->lock);
@@ -81,12 +80,12 @@ static const struct batch *await_batch(struct replay *replay)
     return &replay->ring[replay->finished % BATCHES_AHEAD];
 }
 
-static bool pays_to_read_ahead(const struct dump *dump)
+static bool should_read_ahead(const struct dump *dump)
 {
     size_t bytes = 0;
-    for (size_t i = 0; i < dump->span_count; i++)
-        bytes += dump->spans[i].length;
-    return bytes >= LEAST_BYTES_AHEAD && parallel_cores() > 1;
+    for (size_t i = 0; i < dump->chunk_count; i++)
+        bytes += dump->chunks[i].length;
+    return bytes >= MIN_BYTES_TO_READ_AHEAD && parallel_cores() > 1;
 }
 
 struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_order order)
@@ -99,7 +98,7 @@ struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_orde
         .changed = PTHREAD_COND_INITIALIZER,
     };
     replay->reads_ahead =
-        pays_to_read_ahead(dump) && pthread_create(&replay->reader, NULL, read_ahead, replay) == 0;
+        should_read_ahead(dump) && pthread_create(&replay->reader, NULL, read_ahead, replay) == 0;
     if (!replay->reads_ahead)
         batch_init(replay->ring, SMALL_BATCH);
     return replay;
@@ -126,30 +125,30 @@ size_t replay_next(struct replay *replay, const struct record **records)
 {
     if (!replay->reads_ahead)
         merge_fill(replay->merge, replay->ring);
-    replay->given = replay->reads_ahead ? await_batch(replay) : replay->ring;
-    *records = replay->given->records;
-    return replay->given->count;
+    replay->current = replay->reads_ahead ? await_batch(replay) : replay->ring;
+    *records = replay->current->records;
+    return replay->current->count;
 }
 
 uint64_t replay_time_ns(const struct replay *replay)
 {
-    return dump_time_ns(replay->dump, replay->given->last_timestamp);
+    return dump_time_ns(replay->dump, replay->current->last_timestamp);
 }
 
 size_t replay_bytes_done(const struct replay *replay)
 {
-    return replay->given->bytes_done;
+    return replay->current->bytes_done;
 }
 
 uint64_t dump_last_time_ns(struct dump *dump)
 {
     uint64_t last_timestamp = 0;
-    for (size_t i = 0; i < dump->span_count; i++) {
-        const struct dump_span *span = &dump->spans[i];
-        if (i + 1 < dump->span_count && span[1].writer == span->writer)
+    for (size_t i = 0; i < dump->chunk_count; i++) {
+        const struct dump_chunk_data *chunk = &dump->chunks[i];
+        if (i + 1 < dump->chunk_count && chunk[1].writer == chunk->writer)
             continue;
-        dump_pass_chunk(dump, span);
-        struct scan scan = scan_begin(dump, span);
+        dump_will_read(dump, chunk);
+        struct scan scan = scan_begin(dump, chunk);
         while (scan_next(&scan, dump))
             scan_skip_heap_records(&scan);
         if (scan.timestamp > last_timestamp)

@@ -1,6 +1,6 @@
 /*
- * Streams a dump's records, definitions too, with its writers merged by time. At a tie a free
- * comes first. Memory stays flat: the file's pages are let go as they are passed.
+ * Streams a dump's records, definitions included, with its writers merged by time. At a tie a free
+ * comes first. Memory use is constant, because the file's pages are released once they are read.
  */
 #ifndef PROFINJ_DUMP_REPLAY_H
 #define PROFINJ_DUMP_REPLAY_H
@@ -14,14 +14,14 @@ enum replay_order {
     REPLAY_BY_WRITER, /* one after the other, which is faster where there are many */
 };
 
-/* Gives these `kinds` (KIND_BIT). The damage that it notes in the dump is known at its end. */
+/* `kinds` is a set of KIND_BIT. dump.damage is final only when the replay has ended. */
 struct replay *replay_create(struct dump *dump, uint64_t kinds, enum replay_order order);
 void replay_destroy(struct replay *replay);
 
-/* The next records, which last until the next call. Returns their number, and 0 at the end. */
+/* The next records, valid until the next call. Returns their number, or 0 at the end. */
 size_t replay_next(struct replay *replay, const struct record **records);
 
-/* After replay_next: the time of the latest record of any kind, and the bytes, passed so far. */
+/* Progress after replay_next: the time of the latest record of any kind, and the bytes read. */
 uint64_t replay_time_ns(const struct replay *replay);
 size_t replay_bytes_done(const struct replay *replay);
 

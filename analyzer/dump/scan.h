@@ -4,10 +4,10 @@
 
 #include "analyzer/dump/dump.h"
 
-/* Ticks and times are held below this, so that sums of them cannot overflow. */
+/* Timestamps and times in ns stay below this, so that sums of them cannot overflow. */
 #define SCAN_TIME_LIMIT (UINT64_C(1) << 61)
 
-/* Stands on one record at a time. */
+/* An iterator over the records of a chunk. */
 struct scan {
     struct cursor rest;
     unsigned kind; /* 0 before the first record */
@@ -18,20 +18,20 @@ struct scan {
     struct cursor fields; /* of any other record */
 };
 
-static inline struct scan scan_begin(const struct dump *dump, const struct dump_span *span)
+static inline struct scan scan_begin(const struct dump *dump, const struct dump_chunk_data *chunk)
 {
-    const uint8_t *start = dump->bytes + span->offset;
-    return (struct scan){.rest = {start, start + span->length, false},
-                         .timestamp = span->start_timestamp};
+    const uint8_t *start = dump->bytes + chunk->offset;
+    return (struct scan){.rest = {start, start + chunk->length, false},
+                         .timestamp = chunk->start_timestamp};
 }
 
-/* The most that scan_heap_record reads with number_within_bounds. */
+/* The most that scan_heap_record reads with number_unchecked. */
 enum {
     SCAN_MAX_HEAP_RECORD = 1 + 4 * 8
 };
 
-/* For a cursor that is known to have eight bytes left. A longer number fails. */
-__attribute__((always_inline)) static inline uint64_t number_within_bounds(struct cursor *cursor)
+/* A LEB128 number, with no bounds check: eight bytes must be left. A longer number fails. */
+__attribute__((always_inline)) static inline uint64_t number_unchecked(struct cursor *cursor)
 {
     uint64_t value = *cursor->next++;
     if (value < 0x80)
@@ -42,13 +42,13 @@ __attribute__((always_inline)) static inline uint64_t number_within_bounds(struc
             cursor->failed = true;
             break;
         }
-        /* The 1 takes away the bit that said that this byte follows. */
+        /* Subtracting 1 cancels the previous byte's continuation bit. */
         value += ((uint64_t)*cursor->next++ - 1) << shift;
     }
     return value;
 }
 
-/* Reads what follows the first byte, and returns the record's ticks. */
+/* Reads what follows the first byte, and returns the record's timestamp delta. */
 __attribute__((always_inline)) static inline uint64_t
 scan_heap_record(struct scan *scan, unsigned head, uint64_t (*number)(struct cursor *cursor))
 {
@@ -77,7 +77,7 @@ static inline uint64_t scan_long_record(struct scan *scan, unsigned head)
     return delta;
 }
 
-/* Moves to the next record. False at the chunk's end, or at damage, which it notes. */
+/* Moves to the next record. False at the chunk's end, or at damage, which it marks. */
 __attribute__((always_inline)) static inline bool scan_next(struct scan *scan, struct dump *dump)
 {
     const uint8_t *start = scan->rest.next;
@@ -94,20 +94,20 @@ __attribute__((always_inline)) static inline bool scan_next(struct scan *scan, s
     return true;
 }
 
-/* Whether the next record is a heap record that number_within_bounds may read. */
-static inline bool scan_is_plain(const uint8_t *next, const uint8_t *end)
+/* Whether the next record is a heap record that number_unchecked may read. */
+static inline bool scan_can_skip(const uint8_t *next, const uint8_t *end)
 {
     return end - next >= SCAN_MAX_HEAP_RECORD && *next >= DUMP_ALLOC;
 }
 
-/* Passes heap records in a hurry, for a scan that wants none. Some may be left to scan_next. */
+/* Skips heap records quickly, without tracking addresses. It may leave some to scan_next. */
 static inline void scan_skip_heap_records(struct scan *scan)
 {
     const uint8_t *next = scan->rest.next;
     uint64_t timestamp = scan->timestamp;
-    while (scan_is_plain(next, scan->rest.end)) {
+    while (scan_can_skip(next, scan->rest.end)) {
         struct scan peek = {.rest.next = next + 1};
-        peek.timestamp = timestamp + scan_heap_record(&peek, *next, number_within_bounds);
+        peek.timestamp = timestamp + scan_heap_record(&peek, *next, number_unchecked);
         if (peek.rest.failed || peek.timestamp >= SCAN_TIME_LIMIT)
             break;
         next = peek.rest.next;

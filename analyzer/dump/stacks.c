@@ -2,20 +2,20 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/reader.h"
 
-/* The frames that are kept, and the marks for a skipped middle and a missing root. */
+/* The frames, plus DUMP_FRAME_SKIPPED and DUMP_FRAME_TRUNCATED. */
 enum {
     MAX_NODE_DEPTH = DUMP_MAX_DEPTH + 2
 };
 
-/* A record's place in the order of ids, in which every parent comes before its children. */
-struct run {
+/* Sorting by first id puts every parent before its children. */
+struct ordered_record {
     uint64_t first_id;
     const struct dump_definition *record;
 };
 
-static int run_compare(const void *left, const void *right)
+static int compare_first_ids(const void *left, const void *right)
 {
-    const struct run *a = left, *b = right;
+    const struct ordered_record *a = left, *b = right;
     return a->first_id != b->first_id ? COMPARE(a->first_id, b->first_id)
                                       : COMPARE(a->record, b->record);
 }
@@ -27,7 +27,8 @@ static uint32_t node_add(struct dump *dump, size_t *capacity, struct dump_node n
     return dump->node_count - 1;
 }
 
-static bool run_add(struct dump *dump, size_t *capacity, const struct dump_definition *definition)
+static bool add_frames(struct dump *dump, size_t *capacity,
+                       const struct dump_definition *definition)
 {
     struct record record;
     if (!dump_decode_definition(definition, &record))
@@ -60,24 +61,24 @@ static bool run_add(struct dump *dump, size_t *capacity, const struct dump_defin
 
 void dump_build_stacks(struct dump *dump, const struct definition_list *records)
 {
-    AUTO_FREE struct run *runs = xcalloc(records->count, sizeof(*runs));
+    AUTO_FREE struct ordered_record *ordered = xcalloc(records->count, sizeof(*ordered));
     bool is_sorted = true;
     for (size_t i = 0; i < records->count; i++) {
         struct record record;
         dump_decode_definition(&records->items[i], &record);
-        runs[i] = (struct run){record.stack.first_id, &records->items[i]};
+        ordered[i] = (struct ordered_record){record.stack.first_id, &records->items[i]};
         /* A frame takes a byte or more. */
         dump->low_stack_limit += cursor_left(&records->items[i].fields);
-        is_sorted &= i == 0 || runs[i - 1].first_id < runs[i].first_id;
+        is_sorted &= i == 0 || ordered[i - 1].first_id < ordered[i].first_id;
     }
     if (!is_sorted)
-        qsort(runs, records->count, sizeof(*runs), run_compare);
+        qsort(ordered, records->count, sizeof(*ordered), compare_first_ids);
 
     dump->low_stack_ids = xcalloc(dump->low_stack_limit, sizeof(*dump->low_stack_ids));
     size_t capacity = 0;
     node_add(dump, &capacity, (struct dump_node){0});
     for (size_t i = 0; i < records->count; i++) {
-        if (!run_add(dump, &capacity, runs[i].record))
-            dump_mark_damaged(dump, runs[i].record->offset, "a stack is malformed");
+        if (!add_frames(dump, &capacity, ordered[i].record))
+            dump_mark_damaged(dump, ordered[i].record->offset, "a stack is malformed");
     }
 }

@@ -7,10 +7,10 @@
 /* For a hook, or a function of profinj.h. All else is hidden. */
 #define EXPORT __attribute__((visibility("default")))
 
-/* Reached with one load, and never through the loader, which may allocate. */
+/* Accessed with one load, and never through __tls_get_addr, which may allocate. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* On a variable's declaration: address it directly, not through the offset table. */
+/* On a variable's declaration: address it directly, not through the GOT. */
 #define HIDDEN __attribute__((visibility("hidden")))
 
 #define NOINLINE __attribute__((noinline))
@@ -22,7 +22,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* a - b, or 0 where b is greater. */
+/* a - b, or 0 if b is greater. */
 #define SATURATING_SUB(a, b) ((a) > (b) ? (a) - (b) : 0)
 
 /* 2^64 over the golden ratio. The upper bits of a product with it are a hash. */

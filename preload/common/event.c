@@ -6,23 +6,8 @@
 #include "preload/common/compiler.h"
 
 enum {
-    UNLISTED_PERIOD = 100003
+    DEFAULT_PERIOD = 100003
 };
-
-static char lower(char letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? (char)(letter - 'A' + 'a') : letter;
-}
-
-static bool is_named(struct word word, const char *name)
-{
-    if (!name || strlen(name) != word.length)
-        return false;
-    for (size_t i = 0; i < word.length; i++)
-        if (lower(word.start[i]) != lower(name[i]))
-            return false;
-    return true;
-}
 
 bool event_list_next(const char **list, struct word *name)
 {
@@ -44,7 +29,7 @@ bool event_parse_number(struct word digits, unsigned base, uint64_t *number)
     static const char alphabet[] = "0123456789abcdef";
     *number = 0;
     for (size_t i = 0; i < digits.length; i++) {
-        const char *digit = memchr(alphabet, lower(digits.start[i]), base);
+        const char *digit = memchr(alphabet, ascii_lower(digits.start[i]), base);
         if (!digit || __builtin_mul_overflow(*number, base, number) ||
             __builtin_add_overflow(*number, digit - alphabet, number))
             return false;
@@ -70,7 +55,7 @@ static bool parse_period(struct word text, struct event *event)
     if (text.length == 0 || text.length >= sizeof copy)
         return false;
     memcpy(copy, text.start, text.length);
-    bool is_time = event_is_clock(event) && lower(copy[text.length - 1]) == 's';
+    bool is_time = event_is_clock(event) && ascii_lower(copy[text.length - 1]) == 's';
     bool is_valid = is_time ? quantity_parse_time(copy, &event->period)
                             : quantity_parse_size(copy, &event->period);
     return is_valid && event->period > 0 && event->period <= INT64_MAX / 2;
@@ -96,21 +81,21 @@ static bool parse_name(struct word name, struct event *event)
         return parse_scope(suffix, event) && cut_suffix(&name, '/', &suffix) &&
                event_parse_pmu(name, suffix, event);
     for (const struct event_name *row = event_names; row < event_names + event_name_count; row++)
-        if (is_named(name, row->name) || is_named(name, row->alias)) {
+        if (word_is(name, row->name) || (row->alias && word_is(name, row->alias))) {
             event->type = row->type;
             event->config[0] = row->config;
             event->period = row->period;
             return true;
         }
     event->type = PERF_TYPE_RAW;
-    return name.length && lower(name.start[0]) == 'r' &&
+    return name.length && ascii_lower(name.start[0]) == 'r' &&
            event_parse_number((struct word){name.start + 1, name.length - 1}, 16, event->config);
 }
 
 bool event_parse(struct word text, struct event *event)
 {
     struct word period;
-    *event = (struct event){.period = UNLISTED_PERIOD};
+    *event = (struct event){.period = DEFAULT_PERIOD};
     event->has_period = cut_suffix(&text, '@', &period);
     memcpy(event->name, text.start, MIN(text.length, sizeof event->name - 1));
     return parse_name(text, event) && (!event->has_period || parse_period(period, event));

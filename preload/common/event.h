@@ -1,6 +1,6 @@
 /*
- * Perf events, by the names that `perf list` gives them. The analyzer links this directory's
- * event*.c too. Nothing here allocates; parsing may read files under /sys.
+ * Perf events, by the names that `perf list` gives them. Nothing here allocates; parsing may read
+ * files under /sys.
  */
 #ifndef PROFINJ_COMMON_EVENT_H
 #define PROFINJ_COMMON_EVENT_H
@@ -16,7 +16,7 @@ enum {
 
 #define EVENT_PMU_DIRECTORY "/sys/bus/event_source/devices"
 
-/* What a bad name is told. */
+/* Completes "expected ..." in the error for an unknown name. */
 #define EVENT_ACCEPTED "a name from `profinj events`, rHEX or PMU/TERMS/"
 
 /* An event with a fixed name. */
@@ -77,12 +77,12 @@ bool event_is_in_kernel_only(const struct event *event);
 /* Attributes for counting it, with the times that scaling needs. */
 struct perf_event_attr event_attributes(const struct event *event);
 
-/* For sampling it, in user code only: a signal raised inside a system call would cut that short. */
+/* Attributes for sampling it, in user code only: a signal would interrupt a system call. */
 struct perf_event_attr event_sampling_attributes(const struct event *event);
 
 /*
- * Opens an event through `open`, which returns 0 or an error number, and returns the same. Where
- * the kernel's part is refused and not needed, it tries again with `exclude_kernel` set in `attr`.
+ * Opens an event through `open`, which returns 0 or an error number, and returns the same. If
+ * counting in the kernel is refused and not essential, it retries with `exclude_kernel` set.
  */
 int event_open(const struct event *event, struct perf_event_attr *attr,
                int (*open)(const struct perf_event_attr *attr, void *target), void *target);

@@ -1,10 +1,10 @@
 /*
- * The dump format: the one contract between the library and the analyzer.
+ * The dump format, which the library writes and the analyzer reads. This file has the header and
+ * the chunks, and records.h has what the chunks hold. docs/dump-format.md explains both.
  *
- * A dump is a header page followed by chunks. Each chunk belongs to one writer, holds that
- * writer's records in time order, and decodes without any other chunk. All integers are
- * little-endian. Numbers in this file never change meaning; new kinds, fields and flags are
- * appended. docs/dump-format.md is the long description.
+ * A dump is a header followed by chunks. Each chunk belongs to one writer, holds that writer's
+ * records in time order, and decodes without any other chunk. All integers are little-endian.
+ * Values never change meaning; new fields and flags are appended.
  */
 #ifndef PROFINJ_COMMON_FORMAT_H
 #define PROFINJ_COMMON_FORMAT_H
@@ -18,7 +18,7 @@
 
 enum {
     DUMP_VERSION = 1,
-    /* The size of the header, and the unit of chunk offsets and sizes. */
+    /* The header's size, and the unit of chunk offsets and sizes, whatever the page size is. */
     DUMP_PAGE = 4096,
     DUMP_CHUNK_MAGIC = 0x4b4e4843,
     DUMP_MAX_CHUNK = 1 << 20,
@@ -34,7 +34,7 @@ enum dump_mode {
 enum dump_flag {
     DUMP_FORKED = 1 << 0,           /* began at a fork, with the memory of its parent */
     DUMP_FIRST_PROCESS = 1 << 1,    /* the process that began the run */
-    DUMP_ALLOCATOR_UNSEEN = 1 << 2, /* the program has a malloc of its own, ahead of the hooks */
+    DUMP_ALLOCATOR_UNSEEN = 1 << 2, /* the program's own malloc bypasses the hooks */
     DUMP_WINDOWED = 1 << 3,         /* recording was paused for part of the run */
     DUMP_TABLES_FAILED = 1 << 4,    /* libunwind failed; a DUMP_TEXT_DECODER_FAILURE says why */
     DUMP_ANALYSIS_FAILED = 1 << 5,  /* the same for Zydis */
@@ -63,12 +63,12 @@ enum dump_loss {
     DUMP_LOSS_FREES,
     DUMP_LOSS_MAPPINGS,
     DUMP_LOSS_FAULT_EVENTS, /* threads that perf refused a fault event; see perf_errno */
-    DUMP_LOSS_CLOCK_EVENTS, /* threads held to the kernel's tick, below the rate asked for */
+    DUMP_LOSS_CLOCK_EVENTS, /* threads sampled only at kernel ticks, below the rate set */
     DUMP_LOSS_MODULES,
     DUMP_LOSS_SLOTS = 32,
 };
 
-/* Totals by the kernel, in the order of a DUMP_THREAD_END record. */
+/* The kernel's totals for a thread or a process. */
 struct dump_usage {
     uint64_t cpu_ns;
     uint64_t minor_faults;
@@ -91,12 +91,12 @@ struct dump_header {
     _Atomic uint32_t flags;
     char host[72];
 
-    /* The clocks at tick 0. A record's time is ticks * ns_per_unit / 2^32 after them. */
+    /* The clocks at timestamp 0. A record is timestamp * ns_per_unit / 2^32 ns after them. */
     uint64_t start_realtime_ns;
     uint64_t start_monotonic_ns;
     _Atomic uint64_t ns_per_unit;
 
-    /* The settings in force. */
+    /* The settings in effect. */
     uint32_t modes;
     uint32_t hz;
     uint32_t depth;
@@ -117,7 +117,7 @@ struct dump_header {
     _Atomic int32_t perf_errno; /* of the last refused perf_event_open; -1 if PROFINJ_PERF=off */
     _Atomic uint64_t losses[DUMP_LOSS_SLOTS];
 
-    /* The kernel's totals go on across an exec. These are for the next image to subtract. */
+    /* The kernel's totals continue across an exec, so the next image subtracts these. */
     struct dump_usage process_at_exec;
     struct dump_usage thread_at_exec;
 };

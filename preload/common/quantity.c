@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "preload/common/compiler.h"
+
 struct unit {
     const char *name;
     uint64_t scale;
@@ -33,8 +35,7 @@ bool word_is(struct word word, const char *keyword)
     if (strlen(keyword) != word.length)
         return false;
     for (size_t i = 0; i < word.length; i++) {
-        int c = (unsigned char)word.start[i];
-        if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != keyword[i])
+        if (ascii_lower(word.start[i]) != ascii_lower(keyword[i]))
             return false;
     }
     return true;
@@ -103,7 +104,7 @@ bool quantity_parse_switch(const char *text, bool *on)
 {
     static const char *const names[] = {"off", "on", "0", "1", "no", "yes", "false", "true"};
     struct word word = word_trim(text, strlen(text));
-    for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (word_is(word, names[i])) {
             *on = i % 2 == 1;
             return true;

@@ -1,6 +1,6 @@
 /*
  * Numbers, sizes, times and keywords as people type them: in any letter case, with spaces around.
- * Nothing here allocates or depends on the locale. The analyzer links this file too.
+ * Nothing here allocates or depends on the locale.
  */
 #ifndef PROFINJ_COMMON_QUANTITY_H
 #define PROFINJ_COMMON_QUANTITY_H
@@ -9,16 +9,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A stretch of a longer text. */
+/* Part of a longer string, not terminated by a zero. */
 struct word {
     const char *start;
     size_t length;
 };
 
+/* Unlike tolower(), independent of the locale. */
+static inline int ascii_lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
 /* The first `length` bytes of `text`, without the spaces around them. */
 struct word word_trim(const char *text, size_t length);
 
-/* Compares with a keyword in lower case. */
+/* Compares, ignoring ASCII case. */
 bool word_is(struct word word, const char *keyword);
 
 /* "250". */

@@ -152,7 +152,7 @@ enum dump_calls_outcome {
     DUMP_CALLS_REFUSED,       /* by perf_event_open */
 };
 
-/* Not terminated by a zero. */
+/* Bytes or a string, not terminated by a zero. */
 struct dump_bytes {
     const void *data;
     size_t length;

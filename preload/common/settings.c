@@ -4,10 +4,11 @@
 #include <signal.h>
 #include <string.h>
 
+#include "preload/common/compiler.h"
 #include "preload/common/format.h"
 #include "preload/common/quantity.h"
 
-static struct word whole(const char *value)
+static struct word trimmed(const char *value)
 {
     return word_trim(value, strlen(value));
 }
@@ -75,21 +76,21 @@ static bool parse_switch(const struct setting *setting, const char *value, void 
 
 static bool parse_heap(const struct setting *setting, const char *value, void *field)
 {
-    return word_is(whole(value), "exact") ? store(0, field) : parse_size(setting, value, field);
+    return word_is(trimmed(value), "exact") ? store(0, field) : parse_size(setting, value, field);
 }
 
 static bool parse_faults(const struct setting *setting, const char *value, void *field)
 {
-    if (word_is(whole(value), "auto"))
+    if (word_is(trimmed(value), "auto"))
         return store(0, field);
-    return word_is(whole(value), "exact") ? store(1, field) : parse_size(setting, value, field);
+    return word_is(trimmed(value), "exact") ? store(1, field) : parse_size(setting, value, field);
 }
 
 static bool parse_modes(const struct setting *setting, const char *value, void *field)
 {
     /* In the order of the dump_mode bits. */
     static const char *const names[] = {"cpu", "wall", "heap", "faults"};
-    const size_t count = sizeof(names) / sizeof(names[0]);
+    const size_t count = COUNT_OF(names);
     uint64_t modes = 0;
     while (*value) {
         size_t length = strcspn(value, ", ");
@@ -116,7 +117,7 @@ static bool parse_signal(const struct setting *setting, const char *value, void 
         [SIGURG] = "urg",   [SIGXCPU] = "xcpu",   [SIGVTALRM] = "vtalrm", [SIGPROF] = "prof",
         [SIGIO] = "io",     [SIGWINCH] = "winch", [SIGPWR] = "pwr",
     };
-    struct word word = whole(value);
+    struct word word = trimmed(value);
     if (word.length > 3 && word_is((struct word){word.start, 3}, "sig"))
         word = (struct word){word.start + 3, word.length - 3};
 
@@ -133,7 +134,7 @@ static bool parse_signal(const struct setting *setting, const char *value, void 
     }
     if (quantity_parse_count(value, &number) && number >= (uint64_t)SIGRTMIN)
         return store_in_range(setting, number, field);
-    for (size_t i = 1; i < sizeof(names) / sizeof(names[0]); i++) {
+    for (size_t i = 1; i < COUNT_OF(names); i++) {
         if (names[i] && (number == i || word_is(word, names[i])))
             return store(i, field);
     }
@@ -187,7 +188,7 @@ const struct setting settings_table[] = {
     {"QUIET", NULL, "off", SWITCH, "Print no message at all", parse_switch, FIELD(quiet), 0, 0},
 };
 
-const size_t settings_count = sizeof(settings_table) / sizeof(settings_table[0]);
+const size_t settings_count = COUNT_OF(settings_table);
 
 void settings_init(struct settings *settings)
 {
@@ -206,18 +207,18 @@ const struct setting *setting_find(const char *name, size_t length)
     return NULL;
 }
 
-/* "none" is the default of what has no other, but a run or a function may have that name. */
+/* "none" unsets a setting that has no default, unless it could name a run or a function. */
 static bool says_none(const struct setting *setting, const char *value)
 {
     return !setting->default_value && setting->offset != FIELD(run) &&
-           setting->offset != FIELD(calls) && word_is(whole(value), "none");
+           setting->offset != FIELD(calls) && word_is(trimmed(value), "none");
 }
 
 bool setting_parse(const struct setting *setting, const char *value, struct settings *settings)
 {
     bool as_typed = setting->parse == parse_text || setting->parse == parse_path ||
                     setting->parse == parse_file_name;
-    if ((as_typed ? value[0] == '\0' : whole(value).length == 0) || says_none(setting, value))
+    if ((as_typed ? value[0] == '\0' : trimmed(value).length == 0) || says_none(setting, value))
         value = setting->default_value;
     return !value || setting->parse(setting, value, (char *)settings + setting->offset);
 }

@@ -20,7 +20,7 @@
 /* Not a setting: `profinj record` sets it to have the library record `profinj` itself. */
 #define SETTINGS_RECORD_SELF "PROFINJ_RECORD_SELF"
 
-/* Texts point into the parsed value, and are NULL where there is none. */
+/* Strings point into the parsed value, and are NULL if unset. */
 struct settings {
     const char *out;
     const char *run;

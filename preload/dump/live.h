@@ -1,4 +1,4 @@
-/* Live records, which stay mapped and are updated in place. May be used anywhere. */
+/* Live records, which stay mapped and are updated in place. Safe in handlers and hooks. */
 #ifndef PROFINJ_DUMP_LIVE_H
 #define PROFINJ_DUMP_LIVE_H
 
@@ -6,7 +6,7 @@
 
 #include "preload/common/format.h"
 
-/* Serves one caller at a time. All zeros is ready for use, and is what a forked child needs. */
+/* For one caller at a time. All zeros is the initial state, to which a forked child resets it. */
 struct live_space {
     struct dump_chunk *chunk;
     uint32_t size;

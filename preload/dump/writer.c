@@ -6,7 +6,7 @@
 #include "preload/sys/memory.h"
 
 enum {
-    /* Kind, a length that fits a whole chunk, and ticks. */
+    /* The kind, a length that can span a whole chunk, and the timestamp delta. */
     MAX_PREAMBLE = 1 + 3 + NUMBER_MAX_BYTES,
     MAX_CONTEXT_RECORD = MAX_PREAMBLE + 2 * NUMBER_MAX_BYTES,
     /* A chunk is resident while it is written, and its unused end stays in the file. */
@@ -24,7 +24,7 @@ static const uint8_t field_sizes[DUMP_KIND_LIMIT][MAX_FIELDS + 1] = {
 
 static _Atomic uint32_t last_writer_id;
 
-/* Chunks start at a page, for a writer that has little to say, and double. */
+/* Chunks start small, since many writers have few records, and double after every second one. */
 static uint32_t next_chunk_size(const struct writer *writer)
 {
     uint32_t size = DUMP_PAGE << MIN(writer->chunk_count / 2, 8);
@@ -113,7 +113,7 @@ static void grant_chunk(void *argument)
     request->is_granted = begin_chunk(request->writer, request->needed);
 }
 
-/* A handler of the program's that forks or jumps must not find the mapping half replaced. */
+/* Blocks signals: a handler that forks or calls longjmp must not find the chunk half replaced. */
 static bool begin_chunk_blocked(struct writer *writer, size_t needed)
 {
     struct chunk_request request = {writer, needed, false};

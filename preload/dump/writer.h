@@ -20,7 +20,7 @@ struct writer {
     uint8_t *limit;
     uint64_t last_timestamp;
     uintptr_t last_address;
-    /* Thread and region in one word, so that a signal sees a change whole or not at all. */
+    /* Thread and region in one word, so that a signal handler never sees half an update. */
     _Atomic uint64_t context;
     uint64_t written_context;
     struct chunk_mapping mapping;
@@ -32,7 +32,7 @@ enum {
     WRITER_REGION_SHIFT = 32
 };
 
-/* Says whose the following events are. It writes nothing, so it needs no thread_enter(). */
+/* Sets the thread and region of later records. It writes nothing, so it is safe anywhere. */
 static inline void writer_set_context(struct writer *writer, uint32_t thread, uint32_t region)
 {
     uint64_t context = thread | (uint64_t)region << WRITER_REGION_SHIFT;
@@ -72,7 +72,7 @@ static ALWAYS_INLINE uint64_t zigzag(int64_t difference)
     return (uint64_t)difference << 1 ^ (uint64_t)(difference >> 63);
 }
 
-/* Brings the context up to date, and makes room for `size` bytes. */
+/* The slow path of writer_reserve(): starts a chunk or writes a DUMP_CONTEXT, as needed. */
 bool writer_prepare(struct writer *writer, size_t size);
 
 static ALWAYS_INLINE bool writer_reserve(struct writer *writer, size_t size)
