@@ -22,8 +22,9 @@ subdir('cli/doctor')
 subdir('cli/commands')
 
 analyzer_library = static_library('analyzer', analyzer_sources,
-  # Each kind of stack id is an enum.
-  c_args: ['-Werror=enum-conversion', '-Werror=enum-compare'],
+  # Each kind of stack id is an enum. Flags of two enums may still share a word.
+  c_args: cc.get_supported_arguments('-Werror=enum-conversion', '-Werror=enum-compare',
+                                     '-Wno-enum-enum-conversion', '-Wno-enum-float-conversion'),
   include_directories: root_include,
   dependencies: analyzer_dependencies)
 analyzer_dependency = declare_dependency(

@@ -43,8 +43,7 @@ static inline uint32_t id_map_find(const struct id_map *map, uint64_t wide, uint
 /* Sets or replaces the key's id, which must not be 0. */
 void id_map_put(struct id_map *map, uint64_t wide, uint32_t narrow, uint32_t id);
 
-/* The key's id. A new key gets the next one, so a map that is filled only this way counts 1, 2...
- */
+/* The key's id. A new key gets the next one: 1, 2, 3... in a map that is filled only this way. */
 uint32_t id_map_intern(struct id_map *map, uint64_t wide, uint32_t narrow);
 
 /* Leaves the map empty and usable. */

@@ -2,6 +2,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
+#include "preload/common/compiler.h"
 
 /* Recording was paused or resumed. */
 struct toggle {
@@ -11,7 +12,6 @@ struct toggle {
 
 struct accounting {
     struct loader *loader;
-    struct profile *profile;
     struct id_map truncation_ids;
     size_t truncation_capacity;
     uint64_t latest_end_ns;
@@ -29,7 +29,6 @@ static void *accounting_create(struct loader *loader)
 {
     struct accounting *accounting = xcalloc(1, sizeof(*accounting));
     accounting->loader = loader;
-    accounting->profile = loader->profile;
     return accounting;
 }
 
@@ -53,7 +52,7 @@ static void accounting_begin(void *state, struct profile_process *process)
 static void count_stack(struct accounting *accounting, const struct sample_context *context,
                         uint64_t samples)
 {
-    struct profile *profile = accounting->profile;
+    struct profile *profile = accounting->loader->profile;
     struct stack_counts *counts = &accounting->process->stacks;
     if (context->stack == 0)
         return;
@@ -83,7 +82,7 @@ static void usage_add_record(struct usage *usage, const struct record *record)
 
 static struct profile_thread *thread_of(const struct accounting *accounting, uint32_t index)
 {
-    return &accounting->profile->threads[accounting->process->first_thread + index];
+    return &accounting->loader->profile->threads[accounting->process->first_thread + index];
 }
 
 static void count_cpu(struct accounting *accounting, const struct record *record)
@@ -173,11 +172,6 @@ static void accounting_record(void *state, const struct record *record)
     }
 }
 
-static uint64_t excess(uint64_t amount, uint64_t over)
-{
-    return amount > over ? amount - over : 0;
-}
-
 /* Compares the kernel's figures in the process's last status with the sum of its records. */
 static void reconcile(struct profile_process *process, const struct usage *recorded)
 {
@@ -185,26 +179,26 @@ static void reconcile(struct profile_process *process, const struct usage *recor
     struct usage *usage = &process->status.usage;
     if (header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE) {
         /* There was no final status, so the records may have gone on after the last one. */
-        uint64_t later_ns = excess(usage_cpu_ns(recorded), usage_cpu_ns(usage));
-        uint64_t kernel_ns = excess(recorded->kernel_ns, usage->kernel_ns);
+        uint64_t later_ns = SATURATING_SUB(usage_cpu_ns(recorded), usage_cpu_ns(usage));
+        uint64_t kernel_ns = SATURATING_SUB(recorded->kernel_ns, usage->kernel_ns);
         kernel_ns = kernel_ns < later_ns ? kernel_ns : later_ns;
         usage->kernel_ns += kernel_ns;
         usage->user_ns += later_ns - kernel_ns;
-        usage->minor_faults += excess(recorded->minor_faults, usage->minor_faults);
-        usage->major_faults += excess(recorded->major_faults, usage->major_faults);
+        usage->minor_faults += SATURATING_SUB(recorded->minor_faults, usage->minor_faults);
+        usage->major_faults += SATURATING_SUB(recorded->major_faults, usage->major_faults);
     }
     process->recorded_ns = usage_cpu_ns(recorded);
     if (header->flags & DUMP_WINDOWED)
         return;
     if (process->metrics & METRIC_BIT(METRIC_CPU))
-        process->unrecorded_ns = excess(usage_cpu_ns(usage), usage_cpu_ns(recorded));
+        process->unrecorded_ns = SATURATING_SUB(usage_cpu_ns(usage), usage_cpu_ns(recorded));
     if (process->metrics & METRIC_BIT(METRIC_FAULTS))
-        process->unrecorded_faults = excess(usage_faults(usage), usage_faults(recorded));
+        process->unrecorded_faults = SATURATING_SUB(usage_faults(usage), usage_faults(recorded));
 }
 
 static void add_to_totals(struct accounting *accounting, const struct profile_process *process)
 {
-    struct profile_totals *totals = &accounting->profile->totals;
+    struct profile_totals *totals = &accounting->loader->profile->totals;
     const struct usage *usage = &process->status.usage;
     totals->usage.user_ns += usage->user_ns;
     totals->usage.kernel_ns += usage->kernel_ns;
@@ -212,10 +206,10 @@ static void add_to_totals(struct accounting *accounting, const struct profile_pr
     totals->usage.major_faults += usage->major_faults;
     totals->usage.voluntary_switches += usage->voluntary_switches;
     totals->usage.involuntary_switches += usage->involuntary_switches;
-    totals->peak_resident += excess(process->status.peak_resident, totals->peak_resident);
+    totals->peak_resident += SATURATING_SUB(process->status.peak_resident, totals->peak_resident);
     /* Processes come oldest first. The gap between two runs that are merged does not count. */
-    accounting->latest_end_ns += excess(process->start_ns, accounting->latest_end_ns);
-    uint64_t beyond = excess(process->end_ns, accounting->latest_end_ns);
+    accounting->latest_end_ns += SATURATING_SUB(process->start_ns, accounting->latest_end_ns);
+    uint64_t beyond = SATURATING_SUB(process->end_ns, accounting->latest_end_ns);
     accounting->latest_end_ns += beyond;
     totals->elapsed_ns += beyond;
     totals->process_count++;
@@ -244,7 +238,7 @@ static int truncation_compare(const void *left, const void *right)
 
 static void accounting_finish(void *state)
 {
-    struct profile *profile = ((struct accounting *)state)->profile;
+    struct profile *profile = ((struct accounting *)state)->loader->profile;
     if (profile->truncation_count)
         qsort(profile->truncations, profile->truncation_count, sizeof(*profile->truncations),
               truncation_compare);

@@ -6,23 +6,6 @@
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
 
-/* Batches of records between two calls of query.progress. */
-enum {
-    PROGRESS_EVERY = 128
-};
-
-struct progress {
-    void (*show)(double done);
-    double done; /* the bytes of the dumps before this one */
-    double total;
-};
-
-static void progress_show(const struct progress *progress, size_t bytes)
-{
-    if (progress->show)
-        progress->show((progress->done + (double)bytes) / (progress->total + 1));
-}
-
 static void loader_init(struct loader *loader, const struct query *query,
                         const struct observer_table *table)
 {
@@ -172,37 +155,18 @@ static uint64_t choose_bucket(const struct profile *profile, const struct dump_f
     return bucket_ns;
 }
 
-static void resolve_creators(struct loader *loader, const struct profile_process *process)
-{
-    for (size_t i = 0; i < process->dump->thread_count; i++) {
-        struct profile_thread *thread = &loader->profile->threads[process->first_thread + i];
-        thread->creator_stack = loader_export_stack(loader, thread->facts->creator_stack);
-    }
-}
-
-static void replay_process(struct loader *loader, struct profile_process *process,
-                           const struct progress *progress)
+static void load_process(struct loader *loader, struct profile_process *process)
 {
     const struct profile *profile = loader->profile;
     loader->process = process;
     loader->metrics = profile->gathered & process->metrics;
     stacks_begin(loader);
-    observers_begin(profile->observers, process);
-
-    struct replay *replay = observers_replay(profile->observers, process->dump);
-    const struct record *records;
-    for (size_t count, batches = 0; (count = replay_next(replay, &records)); batches++) {
-        observers_dispatch(profile->observers, records, count);
-        if (batches % PROGRESS_EVERY == 0)
-            progress_show(progress, replay_bytes_done(replay));
-    }
-    process->end_ns = replay_time_ns(replay);
-    replay_destroy(replay);
-
-    observers_end(profile->observers, process);
+    observers_replay(loader);
     series_flush(loader);
-    if (profile->gathered)
-        resolve_creators(loader, process);
+    for (size_t i = 0; profile->gathered && i < process->dump->thread_count; i++) {
+        struct profile_thread *thread = &profile->threads[process->first_thread + i];
+        thread->creator_stack = loader_export_stack(loader, thread->facts->creator_stack);
+    }
     stacks_end(loader);
     id_map_deinit(&loader->dump_regions);
     loader->process = NULL;
@@ -213,9 +177,8 @@ static void replay_process(struct loader *loader, struct profile_process *proces
 static char *read_dumps(struct loader *loader, const struct dump_files *files)
 {
     struct profile *profile = loader->profile;
-    struct progress progress = {.show = profile->query.progress};
     for (size_t i = 0; i < files->count; i++)
-        progress.total += (double)files->items[i].size;
+        loader->bytes += (double)files->items[i].size;
     profile->processes = xcalloc(files->count, sizeof(*profile->processes));
     for (size_t i = 0; i < files->count; i++) {
         AUTO_FREE char *error = NULL;
@@ -228,13 +191,13 @@ static char *read_dumps(struct loader *loader, const struct dump_files *files)
         }
         struct profile_process *process = process_add(loader, dump);
         if (process->is_selected)
-            replay_process(loader, process, &progress);
+            load_process(loader, process);
         else
             process->end_ns = dump_last_time_ns(dump);
         dump_close(dump);
         profile->recorded |= process->metrics;
         profile->end_ns = process->end_ns > profile->end_ns ? process->end_ns : profile->end_ns;
-        progress.done += (double)files->items[i].size;
+        loader->bytes_done += (double)files->items[i].size;
     }
     return NULL;
 }

@@ -33,6 +33,8 @@ struct loader {
     bool has_filter;
     struct patterns *focus; /* or NULL */
     struct patterns *ignore;
+    double bytes;      /* of all dumps */
+    double bytes_done; /* of those before the current one */
 
     /* For adding to the profile's arrays. */
     struct node_matches *matches; /* by node */
@@ -69,11 +71,8 @@ bool filter_names_region(const struct filter *filter, const char *name);
 /* observers.c. Adding one adds what it needs first, and adding it again does nothing. */
 struct observers *observers_create(void);
 void observers_add(struct loader *loader, const struct observer *observer);
-void observers_begin(const struct observers *observers, struct profile_process *process);
-struct replay *observers_replay(const struct observers *observers, struct dump *dump);
-void observers_dispatch(const struct observers *observers, const struct record *records,
-                        size_t count);
-void observers_end(const struct observers *observers, struct profile_process *process);
+/* Runs `begin`, `record` and `end` for loader.process. */
+void observers_replay(const struct loader *loader);
 void observers_finish(const struct observers *observers);
 void observers_destroy(struct observers *observers);
 

@@ -168,6 +168,7 @@ static enum node_id slot_node(struct loader *loader, enum loader_stack stack, en
         locate_in(loader, slot->module, frame->address, time_ns ? *time_ns : frame->time_ns));
 }
 
+/* Resolves the frames that have no node yet, or whose JIT code is of another epoch, root first. */
 static enum node_id resolve(struct loader *loader, enum loader_stack stack, uint32_t epoch,
                             const uint64_t *time_ns)
 {

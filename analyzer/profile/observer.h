@@ -24,7 +24,7 @@ struct observer {
     /* These are created before it, and see each record and each `begin` and `end` before it. */
     const struct observer *needs[OBSERVER_MAX_NEEDS];
 
-    void *(*create)(struct loader *loader);
+    void *(*create)(struct loader *loader);                      /* never returns NULL */
     void (*begin)(void *state, struct profile_process *process); /* its dump is open */
     void (*record)(void *state, const struct record *record);
     void (*end)(void *state, struct profile_process *process); /* may still add weights */

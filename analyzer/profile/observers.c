@@ -5,29 +5,27 @@
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
 
+/* Batches of records between two calls of query.progress. */
+enum {
+    PROGRESS_EVERY = 128
+};
+
 struct running {
     const struct observer *observer;
     void *state;
 };
 
-struct listener {
-    void (*record)(void *state, const struct record *record);
-    void *state;
-};
-
-struct listeners {
-    struct listener *items;
+struct running_list {
+    struct running *items;
     size_t count;
     size_t capacity;
 };
 
 struct observers {
-    struct running *items;
-    size_t count;
-    size_t capacity;
+    struct running_list all;
+    struct running_list by_kind[64]; /* by KIND_INDEX */
     uint64_t kinds;
     bool needs_order;
-    struct listeners by_kind[64]; /* by KIND_INDEX */
 };
 
 void query_add_observer(struct query *query, const struct observer *observer)
@@ -41,104 +39,103 @@ struct observers *observers_create(void)
     return xcalloc(1, sizeof(struct observers));
 }
 
-static const struct running *find(const struct observers *observers,
-                                  const struct observer *observer)
+void *profile_observer(const struct profile *profile, const struct observer *observer)
 {
-    for (size_t i = 0; i < observers->count; i++) {
-        if (observers->items[i].observer == observer)
-            return &observers->items[i];
+    const struct running_list *all = &profile->observers->all;
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].observer == observer)
+            return all->items[i].state;
     }
     return NULL;
 }
 
-void *profile_observer(const struct profile *profile, const struct observer *observer)
-{
-    const struct running *running = find(profile->observers, observer);
-    return running ? running->state : NULL;
-}
-
 bool loader_observer_is_needed(const struct loader *loader, const struct observer *observer)
 {
-    const struct observers *observers = loader->profile->observers;
-    for (size_t i = 0; i < observers->count; i++) {
+    const struct running_list *all = &loader->profile->observers->all;
+    for (size_t i = 0; i < all->count; i++) {
         for (size_t j = 0; j < OBSERVER_MAX_NEEDS; j++) {
-            if (observers->items[i].observer->needs[j] == observer)
+            if (all->items[i].observer->needs[j] == observer)
                 return true;
         }
     }
     return false;
 }
 
+static void push(struct running_list *list, struct running running)
+{
+    *ARRAY_PUSH(list->items, list->count, list->capacity) = running;
+}
+
 void observers_add(struct loader *loader, const struct observer *observer)
 {
     struct observers *observers = loader->profile->observers;
-    if (!observer || find(observers, observer))
+    if (!observer || profile_observer(loader->profile, observer))
         return;
     for (size_t i = 0; i < OBSERVER_MAX_NEEDS; i++)
         observers_add(loader, observer->needs[i]);
-    void *state = observer->create ? observer->create(loader) : loader;
-    *ARRAY_PUSH(observers->items, observers->count, observers->capacity) =
-        (struct running){observer, state};
+    struct running running = {observer, observer->create ? observer->create(loader) : loader};
+    push(&observers->all, running);
     if (!observer->record)
         return;
     observers->kinds |= observer->kinds;
     observers->needs_order |= !observer->takes_any_order;
     for (size_t i = 0; i < ARRAY_LENGTH(observers->by_kind); i++) {
-        struct listeners *listeners = &observers->by_kind[i];
         if (observer->kinds >> i & 1)
-            *ARRAY_PUSH(listeners->items, listeners->count, listeners->capacity) =
-                (struct listener){observer->record, state};
+            push(&observers->by_kind[i], running);
     }
 }
 
-struct replay *observers_replay(const struct observers *observers, struct dump *dump)
+static void replay_records(const struct loader *loader, const struct observers *observers)
 {
-    return replay_create(dump, observers->kinds,
-                         observers->needs_order ? REPLAY_BY_TIME : REPLAY_BY_WRITER);
-}
-
-void observers_begin(const struct observers *observers, struct profile_process *process)
-{
-    for (size_t i = 0; i < observers->count; i++) {
-        if (observers->items[i].observer->begin)
-            observers->items[i].observer->begin(observers->items[i].state, process);
+    struct replay *replay =
+        replay_create(loader->process->dump, observers->kinds,
+                      observers->needs_order ? REPLAY_BY_TIME : REPLAY_BY_WRITER);
+    void (*progress)(double done) = loader->profile->query.progress;
+    const struct record *records;
+    for (size_t count, batches = 0; (count = replay_next(replay, &records)); batches++) {
+        for (const struct record *record = records; record < records + count; record++) {
+            const struct running_list *list = &observers->by_kind[KIND_INDEX(record->kind)];
+            for (size_t i = 0; i < list->count; i++)
+                list->items[i].observer->record(list->items[i].state, record);
+        }
+        if (progress && batches % PROGRESS_EVERY == 0)
+            progress((loader->bytes_done + (double)replay_bytes_done(replay)) /
+                     (loader->bytes + 1));
     }
+    loader->process->end_ns = replay_time_ns(replay);
+    replay_destroy(replay);
 }
 
-void observers_dispatch(const struct observers *observers, const struct record *records,
-                        size_t count)
+void observers_replay(const struct loader *loader)
 {
-    for (const struct record *record = records; record < records + count; record++) {
-        const struct listeners *listeners = &observers->by_kind[KIND_INDEX(record->kind)];
-        for (size_t i = 0; i < listeners->count; i++)
-            listeners->items[i].record(listeners->items[i].state, record);
+    const struct running_list *all = &loader->profile->observers->all;
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].observer->begin)
+            all->items[i].observer->begin(all->items[i].state, loader->process);
     }
-}
-
-void observers_end(const struct observers *observers, struct profile_process *process)
-{
-    for (size_t i = 0; i < observers->count; i++) {
-        if (observers->items[i].observer->end)
-            observers->items[i].observer->end(observers->items[i].state, process);
+    replay_records(loader, loader->profile->observers);
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].observer->end)
+            all->items[i].observer->end(all->items[i].state, loader->process);
     }
 }
 
 void observers_finish(const struct observers *observers)
 {
-    for (size_t i = 0; i < observers->count; i++) {
-        if (observers->items[i].observer->finish)
-            observers->items[i].observer->finish(observers->items[i].state);
+    for (size_t i = 0; i < observers->all.count; i++) {
+        if (observers->all.items[i].observer->finish)
+            observers->all.items[i].observer->finish(observers->all.items[i].state);
     }
 }
 
 void observers_destroy(struct observers *observers)
 {
-    for (size_t i = observers->count; i-- > 0;) {
-        if (observers->items[i].observer->destroy)
-            observers->items[i].observer->destroy(observers->items[i].state);
+    for (size_t i = observers->all.count; i-- > 0;) {
+        if (observers->all.items[i].observer->destroy)
+            observers->all.items[i].observer->destroy(observers->all.items[i].state);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(observers->by_kind); i++)
         free(observers->by_kind[i].items);
-    free(observers->items);
+    free(observers->all.items);
     free(observers);
 }

@@ -77,7 +77,7 @@ struct profile_thread {
     /* No filter applies to these. */
     uint64_t cpu_ns;       /* by the kernel where the thread's end was recorded, else as sampled */
     uint64_t sampled_ns;   /* the part of that in real samples */
-    uint64_t unsampled_ns; /* the part that no stack could be given for */
+    uint64_t unsampled_ns; /* the part that has no stack */
     uint64_t guessed_ns;   /* the part after its last sample, charged to a likely stack */
     uint64_t late_ns;      /* the part in samples whose signal was delivered late */
     uint64_t cpu_samples;
@@ -94,7 +94,7 @@ struct profile_process {
     const struct module **modules; /* for each of dump.modules */
     struct jit *jit;
     bool is_selected;
-    bool is_running; /* as far as can be told from here */
+    bool is_running; /* known only for a process on this host */
 
     uint64_t start_ns; /* since the start of the run */
     uint64_t end_ns;   /* of its last record */
@@ -165,7 +165,7 @@ struct profile {
     size_t node_count;
     struct profile_process *processes; /* oldest first */
     size_t process_count;
-    struct profile_thread *threads; /* each process begins with one of tid 0, for the unknown */
+    struct profile_thread *threads; /* a process's first stands for any unknown thread */
     size_t thread_count;
     struct profile_region *regions; /* the first is "[no region]" */
     size_t region_count;

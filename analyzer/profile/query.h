@@ -18,8 +18,8 @@ enum filter_calls {
 };
 
 struct filter {
-    struct filter_words focus;   /* keeps stacks with a function that matches; extended regex */
-    struct filter_words ignore;  /* drops those */
+    struct filter_words focus;   /* extended regex; keeps stacks with a function that matches */
+    struct filter_words ignore;  /* drops such stacks */
     struct filter_words threads; /* a tid, "main", or a name, which may have * and ? */
     struct filter_words pids;    /* a pid, or a program's name */
     struct filter_words regions; /* a name; the regions inside it count too */
@@ -61,7 +61,7 @@ struct query {
     struct filter filter;
     struct symbols_options symbols;
 
-    uint32_t metrics;  /* METRIC_BIT of each to gather, where the run has it, all in one pass */
+    uint32_t metrics;  /* METRIC_BIT of each to gather (to sum up), if the run has it */
     uint32_t required; /* gathered too; loading fails, with the remedy, if the run lacks one */
 
     /*

@@ -2,13 +2,11 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
 
-static uint32_t region_add(struct loader *loader, const char *name, uint32_t parent,
-                           bool is_selected)
+static void region_add(struct loader *loader, const char *name, uint32_t parent, bool is_selected)
 {
     struct profile *profile = loader->profile;
     *ARRAY_PUSH(profile->regions, profile->region_count, loader->region_capacity) =
         (struct profile_region){xstrdup(name), parent, is_selected};
-    return profile->region_count - 1;
 }
 
 void region_tree_init(struct loader *loader)
@@ -29,12 +27,10 @@ uint32_t loader_define_region(struct loader *loader, uint32_t id, uint32_t paren
     struct region_use parent = region_tree_find(loader, parent_id);
     bool is_inside_selected = loader->profile->regions[parent.region].is_selected;
     uint32_t name_number = name_id(&loader->region_names, name);
-    uint32_t region = id_map_find(&loader->region_ids, name_number, parent.region);
-    if (!region) {
-        region = region_add(loader, name, parent.region,
-                            is_inside_selected || filter_names_region(filter, name));
-        id_map_put(&loader->region_ids, name_number, parent.region, region);
-    }
+    uint32_t region = id_map_intern(&loader->region_ids, name_number, parent.region);
+    if (region == loader->profile->region_count)
+        region_add(loader, name, parent.region,
+                   is_inside_selected || filter_names_region(filter, name));
     /* With --region, the first call means that of the selected region, not of one inside it. */
     if (filter->regions.count && is_inside_selected)
         is_first_call = parent.is_first_call;

@@ -22,11 +22,9 @@ static uint32_t row_for(struct row_maker *maker, const void *key, uint32_t numbe
 
 static uint32_t row_of_function(struct row_maker *maker, const struct function *function)
 {
-    uint32_t id = id_map_find(&maker->row_ids, (uintptr_t)function, 0);
-    return id ? id
-              : row_for(maker, function, 0,
-                        &(struct row){function, function->file, function->line,
-                                      .module = function->module});
+    return row_for(
+        maker, function, 0,
+        &(struct row){function, function->file, function->line, .module = function->module});
 }
 
 static uint32_t row_of_line(struct row_maker *maker, const struct frame *frame)

@@ -1,7 +1,6 @@
 /*
- * Sums weights into entries. During a replay they are summed by the dump's own ids, which costs one
- * array lookup. When the process ends, each sum is symbolized, filtered and merged into the
- * profile.
+ * Sums weights into entries. During a replay they are summed by the dump's own ids, at the cost of
+ * an array lookup. When the process ends, the sums are symbolized, filtered and put in the profile.
  */
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
@@ -68,8 +67,7 @@ static inline bool selects_time_and_thread(const struct loader *loader,
                                            const struct sample_context *context)
 {
     const struct filter *filter = &loader->profile->query.filter;
-    return context->time_ns >= filter->from_ns &&
-           (!filter->to_ns || context->time_ns <= filter->to_ns) &&
+    return context->time_ns >= filter->from_ns && context->time_ns <= filter_end_ns(filter) &&
            loader->profile->threads[loader->process->first_thread + context->thread].is_selected;
 }
 

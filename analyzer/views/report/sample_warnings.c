@@ -64,7 +64,7 @@ static const char *remedy_for_few(const struct profile *profile)
     return "lower PROFINJ_HEAP, or set it to exact";
 }
 
-/* Whether anything may have been missed, where nothing was seen. */
+/* Whether a total of 0 may only mean that sampling missed every block. */
 static bool is_sampled_heap(const struct profile *profile, enum metric metric)
 {
     return metric_table[metric].modes == DUMP_MODE_HEAP && metric != METRIC_MAPPED &&
@@ -236,8 +236,7 @@ static void warn_truncated(struct profile *profile, double share, const struct m
                  advice);
 }
 
-/* By the metric that is shown, since an allocation's stack may be truncated where no CPU sample is.
- */
+/* Uses the metric that is shown, since allocations and CPU samples have different stacks. */
 static void check_truncated(struct profile *profile)
 {
     const struct location *mark = symbols_placeholder(profile->symbols, "[truncated]");
