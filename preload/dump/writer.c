@@ -27,7 +27,7 @@ static _Atomic uint32_t last_writer_id;
 /* Chunks start small, since many writers have few records, and double after every second one. */
 static uint32_t next_chunk_size(const struct writer *writer)
 {
-    uint32_t size = DUMP_PAGE << MIN(writer->chunk_count / 2, 8);
+    uint32_t size = page_round_up(DUMP_PAGE << MIN(writer->chunk_count / 2, 8));
     return MIN(size, process_has_exact_heap() ? EXACT_CHUNK : LARGE_CHUNK);
 }
 
