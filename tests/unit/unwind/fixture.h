@@ -6,6 +6,7 @@
 
 #include "preload/common/format.h"
 #include "preload/unwind/unwind.h"
+#undef NOINLINE /* workload.h has a stricter one */
 #include "tests/workloads/workload.h"
 
 /* An unwinder for the calling thread; free() ends it. */

@@ -256,7 +256,8 @@ static void no_stack_can_do_harm(void **state)
     pthread_t thread;
     pthread_create(&thread, NULL, flicker, area);
     for (int i = 0; i < 3000; i++) {
-        struct unwind_registers registers = {.known = UNWIND_ALL_KNOWN, .after_call = i % 2};
+        struct unwind_registers registers = {.known = REGISTER_BIT(UNWIND_REGISTER_COUNT) - 1,
+                                             .after_call = i % 2};
         memcpy(registers.value, &values[rand_r(&seed) % (WORDS / 2)], sizeof(registers.value));
         registers.value[UNWIND_SP] = (uintptr_t)&area[rand_r(&seed) % WORDS];
         walk_as_hook(unwinder, &registers, &stack);
