@@ -4,7 +4,7 @@
 
 #include "preload/dump/file.h"
 #include "preload/dump/message.h"
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/unwind/unwind.h"
 
 static void record(struct writer *writer, enum dump_flag flag, const char *failure)

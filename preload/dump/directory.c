@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "preload/dump/message.h"
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/memory.h"
 #include "preload/sys/signal_set.h"

@@ -11,12 +11,12 @@
 #include "preload/common/mapping_error.h"
 #include "preload/dump/directory.h"
 #include "preload/dump/message.h"
-#include "preload/runtime/environment.h"
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/memory.h"
 #include "preload/sys/text.h"
 #include "preload/sys/usage.h"
+#include "preload/sys/work_stack.h"
 
 #define FILE_CLOSED (UINT64_C(1) << 63)
 
@@ -114,7 +114,7 @@ static void fill_header(const char *host, uint32_t image)
     header->pid = process.pid;
     header->parent_pid = SYSCALL(SYS_getppid);
     header->image = image;
-    header->rank = environment.rank;
+    header->rank = process.rank;
     header->flags =
         (process.is_forked ? DUMP_FORKED : 0) | (process.is_first ? DUMP_FIRST_PROCESS : 0);
     text_format(header->host, sizeof(header->host), "%s", host);
@@ -182,7 +182,7 @@ bool dump_file_create(void)
         if (result == 0)
             return !is_full;
     }
-    if (!environment.ancestor_failed)
+    if (!process.ancestor_failed)
         message_say("cannot create a dump in %s: %s; process %u (%s) runs without profiling",
                     directory_path(), explain_failure(result), process.pid,
                     program_invocation_short_name);
@@ -205,8 +205,10 @@ static void say_why_stopped(void *argument)
 static bool stop(enum dump_stop reason)
 {
     uint32_t none = DUMP_STOP_NONE;
-    if (atomic_compare_exchange_strong(&dump_header->stop, &none, reason))
-        process_stop(say_why_stopped);
+    if (atomic_compare_exchange_strong(&dump_header->stop, &none, reason)) {
+        process.page->is_recording = false;
+        work_stack_run(work_stack_current, say_why_stopped, NULL);
+    }
     return false;
 }
 

@@ -8,7 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/signal_set.h"
 #include "preload/sys/text.h"

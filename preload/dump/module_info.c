@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/elf.h"
 #include "preload/sys/loader.h"

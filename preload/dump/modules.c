@@ -5,8 +5,8 @@
 #include <sys/auxv.h>
 
 #include "preload/dump/module_info.h"
+#include "preload/dump/process.h"
 #include "preload/dump/stacks.h"
-#include "preload/sources/heap/heap.h"
 #include "preload/sys/loader.h"
 #include "preload/sys/text.h"
 
@@ -28,6 +28,7 @@ static _Atomic unsigned slots_used;
 static _Atomic bool has_vdso_image;
 static uintptr_t vdso_start;
 static uintptr_t program_address;
+static uintptr_t allocator_address;
 
 struct address_range modules_range_of(const void *code)
 {
@@ -72,8 +73,7 @@ static uint32_t flags_of(const struct module_info *facts)
     return (address_range_holds(facts->range, program_address) ? DUMP_MODULE_PROGRAM : 0) |
            (modules_is_own_code(facts->range.start) ? DUMP_MODULE_PROFILER : 0) |
            (facts->range.start == vdso_start ? DUMP_MODULE_VDSO : 0) |
-           (address_range_holds(facts->range, heap_allocator_address()) ? DUMP_MODULE_ALLOCATOR
-                                                                        : 0);
+           (address_range_holds(facts->range, allocator_address) ? DUMP_MODULE_ALLOCATOR : 0);
 }
 
 static bool write_module(struct writer *writer, const struct module_info *facts)
@@ -87,7 +87,7 @@ static bool write_module(struct writer *writer, const struct module_info *facts)
                         .path = {file.path, strlen(file.path)});
 }
 
-static void record(struct thread *thread, uintptr_t address, bool is_pinned)
+static void record(struct writer *writer, uintptr_t address, bool is_pinned)
 {
     struct module_info facts;
     if (is_recorded(address) || !module_info_read(address, is_pinned, &facts))
@@ -99,44 +99,44 @@ static void record(struct thread *thread, uintptr_t address, bool is_pinned)
     }
     slot->end = facts.range.end;
     slot->identity = is_pinned ? 0 : identity_of(&facts);
-    slot->start = write_module(&thread->writer, &facts) ? facts.range.start : SLOT_FREE;
+    slot->start = write_module(writer, &facts) ? facts.range.start : SLOT_FREE;
 }
 
 /* The vDSO has no file. Its image is large, so it is kept only once a stack leads into it. */
-static void keep_vdso_image(struct thread *thread, uintptr_t address)
+static void keep_vdso_image(struct writer *writer, uintptr_t address)
 {
     if (has_vdso_image || !vdso_start || address - vdso_start >= DUMP_MAX_TEXT)
         return;
     const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)vdso_start;
     size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
     if (address - vdso_start < size && !atomic_exchange(&has_vdso_image, true))
-        WRITE_RECORD(&thread->writer, DUMP_MODULE_IMAGE, .start = vdso_start,
-                     .image = {image, size});
+        WRITE_RECORD(writer, DUMP_MODULE_IMAGE, .start = vdso_start, .image = {image, size});
 }
 
-void modules_note(struct thread *thread, uintptr_t address)
+void modules_note(struct writer *writer, uintptr_t address)
 {
     if (address < DUMP_FRAME_FIRST_ADDRESS)
         return;
-    record(thread, address, false);
-    keep_vdso_image(thread, address);
+    record(writer, address, false);
+    keep_vdso_image(writer, address);
 }
 
-void modules_start(struct thread *thread)
+void modules_start(struct writer *writer, uintptr_t malloc_address)
 {
     memset(slots, 0, slots_used * sizeof(*slots));
     slots_used = 0;
     has_vdso_image = false;
+    allocator_address = malloc_address;
     if (process.is_forked) {
         /* The fork may have caught another thread changing the loader's list. */
-        record(thread, program_address, true);
-        record(thread, heap_allocator_address(), true);
+        record(writer, program_address, true);
+        record(writer, allocator_address, true);
         return;
     }
     vdso_start = getauxval(AT_SYSINFO_EHDR);
     program_address = (uintptr_t)_r_debug.r_map->l_ld;
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
-        record(thread, (uintptr_t)map->l_ld, true);
+        record(writer, (uintptr_t)map->l_ld, true);
 }
 
 static bool is_still_loaded(uintptr_t start, uint64_t identity)
@@ -147,7 +147,7 @@ static bool is_still_loaded(uintptr_t start, uint64_t identity)
     return module_info_read(start, false, &facts) && identity_of(&facts) == identity;
 }
 
-void modules_record_unloaded(struct thread *thread)
+void modules_record_unloaded(struct writer *writer)
 {
     for (unsigned i = 0; i < slots_used; i++) {
         struct address_range range = {.start = slots[i].start};
@@ -155,7 +155,7 @@ void modules_record_unloaded(struct thread *thread)
         if (range.start <= SLOT_FILLING || is_still_loaded(range.start, slots[i].identity) ||
             !atomic_compare_exchange_strong(&slots[i].start, &range.start, SLOT_FILLING))
             continue;
-        WRITE_RECORD(&thread->writer, DUMP_MODULE_END, .start = range.start);
+        WRITE_RECORD(writer, DUMP_MODULE_END, .start = range.start);
         unwind_forget(range.start, range.end);
         stacks_forget(range);
         slots[i].start = SLOT_FREE;

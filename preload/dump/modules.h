@@ -2,7 +2,8 @@
 #ifndef PROFINJ_DUMP_MODULES_H
 #define PROFINJ_DUMP_MODULES_H
 
-#include "preload/thread/thread.h"
+#include "preload/dump/writer.h"
+#include "preload/sys/memory.h"
 
 /* Set by the linker. */
 extern HIDDEN const char __ehdr_start[];
@@ -18,12 +19,12 @@ static inline bool modules_is_own_code(uintptr_t address)
 struct address_range modules_range_of(const void *code);
 
 /* At the start of a process image, also a forked one. */
-void modules_start(struct thread *thread);
+void modules_start(struct writer *writer, uintptr_t malloc_address);
 
-/* Records the module at an address, if the dump lacks it. On the thread's work stack. */
-void modules_note(struct thread *thread, uintptr_t address);
+/* Records the module at an address, if the dump lacks it. On a work stack. */
+void modules_note(struct writer *writer, uintptr_t address);
 
-/* Records the end of each module that is gone, and forgets its code. On the thread's work stack. */
-void modules_record_unloaded(struct thread *thread);
+/* Records the end of each module that is gone, and forgets its code. On a work stack. */
+void modules_record_unloaded(struct writer *writer);
 
 #endif

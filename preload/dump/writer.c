@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/sys/memory.h"
+#include "preload/sys/work_stack.h"
 
 enum {
     /* The kind, a length that can span a whole chunk, and the timestamp delta. */
@@ -117,7 +118,7 @@ static void grant_chunk(void *argument)
 static bool begin_chunk_blocked(struct writer *writer, size_t needed)
 {
     struct chunk_request request = {writer, needed, false};
-    process_run_with_room(NULL, grant_chunk, &request);
+    work_stack_run(work_stack_current, grant_chunk, &request);
     return request.is_granted;
 }
 

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "preload/dump/message.h"
+#include "preload/dump/process.h"
 #include "preload/runtime/parent_run.h"
-#include "preload/runtime/process.h"
 #include "preload/runtime/run_name.h"
 #include "preload/sys/env.h"
 #include "preload/sys/loader.h"
@@ -19,7 +19,7 @@ enum {
     MAX_QUOTED = 200,
 };
 
-struct environment environment;
+static const char *start_directory;
 
 /* SETTINGS_ORIGIN, whose fields are numbers with colons between. */
 static struct {
@@ -131,16 +131,16 @@ static void read_origin(void)
         origin.start_ns = clock_origin.monotonic_ns;
     process.is_first = origin.pid == process.pid;
     process.run_start_ns = origin.start_ns;
-    environment.ancestor_failed = origin.has_failed;
+    process.ancestor_failed = origin.has_failed;
 }
 
 /* The result is `path` itself where it is absolute, or cannot be made so. */
 static const char *make_absolute(const char *path)
 {
-    if (path[0] == '/' || environment.directory[0] != '/')
+    if (path[0] == '/' || start_directory[0] != '/')
         return path;
     char joined[2 * PATH_MAX];
-    const char *directory = environment.directory[1] ? environment.directory : "";
+    const char *directory = start_directory[1] ? start_directory : "";
     text_format(joined, sizeof(joined), "%s/%s", directory,
                 strncmp(path, "./", 2) == 0 ? path + 2 : path);
     const char *copy = env_copy(joined);
@@ -162,12 +162,17 @@ static void find_paths(void)
     char path[PATH_MAX];
     bool is_known = SYSCALL(SYS_getcwd, path, sizeof(path)) > 0;
     const char *copy = is_known ? env_copy(path) : NULL;
-    environment.directory = copy ? copy : "";
+    start_directory = copy ? copy : "";
 
     long length = SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1);
     path[MAX(length, 0)] = '\0';
     copy = length > 0 ? env_copy(path) : NULL;
     process.program = copy ? copy : make_absolute((const char *)getauxval(AT_EXECFN));
+}
+
+const char *environment_directory(void)
+{
+    return start_directory;
 }
 
 static bool is_the_analyzer(void)
@@ -190,7 +195,7 @@ bool environment_read(void)
         complain_of_given(complaints == origin.complaints ? message_keep : message_say);
     origin.complaints = complaints;
 
-    environment.rank = run_rank();
+    process.rank = run_rank();
     process.settings.out = make_absolute(expand_home(process.settings.out));
     if (!process.settings.run) {
         static char name[NAME_MAX + 1];
@@ -209,8 +214,8 @@ static void make_preload_absolute(void)
         return;
     const char *name = own.map->l_name;
     const char *place = name[0] != '/' && strchr(name, '/') ? strstr(list, name) : NULL;
-    if (!place || (place != list && !strchr(" :", place[-1])) ||
-        strpbrk(environment.directory, " :") || strlen(list) >= PATH_MAX)
+    if (!place || (place != list && !strchr(" :", place[-1])) || strpbrk(start_directory, " :") ||
+        strlen(list) >= PATH_MAX)
         return;
     char changed[3 * PATH_MAX];
     text_format(changed, sizeof(changed), "%.*s%s%s", (int)(place - list), list,
@@ -242,7 +247,7 @@ void environment_keep_command(int count, char **arguments)
 void environment_record(struct writer *writer)
 {
     WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_DIRECTORY,
-                 .text = {environment.directory, strlen(environment.directory)});
+                 .text = {start_directory, strlen(start_directory)});
     for (size_t i = 0; i < given_count; i++) {
         if (setting_of(given[i]))
             WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_SETTING,

@@ -4,15 +4,10 @@
 
 #include "preload/dump/writer.h"
 
-struct environment {
-    int rank;             /* or -1 */
-    bool ancestor_failed; /* to create its dump, and has said so */
-    const char *directory;
-};
+/* The working directory at the start, or "". */
+const char *environment_directory(void);
 
-extern HIDDEN struct environment environment;
-
-/* Fills in `process` and `environment`. Returns false if this process is not to be profiled. */
+/* Fills in `process`. Returns false if this process is not to be profiled. */
 bool environment_read(void);
 
 /* Makes children join this run, wherever they are started. */

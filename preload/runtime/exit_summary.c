@@ -5,17 +5,18 @@
 
 #include "preload/dump/directory.h"
 #include "preload/dump/message.h"
+#include "preload/dump/process.h"
 #include "preload/runtime/environment.h"
-#include "preload/runtime/process.h"
 #include "preload/sys/text.h"
 
 /* The user's shell is still in the directory where the run began, unless an exec came between. */
 static const char *short_path(void)
 {
     const char *path = directory_path();
-    size_t length = strlen(environment.directory);
-    bool is_below = length > 1 && strncmp(path, environment.directory, length) == 0 &&
-                    path[length] == '/' && path[length + 1] != '-';
+    const char *directory = environment_directory();
+    size_t length = strlen(directory);
+    bool is_below = length > 1 && strncmp(path, directory, length) == 0 && path[length] == '/' &&
+                    path[length + 1] != '-';
     return is_below && dump_header->image == 0 ? path + length + 1 : path;
 }
 
@@ -33,7 +34,7 @@ static void quote_for_shell(const char *word, char *quoted, size_t size)
 
 void exit_summary_print(void)
 {
-    if (!process.is_first || environment.rank > 0 || !message_has_terminal())
+    if (!process.is_first || process.rank > 0 || !message_has_terminal())
         return;
     char path[PATH_MAX];
     quote_for_shell(short_path(), path, sizeof(path));

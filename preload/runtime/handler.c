@@ -1,6 +1,6 @@
 #include "preload/runtime/handler.h"
 
-#include "preload/sys/descriptors.h"
+#include "preload/sources/regions/recorder.h"
 #include "preload/thread/signal_actions.h"
 #include "preload/thread/signal_frame.h"
 #include "preload/thread/signal_mask.h"
@@ -8,25 +8,29 @@
 #include "preload/thread/timer.h"
 #include "preload/thread/window.h"
 
-bool handler_owns(const siginfo_t *info)
+static void call_sources(struct thread *thread, struct interrupt *interrupt)
 {
-    if (!(claim.all & signal_bit(info->si_signo)))
-        return false;
-    bool is_from_descriptor = info->si_code >= POLL_IN && info->si_code <= POLL_HUP;
-    return timer_sent(info) || (is_from_descriptor && descriptors_have_used(info->si_fd));
+    /* A region's counters are to count the program, not the taking of samples. */
+    struct thread_counters *counters = recorder_idle_counters();
+    struct dump_count reading[DUMP_MAX_COUNTERS];
+    if (counters)
+        thread_counters_read(counters, reading);
+    sources_interrupt(thread, interrupt);
+    if (counters)
+        thread_counters_exclude_since(counters, reading);
 }
 
 static void take_sample(void *argument)
 {
     struct interrupt *interrupt = argument;
     struct thread *thread = thread_current;
-    interrupt->in_library = thread->in_profiler;
+    interrupt->in_profiler = thread->in_profiler;
     thread->in_profiler = true;
-    interrupt->is_paused = !window_is_open(interrupt->in_library ? NULL : thread);
+    interrupt->is_paused = !window_is_open(interrupt->in_profiler ? NULL : thread);
     if (timer_sent(interrupt->info))
         timer_expired(thread, interrupt);
-    sources_interrupt(thread, interrupt);
-    thread->in_profiler = interrupt->in_library;
+    call_sources(thread, interrupt);
+    thread->in_profiler = interrupt->in_profiler;
 }
 
 static void handle_own(const siginfo_t *info, const ucontext_t *context)
@@ -39,7 +43,7 @@ static void handle_own(const siginfo_t *info, const ucontext_t *context)
         return;
     }
     struct interrupt interrupt = {.context = context, .info = info};
-    thread_run_blocked(thread, take_sample, &interrupt);
+    work_stack_run_blocked(&thread->work_stack, take_sample, &interrupt);
 }
 
 /* The signal is delivered again as this handler returns, and then ends the process. */
@@ -77,20 +81,13 @@ static bool prepare_delivery(struct delivery *delivery)
     return true;
 }
 
-void handler_for_claimed(int number, siginfo_t *info, void *context)
+void handle_reserved_signal(int number, siginfo_t *info, void *context)
 {
     struct delivery delivery = {number, info, context, .sets_mask = true};
-    if (handler_owns(info))
+    if (signal_is_sample(info))
         handle_own(info, context);
     else if (number == claim.toggle)
         window_toggle();
     else if (prepare_delivery(&delivery))
         frame_deliver(&delivery, __builtin_frame_address(0));
-}
-
-void handler_on_altstack(int number, siginfo_t *info, void *context)
-{
-    struct delivery delivery = {number, info, context, claim_action(number)->handler,
-                                .wants_altstack = true};
-    frame_deliver(&delivery, __builtin_frame_address(0));
 }

@@ -3,6 +3,7 @@ runtime_sources = files(
   'exit_summary.c',
   'handler.c',
   'hooks/close.c',
+  'hooks/constructor.c',
   'hooks/control.c',
   'hooks/dlclose.c',
   'hooks/exec.c',
@@ -16,8 +17,7 @@ runtime_sources = files(
   'hooks/sigmask.c',
   'hooks/thread.c',
   'parent_run.c',
-  'process.c',
+  'process_lifecycle.c',
   'run_name.c',
   'sources.c',
-  'thread_lifecycle.c',
 )

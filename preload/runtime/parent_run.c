@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/sys/env.h"
 #include "preload/sys/text.h"
 

@@ -1,85 +1,28 @@
-#include "preload/thread/source.h"
+/* To add a source, give it an id in thread/source_id.h and a row here. */
+#include "preload/runtime/sources.h"
 
-#include <string.h>
+extern HIDDEN const struct source cpu_source, registers_source, wall_source, heap_source,
+    residency_source, allocated_source, totals_source, counters_source, calls_source, event_source,
+    regions_source, status_source, faults_source;
 
-#include "preload/sources/regions/recorder.h"
+/*
+ * Sources are called in this order. The faults come last, so that they can tell the faults that the
+ * other sources have caused from the program's.
+ */
+const struct source_entry all_sources[] = {
+    {SOURCE_CPU, &cpu_source},
+    {SOURCE_REGISTERS, &registers_source},
+    {SOURCE_WALL, &wall_source},
+    {SOURCE_HEAP, &heap_source},
+    {SOURCE_RESIDENCY, &residency_source},
+    {SOURCE_ALLOCATED, &allocated_source},
+    {SOURCE_TOTALS, &totals_source},
+    {SOURCE_COUNTERS, &counters_source},
+    {SOURCE_CALLS, &calls_source},
+    {SOURCE_EVENT, &event_source},
+    {SOURCE_REGIONS, &regions_source},
+    {SOURCE_STATUS, &status_source},
+    {SOURCE_FAULTS, &faults_source},
+};
 
-#define SOURCE_ADDRESS(id, name) [SOURCE_##id] = &name##_source,
-static const struct source *const all_sources[SOURCE_COUNT] = {FOR_EACH_SOURCE(SOURCE_ADDRESS)};
-
-static bool is_chosen[SOURCE_COUNT];
-
-#define CALL_SOURCES(function, ...)                     \
-    for (int id = 0; id < SOURCE_COUNT; id++) {         \
-        if (is_chosen[id] && all_sources[id]->function) \
-            all_sources[id]->function(__VA_ARGS__);     \
-    }
-
-void sources_choose(void)
-{
-    for (int id = 0; id < SOURCE_COUNT; id++)
-        is_chosen[id] = !all_sources[id]->is_wanted || all_sources[id]->is_wanted();
-}
-
-static size_t state_size(int id)
-{
-    return is_chosen[id] ? (all_sources[id]->thread_state_size + 15) & ~(size_t)15 : 0;
-}
-
-size_t sources_state_size(void)
-{
-    size_t size = 0;
-    for (int id = 0; id < SOURCE_COUNT; id++)
-        size += state_size(id);
-    return size;
-}
-
-void sources_place_state(struct thread *thread, void *memory)
-{
-    char *cursor = memory;
-    for (int id = 0; id < SOURCE_COUNT; id++) {
-        thread->source_state[id] = is_chosen[id] ? cursor : NULL;
-        cursor += state_size(id);
-    }
-}
-
-void sources_start(struct thread *thread)
-{
-    CALL_SOURCES(start, thread)
-}
-
-void sources_begin_thread(struct thread *thread)
-{
-    for (int id = 0; id < SOURCE_COUNT; id++) {
-        if (is_chosen[id])
-            memset(thread->source_state[id], 0, state_size(id));
-    }
-    CALL_SOURCES(begin_thread, thread)
-}
-
-void sources_interrupt(struct thread *thread, struct interrupt *interrupt)
-{
-    /* A region's counters are to count the program, not the taking of samples. */
-    struct thread_counters *counters = recorder_idle_counters();
-    struct dump_count reading[DUMP_MAX_COUNTERS];
-    if (counters)
-        thread_counters_read(counters, reading);
-    CALL_SOURCES(interrupt, thread, interrupt)
-    if (counters)
-        thread_counters_exclude_since(counters, reading);
-}
-
-void sources_flush_thread(struct thread *self, struct thread *thread)
-{
-    CALL_SOURCES(flush_thread, self, thread)
-}
-
-void sources_end_thread(struct thread *thread)
-{
-    CALL_SOURCES(end_thread, thread)
-}
-
-void sources_finish(struct thread *self)
-{
-    CALL_SOURCES(finish, self)
-}
+_Static_assert(COUNT_OF(all_sources) == SOURCE_COUNT, "each id needs a row");

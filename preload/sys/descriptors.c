@@ -6,9 +6,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "preload/runtime/process.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/signal_set.h"
+#include "preload/sys/syscall.h"
 #include "preload/sys/text.h"
 #include "preload/sys/usage.h"
 
@@ -50,11 +50,23 @@ static _Atomic int opens_under_way;
 static _Atomic int closes_under_way;
 static THREAD_LOCAL int own_closes;
 
+static uint32_t owner_pid;
+
+void descriptors_set_owner(uint32_t pid)
+{
+    owner_pid = pid;
+}
+
+static bool is_owner(void)
+{
+    return SYSCALL(SYS_getpid) == owner_pid;
+}
+
 /* Never for good: the other side may be this thread, interrupted, or be gone after a fork. */
 static bool wait_until_zero(const _Atomic int *count, int pauses)
 {
     const struct timespec pause = {.tv_nsec = 50000};
-    for (int i = 0; *count > 0 && i < pauses && process_is_recording(); i++)
+    for (int i = 0; *count > 0 && i < pauses && is_owner(); i++)
         SYSCALL(SYS_nanosleep, &pause, NULL);
     return *count <= 0;
 }
@@ -163,7 +175,7 @@ static struct descriptor *take_slot(void)
     return NULL;
 }
 
-struct descriptor *descriptor_park(int fd)
+struct descriptor *descriptor_adopt(int fd)
 {
     int high = descriptors_have_room() ? duplicate_high(fd) : -1;
     SYSCALL(SYS_close, fd);
@@ -285,7 +297,7 @@ void descriptors_vacate(int fd)
         int held = descriptors[i].fd;
         if (held == -fd)
             wait_until_zero(&descriptors[i].users, LONG_WAIT);
-        if (held != fd || !process_is_own())
+        if (held != fd || !is_owner())
             continue;
         uint64_t mask = signal_mask_block_all();
         move_aside(&descriptors[i], fd);

@@ -12,6 +12,10 @@
 /* A parked descriptor, whose number may change. */
 struct descriptor;
 
+/* Only this process moves descriptors, or waits for its other threads. A child has its own table.
+ */
+void descriptors_set_owner(uint32_t pid);
+
 /*
  * A new descriptor takes the lowest free number, where another thread's close or dup2 could hit
  * it. So open it, and park or close it, between these two, with signals blocked. The first fails
@@ -27,7 +31,7 @@ bool descriptors_have_room(void);
 void descriptors_grow_table(void);
 
 /* Moves `fd` to a high number. NULL if there is no room; `fd` is closed either way. */
-struct descriptor *descriptor_park(int fd);
+struct descriptor *descriptor_adopt(int fd);
 void descriptor_close(struct descriptor *descriptor);
 
 /* The number, which holds until descriptor_put(); or -1, with no put, if it is ours no more. */

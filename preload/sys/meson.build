@@ -10,4 +10,5 @@ sys_sources = files(
   'next.c',
   'text.c',
   'usage.c',
+  'work_stack.c',
 )

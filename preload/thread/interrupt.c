@@ -1,7 +1,6 @@
 /* The stack that a signal interrupted, and the limit on the time spent walking such stacks. */
 #include "preload/dump/modules.h"
-#include "preload/dump/stacks.h"
-#include "preload/sources/calls/calls.h"
+#include "preload/thread/backtrace.h"
 #include "preload/thread/source.h"
 
 enum {
@@ -24,7 +23,7 @@ static void walk(struct thread *thread, struct interrupt *interrupt)
     struct unwind_registers registers;
     arch_registers_of_context(interrupt->context, &registers);
     /* A breakpoint's cost gets no stack, so that it stays out of the cost of a call. */
-    bool is_trap = calls_break_at(registers.value[UNWIND_PC]);
+    bool is_trap = sources_have_breakpoint(registers.value[UNWIND_PC]);
     interrupt->stack = is_trap ? 0 : stack_of_registers(thread, &registers, &interrupt->flags);
     if (is_trap || modules_is_own_code(registers.value[UNWIND_PC]))
         interrupt->flags |= DUMP_SAMPLE_PROFILER;

@@ -1,12 +1,15 @@
 thread_sources = files(
   'altstack.c',
+  'backtrace.c',
   'interrupt.c',
   'perf.c',
   'signal_actions.c',
   'signal_frame.c',
   'signal_mask.c',
   'similar_threads.c',
+  'source.c',
   'thread.c',
+  'thread_lifecycle.c',
   'timer.c',
   'window.c',
 )

@@ -19,7 +19,7 @@ static int open_parked(struct perf_event *event, const struct perf_event_attr *w
     attr.disabled = true;
     long fd = SYSCALL(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd >= 0)
-        event->descriptor = descriptor_park((int)fd);
+        event->descriptor = descriptor_adopt((int)fd);
     descriptors_end_open();
     return fd < 0 ? (int)-fd : event->descriptor ? 0 : EMFILE;
 }

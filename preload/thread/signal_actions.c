@@ -1,12 +1,14 @@
 #include "preload/thread/signal_actions.h"
 
-#include "preload/runtime/handler.h"
 #include "preload/sys/next.h"
+#include "preload/thread/signal_frame.h"
 #include "preload/thread/signal_mask.h"
 #include "preload/thread/thread.h"
 #include "preload/thread/timer.h"
 
 struct claim claim;
+
+static signal_handler *own_handler;
 
 /* For a signal that is not claimed: the handler that `handler_on_altstack` stands for, and masks.
  */
@@ -32,6 +34,14 @@ bool claim_is_handled(int number)
     return is_function(actions[number].handler);
 }
 
+/* Stands in for a handler of the program's that has SA_ONSTACK, with the same flags and mask. */
+static void handler_on_altstack(int number, siginfo_t *info, void *context)
+{
+    struct delivery delivery = {number, info, context, claim_action(number)->handler,
+                                .wants_altstack = true};
+    frame_deliver(&delivery, __builtin_frame_address(0));
+}
+
 static sighandler_t handler_as_seen(int number, sighandler_t handler)
 {
     return (void *)handler == (void *)handler_on_altstack ? actions[number].handler
@@ -52,7 +62,7 @@ static void install(int number)
     bool interrupts =
         number != claim.toggle && is_function(action->handler) && !(action->flags & SA_RESTART);
     struct sigaction own = {
-        .sa_sigaction = handler_for_claimed,
+        .sa_sigaction = own_handler,
         .sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART),
     };
     signal_set_store(&own.sa_mask, UINT64_MAX);
@@ -76,7 +86,7 @@ void claim_leave_primary(void)
 static void take(int number)
 {
     struct sigaction old;
-    if (claim_real_action(number, NULL, &old) != 0 || old.sa_sigaction == handler_for_claimed)
+    if (claim_real_action(number, NULL, &old) != 0 || old.sa_sigaction == own_handler)
         return;
     old.sa_handler = handler_as_seen(number, old.sa_handler);
     store(number, &old);
@@ -89,8 +99,9 @@ void claim_take_back(int number)
         take(number);
 }
 
-void claim_signals(void)
+void claim_signals(signal_handler *handler)
 {
+    own_handler = handler;
     claim.primary = (int)process.settings.signal;
     claim.toggle = (int)process.settings.toggle;
     static const int spares[] = {SIGSTKFLT, SIGPWR, SIGPROF};
@@ -196,7 +207,7 @@ uint64_t claim_yield_ignored(void)
         int number = __builtin_ctzll(rest) + 1;
         struct sigaction real;
         if (actions[number].handler != SIG_IGN || claim_real_action(number, NULL, &real) != 0 ||
-            real.sa_sigaction != handler_for_claimed)
+            real.sa_sigaction != own_handler)
             continue;
         claim_real_action(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
         yielded |= signal_bit(number);

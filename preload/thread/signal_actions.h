@@ -25,7 +25,10 @@ struct claim {
 
 extern HIDDEN struct claim claim;
 
-void claim_signals(void);
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+/* Chooses the reserved signals, and installs `handler` for them. */
+void claim_signals(signal_handler *handler);
 
 /* Moves the calling thread to the spare signal now, and the others at their next sample. */
 void claim_leave_primary(void);

@@ -17,7 +17,7 @@ struct interrupt {
     bool is_late;       /* a tick that was held up */
     uint64_t ticked_ns; /* the length of the kernel's ticks in this thread since its last tick */
     /* It came while the thread was entered: nothing may be written or walked, only counted. */
-    bool in_library;
+    bool in_profiler;
     bool is_paused; /* what it stands for is to be left out */
 
     bool has_cpu_record; /* the last record written is its DUMP_CPU */
@@ -61,14 +61,19 @@ struct source {
     void (*end_thread)(struct thread *thread);
     /* The process image ends, after all threads are flushed; again if that exec fails. */
     void (*finish)(struct thread *self);
+    /* Recording has just been paused or resumed. Called anywhere, on any stack. */
+    void (*window_changed)(void);
+    /* Whether it has a breakpoint at an address, so that a sample there is the profiler's cost. */
+    bool (*has_breakpoint)(uintptr_t address);
 };
 
-#define SOURCE_DECLARATION(id, name) extern HIDDEN const struct source name##_source;
-FOR_EACH_SOURCE(SOURCE_DECLARATION)
-#undef SOURCE_DECLARATION
+struct source_entry {
+    enum source_id id;
+    const struct source *source;
+};
 
-/* Decides which sources run. */
-void sources_choose(void);
+/* Picks the wanted sources from a list of SOURCE_COUNT. They are called in its order. */
+void sources_choose(const struct source_entry *list);
 
 /* The bytes of state that the chosen sources need for a thread. */
 size_t sources_state_size(void);
@@ -83,5 +88,7 @@ void sources_interrupt(struct thread *thread, struct interrupt *interrupt);
 void sources_flush_thread(struct thread *self, struct thread *thread);
 void sources_end_thread(struct thread *thread);
 void sources_finish(struct thread *self);
+void sources_window_changed(void);
+bool sources_have_breakpoint(uintptr_t address);
 
 #endif

@@ -1,10 +1,6 @@
 /* The pool of thread states. For a thread's beginning and end, see thread_life.c. */
 #include "preload/thread/thread.h"
 
-#include <errno.h>
-
-#include "preload/sys/signal_set.h"
-#include "preload/sys/usage.h"
 #include "preload/thread/source.h"
 
 enum {
@@ -41,7 +37,7 @@ static struct thread *thread_create(void)
     struct thread *thread = (struct thread *)(memory + thread_at);
     thread->signals.own_stack =
         (struct address_range){(uintptr_t)memory, (uintptr_t)memory + SIGNAL_STACK_BYTES};
-    thread->work_stack_top = thread;
+    thread->work_stack.top = thread;
     sources_place_state(thread, memory + sources_at);
     thread->memo.ids = (uint32_t *)(memory + ids_at);
     thread->unwinder = unwinder_init(memory + unwinder_at, depth);
@@ -107,29 +103,6 @@ void thread_abandon(struct thread *thread)
     thread->memo.count = 0;
     unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
     thread_leave(thread);
-}
-
-void thread_run(struct thread *thread, void (*function)(void *), void *argument)
-{
-    if (thread->is_on_work_stack) {
-        function(argument);
-        return;
-    }
-    uint64_t mask = signal_mask_block_all();
-    thread_run_blocked(thread, function, argument);
-    signal_mask_restore(mask);
-}
-
-void thread_run_blocked(struct thread *thread, void (*function)(void *), void *argument)
-{
-    int saved_errno = errno;
-    bool counts_faults = thread->counts_own_faults && usage_begin_own();
-    thread->is_on_work_stack = true;
-    arch_call_on_stack(argument, function, thread->work_stack_top);
-    thread->is_on_work_stack = false;
-    if (counts_faults)
-        usage_end_own();
-    errno = saved_errno;
 }
 
 struct thread *thread_first(void)

@@ -6,23 +6,18 @@
 #ifndef PROFINJ_THREAD_THREAD_H
 #define PROFINJ_THREAD_THREAD_H
 
+#include "preload/dump/process.h"
+#include "preload/dump/stacks.h"
 #include "preload/dump/writer.h"
-#include "preload/runtime/process.h"
-#include "preload/runtime/source_list.h"
 #include "preload/sys/memory.h"
+#include "preload/sys/work_stack.h"
 #include "preload/thread/signal_state.h"
+#include "preload/thread/source_id.h"
 #include "preload/unwind/unwind.h"
 
 enum {
     /* Each takes up to two of the 65,530 mappings that a process may have. */
     MAX_THREADS = 10240
-};
-
-/* The ids of the frames of the unwinder's last stack. */
-struct stack_memo {
-    uint32_t *ids;
-    uint32_t count;
-    uint32_t generation;
 };
 
 /* For interrupt_may_walk(). */
@@ -52,11 +47,10 @@ struct thread_origin {
 /* Never freed: an ended thread's is used again, along with its chunk of the dump. */
 struct thread {
     bool in_profiler;
-    bool is_borrowed; /* stands in for a thread that has no state, or is entered already */
-    bool is_on_work_stack;
-    bool counts_own_faults; /* on the work stack, as no event tells them from the program's */
-    uintptr_t entered_sp;   /* about where the hook that entered it has its frame */
+    bool is_borrowed;     /* stands in for a thread that has no state, or is entered already */
+    uintptr_t entered_sp; /* about where the hook that entered it has its frame */
     struct writer writer;
+    struct work_stack work_stack;
     struct unwinder *unwinder;
     struct stack_memo memo;
     struct walk_pace pace;
@@ -74,7 +68,6 @@ struct thread {
     uint32_t exit_rounds;
 
     struct thread_signals signals;
-    void *work_stack_top;
     struct thread *next; /* of all that there are, live or not */
     struct thread *_Atomic next_free;
 };
@@ -121,10 +114,10 @@ static ALWAYS_INLINE void thread_leave(struct thread *thread)
 void thread_abandon(struct thread *thread);
 
 /* Calls a function on an entered thread's work stack of 128 KB, signals blocked and errno kept. */
-void thread_run(struct thread *thread, void (*function)(void *), void *argument);
-
-/* The same for a caller that has blocked all signals, and is not on the work stack. */
-void thread_run_blocked(struct thread *thread, void (*function)(void *), void *argument);
+static inline void thread_run(struct thread *thread, void (*function)(void *), void *argument)
+{
+    work_stack_run(&thread->work_stack, function, argument);
+}
 
 /* The head of the list that `next` links. */
 struct thread *thread_first(void);

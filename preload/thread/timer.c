@@ -1,7 +1,7 @@
 #include "preload/thread/timer.h"
 
 #include "preload/dump/message.h"
-#include "preload/runtime/handler.h"
+#include "preload/sys/descriptors.h"
 #include "preload/sys/text.h"
 #include "preload/sys/usage.h"
 #include "preload/thread/perf.h"
@@ -31,6 +31,14 @@ static bool takes_every_tick(void)
 bool timer_sent(const siginfo_t *info)
 {
     return info->si_code == SI_TIMER && info->si_value.sival_ptr == &timer_mark;
+}
+
+bool signal_is_sample(const siginfo_t *info)
+{
+    if (!(claim.all & signal_bit(info->si_signo)))
+        return false;
+    bool is_from_descriptor = info->si_code >= POLL_IN && info->si_code <= POLL_HUP;
+    return timer_sent(info) || (is_from_descriptor && descriptors_have_used(info->si_fd));
 }
 
 static void set(const struct thread *thread, uint64_t first_ns, uint64_t interval_ns)
@@ -110,7 +118,7 @@ static void drain(uint64_t suspects)
     for (uint64_t rest = suspects & claim.all; rest; rest &= rest - 1) {
         siginfo_t info = {0};
         while (signal_take_pending(rest & -rest, &info) > 0) {
-            if (!handler_owns(&info)) {
+            if (!signal_is_sample(&info)) {
                 signal_requeue(&info);
                 break;
             }

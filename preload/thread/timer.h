@@ -16,6 +16,9 @@ uint64_t timer_interval_ns(void);
 
 bool timer_sent(const siginfo_t *info);
 
+/* Whether a signal came from the library's timers or perf events. May be called anywhere. */
+bool signal_is_sample(const siginfo_t *info);
+
 /* In the handler: tells what kind of tick it was, and sets the timer again. */
 void timer_expired(struct thread *thread, struct interrupt *interrupt);
 

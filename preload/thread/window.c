@@ -1,6 +1,6 @@
 #include "preload/thread/window.h"
 
-#include "preload/sources/counters/totals.h"
+#include "preload/thread/source.h"
 
 _Atomic bool window_is_in_use;
 
@@ -33,7 +33,7 @@ bool window_check(struct thread *thread)
         atomic_exchange(&dump_says_closed, !is_open) == is_open) {
         dump_header->flags |= DUMP_WINDOWED;
         WRITE_RECORD(&thread->writer, DUMP_RECORDING, .is_on = is_open);
-        totals_window_changed();
+        sources_window_changed();
     }
     return is_open;
 }

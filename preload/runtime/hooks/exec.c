@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "preload/runtime/process_lifecycle.h"
 #include "preload/sys/next.h"
 #include "preload/thread/signal_actions.h"
 #include "preload/thread/signal_mask.h"

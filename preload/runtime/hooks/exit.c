@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "preload/runtime/process.h"
+#include "preload/runtime/process_lifecycle.h"
 #include "preload/sys/next.h"
 
 EXPORT void _exit(int status)

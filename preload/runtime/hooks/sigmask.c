@@ -5,10 +5,10 @@
 #include <sys/select.h>
 #include <sys/signalfd.h>
 
-#include "preload/runtime/handler.h"
 #include "preload/sys/next.h"
 #include "preload/thread/signal_actions.h"
 #include "preload/thread/signal_mask.h"
+#include "preload/thread/timer.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
@@ -97,7 +97,7 @@ EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct times
     int number;
     do
         number = NEXT(sigtimedwait)(&copy, &taken, timeout);
-    while (number > 0 && handler_owns(&taken));
+    while (number > 0 && signal_is_sample(&taken));
     if (number > 0) {
         mask_unpark(number);
         if (info)

@@ -2,12 +2,13 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include "preload/dump/stacks.h"
-#include "preload/runtime/thread_lifecycle.h"
+#include "preload/runtime/process_lifecycle.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/libc.h"
 #include "preload/sys/next.h"
 #include "preload/sys/signal_set.h"
+#include "preload/thread/backtrace.h"
+#include "preload/thread/thread_lifecycle.h"
 
 static void find_stack(const pthread_attr_t *attributes, struct thread_origin *origin)
 {

@@ -1,5 +1,4 @@
-#include "preload/sources/calls/calls.h"
-
+/* PROFINJ_CALLS: exact counts of calls, by breakpoints or by the compiler's instrumentation. */
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 
@@ -27,7 +26,7 @@ static struct breakpoint breakpoints[ARCH_BREAKPOINTS];
 static size_t breakpoint_count;
 static int refusal;
 
-bool calls_break_at(uintptr_t address)
+static bool has_breakpoint(uintptr_t address)
 {
     for (size_t i = 0; i < breakpoint_count; i++)
         if (breakpoints[i].address == address)
@@ -92,7 +91,7 @@ static struct dump_calls *add_record(const struct call_target *target, uint32_t 
 
 static enum dump_calls_outcome break_at(struct thread *thread, const struct call_target *target)
 {
-    if (calls_break_at(target->address))
+    if (has_breakpoint(target->address))
         return DUMP_CALLS_COUNTED;
     if (breakpoint_count == ARCH_BREAKPOINTS)
         return DUMP_CALLS_NO_BREAKPOINT;
@@ -188,4 +187,5 @@ static void start(struct thread *thread)
 const struct source calls_source = {
     .is_wanted = is_wanted,
     .start = start,
+    .has_breakpoint = has_breakpoint,
 };

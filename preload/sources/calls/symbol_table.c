@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 #include "preload/sys/elf.h"
 
 struct visitor {

@@ -119,7 +119,7 @@ static bool runs_in_handler(void)
 
 static void interrupt(struct thread *thread, struct interrupt *interrupt)
 {
-    if (interrupt->in_library || interrupt->is_tick)
+    if (interrupt->in_profiler || interrupt->is_tick)
         return;
     struct event_thread *state = thread->source_state[SOURCE_EVENT];
     for (struct sampler *sampler = state->samplers; sampler < state->samplers + part_count;

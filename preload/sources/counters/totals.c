@@ -105,7 +105,7 @@ static void update_thread(struct thread *thread)
     own->is_busy = false;
 }
 
-void totals_window_changed(void)
+static void window_changed(void)
 {
     if (!totals.count || !process_is_recording())
         return;
@@ -182,4 +182,5 @@ const struct source totals_source = {
     .flush_thread = flush_thread,
     .end_thread = end_thread,
     .finish = finish,
+    .window_changed = window_changed,
 };

@@ -28,7 +28,4 @@ int process_event_open(struct process_event *opened, struct thread *thread,
 void totals_follow(const struct process_event *event, struct dump_count *count,
                    _Atomic uint64_t *calls);
 
-/* Recording has just been paused or resumed. May be called anywhere. */
-void totals_window_changed(void);
-
 #endif

@@ -206,7 +206,7 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
         !atomic_compare_exchange_strong(&state->accounted_ns, &accounted, accounted + weight) ||
         interrupt->is_paused)
         return;
-    if (interrupt->in_library)
+    if (interrupt->in_profiler)
         state->own_ns += weight;
     else if (interrupt_may_walk(thread, interrupt))
         write_sample(thread, interrupt, weight);

@@ -84,7 +84,7 @@ static void open_minor_stream(void *argument)
     read_totals(thread, totals);
     uint64_t earlier = SATURATING_SUB(totals[FAULT_MINOR], stream->settled);
     stream->settled += earlier;
-    thread->counts_own_faults = false;
+    thread->work_stack.counts_faults = false;
     if (window_is_open(thread))
         fault_stream_write(stream, thread, state->owed_stack, stream->owed + earlier,
                            DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER);
@@ -130,7 +130,7 @@ static void begin_thread(struct thread *thread)
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     state->streams[FAULT_MAJOR].is_major = true;
     state->ticks_since_kernel = PATIENCE_TICKS;
-    thread->counts_own_faults = true;
+    thread->work_stack.counts_faults = true;
     if (thread->origin.kind != THREAD_CREATED)
         settle_earlier_faults(thread, state);
     if (process.settings.fault_period) {
@@ -220,7 +220,7 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
         fault_stream_take_samples(&state->streams[kind], thread, interrupt);
-    if (interrupt->in_library)
+    if (interrupt->in_profiler)
         return;
     if (interrupt->is_tick) {
         charge_tick(thread, interrupt);

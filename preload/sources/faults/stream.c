@@ -59,7 +59,7 @@ void fault_stream_take_samples(struct fault_stream *stream, struct thread *threa
         stream->settled += count;
         if (interrupt && interrupt->is_paused)
             continue;
-        if (!interrupt || interrupt->in_library || modules_is_own_code(words[WORD_PC])) {
+        if (!interrupt || interrupt->in_profiler || modules_is_own_code(words[WORD_PC])) {
             stream->own += count;
         } else if (words[WORD_PC] == arch_context_pc(interrupt->context)) {
             uint32_t stack = interrupt_stack(thread, interrupt);

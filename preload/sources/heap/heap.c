@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "preload/dump/modules.h"
-#include "preload/dump/stacks.h"
-#include "preload/runtime/thread_lifecycle.h"
 #include "preload/sources/faults/faults.h"
 #include "preload/sources/residency/residency.h"
 #include "preload/sys/libc.h"
 #include "preload/sys/next.h"
+#include "preload/thread/backtrace.h"
 #include "preload/thread/source.h"
+#include "preload/thread/thread_lifecycle.h"
 #include "preload/thread/window.h"
 
 enum {
@@ -151,7 +151,7 @@ static struct thread *borrow_with_gap(void)
 static NOINLINE struct thread *enter_slowly(uintptr_t caller)
 {
     if (process.phase == PROCESS_UNSTARTED && may_start_from(caller))
-        process_start();
+        process.start();
     if (process.phase < PROCESS_STARTED)
         return NULL;
     struct thread *thread = thread_enter_or_adopt();

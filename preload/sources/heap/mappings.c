@@ -2,11 +2,11 @@
 
 #include <limits.h>
 
-#include "preload/dump/stacks.h"
 #include "preload/sources/faults/faults.h"
 #include "preload/sources/heap/heap.h"
 #include "preload/sources/residency/residency.h"
 #include "preload/sys/text.h"
+#include "preload/thread/backtrace.h"
 #include "preload/thread/window.h"
 
 struct mapping {

@@ -1,8 +1,8 @@
 #include "preload/sources/regions/recorder.h"
 
 #include "preload/dump/message.h"
-#include "preload/runtime/thread_lifecycle.h"
 #include "preload/thread/source.h"
+#include "preload/thread/thread_lifecycle.h"
 
 THREAD_LOCAL struct recorder *recorder_current;
 
@@ -56,7 +56,7 @@ static void take(void *argument)
 
 struct recorder *recorder_acquire(void)
 {
-    process_start();
+    process.start();
     struct thread *thread = thread_enter_or_adopt();
     if (!thread)
         return NULL;

@@ -168,7 +168,7 @@ static void residency_interrupt(struct thread *thread, struct interrupt *interru
 {
     struct thread_state *state = thread->source_state[SOURCE_RESIDENCY];
     struct rusage usage = {0};
-    if (!interrupt->is_tick || interrupt->in_library || interrupt->is_paused ||
+    if (!interrupt->is_tick || interrupt->in_profiler || interrupt->is_paused ||
         SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
         return;
     uint64_t faults = usage.ru_minflt + usage.ru_majflt;

@@ -5,11 +5,11 @@
 
 #include "preload/dump/decoder_failures.h"
 #include "preload/dump/message.h"
-#include "preload/runtime/thread_lifecycle.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/text.h"
 #include "preload/sys/usage.h"
 #include "preload/thread/source.h"
+#include "preload/thread/thread_lifecycle.h"
 
 #define STATUS_FILE "/proc/thread-self/status"
 #define LEAST_GAP_NS (16 * NS_PER_MS)
@@ -57,7 +57,7 @@ static void park_status_file(void)
         return;
     long fd = SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
     if (fd >= 0)
-        status_file = descriptor_park((int)fd);
+        status_file = descriptor_adopt((int)fd);
     descriptors_end_open();
 }
 
@@ -122,7 +122,7 @@ static void write_status(struct thread *thread, bool is_last)
 static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
 {
     uint32_t *ticks = thread->source_state[SOURCE_STATUS];
-    if (!interrupt->is_tick || interrupt->in_library)
+    if (!interrupt->is_tick || interrupt->in_profiler)
         return;
     if ((*ticks)++ % TICKS_BETWEEN_NAMES == 0)
         thread_note_name(thread);

@@ -8,9 +8,9 @@
 
 #include "preload/dump/message.h"
 #include "preload/dump/modules.h"
-#include "preload/dump/stacks.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/text.h"
+#include "preload/thread/backtrace.h"
 
 enum {
     OPEN_THREADS = 128,

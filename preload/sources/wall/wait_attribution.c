@@ -1,6 +1,6 @@
 #include "preload/sources/wall/wait_attribution.h"
 
-#include "preload/runtime/process.h"
+#include "preload/dump/process.h"
 
 /* A wait is written as it goes on, so that a killed process loses little of it. */
 #define MIN_UNWRITTEN_NS (20 * NS_PER_MS)

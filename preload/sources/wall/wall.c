@@ -2,9 +2,9 @@
  * Time off the CPU. A sampler thread finds where each thread is blocked. The time that a thread
  * waits for a CPU is charged by the thread itself, to the stack of its next tick.
  */
-#include "preload/dump/stacks.h"
 #include "preload/sources/wall/poll.h"
 #include "preload/sources/wall/sampler.h"
+#include "preload/thread/backtrace.h"
 #include "preload/thread/similar_threads.h"
 #include "preload/thread/source.h"
 #include "preload/thread/window.h"
@@ -161,7 +161,7 @@ static void start(struct thread *thread)
 static void interrupt(struct thread *thread, struct interrupt *interrupt)
 {
     struct wall_state *state = state_of(thread);
-    if (!interrupt->is_tick || interrupt->in_library || interrupt->is_paused ||
+    if (!interrupt->is_tick || interrupt->in_profiler || interrupt->is_paused ||
         !interrupt_may_walk(thread, interrupt))
         return;
     state->running_stack = interrupt_stack(thread, interrupt);

@@ -1,6 +1,6 @@
 /* The start and end of recording in one process image. The inline functions work anywhere. */
-#ifndef PROFINJ_RUNTIME_PROCESS_H
-#define PROFINJ_RUNTIME_PROCESS_H
+#ifndef PROFINJ_DUMP_PROCESS_H
+#define PROFINJ_DUMP_PROCESS_H
 
 #include <stdatomic.h>
 
@@ -9,8 +9,6 @@
 #include "preload/common/settings.h"
 #include "preload/sys/syscall.h"
 
-struct thread;
-
 enum process_phase {
     PROCESS_UNSTARTED,
     PROCESS_STARTING,
@@ -18,9 +16,16 @@ enum process_phase {
     PROCESS_IDLE,    /* never started: every hook only forwards */
 };
 
+/* In a page that every kind of fork zeroes, so that no child writes to its parent's dump. */
+struct process_page {
+    _Atomic bool is_recording;
+    _Atomic bool is_unfinished; /* there is a dump, whether or not recording has stopped */
+    bool was_truncated;         /* the dump, before an exec */
+    _Atomic uint32_t owner; /* the pid whose memory this is; 0 after a fork that passed no hook */
+};
+
 struct process {
-    /* In a page that any kind of fork wipes, so that no child writes to its parent's dump. */
-    _Atomic bool *is_recording;
+    struct process_page *page;
     bool checks_pid; /* because the kernel does not wipe that page */
     _Atomic enum process_phase phase;
     struct settings settings;
@@ -28,10 +33,15 @@ struct process {
     bool is_forked;
     bool has_stale_locks;  /* libc's may be held for good, as after _Fork() */
     bool is_first;         /* of its run */
+    bool ancestor_failed;  /* to create its dump, and has reported that */
+    int rank;              /* in a parallel job, or -1 */
     uint64_t run_start_ns; /* on CLOCK_MONOTONIC */
     const char *program;   /* its path */
+    /* process_start(), for a source that the program calls before the library's constructor. */
+    void (*const start)(void);
 };
 
+/* Defined and filled in by runtime/process_lifecycle.c. */
 extern HIDDEN struct process process;
 
 /* False in any child that has no dump of its own. */
@@ -44,7 +54,7 @@ static inline bool process_is_own(void)
 static ALWAYS_INLINE bool process_is_recording(void)
 {
     /* Relaxed: a writer that misses the end of recording still writes into a valid chunk. */
-    return atomic_load_explicit(process.is_recording, memory_order_relaxed) &&
+    return atomic_load_explicit(&process.page->is_recording, memory_order_relaxed) &&
            (LIKELY(!process.checks_pid) || process_is_own());
 }
 
@@ -59,27 +69,9 @@ static inline bool process_has_exact_heap(void)
 }
 
 /* True in a child of vfork, which must leave the library's state alone: it is its parent's. */
-bool process_shares_memory(void);
-
-/* Starts the library unless that has been tried. The caller holds no lock of libc or of malloc. */
-void process_start(void);
-
-/* Gives a forked child a dump of its own. */
-void process_start_forked(void);
-
-/*
- * Calls a function with signals blocked: on the work stack of `thread`, or else of the calling
- * thread, or else here. May be called anywhere.
- */
-void process_run_with_room(struct thread *thread, void (*function)(void *), void *argument);
-
-/* Stops recording for good, and calls `explain` on a stack with room. May be called anywhere. */
-void process_stop(void (*explain)(void *));
-
-/* Completes the dump. Returns false if there was nothing to complete. May be called anywhere. */
-bool process_finish(enum dump_end end, int status);
-
-/* Goes on recording after process_finish(), because the exec failed. */
-void process_resume(void);
+static inline bool process_shares_memory(void)
+{
+    return process.page->owner && process.page->owner != SYSCALL(SYS_getpid);
+}
 
 #endif

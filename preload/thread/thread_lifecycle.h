@@ -1,6 +1,6 @@
 /* The beginning and the end of a thread's recording. May be called in a hook. */
-#ifndef PROFINJ_RUNTIME_THREAD_LIFECYCLE_H
-#define PROFINJ_RUNTIME_THREAD_LIFECYCLE_H
+#ifndef PROFINJ_THREAD_THREAD_LIFECYCLE_H
+#define PROFINJ_THREAD_THREAD_LIFECYCLE_H
 
 #include "preload/thread/thread.h"
 

@@ -1,4 +1,4 @@
-#include "preload/runtime/thread_lifecycle.h"
+#include "preload/thread/thread_lifecycle.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -108,9 +108,10 @@ void thread_begin(struct thread *thread, uint64_t mask)
     thread->entered_sp = arch_sp();
     thread->in_profiler = true;
     thread_current = thread;
+    work_stack_current = &thread->work_stack;
     altstack_begin(thread);
     mask = mask_begin(thread, mask);
-    thread_run_blocked(thread, begin_blocked, thread);
+    work_stack_run_blocked(&thread->work_stack, begin_blocked, thread);
     pthread_setspecific(exit_key, thread);
     signal_mask_restore(mask);
     thread_leave(thread);
@@ -208,10 +209,11 @@ static void on_thread_exit(void *argument)
         return;
     uint64_t mask = signal_mask_block_all();
     thread->in_profiler = true;
-    thread_run_blocked(thread, end_blocked, thread);
+    work_stack_run_blocked(&thread->work_stack, end_blocked, thread);
     altstack_end(thread);
     mask = mask_as_seen(thread, mask);
     thread_current = NULL;
+    work_stack_current = NULL;
     thread_release(thread);
     signal_mask_restore(mask);
 }

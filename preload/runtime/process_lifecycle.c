@@ -1,4 +1,4 @@
-#include "preload/runtime/process.h"
+#include "preload/runtime/process_lifecycle.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -11,8 +11,8 @@
 #include "preload/dump/stacks.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/exit_summary.h"
-#include "preload/runtime/hooks/new.h"
-#include "preload/runtime/thread_lifecycle.h"
+#include "preload/runtime/handler.h"
+#include "preload/runtime/sources.h"
 #include "preload/sources/heap/heap.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/link_maps.h"
@@ -21,24 +21,17 @@
 #include "preload/sys/usage.h"
 #include "preload/thread/signal_actions.h"
 #include "preload/thread/source.h"
+#include "preload/thread/thread_lifecycle.h"
 #include "preload/thread/window.h"
 
-/* What no child inherits. */
-struct unforked {
-    _Atomic bool is_recording;
-    _Atomic bool is_unfinished; /* there is a dump, whether or not recording has stopped */
-    bool was_cut;
-    _Atomic uint32_t owner; /* the pid whose memory this is; 0 after a fork that passed no hook */
-};
+static struct process_page before_start;
 
-static struct unforked before_start;
-static struct unforked *unforked = &before_start;
-
-struct process process = {.is_recording = &before_start.is_recording};
+struct process process = {.page = &before_start, .start = process_start};
 
 static void begin_image(void)
 {
     process.pid = SYSCALL(SYS_getpid);
+    descriptors_set_owner(process.pid);
     usage_start = (struct usage_start){.first_thread = usage_of_thread()};
     clock_start();
 }
@@ -48,12 +41,12 @@ static void begin_recording(struct thread *thread)
 {
     thread->in_profiler = true;
     thread->origin = (struct thread_origin){.kind = THREAD_FIRST};
-    unforked->is_unfinished = true;
-    unforked->is_recording = true;
+    process.page->is_unfinished = true;
+    process.page->is_recording = true;
     environment_record(&thread->writer);
     decoder_failures_record(&thread->writer);
     message_record(&thread->writer);
-    modules_start(thread);
+    modules_start(&thread->writer, heap_allocator_address());
     window_start(thread);
     sources_start(thread);
 }
@@ -73,8 +66,9 @@ static bool has_address_space(void)
 
 static struct thread *prepare_first_thread(void)
 {
-    struct unforked *page = has_address_space() ? memory_map_wipe_on_fork(MIN_PAGE_BYTES) : NULL;
-    sources_choose();
+    struct process_page *page =
+        has_address_space() ? memory_map_wipe_on_fork(MIN_PAGE_BYTES) : NULL;
+    sources_choose(all_sources);
     struct thread *thread =
         page && stacks_start() && thread_lifecycle_start() ? thread_acquire() : NULL;
     if (!thread) {
@@ -82,9 +76,8 @@ static struct thread *prepare_first_thread(void)
                     program_invocation_short_name);
         return NULL;
     }
-    unforked = page;
-    unforked->owner = process.pid;
-    process.is_recording = &page->is_recording;
+    page->owner = process.pid;
+    process.page = page;
     process.checks_pid = !memory_is_wiped_by_kernel();
     return thread;
 }
@@ -108,7 +101,7 @@ static bool start_first_image(void)
     pthread_atfork(heap_forking, NULL, process_start_forked);
 
     uint64_t mask = signal_mask_block_all();
-    claim_signals();
+    claim_signals(handle_reserved_signal);
     begin_recording(thread);
     thread_begin(thread, mask);
     return true;
@@ -122,19 +115,6 @@ void process_start(void)
     int saved_errno = errno;
     process.phase = start_first_image() ? PROCESS_STARTED : PROCESS_IDLE;
     errno = saved_errno;
-}
-
-__attribute__((constructor)) static void start_on_load(int count, char **arguments)
-{
-    environment_keep_command(count, arguments);
-    struct thread *thread = thread_enter();
-    if (thread) {
-        /* An earlier constructor has started the library. */
-        environment_record_command(&thread->writer);
-        thread_leave(thread);
-    }
-    process_start();
-    new_hooks_settle();
 }
 
 /* A handler that interrupted the library has forked. The child will return there, and write on. */
@@ -168,7 +148,7 @@ void process_start_forked(void)
     uint64_t mask = signal_mask_block_all();
     struct thread *thread = thread_current;
     memory_after_fork();
-    unforked->owner = SYSCALL(SYS_getpid);
+    process.page->owner = SYSCALL(SYS_getpid);
     descriptors_after_fork();
     if (thread) {
         thread->signals.has_timer = false;
@@ -181,35 +161,12 @@ void process_start_forked(void)
         thread_pool_after_fork(thread);
         thread = thread ? thread : thread_acquire();
         if (thread)
-            thread_run_blocked(thread, start_forked_image, thread);
+            work_stack_run_blocked(&thread->work_stack, start_forked_image, thread);
     }
-    if (thread && unforked->is_unfinished)
+    if (thread && process.page->is_unfinished)
         thread_begin(thread, mask);
     else
         signal_mask_restore(mask);
-}
-
-bool process_shares_memory(void)
-{
-    return unforked->owner && unforked->owner != SYSCALL(SYS_getpid);
-}
-
-void process_run_with_room(struct thread *thread, void (*function)(void *), void *argument)
-{
-    thread = thread ? thread : thread_current;
-    if (thread) {
-        thread_run(thread, function, argument);
-        return;
-    }
-    uint64_t mask = signal_mask_block_all();
-    function(argument);
-    signal_mask_restore(mask);
-}
-
-void process_stop(void (*explain)(void *))
-{
-    unforked->is_recording = false;
-    process_run_with_room(NULL, explain, NULL);
 }
 
 struct ending {
@@ -238,20 +195,21 @@ static void finish_dump(void *argument)
     dump_header->end = ending->end;
 
     bool is_final = ending->end == DUMP_END_EXIT;
-    unforked->was_cut = dump_file_close(self && is_final ? &self->writer.mapping : NULL);
+    process.page->was_truncated = dump_file_close(self && is_final ? &self->writer.mapping : NULL);
     if (is_final) {
-        unforked->is_recording = false;
+        process.page->is_recording = false;
         exit_summary_print();
     }
 }
 
 bool process_finish(enum dump_end end, int status)
 {
-    if (!unforked->is_unfinished || !process_is_own() ||
-        !atomic_exchange(&unforked->is_unfinished, false))
+    if (!process.page->is_unfinished || !process_is_own() ||
+        !atomic_exchange(&process.page->is_unfinished, false))
         return false;
     struct ending ending = {thread_enter_or_borrow(), end, status};
-    process_run_with_room(ending.self, finish_dump, &ending);
+    work_stack_run(ending.self ? &ending.self->work_stack : work_stack_current, finish_dump,
+                   &ending);
     /* After an exit it stays entered, as its chunk has been cut. */
     if (ending.self && end == DUMP_END_EXEC)
         thread_leave(ending.self);
@@ -262,11 +220,11 @@ static void reopen_dump(void *unused)
 {
     (void)unused;
     dump_header->end = DUMP_END_NONE;
-    dump_file_reopen(unforked->was_cut);
-    unforked->is_unfinished = true;
+    dump_file_reopen(process.page->was_truncated);
+    process.page->is_unfinished = true;
 }
 
 void process_resume(void)
 {
-    process_run_with_room(NULL, reopen_dump, NULL);
+    work_stack_run(work_stack_current, reopen_dump, NULL);
 }

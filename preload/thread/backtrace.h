@@ -1,0 +1,21 @@
+/*
+ * Unwinds a stack and returns its id in the dump, or 0 if there is none. The caller has `thread`
+ * from thread_enter().
+ */
+#ifndef PROFINJ_THREAD_BACKTRACE_H
+#define PROFINJ_THREAD_BACKTRACE_H
+
+#include "preload/thread/thread.h"
+
+/* The stack of a hook's caller. Runs on the program's stack, and needs little of it. */
+uint32_t stack_of_caller(struct thread *thread, const struct caller *caller);
+
+/* The same, with a hash of the frames: one stack may get several ids, but has one hash. */
+uint32_t stack_of_caller_with_hash(struct thread *thread, const struct caller *caller,
+                                   uint64_t *hash);
+
+/* On the thread's work stack. May add DUMP_SAMPLE_RECOVERED to `flags`. */
+uint32_t stack_of_registers(struct thread *thread, const struct unwind_registers *registers,
+                            uint32_t *flags);
+
+#endif
