@@ -123,7 +123,7 @@ char *dump_bytes_to_string(struct dump_bytes bytes)
 size_t dump_decode_registers(const struct registers_record *record, size_t count, size_t sp_index,
                              uint64_t *registers, struct dump_word words[DUMP_MAX_WORDS])
 {
-    struct cursor in = cursor_of_bytes(record->values);
+    struct cursor in = cursor_over(record->values.data, record->values.length);
     for (size_t i = 0; i < count; i++)
         registers[i] = optional_number(&in);
     size_t word_count = 0;
@@ -160,13 +160,9 @@ static bool next_live(const struct dump *dump, enum dump_kind kind, size_t *inde
                       size_t size, struct cursor *rest)
 {
     for (const struct dump_definition *next; (next = next_of_kind(dump, kind, index));) {
-        *rest = next->fields;
-        cursor_take(rest, DUMP_LIVE_PADDING);
-        struct dump_bytes bytes = take_bytes(rest, size);
-        if (!rest->failed) {
-            memcpy(out, bytes.data, size);
+        *rest = cursor_from(next->fields, DUMP_LIVE_PADDING);
+        if (cursor_copy(rest, out, size))
             return true;
-        }
     }
     return false;
 }
@@ -193,10 +189,8 @@ bool dump_next_region(const struct dump *dump, size_t *index, struct dump_region
     for (struct cursor rest; next_live(dump, DUMP_REGION, index, region, oldest_size, &rest);) {
         if (region->size < oldest_size || region->unit_shift > 32)
             continue;
-        struct dump_bytes newer_fields = take_bytes(&rest, region->size - oldest_size);
-        region->thread = 0;
-        if (newer_fields.length >= sizeof(region->thread))
-            memcpy(&region->thread, newer_fields.data, sizeof(region->thread));
+        struct cursor newer_fields = cursor_take(&rest, region->size - oldest_size);
+        region->thread = cursor_fixed(&newer_fields, sizeof(region->thread));
         tail->counts = take_bytes(&rest, region->counter_count * sizeof(struct dump_count));
         tail->name = take_bytes(&rest, region->name_length);
         if (!rest.failed)

@@ -22,11 +22,6 @@ bool dump_decode_event(struct dump *dump, struct cursor fields, struct record *r
 /* Sets the record's kind and fields. If it is malformed, fails with the unread fields at 0. */
 bool dump_decode_definition(const struct dump_definition *definition, struct record *record);
 
-static inline struct cursor cursor_of_bytes(struct dump_bytes bytes)
-{
-    return (struct cursor){.next = bytes.data, .end = (const uint8_t *)bytes.data + bytes.length};
-}
-
 struct definition_list {
     struct dump_definition *items;
     size_t count;

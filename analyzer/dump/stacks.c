@@ -35,7 +35,7 @@ static bool add_frames(struct dump *dump, size_t *capacity,
         return false;
     uint64_t id = record.stack.first_id, parent_id = record.stack.parent_id;
     uint64_t count = record.stack.count;
-    struct cursor frames = cursor_of_bytes(record.stack.frames);
+    struct cursor frames = cursor_over(record.stack.frames.data, record.stack.frames.length);
     if (id <= parent_id || count > cursor_left(&frames) || id > UINT64_MAX - count ||
         dump->node_count + count >= INT32_MAX)
         return false;
