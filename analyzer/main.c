@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "analyzer/cli/commands/dispatch.h"
 #include "analyzer/cli/help.h"
 #include "analyzer/cli/output.h"
 
@@ -15,7 +16,7 @@ static int dispatch(const char *name, char **words)
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         if (words[0] && words[0][0] != '-' && strcmp(words[0], "help") != 0)
             return dispatch(words[0], (char *[]){"--help", NULL});
-        help_print_overview(stdout);
+        help_print_overview(commands, stdout);
         return STATUS_OK;
     }
     return command_run(name, words);
@@ -38,7 +39,7 @@ static int end_by_signal(int number)
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        help_print_overview(stderr);
+        help_print_overview(commands, stderr);
         return STATUS_BAD_USAGE;
     }
     output_init();

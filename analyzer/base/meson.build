@@ -10,5 +10,6 @@ analyzer_sources += files(
   'range_index.c',
   'range_map.c',
   'text.c',
+  'units.c',
   'warnings.c',
 )

@@ -1,6 +1,6 @@
 /*
- * A command is a file in analyzer/commands that defines `const struct command command_NAME`, and a
- * row in analyzer/cli/commands/list.h.
+ * A command is a file in cli/commands that defines `const struct command command_NAME`, and a
+ * row in cli/commands/list.h.
  */
 #ifndef PROFINJ_CLI_COMMAND_H
 #define PROFINJ_CLI_COMMAND_H
@@ -48,15 +48,5 @@ struct command {
     bool is_hidden;                          /* from the help */
     int (*run)(struct arguments *arguments); /* returns an exit_status */
 };
-
-#define COMMAND(name) extern const struct command command_##name;
-#include "analyzer/cli/commands/list.h"
-#undef COMMAND
-
-/* Ended by NULL. */
-extern const struct command *const commands[];
-
-/* Parses `words`, up to a NULL, and runs the command of that name. Returns an exit_status. */
-int command_run(const char *name, char **words);
 
 #endif

@@ -28,7 +28,7 @@ static void print_entry(FILE *out, const char *term, size_t column, const char *
     text_print_wrapped(out, meaning, column, help_width(out));
 }
 
-void help_print_overview(FILE *out)
+void help_print_overview(const struct command *const *commands, FILE *out)
 {
     static const char *const lines[] = {
         "Usage: profinj COMMAND [options] [PATH...]",

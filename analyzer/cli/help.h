@@ -4,7 +4,8 @@
 
 #include "analyzer/cli/arguments.h"
 
-void help_print_overview(FILE *out);
+/* `commands` ends with NULL. */
+void help_print_overview(const struct command *const *commands, FILE *out);
 void help_print_command(const struct arguments *arguments, FILE *out);
 
 /* "-m, --metric METRIC", with spaces in place of a missing letter. Free it. */

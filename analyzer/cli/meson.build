@@ -1,7 +1,8 @@
 analyzer_sources += files(
   'arguments.c',
-  'command.c',
+  'choose_function.c',
   'common_options.c',
+  'function_name.c',
   'help.c',
   'load.c',
   'observers.c',

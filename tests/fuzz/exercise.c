@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/cli/commands/dispatch.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/observers.h"
 #include "analyzer/dump/replay.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/views/calls/function_name.h"
+#include "analyzer/cli/function_name.h"
 
 #include <cmocka.h>
 

@@ -5,7 +5,7 @@
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_BLOCKING_CALLS_H
 #define PROFINJ_ANALYSES_DIAGNOSE_BLOCKING_CALLS_H
 
-#include "analyzer/analyses/diagnose/detectors.h"
+#include "analyzer/analyses/diagnose/line_costs.h"
 
 struct blocking_call {
     const struct frame *frame;

@@ -5,8 +5,6 @@
 #include "analyzer/analyses/diagnose/blame.h"
 #include "analyzer/analyses/diagnose/detectors.h"
 #include "analyzer/analyses/diagnose/sites.h"
-#include "analyzer/base/alloc.h"
-#include "analyzer/views/render/units.h"
 
 enum {
     LARGE_BLOCK = 16 << 10,
@@ -29,14 +27,10 @@ static bool mostly_resizes(const struct site *site)
 }
 
 /* The line may be in a constructor or a helper, and the loop in its caller. */
-static void say_caller(const struct profile *profile, const struct site *site,
-                       struct finding *finding)
+static const struct frame *user_caller(const struct profile *profile, const struct site *site)
 {
     const struct frame *caller = blame_frame(profile, profile->nodes[site->node].parent);
-    if (!caller || caller->is_system || !caller->line)
-        return;
-    AUTO_FREE char *place = frame_place(profile, caller);
-    finding_say(finding, " It is called from %s.", place);
+    return caller && !caller->is_system && caller->line ? caller : NULL;
 }
 
 static bool has_blocks_of(const struct site *site, double size)
@@ -69,51 +63,32 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
         if (kernel_ns < MIN_LINE_SHARE * costs->cpu_ns)
             continue;
 
-        struct finding *finding =
-            findings_add(findings, "refault", site->frame, kernel_ns / costs->cpu_ns, "CPU");
-        finding_say(finding,
-                    "%s a block of %s %s times and gives it back, so the kernel provides its pages "
-                    "anew: %s "
-                    "page faults, %s of all. By that share they cost %s in the kernel.",
-                    site->is_heap ? "Allocates" : "Maps",
-                    readable_bytes(site->bytes / site->count).text,
-                    site_readable_count(site, site->count).text, readable_count(line->faults).text,
-                    readable_share(fault_share).text, readable_ns(kernel_ns).text);
-        say_caller(profile, site, finding);
-        finding->advice = "Allocate the buffer once, outside the loop, and use it again.";
-        finding_note(finding, "size_bytes", round(site->bytes / site->count));
-        finding_note(finding, "times", round(site->count));
-        finding_note(finding, "faults", round(line->faults));
-        finding_note(finding, "fault_share", fault_share);
-        finding_note(finding, "kernel_ns", round(kernel_ns));
+        findings_add(findings, FINDING_REFAULT, site->frame, kernel_ns / costs->cpu_ns)->refault =
+            (struct refault_finding){
+                .is_heap = site->is_heap,
+                .size_bytes = site->bytes / site->count,
+                .times = {site->count, site->is_exact},
+                .faults = line->faults,
+                .fault_share = fault_share,
+                .kernel_ns = kernel_ns,
+                .caller = user_caller(profile, site),
+            };
     }
 }
 
 static void add_churn(const struct profile *profile, const struct site *site, double ns,
                       double share, struct findings *findings)
 {
-    struct finding *finding = findings_add(findings, "churn", site->frame, share, "CPU");
-    double size = site->bytes / site->count;
-    double lifetime_ns = site->lifetime_ns / site->freed;
-    if (mostly_resizes(site)) {
-        finding_say(finding, "Calls realloc %s times, for blocks of up to %s.",
-                    site_readable_count(site, site->resized).text,
-                    readable_bytes((double)site->largest).text);
-        finding->advice = "Double the capacity each time, or allocate the final size at once.";
-    } else {
-        finding_say(finding, "Allocates %s blocks of %s on average, and frees them within %s.",
-                    site_readable_count(site, site->count).text, readable_bytes(size).text,
-                    readable_ns(lifetime_ns).text);
-        finding->advice =
-            "Use one object again, reserve its room, or keep it on the stack or in a pool.";
-    }
-    finding_say(finding, " The allocator spends %s on them.", readable_ns(ns).text);
-    say_caller(profile, site, finding);
-    finding_note(finding, "calls", round(site->count));
-    finding_note(finding, "reallocs", round(site->resized));
-    finding_note(finding, "size_bytes", round(size));
-    finding_note(finding, "allocator_ns", round(ns));
-    finding_note(finding, "lifetime_ns", round(lifetime_ns));
+    findings_add(findings, FINDING_CHURN, site->frame, share)->churn = (struct churn_finding){
+        .is_mostly_realloc = mostly_resizes(site),
+        .calls = {site->count, site->is_exact},
+        .reallocs = {site->resized, site->is_exact},
+        .size_bytes = site->bytes / site->count,
+        .largest_bytes = (double)site->largest,
+        .lifetime_ns = site->lifetime_ns / site->freed,
+        .allocator_ns = ns,
+        .caller = user_caller(profile, site),
+    };
 }
 
 void detect_churn(const struct profile *profile, const struct line_costs *costs,
@@ -140,7 +115,7 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
         double ns = line->allocator.value +
                     freeing_ns * fmax(0, site->freed - site->resized) / fmax(freed, 1);
         /* A refault has the kernel's part, and explains all that large blocks cost. */
-        if (findings_have(findings, "refault", site->frame))
+        if (findings_have(findings, FINDING_REFAULT, site->frame))
             ns = has_blocks_of(site, LARGE_BLOCK) ? 0 : line->allocator_user_ns;
         if (ns >= MIN_LINE_SHARE * costs->cpu_ns)
             add_churn(profile, site, ns, ns / costs->cpu_ns, findings);

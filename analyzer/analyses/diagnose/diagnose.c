@@ -1,7 +1,6 @@
 #include "analyzer/analyses/diagnose/diagnose.h"
 
-#include <string.h>
-
+#include "analyzer/analyses/diagnose/blame.h"
 #include "analyzer/analyses/diagnose/cpu_owners.h"
 #include "analyzer/analyses/diagnose/detectors.h"
 #include "analyzer/analyses/diagnose/sites.h"
@@ -21,12 +20,29 @@ void diagnose_prepare(struct query *query)
 /* Lost time is what the user came for, so a share of memory counts a quarter. */
 static double cost_of(const struct finding *finding)
 {
-    return strcmp(finding->share_of, SHARE_OF_MEMORY) == 0 ? finding->share / 4 : finding->share;
+    bool is_memory = finding->kind == FINDING_GROWTH || finding->kind == FINDING_UNTOUCHED;
+    return is_memory ? finding->share / 4 : finding->share;
 }
 
 static int compare_costs(const void *left, const void *right)
 {
     return COMPARE(cost_of(right), cost_of(left));
+}
+
+/* Samples of a perf event are extra evidence: they never create or remove a finding. */
+static void add_event_share(const struct profile *profile, struct finding *finding)
+{
+    const struct profile_series *events = &profile->series[METRIC_EVENT];
+    if (events->total.samples < MIN_SAMPLES)
+        return;
+    double here = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        const struct frame *frame = blame_frame(profile, events->entries[i].stack);
+        if (frame && frame->function == finding->frame->function)
+            here += events->entries[i].weight.value;
+    }
+    finding->event = dump_setting(profile_first_process(profile)->dump, "EVENT");
+    finding->event_share = here / events->total.value;
 }
 
 void findings_init(const struct profile *profile, struct findings *findings)
@@ -36,7 +52,7 @@ void findings_init(const struct profile *profile, struct findings *findings)
     line_costs_init(profile, &costs);
     detect_slow_loops(profile, &costs, findings);
     for (size_t i = 0; i < findings->count; i++)
-        add_event_evidence(profile, &findings->items[i]);
+        add_event_share(profile, &findings->items[i]);
     detect_refault(profile, &costs, findings);
     detect_churn(profile, &costs, findings);
     detect_kernel(profile, &costs, findings);

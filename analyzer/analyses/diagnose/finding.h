@@ -1,33 +1,131 @@
-/* One thing that is wrong, with its line, its cost and its evidence. */
+/*
+ * A finding is one performance problem: its kind, its source line, its cost and the evidence.
+ * These are facts only. views/findings turns them into sentences and advice.
+ */
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_FINDING_H
 #define PROFINJ_ANALYSES_DIAGNOSE_FINDING_H
 
-#include "analyzer/profile/profile.h"
-#include "analyzer/views/render/json.h"
+#include "analyzer/analyses/diagnose/blocking_calls.h"
+#include "analyzer/analyses/diagnose/library_call.h"
 
-enum {
-    FINDING_MAX_EVIDENCE = 16
+enum finding_kind {
+    FINDING_STRIDE,
+    FINDING_POINTER_CHASE,
+    FINDING_REFAULT,
+    FINDING_CHURN,
+    FINDING_GROWTH,
+    FINDING_UNTOUCHED,
+    FINDING_KERNEL,
+    FINDING_MEASURED_WAIT, /* from wall mode's samples */
+    FINDING_INFERRED_WAIT, /* from the kernel's totals and the machine code */
 };
 
-#define SHARE_OF_MEMORY "memory"
+/* Where the memory that a loop accesses comes from. Both are NULL if that is unknown. */
+struct data_origin {
+    const struct frame *site; /* the line that allocated it */
+    const char *variable;     /* the global variable that holds it */
+};
 
-/* A member of the finding in JSON: a text if it has one, or else a number, where NAN is null. */
-struct evidence {
-    const char *key;
-    char *text;
-    double number;
+/* A number of heap blocks or calls. It is an estimate unless all of them were recorded. */
+struct site_count {
+    double value;
+    bool is_exact;
+};
+
+enum stride_source {
+    STRIDE_CONSTANT, /* in the instructions */
+    STRIDE_REGISTER, /* in the sampled registers */
+    STRIDE_ROWS,     /* inferred from the distance between the rows of m[i][j] */
+};
+
+struct stride_finding {
+    uint64_t stride_bytes;
+    enum stride_source source;
+    uint64_t used_bytes; /* of each stride */
+    bool crosses_pages;  /* the stride is a page or more */
+    bool can_swap_loops; /* an outer loop goes to the adjacent element */
+    double block_bytes;  /* of the whole array */
+    bool is_lower_bound; /* block_bytes is only what the loop is known to cover */
+    const char *type;    /* a struct whose size is the stride, or NULL */
+    const struct frame *loop;
+    struct data_origin origin;
+};
+
+struct chase_finding {
+    bool is_linked;      /* each node points to the next; otherwise an array points to them */
+    bool has_own_blocks; /* each node is a heap block, of node_bytes on average */
+    double node_bytes;
+    struct site_count blocks; /* NAN if unknown */
+    double bytes;
+    double far_share;            /* of the links, those that lead far away; NAN if unknown */
+    const struct module *module; /* that has the load instructions */
+    struct data_origin origin;
+};
+
+struct refault_finding {
+    bool is_heap; /* otherwise the line calls mmap */
+    double size_bytes;
+    struct site_count times;
+    double faults;
+    double fault_share; /* of the run's faults */
+    double kernel_ns;
+    const struct frame *caller; /* of the allocating function; NULL if it is not user code */
+};
+
+struct churn_finding {
+    bool is_mostly_realloc;
+    struct site_count calls;
+    struct site_count reallocs;
+    double size_bytes; /* the mean */
+    double largest_bytes;
+    double lifetime_ns; /* the mean */
+    double allocator_ns;
+    const struct frame *caller; /* as in refault_finding */
+};
+
+struct growth_finding {
+    double bytes_per_second;
+    double live_bytes; /* at their highest */
+    bool is_exact;
+};
+
+struct untouched_finding {
+    double asked_bytes;
+    double resident_bytes;
+};
+
+/* Time in one call: CPU time in the kernel, or time blocked. */
+struct call_finding {
+    struct library_call call;
+    double ns;
+};
+
+struct inferred_wait_finding {
+    double blocked_ns;
+    double elapsed_ns;
+    uint64_t waits;
+    /* If the finding has a frame, it is that of the first candidate. */
+    struct blocking_calls candidates;
 };
 
 struct finding {
-    const char *kind; /* "stride" */
-    /* In the user's own source where there is any. NULL where the place is unknown. */
-    const struct frame *frame;
-    double share;         /* from 0 to 1 */
-    const char *share_of; /* "CPU", "elapsed time" or "memory" */
-    char *text;           /* what was seen, in whole sentences */
-    const char *advice;   /* one sentence; a literal */
-    struct evidence evidence[FINDING_MAX_EVIDENCE];
-    size_t evidence_count;
+    enum finding_kind kind;
+    const struct frame *frame; /* in user code if the stack has any; NULL if the line is unknown */
+    double share;              /* from 0 to 1; of CPU time, memory or wall time, by the kind */
+    /* For a stride or a pointer chase: the function's share of the samples of PROFINJ_EVENT. */
+    const char *event; /* NULL if there are too few samples */
+    double event_share;
+    union {
+        struct stride_finding stride;
+        struct chase_finding chase;
+        struct refault_finding refault;
+        struct churn_finding churn;
+        struct growth_finding growth;
+        struct untouched_finding untouched;
+        struct call_finding kernel;
+        struct call_finding measured_wait;
+        struct inferred_wait_finding inferred_wait;
+    };
 };
 
 struct findings {
@@ -36,43 +134,17 @@ struct findings {
     size_t capacity;
 };
 
+/* The caller fills in the evidence. The result is valid until the next finding is added. */
+struct finding *findings_add(struct findings *findings, enum finding_kind kind,
+                             const struct frame *frame, double share);
+
+/* Whether there is one of this kind on the line of `frame`, or anywhere if `frame` is NULL. */
+bool findings_have(const struct findings *findings, enum finding_kind kind,
+                   const struct frame *frame);
+
 /* Drops those with a smaller share. */
 void findings_trim(struct findings *findings, double min_share);
 
 void findings_deinit(struct findings *findings);
-
-/* "image.cc:24  blur  54% of CPU". Free it. */
-char *finding_title(const struct profile *profile, const struct finding *finding);
-
-/* Prints the first `count` findings, numbered, with their text and advice. */
-void findings_print(const struct profile *profile, const struct findings *findings, size_t count,
-                    FILE *out);
-
-/* Writes the member "findings", with the first `count`. */
-void findings_write_json(const struct findings *findings, size_t count, struct json *json);
-
-/* For the detectors. The result is valid until the next is added. */
-struct finding *findings_add(struct findings *findings, const char *kind, const struct frame *frame,
-                             double share, const char *share_of);
-
-/* On the line of `frame`, or anywhere if that is NULL. */
-bool findings_have(const struct findings *findings, const char *kind, const struct frame *frame);
-
-/* Appends to the finding's text. */
-__attribute__((format(printf, 2, 3))) void finding_say(struct finding *finding, const char *format,
-                                                       ...);
-
-/* `key` is a literal. A NULL text gives null. */
-void finding_note(struct finding *finding, const char *key, double number);
-void finding_note_text(struct finding *finding, const char *key, const char *text);
-
-/* Notes "site_file", "site_line" and "site_function": where the memory was allocated. */
-void finding_note_site(struct finding *finding, const struct frame *site);
-
-/* NAN where there is no frame or no line. */
-double frame_line_number(const struct frame *frame);
-
-/* "image.cc:24", or the function's name where there are no lines. Free it. */
-char *frame_place(const struct profile *profile, const struct frame *frame);
 
 #endif

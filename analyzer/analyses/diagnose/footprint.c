@@ -3,7 +3,6 @@
 
 #include "analyzer/analyses/diagnose/detectors.h"
 #include "analyzer/analyses/diagnose/sites.h"
-#include "analyzer/views/render/units.h"
 
 enum {
     MIN_GROWTH_BYTES = 4 << 20,
@@ -59,16 +58,8 @@ void detect_untouched(const struct profile *profile, const struct line_costs *co
         if (part < MIN_UNTOUCHED_PART || unused < MIN_UNTOUCHED_BYTES || unused < MIN_SHARE * held)
             continue;
 
-        struct finding *finding =
-            findings_add(findings, "untouched", site->frame, unused / held, SHARE_OF_MEMORY);
-        finding_say(finding,
-                    "Asks for %s at once, of which %s became resident. The rest takes address "
-                    "space and counts against limits, but costs no time.",
-                    readable_bytes(site->peak_bytes).text,
-                    readable_bytes(site->peak_bytes - unused).text);
-        finding->advice = "Ask for what is needed, or let it grow on demand.";
-        finding_note(finding, "asked_bytes", round(site->peak_bytes));
-        finding_note(finding, "resident_bytes", round(site->peak_bytes - unused));
+        findings_add(findings, FINDING_UNTOUCHED, site->frame, unused / held)->untouched =
+            (struct untouched_finding){site->peak_bytes, site->peak_bytes - unused};
     }
 }
 
@@ -118,16 +109,7 @@ void detect_growth(const struct profile *profile, struct findings *findings)
             !grows_throughout(site, live, highest))
             continue;
 
-        struct finding *finding =
-            findings_add(findings, "growth", site->frame, highest / held, SHARE_OF_MEMORY);
-        double rate = highest / ns * 1e9;
-        finding_say(finding,
-                    "What it allocates stays live, and rises through the whole run by %s%s a "
-                    "second, to %s.",
-                    site->is_exact ? "" : "about ", readable_bytes(rate).text,
-                    readable_bytes(highest).text);
-        finding->advice = "Free what is no longer needed, or put a bound on the container.";
-        finding_note(finding, "bytes_per_second", round(rate));
-        finding_note(finding, "live_bytes", round(highest));
+        findings_add(findings, FINDING_GROWTH, site->frame, highest / held)->growth =
+            (struct growth_finding){highest / ns * 1e9, highest, site->is_exact};
     }
 }

@@ -1,25 +1,11 @@
-#include <math.h>
-
-#include "analyzer/analyses/diagnose/blame.h"
+/* The `kernel` finding: a line that spends much CPU time in system calls. */
 #include "analyzer/analyses/diagnose/detectors.h"
-#include "analyzer/base/alloc.h"
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/patterns.h"
 
 /* Input and output in large pieces take kernel time too, and there is little to do about that. */
 #define MIN_KERNEL_SHARE 0.20
 
 static const char *const mapping_calls[] = {"mmap*", "munmap", "madvise", NULL};
-
-static const char *advice_for(const char *call)
-{
-    static const char *const transfers[] = {"*read*", "*write*", "send*", "recv*", NULL};
-    static const char *const locks[] = {"*futex*", "*lll_*", "pthread_*", "sem_*", "*yield", NULL};
-    if (name_matches(call, locks))
-        return "Take the lock or wake the other thread less often, as by passing work in batches.";
-    if (name_matches(call, transfers))
-        return "If each call moves little, buffer the data and flush it less often.";
-    return "Make the call less often: keep its result, or do more with each one.";
-}
 
 void detect_kernel(const struct profile *profile, const struct line_costs *costs,
                    struct findings *findings)
@@ -34,17 +20,11 @@ void detect_kernel(const struct profile *profile, const struct line_costs *costs
         double ns = line->system_calls.value;
         if (ns < MIN_SHARE * costs->cpu_ns || !is_enough_kernel_time(line->system_calls))
             continue;
-        const char *call = stack_call_name(profile, line->call_stack);
-        if (name_matches(call, mapping_calls) && findings_have(findings, "refault", NULL))
+        struct library_call call = library_call_of(profile, line->call_stack);
+        if (name_matches(call.name, mapping_calls) &&
+            findings_have(findings, FINDING_REFAULT, NULL))
             continue;
-
-        struct finding *finding =
-            findings_add(findings, "kernel", line->frame, ns / costs->cpu_ns, "CPU");
-        AUTO_FREE char *description = stack_call_description(profile, line->call_stack);
-        finding_say(finding, "Spends %s in the kernel, in calls of %s.", readable_ns(ns).text,
-                    description);
-        finding->advice = advice_for(call);
-        finding_note_text(finding, "call", call);
-        finding_note(finding, "kernel_ns", round(ns));
+        findings_add(findings, FINDING_KERNEL, line->frame, ns / costs->cpu_ns)->kernel =
+            (struct call_finding){call, ns};
     }
 }

@@ -1,8 +1,10 @@
+#include "analyzer/analyses/diagnose/line_costs.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "analyzer/analyses/diagnose/blame.h"
-#include "analyzer/analyses/diagnose/detectors.h"
+#include "analyzer/analyses/diagnose/library_call.h"
 #include "analyzer/analyses/diagnose/sites.h"
 #include "analyzer/base/alloc.h"
 
@@ -39,66 +41,6 @@ static const char *const paging_calls[] = {
     "mmap*", "munmap", "mremap", "madvise", "brk", "sbrk", NULL,
 };
 
-/* From glibc 2.41, every call that is a cancellation point enters the kernel through these. */
-static const char *const cancellation_helpers[] = {
-    "syscall_cancel*",
-    "internal_syscall_cancel",
-    NULL,
-};
-
-/* glibc's debug names differ from those that programs call: __GI___libc_read for read. */
-static const char *plain_name(const char *name)
-{
-    static const char *const prefixes[] = {"_", "GI_", "libc_", "IO_", "new_"};
-    for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++) {
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return plain_name(name + strlen(prefixes[i]));
-    }
-    return name;
-}
-
-static const char *node_name(const struct profile *profile, uint32_t node)
-{
-    return plain_name(symbols_short_name(profile->symbols, profile->nodes[node].frame->function));
-}
-
-/* The innermost named frame, and the last one below the line that is to blame. */
-static void find_call(const struct profile *profile, uint32_t stack, uint32_t *inner,
-                      uint32_t *outer)
-{
-    uint32_t blamed = blame_node(profile, stack);
-    *inner = *outer = 0;
-    for (uint32_t node = profile_code_leaf(profile, stack); node && node != blamed;
-         node = profile->nodes[node].parent) {
-        const struct frame *frame = profile->nodes[node].frame;
-        if (!frame->function->is_named ||
-            name_matches(node_name(profile, node), cancellation_helpers))
-            continue;
-        *outer = node;
-        if (!*inner && !frame->is_inlined)
-            *inner = node;
-    }
-}
-
-const char *stack_call_name(const struct profile *profile, uint32_t stack)
-{
-    uint32_t inner;
-    uint32_t outer;
-    find_call(profile, stack, &inner, &outer);
-    return inner ? node_name(profile, inner) : "syscall";
-}
-
-char *stack_call_description(const struct profile *profile, uint32_t stack)
-{
-    uint32_t inner;
-    uint32_t outer;
-    find_call(profile, stack, &inner, &outer);
-    const char *name = stack_call_name(profile, stack);
-    if (!outer || strcmp(name, node_name(profile, outer)) == 0)
-        return xstrdup(name);
-    return xasprintf("%s (through %s)", name, node_name(profile, outer));
-}
-
 /* For each node, whether it is in the allocator or in something that the allocator called. */
 static bool *mark_allocator(const struct profile *profile)
 {
@@ -113,7 +55,7 @@ static bool *mark_allocator(const struct profile *profile)
         const struct function *function = profile->nodes[i].frame->function;
         uint8_t *answer = &answers[function->id];
         if (*answer == NOT_ASKED)
-            *answer = name_matches(plain_name(function->name), allocator_functions) ||
+            *answer = name_matches(libc_public_name(function->name), allocator_functions) ||
                               name_matches(function->module->name, allocator_modules)
                           ? YES
                           : NO;
@@ -139,7 +81,7 @@ static bool is_system_call(const struct profile *profile, uint32_t stack)
 
 static bool is_paging_call(const struct profile *profile, uint32_t stack)
 {
-    return name_matches(stack_call_name(profile, stack), paging_calls);
+    return name_matches(library_call_of(profile, stack).name, paging_calls);
 }
 
 struct gatherer {

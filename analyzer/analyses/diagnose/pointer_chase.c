@@ -3,7 +3,6 @@
 #include "analyzer/analyses/diagnose/sites.h"
 #include "analyzer/analyses/diagnose/slow_accesses.h"
 #include "analyzer/base/alloc.h"
-#include "analyzer/views/render/units.h"
 
 enum {
     /* A larger block is an array or a pool, and not one node. */
@@ -130,20 +129,9 @@ static bool from_same_site(const struct slow_access *a, const struct slow_access
     return a->target->site && a->target->site == b->target->site;
 }
 
-static void say_order(const struct layout *layout, struct finding *finding)
-{
-    if (!layout->is_linked)
-        finding_say(finding, " They lie in another order than the pointers to them.");
-    else if (isnan(layout->far))
-        finding_say(finding, " Their order in memory could not be seen.");
-    else
-        finding_say(finding, " %.0f%% of the sampled links lead far away.", 100 * layout->far);
-}
-
 void report_chase(const struct profile *profile, const struct slow_access_group *group,
                   struct findings *findings)
 {
-
     struct layout layout = measure_layout(group);
     const struct target *target = group_typical(group, from_same_site)->target;
     const struct site *site = sites_find(profile, blame_frame(profile, target->site));
@@ -157,30 +145,18 @@ void report_chase(const struct profile *profile, const struct slow_access_group 
 
     const struct slow_access *typical = group_typical(group, on_same_line);
     struct finding *finding =
-        findings_add(findings, "pointer-chase", typical->frame, group->share, "CPU");
-    finding_say(finding, "%s",
-                layout.is_linked
-                    ? "Each load's address comes from the last, over "
-                    : "Each access goes through a pointer that was just loaded, over ");
-    if (has_nodes)
-        finding_say(finding, "%s blocks of %s", site_readable_count(site, site->peak_count).text,
-                    readable_bytes(site->bytes / site->count).text);
-    else
-        finding_say(finding, "%s", readable_bytes(bytes).text);
-    finding_say_origin(profile, target, finding);
-    finding_say(finding, "%s.",
-                has_nodes && !site->is_exact ? " (inferred from the sampled blocks around them)"
-                                             : "");
-    say_order(&layout, finding);
-    const struct module *module = typical->register_sample->snapshot.places[0].cfg->module;
-    if (module != typical->frame->function->module)
-        finding_say(finding, " The loads are in %s.", module->name);
-    finding->advice = "Keep the items in one array, in the order in which they are visited, or in "
-                      "a flat table if they are looked up.";
-    finding_note(finding, "blocks",
-                 has_nodes                    ? round(site->peak_count)
-                 : target->size >= LARGE_DATA ? 1
-                                              : NAN);
-    finding_note(finding, "bytes", round(bytes));
-    finding_note(finding, "far_share", layout.far);
+        findings_add(findings, FINDING_POINTER_CHASE, typical->frame, group->share);
+    finding->chase = (struct chase_finding){
+        .is_linked = layout.is_linked,
+        .has_own_blocks = has_nodes,
+        .blocks.value = target->size >= LARGE_DATA ? 1 : NAN,
+        .bytes = bytes,
+        .far_share = layout.far,
+        .module = typical->register_sample->snapshot.places[0].cfg->module,
+        .origin = {blame_frame(profile, target->site), target->variable},
+    };
+    if (has_nodes) {
+        finding->chase.blocks = (struct site_count){site->peak_count, site->is_exact};
+        finding->chase.node_bytes = site->bytes / site->count;
+    }
 }

@@ -1,7 +1,6 @@
 #include "analyzer/analyses/diagnose/sites.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "analyzer/analyses/diagnose/blame.h"
 #include "analyzer/analyses/memory/heap.h"
@@ -243,15 +242,4 @@ const struct site *sites_find(const struct profile *profile, const struct frame 
     const struct sites *sites = profile_observer(profile, &sites_observer);
     size_t index = frame ? line_numbers_find(&sites->lines, frame) : SIZE_MAX;
     return index == SIZE_MAX ? NULL : &sites->items[index];
-}
-
-struct readable site_readable_count(const struct site *site, double count)
-{
-    if (site->is_exact)
-        return readable_count(count);
-    double unit = pow(10, fmax(0, floor(log10(count)) - 1));
-    struct readable rough;
-    snprintf(rough.text, sizeof(rough.text), "about %.30s",
-             readable_count(round(count / unit) * unit).text);
-    return rough;
 }

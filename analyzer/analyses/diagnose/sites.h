@@ -3,7 +3,6 @@
 #define PROFINJ_ANALYSES_DIAGNOSE_SITES_H
 
 #include "analyzer/profile/observer.h"
-#include "analyzer/views/render/units.h"
 
 extern const struct observer sites_observer;
 
@@ -49,8 +48,5 @@ const struct site *sites_list(const struct profile *profile, size_t *count);
 
 /* The site on a frame's line, or NULL. The frame may be NULL. */
 const struct site *sites_find(const struct profile *profile, const struct frame *frame);
-
-/* "1,204", or "about 1,200" where only some of the site's blocks were recorded. */
-struct readable site_readable_count(const struct site *site, double count);
 
 #endif

@@ -44,16 +44,3 @@ const struct slow_access *group_typical(const struct slow_access_group *group,
     }
     return best;
 }
-
-void finding_say_origin(const struct profile *profile, const struct target *target,
-                        struct finding *finding)
-{
-    const struct frame *site = blame_frame(profile, target->site);
-    if (site) {
-        AUTO_FREE char *place = frame_place(profile, site);
-        finding_say(finding, " allocated %s %s", site->line ? "at" : "in", place);
-    } else if (target->variable) {
-        finding_say(finding, " in the variable %s", target->variable);
-    }
-    finding_note_site(finding, site);
-}

@@ -51,10 +51,6 @@ const struct slow_access *group_typical(const struct slow_access_group *group,
                                         bool (*agree)(const struct slow_access *,
                                                       const struct slow_access *));
 
-/* Ends a sentence with where a target's memory came from: " allocated at a.c:9". */
-void finding_say_origin(const struct profile *profile, const struct target *target,
-                        struct finding *finding);
-
 /* Each adds its finding if the group, which costs enough, bears it out. */
 void report_stride(const struct profile *profile, const struct slow_access_group *group,
                    struct findings *findings);

@@ -1,5 +1,4 @@
 #include "analyzer/analyses/diagnose/slow_accesses.h"
-#include "analyzer/views/render/units.h"
 
 static bool step_alike(const struct slow_access *a, const struct slow_access *b)
 {
@@ -54,16 +53,6 @@ static const char *find_struct(const struct profile *profile, const struct slow_
                                   strided->stride);
 }
 
-static const char *advice_for(const struct strided_access *strided, const char *type,
-                              uint64_t stride)
-{
-    if (strided->outer_step)
-        return "Swap the loops, so that the inner one runs along memory, or work in small tiles.";
-    if (type || (!strided->delta.is_variable && stride < DUMP_PAGE))
-        return "Keep the fields that this loop uses in an array of their own.";
-    return "Reorder the loops or the data, so that each step goes to the next element in memory.";
-}
-
 void report_stride(const struct profile *profile, const struct slow_access_group *group,
                    struct findings *findings)
 {
@@ -82,26 +71,19 @@ void report_stride(const struct profile *profile, const struct slow_access_group
     if (strided->used >= CACHE_LINE && !type)
         return;
 
-    struct finding *finding = findings_add(findings, "stride", typical->frame, group->share, "CPU");
-    finding_say(finding, "Steps %s bytes at a time through %s%s%s",
-                readable_count((double)stride).text, is_measured ? "" : "at least ",
-                readable_bytes(size).text, is_rows ? " of rows" : "");
-    finding_say_origin(profile, typical->target, finding);
-    finding_say(finding, ", and uses %s of them. Every step is to a new %s.",
-                readable_count((double)strided->used).text,
-                stride >= DUMP_PAGE ? "page" : "cache line");
-    if (type)
-        finding_say(finding, " The step is the size of %s.", type);
-    if (is_rows)
-        finding_say(finding, " The step is inferred from the rows that were sampled.");
-    finding->advice = advice_for(strided, type, stride);
-    finding_note(finding, "stride_bytes", (double)stride);
-    finding_note_text(finding, "stride_source",
-                      is_rows                      ? "rows"
-                      : strided->delta.is_variable ? "register"
-                                                   : "constant");
-    finding_note(finding, "used_bytes", (double)strided->used);
-    finding_note(finding, "block_bytes", size);
-    finding_note_text(finding, "struct", type);
-    finding_note(finding, "loop_line", frame_line_number(typical->loop));
+    findings_add(findings, FINDING_STRIDE, typical->frame, group->share)->stride =
+        (struct stride_finding){
+            .stride_bytes = stride,
+            .source = is_rows                      ? STRIDE_ROWS
+                      : strided->delta.is_variable ? STRIDE_REGISTER
+                                                   : STRIDE_CONSTANT,
+            .used_bytes = strided->used,
+            .crosses_pages = stride >= DUMP_PAGE,
+            .can_swap_loops = strided->outer_step != 0,
+            .block_bytes = size,
+            .is_lower_bound = !is_measured,
+            .type = type,
+            .loop = typical->loop,
+            .origin = {blame_frame(profile, typical->target->site), typical->target->variable},
+        };
 }

@@ -1,23 +1,18 @@
 /* Time in which the program was blocked: measured in wall mode, and otherwise what is left over. */
 #include <math.h>
-#include <string.h>
 
 #include "analyzer/analyses/diagnose/blame.h"
-#include "analyzer/analyses/diagnose/blocking_calls.h"
+#include "analyzer/analyses/diagnose/detectors.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/coverage.h"
-#include "analyzer/views/render/units.h"
 
 enum {
     MIN_WAITING_NS = 100000000,
-    MAX_LISTED_CALLS = 3,
 };
 
 #define MIN_WAITING_SHARE 0.25
 /* Without wall samples, time that a hypervisor took or a stopped process lost looks the same. */
 #define MIN_IDLE_SHARE 0.5
-
-static const char ELAPSED[] = "elapsed time";
 
 struct line_wait {
     const struct frame *frame;
@@ -26,26 +21,17 @@ struct line_wait {
     double stack_ns;
 };
 
-static const char *advice_for(const char *call)
-{
-    if (name_matches(call, (const char *const[]){"*sleep*", NULL}))
-        return "Wait for the event itself, in place of sleeping for a fixed time.";
-    if (name_matches(call, (const char *const[]){"*lock*", NULL}))
-        return "Hold the lock for less time, or give each thread data of its own.";
-    return "Find what it waits for and make that faster, or do other work meanwhile.";
-}
-
 /* A thread that waits for work or for its workers holds nothing up while others are running. */
 static bool holds_up(const struct profile *profile, uint32_t stack, bool is_idle)
 {
     static const char *const locks[] = {"*mutex*lock*", "*rwlock*", "*flock*", "*lll_lock*", NULL};
     static const char *const joins[] = {"*pthread_*join*", "*std::*thread::join*", NULL};
     static const char *const reaps[] = {"wait", "wait[34]", "wait*id", NULL};
-    AUTO_FREE char *call = stack_call_description(profile, stack);
+    struct library_call call = library_call_of(profile, stack);
     if (!is_idle)
-        return name_matches(call, locks);
-    return !name_matches(call, joins) && !(profile->totals.process_count > 1 &&
-                                           name_matches(stack_call_name(profile, stack), reaps));
+        return library_call_matches(call, locks);
+    return !library_call_matches(call, joins) &&
+           !(profile->totals.process_count > 1 && name_matches(call.name, reaps));
 }
 
 static bool is_blocked(const struct profile_entry *entry)
@@ -64,8 +50,8 @@ static bool is_waiting_for_work(const struct profile *profile, uint32_t stack)
 {
     static const char *const calls[] = {"pause*",      "sig*wait*",  "sigsuspend*",
                                         "*cond*wait*", "sem_*wait*", NULL};
-    AUTO_FREE char *call = stack_call_description(profile, stack);
-    return name_matches(call, calls) && !is_on_main_thread(profile, stack);
+    return library_call_matches(library_call_of(profile, stack), calls) &&
+           !is_on_main_thread(profile, stack);
 }
 
 /* The time in which the main thread was blocked for reasons of its own, and not by its workers. */
@@ -85,13 +71,8 @@ static double main_thread_waits_ns(const struct profile *profile)
 static void add_measured(const struct profile *profile, const struct line_wait *wait, double share,
                          struct findings *findings)
 {
-    struct finding *finding = findings_add(findings, "waiting", wait->frame, share, "wall time");
-    AUTO_FREE char *description = stack_call_description(profile, wait->stack);
-    finding_say(finding, "Is blocked for %s in %s.", readable_ns(wait->ns).text, description);
-    finding->advice = advice_for(description);
-    finding_note_text(finding, "call", stack_call_name(profile, wait->stack));
-    finding_note(finding, "waiting_ns", round(wait->ns));
-    finding_note_text(finding, "method", "measured");
+    findings_add(findings, FINDING_MEASURED_WAIT, wait->frame, share)->measured_wait =
+        (struct call_finding){library_call_of(profile, wait->stack), wait->ns};
 }
 
 static void detect_measured(const struct profile *profile, struct findings *findings)
@@ -159,20 +140,6 @@ static double idle_ns(const struct profile *profile)
     return idle;
 }
 
-static void say_candidates(const struct profile *profile, const struct blocking_calls *calls,
-                           size_t first, struct finding *finding)
-{
-    for (size_t i = first; i < calls->count && i < first + MAX_LISTED_CALLS; i++) {
-        AUTO_FREE char *place = frame_place(profile, calls->items[i].frame);
-        finding_say(finding, "%s %s at %s",
-                    i > first ? ","
-                    : first   ? " It may also be"
-                              : " It may be",
-                    calls->items[i].name, place);
-    }
-    finding_say(finding, "%s", first < calls->count ? "." : "");
-}
-
 static void detect_inferred(const struct profile *profile, const struct line_costs *costs,
                             struct findings *findings)
 {
@@ -185,22 +152,9 @@ static void detect_inferred(const struct profile *profile, const struct line_cos
     blocking_calls_init(profile, costs, &calls);
     bool has_favourite = calls.count == 1 ||
                          (calls.count > 1 && calls.items[0].likelihood > calls.items[1].likelihood);
-    const struct blocking_call *call = has_favourite ? calls.items : NULL;
-
-    struct finding *finding =
-        findings_add(findings, "waiting", call ? call->frame : NULL, idle / elapsed, ELAPSED);
-    finding_say(finding, "The program was blocked for %s of %s, in %s wait%s.",
-                readable_ns(idle).text, readable_ns(elapsed).text,
-                readable_count((double)waits).text, waits == 1 ? "" : "s");
-    if (call)
-        finding_say(finding, " The line is inferred, not measured: it calls %s.", call->name);
-    say_candidates(profile, &calls, has_favourite, finding);
-    finding->advice =
-        "Record with PROFINJ_MODE=wall to measure which call waits, and for how long.";
-    finding_note_text(finding, "call", call ? call->name : NULL);
-    finding_note(finding, "waiting_ns", round(idle));
-    finding_note_text(finding, "method", "inferred");
-    blocking_calls_deinit(&calls);
+    const struct frame *frame = has_favourite ? calls.items[0].frame : NULL;
+    findings_add(findings, FINDING_INFERRED_WAIT, frame, idle / elapsed)->inferred_wait =
+        (struct inferred_wait_finding){idle, elapsed, waits, calls};
 }
 
 void detect_waiting(const struct profile *profile, const struct line_costs *costs,

@@ -1,7 +1,7 @@
 #include "analyzer/analyses/measure/calls.h"
 
 #include "analyzer/base/hash.h"
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/units.h"
 
 /* A name of PROFINJ_CALLS, over all processes. */
 struct asked_name {

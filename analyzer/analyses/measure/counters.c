@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/samples.h"
 

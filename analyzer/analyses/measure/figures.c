@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "analyzer/analyses/measure/caveats.h"
-#include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"
-#include "analyzer/views/render/units.h"
 #include "preload/common/event.h"
 
 static const double memory_bound_ipc = 0.5;
@@ -134,24 +132,33 @@ struct figures figures_of(const struct profile *profile)
     return figures;
 }
 
-static struct verdict judge_user_time(double ipc)
+struct figures figures_mean(const struct figures *runs, size_t count)
 {
-    if (isnan(ipc))
-        return (struct verdict){
-            "computing",
-            xstrdup("The program is computing in its own code, though without counts of cycles and "
-                    "instructions that cannot be told from waiting for memory.")};
-    if (ipc < memory_bound_ipc)
-        return (struct verdict){"memory",
-                                xasprintf("The program is waiting for memory: it finishes only %s "
-                                          "instructions a cycle.",
-                                          readable_real(ipc).text)};
-    return (struct verdict){"computing",
-                            xasprintf("The program is computing, at %s instructions a cycle.",
-                                      readable_real(ipc).text)};
+    struct figures mean = {0};
+    for (const struct figures *run = runs; run < runs + count; run++) {
+        mean.estimates_allocations |= run->estimates_allocations;
+        for (size_t i = 0; i < FIGURE_COUNT; i++)
+            mean.values[i] += run->values[i] / (double)count;
+    }
+    return mean;
 }
 
-struct verdict figures_judge(const struct figures *figures)
+struct spread figures_spread(const struct figures *runs, size_t count, size_t figure)
+{
+    struct spread spread = {figures_mean(runs, count).values[figure], NAN, NAN, NAN};
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = runs[i].values[figure];
+        squares += (value - spread.mean) * (value - spread.mean);
+        spread.min = fmin(spread.min, value);
+        spread.max = fmax(spread.max, value);
+    }
+    if (count > 1)
+        spread.deviation = sqrt(squares / (double)(count - 1));
+    return spread;
+}
+
+struct run_verdict figures_judge(const struct figures *figures)
 {
     const double *values = figures->values;
     /* Waiting for a CPU on a busy machine is not the program's doing. */
@@ -159,20 +166,19 @@ struct verdict figures_judge(const struct figures *figures)
                                                   : values[FIGURE_FORCED_SWITCHES] * long_turn_ns;
     double blocked = values[FIGURE_ELAPSED] - values[FIGURE_CPU] - runnable;
     bool has_slept = values[FIGURE_SWITCHES] > values[FIGURE_FORCED_SWITCHES];
+    struct run_verdict verdict = {
+        .bottleneck = BOTTLENECK_COMPUTING,
+        .is_too_short = values[FIGURE_CPU] < shortest_split_ns,
+        .cpu_ns = values[FIGURE_CPU],
+        .blocked_share = blocked / values[FIGURE_ELAPSED],
+        .kernel_share = values[FIGURE_KERNEL] / values[FIGURE_CPU],
+        .ipc = values[FIGURE_IPC],
+    };
     if (blocked > values[FIGURE_CPU] && has_slept)
-        return (struct verdict){"blocked",
-                                xasprintf("The program is blocked for %s of its time, and "
-                                          "`profinj record --mode wall` shows on what.",
-                                          readable_share(blocked / values[FIGURE_ELAPSED]).text)};
-    if (values[FIGURE_CPU] < shortest_split_ns)
-        return (struct verdict){
-            values[FIGURE_KERNEL] > values[FIGURE_USER] ? "kernel" : "computing",
-            xasprintf("The program used only %s of CPU: too little to tell user from kernel time.",
-                      readable_ns(values[FIGURE_CPU]).text)};
-    if (values[FIGURE_KERNEL] > values[FIGURE_USER])
-        return (struct verdict){
-            "kernel", xasprintf("The program is in the kernel for %s of its CPU time, on system "
-                                "calls or page faults.",
-                                readable_share(values[FIGURE_KERNEL] / values[FIGURE_CPU]).text)};
-    return judge_user_time(values[FIGURE_IPC]);
+        verdict.bottleneck = BOTTLENECK_BLOCKED;
+    else if (values[FIGURE_KERNEL] > values[FIGURE_USER])
+        verdict.bottleneck = BOTTLENECK_KERNEL;
+    else if (!verdict.is_too_short && verdict.ipc < memory_bound_ipc)
+        verdict.bottleneck = BOTTLENECK_MEMORY;
+    return verdict;
 }

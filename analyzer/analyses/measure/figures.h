@@ -40,11 +40,35 @@ struct figures figures_of(const struct profile *profile);
 /* Puts in what waiting for the program told, which covers unrecorded children too. */
 void figures_set_usage(struct figures *figures, uint64_t elapsed_ns, const struct rusage *usage);
 
-struct verdict {
-    const char *kind; /* "computing", "memory", "kernel" or "blocked" */
-    char *text;       /* one sentence, which the caller frees */
+struct figures figures_mean(const struct figures *runs, size_t count);
+
+/* One figure over several runs. */
+struct spread {
+    double mean;
+    double deviation; /* NAN for one run */
+    double min;
+    double max;
 };
 
-struct verdict figures_judge(const struct figures *figures);
+struct spread figures_spread(const struct figures *runs, size_t count, size_t figure);
+
+enum bottleneck {
+    BOTTLENECK_COMPUTING,
+    BOTTLENECK_MEMORY, /* few instructions per cycle */
+    BOTTLENECK_KERNEL,
+    BOTTLENECK_BLOCKED,
+};
+
+/* What limits a run's speed, with the figures that show it. */
+struct run_verdict {
+    enum bottleneck bottleneck;
+    bool is_too_short; /* for the kernel's split into user and kernel time to be reliable */
+    double cpu_ns;
+    double blocked_share; /* of the elapsed time */
+    double kernel_share;  /* of the CPU time */
+    double ipc;           /* NAN without hardware counters */
+};
+
+struct run_verdict figures_judge(const struct figures *figures);
 
 #endif

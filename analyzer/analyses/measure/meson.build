@@ -9,5 +9,4 @@ analyzer_sources += files(
   'figures.c',
   'region_rows.c',
   'regions.c',
-  'summary.c',
 )

@@ -1,9 +1,10 @@
 #include "analyzer/analyses/measure/region_rows.h"
 
+#include <string.h>
+
 #include "analyzer/analyses/measure/caveats.h"
-#include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/hash.h"
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/units.h"
 
 /* With fewer calls than this, a region's marks may all have run with cold caches. */
 static const double few_calls = 10;

@@ -1,6 +1,5 @@
 #include "analyzer/analyses/measure/regions.h"
 
-#include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"
 #include "preload/common/histogram.h"
 

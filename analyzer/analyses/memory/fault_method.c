@@ -2,7 +2,7 @@
 
 #include "analyzer/analyses/memory/fault_owners.h"
 #include "analyzer/base/alloc.h"
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/units.h"
 #include "analyzer/views/report/run_warnings.h"
 
 /* The method's text passes over fewer counted faults than this. */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/cli/choose_function.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/views/annotate/listing_table.h"
 #include "analyzer/views/calls/function_summary.h"

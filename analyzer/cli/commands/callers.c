@@ -1,5 +1,6 @@
 /* profinj callers: who calls a function, and what it calls. */
 #include "analyzer/base/alloc.h"
+#include "analyzer/cli/choose_function.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/views/calls/call_columns.h"
 #include "analyzer/views/calls/callers_callees.h"

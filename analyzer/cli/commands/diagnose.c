@@ -1,12 +1,19 @@
 #include "analyzer/analyses/diagnose/diagnose.h"
 
+#include <math.h>
+
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/text.h"
 #include "analyzer/cli/load.h"
+#include "analyzer/views/findings/finding_json.h"
+#include "analyzer/views/findings/finding_text.h"
 #include "analyzer/views/render/messages.h"
 
 enum {
     TEXT_FINDINGS = 10,
     ENOUGH_SAMPLES = 50,
+    TEXT_WIDTH = 100,
+    INDENT = 3,
 };
 
 /* Says which kinds could not be looked for, so that silence is not taken for health. */
@@ -28,9 +35,26 @@ static void print_blind_spots(const struct profile *profile)
                                 needs[i].kinds);
 }
 
+static void print_paragraph(const char *text)
+{
+    size_t width = terminal_width(stdout);
+    printf("%*s", INDENT, "");
+    text_print_wrapped(stdout, text, INDENT, width < TEXT_WIDTH ? width : TEXT_WIDTH);
+}
+
 static void print_text(const struct profile *profile, const struct findings *findings, size_t count)
 {
-    findings_print(profile, findings, count, stdout);
+    for (size_t i = 0; i < count; i++) {
+        const struct finding *finding = &findings->items[i];
+        AUTO_FREE char *title = finding_title(profile, finding);
+        AUTO_FREE char *description = finding_description(profile, finding);
+        if (i > 0)
+            putchar('\n');
+        terminal_print_line(stdout, STYLE_BOLD, "%zu. %s  (%s)", i + 1, title,
+                            finding_kind_name(finding));
+        print_paragraph(description);
+        print_paragraph(finding_advice(finding));
+    }
     struct weight cpu = profile->series[METRIC_CPU].total;
     if (findings->count == 0 && cpu.samples >= ENOUGH_SAMPLES)
         terminal_print_line(
@@ -47,7 +71,7 @@ static void print_text(const struct profile *profile, const struct findings *fin
     print_blind_spots(profile);
 }
 
-static void print_csv(const struct findings *findings, size_t count)
+static void print_csv(const struct profile *profile, const struct findings *findings, size_t count)
 {
     struct table table = {0};
     table_add_column(&table, "kind", NULL, COLUMN_LABEL);
@@ -60,13 +84,14 @@ static void print_csv(const struct findings *findings, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct finding *finding = &findings->items[i];
         const struct frame *frame = finding->frame;
-        table_add_text(&table, finding->kind);
+        AUTO_FREE char *description = finding_description(profile, finding);
+        table_add_text(&table, finding_kind_name(finding));
         table_add_text(&table, frame ? frame->file : NULL);
-        table_add_number(&table, frame_line_number(frame));
+        table_add_number(&table, frame && frame->line ? (double)frame->line : NAN);
         table_add_text(&table, frame ? frame->function->name : NULL);
         table_add_number(&table, finding->share);
-        table_add_text(&table, finding->share_of);
-        table_add_textf(&table, "%s %s", finding->text, finding->advice);
+        table_add_text(&table, finding_share_of(finding));
+        table_add_textf(&table, "%s %s", description, finding_advice(finding));
     }
     table_print_csv(&table, stdout);
     table_deinit(&table);
@@ -76,7 +101,10 @@ static void print_json(const struct profile *profile, const struct findings *fin
 {
     struct json json = {.out = stdout};
     json_begin_object(&json, NULL);
-    findings_write_json(findings, count, &json);
+    json_begin_array(&json, "findings");
+    for (size_t i = 0; i < count; i++)
+        finding_write_json(profile, &findings->items[i], &json);
+    json_end_array(&json);
     warnings_write_json(&profile->warnings, &json);
     json_end_object(&json);
 }
@@ -98,7 +126,7 @@ static int run_diagnose(struct arguments *arguments)
     if (arguments->format == FORMAT_JSON)
         print_json(profile, &findings, count);
     else if (arguments->format == FORMAT_CSV)
-        print_csv(&findings, count);
+        print_csv(profile, &findings, count);
     else
         print_text(profile, &findings, count);
     warnings_print(&profile->warnings);

@@ -1,4 +1,6 @@
 analyzer_sources += files(
+  'dispatch.c',
+
   # Recording.
   'doctor.c',
   'record.c',

@@ -5,6 +5,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
+#include "analyzer/cli/commands/dispatch.h"
 #include "analyzer/cli/launch/launch.h"
 #include "analyzer/symbols/from_dump.h"
 #include "analyzer/views/render/messages.h"

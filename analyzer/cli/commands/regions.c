@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "analyzer/analyses/measure/caveats.h"
-#include "analyzer/analyses/measure/live.h"
 #include "analyzer/analyses/measure/region_rows.h"
 #include "analyzer/analyses/measure/regions.h"
 #include "analyzer/base/alloc.h"

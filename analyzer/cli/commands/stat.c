@@ -4,7 +4,6 @@
 
 #include "analyzer/analyses/measure/availability.h"
 #include "analyzer/analyses/measure/caveats.h"
-#include "analyzer/analyses/measure/summary.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
 #include "analyzer/cli/launch/launch.h"
@@ -12,6 +11,7 @@
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/views/render/messages.h"
+#include "analyzer/views/report/stat_table.h"
 
 static uint64_t repeat = 1;
 static const char *output_path;
@@ -25,7 +25,7 @@ static bool is_from_here(const struct profile *profile)
 }
 
 static void print_json(const char *command, const struct summary *summary,
-                       const struct table *table, struct verdict verdict,
+                       const struct table *table, const char *kind, const char *text,
                        const struct warnings *warnings)
 {
     struct json json = {.out = stdout};
@@ -33,8 +33,8 @@ static void print_json(const char *command, const struct summary *summary,
     json_string(&json, "command", command);
     json_integer(&json, "runs", (int64_t)summary->run_count);
     table_write_json(table, &json, "rows");
-    json_string(&json, "kind", verdict.kind);
-    json_string(&json, "text", verdict.text);
+    json_string(&json, "kind", kind);
+    json_string(&json, "text", text);
     warnings_write_json(warnings, &json);
     json_end_object(&json);
 }
@@ -50,15 +50,16 @@ static int print(const struct arguments *arguments, struct profile *profile,
                               profile ? profile_observer(profile, &counters_observer) : NULL,
                               is_from_here(profile)};
     const char *command = profile ? profile_first_process(profile)->command : arguments->program[0];
-    struct figures mean = summary_mean(&summary);
-    struct verdict verdict = figures_judge(&mean);
+    struct figures mean = figures_mean(runs, run_count);
+    struct run_verdict verdict = figures_judge(&mean);
+    AUTO_FREE char *text = verdict_text(&verdict);
     struct warnings *warnings = profile ? &profile->warnings : &(struct warnings){0};
     if (profile)
         caveats_keep_exact(profile);
     struct table table = {0};
     summary_fill_table(&summary, arguments->format == FORMAT_TEXT, &table);
     if (arguments->format == FORMAT_JSON) {
-        print_json(command, &summary, &table, verdict, warnings);
+        print_json(command, &summary, &table, bottleneck_name(verdict.bottleneck), text, warnings);
     } else if (arguments->format == FORMAT_CSV) {
         table_print_csv(&table, stdout);
     } else {
@@ -68,11 +69,10 @@ static int print(const struct arguments *arguments, struct profile *profile,
         putchar('\n');
         table_print_text(&table, stdout);
         putchar('\n');
-        text_print_wrapped(stdout, verdict.text, 0, terminal_width(stdout));
+        text_print_wrapped(stdout, text, 0, terminal_width(stdout));
     }
     warnings_print(warnings);
     table_deinit(&table);
-    free(verdict.text);
     return STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/cli/commands/dispatch.h"
 #include "analyzer/cli/manual/manual.h"
 
 void for_each_command(void (*print)(const struct arguments *arguments))

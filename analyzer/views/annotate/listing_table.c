@@ -6,7 +6,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/views/report/metric_text.h"
 
 enum {
     TAB_WIDTH = 4

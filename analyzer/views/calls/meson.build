@@ -4,8 +4,6 @@ analyzer_sources += files(
   'call_paths.c',
   'call_tree.c',
   'callers_callees.c',
-  'function_choice.c',
-  'function_name.c',
   'function_summary.c',
   'outline.c',
 )

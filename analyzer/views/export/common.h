@@ -2,9 +2,9 @@
 #ifndef PROFINJ_VIEWS_EXPORT_COMMON_H
 #define PROFINJ_VIEWS_EXPORT_COMMON_H
 
+#include "analyzer/base/units.h"
 #include "analyzer/views/compare/comparison.h"
 #include "analyzer/views/render/json.h"
-#include "analyzer/views/render/units.h"
 
 /*
  * Rounds one of many estimates and carries the rest to the next, so that the whole numbers add up

@@ -9,6 +9,7 @@
 #include "analyzer/views/export/formats.h"
 #include "analyzer/views/export/html_overview.h"
 #include "analyzer/views/export/html_sources.h"
+#include "analyzer/views/findings/finding_text.h"
 
 enum {
     SHOWN_FINDINGS = 3,
@@ -172,12 +173,13 @@ static void write_findings(struct page *page, const struct profile *profile)
     json_begin_array(json, "findings");
     for (size_t i = 0; i < MIN(findings.count, SHOWN_FINDINGS); i++) {
         const struct finding *finding = &findings.items[i];
+        AUTO_FREE char *description = finding_description(profile, finding);
         json_begin_object(json, NULL);
-        json_string(json, "kind", finding->kind);
+        json_string(json, "kind", finding_kind_name(finding));
         json_number(json, "share", finding->share);
-        json_string(json, "share_of", finding->share_of);
-        json_escaped_string(json, "text", finding->text);
-        json_string(json, "advice", finding->advice);
+        json_string(json, "share_of", finding_share_of(finding));
+        json_escaped_string(json, "text", description);
+        json_string(json, "advice", finding_advice(finding));
         write_place(page, "place", finding->frame);
         json_end_object(json);
     }

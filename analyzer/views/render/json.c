@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analyzer/base/text.h"
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/units.h"
 
 enum {
     BROKEN_LEVELS = 2

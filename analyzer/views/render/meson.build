@@ -6,5 +6,4 @@ analyzer_sources += files(
   'table.c',
   'table_text.c',
   'terminal.c',
-  'units.c',
 )

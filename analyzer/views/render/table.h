@@ -16,9 +16,9 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "analyzer/base/units.h"
 #include "analyzer/views/render/json.h"
 #include "analyzer/views/render/terminal.h"
-#include "analyzer/views/render/units.h"
 
 enum format {
     FORMAT_TEXT,

@@ -8,4 +8,5 @@ analyzer_sources += files(
   'row_keys.c',
   'row_table.c',
   'sample_warnings.c',
+  'stat_table.c',
 )

@@ -6,6 +6,7 @@
 #include "analyzer/analyses/diagnose/diagnose.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/coverage.h"
+#include "analyzer/views/findings/finding_text.h"
 #include "analyzer/views/report/row_keys.h"
 #include "analyzer/views/report/row_table.h"
 
@@ -238,7 +239,8 @@ static void print_findings(const struct profile *profile, FILE *out)
     }
     for (size_t i = 0; i < findings.count && i < FINDINGS; i++) {
         AUTO_FREE char *title = finding_title(profile, &findings.items[i]);
-        terminal_print_line(out, STYLE_PLAIN, "  %s: %s", findings.items[i].kind, title);
+        terminal_print_line(out, STYLE_PLAIN, "  %s: %s", finding_kind_name(&findings.items[i]),
+                            title);
     }
     findings_deinit(&findings);
 }

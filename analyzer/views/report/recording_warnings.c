@@ -4,7 +4,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/name_ids.h"
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/units.h"
 #include "analyzer/views/report/run_warnings.h"
 
 enum {

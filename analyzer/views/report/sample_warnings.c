@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analyzer/base/alloc.h"
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/units.h"
 #include "analyzer/views/report/run_warnings.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* How well a typed name fits a function. */
-#ifndef PROFINJ_VIEWS_CALLS_FUNCTION_NAME_H
-#define PROFINJ_VIEWS_CALLS_FUNCTION_NAME_H
+#ifndef PROFINJ_CLI_FUNCTION_NAME_H
+#define PROFINJ_CLI_FUNCTION_NAME_H
 
 #include "analyzer/symbols/symbols.h"
 

@@ -1,4 +1,4 @@
-#include "analyzer/views/render/units.h"
+#include "analyzer/base/units.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Numbers as people read them: printf("%s\n", readable_bytes(1536).text). NAN gives "-". */
-#ifndef PROFINJ_VIEWS_RENDER_UNITS_H
-#define PROFINJ_VIEWS_RENDER_UNITS_H
+#ifndef PROFINJ_BASE_UNITS_H
+#define PROFINJ_BASE_UNITS_H
 
 /* Returned by value, so it lives to the end of the statement that uses it. */
 struct readable {

@@ -1,4 +1,4 @@
-#include "analyzer/cli/command.h"
+#include "analyzer/cli/commands/dispatch.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -7,6 +7,10 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/suggest.h"
 #include "analyzer/views/render/messages.h"
+
+#define COMMAND(name) extern const struct command command_##name;
+#include "analyzer/cli/commands/list.h"
+#undef COMMAND
 
 const struct command *const commands[] = {
 #define COMMAND(name) &command_##name,

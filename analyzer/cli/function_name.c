@@ -1,4 +1,4 @@
-#include "analyzer/views/calls/function_name.h"
+#include "analyzer/cli/function_name.h"
 
 #include <string.h>
 

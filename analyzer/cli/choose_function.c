@@ -1,14 +1,14 @@
-#include "analyzer/views/calls/function_choice.h"
+#include "analyzer/cli/choose_function.h"
 
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
+#include "analyzer/base/units.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/function_name.h"
 #include "analyzer/profile/rows.h"
-#include "analyzer/views/calls/function_name.h"
 #include "analyzer/views/render/messages.h"
-#include "analyzer/views/render/units.h"
 
 enum {
     MAX_LISTED = 12
@@ -26,16 +26,6 @@ struct candidates {
     size_t count;
     size_t capacity;
 };
-
-bool function_choice_has(const struct function_choice *choice, const struct function *function)
-{
-    const struct function *chosen = choice->function;
-    if (function == chosen)
-        return true;
-    return function->file && function->file == chosen->file && function->line == chosen->line &&
-           (!choice->module || function->module == choice->module) &&
-           strcmp(function->name, chosen->name) == 0;
-}
 
 static void add_candidates(const struct profile *profile, enum metric metric, bool *is_listed,
                            struct candidates *candidates)

@@ -1,6 +1,6 @@
-/* The figures of one run or of several, as a table of means and spreads. */
-#ifndef PROFINJ_ANALYSES_MEASURE_SUMMARY_H
-#define PROFINJ_ANALYSES_MEASURE_SUMMARY_H
+/* The output of `profinj stat`: the totals of one or more runs as a table, and the verdict. */
+#ifndef PROFINJ_VIEWS_REPORT_STAT_TABLE_H
+#define PROFINJ_VIEWS_REPORT_STAT_TABLE_H
 
 #include "analyzer/analyses/measure/figures.h"
 #include "analyzer/views/render/table.h"
@@ -13,12 +13,16 @@ struct summary {
     const struct figures *runs;
     size_t run_count;
     const struct counters *counters; /* of the last run; NULL if it was not recorded */
-    bool is_from_here;               /* so this machine can say why an event is missing */
+    bool is_from_here; /* recorded on this machine, so we can test why an event is missing */
 };
-
-struct figures summary_mean(const struct summary *summary);
 
 /* For text, the table gives each value in its own unit. */
 void summary_fill_table(const struct summary *summary, bool is_text, struct table *table);
+
+/* "computing", "memory", "kernel" or "blocked" */
+const char *bottleneck_name(enum bottleneck bottleneck);
+
+/* One sentence. Free it. */
+char *verdict_text(const struct run_verdict *verdict);
 
 #endif

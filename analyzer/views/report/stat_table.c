@@ -1,9 +1,8 @@
-#include "analyzer/analyses/measure/summary.h"
+#include "analyzer/views/report/stat_table.h"
 
 #include <string.h>
 
 #include "analyzer/analyses/measure/availability.h"
-#include "analyzer/analyses/measure/live.h"
 #include "analyzer/base/alloc.h"
 
 struct line {
@@ -29,43 +28,6 @@ static const struct line lines[FIGURE_FIRST_COUNTER] = {
     [FIGURE_ALLOCATED] = {"allocated", "  bytes", COLUMN_BYTES, NULL},
     [FIGURE_IPC] = {"ipc", "Instructions a cycle", COLUMN_REAL, NULL},
 };
-
-struct figures summary_mean(const struct summary *summary)
-{
-    struct figures mean = {0};
-    for (const struct figures *run = summary->runs; run < summary->runs + summary->run_count;
-         run++) {
-        mean.estimates_allocations |= run->estimates_allocations;
-        for (size_t i = 0; i < FIGURE_COUNT; i++)
-            mean.values[i] += run->values[i] / (double)summary->run_count;
-    }
-    return mean;
-}
-
-struct spread {
-    double mean;
-    double deviation; /* NAN for one run */
-    double min;
-    double max;
-};
-
-static const struct spread unknown = {NAN, NAN, NAN, NAN};
-
-static struct spread spread_of(const struct summary *summary, size_t figure)
-{
-    struct spread spread = unknown;
-    spread.mean = summary_mean(summary).values[figure];
-    double squares = 0;
-    for (size_t i = 0; i < summary->run_count; i++) {
-        double value = summary->runs[i].values[figure];
-        squares += (value - spread.mean) * (value - spread.mean);
-        spread.min = fmin(spread.min, value);
-        spread.max = fmax(spread.max, value);
-    }
-    if (summary->run_count > 1)
-        spread.deviation = sqrt(squares / (double)(summary->run_count - 1));
-    return spread;
-}
 
 static void add_columns(struct table *table, const struct summary *summary, bool is_text)
 {
@@ -143,7 +105,7 @@ static void add_counters(const struct summary *summary, bool is_text, struct tab
         AUTO_FREE char *note = counter_note(counter);
         enum column_type type = counter->flags & DUMP_COUNTER_NS ? COLUMN_NS : COLUMN_COUNT;
         add_line(table, is_text, (struct line){counter->name, counter->name, type, note},
-                 spread_of(summary, FIGURE_FIRST_COUNTER + i));
+                 figures_spread(summary->runs, summary->run_count, FIGURE_FIRST_COUNTER + i));
     }
 }
 
@@ -168,7 +130,7 @@ static void add_missing_counters(const struct summary *summary, bool is_text, st
         if (!note)
             note = summary->counters ? "it was not in PROFINJ_COUNTERS" : "nothing was recorded";
         add_line(table, is_text, (struct line){event.name, event.name, COLUMN_COUNT, note},
-                 unknown);
+                 (struct spread){NAN, NAN, NAN, NAN});
     }
 }
 
@@ -176,7 +138,7 @@ static void add_figure(const struct summary *summary, bool is_text, struct table
                        enum figure figure)
 {
     struct line line = lines[figure];
-    struct spread spread = spread_of(summary, figure);
+    struct spread spread = figures_spread(summary->runs, summary->run_count, figure);
     bool is_heap = figure == FIGURE_ALLOCATIONS || figure == FIGURE_ALLOCATED;
     if (isnan(spread.mean) && figure == FIGURE_RUNNABLE)
         return;
@@ -184,7 +146,7 @@ static void add_figure(const struct summary *summary, bool is_text, struct table
         line.note = figure == FIGURE_IPC ? "it needs cycles and instructions"
                     : is_heap            ? "a process was killed, or its malloc was out of reach"
                                          : "nothing was recorded";
-    else if (is_heap && summary_mean(summary).estimates_allocations)
+    else if (is_heap && figures_mean(summary->runs, summary->run_count).estimates_allocations)
         line.note = "estimated from samples";
     add_line(table, is_text, line, spread);
 }
@@ -197,4 +159,40 @@ void summary_fill_table(const struct summary *summary, bool is_text, struct tabl
     add_counters(summary, is_text, table);
     add_missing_counters(summary, is_text, table);
     add_figure(summary, is_text, table, FIGURE_IPC);
+}
+
+const char *bottleneck_name(enum bottleneck bottleneck)
+{
+    static const char *const names[] = {
+        [BOTTLENECK_COMPUTING] = "computing",
+        [BOTTLENECK_MEMORY] = "memory",
+        [BOTTLENECK_KERNEL] = "kernel",
+        [BOTTLENECK_BLOCKED] = "blocked",
+    };
+    return names[bottleneck];
+}
+
+char *verdict_text(const struct run_verdict *verdict)
+{
+    if (verdict->bottleneck == BOTTLENECK_BLOCKED)
+        return xasprintf("The program is blocked for %s of its time, and `profinj record --mode "
+                         "wall` shows on what.",
+                         readable_share(verdict->blocked_share).text);
+    if (verdict->is_too_short)
+        return xasprintf(
+            "The program used only %s of CPU: too little to tell user from kernel time.",
+            readable_ns(verdict->cpu_ns).text);
+    if (verdict->bottleneck == BOTTLENECK_KERNEL)
+        return xasprintf(
+            "The program is in the kernel for %s of its CPU time, on system calls or page faults.",
+            readable_share(verdict->kernel_share).text);
+    if (verdict->bottleneck == BOTTLENECK_MEMORY)
+        return xasprintf(
+            "The program is waiting for memory: it finishes only %s instructions a cycle.",
+            readable_real(verdict->ipc).text);
+    if (isnan(verdict->ipc))
+        return xstrdup("The program is computing in its own code, though without counts of cycles "
+                       "and instructions that cannot be told from waiting for memory.");
+    return xasprintf("The program is computing, at %s instructions a cycle.",
+                     readable_real(verdict->ipc).text);
 }

@@ -1,0 +1,33 @@
+/* For each source line, what it cost in the allocator and in the kernel. */
+#ifndef PROFINJ_ANALYSES_DIAGNOSE_LINE_COSTS_H
+#define PROFINJ_ANALYSES_DIAGNOSE_LINE_COSTS_H
+
+#include "analyzer/profile/profile.h"
+
+/* The CPU time in the allocator or the kernel that one line caused. */
+struct line_cost {
+    const struct frame *frame;
+    struct weight allocator;
+    double allocator_user_ns;
+    struct weight system_calls; /* outside the allocator */
+    uint32_t call_stack;        /* the heaviest of those, in profile.nodes */
+    double call_stack_ns;
+    double call_faults; /* taken inside them */
+    double faults;      /* in memory that it allocated */
+    double untouched;   /* bytes of that memory */
+};
+
+struct line_costs {
+    struct line_cost *lines;
+    size_t count;
+    size_t capacity;
+    double cpu_ns;              /* without the profiler's own */
+    uint64_t recording_samples; /* in the profiler, at lines that allocate */
+    double faults;
+    struct weight paging; /* kernel time in page faults, and in calls that map or unmap */
+};
+
+void line_costs_init(const struct profile *profile, struct line_costs *costs);
+void line_costs_deinit(struct line_costs *costs);
+
+#endif

@@ -1,0 +1,4 @@
+analyzer_sources += files(
+  'finding_json.c',
+  'finding_text.c',
+)
