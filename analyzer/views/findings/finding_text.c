@@ -1,6 +1,7 @@
 #include "analyzer/views/findings/finding_text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "analyzer/analyses/measure/counters.h"
