@@ -1,17 +1,17 @@
 /* To add a source, give it an id in thread/source_id.h and a row here. */
 #include "preload/runtime/sources.h"
 
-extern HIDDEN const struct source cpu_source, registers_source, wall_source, heap_source,
-    residency_source, allocated_source, totals_source, counters_source, calls_source, event_source,
-    regions_source, status_source, faults_source;
+extern HIDDEN const struct source cpu_source, wall_source, heap_source, residency_source,
+    allocated_source, totals_source, counters_source, calls_source, event_source, regions_source,
+    status_source, faults_source;
 
 /*
- * Sources are called in this order. The faults come last, so that they can tell the faults that the
- * other sources have caused from the program's.
+ * Sources are called in this order, which matters in two places. `totals` comes before `counters`
+ * and `calls`, because its start empties the list that theirs fill. `faults` comes last, to tell
+ * the faults that the other sources have caused from the program's.
  */
 const struct source_entry all_sources[] = {
     {SOURCE_CPU, &cpu_source},
-    {SOURCE_REGISTERS, &registers_source},
     {SOURCE_WALL, &wall_source},
     {SOURCE_HEAP, &heap_source},
     {SOURCE_RESIDENCY, &residency_source},

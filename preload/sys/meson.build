@@ -3,6 +3,7 @@ sys_sources = files(
   'descriptors.c',
   'elf.c',
   'env.c',
+  'key_table.c',
   'link_maps.c',
   'loader.c',
   'memory.c',

@@ -20,9 +20,8 @@ struct interrupt {
     bool in_profiler;
     bool is_paused; /* what it stands for is to be left out */
 
-    bool has_cpu_record; /* the last record written is its DUMP_CPU */
-    bool is_paced;       /* by interrupt_may_walk() */
-    bool is_walked;      /* by interrupt_stack(), which sets those below */
+    bool is_paced;  /* by interrupt_may_walk() */
+    bool is_walked; /* by interrupt_stack(), which sets those below */
     uint32_t stack;
     uint64_t slow_walk_ns; /* the CPU time of a paced walk that was slow */
     uint32_t flags;        /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */

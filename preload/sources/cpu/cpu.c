@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 
+#include "preload/sources/cpu/registers.h"
 #include "preload/sys/usage.h"
 #include "preload/thread/perf.h"
 #include "preload/thread/similar_threads.h"
@@ -57,8 +58,10 @@ static bool is_wanted(void)
 static void start(struct thread *thread)
 {
     (void)thread;
-    if (process.is_forked)
-        similar_threads_clear(&similar_threads);
+    if (!process.is_forked)
+        return;
+    similar_threads_clear(&similar_threads);
+    registers_after_fork();
 }
 
 static bool is_above_tick(void)
@@ -180,10 +183,13 @@ static void write_sample(struct thread *thread, struct interrupt *interrupt, uin
     }
     uint32_t flags = interrupt->flags | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0) |
                      (interrupt->is_late ? DUMP_SAMPLE_LATE : 0);
-    interrupt->has_cpu_record =
+    bool is_written =
         WRITE_RECORD(&thread->writer, DUMP_CPU, .stack = stack, .ns = weight, .flags = flags);
     if (flags & DUMP_SAMPLE_PROFILER)
         return;
+    if (is_written && !interrupt->in_kernel && !interrupt->is_late &&
+        process.settings.modes & DUMP_MODE_CPU)
+        registers_sample(thread, interrupt->context);
     state->last_stack = stack;
     state->last_flags = flags & DUMP_SAMPLE_KERNEL;
     similar_threads_note(&similar_threads, thread,

@@ -1,11 +1,12 @@
 /*
- * Keeps the registers of some CPU samples, from which the analyzer works out what memory the code
- * was waiting for. An address gets about PER_DOUBLING of them each time its count doubles, so they
- * cover the whole run, and all of them together stay within a budget of bytes for each sample.
+ * An instruction address gets about PER_DOUBLING register samples each time its sample count
+ * doubles, so they cover the whole run. All of them together stay within a budget of dump bytes per
+ * CPU sample.
  */
+#include "preload/sources/cpu/registers.h"
+
 #include "preload/arch/arch.h"
 #include "preload/sources/cpu/operands.h"
-#include "preload/thread/source.h"
 
 enum {
     PER_DOUBLING = 16,
@@ -65,13 +66,10 @@ static void write_registers(struct thread *thread, const ucontext_t *context, bo
         add(&bytes_written, size + RECORD_OVERHEAD);
 }
 
-static void registers_interrupt(struct thread *thread, struct interrupt *interrupt)
+void registers_sample(struct thread *thread, const ucontext_t *context)
 {
-    if (!interrupt->has_cpu_record || interrupt->in_kernel || interrupt->is_late ||
-        (interrupt->flags & DUMP_SAMPLE_PROFILER))
-        return;
     uint64_t total = add(&sample_count, 1);
-    uint32_t count = count_sample(arch_context_pc(interrupt->context));
+    uint32_t count = count_sample(arch_context_pc(context));
     bool is_hot = count >= HOT_COUNT && count >= total / HOT_FRACTION;
     bool is_dominant = is_hot && count >= total / DOMINANT_FRACTION;
     if (count < 2 || atomic_load_explicit(&bytes_written, memory_order_relaxed) >
@@ -80,27 +78,14 @@ static void registers_interrupt(struct thread *thread, struct interrupt *interru
     /* At random, since a fixed period would fall in step with a periodic program. */
     uint32_t power_of_two = 1U << (31 - __builtin_clz(count));
     if (thread_random(thread) % power_of_two < PER_DOUBLING)
-        write_registers(thread, interrupt->context, is_hot);
+        write_registers(thread, context, is_hot);
 }
 
-static bool registers_are_wanted(void)
+void registers_after_fork(void)
 {
-    return process.settings.modes & DUMP_MODE_CPU;
-}
-
-/* A forked child has a dump of its own to fill. */
-static void registers_start(struct thread *thread)
-{
-    (void)thread;
-    if (!process.is_forked || !atomic_exchange(&sample_count, 0))
+    if (!atomic_exchange(&sample_count, 0))
         return;
     atomic_store(&bytes_written, 0);
     for (size_t i = 0; i < COUNT_OF(slots); i++)
         atomic_store_explicit(&slots[i], 0, memory_order_relaxed);
 }
-
-const struct source registers_source = {
-    .is_wanted = registers_are_wanted,
-    .start = registers_start,
-    .interrupt = registers_interrupt,
-};

@@ -76,6 +76,7 @@ static void start(struct thread *thread)
         return;
     if (!address_range_holds(libc_range(), heap_allocator_address()))
         heap.allocator = modules_range_of((const void *)heap_allocator_address());
+    areas_start(!heap.allocator.end);
     if (heap.is_exact)
         heap_blocks_hold_all();
     heap.is_on = true;

@@ -6,13 +6,12 @@
 #include "preload/dump/writer.h"
 #include "preload/sources/counters/counters.h"
 #include "preload/sources/regions/stopwatch.h"
+#include "preload/sys/key_table.h"
 #include "preload/sys/memory.h"
 
 enum {
     SPARE_BYTES = 64 << 10,
     MAX_NODES = 1 << 23,
-    SEEN_SLOTS = 4 * REGION_MAX_LINKS,
-    SEEN_PROBES = 64,
     /* Trees start afresh this often, and only while the process has few nodes. */
     MAX_FRESH_STARTS = 64,
     FEW_NODES = 4096,
@@ -45,24 +44,9 @@ static uint64_t hash_name(const char *name)
 /* True for the one caller in the process that comes first with this name. */
 static bool claim_first_call(const char *name)
 {
-    static _Atomic uint64_t *_Atomic seen;
-    if (!seen) {
-        _Atomic uint64_t *none = NULL;
-        _Atomic uint64_t *table = memory_map(SEEN_SLOTS * sizeof *table);
-        if (!table)
-            return false;
-        if (!atomic_compare_exchange_strong(&seen, &none, table))
-            memory_unmap(table, SEEN_SLOTS * sizeof *table);
-    }
-    uint64_t hash = hash_name(name);
-    for (size_t i = 0; i < SEEN_PROBES; i++) {
-        uint64_t found = 0;
-        if (atomic_compare_exchange_strong(&seen[(hash + i) % SEEN_SLOTS], &found, hash))
-            return true;
-        if (found == hash)
-            break;
-    }
-    return false;
+    static struct key_table seen = {
+        .first_bits = 11, .growth_bits = 3, .max_levels = 3, .map = memory_map};
+    return key_table_add_new(&seen, hash_name(name));
 }
 
 static struct region_link **bucket_of(struct region_tree *tree, const struct region_node *from,

@@ -3,7 +3,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "preload/sources/heap/heap.h"
 #include "preload/sources/residency/pages.h"
 #include "preload/thread/thread.h"
 
@@ -12,12 +11,10 @@ bool areas_allocator_is_glibc;
 
 static uintptr_t first_break;
 
-void areas_start(void)
+void areas_start(bool allocator_is_glibc)
 {
-    if (process.is_forked)
-        return;
     first_break = SYSCALL(SYS_brk, 0);
-    areas_allocator_is_glibc = !heap_is_allocator_code(heap_allocator_address());
+    areas_allocator_is_glibc = allocator_is_glibc;
 }
 
 void areas_find_heaps(struct glibc_heaps *heaps)

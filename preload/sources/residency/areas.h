@@ -42,8 +42,8 @@ struct glibc_heaps {
     uint64_t resident;
 };
 
-/* At the start of a process image. */
-void areas_start(void);
+/* The heap source calls this at startup. A forked child inherits the result. */
+void areas_start(bool allocator_is_glibc);
 
 void areas_find_heaps(struct glibc_heaps *heaps);
 bool areas_heaps_hold(const struct glibc_heaps *heaps, uintptr_t address);

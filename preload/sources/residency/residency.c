@@ -160,7 +160,8 @@ static void residency_start(struct thread *thread)
     (void)thread;
     if (atomic_load(&volumes.begun))
         volumes = (struct volumes){0};
-    areas_start();
+    if (process.is_forked)
+        watches_after_fork();
     rss_snapshot_start();
 }
 

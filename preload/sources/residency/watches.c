@@ -1,178 +1,94 @@
-/*
- * A table is a few hash tables of growing sizes. A watch goes into the first that has a free slot
- * near its hash, so a program with few of them touches little memory, and nothing ever moves.
- */
 #include "preload/sources/residency/watches.h"
 
-enum {
-    LEVEL_COUNT = 3,
-    NEIGHBOURS = 8,
-    SLOT_COUNT = 128 + 2048 + 32768,
-    /* In place of an address. */
-    SLOT_FREE = 0,
-    SLOT_BUSY = 1,
-};
+#include "preload/sys/key_table.h"
 
-static const size_t level_starts[LEVEL_COUNT + 1] = {0, 128, 128 + 2048, SLOT_COUNT};
+/* 128 + 2,048 + 32,768 slots, by start address. */
+#define WATCH_TABLE                                                                             \
+    {                                                                                           \
+        .first_bits = 7, .growth_bits = 4, .max_levels = 3, .value_size = sizeof(struct watch), \
+        .map = memory_map_wipe_on_fork,                                                         \
+    }
 
-/* Whoever makes `start` SLOT_BUSY may write the slot. A reader checks `start` again afterwards. */
-struct slot {
-    _Atomic uintptr_t start;
-    _Atomic uintptr_t end;
-    _Atomic uint64_t resident;
-    uint32_t weight;
-    uint16_t site;
-    uint8_t kind;
-};
-
-struct table {
-    _Atomic size_t count;
-    _Atomic size_t levels_in_use;
-    struct slot slots[SLOT_COUNT];
-};
+/* Two tables, because a search for a mapping may have to scan all of its table. */
+static struct key_table blocks = WATCH_TABLE, mappings = WATCH_TABLE;
+static _Atomic size_t block_count, mapping_count;
 
 _Atomic uint8_t watch_filter[1 << WATCH_FILTER_BITS];
 
-/* Apart, because the mappings are also searched one by one. */
-static struct table *_Atomic blocks, *_Atomic mappings;
-
-static struct table *make_table(struct table *_Atomic *place)
+void watches_after_fork(void)
 {
-    struct table *table = atomic_load(place);
-    if (table)
-        return table;
-    struct table *made = memory_map_wipe_on_fork(sizeof(*made));
-    if (!made || atomic_compare_exchange_strong(place, &table, made))
-        return made;
-    memory_unmap(made, sizeof(*made));
-    return table;
-}
-
-static size_t slots_in_use(struct table *table)
-{
-    return table && atomic_load(&table->count) ? level_starts[atomic_load(&table->levels_in_use)]
-                                               : 0;
-}
-
-/* The slots that an address may be in are numbered from 0, level by level. */
-static struct slot *candidate(struct table *table, uintptr_t address, size_t number)
-{
-    const size_t *level = &level_starts[number / NEIGHBOURS];
-    size_t offset = ((watch_hash(address) >> 32) + number) & (level[1] - level[0] - 1);
-    return &table->slots[level[0] + offset];
-}
-
-static bool claim(struct slot *slot, uintptr_t start)
-{
-    return atomic_load(&slot->start) == start &&
-           atomic_compare_exchange_strong(&slot->start, &start, SLOT_BUSY);
-}
-
-static struct watch copy_of(struct slot *slot, uintptr_t start)
-{
-    return (struct watch){
-        .range = {start, atomic_load(&slot->end)},
-        .resident = atomic_load(&slot->resident),
-        .weight = slot->weight,
-        .site = slot->site,
-        .kind = slot->kind,
-    };
+    if (watch_has_been_used())
+        blocks.used_levels = mappings.used_levels = block_count = mapping_count = 0;
 }
 
 bool watch_add(const struct watch *watch)
 {
-    struct table *table = make_table(watch->kind == WATCH_BLOCK ? &blocks : &mappings);
-    for (size_t number = 0; table && number < LEVEL_COUNT * NEIGHBOURS; number++) {
-        struct slot *slot = candidate(table, watch->range.start, number);
-        if (!claim(slot, SLOT_FREE))
-            continue;
-        ATOMIC_RAISE(&table->levels_in_use, number / NEIGHBOURS + 1);
-        atomic_fetch_add(&table->count, 1);
-        if (watch->kind == WATCH_BLOCK)
-            atomic_fetch_add(watch_filter_slot(watch->range.start), 1);
-        atomic_store(&slot->end, watch->range.end);
-        atomic_store(&slot->resident, watch->resident);
-        slot->weight = watch->weight;
-        slot->site = watch->site;
-        slot->kind = watch->kind;
-        atomic_store(&slot->start, watch->range.start);
-        return true;
-    }
-    return false;
-}
-
-static bool take(struct table *table, struct slot *slot, uintptr_t start, struct watch *watch)
-{
-    if (start <= SLOT_BUSY || !claim(slot, start))
+    bool is_block = watch->kind == WATCH_BLOCK;
+    _Atomic size_t *count = is_block ? &block_count : &mapping_count;
+    ++*count; /* first, as another thread may take the watch at once */
+    if (!key_table_add(is_block ? &blocks : &mappings, watch->range.start, watch)) {
+        --*count;
         return false;
-    *watch = copy_of(slot, start);
-    atomic_store(&slot->start, SLOT_FREE);
-    atomic_fetch_sub(&table->count, 1);
+    }
+    if (is_block)
+        atomic_fetch_add(watch_filter_slot(watch->range.start), 1);
     return true;
-}
-
-static bool take_by_start(struct table *table, uintptr_t start, struct watch *watch)
-{
-    size_t count = table ? atomic_load(&table->levels_in_use) * NEIGHBOURS : 0;
-    for (size_t number = 0; number < count; number++)
-        if (take(table, candidate(table, start, number), start, watch))
-            return true;
-    return false;
 }
 
 bool watch_take_block(uintptr_t block, struct watch *watch)
 {
-    if (!take_by_start(atomic_load(&blocks), block, watch))
+    if (!key_table_remove(&blocks, block, watch))
         return false;
     atomic_fetch_sub(watch_filter_slot(block), 1);
+    block_count--;
     return true;
 }
 
 bool watch_take_mapping(struct address_range overlapping, struct watch *watch)
 {
-    struct table *table = atomic_load(&mappings);
-    if (take_by_start(table, overlapping.start, watch))
-        return true;
-    for (size_t i = 0, count = slots_in_use(table); i < count; i++) {
-        struct slot *slot = &table->slots[i];
-        uintptr_t start = atomic_load(&slot->start);
-        if (start < overlapping.end && overlapping.start < atomic_load(&slot->end) &&
-            atomic_load(&slot->start) == start && take(table, slot, start, watch))
-            return true;
+    if (!watch_has_mappings())
+        return false;
+    bool is_taken = key_table_remove(&mappings, overlapping.start, watch);
+    for (struct key_cursor at = {0}; !is_taken && key_table_next(&mappings, &at);) {
+        const struct watch *stored = at.value;
+        is_taken = at.key < overlapping.end &&
+                   overlapping.start < __atomic_load_n(&stored->range.end, __ATOMIC_ACQUIRE) &&
+                   key_table_remove_at(&mappings, &at, watch);
     }
-    return false;
+    if (is_taken)
+        mapping_count--;
+    return is_taken;
 }
 
 bool watch_has_mappings(void)
 {
-    return slots_in_use(atomic_load(&mappings));
+    return mapping_count;
 }
 
 bool watch_has_been_used(void)
 {
-    struct table *tables[] = {atomic_load(&blocks), atomic_load(&mappings)};
-    return (tables[0] && atomic_load(&tables[0]->levels_in_use)) ||
-           (tables[1] && atomic_load(&tables[1]->levels_in_use));
+    return blocks.used_levels || mappings.used_levels;
 }
 
-static void visit_table(struct table *table, void (*visit)(struct watch *, void *), void *argument)
+static void visit_table(struct key_table *table, void (*visit)(struct watch *, void *),
+                        void *argument)
 {
-    for (size_t i = 0, count = slots_in_use(table); i < count; i++) {
-        struct slot *slot = &table->slots[i];
-        uintptr_t start = atomic_load(&slot->start);
-        if (start <= SLOT_BUSY)
-            continue;
-        struct watch watch = copy_of(slot, start);
+    for (struct key_cursor at = {0}; key_table_next(table, &at);) {
+        struct watch *stored = at.value, watch = *stored;
         uint64_t resident = watch.resident;
-        if (atomic_load(&slot->start) != start)
+        atomic_thread_fence(memory_order_acquire);
+        if (*at.slot != at.key)
             continue;
         visit(&watch, argument);
-        atomic_compare_exchange_strong(&slot->resident, &resident, watch.resident);
+        __atomic_compare_exchange_n(&stored->resident, &resident, watch.resident, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
     }
 }
 
 void watch_for_each(void (*visit)(struct watch *watch, void *argument), void *argument)
 {
-    visit_table(atomic_load(&blocks), visit, argument);
-    visit_table(atomic_load(&mappings), visit, argument);
+    if (block_count)
+        visit_table(&blocks, visit, argument);
+    if (mapping_count)
+        visit_table(&mappings, visit, argument);
 }

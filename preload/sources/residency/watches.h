@@ -44,6 +44,9 @@ static ALWAYS_INLINE bool watch_may_start_at(uintptr_t block)
     return UNLIKELY(atomic_load_explicit(watch_filter_slot(block), memory_order_relaxed));
 }
 
+/* In a forked child, whose tables the kernel has wiped. */
+void watches_after_fork(void);
+
 /* False if there is no room. */
 bool watch_add(const struct watch *watch);
 
