@@ -13,7 +13,7 @@ static uint64_t key_of(const struct thread *thread)
     return seed * HASH_MULTIPLIER >> KEY_SHIFT;
 }
 
-/* The key's slot or a free one. Only a crowded table makes one kind of thread evict another. */
+/* The key's slot or a free one. One group evicts another only if the table is crowded. */
 static _Atomic uint64_t *slot_of(struct similar_threads *similar_threads, uint64_t key)
 {
     size_t home = key >> (64 - KEY_SHIFT - SIMILAR_SLOT_BITS);

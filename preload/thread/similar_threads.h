@@ -1,6 +1,7 @@
 /*
- * What was last seen of the threads that were started alike: with one routine, from one stack. It
- * stands in for a thread that ends before any sample meets it. May be used anywhere.
+ * The last stack seen in each group of similar threads: those with the same start routine, created
+ * from the same stack. It stands in for a thread that ends before its first sample. May be used
+ * anywhere.
  */
 #ifndef PROFINJ_THREAD_SIMILAR_THREADS_H
 #define PROFINJ_THREAD_SIMILAR_THREADS_H
@@ -18,7 +19,7 @@ struct similar_threads {
 
 struct likely_stack {
     uint32_t stack;
-    /* The source's own. A sighting that needs more than SIMILAR_DETAIL_BITS for it is dropped. */
+    /* For the source to use. An entry that needs more than SIMILAR_DETAIL_BITS is dropped. */
     uint32_t detail;
 };
 

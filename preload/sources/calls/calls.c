@@ -153,13 +153,13 @@ static const char *explain(enum dump_calls_outcome outcome)
     return event_refusal(&(struct event){.type = PERF_TYPE_BREAKPOINT}, refusal);
 }
 
-static void tell_outcome(struct thread *thread, const struct call_name *name)
+static void report_outcome(struct thread *thread, const struct call_name *name)
 {
     WRITE_RECORD(&thread->writer, DUMP_CALLS_NAME, .outcome = name->outcome,
                  .name = {name->text.start, name->text.length});
     /* Children mostly run other programs, which are not expected to have the function. */
-    bool is_news = name->outcome != DUMP_CALLS_NOT_FOUND || process.is_first;
-    if (name->outcome != DUMP_CALLS_COUNTED && is_news && !process.is_forked)
+    bool is_unexpected = name->outcome != DUMP_CALLS_NOT_FOUND || process.is_first;
+    if (name->outcome != DUMP_CALLS_COUNTED && is_unexpected && !process.is_forked)
         message_say("PROFINJ_CALLS: cannot count \"%.*s\" in %s: %s", (int)name->text.length,
                     name->text.start, process.program, explain(name->outcome));
 }
@@ -181,7 +181,7 @@ static void start(struct thread *thread)
     count_instrumented();
     thread_run(thread, set_breakpoints, thread);
     for (size_t i = 0; i < targets.name_count; i++)
-        tell_outcome(thread, &targets.names[i]);
+        report_outcome(thread, &targets.names[i]);
 }
 
 const struct source calls_source = {

@@ -35,7 +35,7 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The length of "operator<<" or the like at `at`, whose signs are no brackets; else 1. */
+/* The length of a token like "operator<<" at `at`, whose symbols are not brackets; else 1. */
 static size_t token_length(const char *text, const char *at)
 {
     static const char *const signs[] = {"<=>", "<<", ">>", "->", "<", ">", ","};
@@ -109,7 +109,7 @@ static const char *past_template_arguments(const char *start)
 }
 
 /* Whether `full`, from `at` on, is `name` with or without the parts that may be left out. */
-static bool spells(const char *name, const char *full, const char *at)
+static bool matches_at(const char *name, const char *full, const char *at)
 {
     while (*at) {
         size_t length = token_length(full, at);
@@ -130,17 +130,17 @@ static bool spells(const char *name, const char *full, const char *at)
 
 static enum name_match match_demangled(const char *name, const char *full)
 {
-    if (spells(name, full, full))
+    if (matches_at(name, full, full))
         return MATCH_WHOLE;
     for (const char *at = full; *at;) {
-        if (starts_with(at, "::") && spells(name, full, at + 2))
+        if (starts_with(at, "::") && matches_at(name, full, at + 2))
             return MATCH_INNER;
         at = *at == '<' ? past_template_arguments(at) : at + token_length(full, at);
     }
     return MATCH_NONE;
 }
 
-/* Spares most symbols the demangler: a mangled name holds its identifiers as they are. */
+/* Skips the demangler for most symbols: a mangled name contains its identifiers verbatim. */
 static bool may_match_mangled(struct word name, const char *symbol)
 {
     struct word first = {name.start, 0};

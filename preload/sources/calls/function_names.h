@@ -23,8 +23,8 @@ enum name_match function_name_match(struct word name, const char *symbol);
 /* What a compiler's suffix says of a symbol. */
 enum symbol_piece {
     PIECE_FUNCTION,
-    PIECE_CLONE, /* a special version, which is called instead of the function */
-    PIECE_PART,  /* the function's body, which its first test may go on to */
+    PIECE_CLONE, /* a specialized copy, called instead of the function */
+    PIECE_PART,  /* the function's body, split off behind its first test */
     PIECE_COLD,  /* reached only from inside the function */
 };
 

@@ -27,8 +27,8 @@ static bool make_room(struct call_targets *targets)
     return true;
 }
 
-static void offer(const struct search *search, struct call_name *name,
-                  const struct function_symbol *symbol)
+static void add_if_match(const struct search *search, struct call_name *name,
+                         const struct function_symbol *symbol)
 {
     bool is_any = name->text.length == 1 && name->text.start[0] == '*';
     enum name_match match = is_any ? MATCH_WHOLE : function_name_match(name->text, symbol->name);
@@ -40,7 +40,7 @@ static void offer(const struct search *search, struct call_name *name,
     if (piece == PIECE_COLD || (is_instrumented ? piece != PIECE_FUNCTION : is_any) ||
         !make_room(search->targets))
         return;
-    name->plainest = match > name->best ? piece : MIN(name->plainest, piece);
+    name->min_piece = match > name->best ? piece : MIN(name->min_piece, piece);
     name->best = match;
     search->targets->items[search->targets->count++] = (struct call_target){
         .address = symbol->is_indirect ? (uintptr_t)arch_resolve_ifunc((void *)symbol->address)
@@ -53,7 +53,7 @@ static void offer(const struct search *search, struct call_name *name,
 }
 
 /* The program's `app::step` stays a match for "step", though libc has a `step` too. */
-static void settle_program(struct call_targets *targets)
+static void promote_program_matches(struct call_targets *targets)
 {
     for (size_t i = 0; i < targets->count; i++)
         if (targets->items[i].match == targets->items[i].name->best)
@@ -66,11 +66,11 @@ static void visit(const struct function_symbol *symbol, void *argument)
 {
     struct search *search = argument;
     if (!symbol->is_in_program && !search->is_past_program) {
-        settle_program(search->targets);
+        promote_program_matches(search->targets);
         search->is_past_program = true;
     }
     for (size_t i = 0; i < search->targets->name_count; i++)
-        offer(search, &search->targets->names[i], symbol);
+        add_if_match(search, &search->targets->names[i], symbol);
 }
 
 static void keep_best(struct call_targets *targets)
@@ -79,9 +79,9 @@ static void keep_best(struct call_targets *targets)
     for (size_t i = 0; i < targets->count; i++) {
         struct call_target target = targets->items[i];
         struct call_name *name = target.name;
-        /* A call that goes on to the function's part would count twice. */
+        /* A call that continues into the ".part" of its function would count twice. */
         if (target.match != name->best ||
-            (target.piece == PIECE_PART && name->plainest != PIECE_PART))
+            (target.piece == PIECE_PART && name->min_piece != PIECE_PART))
             continue;
         target.is_first = !name->has_target;
         name->has_target = true;
@@ -92,8 +92,8 @@ static void keep_best(struct call_targets *targets)
 
 void call_targets_find(const char *list, struct call_targets *targets)
 {
-    size_t most_names = strlen(list) / 2 + 1;
-    *targets = (struct call_targets){.names = memory_map(most_names * sizeof *targets->names)};
+    size_t max_names = strlen(list) / 2 + 1;
+    *targets = (struct call_targets){.names = memory_map(max_names * sizeof *targets->names)};
     for (struct word text; targets->names && function_list_next(&list, &text);)
         targets->names[targets->name_count++].text = text;
     symbol_tables_visit(visit, &(struct search){targets, instrumented_calls_arrive(), false});

@@ -8,7 +8,7 @@
 struct call_name {
     struct word text;
     enum name_match best;
-    enum symbol_piece plainest; /* among its best matches */
+    enum symbol_piece min_piece; /* the lowest among its best matches */
     bool has_target;
     enum dump_calls_outcome outcome;
 };

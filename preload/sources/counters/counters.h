@@ -4,7 +4,7 @@
 
 #include "preload/sources/counters/event_set.h"
 
-/* How many were asked for, available or not. Fixed once the process has started. */
+/* The number of events requested, available or not. Fixed once the process has started. */
 extern HIDDEN size_t counter_count;
 
 struct thread_counters {
@@ -16,7 +16,7 @@ struct thread_counters {
 void thread_counters_open(struct thread_counters *counters, struct thread *thread);
 void thread_counters_close(struct thread_counters *counters, struct thread *thread);
 
-/* On the thread itself, anywhere. Gives counter_count of them; one that is not open reads as 0. */
+/* On the thread itself, anywhere. Fills counter_count counts; a closed event reads as 0. */
 void thread_counters_read(const struct thread_counters *counters, struct dump_count *counts);
 
 /* Makes later readings leave out what has happened since this one. */

@@ -3,8 +3,8 @@
 #include "preload/dump/message.h"
 #include "preload/sys/text.h"
 
-/* Every process of a run would say the same, so only the first does. */
-#define SAY_ONCE_A_RUN(...) \
+/* Every process of a run would print the same warning, so only the first does. */
+#define WARN_ONCE_PER_RUN(...) \
     (process.is_first && !process.is_forked ? message_say : message_keep)(__VA_ARGS__)
 
 struct target {
@@ -35,8 +35,8 @@ bool event_parse_setting(const char *variable, struct word text, struct event *e
 {
     if (event_parse(text, event))
         return true;
-    SAY_ONCE_A_RUN("%s: ignoring \"%.*s\"; expected %s", variable, (int)text.length, text.start,
-                   EVENT_ACCEPTED);
+    WARN_ONCE_PER_RUN("%s: ignoring \"%.*s\"; expected %s", variable, (int)text.length, text.start,
+                      EVENT_ACCEPTED);
     return false;
 }
 
@@ -56,7 +56,7 @@ struct dump_counter *event_record(struct live_space *space, const char *variable
         record->flags |= DUMP_COUNTER_USER_ONLY;
     if (error) {
         text_format(record->problem, sizeof record->problem, "%s", event_refusal(event, error));
-        SAY_ONCE_A_RUN("%s: %s is not available: %s", variable, event->name, record->problem);
+        WARN_ONCE_PER_RUN("%s: %s is not available: %s", variable, event->name, record->problem);
     }
     return record;
 }

@@ -1,4 +1,4 @@
-/* Opening the events that the user named, and telling of those that fail. Signals are blocked. */
+/* Opens the events that the user named, and reports failures. Call with signals blocked. */
 #ifndef PROFINJ_SOURCES_COUNTERS_OPENING_H
 #define PROFINJ_SOURCES_COUNTERS_OPENING_H
 
@@ -16,8 +16,8 @@ const char *event_refusal(const struct event *event, int error);
 bool event_parse_setting(const char *variable, struct word text, struct event *event);
 
 /*
- * Adds an event's record to the dump, and says so if `error` kept it from opening with `attr`.
- * NULL if the dump is full.
+ * Adds an event's record to the dump, and warns if opening it with `attr` gave `error`. NULL if the
+ * dump is full.
  */
 struct dump_counter *event_record(struct live_space *space, const char *variable,
                                   const struct event *event, const struct perf_event_attr *attr,

@@ -1,4 +1,4 @@
-/* PROFINJ_EVENT: a stack every so many events. */
+/* PROFINJ_EVENT: samples a stack every N occurrences of a perf event. */
 #include <string.h>
 
 #include "preload/sources/counters/counters.h"
@@ -10,14 +10,14 @@ static const char variable[] = "PROFINJ_EVENT";
 
 enum {
     /* A shorter period could raise signals faster than the thread can take them. */
-    LEAST_CLOCK_PERIOD = 100000,
-    LEAST_HARDWARE_PERIOD = 10000,
+    MIN_CLOCK_PERIOD = 100000,
+    MIN_HARDWARE_PERIOD = 10000,
 };
 
 struct sampler {
     struct event_set event;
     uint64_t period;
-    uint64_t counted; /* the count that records, or pauses, stand for */
+    uint64_t counted; /* the count that has been written, or dropped while paused */
 };
 
 struct event_thread {
@@ -28,7 +28,10 @@ static struct event parts[2];
 static size_t part_count;
 static struct dump_counter *record;
 
-/* A signal before a fault has finished makes it start again, forever; these two count after. */
+/*
+ * page-faults signals before the fault is handled, so the fault would restart for ever. The minor
+ * and major events count afterwards, so they are used instead.
+ */
 static void split_page_faults(void)
 {
     if (parts[0].type != PERF_TYPE_SOFTWARE || parts[0].config[0] != PERF_COUNT_SW_PAGE_FAULTS)
@@ -38,7 +41,7 @@ static void split_page_faults(void)
     parts[1].config[0] = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
 }
 
-static void probe(void *thread)
+static void try_open(void *thread)
 {
     struct perf_event_attr attr = event_sampling_attributes(&parts[0]);
     struct event_set trial;
@@ -60,14 +63,14 @@ static void start(struct thread *thread)
     struct event *event = &parts[0];
     if (!process.is_forked && event_parse_setting(variable, word_trim(text, strlen(text)), event)) {
         if (event_is_clock(event))
-            event->period = MAX(event->period, LEAST_CLOCK_PERIOD);
+            event->period = MAX(event->period, MIN_CLOCK_PERIOD);
         else if (event->type != PERF_TYPE_SOFTWARE)
-            event->period = MAX(event->period, LEAST_HARDWARE_PERIOD);
+            event->period = MAX(event->period, MIN_HARDWARE_PERIOD);
         part_count = 1;
         split_page_faults();
     }
     if (part_count)
-        thread_run(thread, probe, thread);
+        thread_run(thread, try_open, thread);
 }
 
 static void begin_thread(struct thread *thread)
@@ -92,12 +95,12 @@ static uint64_t unrecorded(const struct sampler *sampler)
     return SATURATING_SUB(value, sampler->counted);
 }
 
-/* A period that varies around its mean cannot fall in step with a loop. */
+/* A period that varies around its mean avoids aliasing with loops. */
 static void vary_period(struct thread *thread, struct sampler *sampler)
 {
-    uint64_t reach = parts[0].period / 4;
-    sampler->period = parts[0].period - reach + thread_random(thread) % (2 * reach + 1);
-    if (reach)
+    uint64_t spread = parts[0].period / 4;
+    sampler->period = parts[0].period - spread + thread_random(thread) % (2 * spread + 1);
+    if (spread)
         event_set_control(&sampler->event, PERF_EVENT_IOC_PERIOD, &sampler->period);
 }
 
@@ -111,7 +114,7 @@ static bool is_due(const struct sampler *sampler, uint64_t count, const siginfo_
            (event_set_sent(&sampler->event, info) ? (sampler->period + 1) / 2 : sampler->period);
 }
 
-/* Whether the handler's own work can bring on the next overflow. */
+/* Whether the handler's own work can cause the next overflow. */
 static bool runs_in_handler(void)
 {
     return parts[0].type != PERF_TYPE_SOFTWARE || event_is_clock(&parts[0]);

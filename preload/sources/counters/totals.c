@@ -11,7 +11,7 @@
 enum {
     MAX_TOTALS = DUMP_MAX_COUNTERS + ARCH_BREAKPOINTS,
     UPDATE_INTERVAL_NS = 10000000,
-    MOST_YIELDS = 1000,
+    MAX_YIELDS = 1000,
 };
 
 struct total {
@@ -81,7 +81,9 @@ static void add_change(const struct total *total, const struct event_set *set,
     }
 }
 
-/* Gives up after `yields` turns, because the thread at work may be the one that was interrupted. */
+/*
+ * Gives up after `yields` tries, because this signal may have interrupted the holder of the lock.
+ */
 static void update(unsigned yields)
 {
     for (; atomic_exchange(&totals.is_busy, true); SYSCALL(SYS_sched_yield))
@@ -109,7 +111,7 @@ static void window_changed(void)
 {
     if (!totals.count || !process_is_recording())
         return;
-    update(MOST_YIELDS);
+    update(MAX_YIELDS);
     if (thread_current)
         update_thread(thread_current);
 }
@@ -128,7 +130,7 @@ static void start(struct thread *thread)
 
 static void begin_thread(struct thread *thread)
 {
-    static _Atomic bool has_complained;
+    static _Atomic bool has_warned;
     struct thread_totals *own = thread->source_state[SOURCE_TOTALS];
     for (size_t i = 0; thread->origin.kind != THREAD_FIRST && i < totals.count; i++) {
         const struct perf_event_attr *attr = &totals.items[i].event->attr;
@@ -137,7 +139,7 @@ static void begin_thread(struct thread *thread)
         own->is_paused = !window_is_open(NULL);
         own->has_events = true;
         int error = event_set_open(&own->sets[i], thread, attr, 0);
-        if (error && !atomic_exchange(&has_complained, true))
+        if (error && !atomic_exchange(&has_warned, true))
             message_say("counts of events and calls leave out some threads: %s",
                         text_of_error(error));
     }
@@ -170,7 +172,7 @@ static void interrupt(struct thread *thread, struct interrupt *interrupt)
 static void finish(struct thread *self)
 {
     (void)self;
-    update(MOST_YIELDS);
+    update(MAX_YIELDS);
 }
 
 const struct source totals_source = {

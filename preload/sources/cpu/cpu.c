@@ -1,7 +1,9 @@
 /*
- * CPU time. A sample weighs what the thread's own clock has advanced since the one before, so the
- * total is right at any rate. Where the kernel's ticks are too few, a perf clock adds samples of
- * user code; each weighs one period, and the ticks that fall in the kernel get the rest.
+ * CPU time. A sample's weight is the thread's CPU time since its previous sample, so the total is
+ * right at any rate.
+ *
+ * Where ticks are too rare, a perf task clock adds samples of user code. Each of those weighs one
+ * period, and the ticks that land in the kernel get the remaining time.
  */
 #include <errno.h>
 
@@ -14,24 +16,27 @@
 #include "preload/thread/window.h"
 
 enum {
-    /* A tick this soon after a perf sample, at the same instruction, fell in its delivery. */
+    /*
+     * A tick this soon after a perf sample, at the same instruction, hit the delivery of that
+     * signal.
+     */
     DELIVERY_NS = 200000,
     /*
-     * So many ticks in user code in a row are no chance. With no sample of the perf clock between,
-     * that has been lost. With no tick in the kernel between, it has missed any unclaimed time
-     * beyond KERNEL_DEBT_TICKS.
+     * This many user-mode ticks in a row are unlikely to be chance. If the perf clock gave no
+     * sample among them, it has stopped working. If it did, unaccounted time beyond
+     * MAX_KERNEL_TICKS is user time that it missed, not kernel time.
      */
     UNLIKELY_TICKS = 12,
-    KERNEL_DEBT_TICKS = 4,
-    /* A thread gets the perf clock when it is this many samples short of half its due... */
+    MAX_KERNEL_TICKS = 4,
+    /* The perf clock opens when ticks fall this many samples below half the expected rate... */
     SHORTFALL_TO_OPEN = 6,
-    /* ...and loses it when the ticks have been this many ahead of that. */
+    /* ...and closes when they are this many samples above it. */
     SURPLUS_TO_CLOSE = 128,
 };
 
 struct cpu_state {
-    _Atomic uint64_t accounted_ns; /* of the thread's clock */
-    _Atomic uint64_t own_ns;       /* used inside the library, and not written yet */
+    _Atomic uint64_t accounted_ns; /* the thread's CPU time that has been attributed */
+    _Atomic uint64_t profiler_ns;  /* spent in the profiler, and not written yet */
     _Atomic uint32_t last_stack;
     _Atomic uint32_t last_flags;
 
@@ -40,14 +45,14 @@ struct cpu_state {
     uint64_t period_ns;
     uint64_t clock_sample_ns;
     uintptr_t clock_sample_pc;
-    uint64_t silent_ticks; /* in user code, since that sample */
-    uint64_t user_ticks;   /* since the last in the kernel */
+    uint64_t ticks_since_clock; /* in user code, since that sample */
+    uint64_t user_ticks;        /* since the last in the kernel */
 
     uint64_t last_tick_ns;
     int64_t shortfall_ns;
 };
 
-/* Their last samples. The detail tells whether one was in the kernel. */
+/* The last sample of each group of threads. `detail` tells whether it was in the kernel. */
 static struct similar_threads similar_threads;
 
 static bool is_wanted(void)
@@ -64,14 +69,14 @@ static void start(struct thread *thread)
     registers_after_fork();
 }
 
-static bool is_above_tick(void)
+static bool rate_exceeds_tick(void)
 {
     return NS_PER_SECOND / process.settings.hz < clock_origin.kernel_tick_ns * 9 / 10;
 }
 
 static void open_clock(struct thread *thread, struct cpu_state *state)
 {
-    /* A little short of the round period, so as not to fall in step with the program. */
+    /* Slightly below the round period, to avoid aliasing with a periodic program. */
     uint64_t round = NS_PER_SECOND / process.settings.hz;
     state->period_ns = round - round / 200 - thread_random(thread) % (round / 100);
     struct perf_event_attr attr = {
@@ -84,14 +89,14 @@ static void open_clock(struct thread *thread, struct cpu_state *state)
     };
     int error = perf_event_open(&state->clock, thread, &attr, PERF_SIGNALS);
     state->wants_clock = error == EAGAIN;
-    if (error && error != EAGAIN && is_above_tick())
+    if (error && error != EAGAIN && rate_exceeds_tick())
         perf_note_refusal(error, DUMP_LOSS_CLOCK_EVENTS);
 }
 
 static void begin_thread(struct thread *thread)
 {
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
-    if (is_above_tick())
+    if (rate_exceeds_tick())
         open_clock(thread, state);
     if (thread->origin.kind == THREAD_CREATED)
         return;
@@ -107,15 +112,16 @@ static void begin_thread(struct thread *thread)
     uint64_t before = usage_start.first_thread.cpu_ns;
     WRITE_RECORD(&thread->writer, DUMP_CPU, .ns = SATURATING_SUB(before, thread->inherited.cpu_ns),
                  .flags = DUMP_SAMPLE_STARTUP);
-    state->own_ns = SATURATING_SUB(state->accounted_ns, before);
+    state->profiler_ns = SATURATING_SUB(state->accounted_ns, before);
 }
 
 /*
- * A thread that shares its core, and yields or reads its CPU clock, ends its slices before the next
- * tick. So does one that wakes in step with the ticks. Only the perf clock can sample those.
+ * Ticks miss a thread whose timeslices end before the next tick: one that shares a core and yields
+ * or reads its CPU clock, or one that wakes in phase with the ticks. Only the perf clock can sample
+ * such a thread.
  */
-static void watch_for_missed_ticks(struct thread *thread, struct cpu_state *state,
-                                   const struct interrupt *interrupt, uint64_t now)
+static void detect_missed_ticks(struct thread *thread, struct cpu_state *state,
+                                const struct interrupt *interrupt, uint64_t now)
 {
     int64_t interval = (int64_t)timer_interval_ns();
     int64_t due = (int64_t)SATURATING_SUB(now, state->last_tick_ns) / 2;
@@ -133,40 +139,41 @@ static void watch_for_missed_ticks(struct thread *thread, struct cpu_state *stat
 }
 
 static uint64_t weigh_clock_sample(struct cpu_state *state, uintptr_t pc, uint64_t now,
-                                   uint64_t debt)
+                                   uint64_t unaccounted_ns)
 {
     state->clock_sample_ns = now;
     state->clock_sample_pc = pc;
-    state->silent_ticks = 0;
-    uint64_t allowed = KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns;
-    uint64_t missed = state->user_ticks > UNLIKELY_TICKS ? SATURATING_SUB(debt, allowed) : 0;
-    return MIN(debt, state->period_ns + missed / 4);
+    state->ticks_since_clock = 0;
+    uint64_t allowed = MAX_KERNEL_TICKS * clock_origin.kernel_tick_ns;
+    uint64_t missed =
+        state->user_ticks > UNLIKELY_TICKS ? SATURATING_SUB(unaccounted_ns, allowed) : 0;
+    return MIN(unaccounted_ns, state->period_ns + missed / 4);
 }
 
-/* The part of the unaccounted time that an interrupt stands for. */
+/* The sample's weight: its part of the unaccounted time. */
 static uint64_t weigh(struct cpu_state *state, const struct interrupt *interrupt, uint64_t now,
-                      uint64_t debt)
+                      uint64_t unaccounted_ns)
 {
     uintptr_t pc = arch_context_pc(interrupt->context);
     if (!perf_event_is_open(&state->clock))
-        return debt;
+        return unaccounted_ns;
     if (!interrupt->is_tick)
-        return weigh_clock_sample(state, pc, now, debt);
+        return weigh_clock_sample(state, pc, now, unaccounted_ns);
     bool is_in_delivery = pc == state->clock_sample_pc &&
                           now - state->clock_sample_ns < DELIVERY_NS &&
                           !arch_context_in_syscall(interrupt->context);
-    /* The clock's next sample may come at once, and must find its whole period. */
+    /* Leave one period for the perf clock's next sample, which may come at once. */
     if (interrupt->in_kernel && !is_in_delivery) {
         state->user_ticks = 0;
-        return SATURATING_SUB(debt, state->period_ns);
+        return SATURATING_SUB(unaccounted_ns, state->period_ns);
     }
     state->user_ticks++;
-    return ++state->silent_ticks > UNLIKELY_TICKS ? debt : 0;
+    return ++state->ticks_since_clock > UNLIKELY_TICKS ? unaccounted_ns : 0;
 }
 
-static void write_own_time(struct thread *self, struct cpu_state *state)
+static void write_profiler_time(struct thread *self, struct cpu_state *state)
 {
-    uint64_t own = state->own_ns ? atomic_exchange(&state->own_ns, 0) : 0;
+    uint64_t own = state->profiler_ns ? atomic_exchange(&state->profiler_ns, 0) : 0;
     if (own)
         WRITE_RECORD(&self->writer, DUMP_CPU, .ns = own,
                      .flags = DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
@@ -175,11 +182,11 @@ static void write_own_time(struct thread *self, struct cpu_state *state)
 static void write_sample(struct thread *thread, struct interrupt *interrupt, uint64_t weight)
 {
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
-    write_own_time(thread, state);
+    write_profiler_time(thread, state);
     uint32_t stack = interrupt_stack(thread, interrupt);
     if (interrupt->slow_walk_ns) {
         state->accounted_ns += interrupt->slow_walk_ns;
-        state->own_ns += interrupt->slow_walk_ns;
+        state->profiler_ns += interrupt->slow_walk_ns;
     }
     uint32_t flags = interrupt->flags | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0) |
                      (interrupt->is_late ? DUMP_SAMPLE_LATE : 0);
@@ -202,18 +209,19 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
     if (!interrupt->is_tick && !perf_event_sent(&state->clock, interrupt->info))
         return;
     uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (interrupt->is_tick && !is_above_tick())
-        watch_for_missed_ticks(thread, state, interrupt, now);
+    if (interrupt->is_tick && !rate_exceeds_tick())
+        detect_missed_ticks(thread, state, interrupt, now);
     uint64_t accounted = state->accounted_ns;
-    uint64_t debt = SATURATING_SUB(now, accounted);
-    uint64_t weight = interrupt->is_paused ? debt : weigh(state, interrupt, now, debt);
-    /* This fails only if another thread's exit has just written the rest. */
+    uint64_t unaccounted_ns = SATURATING_SUB(now, accounted);
+    uint64_t weight =
+        interrupt->is_paused ? unaccounted_ns : weigh(state, interrupt, now, unaccounted_ns);
+    /* The exchange fails only if another thread, exiting, has just flushed this one. */
     if (!weight ||
         !atomic_compare_exchange_strong(&state->accounted_ns, &accounted, accounted + weight) ||
         interrupt->is_paused)
         return;
     if (interrupt->in_profiler)
-        state->own_ns += weight;
+        state->profiler_ns += weight;
     else if (interrupt_may_walk(thread, interrupt))
         write_sample(thread, interrupt, weight);
     else
@@ -224,14 +232,14 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
         open_clock(thread, state);
 }
 
-/* The time since a thread's last sample goes to that sample's stack, or to that of its like. */
+/* The time since the last sample goes to that sample's stack, or else to a similar thread's. */
 static void flush_thread(struct thread *self, struct thread *thread)
 {
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
     uint64_t now = clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
     uint64_t accounted = now ? atomic_exchange(&state->accounted_ns, now) : 0;
     uint64_t rest = SATURATING_SUB(now, accounted);
-    write_own_time(self, state);
+    write_profiler_time(self, state);
     if (!rest || !window_is_open(self))
         return;
 
@@ -242,8 +250,8 @@ static void flush_thread(struct thread *self, struct thread *thread)
         stack = seen.stack;
         flags = seen.detail ? DUMP_SAMPLE_KERNEL : 0;
     }
-    /* So long a silence means that the samples stopped, and the last one says nothing about it. */
-    if (rest > 2 * timer_interval_ns() + 2 * KERNEL_DEBT_TICKS * clock_origin.kernel_tick_ns)
+    /* After a gap this long, sampling had stopped, and the last stack is no guide. */
+    if (rest > 2 * timer_interval_ns() + 2 * MAX_KERNEL_TICKS * clock_origin.kernel_tick_ns)
         stack = flags = 0;
     WRITE_RECORD(&self->writer, DUMP_CPU, .stack = stack, .ns = rest,
                  .flags = flags | DUMP_SAMPLE_REMAINDER);

@@ -11,7 +11,7 @@
 enum {
     PER_DOUBLING = 16,
     SLOT_BITS = 9,
-    /* From this count on, an address with one in so many of the samples is hot, or dominant. */
+    /* An address is hot or dominant with HOT_COUNT samples and this fraction of them all. */
     HOT_COUNT = 3,
     HOT_FRACTION = 128,
     DOMINANT_FRACTION = 24,
@@ -33,7 +33,7 @@ static uint64_t add(_Atomic uint64_t *counter, uint64_t amount)
     return sum;
 }
 
-/* Of two slots, an address that has neither takes the one with the lower count. */
+/* Counts in a two-way cache. A new address evicts the entry with the lower count. */
 static uint32_t count_sample(uintptr_t pc)
 {
     uint64_t hash = pc * HASH_MULTIPLIER;
@@ -48,7 +48,9 @@ static uint32_t count_sample(uintptr_t pc)
     return 1;
 }
 
-/* The first bytes let a short run with one slow loop say enough. A flat profile needs few. */
+/*
+ * In bytes. The constant gives a short run with one hot loop enough; a flat profile needs little.
+ */
 static uint64_t budget(uint64_t total, bool is_hot, bool is_dominant)
 {
     return is_dominant ? 5000 + 24 * total : is_hot ? 1500 + 14 * total : 10 * total;
@@ -75,7 +77,7 @@ void registers_sample(struct thread *thread, const ucontext_t *context)
     if (count < 2 || atomic_load_explicit(&bytes_written, memory_order_relaxed) >
                          budget(total, is_hot, is_dominant))
         return;
-    /* At random, since a fixed period would fall in step with a periodic program. */
+    /* At random, to avoid aliasing with a periodic program. */
     uint32_t power_of_two = 1U << (31 - __builtin_clz(count));
     if (thread_random(thread) % power_of_two < PER_DOUBLING)
         write_registers(thread, context, is_hot);

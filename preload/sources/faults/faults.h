@@ -4,7 +4,7 @@
 
 #include "preload/thread/thread.h"
 
-/* An entered thread has been given fresh memory, so faults are likely to follow. */
+/* Call in the profiler when the thread has been given new memory, so faults are likely. */
 void faults_expect(struct thread *thread, size_t bytes);
 
 #endif

@@ -1,16 +1,16 @@
 #include "preload/sources/faults/period.h"
 
 enum {
-    LEAST_MINOR_PERIOD = 32,
-    /* The period soon rises to the first of these, and in a long run on to the second. */
+    MIN_MINOR_PERIOD = 32,
+    /* The period soon rises to USUAL_PERIOD, and in a long run to MAX_PERIOD. */
     USUAL_PERIOD = 256,
-    GREATEST_PERIOD = 1024,
+    MAX_PERIOD = 1024,
     SAMPLES_IN_SHORT_RUN = 24,
     SAMPLES_IN_LONG_RUN = 400,
-    /* Faults this far apart are a small part of the time, and so not worth as many. */
+    /* Faults this far apart take little of the time, and so get fewer samples. */
     SPARSE_NS = 12000,
     SAMPLES_IF_SPARSE = 32,
-    /* The kernel answers each change with one extra sample. */
+    /* Each change of the period makes the kernel send one extra sample. */
     SAMPLES_BETWEEN_CHANGES = 24,
 };
 
@@ -27,11 +27,11 @@ static uint64_t automatic_period(const struct fault_period *period, uint64_t cou
 {
     uint64_t early = MIN(count / SAMPLES_IN_SHORT_RUN, USUAL_PERIOD);
     uint64_t samples = period->is_sparse ? SAMPLES_IF_SPARSE : SAMPLES_IN_LONG_RUN;
-    uint64_t late = MIN(count / samples, GREATEST_PERIOD);
-    return MAX(MAX(early, late), period->least);
+    uint64_t late = MIN(count / samples, MAX_PERIOD);
+    return MAX(MAX(early, late), period->minimum);
 }
 
-static uint64_t draw(struct fault_period *period, struct thread *thread, uint64_t count)
+static uint64_t draw_period(struct fault_period *period, struct thread *thread, uint64_t count)
 {
     uint64_t mean = process.settings.fault_period;
     if (!mean)
@@ -47,9 +47,9 @@ static uint64_t draw(struct fault_period *period, struct thread *thread, uint64_
 
 uint64_t fault_period_first(struct fault_period *period, struct thread *thread, bool is_major)
 {
-    *period = (struct fault_period){.least = is_major ? 1 : LEAST_MINOR_PERIOD,
+    *period = (struct fault_period){.minimum = is_major ? 1 : MIN_MINOR_PERIOD,
                                     .changed_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID)};
-    return draw(period, thread, 0);
+    return draw_period(period, thread, 0);
 }
 
 void fault_period_vary(struct fault_period *period, struct thread *thread,
@@ -61,6 +61,6 @@ void fault_period_vary(struct fault_period *period, struct thread *thread,
     period->is_sparse = now - period->changed_ns > (count - period->changed_count) * SPARSE_NS;
     period->changed_ns = now;
     period->changed_count = count;
-    uint64_t faults = draw(period, thread, count);
+    uint64_t faults = draw_period(period, thread, count);
     perf_event_control(event, PERF_EVENT_IOC_PERIOD, &faults);
 }

@@ -1,7 +1,7 @@
 /*
  * The number of faults between two samples. A signal costs as much as ten faults, so the period
- * grows with the count: the first faults are seen closely, and a flood of them cheaply. It is a
- * prime that changes now and then, as a fixed one falls in step with loops. Runs in the handler.
+ * grows with the count: the first faults are sampled densely, and a flood of them cheaply. It is a
+ * prime that changes now and then, to avoid aliasing with loops. Runs in the signal handler.
  */
 #ifndef PROFINJ_SOURCES_FAULTS_PERIOD_H
 #define PROFINJ_SOURCES_FAULTS_PERIOD_H
@@ -9,11 +9,11 @@
 #include "preload/thread/perf.h"
 
 struct fault_period {
-    uint64_t least;         /* of the automatic period */
-    uint64_t next_change;   /* a count of faults */
+    uint64_t minimum;       /* of the automatic period */
+    uint64_t next_change;   /* the fault count at which to change it */
     uint64_t changed_count; /* at the last change */
-    uint64_t changed_ns;    /* the same on the thread's clock */
-    bool is_sparse;         /* the faults before it took little of the time */
+    uint64_t changed_ns;    /* the thread's CPU time then */
+    bool is_sparse;         /* the faults before that change were far apart */
 };
 
 uint64_t fault_period_first(struct fault_period *period, struct thread *thread, bool is_major);

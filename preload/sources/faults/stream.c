@@ -5,7 +5,7 @@
 #include "preload/dump/modules.h"
 #include "preload/thread/window.h"
 
-/* What the ring holds of a sample. */
+/* The words of a sample in perf's ring buffer. */
 enum {
     WORD_PC,
     WORD_ADDRESS,
@@ -56,7 +56,7 @@ void fault_stream_take_samples(struct fault_stream *stream, struct thread *threa
     while (perf_event_next_sample(&stream->event, words, WORDS)) {
         uint64_t count = SATURATING_SUB(words[WORD_COUNT], stream->event_count);
         stream->event_count += count;
-        stream->settled += count;
+        stream->accounted += count;
         if (interrupt && interrupt->is_paused)
             continue;
         if (!interrupt || interrupt->in_profiler || modules_is_own_code(words[WORD_PC])) {
@@ -87,7 +87,7 @@ void fault_stream_flush(struct fault_stream *stream, struct thread *self, struct
 {
     uint64_t rest = fault_stream_unsampled(stream, thread);
     stream->event_count += rest;
-    stream->settled += rest;
+    stream->accounted += rest;
     if (window_is_open(self))
         fault_stream_write(stream, self, stream->event_stack, rest, DUMP_SAMPLE_REMAINDER);
     fault_stream_write(stream, self, 0, stream->own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);

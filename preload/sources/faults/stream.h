@@ -10,9 +10,9 @@ struct fault_stream {
     struct fault_period period;
     uint64_t event_count; /* at its last sample */
     uint32_t event_stack;
-    uint64_t settled; /* of the count by getrusage: written, or set aside in the two below */
-    uint64_t own;     /* the library's */
-    uint64_t owed;    /* waiting for a stack */
+    uint64_t accounted; /* faults that are written, or counted in `own` or `pending` */
+    uint64_t own;       /* the profiler's own, not written yet */
+    uint64_t pending;   /* the program's, waiting for a stack */
     bool is_major;
     bool was_refused;
 };
@@ -29,14 +29,14 @@ void fault_stream_open(struct fault_stream *stream, struct thread *thread);
 void fault_stream_write(const struct fault_stream *stream, struct thread *self, uint32_t stack,
                         uint64_t count, uint32_t flags);
 
-/* Empties the event's ring. Without an interrupt, the samples are of the library's own faults. */
+/* Drains the ring buffer. Without an interrupt, the samples count as the profiler's own faults. */
 void fault_stream_take_samples(struct fault_stream *stream, struct thread *thread,
                                struct interrupt *interrupt);
 
-/* Faults that the event has seen since its last sample. An event that has been lost is closed. */
+/* Faults that the event has counted since its last sample. Closes it if it cannot be read. */
 uint64_t fault_stream_unsampled(struct fault_stream *stream, struct thread *thread);
 
-/* Writes those, unless recording is paused, and the library's own. */
+/* Writes the unsampled faults, unless recording is paused, and the profiler's own. */
 void fault_stream_flush(struct fault_stream *stream, struct thread *self, struct thread *thread);
 
 #endif

@@ -23,7 +23,7 @@ static void begin_thread(struct thread *thread)
 static void flush_thread(struct thread *self, struct thread *thread)
 {
     struct allocated_state *state = thread->source_state[SOURCE_ALLOCATED];
-    /* Another thread may end meanwhile, and its storage with it. */
+    /* Another thread may exit meanwhile, which frees its thread-local storage. */
     struct heap_counter counter;
     if (thread == thread_current)
         counter = heap_counter;

@@ -17,14 +17,14 @@
 enum {
     /* From this size on every block is recorded, so that its pages have a known owner. */
     LARGE_BLOCK = 128 << 10,
-    /* A thread that is never recorded still comes to the slow path, but seldom. */
+    /* The countdown while the heap is not recorded, which makes the slow path rare. */
     IDLE_COUNTDOWN = 1 << 30,
 };
 
 struct heap_state {
-    uint64_t reserve;    /* bytes from the end of the countdown to the next sample */
-    void *last_block;    /* the last that was recorded */
-    uint64_t last_count; /* heap_counter.count just after it */
+    uint64_t gap_after_countdown; /* bytes from there to the next sample */
+    void *last_block;             /* the last one recorded */
+    uint64_t last_count;          /* heap_counter.count just after it */
 };
 
 THREAD_LOCAL struct heap_counter heap_counter;
@@ -32,7 +32,7 @@ THREAD_LOCAL struct heap_counter heap_counter;
 static struct {
     bool is_on;
     bool is_exact;
-    uint64_t always;
+    uint64_t always_sampled;
     uintptr_t allocator_address;
     struct address_range allocator; /* empty for libc */
 } heap;
@@ -68,10 +68,10 @@ static void start(struct thread *thread)
 {
     (void)thread;
     uint64_t period = process.settings.heap_period;
-    heap.always = MIN((period + 3) / 4, LARGE_BLOCK);
+    heap.always_sampled = MIN((period + 3) / 4, LARGE_BLOCK);
     heap.is_exact = period == 0;
     dump_header->heap_period = period;
-    dump_header->heap_always = heap.always;
+    dump_header->heap_always = heap.always_sampled;
     if (process.is_forked)
         return;
     if (!address_range_holds(libc_range(), heap_allocator_address()))
@@ -83,8 +83,8 @@ static void start(struct thread *thread)
 }
 
 /*
- * An exponential gap: -ln(u) periods. It is worked out in integers, bit by bit of the logarithm, so
- * that the program's floating-point flags and traps notice nothing.
+ * The bytes until the next sample, exponentially distributed: -ln(u) periods. The logarithm is
+ * computed bit by bit in integers, to leave the program's floating-point flags and traps alone.
  */
 static uint64_t draw_gap(struct thread *thread)
 {
@@ -108,8 +108,8 @@ static uint64_t draw_gap(struct thread *thread)
 /* The countdown is kept short, so that a large block always reaches the slow path. */
 static void set_gap(struct heap_state *state, uint64_t gap)
 {
-    heap_set_countdown(MIN(gap, heap.always));
-    state->reserve = gap - heap_counter.countdown;
+    heap_set_countdown(MIN(gap, heap.always_sampled));
+    state->gap_after_countdown = gap - heap_counter.countdown;
 }
 
 static void begin_thread(struct thread *thread)
@@ -120,16 +120,17 @@ static void begin_thread(struct thread *thread)
 static bool is_sampled(struct thread *thread, size_t size)
 {
     struct heap_state *state = thread->source_state[SOURCE_HEAP];
-    uint64_t gap = heap_counter.countdown + state->reserve;
-    if (size >= heap.always)
+    uint64_t gap = heap_counter.countdown + state->gap_after_countdown;
+    if (size >= heap.always_sampled)
         return true;
     set_gap(state, size < gap ? gap - size - 1 : draw_gap(thread));
     return size >= gap;
 }
 
 /*
- * Other libraries' constructors run before this library's, and their first allocation starts it.
- * Not one by libc, the loader or an allocator, though, which may hold a lock or be half set up.
+ * Other libraries' constructors run before this one's, so their first allocation starts the
+ * profiler. An allocation by libc, the loader or an allocator must not: the caller may hold a lock
+ * or be half initialized.
  */
 static bool may_start_from(uintptr_t caller)
 {
@@ -140,7 +141,10 @@ static bool may_start_from(uintptr_t caller)
            modules_range_of((const void *)caller).end;
 }
 
-/* A thread that has ended, or has no state, draws a gap for each block: gaps have no memory. */
+/*
+ * For a thread that has ended or has no state. Drawing a new gap for each block is unbiased,
+ * because the exponential distribution is memoryless.
+ */
 static struct thread *borrow_with_gap(void)
 {
     struct thread *thread = thread_borrow();
@@ -149,7 +153,7 @@ static struct thread *borrow_with_gap(void)
     return thread;
 }
 
-static NOINLINE struct thread *enter_slowly(uintptr_t caller)
+static NOINLINE struct thread *enter_slow_path(uintptr_t caller)
 {
     if (process.phase == PROCESS_UNSTARTED && may_start_from(caller))
         process.start();
@@ -186,13 +190,13 @@ static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, s
 
 void heap_allocated(void *block, size_t size, const struct caller *caller, uint8_t kind)
 {
-    /* An allocator may serve one of its functions with another. Only the outer call counts. */
+    /* An allocator may implement one function by calling another. Only the outer call counts. */
     if (UNLIKELY(!block || heap_is_allocator_code(caller->pc) || modules_is_own_code(caller->pc)))
         return;
     heap_counter.count++;
     heap_counter.granted += size + 1;
     struct thread *thread = heap.is_on ? thread_enter() : NULL;
-    if (UNLIKELY(!thread) && !(thread = enter_slowly(caller->pc)))
+    if (UNLIKELY(!thread) && !(thread = enter_slow_path(caller->pc)))
         return;
     if ((heap.is_exact || is_sampled(thread, size)) && window_is_open(thread))
         write_allocation(thread, block, size, caller, kind);

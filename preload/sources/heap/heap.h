@@ -1,6 +1,6 @@
 /*
- * Samples allocations by bytes, and records the frees of those that it took. The inline functions
- * are the allocator hooks' fast paths. All may be called from any hook, at any time.
+ * Samples allocations by bytes, and records the frees of sampled blocks. The inline functions are
+ * the allocator hooks' fast paths. All may be called from any hook, at any time.
  */
 #ifndef PROFINJ_SOURCES_HEAP_HEAP_H
 #define PROFINJ_SOURCES_HEAP_HEAP_H
@@ -8,23 +8,26 @@
 #include "preload/arch/arch.h"
 #include "preload/sources/heap/sampled_blocks.h"
 
-/* Each block counts one byte more than it has, so that empty ones are sampled too. */
+/*
+ * A thread's allocation counters. A block counts as its size plus 1, so that empty ones are
+ * sampled.
+ */
 struct heap_counter {
-    uint64_t countdown; /* to the next slow path; its start at 0 brings a new thread there */
+    uint64_t countdown; /* bytes to the next slow path; 0 at first, so a new thread goes there */
     uint64_t count;     /* of all the thread's allocations */
-    uint64_t granted;   /* all that the countdown has been given */
+    uint64_t granted;   /* the sum of all that was added to `countdown` */
 };
 
 extern HIDDEN THREAD_LOCAL struct heap_counter heap_counter;
 
-/* Counts an allocation. If this returns true, heap_uncount() must follow at once. */
+/* Counts an allocation. True if it needs the slow path; then call heap_uncount() at once. */
 static ALWAYS_INLINE bool heap_is_due(size_t size)
 {
     heap_counter.count++;
     return UNLIKELY(arch_subtract_borrows(&heap_counter.countdown, size + 1));
 }
 
-/* Takes the count back before the real call. heap_allocated() follows that, and counts again. */
+/* Undoes heap_is_due() before the real call. heap_allocated() counts the block afterwards. */
 static ALWAYS_INLINE void heap_uncount(size_t size)
 {
     heap_counter.count--;
@@ -36,7 +39,7 @@ struct heap_totals {
     uint64_t bytes;
 };
 
-/* What a thread has allocated, sampled or not. Only differences mean anything. */
+/* What a thread has allocated, sampled or not. Use only the difference of two readings. */
 static ALWAYS_INLINE struct heap_totals heap_totals_of(const struct heap_counter *counter)
 {
     return (struct heap_totals){counter->count,
@@ -48,7 +51,7 @@ static ALWAYS_INLINE struct heap_totals heap_thread_totals(void)
     return heap_totals_of(&heap_counter);
 }
 
-/* Keeps the totals as they are. */
+/* Sets the countdown without changing the thread's totals. */
 static ALWAYS_INLINE void heap_set_countdown(uint64_t countdown)
 {
     heap_counter.granted += countdown - heap_counter.countdown;
@@ -58,7 +61,7 @@ static ALWAYS_INLINE void heap_set_countdown(uint64_t countdown)
 /* Records a block if it is to be sampled. `block` may be NULL; `kind` is DUMP_ALLOC or REALLOC. */
 void heap_allocated(void *block, size_t size, const struct caller *caller, uint8_t kind);
 
-/* Comes before the real free, if heap_blocks_may_hold(). Returns whether the block was recorded. */
+/* Call before the real free, if heap_blocks_may_hold(). True if the block was sampled. */
 bool heap_freeing(void *block);
 
 /* The realloc that heap_freeing() returned true for has failed. */

@@ -1,4 +1,4 @@
-/* Records the program's mappings, all of them. May be called from any hook, at any time. */
+/* Records every mapping that the program makes. May be called from any hook, at any time. */
 #ifndef PROFINJ_SOURCES_HEAP_MAPPINGS_H
 #define PROFINJ_SOURCES_HEAP_MAPPINGS_H
 
@@ -17,7 +17,7 @@ void mappings_remapped(void *old_address, size_t old_length, void *address, size
 /* Before the real call, after which another thread may get the addresses at once. */
 void mappings_unmapping(void *address, size_t length);
 
-/* Comes before a call that moves the range or maps over it, whether or not that will work. */
+/* Before a call that moves the range or maps over it, even if that call then fails. */
 void mappings_replacing(void *address, size_t length);
 
 #endif

@@ -22,7 +22,7 @@ static struct key_table blocks = {
     .levels = {first_level},
 };
 
-/* A count that reaches its maximum stays there, which costs only time. */
+/* A count saturates at its maximum, which only sends more frees to the slow path. */
 static void adjust_filter(const void *block, int step)
 {
     _Atomic uint8_t *slot = heap_filter_slot(block);

@@ -9,11 +9,11 @@
 #include "preload/arch/arch.h"
 
 enum {
-    /* Small enough to stay in the cache of a program that has other things to keep there. */
+    /* Small enough to stay in the CPU cache beside the program's own data. */
     HEAP_FILTER_SLOTS = 1 << 13
 };
 
-/* Counts the blocks that share a slot. Neighbouring blocks have neighbouring slots. */
+/* A counting filter in front of the table. Neighbouring blocks have neighbouring slots. */
 extern HIDDEN _Atomic uint8_t heap_filter[HEAP_FILTER_SLOTS];
 
 static ALWAYS_INLINE _Atomic uint8_t *heap_filter_slot(const void *block)

@@ -11,7 +11,7 @@ enum {
     EMPTY_REGIONS_EVERY = 1 << 16,
 };
 
-/* Its address marks an empty region, which no name of the program's can then be taken for. */
+/* Recognized by its address, so that no name from the program is mistaken for it. */
 static const char empty_name[] = "[empty region]";
 
 static ALWAYS_INLINE const char *or_unnamed(const char *name)
@@ -31,7 +31,9 @@ static void exclude_since(struct recorder *recorder, uint64_t start)
     recorder->excluded += stopwatch_read() - start;
 }
 
-/* Times empty regions through the very code that the program's marks take. */
+/*
+ * Measures the marks' overhead: times empty regions through the same code as the program's marks.
+ */
 static NOINLINE void time_empty_regions(struct recorder *recorder)
 {
     uint64_t excluded = recorder->excluded;
@@ -39,7 +41,7 @@ static NOINLINE void time_empty_regions(struct recorder *recorder)
     uint64_t start = stopwatch_read();
     const char *(*volatile begin)(const char *) = profinj_begin;
     void (*volatile end)(const char *) = profinj_end;
-    recorder->ended = 1; /* so that no more fall due meanwhile */
+    recorder->ended = 1; /* so that this function is not called again meanwhile */
     for (int i = 0; i < EMPTY_REGIONS; i++) {
         begin(empty_name);
         end(empty_name);
@@ -69,43 +71,43 @@ static ALWAYS_INLINE struct recorder *enter(void)
     return recorder;
 }
 
-static const struct region_link *find_link(struct recorder *recorder, const char *name)
+static const struct region_edge *find_edge(struct recorder *recorder, const char *name)
 {
     struct region_tree *tree = &recorder->tree;
-    const struct region_link *link = name == empty_name
+    const struct region_edge *edge = name == empty_name
                                          ? region_tree_special(tree, name, DUMP_REGION_EMPTY)
                                          : region_tree_find(tree, recorder->current, name);
-    if (link && link->to->tally)
-        return link;
+    if (edge && edge->to->stats)
+        return edge;
     uint64_t start = stopwatch_read();
-    if (!link && name != empty_name)
-        link = region_tree_add(tree, recorder->current, name);
-    bool is_recorded = link && region_tree_record(tree, link->to);
+    if (!edge && name != empty_name)
+        edge = region_tree_add(tree, recorder->current, name);
+    bool is_recorded = edge && region_tree_record(tree, edge->to);
     exclude_since(recorder, start);
-    return is_recorded ? link : NULL;
+    return is_recorded ? edge : NULL;
 }
 
-static NOINLINE bool find_step(struct recorder *recorder, const char *name,
-                               struct region_step *step)
+static NOINLINE bool fill_cache(struct recorder *recorder, const char *name,
+                                struct cached_edge *cached)
 {
-    const struct region_link *link = find_link(recorder, name);
-    if (link)
-        *step = region_step_of(link, name);
-    return link;
+    const struct region_edge *edge = find_edge(recorder, name);
+    if (edge)
+        *cached = cached_edge_of(edge, name);
+    return edge;
 }
 
 static ALWAYS_INLINE struct open_region *push(struct recorder *recorder, const char *name)
 {
-    struct region_step *step = region_tree_hint(&recorder->tree, recorder->current, name);
-    if (UNLIKELY(step->from != recorder->current || !region_step_has_name(step, name)) &&
-        !find_step(recorder, name, step))
+    struct cached_edge *cached = region_tree_cache_slot(&recorder->tree, recorder->current, name);
+    if (UNLIKELY(cached->from != recorder->current || !cached_edge_has_name(cached, name)) &&
+        !fill_cache(recorder, name, cached))
         return NULL;
     if (UNLIKELY(recorder->top - recorder->bottom == RECORDER_MAX_OPEN))
         recorder->bottom++;
     struct open_region *open = recorder_open(recorder, recorder->top++);
-    open->step = *step;
+    open->cached = *cached;
     open->is_timed = false;
-    recorder_move(recorder, thread_current, step->to, step->id);
+    recorder_move(recorder, thread_current, cached->to, cached->id);
     return open;
 }
 
@@ -129,7 +131,7 @@ static NOINLINE void end_counts(struct recorder *recorder, const struct open_reg
     uint64_t start = stopwatch_read();
     struct dump_count now[DUMP_MAX_COUNTERS];
     thread_counters_read(recorder->counters, now);
-    struct dump_count *sums = (struct dump_count *)(open->step.tally + 1);
+    struct dump_count *sums = (struct dump_count *)(open->cached.stats + 1);
     for (size_t i = 0; i < counter_count; i++)
         count_add_change(&sums[i], &counts_of(recorder, open)[i], &now[i]);
     exclude_since(recorder, start);
@@ -142,12 +144,12 @@ const char *profinj_begin(const char *name)
         return name;
     struct open_region *open = push(recorder, or_unnamed(name));
     if (LIKELY(open)) {
-        name = open->step.name;
-        open->is_timed = window_is_open(NULL) || open->step.to->flags == DUMP_REGION_EMPTY;
-        open->step.tally->begun += open->is_timed;
+        name = open->cached.name;
+        open->is_timed = window_is_open(NULL) || open->cached.to->flags == DUMP_REGION_EMPTY;
+        open->cached.stats->begun += open->is_timed;
         open->ended = recorder->ended;
         open->heap = heap_thread_totals();
-        if (UNLIKELY(recorder->counters) && !open->step.is_recursive)
+        if (UNLIKELY(recorder->counters) && !open->cached.is_recursive)
             begin_counts(recorder, open);
         open->start = stopwatch_read() - recorder->excluded;
     }
@@ -164,8 +166,8 @@ uint32_t marks_begin_untimed(const char **name)
     set_busy(recorder, false);
     if (!open)
         return 0;
-    *name = open->step.name;
-    return open->step.id;
+    *name = open->cached.name;
+    return open->cached.id;
 }
 
 static NOINLINE void count_in_new_row(struct recorder *recorder, struct region_node *node,
@@ -180,67 +182,67 @@ static NOINLINE void count_in_new_row(struct recorder *recorder, struct region_n
 }
 
 static ALWAYS_INLINE void count_duration(struct recorder *recorder, struct region_node *node,
-                                         struct dump_region *tally, uint64_t duration)
+                                         struct dump_region *stats, uint64_t duration)
 {
     struct bucket bucket = histogram_bucket(duration);
     if (LIKELY(node->rows && node->rows[bucket.row])) {
         node->rows[bucket.row]->counts[bucket.column]++;
-    } else if (tally->calls) {
-        if (tally->calls == 1)
-            count_in_new_row(recorder, node, tally->min);
+    } else if (stats->calls) {
+        if (stats->calls == 1)
+            count_in_new_row(recorder, node, stats->min);
         count_in_new_row(recorder, node, duration);
     }
-    tally->min = MIN(tally->min, duration);
-    tally->max = MAX(tally->max, duration);
-    tally->calls++;
+    stats->min = MIN(stats->min, duration);
+    stats->max = MAX(stats->max, duration);
+    stats->calls++;
 }
 
-static ALWAYS_INLINE void tally_call(struct recorder *recorder, const struct open_region *open,
+static ALWAYS_INLINE void count_call(struct recorder *recorder, const struct open_region *open,
                                      uint64_t end)
 {
-    struct dump_region *tally = open->step.tally;
+    struct dump_region *stats = open->cached.stats;
     uint64_t duration = SATURATING_SUB(end, open->start);
-    if (LIKELY(!open->step.is_recursive)) {
+    if (LIKELY(!open->cached.is_recursive)) {
         if (UNLIKELY(recorder->counters))
             end_counts(recorder, open);
-        tally->outer_calls++;
-        tally->total += duration;
-        tally->inner_calls += recorder->ended - open->ended;
+        stats->outer_calls++;
+        stats->total += duration;
+        stats->inner_calls += recorder->ended - open->ended;
         struct heap_totals heap = heap_thread_totals();
-        tally->allocations += heap.count - open->heap.count;
-        tally->allocated_bytes += heap.bytes - open->heap.bytes;
+        stats->allocations += heap.count - open->heap.count;
+        stats->allocated_bytes += heap.bytes - open->heap.bytes;
     }
-    count_duration(recorder, open->step.to, tally, duration);
+    count_duration(recorder, open->cached.to, stats, duration);
 }
 
 /*
- * For an end that is not that of the innermost region. Abandons the regions inside the one that it
- * names, or returns false if none is open.
+ * For an end that does not name the innermost region. Abandons the regions inside the one that it
+ * names, or returns false if no open region has that name.
  */
-static NOINLINE bool unwind_to(struct recorder *recorder, const char *name)
+static NOINLINE bool abandon_inner_regions(struct recorder *recorder, const char *name)
 {
     struct region_tree *tree = &recorder->tree;
     if (recorder->current == &tree->excess)
         return true;
-    static atomic_flag is_said;
-    if (!atomic_flag_test_and_set(&is_said))
+    static atomic_flag has_warned;
+    if (!atomic_flag_test_and_set(&has_warned))
         message_say("the end of region \"%.*s\" does not pair up with the last begin on its thread",
                     200, name);
     if (region_node_is_within(recorder->current, name))
         for (uint32_t level = recorder->top; level != recorder->bottom; level--)
-            if (region_step_has_name(&recorder_open(recorder, level - 1)->step, name)) {
+            if (cached_edge_has_name(&recorder_open(recorder, level - 1)->cached, name)) {
                 recorder->top = level;
                 return true;
             }
-    const struct region_link *stray = region_tree_special(tree, name, DUMP_REGION_STRAY);
+    const struct region_edge *stray = region_tree_special(tree, name, DUMP_REGION_STRAY);
     if (stray && region_tree_record(tree, stray->to))
-        stray->to->tally->calls++;
+        stray->to->stats->calls++;
     return false;
 }
 
 static ALWAYS_INLINE void return_to_outer(struct recorder *recorder)
 {
-    const struct region_step *outer = &recorder_open(recorder, recorder->top - 1)->step;
+    const struct cached_edge *outer = &recorder_open(recorder, recorder->top - 1)->cached;
     if (recorder->top == recorder->bottom)
         recorder_move(recorder, thread_current, &recorder->tree.root, 0);
     else
@@ -256,11 +258,11 @@ void profinj_end(const char *name)
     name = or_unnamed(name);
     bool is_due = false;
     if (LIKELY(recorder->top != recorder->bottom &&
-               region_step_has_name(&recorder_open(recorder, recorder->top - 1)->step, name)) ||
-        unwind_to(recorder, name)) {
+               cached_edge_has_name(&recorder_open(recorder, recorder->top - 1)->cached, name)) ||
+        abandon_inner_regions(recorder, name)) {
         const struct open_region *open = recorder_open(recorder, --recorder->top);
         if (LIKELY(open->is_timed))
-            tally_call(recorder, open, end);
+            count_call(recorder, open, end);
         return_to_outer(recorder);
         is_due = ++recorder->ended % EMPTY_REGIONS_EVERY == 0;
     }

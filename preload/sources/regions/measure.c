@@ -11,10 +11,10 @@
 enum {
     BATCH_NS = 20000,
     WARM_UP_NS = 5000000,
-    LEAST_NS = 25000000,
-    MOST_NS = 1000000000,
-    LEAST_BATCHES = 4,
-    MOST_BATCHES = 1 << 14,
+    MIN_TOTAL_NS = 25000000,
+    MAX_TOTAL_NS = 1000000000,
+    MIN_BATCHES = 4,
+    MAX_BATCHES = 1 << 14,
 };
 
 static const double settled_share = 0.01;
@@ -30,8 +30,8 @@ struct measurement {
     size_t batch_count;
     bool is_settled;
     struct heap_totals heap; /* before the first call */
-    float times[MOST_BATCHES];
-    float empty[MOST_BATCHES];
+    float times[MAX_BATCHES];
+    float empty[MAX_BATCHES];
 };
 
 EXPORT double profinj_measure(const char *name, void (*function)(void *), void *argument);
@@ -61,7 +61,7 @@ static double time_batch(struct measurement *measurement)
            time_calls(measurement->function, measurement->argument, measurement->batch_calls);
 }
 
-/* Also finds how many calls fill a batch. */
+/* Also chooses `batch_calls`, so that a batch takes BATCH_NS. */
 static void warm_up(struct measurement *measurement)
 {
     uint64_t end_ns = clock_monotonic_ns() + WARM_UP_NS;
@@ -109,16 +109,16 @@ static void repeat_until_settled(struct measurement *measurement)
 {
     uint64_t start_ns = clock_monotonic_ns();
     size_t count = 0;
-    for (size_t goal = LEAST_BATCHES; goal <= MOST_BATCHES && !measurement->is_settled; goal *= 2) {
+    for (size_t goal = MIN_BATCHES; goal <= MAX_BATCHES && !measurement->is_settled; goal *= 2) {
         for (; count < goal; measurement->batch_count = ++count) {
-            if (count >= LEAST_BATCHES && clock_monotonic_ns() - start_ns > MOST_NS)
+            if (count >= MIN_BATCHES && clock_monotonic_ns() - start_ns > MAX_TOTAL_NS)
                 return;
             double empty =
                 measurement->unit_ns * time_calls(do_nothing, NULL, measurement->batch_calls);
             measurement->empty[count] = (float)empty;
             measurement->times[count] = (float)time_batch(measurement);
         }
-        if (clock_monotonic_ns() - start_ns < LEAST_NS)
+        if (clock_monotonic_ns() - start_ns < MIN_TOTAL_NS)
             continue;
         double before = net_median(measurement, 0, goal / 2);
         double after = net_median(measurement, goal / 2, goal / 2);
@@ -137,7 +137,7 @@ static void enable_events(void *thread)
     perf_events_control(thread, PERF_EVENT_IOC_ENABLE);
 }
 
-static void run_entered(void (*function)(void *))
+static void run_in_profiler(void (*function)(void *))
 {
     struct thread *thread = thread_enter();
     if (!thread)
@@ -146,15 +146,15 @@ static void run_entered(void (*function)(void *))
     thread_leave(thread);
 }
 
-/* Samples of faults, of allocations and above the kernel's tick could hit every batch. */
+/* Turns off perf events and heap sampling, which, unlike ticks, could hit every batch. */
 static void repeat_undisturbed(struct measurement *measurement)
 {
-    run_entered(disable_events);
+    run_in_profiler(disable_events);
     uint64_t countdown = heap_counter.countdown;
     heap_set_countdown(INT64_MAX);
     repeat_until_settled(measurement);
     heap_set_countdown(countdown);
-    run_entered(enable_events);
+    run_in_profiler(enable_events);
 }
 
 static uint64_t picoseconds(double ns)

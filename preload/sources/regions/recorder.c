@@ -41,8 +41,8 @@ static void take(void *argument)
     else
         recorder = create(thread);
     if (!recorder) {
-        static atomic_flag is_said;
-        if (!atomic_flag_test_and_set(&is_said))
+        static atomic_flag has_warned;
+        if (!atomic_flag_test_and_set(&has_warned))
             message_say("no memory for a thread's regions; its marks are not recorded");
         return;
     }
@@ -74,11 +74,11 @@ static void start(struct thread *thread)
     if (!recorder)
         return;
     recorder->next = NULL;
-    region_tree_forget_tallies(&recorder->tree);
+    region_tree_forget_stats(&recorder->tree);
     for (uint32_t level = recorder->bottom; level != recorder->top; level++) {
         struct open_region *open = recorder_open(recorder, level);
         open->is_timed = false;
-        region_tree_record(&recorder->tree, open->step.to);
+        region_tree_record(&recorder->tree, open->cached.to);
     }
 }
 

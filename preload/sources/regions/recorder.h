@@ -1,6 +1,7 @@
 /*
- * What a thread needs for its marks. It is made at the thread's first mark, and passes to a later
- * thread when this one ends, so memory grows with the threads that run at once, not with all.
+ * A recorder is a thread's state for its marks. It is created at the thread's first mark, and
+ * reused by a later thread when this one ends, so memory grows only with the number of concurrent
+ * threads.
  */
 #ifndef PROFINJ_SOURCES_REGIONS_RECORDER_H
 #define PROFINJ_SOURCES_REGIONS_RECORDER_H
@@ -16,7 +17,7 @@ enum {
 
 /* A region that has begun, and the running totals at that moment. */
 struct open_region {
-    struct region_step step;
+    struct cached_edge cached;
     uint64_t start;
     uint64_t ended;
     struct heap_totals heap;
@@ -28,8 +29,8 @@ struct recorder {
     struct region_node *current;
     uint32_t bottom; /* the open regions are from here up to `top`, modulo RECORDER_MAX_OPEN */
     uint32_t top;
-    uint64_t ended;    /* regions so far */
-    uint64_t excluded; /* time that the library's slow paths took, which no region is charged */
+    uint64_t ended;    /* how many regions have ended */
+    uint64_t excluded; /* time in the marks' slow paths, which is charged to no region */
     struct thread_counters *counters; /* NULL unless some are asked for */
     struct dump_count *open_counts;   /* counter_count of them for each of `open` */
 
@@ -55,7 +56,7 @@ static ALWAYS_INLINE struct open_region *recorder_open(struct recorder *recorder
     return &recorder->open[level % RECORDER_MAX_OPEN];
 }
 
-/* Makes a node the one that the thread's samples carry. */
+/* Makes a node the current region, which tags the thread's samples. */
 static ALWAYS_INLINE void recorder_move(struct recorder *recorder, struct thread *thread,
                                         struct region_node *node, uint32_t id)
 {

@@ -4,7 +4,7 @@
 
 #include "preload/sys/clock.h"
 
-/* Waits for earlier instructions to finish, so that they fall on their own side of the reading. */
+/* Waits for earlier instructions to finish, so that they count before the reading. */
 static ALWAYS_INLINE uint64_t stopwatch_read(void)
 {
     if (UNLIKELY(!clock_origin.uses_cycles))
@@ -13,7 +13,7 @@ static ALWAYS_INLINE uint64_t stopwatch_read(void)
     return arch_cycles();
 }
 
-/* A tick of the dump's clock is 2 to this power of the stopwatch's units. */
+/* One timestamp unit of the dump is 2^shift of the stopwatch's units. */
 static inline unsigned stopwatch_unit_shift(void)
 {
     return clock_origin.uses_cycles ? CLOCK_CYCLE_SHIFT : CLOCK_NS_SHIFT;

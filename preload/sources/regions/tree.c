@@ -12,8 +12,8 @@
 enum {
     SPARE_BYTES = 64 << 10,
     MAX_NODES = 1 << 23,
-    /* Trees start afresh this often, and only while the process has few nodes. */
-    MAX_FRESH_STARTS = 64,
+    /* At most this many reused trees are reset, and only while the process has few nodes. */
+    MAX_RESETS = 64,
     FEW_NODES = 4096,
 };
 
@@ -32,7 +32,7 @@ static void *allocate(struct region_tree *tree, size_t size)
     return tree->spare + tree->spare_size;
 }
 
-/* FNV-1a, and never 0. */
+/* FNV-1a, with the top bit set to make it a valid key. */
 static uint64_t hash_name(const char *name)
 {
     uint64_t hash = 0xcbf29ce484222325;
@@ -49,14 +49,14 @@ static bool claim_first_call(const char *name)
     return key_table_add_new(&seen, hash_name(name));
 }
 
-static struct region_link **bucket_of(struct region_tree *tree, const struct region_node *from,
+static struct region_edge **bucket_of(struct region_tree *tree, const struct region_node *from,
                                       const char *name)
 {
     return &tree->buckets[(hash_name(name) + (uintptr_t)from / sizeof *from) % REGION_BUCKETS];
 }
 
-static void adopt(struct region_tree *tree, struct region_node *node, struct region_node *parent,
-                  const char *name, uint32_t flags)
+static void add_node(struct region_tree *tree, struct region_node *node, struct region_node *parent,
+                     const char *name, uint32_t flags)
 {
     *node = (struct region_node){
         .name = name, .parent = parent, .older = tree->newest, .id = ++node_count, .flags = flags};
@@ -65,8 +65,8 @@ static void adopt(struct region_tree *tree, struct region_node *node, struct reg
 
 void region_tree_init(struct region_tree *tree)
 {
-    adopt(tree, &tree->excess, &tree->root, "[other regions]", DUMP_REGION_EXCESS);
-    tree->excess_link = (struct region_link){.to = &tree->excess, .name = tree->excess.name};
+    add_node(tree, &tree->excess, &tree->root, "[other regions]", DUMP_REGION_EXCESS);
+    tree->excess_edge = (struct region_edge){.to = &tree->excess, .name = tree->excess.name};
 }
 
 void region_tree_set_thread(struct region_tree *tree, uint32_t thread)
@@ -75,41 +75,41 @@ void region_tree_set_thread(struct region_tree *tree, uint32_t thread)
         return;
     tree->thread = thread;
     for (struct region_node *node = tree->newest; node; node = node->older)
-        if (node->tally)
-            node->tally->thread = thread;
+        if (node->stats)
+            node->stats->thread = thread;
 }
 
 void region_tree_hand_over(struct region_tree *tree, uint32_t thread)
 {
     static _Atomic uint64_t hand_overs;
-    if (hand_overs++ >= MAX_FRESH_STARTS || node_count >= FEW_NODES) {
+    if (hand_overs++ >= MAX_RESETS || node_count >= FEW_NODES) {
         region_tree_set_thread(tree, 0);
         return;
     }
     memset(tree->cache, 0, sizeof tree->cache);
     memset(tree->buckets, 0, sizeof tree->buckets);
     tree->newest = NULL;
-    tree->link_count = 0;
+    tree->edge_count = 0;
     tree->thread = thread;
     region_tree_init(tree);
 }
 
-void region_tree_forget_tallies(struct region_tree *tree)
+void region_tree_forget_stats(struct region_tree *tree)
 {
     tree->space = (struct live_space){0};
     memset(tree->cache, 0, sizeof tree->cache);
     for (struct region_node *node = tree->newest; node; node = node->older) {
-        node->tally = NULL;
+        node->stats = NULL;
         node->rows = NULL;
     }
 }
 
-const struct region_link *region_tree_find(struct region_tree *tree, const struct region_node *from,
+const struct region_edge *region_tree_find(struct region_tree *tree, const struct region_node *from,
                                            const char *name)
 {
-    for (const struct region_link *link = *bucket_of(tree, from, name); link; link = link->next)
-        if (link->from == from && region_names_match(link->name, name))
-            return link;
+    for (const struct region_edge *edge = *bucket_of(tree, from, name); edge; edge = edge->next)
+        if (edge->from == from && region_names_match(edge->name, name))
+            return edge;
     return NULL;
 }
 
@@ -127,16 +127,16 @@ static bool is_constant_of_program(const char *text)
     return false;
 }
 
-struct region_step region_step_of(const struct region_link *link, const char *name)
+struct cached_edge cached_edge_of(const struct region_edge *edge, const char *name)
 {
-    return (struct region_step){
-        .from = link->from,
+    return (struct cached_edge){
+        .from = edge->from,
         .literal = is_constant_of_program(name) ? name : NULL,
-        .name = link->name,
-        .to = link->to,
-        .tally = link->to->tally,
-        .id = link->to->id,
-        .is_recursive = link->is_recursive,
+        .name = edge->name,
+        .to = edge->to,
+        .stats = edge->to->stats,
+        .id = edge->to->id,
+        .is_recursive = edge->is_recursive,
     };
 }
 
@@ -165,74 +165,74 @@ static struct region_node *fold_recursion(struct region_node *from, const char *
     return same;
 }
 
-/* A link with a copy of the name, and room for a node in `to`. NULL at the limit. */
-static struct region_link *make_link(struct region_tree *tree, const struct region_node *from,
+/* An edge with a copy of the name, and room for a node in `to`. NULL at the limit. */
+static struct region_edge *make_edge(struct region_tree *tree, const struct region_node *from,
                                      const char *name)
 {
     size_t length = strnlen(name, DUMP_MAX_REGION_NAME);
-    struct region_link *link = NULL;
-    if (tree->link_count < REGION_MAX_LINKS && node_count < MAX_NODES)
-        link = allocate(tree, sizeof *link + sizeof *link->to + length + 1);
-    if (!link)
+    struct region_edge *edge = NULL;
+    if (tree->edge_count < REGION_MAX_EDGES && node_count < MAX_NODES)
+        edge = allocate(tree, sizeof *edge + sizeof *edge->to + length + 1);
+    if (!edge)
         return NULL;
-    tree->link_count++;
-    link->from = from;
-    link->to = (struct region_node *)(link + 1);
-    link->name = memcpy(link->to + 1, name, length);
-    return link;
+    tree->edge_count++;
+    edge->from = from;
+    edge->to = (struct region_node *)(edge + 1);
+    edge->name = memcpy(edge->to + 1, name, length);
+    return edge;
 }
 
-static void insert(struct region_tree *tree, struct region_link *link)
+static void insert(struct region_tree *tree, struct region_edge *edge)
 {
-    struct region_link **bucket = bucket_of(tree, link->from, link->name);
-    link->next = *bucket;
-    *bucket = link;
+    struct region_edge **bucket = bucket_of(tree, edge->from, edge->name);
+    edge->next = *bucket;
+    *bucket = edge;
 }
 
-const struct region_link *region_tree_add(struct region_tree *tree, struct region_node *from,
+const struct region_edge *region_tree_add(struct region_tree *tree, struct region_node *from,
                                           const char *name)
 {
-    struct region_link *link = make_link(tree, from, name);
-    if (!link)
-        return &tree->excess_link;
+    struct region_edge *edge = make_edge(tree, from, name);
+    if (!edge)
+        return &tree->excess_edge;
     if (claim_first_call(name)) {
-        adopt(tree, link->to, from, link->name, DUMP_REGION_FIRST_CALL);
-        link->from = NULL;
-        return link;
+        add_node(tree, edge->to, from, edge->name, DUMP_REGION_FIRST_CALL);
+        edge->from = NULL;
+        return edge;
     }
-    link->is_recursive = region_node_is_within(from, name);
-    struct region_node *ancestor = link->is_recursive ? fold_recursion(from, name) : NULL;
+    edge->is_recursive = region_node_is_within(from, name);
+    struct region_node *ancestor = edge->is_recursive ? fold_recursion(from, name) : NULL;
     if (ancestor)
-        link->to = ancestor;
+        edge->to = ancestor;
     else
-        adopt(tree, link->to, from, link->name, 0);
-    insert(tree, link);
-    return link;
+        add_node(tree, edge->to, from, edge->name, 0);
+    insert(tree, edge);
+    return edge;
 }
 
-const struct region_link *region_tree_special(struct region_tree *tree, const char *name,
+const struct region_edge *region_tree_special(struct region_tree *tree, const char *name,
                                               uint32_t flag)
 {
-    /* No begin starts from these, which only keep the two kinds apart. */
+    /* Dummy parents, which only keep the two kinds apart in the hash table. */
     static const struct region_node keys[2];
     const struct region_node *key = &keys[flag == DUMP_REGION_STRAY];
-    const struct region_link *known = region_tree_find(tree, key, name);
-    struct region_link *link = known ? NULL : make_link(tree, key, name);
-    if (!link)
+    const struct region_edge *known = region_tree_find(tree, key, name);
+    struct region_edge *edge = known ? NULL : make_edge(tree, key, name);
+    if (!edge)
         return known;
-    adopt(tree, link->to, &tree->root, link->name, flag);
-    insert(tree, link);
-    return link;
+    add_node(tree, edge->to, &tree->root, edge->name, flag);
+    insert(tree, edge);
+    return edge;
 }
 
-static bool add_tally(struct region_tree *tree, struct region_node *node)
+static bool add_stats(struct region_tree *tree, struct region_node *node)
 {
     size_t name_length = strlen(node->name);
-    size_t name_offset = sizeof *node->tally + counter_count * sizeof(struct dump_count);
-    struct dump_region *tally = live_add(&tree->space, DUMP_REGION, name_offset + name_length);
-    if (!tally)
+    size_t name_offset = sizeof *node->stats + counter_count * sizeof(struct dump_count);
+    struct dump_region *stats = live_add(&tree->space, DUMP_REGION, name_offset + name_length);
+    if (!stats)
         return false;
-    *tally = (struct dump_region){
+    *stats = (struct dump_region){
         .id = node->id,
         .parent = node->parent->id,
         .flags = node->flags,
@@ -242,17 +242,17 @@ static bool add_tally(struct region_tree *tree, struct region_node *node)
         .min = UINT64_MAX,
         .thread = tree->thread,
     };
-    memcpy((char *)tally + name_offset, node->name, name_length);
+    memcpy((char *)stats + name_offset, node->name, name_length);
     atomic_signal_fence(memory_order_seq_cst);
-    tally->size = sizeof *tally;
-    node->tally = tally;
+    stats->size = sizeof *stats;
+    node->stats = stats;
     return true;
 }
 
 bool region_tree_record(struct region_tree *tree, struct region_node *node)
 {
-    for (; node->parent && !node->tally; node = node->parent)
-        if (!add_tally(tree, node))
+    for (; node->parent && !node->stats; node = node->parent)
+        if (!add_stats(tree, node))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 #include "preload/sources/residency/pages.h"
 #include "preload/thread/thread.h"
 
-_Atomic uint32_t areas_zones[ZONE_SLOTS];
+_Atomic uint32_t areas_arena_heaps[ARENA_HEAP_SLOTS];
 bool areas_allocator_is_glibc;
 
 static uintptr_t first_break;
@@ -22,24 +22,25 @@ void areas_find_heaps(struct glibc_heaps *heaps)
     uintptr_t last_break = SYSCALL(SYS_brk, 0);
     heaps->main = (struct address_range){first_break, MAX(first_break, last_break)};
     heaps->resident = pages_resident(heaps->main);
-    for (size_t i = 0; i < ZONE_SLOTS; i++) {
-        uintptr_t zone = atomic_load(&areas_zones[i]);
+    for (size_t i = 0; i < ARENA_HEAP_SLOTS; i++) {
+        uintptr_t number = atomic_load(&areas_arena_heaps[i]);
         struct page_count count;
-        if (!zone)
+        if (!number)
             continue;
-        if (pages_count((struct address_range){zone << ZONE_SHIFT, (zone + 1) << ZONE_SHIFT},
+        if (pages_count((struct address_range){number << ARENA_HEAP_SHIFT, (number + 1)
+                                                                               << ARENA_HEAP_SHIFT},
                         &count))
             heaps->resident += count.resident;
         else
-            atomic_store(&areas_zones[i], 0);
+            atomic_store(&areas_arena_heaps[i], 0);
     }
 }
 
 bool areas_heaps_hold(const struct glibc_heaps *heaps, uintptr_t address)
 {
-    uint32_t zone = address >> ZONE_SHIFT;
+    uint32_t number = address >> ARENA_HEAP_SHIFT;
     return address_range_holds(heaps->main, address) ||
-           (zone && atomic_load(&areas_zones[zone % ZONE_SLOTS]) == zone);
+           (number && atomic_load(&areas_arena_heaps[number % ARENA_HEAP_SLOTS]) == number);
 }
 
 uint64_t areas_resident_in_stacks(void)

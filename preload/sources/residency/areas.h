@@ -1,6 +1,6 @@
 /*
- * Resident memory that passes no hook: glibc's heaps, the stacks and the program's data. The
- * inline function may be called anywhere, and the others on a work stack.
+ * Resident memory that no hook sees: glibc's heaps, the stacks and the program's bss. The inline
+ * function may be called anywhere, and the others on a work stack.
  */
 #ifndef PROFINJ_SOURCES_RESIDENCY_AREAS_H
 #define PROFINJ_SOURCES_RESIDENCY_AREAS_H
@@ -11,15 +11,15 @@
 #include "preload/sys/memory.h"
 
 enum {
-    /* glibc makes its threads' heaps in aligned zones of 64 MB. */
-    ZONE_SHIFT = 26,
-    ZONE_SLOTS = 512,
-    /* The bit of the word before a block that says it lies in one: NON_MAIN_ARENA. */
-    ZONE_MARK = 4,
+    /* The heaps of glibc's non-main arenas are 64 MB, and aligned to that. */
+    ARENA_HEAP_SHIFT = 26,
+    ARENA_HEAP_SLOTS = 512,
+    /* The bit in a chunk's size field, just before the block, that says it is in such a heap. */
+    NON_MAIN_ARENA = 4,
 };
 
-/* The numbers of the zones in which blocks were seen, each in the slot of its low bits. */
-extern HIDDEN _Atomic uint32_t areas_zones[ZONE_SLOTS];
+/* The heaps in which blocks were seen, as address >> ARENA_HEAP_SHIFT. Direct-mapped. */
+extern HIDDEN _Atomic uint32_t areas_arena_heaps[ARENA_HEAP_SLOTS];
 
 extern HIDDEN bool areas_allocator_is_glibc;
 
@@ -27,13 +27,13 @@ extern HIDDEN bool areas_allocator_is_glibc;
 static ALWAYS_INLINE void areas_note_block(uintptr_t block)
 {
     if (block % MIN_PAGE_BYTES < sizeof(size_t) || !areas_allocator_is_glibc ||
-        !(((const size_t *)block)[-1] & ZONE_MARK))
+        !(((const size_t *)block)[-1] & NON_MAIN_ARENA))
         return;
-    uint32_t zone = block >> ZONE_SHIFT;
-    _Atomic uint32_t *slot = &areas_zones[zone % ZONE_SLOTS];
-    /* Relaxed: a survey that misses a new zone finds it the next time. */
-    if (UNLIKELY(atomic_load_explicit(slot, memory_order_relaxed) != zone))
-        atomic_store_explicit(slot, zone, memory_order_relaxed);
+    uint32_t number = block >> ARENA_HEAP_SHIFT;
+    _Atomic uint32_t *slot = &areas_arena_heaps[number % ARENA_HEAP_SLOTS];
+    /* Relaxed: if one RSS snapshot misses a new heap, the next finds it. */
+    if (UNLIKELY(atomic_load_explicit(slot, memory_order_relaxed) != number))
+        atomic_store_explicit(slot, number, memory_order_relaxed);
 }
 
 /* Where glibc's heaps were at one moment. */

@@ -3,7 +3,7 @@
 #include "preload/sys/syscall.h"
 
 enum {
-    /* The most that the kernel looks at in one go. */
+    /* The most pages that mincore handles in one pass. */
     BATCH_PAGES = 4096,
     FIRST_STACK_STEP = 128 << 10,
 };
@@ -24,7 +24,7 @@ static size_t count_span(const union batch *batch, size_t span, size_t span_page
     const size_t word_count = span_pages / sizeof(uint64_t);
     const uint64_t each_byte = 0x0101010101010101, each_pair = 0x0001000100010001;
     const uint64_t low_of_pairs = 0xff * each_pair;
-    /* Eight sums side by side, then four, then one. */
+    /* Adds eight bytes in parallel, then folds the eight sums into four, and those into one. */
     uint64_t sums = 0;
     for (size_t i = 0; i < word_count; i++)
         sums += batch->words[span * word_count + i] & each_byte;
@@ -76,7 +76,7 @@ uint64_t pages_resident_in_stack(struct address_range stack)
     struct page_count count;
     if (pages_count(stack, &count))
         return count.resident;
-    /* Downwards, in steps that grow until one fails and then shrink. */
+    /* Search down for the mapped part: the step doubles until mincore fails, and then halves. */
     uint64_t resident = 0;
     bool has_failed = false;
     for (uintptr_t step = FIRST_STACK_STEP; step >= page_size() && stack.start < stack.end;

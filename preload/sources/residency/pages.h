@@ -7,7 +7,7 @@
 
 struct page_count {
     uint64_t resident; /* the bytes of the range that lie in resident pages */
-    uint64_t in_spans; /* those in wholly resident spans that a huge page would fit */
+    uint64_t in_spans; /* those in aligned, fully resident spans of huge-page size */
 };
 
 /* False if part of the range is not mapped. */
@@ -21,12 +21,12 @@ uint64_t pages_resident_in_stack(struct address_range stack);
 
 /* Writes a DUMP_RESIDENT record. */
 static inline void pages_write(struct writer *writer, struct address_range range,
-                               enum dump_resident_when moment, struct page_count count,
-                               uint64_t stands_for)
+                               enum dump_resident_when when, struct page_count count,
+                               uint64_t represented_bytes)
 {
     WRITE_RECORD(writer, DUMP_RESIDENT, .address = range.start, .length = range.end - range.start,
-                 .when = moment, .bytes = count.resident, .huge_span_bytes = count.in_spans,
-                 .represented_bytes = stands_for);
+                 .when = when, .bytes = count.resident, .huge_span_bytes = count.in_spans,
+                 .represented_bytes = represented_bytes);
 }
 
 #endif

@@ -1,8 +1,8 @@
 /*
- * Looking at a range costs a few system calls, many times what malloc does. So a range is watched
- * for certain only if its size is near a threshold, and otherwise by chance. The threshold grows
- * with what the site has released and with what the process has asked for, so the number of
- * watched ranges grows as the logarithm of their total.
+ * Watching a range costs a few system calls, many times the cost of malloc. So only ranges near or
+ * above a size threshold are always watched; smaller ones are sampled, and weighted to match. The
+ * threshold grows with the bytes that the call site has released and with those that the process
+ * has watched, so the number of watches grows as the logarithm of the bytes allocated.
  */
 #include "preload/sources/residency/residency.h"
 
@@ -14,24 +14,30 @@
 
 enum {
     SITE_COUNT = 256,
-    /* Twice this many equal ranges are all watched: from one site in turn, and in all. */
-    CERTAIN_IN_TURN = 32,
-    CERTAIN_IN_ALL = 2048,
-    /* So that one vast range does not hide the others. */
+    /*
+     * All of the first 2N equal ranges are watched: N for a site that frees each, N for the
+     * process.
+     */
+    CERTAIN_PER_SITE = 32,
+    CERTAIN_PER_PROCESS = 2048,
+    /*
+     * A range adds at most this to the threshold's total, so that a huge one does not hide the
+     * rest.
+     */
     MAX_COUNTED_SIZE = 4 << 20,
 };
 
-/* A reservation of address space above this size would take too long to look through. */
+/* Larger ranges, and larger PROT_NONE reservations, would take mincore too long. */
 #define MAX_WATCHED_SIZE (UINT64_C(1) << 38)
 #define MAX_WATCHED_RESERVATION (UINT64_C(1) << 34)
 
-/* Estimates, in bytes. Sites share a slot by the hash of their stack. */
+/* Weighted bytes, which set the threshold. Sites share slots, by the hash of their stack. */
 static struct volumes {
-    _Atomic uint64_t begun;
+    _Atomic uint64_t watched;
     _Atomic uint64_t released[SITE_COUNT];
 } volumes;
 
-struct thread_state {
+struct residency_state {
     uint64_t faults; /* at its last tick */
 };
 
@@ -54,27 +60,28 @@ static void begin_watch(void *argument)
     if (!pages_count(watch->range, &count))
         return;
     watch->resident = count.resident;
-    uint64_t stands_for = size_of(watch->range) * watch->weight;
+    uint64_t represented_bytes = size_of(watch->range) * watch->weight;
     if (watch_add(watch))
-        pages_write(&job->thread->writer, watch->range, DUMP_RESIDENT_AT_BEGIN, count, stands_for);
+        pages_write(&job->thread->writer, watch->range, DUMP_RESIDENT_AT_BEGIN, count,
+                    represented_bytes);
 }
 
-static void consider(struct thread *thread, struct address_range range, enum watch_kind kind,
-                     uint32_t stack)
+static void maybe_watch(struct thread *thread, struct address_range range, enum watch_kind kind,
+                        uint32_t stack)
 {
     uint16_t site = (watch_hash(stack) >> 32) % SITE_COUNT;
     uint64_t size = size_of(range);
-    uint64_t threshold = atomic_load(&volumes.released[site]) / CERTAIN_IN_TURN +
-                         atomic_load(&volumes.begun) / CERTAIN_IN_ALL;
+    uint64_t threshold = atomic_load(&volumes.released[site]) / CERTAIN_PER_SITE +
+                         atomic_load(&volumes.watched) / CERTAIN_PER_PROCESS;
     uint32_t weight = size < threshold ? MIN(threshold / size, UINT32_MAX) : 1;
     if (size > MAX_WATCHED_SIZE || (weight > 1 && thread_random(thread) % weight != 0))
         return;
-    atomic_fetch_add(&volumes.begun, MIN(size, MAX_COUNTED_SIZE) * weight);
+    atomic_fetch_add(&volumes.watched, MIN(size, MAX_COUNTED_SIZE) * weight);
     struct job job = {thread, {.range = range, .weight = weight, .site = site, .kind = kind}, {0}};
     thread_run(thread, begin_watch, &job);
 }
 
-/* Keeps watching what is left of a mapping. The next survey writes it afresh. */
+/* Keeps watching what is left of a mapping. The next RSS snapshot writes its resident size. */
 static void keep_part(struct watch watch, uintptr_t start, uintptr_t end)
 {
     watch.range = (struct address_range){start, end};
@@ -104,7 +111,7 @@ static void release(struct thread *thread, const struct watch *watch, struct add
 
 void residency_watch_block(struct thread *thread, uintptr_t block, size_t size, uint32_t stack)
 {
-    consider(thread, (struct address_range){block, block + size}, WATCH_BLOCK, stack);
+    maybe_watch(thread, (struct address_range){block, block + size}, WATCH_BLOCK, stack);
 }
 
 void residency_release_block(struct thread *thread, uintptr_t block)
@@ -114,7 +121,7 @@ void residency_release_block(struct thread *thread, uintptr_t block)
         release(thread, &watch, watch.range);
 }
 
-/* The break moves by bytes, and all else by pages. */
+/* brk works in bytes, and the other calls in pages. */
 static struct address_range mapped_range(uintptr_t address, size_t length, bool is_break)
 {
     return (struct address_range){address, address + (is_break ? length : page_round_up(length))};
@@ -129,7 +136,7 @@ void residency_mapped(struct thread *thread, uintptr_t address, size_t length, u
         (flags & DUMP_MAP_NO_ACCESS && length > MAX_WATCHED_RESERVATION))
         return;
     if (!(flags & DUMP_MAP_ALLOCATOR))
-        consider(thread, range, WATCH_MAPPING, stack);
+        maybe_watch(thread, range, WATCH_MAPPING, stack);
     else if (!(flags & DUMP_MAP_BREAK))
         watch_add(&(struct watch){.range = range, .weight = 1, .kind = WATCH_ALLOCATOR});
 }
@@ -150,37 +157,37 @@ void residency_unmapping(struct thread *thread, uintptr_t address, size_t length
     }
 }
 
-static bool residency_is_wanted(void)
+static bool is_wanted(void)
 {
     return process_has_mode(DUMP_MODE_HEAP);
 }
 
-static void residency_start(struct thread *thread)
+static void start(struct thread *thread)
 {
     (void)thread;
-    if (atomic_load(&volumes.begun))
+    if (atomic_load(&volumes.watched))
         volumes = (struct volumes){0};
     if (process.is_forked)
         watches_after_fork();
     rss_snapshot_start();
 }
 
-static void residency_interrupt(struct thread *thread, struct interrupt *interrupt)
+static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
 {
-    struct thread_state *state = thread->source_state[SOURCE_RESIDENCY];
+    struct residency_state *state = thread->source_state[SOURCE_RESIDENCY];
     struct rusage usage = {0};
     if (!interrupt->is_tick || interrupt->in_profiler || interrupt->is_paused ||
         SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
         return;
     uint64_t faults = usage.ru_minflt + usage.ru_majflt;
-    rss_snapshot_if_earned(thread, SATURATING_SUB(faults, state->faults));
+    rss_snapshot_if_due(thread, SATURATING_SUB(faults, state->faults));
     state->faults = faults;
 }
 
 const struct source residency_source = {
-    .is_wanted = residency_is_wanted,
-    .thread_state_size = sizeof(struct thread_state),
-    .start = residency_start,
-    .interrupt = residency_interrupt,
+    .is_wanted = is_wanted,
+    .thread_state_size = sizeof(struct residency_state),
+    .start = start,
+    .interrupt = on_interrupt,
     .finish = rss_snapshot_finish,
 };

@@ -1,7 +1,9 @@
 /*
- * Watches which pages of large blocks and of anonymous mappings are resident: when they begin, when
- * they are released, and in surveys between. These functions are for the hooks, on an entered
- * thread. Each comes after the record that begins a range, or before the one that ends it.
+ * Measures how much of large blocks and anonymous mappings is resident: when they are created, when
+ * they are released, and at each RSS snapshot between. A range that is measured is "watched".
+ *
+ * The hooks call these functions while the thread is in the profiler: after writing the record that
+ * creates a range, or before writing the one that releases it.
  */
 #ifndef PROFINJ_SOURCES_RESIDENCY_RESIDENCY_H
 #define PROFINJ_SOURCES_RESIDENCY_RESIDENCY_H
@@ -32,7 +34,7 @@ static ALWAYS_INLINE void residency_freeing(struct thread *thread, const void *b
 void residency_mapped(struct thread *thread, uintptr_t address, size_t length, uint32_t flags,
                       uint32_t stack);
 
-/* Comes before the system call that unmaps, moves or replaces the range. */
+/* Call before the system call that unmaps, moves or replaces the range. */
 void residency_unmapping(struct thread *thread, uintptr_t address, size_t length);
 
 #endif

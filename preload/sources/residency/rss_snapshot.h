@@ -1,7 +1,7 @@
 /*
- * A survey measures every watched range and all else that is resident. Surveys are paid for out of
- * the program's faults and CPU time, so their share of the cost is fixed whatever the size of the
- * process. Call these on the work stack of an entered thread, with signals blocked.
+ * An RSS snapshot measures every watched range and all other resident memory. Snapshots have a time
+ * budget that grows with the program's faults and CPU time, so their overhead does not depend on
+ * the size of the process. Call these in the profiler, on the work stack, with signals blocked.
  */
 #ifndef PROFINJ_SOURCES_RESIDENCY_RSS_SNAPSHOT_H
 #define PROFINJ_SOURCES_RESIDENCY_RSS_SNAPSHOT_H
@@ -13,10 +13,10 @@
 void rss_snapshot_start(void);
 
 /* At a thread's tick, with the faults that it took since the last. */
-void rss_snapshot_if_earned(struct thread *thread, uint64_t faults);
+void rss_snapshot_if_due(struct thread *thread, uint64_t faults);
 
-/* A range that has left the table is about to be released, so the process may be at its peak. */
-void rss_snapshot_if_peak(struct thread *thread, struct watch *leaving);
+/* Before a watched range, already out of the table, is released: RSS may be at its peak. */
+void rss_snapshot_if_peak(struct thread *thread, struct watch *releasing);
 
 /* At the end of a process image. */
 void rss_snapshot_finish(struct thread *thread);

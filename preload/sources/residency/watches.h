@@ -16,7 +16,7 @@ enum watch_kind {
 struct watch {
     struct address_range range;
     uint64_t resident; /* as last written to the dump */
-    uint32_t weight;   /* how many such ranges it stands for */
+    uint32_t weight;   /* how many ranges it represents */
     uint16_t site;
     uint8_t kind;
 };
@@ -25,7 +25,7 @@ enum {
     WATCH_FILTER_BITS = 12
 };
 
-/* Counts the watched blocks whose addresses share a slot. */
+/* A counting filter of the watched blocks, so that most frees skip the table. */
 extern HIDDEN _Atomic uint8_t watch_filter[1 << WATCH_FILTER_BITS];
 
 static ALWAYS_INLINE uint64_t watch_hash(uintptr_t address)
@@ -50,7 +50,7 @@ void watches_after_fork(void);
 /* False if there is no room. */
 bool watch_add(const struct watch *watch);
 
-/* Each of these removes a watch and gives a copy, or returns false. */
+/* Each of these removes a watch and copies it out, or returns false. */
 bool watch_take_block(uintptr_t block, struct watch *watch);
 bool watch_take_mapping(struct address_range overlapping, struct watch *watch);
 
@@ -59,7 +59,9 @@ bool watch_has_mappings(void);
 /* Whether anything has been watched in this process. */
 bool watch_has_been_used(void);
 
-/* Visits a copy of each watch, of which `resident` may be changed. Its range may have just ended.
+/*
+ * Visits a copy of each watch. `visit` may change `resident`. The range may have just been
+ * released.
  */
 void watch_for_each(void (*visit)(struct watch *watch, void *argument), void *argument);
 

@@ -12,11 +12,11 @@
 #include "preload/thread/thread_lifecycle.h"
 
 #define STATUS_FILE "/proc/thread-self/status"
-#define LEAST_GAP_NS (16 * NS_PER_MS)
-#define GREATEST_GAP_NS (250 * NS_PER_MS)
+#define MIN_INTERVAL_NS (16 * NS_PER_MS)
+#define MAX_INTERVAL_NS (250 * NS_PER_MS)
 
 enum {
-    /* The gap grows with the run, and keeps about this many records over its length. */
+    /* The interval between records is the elapsed time divided by this, within the limits above. */
     RESOLUTION = 64,
     TICKS_BETWEEN_NAMES = 32,
     STATUS_BYTES = 4096,
@@ -25,9 +25,9 @@ enum {
 
 static _Atomic uint64_t next_due_ns;
 static _Atomic bool is_reading;
-static struct descriptor *status_file;
+static struct descriptor *statm_file;
 
-/* The peak of getrusage includes that of the image before an exec, so it counts only above this. */
+/* getrusage's peak RSS survives exec, so it is this image's own only once it exceeds this. */
 static uint64_t inherited_peak;
 static _Atomic uint64_t seen_peak;
 
@@ -36,7 +36,7 @@ static void start(struct thread *thread)
     (void)thread;
     next_due_ns = clock_origin.monotonic_ns;
     is_reading = false;
-    status_file = NULL;
+    statm_file = NULL;
     seen_peak = 0;
     usage_of_process(&inherited_peak);
 }
@@ -50,37 +50,37 @@ static uint64_t field_bytes(const char *text, const char *name)
     return text_take_number(&value) * 1024;
 }
 
-/* A file that is opened anew takes the lowest free number for a moment, so it is kept open. */
-static void park_status_file(void)
+/* Kept open, because each open() would briefly take the lowest free descriptor from the program. */
+static void open_statm(void)
 {
     if (!descriptors_have_room() || !descriptors_begin_open())
         return;
     long fd = SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
     if (fd >= 0)
-        status_file = descriptor_adopt((int)fd);
+        statm_file = descriptor_adopt((int)fd);
     descriptors_end_open();
 }
 
-static void read_parked(char text[STATM_BYTES])
+static void read_statm(char text[STATM_BYTES])
 {
     if (atomic_exchange(&is_reading, true))
         return;
-    if (!status_file)
-        park_status_file();
-    int fd = status_file ? descriptor_get(status_file) : -1;
+    if (!statm_file)
+        open_statm();
+    int fd = statm_file ? descriptor_get(statm_file) : -1;
     if (fd >= 0) {
         long length = SYSCALL(SYS_pread64, fd, text, STATM_BYTES - 1, 0);
         text[MAX(length, 0)] = '\0';
-        descriptor_put(status_file);
-    } else if (status_file) {
-        descriptor_close(status_file);
-        status_file = NULL;
+        descriptor_put(statm_file);
+    } else if (statm_file) {
+        descriptor_close(statm_file);
+        statm_file = NULL;
     }
     is_reading = false;
 }
 
-/* Only this file has the image's own peak, but it takes the kernel ten times as long as statm. */
-static struct resident_size read_in_full(void)
+/* Only the status file has this image's own peak, but it costs ten times as much as statm. */
+static struct resident_size read_status(void)
 {
     char text[STATUS_BYTES];
     descriptors_read_file(STATUS_FILE, text, sizeof(text));
@@ -92,10 +92,10 @@ static struct resident_size read_in_full(void)
 struct resident_size status_read_resident(bool is_last)
 {
     if (is_last)
-        return read_in_full();
+        return read_status();
     char text[STATM_BYTES] = "";
     const char *pages = text;
-    read_parked(text);
+    read_statm(text);
     text_take_number(&pages); /* the virtual size */
     struct resident_size resident = {.all = text_take_number(&pages) * page_size()};
     resident.files = text_take_number(&pages) * page_size();
@@ -129,9 +129,9 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
 
     uint64_t now = clock_monotonic_ns();
     uint64_t due = next_due_ns;
-    uint64_t gap = (now - clock_origin.monotonic_ns) / RESOLUTION;
-    gap = MIN(MAX(gap, LEAST_GAP_NS), GREATEST_GAP_NS);
-    if (now < due || !atomic_compare_exchange_strong(&next_due_ns, &due, now + gap))
+    uint64_t interval = (now - clock_origin.monotonic_ns) / RESOLUTION;
+    interval = MIN(MAX(interval, MIN_INTERVAL_NS), MAX_INTERVAL_NS);
+    if (now < due || !atomic_compare_exchange_strong(&next_due_ns, &due, now + interval))
         return;
     dump_header->ns_per_unit = clock_ns_per_unit();
     write_status(thread, false);

@@ -68,9 +68,9 @@ static const struct task_files *files_of(const struct thread *thread)
             close_files(&open_files[i]);
         open_task(files, thread);
     }
-    static bool has_complained;
-    if (files->descriptors[FILE_SYSCALL] == -EACCES && !has_complained) {
-        has_complained = true;
+    static bool has_warned;
+    if (files->descriptors[FILE_SYSCALL] == -EACCES && !has_warned) {
+        has_warned = true;
         message_keep("some waits have no stack: /proc/self/task is closed to a process that has "
                      "changed its user or made itself undumpable");
     }
@@ -96,7 +96,7 @@ int wall_poll_exit_status(void)
     return field ? WEXITSTATUS(text_take_number(&field)) : 0;
 }
 
-/* Without `files`, which only the sampler has, the file is opened for the purpose. */
+/* Only the sampler has `files`. For other callers the file is opened and closed again. */
 static void read_file(const struct thread *thread, const struct task_files *files,
                       enum task_file file, char *text, size_t size)
 {
@@ -114,15 +114,15 @@ static void read_scheduler(const struct thread *thread, const struct task_files 
     const char *cursor = text;
     read_file(thread, files, FILE_SCHEDSTAT, text, sizeof(text));
     text_take_number(&cursor);
-    uint64_t queued_ns = text_take_number(&cursor), turns = text_take_number(&cursor);
-    if (turns <= times->turns)
+    uint64_t queued_ns = text_take_number(&cursor), timeslices = text_take_number(&cursor);
+    if (timeslices <= times->timeslices)
         return;
     read_file(thread, files, FILE_STATUS, text, sizeof(text));
     cursor = strstr(text, label);
     cursor = cursor ? cursor + strlen(label) : "";
     times->preemptions = text_take_number(&cursor);
     times->queued_ns = queued_ns;
-    times->turns = turns;
+    times->timeslices = timeslices;
 }
 
 void wall_poll_scheduler(const struct thread *thread, struct thread_times *times)
@@ -199,7 +199,7 @@ bool wall_poll(struct thread *self, const struct thread *thread, struct thread_p
     if (thread->in_profiler && modules_is_own_code(registers.value[UNWIND_PC]))
         site.flags |= DUMP_SAMPLE_PROFILER;
     poll->site = site;
-    /* The stack holds if the thread has not run meanwhile, or is back in the very same call. */
+    /* The stack is valid if the thread has not run meanwhile, or is in an identical call again. */
     if (cpu_ns_of(thread) != cpu_ns) {
         read_file(thread, files, FILE_SYSCALL, again, sizeof(again));
         poll->is_blocked = strcmp(line, again) == 0;

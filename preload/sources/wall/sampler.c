@@ -16,15 +16,18 @@
 enum {
     /* glibc's setuid() waits until every thread has handled this one. */
     SIGNAL_SETXID = SIGNAL_FIRST_REALTIME + 1,
-    /* The sampler rests at least this many times as long as it has worked. */
-    REST_FACTOR = 3,
+    /* The sampler sleeps at least this many times as long as it has worked. */
+    SLEEP_FACTOR = 3,
     STARTING = 1,
 };
 
-/* Without a thread to look at for so long, the program has ended them all by system calls. */
+/*
+ * With no thread to poll for this long, all have left by raw exit system calls, so the sampler
+ * exits.
+ */
 #define ABANDONED_NS NS_PER_SECOND
 #define MAX_UNWRITTEN_NS NS_PER_MS
-#define IDLE_REST_NS (100 * NS_PER_MS)
+#define IDLE_SLEEP_NS (100 * NS_PER_MS)
 
 static struct {
     struct thread *self;
@@ -34,7 +37,7 @@ static struct {
     _Atomic int32_t status;        /* STARTING, then 0 or a negated error number */
 } sampler;
 
-static void rest(uint64_t ns)
+static void sleep_for(uint64_t ns)
 {
     struct timespec length = {(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
     SYSCALL(SYS_nanosleep, &length);
@@ -57,9 +60,9 @@ static void sample(void *argument)
     uint64_t period_ns = NS_PER_SECOND / process.settings.hz;
     uint64_t cpu_ns = 0, worked_ns = 0, seen_ns = clock_monotonic_ns();
     for (bool abandoned = false; !abandoned;) {
-        /* A fixed period would fall in step with a periodic program. */
+        /* A random pause avoids aliasing with a periodic program. */
         uint64_t pause_ns = period_ns / 2 + thread_random(self) % period_ns;
-        rest(process_is_recording() ? MAX(pause_ns, worked_ns * REST_FACTOR) : IDLE_REST_NS);
+        sleep_for(process_is_recording() ? MAX(pause_ns, worked_ns * SLEEP_FACTOR) : IDLE_SLEEP_NS);
         uint64_t now_ns = clock_monotonic_ns();
         if (sampler.visit(self))
             seen_ns = now_ns;
@@ -87,8 +90,8 @@ static void *run_sampler(void *unused)
 }
 
 /*
- * Before glibc 2.34 it is a local symbol of libpthread, which distributions keep for debuggers. To
- * look there takes the loader's lock, so a forked child relies on its parent's result.
+ * Before glibc 2.34 it is a local symbol of libpthread, which distributions keep for debuggers.
+ * Finding it takes the loader's lock, so a forked child reuses its parent's result.
  */
 static _Atomic unsigned *find_thread_count(void)
 {

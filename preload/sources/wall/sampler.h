@@ -1,12 +1,12 @@
-/* The one thread that the library ever starts. It begins with the process image. */
+/* Wall mode's sampler: the only thread that the library ever starts. */
 #ifndef PROFINJ_SOURCES_WALL_SAMPLER_H
 #define PROFINJ_SOURCES_WALL_SAMPLER_H
 
 #include "preload/thread/thread.h"
 
 /*
- * Has `visit` called about PROFINJ_HZ times a second, with state of the sampler's own. It returns
- * whether the program has a thread left. Says why if that cannot be done.
+ * Starts the sampler, or prints why it cannot. It calls `visit` about PROFINJ_HZ times a second,
+ * with its own thread state. `visit` returns whether the program has any thread left.
  */
 void wall_sampler_start(const struct thread *first, bool (*visit)(struct thread *self));
 

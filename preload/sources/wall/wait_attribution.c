@@ -2,12 +2,14 @@
 
 #include "preload/dump/process.h"
 
-/* A wait is written as it goes on, so that a killed process loses little of it. */
+/* A long wait is written in parts, so that a killed process loses little of it. */
 #define MIN_UNWRITTEN_NS (20 * NS_PER_MS)
 #define MAX_UNWRITTEN_NS (2 * NS_PER_SECOND)
 enum {
-    UNWRITTEN_SHARE = 32,
-    /* The scheduler favours a thread that wakes: a preempted one is taken to wait this much longer.
+    UNWRITTEN_DIVISOR = 32,
+    /*
+     * The scheduler favours waking threads, so a preempted one is assumed to queue this many times
+     * as long.
      */
     PREEMPTION_WEIGHT = 4,
 };
@@ -48,33 +50,34 @@ static void move_to(struct wait_attribution *attribution, const struct thread_po
     attribution->last = *poll;
 }
 
-/* Moves the time that running code waited for a CPU out of the unplaced time, and returns it. */
+/* Takes the run-queue time after preemptions out of the unattributed time, and returns it. */
 static uint64_t take_queued(struct wait_attribution *attribution, const struct thread_poll *poll,
                             uint64_t off_ns)
 {
     const struct thread_times *before = &attribution->last.times, *after = &poll->times;
     uint64_t queued_ns;
-    if (after->turns == before->turns) {
-        /* It has not been given a CPU since. Unless it blocked, it was kept from one. */
+    if (after->timeslices == before->timeslices) {
+        /* No timeslice since the last poll. Unless it was blocked, it was on the run queue. */
         queued_ns = attribution->last.is_blocked || poll->is_blocked ? 0 : off_ns;
-        attribution->advance_ns += queued_ns;
+        attribution->queued_early_ns += queued_ns;
     } else {
-        queued_ns = SATURATING_SUB(after->queued_ns, before->queued_ns + attribution->advance_ns);
-        /* The other turns followed a wake-up, whose delay is part of the wait. */
-        uint64_t turns = after->turns - before->turns;
+        queued_ns =
+            SATURATING_SUB(after->queued_ns, before->queued_ns + attribution->queued_early_ns);
+        /* The other timeslices followed a wake-up, whose latency belongs to the wait. */
+        uint64_t timeslices = after->timeslices - before->timeslices;
         uint64_t resumptions =
-            MIN(SATURATING_SUB(after->preemptions, attribution->resumptions), turns);
+            MIN(SATURATING_SUB(after->preemptions, attribution->resumptions), timeslices);
         attribution->resumptions += resumptions;
         uint64_t weight = resumptions * PREEMPTION_WEIGHT;
-        queued_ns = queued_ns / (weight + turns - resumptions) * weight;
-        queued_ns = MIN(queued_ns, attribution->unplaced_ns);
-        attribution->advance_ns = 0;
+        queued_ns = queued_ns / (weight + timeslices - resumptions) * weight;
+        queued_ns = MIN(queued_ns, attribution->unattributed_ns);
+        attribution->queued_early_ns = 0;
     }
-    attribution->unplaced_ns -= queued_ns;
+    attribution->unattributed_ns -= queued_ns;
     return queued_ns;
 }
 
-/* Whether the wait that the last look found was new then, and is over now. */
+/* Whether the wait that the last poll found was new then, and is over now. */
 static bool is_brief(const struct wait_attribution *attribution, const struct thread_poll *poll)
 {
     return attribution->site_since_ns == attribution->last.times.now_ns &&
@@ -83,26 +86,26 @@ static bool is_brief(const struct wait_attribution *attribution, const struct th
 
 static void charge(struct wait_attribution *attribution, uint64_t ns)
 {
-    attribution->unplaced_ns -= ns;
+    attribution->unattributed_ns -= ns;
     attribution->site_ns += ns;
 }
 
-uint64_t wait_attribution_enter(struct wait_attribution *attribution,
-                                const struct thread_poll *poll, struct writer *writer)
+uint64_t wait_attribution_add(struct wait_attribution *attribution, const struct thread_poll *poll,
+                              struct writer *writer)
 {
     uint64_t elapsed_ns = SATURATING_SUB(poll->times.now_ns, attribution->last.times.now_ns);
     uint64_t off_ns = SATURATING_SUB(
         elapsed_ns, SATURATING_SUB(poll->times.cpu_ns, attribution->last.times.cpu_ns));
     bool was_blocked = attribution->last.is_blocked;
-    attribution->unplaced_ns += off_ns;
+    attribution->unattributed_ns += off_ns;
     uint64_t queued_ns = take_queued(attribution, poll, off_ns);
 
-    uint64_t blocked_ns = MIN(off_ns, attribution->unplaced_ns);
+    uint64_t blocked_ns = MIN(off_ns, attribution->unattributed_ns);
     uint64_t earlier_ns = !was_blocked ? 0 : poll->is_blocked ? blocked_ns / 2 : blocked_ns;
     uint64_t later_ns = poll->is_blocked ? blocked_ns - earlier_ns : 0;
     if (was_blocked && is_brief(attribution, poll)) {
-        /* The waits that no look fell into were brief, so one of their kind stands for them. */
-        earlier_ns = attribution->unplaced_ns - later_ns;
+        /* The waits between polls were brief too, so this brief one represents them. */
+        earlier_ns = attribution->unattributed_ns - later_ns;
         attribution->brief_site = attribution->site;
     }
     charge(attribution, earlier_ns);
@@ -111,7 +114,7 @@ uint64_t wait_attribution_enter(struct wait_attribution *attribution,
     if (poll->is_blocked)
         attribution->site_sampled_ns += elapsed_ns;
 
-    uint64_t limit_ns = (poll->times.now_ns - attribution->site_since_ns) / UNWRITTEN_SHARE;
+    uint64_t limit_ns = (poll->times.now_ns - attribution->site_since_ns) / UNWRITTEN_DIVISOR;
     if (!poll->is_blocked ||
         attribution->site_ns > MIN(MAX(limit_ns, MIN_UNWRITTEN_NS), MAX_UNWRITTEN_NS))
         wait_attribution_write(attribution, writer);

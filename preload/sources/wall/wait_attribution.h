@@ -1,8 +1,9 @@
 /*
- * Splits one thread's time off the CPU among its waits, from occasional looks at it.
+ * Splits one thread's off-CPU time among its waits, using occasional polls.
  *
- * The amount is exact: elapsed time less the thread's CPU clock. The scheduler tells how much of it
- * was spent waiting for a CPU, and the looks tell where the rest was spent. May be used anywhere.
+ * The total is exact: elapsed time less the thread's CPU time. The scheduler's statistics give the
+ * time on the run queue, and the polls show where the thread was blocked for the rest. May be used
+ * anywhere.
  */
 #ifndef PROFINJ_SOURCES_WALL_WAIT_ATTRIBUTION_H
 #define PROFINJ_SOURCES_WALL_WAIT_ATTRIBUTION_H
@@ -20,9 +21,9 @@ struct wait_site {
 
 struct thread_times {
     uint64_t now_ns, cpu_ns;
-    uint64_t queued_ns; /* waited for a CPU; a wait counts once it is over */
+    uint64_t queued_ns; /* on the run queue; the kernel adds a stay when it ends */
     uint64_t preemptions;
-    uint64_t turns; /* on a CPU */
+    uint64_t timeslices; /* times that it was given a CPU */
 };
 
 struct thread_poll {
@@ -34,23 +35,23 @@ struct thread_poll {
 struct wait_attribution {
     struct thread_poll last;
     struct wait_site site;       /* the latest that was seen */
-    struct wait_site brief_site; /* the latest that was over by the next look */
+    struct wait_site brief_site; /* the latest that was over by the next poll */
     uint64_t site_since_ns;
     uint64_t site_ns, site_sampled_ns; /* not yet written */
-    uint64_t unplaced_ns;              /* blocked in waits that fell between two looks */
-    uint64_t resumptions;              /* the preemptions that a turn has followed */
-    uint64_t advance_ns;               /* counted as queued before the scheduler has done so */
+    uint64_t unattributed_ns;          /* blocked in waits between polls */
+    uint64_t resumptions;              /* preemptions after which it has run again */
+    uint64_t queued_early_ns;          /* run-queue time that the kernel has yet to add */
 };
 
-/* Enters the time since the last look. Returns how much of it running code waited for a CPU. */
-uint64_t wait_attribution_enter(struct wait_attribution *attribution,
-                                const struct thread_poll *poll, struct writer *writer);
+/* Attributes the time since the last poll. Returns the run-queue time, for the caller to write. */
+uint64_t wait_attribution_add(struct wait_attribution *attribution, const struct thread_poll *poll,
+                              struct writer *writer);
 
-/* Passes over the time since the last look. */
+/* Discards the time since the last poll. */
 void wait_attribution_skip(struct wait_attribution *attribution, const struct thread_poll *poll,
                            struct writer *writer);
 
-/* Writes what the latest site has gathered. */
+/* Writes the latest site's unwritten time. */
 void wait_attribution_write(struct wait_attribution *attribution, struct writer *writer);
 
 void wait_write(struct writer *writer, const struct wait_site *site, uint64_t ns, uint64_t samples);

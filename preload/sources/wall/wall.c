@@ -1,6 +1,6 @@
 /*
- * Time off the CPU. A sampler thread finds where each thread is blocked. The time that a thread
- * waits for a CPU is charged by the thread itself, to the stack of its next tick.
+ * Off-CPU time. A sampler thread polls each thread to find where it is blocked. Time on the run
+ * queue is written by the thread itself, with the stack of its next tick.
  */
 #include "preload/sources/wall/poll.h"
 #include "preload/sources/wall/sampler.h"
@@ -10,68 +10,68 @@
 #include "preload/thread/window.h"
 
 enum {
-    /* Among many threads, a long wait is looked at again when it has grown by one such part... */
-    AGE_PARTS = 24,
-    /* ...but no more rarely than lets each round look at this many. */
-    LOOKS_PER_ROUND = 16,
-    CLAIM_PAUSE_NS = 50000,
-    CLAIM_ATTEMPTS = 10000,
+    /* With many threads, a long wait is polled again when it has grown by 1/24... */
+    AGE_DIVISOR = 24,
+    /* ...or sooner, so that a round still polls about this many threads. */
+    POLLS_PER_ROUND = 16,
+    LOCK_PAUSE_NS = 50000,
+    LOCK_ATTEMPTS = 10000,
 };
 
 enum access {
     ACCESS_CLOSED,
     ACCESS_FREE,
-    ACCESS_CLAIMED,
+    ACCESS_LOCKED,
 };
 
 struct wall_state {
-    _Atomic enum access access; /* to the ledger */
-    _Atomic uint64_t next_look_ns;
+    _Atomic enum access access; /* locks `attribution` */
+    _Atomic uint64_t next_poll_ns;
     _Atomic uint64_t queued_ns; /* for the thread's next tick */
     _Atomic uint32_t running_stack;
     struct wait_attribution attribution;
 };
 
-/* Their last waits. The detail is the system call. */
+/* The last wait of each group of threads. `detail` is the system call. */
 static struct similar_threads similar_threads;
 
-/* The sampler's own list, which spares it a visit to the memory of each idle thread. */
+/* The sampler's own list, so that it need not touch the memory of idle threads. */
 static struct {
     _Atomic bool is_stale;
     uint32_t count;
     struct {
         struct thread *thread;
-        uint64_t next_look_ns;
+        uint64_t next_poll_ns;
     } entries[MAX_THREADS];
-} roster;
+} poll_list;
 
 static struct wall_state *state_of(const struct thread *thread)
 {
     return thread->source_state[SOURCE_WALL];
 }
 
-static bool try_claim(struct wall_state *state)
+static bool try_lock(struct wall_state *state)
 {
     enum access expected = ACCESS_FREE;
-    return atomic_compare_exchange_strong(&state->access, &expected, ACCESS_CLAIMED);
+    return atomic_compare_exchange_strong(&state->access, &expected, ACCESS_LOCKED);
 }
 
-/* Waits out one look of the sampler, but not for ever. */
-static bool claim(struct wall_state *state)
+/* Waits for the sampler to finish a poll, with a time limit. */
+static bool lock_with_timeout(struct wall_state *state)
 {
-    for (int attempt = 0; attempt < CLAIM_ATTEMPTS && state->access != ACCESS_CLOSED; attempt++) {
-        if (try_claim(state))
+    for (int attempt = 0; attempt < LOCK_ATTEMPTS && state->access != ACCESS_CLOSED; attempt++) {
+        if (try_lock(state))
             return true;
-        SYSCALL(SYS_nanosleep, &(struct timespec){.tv_nsec = CLAIM_PAUSE_NS});
+        SYSCALL(SYS_nanosleep, &(struct timespec){.tv_nsec = LOCK_PAUSE_NS});
     }
     return false;
 }
 
-static void enter_look(struct thread *self, struct wall_state *state,
-                       const struct thread_poll *poll)
+static void attribute_poll(struct thread *self, struct wall_state *state,
+                           const struct thread_poll *poll)
 {
     if (window_is_open(self))
-        state->queued_ns += wait_attribution_enter(&state->attribution, poll, &self->writer);
+        state->queued_ns += wait_attribution_add(&state->attribution, poll, &self->writer);
     else
         wait_attribution_skip(&state->attribution, poll, &self->writer);
 }
@@ -82,52 +82,53 @@ static bool is_call_of_program(const struct wait_site *site)
            !(site->flags & DUMP_SAMPLE_PROFILER);
 }
 
-static bool look_at(struct thread *self, const struct thread *thread, uint64_t longest_gap_ns)
+static bool poll_thread(struct thread *self, const struct thread *thread, uint64_t longest_gap_ns)
 {
     struct wall_state *state = state_of(thread);
     struct thread_poll poll = state->attribution.last;
     if (!wall_poll(self, thread, &poll))
         return false;
-    enter_look(self, state, &poll);
+    attribute_poll(self, state, &poll);
     uint64_t age_ns = poll.times.now_ns - state->attribution.site_since_ns;
-    state->next_look_ns = poll.times.now_ns + MIN(age_ns / AGE_PARTS, longest_gap_ns);
+    state->next_poll_ns = poll.times.now_ns + MIN(age_ns / AGE_DIVISOR, longest_gap_ns);
     if (poll.is_blocked && !age_ns && is_call_of_program(&poll.site))
         similar_threads_note(&similar_threads, thread,
                              (struct likely_stack){poll.site.stack, poll.site.system_call});
     return true;
 }
 
-static void refresh_roster(void)
+static void refresh_poll_list(void)
 {
-    roster.count = 0;
-    for (struct thread *thread = thread_first(); thread && roster.count < MAX_THREADS;
+    poll_list.count = 0;
+    for (struct thread *thread = thread_first(); thread && poll_list.count < MAX_THREADS;
          thread = thread->next) {
         if (state_of(thread)->access == ACCESS_CLOSED)
             continue;
-        roster.entries[roster.count].thread = thread;
-        roster.entries[roster.count++].next_look_ns = state_of(thread)->next_look_ns;
+        poll_list.entries[poll_list.count].thread = thread;
+        poll_list.entries[poll_list.count++].next_poll_ns = state_of(thread)->next_poll_ns;
     }
 }
 
 static bool visit_threads(struct thread *self)
 {
-    if (atomic_exchange(&roster.is_stale, false))
-        refresh_roster();
-    uint64_t longest_gap_ns = roster.count / LOOKS_PER_ROUND * NS_PER_SECOND / process.settings.hz;
+    if (atomic_exchange(&poll_list.is_stale, false))
+        refresh_poll_list();
+    uint64_t longest_gap_ns =
+        poll_list.count / POLLS_PER_ROUND * NS_PER_SECOND / process.settings.hz;
     uint64_t now_ns = clock_monotonic_ns();
     uint32_t gone = 0;
-    for (uint32_t i = 0; i < roster.count && process_is_recording(); i++) {
-        if (roster.entries[i].next_look_ns > now_ns)
+    for (uint32_t i = 0; i < poll_list.count && process_is_recording(); i++) {
+        if (poll_list.entries[i].next_poll_ns > now_ns)
             continue;
-        const struct thread *thread = roster.entries[i].thread;
+        const struct thread *thread = poll_list.entries[i].thread;
         struct wall_state *state = state_of(thread);
-        if (!try_claim(state))
+        if (!try_lock(state))
             continue;
-        gone += !look_at(self, thread, longest_gap_ns);
-        roster.entries[i].next_look_ns = state->next_look_ns;
+        gone += !poll_thread(self, thread, longest_gap_ns);
+        poll_list.entries[i].next_poll_ns = state->next_poll_ns;
         state->access = ACCESS_FREE;
     }
-    return gone < roster.count;
+    return gone < poll_list.count;
 }
 
 static bool is_wanted(void)
@@ -143,17 +144,17 @@ static void begin_thread(struct thread *thread)
     state->attribution.last.times = (struct thread_times){
         .now_ns = clock_monotonic_ns(),
         .cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID),
-        .turns = 1,
+        .timeslices = 1,
     };
     state->access = ACCESS_FREE;
-    roster.is_stale = true;
+    poll_list.is_stale = true;
 }
 
 static void start(struct thread *thread)
 {
     (void)thread;
-    roster.count = 0;
-    roster.is_stale = false;
+    poll_list.count = 0;
+    poll_list.is_stale = false;
     if (process.is_forked)
         similar_threads_clear(&similar_threads);
 }
@@ -174,7 +175,7 @@ static void interrupt(struct thread *thread, struct interrupt *interrupt)
     wait_write(&thread->writer, &site, atomic_exchange(&state->queued_ns, 0), 0);
 }
 
-static void take_last_look(struct thread *self, const struct thread *thread)
+static void poll_last_time(struct thread *self, const struct thread *thread)
 {
     struct wall_state *state = state_of(thread);
     struct thread_poll poll = state->attribution.last;
@@ -184,11 +185,11 @@ static void take_last_look(struct thread *self, const struct thread *thread)
         wall_poll_scheduler(thread, &poll.times);
         poll.is_blocked = false;
     }
-    enter_look(self, state, &poll);
+    attribute_poll(self, state, &poll);
     wait_attribution_write(&state->attribution, &self->writer);
 }
 
-/* Where the thread most likely spent the waits that no look fell into. */
+/* Where the thread most likely spent the waits that no poll saw. */
 static struct wait_site guess_site(const struct thread *thread)
 {
     const struct wait_attribution *attribution = &state_of(thread)->attribution;
@@ -211,12 +212,12 @@ static struct wait_site guess_site(const struct thread *thread)
 static void flush_thread(struct thread *self, struct thread *thread)
 {
     struct wall_state *state = state_of(thread);
-    if (!claim(state))
+    if (!lock_with_timeout(state))
         return;
-    take_last_look(self, thread);
+    poll_last_time(self, thread);
     struct wait_site site = guess_site(thread);
-    wait_write(&self->writer, &site, state->attribution.unplaced_ns, 0);
-    state->attribution.unplaced_ns = 0;
+    wait_write(&self->writer, &site, state->attribution.unattributed_ns, 0);
+    state->attribution.unattributed_ns = 0;
 
     site.kind = DUMP_WAIT_RUNNABLE;
     site.system_call = 0;
@@ -229,9 +230,9 @@ static void flush_thread(struct thread *self, struct thread *thread)
 static void end_thread(struct thread *thread)
 {
     struct wall_state *state = state_of(thread);
-    claim(state);
+    lock_with_timeout(state);
     state->access = ACCESS_CLOSED;
-    roster.is_stale = true;
+    poll_list.is_stale = true;
 }
 
 const struct source wall_source = {
