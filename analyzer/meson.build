@@ -3,6 +3,7 @@ analyzer_dependencies = [cc.find_library('m'), dependency('threads')]
 
 # Each directory adds to the two lists above.
 subdir('base')
+subdir('arch')
 subdir('dump')
 subdir('symbols')
 subdir('profile')

@@ -171,7 +171,7 @@ static void solve(struct eval_context *eval, struct eval_ref ref, int64_t result
     const struct term *term = eval_term(eval, ref);
     struct eval_ref a = ref_beside(ref, term->a);
     struct eval_ref b = ref_beside(ref, term->b);
-    if (term->kind == TERM_COPY && !is_pointer_like(result))
+    if (term->kind == TERM_COPY && !arch_is_pointer_like(eval->arch, result))
         learn(eval, a, result);
     if (term->kind != TERM_ADD && term->kind != TERM_SUBTRACT && term->kind != TERM_MULTIPLY)
         return;
@@ -196,9 +196,9 @@ static void learn_innermost(struct eval_context *eval)
 {
     const struct snapshot *snapshot = eval->snapshot;
     const struct eval_frame *frame = &eval->frames[0];
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
+    for (size_t i = 0; i < eval->arch->register_count; i++)
         learn(eval, (struct eval_ref){0, frame->held[i]}, snapshot->registers[i]);
-    for (size_t i = STORAGE_FIRST_SLOT; i < frame->cfg->slot_end; i++) {
+    for (size_t i = frame->cfg->first_slot; i < frame->cfg->slot_end; i++) {
         const struct stack_slot *slot = &frame->cfg->slots[i];
         int64_t value;
         if (snapshot_read(snapshot, snapshot->registers[slot->base] + slot->displacement,
@@ -210,16 +210,17 @@ static void learn_innermost(struct eval_context *eval)
 /* A caller's registers are known as far as its callee has not lost them. */
 static void learn_from_callee(struct eval_context *eval, uint32_t caller)
 {
-    for (size_t i = 0; i < REGISTER_COUNT; i++) {
+    for (size_t i = 0; i < eval->arch->register_count; i++) {
         struct eval_ref entry = {caller - 1, eval->frames[caller - 1].cfg->arguments[i]};
         const struct fact *fact = find_fact(eval, entry);
-        if (fact && i != STORAGE_STACK)
+        if (fact && i != eval->arch->stack_pointer)
             learn(eval, eval_argument(eval, entry), fact->value);
     }
 }
 
 void eval_init(struct eval_context *eval, const struct snapshot *snapshot)
 {
+    eval->arch = snapshot->places[0].cfg->arch;
     eval->snapshot = snapshot;
     eval->frame_count = snapshot->place_count;
     for (size_t i = 0; i < eval->frame_count; i++) {
@@ -272,7 +273,7 @@ static bool find_nearby(struct eval_context *eval, struct eval_ref ref, int dept
     int64_t value;
     if (eval_value(eval, ref, &value)) {
         *address = value;
-        return is_pointer_like(value);
+        return arch_is_pointer_like(eval->arch, value);
     }
     const struct term *term = eval_term(eval, ref);
     if (depth == 0)

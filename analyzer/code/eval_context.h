@@ -23,7 +23,7 @@ struct frame_position {
 };
 
 struct snapshot {
-    uint64_t registers[REGISTER_COUNT];
+    uint64_t registers[ARCH_MAX_REGISTERS];
     struct dump_word words[DUMP_MAX_WORDS];
     size_t word_count;
     struct frame_position places[EVAL_MAX_FRAMES]; /* innermost first */
@@ -45,6 +45,7 @@ struct eval_frame {
 };
 
 struct eval_context {
+    const struct arch *arch;
     const struct snapshot *snapshot;
     struct eval_frame frames[EVAL_MAX_FRAMES];
     size_t frame_count;
@@ -111,11 +112,6 @@ static inline struct eval_ref eval_access(const struct eval_context *eval,
                                           struct eval_ref operation)
 {
     return ref_beside(operation, eval_operation(eval, operation)->access);
-}
-
-static inline bool is_pointer_like(int64_t value)
-{
-    return value >= 1 << 22 && value < INT64_C(1) << 47;
 }
 
 static inline uint64_t magnitude(int64_t value)

@@ -9,18 +9,18 @@ enum {
     MAX_ACCESSOR_LENGTH = 16,
 };
 
-static bool sets_frame_pointer(const struct operation *operation)
+static bool sets_frame_pointer(const struct arch *arch, const struct operation *operation)
 {
     return operation->opcode == OP_MOVE && operation->result.kind == OPERAND_STORAGE &&
-           operation->result.storage == STORAGE_FRAME && operation->a.kind == OPERAND_STORAGE &&
-           operation->a.storage == STORAGE_STACK;
+           operation->result.storage == arch->frame_pointer &&
+           operation->a.kind == OPERAND_STORAGE && operation->a.storage == arch->stack_pointer;
 }
 
 static uint8_t find_slot(const struct function_cfg *cfg, const struct memory_operand *memory)
 {
     if (memory->size == 0 || memory->index != STORAGE_NONE)
         return STORAGE_NONE;
-    for (size_t i = STORAGE_FIRST_SLOT; i < cfg->slot_end; i++)
+    for (size_t i = cfg->first_slot; i < cfg->slot_end; i++)
         if (cfg->slots[i].base == memory->base &&
             cfg->slots[i].displacement == memory->displacement)
             return i;
@@ -36,14 +36,15 @@ static bool is_slot_size(unsigned size)
 /* A slot is a place in the frame where the routine stores a whole number: a spill or a local. */
 static void collect_slots(struct function_cfg *cfg)
 {
+    const struct arch *arch = cfg->arch;
     bool has_frame_pointer = false;
-    cfg->slot_end = STORAGE_FIRST_SLOT;
+    cfg->slot_end = cfg->first_slot = arch_flags(arch) + 1;
     for (size_t i = 0; i < cfg->operation_count && cfg->slot_end < STORAGE_FIRST_VECTOR; i++) {
         const struct operation *operation = &cfg->operations[i];
         const struct memory_operand *memory = &operation->memory;
-        has_frame_pointer |= sets_frame_pointer(operation);
-        bool is_in_frame =
-            memory->base == STORAGE_STACK || (memory->base == STORAGE_FRAME && has_frame_pointer);
+        has_frame_pointer |= sets_frame_pointer(arch, operation);
+        bool is_in_frame = memory->base == arch->stack_pointer ||
+                           (memory->base == arch->frame_pointer && has_frame_pointer);
         if (operation->result.kind == OPERAND_MEMORY && operation->opcode != OP_OTHER &&
             is_in_frame && is_slot_size(memory->size) && memory->index == STORAGE_NONE &&
             find_slot(cfg, memory) == STORAGE_NONE)
@@ -67,24 +68,25 @@ static void use_slot(const struct function_cfg *cfg, struct operation *operation
 }
 
 /* Vectors are followed only in the few routines where they can lead to an address. */
-static bool takes_from_vector(const struct operation *operation)
+static bool takes_from_vector(const struct arch *arch, const struct operation *operation)
 {
     return operation->memory.lanes ||
            (operation->result.kind == OPERAND_STORAGE &&
-            operation->result.storage < REGISTER_COUNT && operation->a.kind == OPERAND_STORAGE &&
-            operation->a.storage >= STORAGE_FIRST_VECTOR);
+            operation->result.storage < arch->register_count &&
+            operation->a.kind == OPERAND_STORAGE && operation->a.storage >= STORAGE_FIRST_VECTOR);
 }
 
 /* The operations of a function that is short and straight and has no frame. 0 for any other. */
 static size_t decode_accessor(struct symbols *symbols, const struct module *module,
                               uint64_t address, struct operation body[MAX_ACCESSOR_LENGTH])
 {
+    const struct arch *arch = module->arch;
     for (size_t i = 0; address && i < MAX_ACCESSOR_LENGTH; address += body[i++].length) {
-        operation_decode(symbols, module, address, &body[i]);
+        instruction_decode(symbols, module, address, &body[i]);
         if (body[i].returns)
             return i;
-        if (body[i].opcode >= OP_CALL || (body[i].clobbers & STORAGE_BIT(STORAGE_STACK)) ||
-            (body[i].memory.size && body[i].memory.base == STORAGE_STACK))
+        if (body[i].opcode >= OP_CALL || (body[i].clobbers & STORAGE_BIT(arch->stack_pointer)) ||
+            (body[i].memory.size && body[i].memory.base == arch->stack_pointer))
             break;
     }
     return 0;
@@ -117,7 +119,7 @@ static void decode_ranges(struct function_cfg *cfg, struct symbols *symbols,
         for (uint64_t address = ranges[i].start; address < ranges[i].end;) {
             struct operation *operation =
                 ARRAY_PUSH(cfg->operations, cfg->operation_count, capacity);
-            operation_decode(symbols, cfg->module, address, operation);
+            instruction_decode(symbols, cfg->module, address, operation);
             address += operation->length;
             if (operation->opcode == OP_CALL)
                 expand_last_call(cfg, symbols, &capacity);
@@ -136,12 +138,13 @@ struct function_cfg *cfg_create(struct symbols *symbols, const struct module *mo
 
     struct function_cfg *cfg = xcalloc(1, sizeof(*cfg));
     cfg->module = module;
+    cfg->arch = module->arch;
     decode_ranges(cfg, symbols, ranges, count);
     collect_slots(cfg);
     cfg->storage_count = cfg->slot_end;
     for (size_t i = 0; i < cfg->operation_count; i++) {
         use_slot(cfg, &cfg->operations[i]);
-        if (takes_from_vector(&cfg->operations[i]))
+        if (takes_from_vector(cfg->arch, &cfg->operations[i]))
             cfg->storage_count = STORAGE_NONE;
     }
     cfg_find_blocks(cfg);

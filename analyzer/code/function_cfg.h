@@ -8,7 +8,7 @@
 #ifndef PROFINJ_CODE_FUNCTION_CFG_H
 #define PROFINJ_CODE_FUNCTION_CFG_H
 
-#include "analyzer/code/operation.h"
+#include "analyzer/code/instruction.h"
 
 #define NO_INDEX UINT32_MAX
 
@@ -73,9 +73,11 @@ struct assignment {
 
 struct function_cfg {
     const struct module *module;
+    const struct arch *arch;
     struct operation *operations; /* by address */
     size_t operation_count;
-    struct stack_slot slots[STORAGE_COUNT];
+    struct stack_slot slots[STORAGE_COUNT]; /* by storage location */
+    size_t first_slot;
     size_t slot_end;
     size_t storage_count; /* of those that are followed */
 
@@ -90,8 +92,8 @@ struct function_cfg {
     size_t term_count;
     uint32_t *inputs;
     struct assignment *assignments;
-    uint32_t *entry_terms;              /* `storage_count` for each block */
-    uint32_t arguments[REGISTER_COUNT]; /* the TERM_ENTRY of each register */
+    uint32_t *entry_terms;                  /* `storage_count` for each block */
+    uint32_t arguments[ARCH_MAX_REGISTERS]; /* the TERM_ENTRY of each register */
 };
 
 /* From the ranges of a function. NULL if they are empty or enormous. */

@@ -5,15 +5,15 @@
 static void decode_range(struct function_code *code, struct symbols *symbols,
                          struct address_range range)
 {
-    size_t size;
-    for (uint64_t address = range.start;
-         address < range.end && symbols_code(symbols, code->module, address, &size);) {
-        struct instruction instruction;
-        bool is_valid = instruction_decode(symbols, code->module, address, &instruction);
-        uint64_t end = address + (is_valid ? instruction.decoded.length : 1);
+    for (uint64_t address = range.start; address < range.end;) {
+        struct cursor bytes = symbols_code(symbols, code->module, address);
+        if (cursor_left(&bytes) == 0)
+            break;
+        struct operation operation;
+        instruction_decode(symbols, code->module, address, &operation);
         *ARRAY_PUSH(code->instructions, code->count, code->capacity) =
-            (struct address_range){address, end};
-        address = end;
+            (struct address_range){address, address + operation.length};
+        address += operation.length;
     }
 }
 
@@ -55,9 +55,9 @@ size_t function_code_previous(const struct function_code *code, struct symbols *
     if (index == 0 || index >= code->count)
         return SIZE_MAX;
     struct address_range before = code->instructions[index - 1];
-    struct instruction instruction;
-    bool leads_here = before.end == code->instructions[index].start &&
-                      instruction_decode(symbols, code->module, before.start, &instruction) &&
-                      instruction_falls_through(&instruction);
-    return leads_here ? index - 1 : SIZE_MAX;
+    struct operation operation;
+    instruction_decode(symbols, code->module, before.start, &operation);
+    bool falls_through =
+        operation.opcode != OP_CALL && operation.opcode != OP_JUMP && operation.opcode != OP_STOP;
+    return falls_through && before.end == code->instructions[index].start ? index - 1 : SIZE_MAX;
 }

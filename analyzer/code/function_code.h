@@ -1,4 +1,4 @@
-/* Where the instructions of one compiled function begin, which x86 cannot tell backwards. */
+/* Where the instructions of one compiled function begin: code cannot be decoded backwards. */
 #ifndef PROFINJ_CODE_FUNCTION_CODE_H
 #define PROFINJ_CODE_FUNCTION_CODE_H
 

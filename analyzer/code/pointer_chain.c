@@ -85,7 +85,7 @@ static uint64_t loaded_from(struct eval_context *eval, struct eval_ref ref)
     const struct term *term = eval_term(eval, ref);
     int64_t address;
     bool is_known = term->kind == TERM_LOAD && eval_value(eval, ref_beside(ref, term->a), &address);
-    return is_known && is_pointer_like(address) ? address : 0;
+    return is_known && arch_is_pointer_like(eval->arch, address) ? address : 0;
 }
 
 /* The sample may have lost the link's address already, so this tries two iterations. */
@@ -137,8 +137,9 @@ static bool is_in_node(uint64_t address, uint64_t node)
 }
 
 /* The link that led into a node, or else the shortest out of it. */
-static uint64_t hop_by_pointers(const struct snapshot *snapshot, uint64_t node)
+static uint64_t hop_by_pointers(const struct eval_context *eval, uint64_t node)
 {
+    const struct snapshot *snapshot = eval->snapshot;
     uint64_t out = 0;
     uint64_t in = 0;
     for (size_t i = 0; i < snapshot->word_count; i++) {
@@ -147,8 +148,9 @@ static uint64_t hop_by_pointers(const struct snapshot *snapshot, uint64_t node)
         uint64_t *shortest = is_in_node(word->address, node) ? &out
                              : is_in_node(word->value, node) ? &in
                                                              : NULL;
-        if (shortest && is_pointer_like((int64_t)word->value) && hop >> MAX_HOP_BITS == 0 &&
-            hop != INLINE_TEXT_OFFSET && (!*shortest || hop < *shortest))
+        if (shortest && arch_is_pointer_like(eval->arch, (int64_t)word->value) &&
+            hop >> MAX_HOP_BITS == 0 && hop != INLINE_TEXT_OFFSET &&
+            (!*shortest || hop < *shortest))
             *shortest = hop;
     }
     return in ? in : out;
@@ -162,7 +164,7 @@ static void follow_link(struct eval_context *eval, struct eval_ref link, struct 
     if (!chain->hop)
         chain->hop = hop_within_iteration(eval, link, &chain->node);
     if (!chain->hop)
-        chain->hop = hop_by_pointers(eval->snapshot, chain->node);
+        chain->hop = hop_by_pointers(eval, chain->node);
 }
 
 bool chain_find(struct eval_context *eval, struct eval_ref access, struct chain *chain)

@@ -129,7 +129,8 @@ static void run_operation(struct builder *builder, struct operation *operation)
         target != STORAGE_NONE || operation->sets_flags ? result_term(builder, operation) : 0;
     storage_set left = operation->clobbers & (STORAGE_BIT(builder->cfg->storage_count) - 1);
     for (uint32_t storage = 0; left; storage++, left >>= 1) {
-        bool gets_result = storage == target || (storage == STORAGE_FLAGS && operation->sets_flags);
+        bool gets_result = storage == target ||
+                           (storage == arch_flags(builder->cfg->arch) && operation->sets_flags);
         if (!(left & 1))
             continue;
         if (gets_result)
@@ -163,7 +164,7 @@ static uint32_t merge(struct builder *builder, size_t storage)
             return add_choice(builder, TERM_PHI, block->predecessor_count);
         common = term ? term : common;
     }
-    if (!common && block->is_entry && storage < REGISTER_COUNT)
+    if (!common && block->is_entry && storage < cfg->arch->register_count)
         return cfg->arguments[storage];
     return common ? common : add_term(builder, (struct term){0});
 }
@@ -181,7 +182,7 @@ static void run_block(struct builder *builder, uint32_t index)
     for (size_t i = 0; i < block->count; i++)
         run_operation(builder, &cfg->operations[block->first + i]);
     if (cfg->operations[block_last(block)].opcode == OP_BRANCH)
-        block->condition = builder->held[STORAGE_FLAGS];
+        block->condition = builder->held[arch_flags(cfg->arch)];
 }
 
 static void fill_inputs(struct builder *builder, uint32_t block)
@@ -203,7 +204,7 @@ void cfg_find_terms(struct function_cfg *cfg)
     cfg->entry_terms = xcalloc(cells, sizeof(*cfg->entry_terms));
     struct builder builder = {.cfg = cfg, .exit_terms = exit_terms};
     add_term(&builder, (struct term){0});
-    for (int i = 0; i < REGISTER_COUNT; i++)
+    for (int i = 0; i < cfg->arch->register_count; i++)
         cfg->arguments[i] = add_term(&builder, (struct term){.kind = TERM_ENTRY, .constant = i});
     for (size_t rank = 0; rank < cfg->block_count; rank++)
         run_block(&builder, cfg->order[rank]);

@@ -55,7 +55,7 @@ static bool may_miss(struct eval_context *eval, struct eval_ref at)
     const struct operation *operation = eval_operation(eval, at);
     const struct memory_operand *memory = &operation->memory;
     if (!operation->access || memory->is_in_module ||
-        (memory->base == STORAGE_STACK && memory->index == STORAGE_NONE))
+        (memory->base == eval->arch->stack_pointer && memory->index == STORAGE_NONE))
         return false;
     struct level level;
     return !level_first(eval, at, &level) ||

@@ -159,10 +159,10 @@ static void add_call(struct footprint *footprint, struct eval_ref call)
         return;
     uint32_t held[STORAGE_COUNT];
     cfg_terms_before(frame->cfg, call.index, held);
-    const uint32_t arguments[] = {held[STORAGE_FIRST_ARGUMENT], held[STORAGE_SECOND_ARGUMENT]};
-    for (size_t i = 0; i < ARRAY_LENGTH(arguments); i++) {
+    const struct arch *arch = frame->cfg->arch;
+    for (size_t i = 0; i < ARRAY_LENGTH(arch->arguments); i++) {
         int64_t offset;
-        if (moves_alike(footprint, ref_beside(call, arguments[i]), &offset))
+        if (moves_alike(footprint, ref_beside(call, held[arch->arguments[i]]), &offset))
             footprint->is_open |= is_same_array(footprint, offset);
     }
 }

@@ -46,6 +46,10 @@ static char *header_parse(const char *path, const uint8_t *bytes, size_t size,
         return xasprintf("%s: the header is damaged at offset %zu", path,
                          header->version ? offsetof(struct dump_header, header_size)
                                          : offsetof(struct dump_header, version));
+    if (!arch_for_elf_machine(header->machine))
+        return xasprintf("%s: recorded on an architecture that this profinj cannot read (ELF "
+                         "machine %u); use a newer profinj",
+                         path, header->machine);
     header->host[sizeof(header->host) - 1] = '\0';
     return NULL;
 }
@@ -95,6 +99,8 @@ static struct dump *dump_create(const char *path, const struct dump_header *head
     struct dump *dump = xcalloc(1, sizeof(*dump));
     dump->path = xstrdup(path);
     memcpy(&dump->header, header, sizeof(*header));
+    dump->arch = arch_for_elf_machine(header->machine);
+    dump->page_size = dump->arch->page_size;
     dump->ns_per_unit = header->ns_per_unit;
     dump->bytes = bytes;
     dump->size = size;

@@ -6,7 +6,7 @@
 #ifndef PROFINJ_DUMP_DUMP_H
 #define PROFINJ_DUMP_DUMP_H
 
-#include "analyzer/base/cursor.h"
+#include "analyzer/arch/arch.h"
 #include "analyzer/base/id_map.h"
 #include "analyzer/dump/record.h"
 
@@ -84,6 +84,8 @@ struct dump_damage {
 struct dump {
     char *path;
     struct dump_header header; /* a copy, whose `host` ends with a zero */
+    const struct arch *arch;
+    uint32_t page_size; /* of the profiled process */
     uint64_t offset_ns;
     uint64_t ns_per_unit; /* a copy of the header's, whose atomic loads are slow */
     uint64_t file_size;

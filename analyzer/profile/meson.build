@@ -1,9 +1,3 @@
-system_call_names = custom_target('system_call_names',
-  output: 'system_call_names.inc',
-  command: [find_program('list-system-calls'), cc.cmd_array()],
-  capture: true)
-
-analyzer_sources += system_call_names
 analyzer_sources += files(
   'accounting.c',
   'coverage.c',

@@ -10,10 +10,6 @@ enum {
     MAX_WAIT_PIECES = 512
 };
 
-static const char *const system_call_names[] = {
-#include "system_call_names.inc"
-};
-
 struct weight record_weight(const struct record *record)
 {
     double amount = (double)record->amount;
@@ -77,7 +73,7 @@ const struct observer faults_observer = {.kinds = KIND_BIT(DUMP_FAULT),
                                          .record = faults_record,
                                          .end = faults_end};
 
-static char *wait_name(const struct record *record)
+static char *wait_name(const struct arch *arch, const struct record *record)
 {
     uint64_t number = record->wait.system_call;
     if (record->wait.reason == DUMP_WAIT_RUNNABLE)
@@ -86,17 +82,18 @@ static char *wait_name(const struct record *record)
         return xstrdup("outside a system call");
     if (record->wait.reason != DUMP_WAIT_SYSTEM_CALL)
         return xstrdup("unknown");
-    if (number < ARRAY_LENGTH(system_call_names) && system_call_names[number])
-        return xstrdup(system_call_names[number]);
-    return xasprintf("system call %u", (unsigned)number);
+    const char *name = arch->system_call_name(number);
+    return name ? xstrdup(name) : xasprintf("system call %u", (unsigned)number);
 }
 
 static enum loader_stack wait_stack(struct loader *loader, const struct record *record)
 {
     struct profile *profile = loader->profile;
-    uint32_t id = id_map_intern(&loader->wait_ids, record->wait.system_call, record->wait.reason);
+    const struct arch *arch = loader->process->dump->arch;
+    uint32_t id = id_map_intern(&loader->wait_ids, record->wait.system_call,
+                                (uint32_t)arch->elf_machine << 16 | (uint16_t)record->wait.reason);
     if (id > profile->wait_count) {
-        char *name = wait_name(record);
+        char *name = wait_name(arch, record);
         AUTO_FREE char *label = xasprintf("[waiting: %s]", name);
         const struct location *state = symbols_placeholder(profile->symbols, label);
         *ARRAY_PUSH(profile->waits, profile->wait_count, loader->wait_capacity) =

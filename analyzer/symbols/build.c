@@ -19,6 +19,7 @@ char *build_key(const struct module_info *facts)
 void build_init(struct build *build, const struct module_info *facts)
 {
     *build = (struct build){
+        .arch = facts->arch,
         .id = hex_string(facts->build_id, facts->build_id_size),
         .key = build_key(facts),
         .file_size = facts->file_size,

@@ -7,6 +7,7 @@
 #include "analyzer/symbols/symbols.h"
 
 struct build {
+    const struct arch *arch;
     char *id;  /* the build id in hex; "" if it has none */
     char *key; /* the build id, or else made of the file's size, time and name */
     uint64_t file_size;

@@ -8,6 +8,7 @@ const struct module *symbols_dump_module(struct symbols *symbols, const struct d
 {
     AUTO_FREE char *run_directory = path_directory(dump->path);
     const struct module_info facts = {
+        .arch = dump->arch,
         .path = module->path,
         .build_id = module->build_id,
         .build_id_size = module->build_id_size,

@@ -30,7 +30,7 @@ static void read_symbols(struct image *image)
     if (binary)
         symbol_table_add(table, binary, ".dynsym");
     if (binary && image->files.build->image)
-        symbol_table_follow_jumps(table, binary);
+        symbol_table_follow_jumps(table, image->files.build->arch, binary);
     symbol_table_sort(table);
 }
 
@@ -73,7 +73,8 @@ struct image_extent image_find(const struct image *image, uint64_t address)
         extent.range = (struct address_range){extent.symbol->start,
                                               extent.symbol->start + extent.symbol->size};
     else if (binary)
-        extent.stub_target = plt_target(binary, &image->symbols, address, &extent.range);
+        extent.stub_target =
+            plt_target(image->files.build->arch, binary, &image->symbols, address, &extent.range);
     if (extent.symbol || extent.stub_target || !binary)
         return extent;
     bool is_bounded = unwind_bounds_find(binary, address, &extent.range);

@@ -33,7 +33,7 @@ analyzer_sources += files(
   'lookup.c',
   'module_files.c',
   'perf_map.c',
-  'plt_x86_64.c',
+  'plt.c',
   'qualifiers.c',
   'registry.c',
   'scopes.c',

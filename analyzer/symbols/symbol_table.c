@@ -61,27 +61,22 @@ void symbol_table_add(struct symbol_table *table, struct elf_file *file, const c
     }
 }
 
-void symbol_table_follow_jumps(struct symbol_table *table, const struct elf_file *file)
+void symbol_table_follow_jumps(struct symbol_table *table, const struct arch *arch,
+                               const struct elf_file *file)
 {
-    enum {
-        ENDBR64 = 0xfa1e0ff3,
-        JUMP = 0xe9,
-        SHORT_JUMP = 0xeb
-    };
     for (size_t i = 0, count = table->count; i < count; i++) {
         struct symbol symbol = table->symbols[i];
-        struct cursor code = elf_file_at(file, symbol.start), first = code;
-        size_t skipped = cursor_fixed(&first, 4) == ENDBR64 ? 4 : 0;
-        code = cursor_from(code, skipped);
-        uint64_t opcode = cursor_fixed(&code, 1);
-        uint64_t target = symbol.start + skipped +
-                          (opcode == JUMP ? 5 + (int64_t)(int32_t)cursor_fixed(&code, 4)
-                                          : 2 + (int8_t)cursor_fixed(&code, 1));
+        uint64_t address = symbol.start;
+        struct operation first = {0};
+        if (arch->decode(elf_file_at(file, address), address, &first) && first.is_landing_pad) {
+            address += first.length;
+            arch->decode(elf_file_at(file, address), address, &first);
+        }
         struct address_range range;
-        if ((opcode == JUMP || opcode == SHORT_JUMP) && unwind_bounds_find(file, target, &range) &&
-            range.start == target) {
-            symbol.start = target;
-            symbol.size = range.end - target;
+        if (first.opcode == OP_JUMP && unwind_bounds_find(file, first.target, &range) &&
+            range.start == first.target) {
+            symbol.start = range.start;
+            symbol.size = range.end - range.start;
             *ARRAY_PUSH(table->symbols, table->count, table->capacity) = symbol;
         }
     }

@@ -29,7 +29,8 @@ struct symbol_table {
 /* Adds the symbols of the section `name`, ".symtab" or ".dynsym". */
 void symbol_table_add(struct symbol_table *table, struct elf_file *file, const char *name);
 /* Names the function to which an exported one only jumps, as those of the vDSO do. */
-void symbol_table_follow_jumps(struct symbol_table *table, const struct elf_file *file);
+void symbol_table_follow_jumps(struct symbol_table *table, const struct arch *arch,
+                               const struct elf_file *file);
 void symbol_table_sort(struct symbol_table *table);
 void symbol_table_deinit(struct symbol_table *table);
 

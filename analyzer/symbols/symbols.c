@@ -77,6 +77,7 @@ const struct module *symbols_module(struct symbols *symbols, const struct module
                        (struct module){
                            .name = is_vdso ? "[vdso]" : path_base(path),
                            .path = path,
+                           .arch = facts->arch,
                            .is_program = facts->is_program,
                            .is_system = is_vdso || (!facts->is_program && is_system_library(path)),
                        });
@@ -142,15 +143,11 @@ uint64_t symbols_module_mtime_ns(const struct module *module)
     return module_entry_of(module)->build.mtime_ns;
 }
 
-const uint8_t *symbols_code(struct symbols *symbols, const struct module *module, uint64_t address,
-                            size_t *size)
+struct cursor symbols_code(struct symbols *symbols, const struct module *module, uint64_t address)
 {
     const struct image *image = symbols_image(symbols, module);
-    struct cursor code = {0};
-    if (image && image->files.binary)
-        code = elf_file_at(image->files.binary, address);
-    *size = cursor_left(&code);
-    return cursor_left(&code) > 0 ? code.next : NULL;
+    return image && image->files.binary ? elf_file_at(image->files.binary, address)
+                                        : (struct cursor){0};
 }
 
 size_t symbols_thread_bodies(struct symbols *symbols, const struct module *module,

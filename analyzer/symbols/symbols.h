@@ -13,6 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "analyzer/arch/arch.h"
 #include "analyzer/base/warnings.h"
 
 /* Starts as all zero. What it points to must outlive the `symbols` object. */
@@ -34,6 +35,7 @@ void symbols_destroy(struct symbols *symbols);
 
 /* What a dump says of a module. All of it is copied. */
 struct module_info {
+    const struct arch *arch;
     const char *path;
     const uint8_t *build_id;
     size_t build_id_size;
@@ -47,10 +49,11 @@ struct module_info {
 
 /* One build of a program or library, in however many processes. */
 struct module {
-    uint32_t id;          /* 0, 1, 2... */
-    const char *name;     /* "libc.so.6", "[vdso]", "[jit]", "[unknown]" */
-    const char *path;     /* as recorded */
-    const char *build_id; /* in hex; "" if it has none */
+    uint32_t id;             /* 0, 1, 2... */
+    const char *name;        /* "libc.so.6", "[vdso]", "[jit]", "[unknown]" */
+    const char *path;        /* as recorded */
+    const char *build_id;    /* in hex; "" if it has none */
+    const struct arch *arch; /* NULL for "[jit]" and "[unknown]" */
     bool is_program;
     bool is_system;    /* a library that came with the system or a package manager */
     bool is_generated; /* holds what JIT compilers made */
@@ -180,9 +183,8 @@ struct address_range {
     uint64_t end;
 };
 
-/* The module's bytes from `address` on, and how many follow; NULL where there are none. */
-const uint8_t *symbols_code(struct symbols *symbols, const struct module *module, uint64_t address,
-                            size_t *size);
+/* The module's bytes from `address` to the end of their segment; empty where there are none. */
+struct cursor symbols_code(struct symbols *symbols, const struct module *module, uint64_t address);
 
 /*
  * The ranges of the compiled function that holds `address`, with all that is inlined into it and

@@ -12,7 +12,7 @@
 
 static const struct module *module_at(struct symbols *symbols, const char *path)
 {
-    struct module_info facts = {.path = path, .is_program = true};
+    struct module_info facts = {.arch = arch_native(), .path = path, .is_program = true};
     uint8_t id[64];
     struct elf_file *file = elf_file_open(path);
     if (file) {

@@ -105,6 +105,7 @@ static bool sample_at(struct fixture *fixture, const void *code)
     AUTO_FREE char *path = realpath(map->l_name[0] ? map->l_name : "/proc/self/exe", NULL);
     assert_int_equal(stat(path, &status), 0);
     struct module_info facts = {
+        .arch = arch_native(),
         .path = path,
         .file_size = status.st_size,
         .mtime_ns = status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec,
@@ -225,7 +226,7 @@ static void any_code_with_any_registers_gives_a_sane_answer(void **state)
     unsigned short seed[3] = {1, 2, 3};
     size_t accesses = 0;
     for (int i = 0; i < SAMPLES; i++) {
-        for (size_t k = 0; k < REGISTER_COUNT; k++)
+        for (size_t k = 0; k < ARCH_MAX_REGISTERS; k++)
             fixture->snapshot.registers[k] = random_number(seed);
         if (!sample_at(fixture, start + nrand48(seed) % ((char *)libc.dlfo_map_end - start)))
             continue;
@@ -237,7 +238,7 @@ static void any_code_with_any_registers_gives_a_sane_answer(void **state)
             assert_int_not_equal(
                 eval_operation(&fixture->eval, fixture->stalls[k].access)->memory.size, 0);
             if (chain_find(&fixture->eval, fixture->stalls[k].access, &chain))
-                assert_true(is_pointer_like((int64_t)chain.node));
+                assert_true(arch_is_pointer_like(arch_native(), (int64_t)chain.node));
         }
     }
     assert_true(accesses > SAMPLES / 10);

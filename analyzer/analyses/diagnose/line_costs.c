@@ -7,6 +7,7 @@
 #include "analyzer/analyses/diagnose/library_call.h"
 #include "analyzer/analyses/diagnose/sites.h"
 #include "analyzer/base/alloc.h"
+#include "analyzer/code/instruction.h"
 
 enum {
     /* A fault with its page's zeroing takes about 1 us, and several in a virtual machine. */
@@ -67,16 +68,9 @@ static bool *mark_allocator(const struct profile *profile)
 /* Kernel time shows just after a syscall instruction. Anywhere else it is a fault or interrupt. */
 static bool is_system_call(const struct profile *profile, uint32_t stack)
 {
-    static const uint8_t instruction[] = {0x0f, 0x05};
     const struct profile_node *leaf = &profile->nodes[profile_code_leaf(profile, stack)];
-    if (leaf->kind != NODE_CODE)
-        return false;
-    const struct location *location = leaf->location;
-    size_t size;
-    const uint8_t *code = symbols_code(profile->symbols, location->module,
-                                       location->address - sizeof(instruction), &size);
-    return code && size >= sizeof(instruction) &&
-           memcmp(code, instruction, sizeof(instruction)) == 0;
+    return leaf->kind == NODE_CODE &&
+           instruction_follows_system_call(profile->symbols, leaf->location);
 }
 
 static bool is_paging_call(const struct profile *profile, uint32_t stack)

@@ -64,9 +64,10 @@ bool register_sample_init(struct register_sample *register_sample, struct owner_
                           const struct registers_record *fields)
 {
     struct loader *loader = finder->loader;
+    const struct arch *arch = finder->process->dump->arch;
     *register_sample = (struct register_sample){0};
     register_sample->snapshot.word_count =
-        dump_decode_registers(fields, REGISTER_COUNT, STORAGE_STACK,
+        dump_decode_registers(fields, arch->register_count, arch->stack_pointer,
                               register_sample->snapshot.registers, register_sample->snapshot.words);
     find_places(&register_sample->snapshot, loader, finder->process->dump, cfg_cache, context);
     if (register_sample->snapshot.place_count == 0)

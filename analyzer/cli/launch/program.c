@@ -10,6 +10,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "analyzer/arch/arch.h"
 #include "analyzer/base/alloc.h"
 
 enum {
@@ -69,7 +70,8 @@ static bool read_linkage(Elf *elf, struct linkage *linkage)
     GElf_Ehdr header;
     if (!gelf_getehdr(elf, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
         return false;
-    linkage->is_foreign = header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64;
+    linkage->is_foreign =
+        header.e_machine != arch_native()->elf_machine || header.e_ident[EI_CLASS] != ELFCLASS64;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type != PT_INTERP)
@@ -90,9 +92,10 @@ static bool read_linkage(Elf *elf, struct linkage *linkage)
 static struct obstacle check_linkage(const char *path, const struct linkage *linkage)
 {
     if (linkage->is_foreign)
-        return (struct obstacle){xasprintf("%s is not a 64-bit x86 program, so it runs unprofiled; "
-                                           "build it for x86-64 to profile it",
-                                           path),
+        return (struct obstacle){xasprintf("%s is not a 64-bit %s program, so it runs unprofiled; "
+                                           "build it for %s to profile it",
+                                           path, arch_native()->family_name,
+                                           arch_native()->display_name),
                                  .forbids_preload = linkage->has_loader};
     if (!linkage->has_loader && !linkage->is_loader)
         return (struct obstacle){

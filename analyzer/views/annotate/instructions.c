@@ -72,19 +72,14 @@ static const struct frame *frame_at(const struct listing *listing, const struct 
 
 static void describe(struct symbols *symbols, const struct body *body, struct listing_row *row)
 {
-    struct instruction instruction;
-    if (!instruction_decode(symbols, row->module, row->address, &instruction)) {
-        row->instruction = xstrdup("(bad)");
-        return;
-    }
-    row->instruction = instruction_text(&instruction);
-    uint64_t target;
-    if (instruction.decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
-        instruction.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-        instruction_target(&instruction, &target) &&
-        (instruction.decoded.meta.category == ZYDIS_CATEGORY_CALL ||
-         function_code_find(&body->code, target) == SIZE_MAX)) {
-        const struct location *location = symbols_lookup(symbols, row->module, target);
+    char *text = row->module->arch->disassemble(symbols_code(symbols, row->module, row->address),
+                                                row->address);
+    row->instruction = text ? text : xstrdup("(bad)");
+    struct operation operation;
+    instruction_decode(symbols, row->module, row->address, &operation);
+    if (operation.target && (operation.opcode == OP_CALL ||
+                             function_code_find(&body->code, operation.target) == SIZE_MAX)) {
+        const struct location *location = symbols_lookup(symbols, row->module, operation.target);
         row->target = location->frames[location->frame_count - 1].function;
     }
 }

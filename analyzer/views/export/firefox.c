@@ -166,14 +166,16 @@ static void write_thread(const struct profile *profile, const struct thread_entr
     firefox_tables_deinit(&tables);
 }
 
-static void write_library(const struct module *module, struct json *json)
+static void write_library(const struct profile *profile, const struct module *module,
+                          struct json *json)
 {
+    const struct arch *arch = module->arch ? module->arch : profile->processes[0].dump->arch;
     json_begin_object(json, NULL);
     json_escaped_string(json, "name", module->name);
     json_escaped_string(json, "debugName", module->name);
     json_escaped_string(json, "path", export_module_path(module));
     json_escaped_string(json, "debugPath", export_module_path(module));
-    json_string(json, "arch", "x86_64");
+    json_string(json, "arch", arch->name);
     json_string(json, "breakpadId", "");
     json_string(json, "codeId", *module->build_id ? module->build_id : NULL);
     json_end_object(json);
@@ -198,7 +200,7 @@ void firefox_write(const struct export_job *job)
     json_end_array(&json);
     json_begin_array(&json, "libs");
     for (size_t i = 0; i < libraries.count; i++)
-        write_library(libraries.items[i], &json);
+        write_library(profile, libraries.items[i], &json);
     json_end_array(&json);
     json_end_object(&json);
 

@@ -1,14 +1,27 @@
-#include "analyzer/code/operation.h"
+/* Decodes and prints instructions with Zydis. */
+#include <Zydis/Zydis.h>
 
-#include <string.h>
-
+#include "analyzer/arch/x86_64/x86_64.h"
 #include "analyzer/base/alloc.h"
-#include "analyzer/code/instruction.h"
 
 enum {
-    /* A repeated string instruction runs along memory for as long as it likes. */
+    /* The size assumed for the access of a string instruction, whose count is unknown. */
     STRING_BYTES = 4096,
 };
+
+struct instruction {
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static bool instruction_decode(struct cursor code, struct instruction *instruction)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return code.next &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.next, cursor_left(&code),
+                                               &instruction->decoded, instruction->operands));
+}
 
 static uint8_t storage_of(ZydisRegister name)
 {
@@ -42,8 +55,7 @@ static struct operand operand_of(const struct instruction *instruction, size_t p
                             0};
 }
 
-/* The indexes or the elements fill the vector, whichever are wider: "vgatherqps" has 8-byte ones.
- */
+/* The wider of index and element sets the number of lanes: "vgatherqps" has 8-byte indexes. */
 static uint8_t count_lanes(const struct instruction *instruction, const ZydisDecodedOperand *memory)
 {
     const char *name = ZydisMnemonicGetString(instruction->decoded.mnemonic);
@@ -85,7 +97,7 @@ static void note_effects(const struct instruction *instruction, struct operation
             !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
         if (operand->reg.value == ZYDIS_REGISTER_RFLAGS)
-            operation->clobbers |= STORAGE_BIT(STORAGE_FLAGS);
+            operation->clobbers |= STORAGE_BIT(RFLAGS);
         else if (storage_of(operand->reg.value) != STORAGE_NONE)
             operation->clobbers |= STORAGE_BIT(storage_of(operand->reg.value));
     }
@@ -110,9 +122,9 @@ static bool is_same_storage(struct operand a, struct operand b)
     return a.kind == OPERAND_STORAGE && b.kind == OPERAND_STORAGE && a.storage == b.storage;
 }
 
-/* Those that set the flags, which loops end on. Returns false for any other. */
-static bool decode_counting(ZydisMnemonic mnemonic, struct operand first, struct operand second,
-                            struct operation *operation)
+/* The instructions whose flags a loop condition tests. Returns false for any other. */
+static bool decode_flag_setter(ZydisMnemonic mnemonic, struct operand first, struct operand second,
+                               struct operation *operation)
 {
     if (mnemonic == ZYDIS_MNEMONIC_ADD)
         compute(operation, OP_ADD, first, second);
@@ -139,12 +151,12 @@ static void decode_arithmetic(const struct instruction *instruction, struct oper
     if (instruction->operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
         operation->result = first;
     operation->is_narrow = instruction->decoded.operand_width == 32;
-    if (decode_counting(instruction->decoded.mnemonic, first, second, operation))
+    if (decode_flag_setter(instruction->decoded.mnemonic, first, second, operation))
         return;
 
     switch (instruction->decoded.mnemonic) {
     case ZYDIS_MNEMONIC_CDQE:
-        operation->result = second = (struct operand){OPERAND_STORAGE, STORAGE_RESULT, 0};
+        operation->result = second = (struct operand){OPERAND_STORAGE, RAX, 0};
         __attribute__((fallthrough));
     case ZYDIS_MNEMONIC_MOVSXD:
         operation->is_narrow = true;
@@ -169,7 +181,7 @@ static void decode_arithmetic(const struct instruction *instruction, struct oper
         if (is_immediate)
             compute(operation, OP_MULTIPLY, first, factor_of_shift(second));
         break;
-    case ZYDIS_MNEMONIC_OR: /* compilers add this way to a number whose low bits are clear */
+    case ZYDIS_MNEMONIC_OR: /* compilers use it to add to a number whose low bits are zero */
         if (is_immediate && second.constant > 0)
             compute(operation, OP_ADD, first, second);
         break;
@@ -216,6 +228,7 @@ static bool decode_vector(const struct instruction *instruction, struct operatio
         size_t last = instruction->decoded.operand_count_visible - 1;
         operation->result = operand_of(instruction, 0);
         operation->is_narrow = known[i].is_narrow;
+        operation->is_vector = true;
         struct operand right = operand_of(instruction, last);
         struct operand left = operand_of(instruction, last - 1);
         if (strstr(name, "psll"))
@@ -227,22 +240,6 @@ static bool decode_vector(const struct instruction *instruction, struct operatio
         return true;
     }
     return false;
-}
-
-/* A vector's constants come from the module's read-only data. */
-static void read_constant(struct symbols *symbols, const struct module *module,
-                          struct operation *operation)
-{
-    int64_t value;
-    size_t size;
-    const uint8_t *bytes =
-        operation->memory.is_in_module && operation->a.kind == OPERAND_MEMORY
-            ? symbols_code(symbols, module, operation->memory.displacement, &size)
-            : NULL;
-    if (!bytes || size < sizeof(value))
-        return;
-    memcpy(&value, bytes, sizeof(value));
-    operation->a = constant(value);
 }
 
 static bool is_slow(ZydisMnemonic mnemonic)
@@ -262,22 +259,22 @@ static bool is_slow(ZydisMnemonic mnemonic)
     return false;
 }
 
-/* Returns false for an instruction that just goes on to the next. */
+/* Returns false for an instruction that does not transfer control. */
 static bool decode_flow(const struct instruction *instruction, struct operation *operation)
 {
     if (instruction->decoded.raw.imm[0].is_relative)
-        instruction_target(instruction, &operation->target);
+        ZydisCalcAbsoluteAddress(&instruction->decoded, &instruction->operands[0],
+                                 operation->address, &operation->target);
     switch (instruction->decoded.meta.category) {
     case ZYDIS_CATEGORY_CALL:
         operation->opcode = OP_CALL;
-        operation->clobbers = (STORAGE_BIT(STORAGE_FIRST_SLOT) - 1) &
-                              ~(PRESERVED_REGISTERS | STORAGE_BIT(STORAGE_STACK));
-        operation->result = (struct operand){OPERAND_STORAGE, STORAGE_RESULT, 0};
-        operation->a = (struct operand){OPERAND_STORAGE, STORAGE_FIRST_ARGUMENT, 0};
+        operation->clobbers = (STORAGE_BIT(RFLAGS + 1) - 1) & ~(storage_set)CALLEE_SAVED_MASK;
+        operation->result = (struct operand){OPERAND_STORAGE, RAX, 0};
+        operation->a = (struct operand){OPERAND_STORAGE, RDI, 0};
         return true;
     case ZYDIS_CATEGORY_SYSCALL:
         operation->opcode = OP_SYSTEM_CALL;
-        operation->clobbers |= STORAGE_BIT(STORAGE_RESULT);
+        operation->clobbers |= STORAGE_BIT(RAX);
         return true;
     case ZYDIS_CATEGORY_COND_BR:
         operation->opcode = OP_BRANCH;
@@ -295,27 +292,45 @@ static bool decode_flow(const struct instruction *instruction, struct operation 
     }
 }
 
-void operation_decode(struct symbols *symbols, const struct module *module, uint64_t address,
-                      struct operation *operation)
+bool x86_64_decode(struct cursor code, uint64_t address, struct operation *operation)
 {
-    *operation = (struct operation){.address = address, .length = 1, .opcode = OP_STOP};
     struct instruction instruction;
-    if (!instruction_decode(symbols, module, address, &instruction))
-        return;
-
+    if (!instruction_decode(code, &instruction))
+        return false;
     ZydisMnemonic mnemonic = instruction.decoded.mnemonic;
-    operation->length = instruction.decoded.length;
-    if (mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_HLT)
-        return;
-    operation->opcode = OP_NOTHING;
-    if (mnemonic == ZYDIS_MNEMONIC_NOP ||
-        instruction.decoded.meta.category == ZYDIS_CATEGORY_PREFETCH)
-        return;
-    operation->opcode = OP_OTHER;
-    operation->is_slow = is_slow(mnemonic);
-    note_effects(&instruction, operation);
-    if (decode_vector(&instruction, operation))
-        read_constant(symbols, module, operation);
-    else if (!decode_flow(&instruction, operation))
-        decode_arithmetic(&instruction, operation);
+    *operation = (struct operation){
+        .address = address,
+        .length = instruction.decoded.length,
+        .opcode = OP_OTHER,
+        .is_landing_pad = mnemonic == ZYDIS_MNEMONIC_ENDBR64,
+        .is_slow = is_slow(mnemonic),
+    };
+    if (mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_HLT) {
+        operation->opcode = OP_STOP;
+    } else if (mnemonic == ZYDIS_MNEMONIC_NOP ||
+               instruction.decoded.meta.category == ZYDIS_CATEGORY_PREFETCH) {
+        operation->opcode = OP_NOTHING;
+    } else {
+        note_effects(&instruction, operation);
+        if (!decode_vector(&instruction, operation) && !decode_flow(&instruction, operation))
+            decode_arithmetic(&instruction, operation);
+    }
+    return true;
+}
+
+char *x86_64_disassemble(struct cursor code, uint64_t address)
+{
+    struct instruction instruction;
+    if (!instruction_decode(code, &instruction))
+        return NULL;
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                              (ZyanUPointer)ZYDIS_PADDING_DISABLED);
+    char text[256] = "";
+    ZydisFormatterFormatInstruction(&formatter, &instruction.decoded, instruction.operands,
+                                    instruction.decoded.operand_count_visible, text, sizeof(text),
+                                    address, NULL);
+    return xstrdup(text);
 }
