@@ -39,7 +39,7 @@ static char *store_choice(const struct option_spec *option, const char *value)
 {
     struct suggestion suggestion = {.typed = value};
     for (size_t i = 0; option->choice(i); i++) {
-        if (word_is(word_trim(value, strlen(value)), option->choice(i))) {
+        if (substring_is(substring_trim(value, strlen(value)), option->choice(i))) {
             *(int *)option->target = (int)i;
             return NULL;
         }
@@ -55,8 +55,8 @@ static bool parse_percent(const char *text, double *percent)
 {
     char *end;
     double number = strtod(text, &end);
-    struct word unit = word_trim(end, strlen(end));
-    if (end == text || !isfinite(number) || number < 0 || (unit.length && !word_is(unit, "%")))
+    struct substring unit = substring_trim(end, strlen(end));
+    if (end == text || !isfinite(number) || number < 0 || (unit.length && !substring_is(unit, "%")))
         return false;
     *percent = number;
     return true;

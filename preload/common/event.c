@@ -9,14 +9,14 @@ enum {
     DEFAULT_PERIOD = 100003
 };
 
-bool event_list_next(const char **list, struct word *name)
+bool event_list_next(const char **list, struct substring *name)
 {
     while (**list) {
         const char *start = *list;
         bool in_terms = false;
         for (; **list && (in_terms || **list != ','); ++*list)
             in_terms ^= **list == '/';
-        *name = word_trim(start, *list - start);
+        *name = substring_trim(start, *list - start);
         *list += **list == ',';
         if (name->length)
             return true;
@@ -24,7 +24,7 @@ bool event_list_next(const char **list, struct word *name)
     return false;
 }
 
-bool event_parse_number(struct word digits, unsigned base, uint64_t *number)
+bool event_parse_number(struct substring digits, unsigned base, uint64_t *number)
 {
     static const char alphabet[] = "0123456789abcdef";
     *number = 0;
@@ -37,19 +37,19 @@ bool event_parse_number(struct word digits, unsigned base, uint64_t *number)
     return digits.length > 0;
 }
 
-/* Cuts a word at its last `separator`, and gives what followed. False if there is none. */
-static bool cut_suffix(struct word *word, char separator, struct word *suffix)
+/* Cuts `part` at its last `separator`, and gives what followed. False if there is none. */
+static bool cut_suffix(struct substring *part, char separator, struct substring *suffix)
 {
-    const char *at = memrchr(word->start, separator, word->length);
+    const char *at = memrchr(part->start, separator, part->length);
     if (!at)
         return false;
-    *suffix = word_trim(at + 1, word->start + word->length - at - 1);
-    *word = word_trim(word->start, at - word->start);
+    *suffix = substring_trim(at + 1, part->start + part->length - at - 1);
+    *part = substring_trim(part->start, at - part->start);
     return true;
 }
 
 /* A count, with K, M or G if wanted; for a clock, also a time with its unit. */
-static bool parse_period(struct word text, struct event *event)
+static bool parse_period(struct substring text, struct event *event)
 {
     char copy[32] = "";
     if (text.length == 0 || text.length >= sizeof copy)
@@ -61,27 +61,27 @@ static bool parse_period(struct word text, struct event *event)
     return is_valid && event->period > 0 && event->period <= INT64_MAX / 2;
 }
 
-static bool parse_scope(struct word letters, struct event *event)
+static bool parse_scope(struct substring letters, struct event *event)
 {
-    if (word_is(letters, "u"))
+    if (substring_is(letters, "u"))
         event->scope = EVENT_USER;
-    else if (word_is(letters, "k"))
+    else if (substring_is(letters, "k"))
         event->scope = EVENT_KERNEL;
     else
-        return letters.length == 0 || word_is(letters, "uk") || word_is(letters, "ku");
+        return letters.length == 0 || substring_is(letters, "uk") || substring_is(letters, "ku");
     return true;
 }
 
-static bool parse_name(struct word name, struct event *event)
+static bool parse_name(struct substring name, struct event *event)
 {
-    struct word suffix;
+    struct substring suffix;
     if (cut_suffix(&name, ':', &suffix) && !parse_scope(suffix, event))
         return false;
     if (cut_suffix(&name, '/', &suffix))
         return parse_scope(suffix, event) && cut_suffix(&name, '/', &suffix) &&
                event_parse_pmu(name, suffix, event);
     for (const struct event_name *row = event_names; row < event_names + event_name_count; row++)
-        if (word_is(name, row->name) || (row->alias && word_is(name, row->alias))) {
+        if (substring_is(name, row->name) || (row->alias && substring_is(name, row->alias))) {
             event->type = row->type;
             event->config[0] = row->config;
             event->period = row->period;
@@ -89,12 +89,13 @@ static bool parse_name(struct word name, struct event *event)
         }
     event->type = PERF_TYPE_RAW;
     return name.length && ascii_lower(name.start[0]) == 'r' &&
-           event_parse_number((struct word){name.start + 1, name.length - 1}, 16, event->config);
+           event_parse_number((struct substring){name.start + 1, name.length - 1}, 16,
+                              event->config);
 }
 
-bool event_parse(struct word text, struct event *event)
+bool event_parse(struct substring text, struct event *event)
 {
-    struct word period;
+    struct substring period;
     *event = (struct event){.period = DEFAULT_PERIOD};
     event->has_period = cut_suffix(&text, '@', &period);
     memcpy(event->name, text.start, MIN(text.length, sizeof event->name - 1));

@@ -48,13 +48,13 @@ struct event {
 };
 
 /* Takes the next name from a list with commas. False at the end. */
-bool event_list_next(const char **list, struct word *name);
+bool event_list_next(const char **list, struct substring *name);
 
 /* NAME[:u|:k][@PERIOD], where NAME is in the table, or is as L1-dcache-loads, r1a8 or msr/tsc/. */
-bool event_parse(struct word text, struct event *event);
+bool event_parse(struct substring text, struct event *event);
 
 /* Fills in `type` and `config` from the PMU's description of itself: "cpu", "event=0x3c,edge". */
-bool event_parse_pmu(struct word pmu, struct word terms, struct event *event);
+bool event_parse_pmu(struct substring pmu, struct substring terms, struct event *event);
 
 /*
  * On a hybrid Intel processor, gives the PMU type of each type of core, performance cores first.
@@ -63,10 +63,10 @@ bool event_parse_pmu(struct word pmu, struct word terms, struct event *event);
 size_t event_hybrid_pmus(uint32_t types[EVENT_MAX_CORE_TYPES]);
 
 /* Spreads a value over the bits that a PMU's format names: "config:0-7,32-35". */
-bool event_place_bits(struct word format, uint64_t value, struct event *event);
+bool event_place_bits(struct substring format, uint64_t value, struct event *event);
 
 /* A number in this base and nothing else. */
-bool event_parse_number(struct word digits, unsigned base, uint64_t *number);
+bool event_parse_number(struct substring digits, unsigned base, uint64_t *number);
 
 /* Whether it counts nanoseconds. These count the kernel's time whatever the scope. */
 bool event_is_clock(const struct event *event);

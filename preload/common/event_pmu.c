@@ -8,13 +8,13 @@
 #include "preload/common/compiler.h"
 #include "preload/common/event.h"
 
-struct description {
+struct pmu_file {
     char bytes[256];
-    struct word text;
+    struct substring text;
 };
 
-static bool describe(struct word pmu, const char *folder, struct word name,
-                     struct description *description)
+static bool read_pmu_file(struct substring pmu, const char *folder, struct substring name,
+                          struct pmu_file *description)
 {
     char path[sizeof EVENT_PMU_DIRECTORY + 3 * EVENT_MAX_NAME] = EVENT_PMU_DIRECTORY "/";
     if (pmu.length > EVENT_MAX_NAME || name.length > EVENT_MAX_NAME)
@@ -31,45 +31,45 @@ static bool describe(struct word pmu, const char *folder, struct word name,
         syscall(SYS_close, fd);
     }
     errno = saved_errno;
-    description->text = word_trim(description->bytes, MAX(length, 0));
+    description->text = substring_trim(description->bytes, MAX(length, 0));
     return length > 0;
 }
 
 /* Takes the text up to `separator`, or all of it. */
-static struct word take(struct word *text, char separator)
+static struct substring take_until(struct substring *text, char separator)
 {
     const char *at = memchr(text->start, separator, text->length);
     size_t length = at ? (size_t)(at - text->start) : text->length;
-    struct word part = word_trim(text->start, length);
+    struct substring part = substring_trim(text->start, length);
     text->start += length + !!at;
     text->length -= length + !!at;
     return part;
 }
 
-static bool parse_value(struct word text, uint64_t *value)
+static bool parse_value(struct substring text, uint64_t *value)
 {
-    if (text.length > 2 && word_is((struct word){text.start, 2}, "0x"))
-        return event_parse_number((struct word){text.start + 2, text.length - 2}, 16, value);
+    if (text.length > 2 && substring_is((struct substring){text.start, 2}, "0x"))
+        return event_parse_number((struct substring){text.start + 2, text.length - 2}, 16, value);
     return event_parse_number(text, 10, value);
 }
 
-static uint64_t *config_named(struct word name, struct event *event)
+static uint64_t *config_named(struct substring name, struct event *event)
 {
     static const char *const names[] = {"config", "config1", "config2"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (word_is(name, names[i]))
+        if (substring_is(name, names[i]))
             return &event->config[i];
     return NULL;
 }
 
-bool event_place_bits(struct word format, uint64_t value, struct event *event)
+bool event_place_bits(struct substring format, uint64_t value, struct event *event)
 {
-    uint64_t *config = config_named(take(&format, ':'), event);
+    uint64_t *config = config_named(take_until(&format, ':'), event);
     while (config && format.length) {
-        struct word range = take(&format, ',');
+        struct substring range = take_until(&format, ',');
         uint64_t first;
         uint64_t last;
-        if (!parse_value(take(&range, '-'), &first))
+        if (!parse_value(take_until(&range, '-'), &first))
             return false;
         if (!parse_value(range, &last))
             last = first;
@@ -79,22 +79,23 @@ bool event_place_bits(struct word format, uint64_t value, struct event *event)
     return config && value == 0;
 }
 
-static bool apply_terms(struct word pmu, struct word terms, bool is_alias, struct event *event)
+static bool apply_terms(struct substring pmu, struct substring terms, bool is_alias,
+                        struct event *event)
 {
     while (terms.length) {
-        struct word term = take(&terms, ',');
-        struct word name = take(&term, '=');
+        struct substring term = take_until(&terms, ',');
+        struct substring name = take_until(&term, '=');
         uint64_t value = 1;
-        if (term.length && !parse_value(word_trim(term.start, term.length), &value))
+        if (term.length && !parse_value(substring_trim(term.start, term.length), &value))
             return false;
-        struct description description;
+        struct pmu_file description;
         uint64_t *config = config_named(name, event);
         if (config) {
             *config = value;
-        } else if (describe(pmu, "/format/", name, &description)) {
+        } else if (read_pmu_file(pmu, "/format/", name, &description)) {
             if (!event_place_bits(description.text, value, event))
                 return false;
-        } else if (is_alias || !describe(pmu, "/events/", name, &description) ||
+        } else if (is_alias || !read_pmu_file(pmu, "/events/", name, &description) ||
                    !apply_terms(pmu, description.text, true, event)) {
             return false;
         }
@@ -102,18 +103,18 @@ static bool apply_terms(struct word pmu, struct word terms, bool is_alias, struc
     return true;
 }
 
-static bool read_type(struct word pmu, uint32_t *type)
+static bool read_type(struct substring pmu, uint32_t *type)
 {
-    struct description description;
+    struct pmu_file description;
     uint64_t value;
-    if (!describe(pmu, "/type", (struct word){"", 0}, &description) ||
+    if (!read_pmu_file(pmu, "/type", (struct substring){"", 0}, &description) ||
         !parse_value(description.text, &value))
         return false;
     *type = value;
     return true;
 }
 
-bool event_parse_pmu(struct word pmu, struct word terms, struct event *event)
+bool event_parse_pmu(struct substring pmu, struct substring terms, struct event *event)
 {
     return read_type(pmu, &event->type) && terms.length && apply_terms(pmu, terms, false, event);
 }
@@ -123,6 +124,6 @@ size_t event_hybrid_pmus(uint32_t types[EVENT_MAX_CORE_TYPES])
     static const char *const names[EVENT_MAX_CORE_TYPES] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        count += read_type((struct word){names[i], strlen(names[i])}, &types[count]);
+        count += read_type((struct substring){names[i], strlen(names[i])}, &types[count]);
     return count;
 }

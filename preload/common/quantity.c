@@ -19,7 +19,7 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-struct word word_trim(const char *text, size_t length)
+struct substring substring_trim(const char *text, size_t length)
 {
     while (length > 0 && is_space(text[0])) {
         text++;
@@ -27,15 +27,15 @@ struct word word_trim(const char *text, size_t length)
     }
     while (length > 0 && is_space(text[length - 1]))
         length--;
-    return (struct word){text, length};
+    return (struct substring){text, length};
 }
 
-bool word_is(struct word word, const char *keyword)
+bool substring_is(struct substring part, const char *keyword)
 {
-    if (strlen(keyword) != word.length)
+    if (strlen(keyword) != part.length)
         return false;
-    for (size_t i = 0; i < word.length; i++) {
-        if (ascii_lower(word.start[i]) != ascii_lower(keyword[i]))
+    for (size_t i = 0; i < part.length; i++) {
+        if (ascii_lower(part.start[i]) != ascii_lower(keyword[i]))
             return false;
     }
     return true;
@@ -61,8 +61,8 @@ static bool parse_scaled(const char *text, const struct unit *units, uint64_t *r
             (seen_point && __builtin_mul_overflow(divisor, 10, &divisor)))
             return false;
     }
-    struct word name = word_trim(text, strlen(text));
-    while (units->name && !word_is(name, units->name))
+    struct substring name = substring_trim(text, strlen(text));
+    while (units->name && !substring_is(name, units->name))
         units++;
     if (!seen_digit || !units->name || (units->scale == 1 && digits % divisor != 0))
         return false;
@@ -103,9 +103,9 @@ bool quantity_parse_time(const char *text, uint64_t *ns)
 bool quantity_parse_switch(const char *text, bool *on)
 {
     static const char *const names[] = {"off", "on", "0", "1", "no", "yes", "false", "true"};
-    struct word word = word_trim(text, strlen(text));
+    struct substring part = substring_trim(text, strlen(text));
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (word_is(word, names[i])) {
+        if (substring_is(part, names[i])) {
             *on = i % 2 == 1;
             return true;
         }

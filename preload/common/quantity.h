@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Part of a longer string, not terminated by a zero. */
-struct word {
+struct substring {
     const char *start;
     size_t length;
 };
@@ -22,10 +22,10 @@ static inline int ascii_lower(char c)
 }
 
 /* The first `length` bytes of `text`, without the spaces around them. */
-struct word word_trim(const char *text, size_t length);
+struct substring substring_trim(const char *text, size_t length);
 
 /* Compares, ignoring ASCII case. */
-bool word_is(struct word word, const char *keyword);
+bool substring_is(struct substring part, const char *keyword);
 
 /* "250". */
 bool quantity_parse_count(const char *text, uint64_t *count);

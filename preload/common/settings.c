@@ -8,9 +8,9 @@
 #include "preload/common/format.h"
 #include "preload/common/quantity.h"
 
-static struct word trimmed(const char *value)
+static struct substring trimmed(const char *value)
 {
-    return word_trim(value, strlen(value));
+    return substring_trim(value, strlen(value));
 }
 
 static bool store(uint64_t number, void *field)
@@ -76,14 +76,16 @@ static bool parse_switch(const struct setting *setting, const char *value, void 
 
 static bool parse_heap(const struct setting *setting, const char *value, void *field)
 {
-    return word_is(trimmed(value), "exact") ? store(0, field) : parse_size(setting, value, field);
+    return substring_is(trimmed(value), "exact") ? store(0, field)
+                                                 : parse_size(setting, value, field);
 }
 
 static bool parse_faults(const struct setting *setting, const char *value, void *field)
 {
-    if (word_is(trimmed(value), "auto"))
+    if (substring_is(trimmed(value), "auto"))
         return store(0, field);
-    return word_is(trimmed(value), "exact") ? store(1, field) : parse_size(setting, value, field);
+    return substring_is(trimmed(value), "exact") ? store(1, field)
+                                                 : parse_size(setting, value, field);
 }
 
 static bool parse_modes(const struct setting *setting, const char *value, void *field)
@@ -94,12 +96,12 @@ static bool parse_modes(const struct setting *setting, const char *value, void *
     uint64_t modes = 0;
     while (*value) {
         size_t length = strcspn(value, ", ");
-        struct word word = word_trim(value, length);
+        struct substring part = substring_trim(value, length);
         value += length + (value[length] != '\0');
-        if (word.length == 0)
+        if (part.length == 0)
             continue;
         size_t i = 0;
-        while (i < count && !word_is(word, names[i]))
+        while (i < count && !substring_is(part, names[i]))
             i++;
         if (i == count)
             return false;
@@ -117,25 +119,25 @@ static bool parse_signal(const struct setting *setting, const char *value, void 
         [SIGURG] = "urg",   [SIGXCPU] = "xcpu",   [SIGVTALRM] = "vtalrm", [SIGPROF] = "prof",
         [SIGIO] = "io",     [SIGWINCH] = "winch", [SIGPWR] = "pwr",
     };
-    struct word word = trimmed(value);
-    if (word.length > 3 && word_is((struct word){word.start, 3}, "sig"))
-        word = (struct word){word.start + 3, word.length - 3};
+    struct substring part = trimmed(value);
+    if (part.length > 3 && substring_is((struct substring){part.start, 3}, "sig"))
+        part = (struct substring){part.start + 3, part.length - 3};
 
     uint64_t number = 0;
-    if (word.length >= 5 && !quantity_parse_count(value, &number)) {
-        struct word base = {word.start, 5};
-        bool from_min = word_is(base, "rtmin");
+    if (part.length >= 5 && !quantity_parse_count(value, &number)) {
+        struct substring base = {part.start, 5};
+        bool from_min = substring_is(base, "rtmin");
         uint64_t step = 0;
-        if ((from_min || word_is(base, "rtmax")) &&
-            (word.length == 5 || (word.start[5] == (from_min ? '+' : '-') &&
-                                  quantity_parse_count(word.start + 6, &step))) &&
+        if ((from_min || substring_is(base, "rtmax")) &&
+            (part.length == 5 || (part.start[5] == (from_min ? '+' : '-') &&
+                                  quantity_parse_count(part.start + 6, &step))) &&
             step <= (uint64_t)(SIGRTMAX - SIGRTMIN))
             return store(from_min ? SIGRTMIN + step : SIGRTMAX - step, field);
     }
     if (quantity_parse_count(value, &number) && number >= (uint64_t)SIGRTMIN)
         return store_in_range(setting, number, field);
     for (size_t i = 1; i < COUNT_OF(names); i++) {
-        if (names[i] && (number == i || word_is(word, names[i])))
+        if (names[i] && (number == i || substring_is(part, names[i])))
             return store(i, field);
     }
     return false;
@@ -211,7 +213,7 @@ const struct setting *setting_find(const char *name, size_t length)
 static bool says_none(const struct setting *setting, const char *value)
 {
     return !setting->default_value && setting->offset != FIELD(run) &&
-           setting->offset != FIELD(calls) && word_is(trimmed(value), "none");
+           setting->offset != FIELD(calls) && substring_is(trimmed(value), "none");
 }
 
 bool setting_parse(const struct setting *setting, const char *value, struct settings *settings)

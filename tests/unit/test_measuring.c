@@ -15,16 +15,16 @@
 #include "preload/sources/calls/function_names.h"
 #include "preload/sources/counters/counter_page.h"
 
-static struct word word_of(const char *text)
+static struct substring word_of(const char *text)
 {
-    return word_trim(text, strlen(text));
+    return substring_trim(text, strlen(text));
 }
 
-static void assert_split(bool (*next)(const char **, struct word *), const char *list,
+static void assert_split(bool (*next)(const char **, struct substring *), const char *list,
                          const char *expected)
 {
     char joined[256] = "";
-    for (struct word item; next(&list, &item);)
+    for (struct substring item; next(&list, &item);)
         stpcpy(mempcpy(strchr(joined, '\0'), item.start, item.length), "|");
     assert_string_equal(joined, expected);
 }
@@ -107,7 +107,7 @@ static void any_list_splits_into_its_own_parts(void **state)
             stpcpy(strchr(text, '\0'), pieces[rand_r(&seed) % ARRAY_LENGTH(pieces)]);
         AUTO_FREE char *exact = xstrdup(text);
         const char *list = exact;
-        for (struct word item; function_list_next(&list, &item);) {
+        for (struct substring item; function_list_next(&list, &item);) {
             assert_true(item.length && item.start >= exact && item.start + item.length <= list);
             AUTO_FREE char *symbol = xstrndup(item.start, item.length);
             assert_int_equal(function_name_match(item, symbol), MATCH_WHOLE);
@@ -116,7 +116,7 @@ static void any_list_splits_into_its_own_parts(void **state)
         }
         list = exact;
         struct event event;
-        for (struct word item; event_list_next(&list, &item);)
+        for (struct substring item; event_list_next(&list, &item);)
             assert_true(!event_parse(item, &event) || (event.period && event.name[0]));
         assert_int_equal(*list, '\0');
     }

@@ -102,7 +102,7 @@ static void set_counters(struct figures *figures, const struct counters *counter
         figures->values[FIGURE_FIRST_COUNTER + i] = count;
         struct event event;
         if (strchr(counter->name, '/') ||
-            !event_parse(word_trim(counter->name, strlen(counter->name)), &event) ||
+            !event_parse(substring_trim(counter->name, strlen(counter->name)), &event) ||
             event.type != PERF_TYPE_HARDWARE)
             continue;
         if (event.config[0] == PERF_COUNT_HW_CPU_CYCLES)

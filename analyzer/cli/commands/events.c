@@ -60,7 +60,7 @@ static void add_all(struct table *table)
     for (int available = 1; available >= 0; available--)
         for (size_t i = 0; i < event_name_count; i++) {
             struct event event;
-            event_parse(word_trim(event_names[i].name, strlen(event_names[i].name)), &event);
+            event_parse(substring_trim(event_names[i].name, strlen(event_names[i].name)), &event);
             struct availability can = event_availability(&event);
             if ((can.problem == NULL) == available)
                 add_row(table, &event, can);
@@ -69,7 +69,7 @@ static void add_all(struct table *table)
 
 static int add_named(struct table *table, const struct arguments *arguments, const char *list)
 {
-    for (struct word name; event_list_next(&list, &name);) {
+    for (struct substring name; event_list_next(&list, &name);) {
         struct event event;
         if (!event_parse(name, &event))
             return usage_error(arguments, "unknown event '%.*s'; expected " EVENT_ACCEPTED,

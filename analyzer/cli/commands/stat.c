@@ -87,7 +87,7 @@ static void choose_settings(struct launch *launch)
 {
     char available[sizeof SUMMARY_COUNTERS + 1] = "";
     const char *list = SUMMARY_COUNTERS;
-    for (struct word name; launch->settings.perf && event_list_next(&list, &name);) {
+    for (struct substring name; launch->settings.perf && event_list_next(&list, &name);) {
         struct event event;
         if (event_parse(name, &event) && !event_availability(&event).problem)
             stpcpy(stpcpy(strchr(available, '\0'), *available ? "," : ""), event.name);

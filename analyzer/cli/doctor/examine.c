@@ -141,7 +141,7 @@ static enum module_detail libc_detail(struct symbols *symbols)
 static bool can_count_cycles(void)
 {
     struct event cycles;
-    return event_parse(word_trim("cycles", strlen("cycles")), &cycles) &&
+    return event_parse(substring_trim("cycles", strlen("cycles")), &cycles) &&
            !event_availability(&cycles).problem;
 }
 

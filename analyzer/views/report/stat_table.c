@@ -121,7 +121,7 @@ static bool is_counted(const struct counters *counters, const char *name)
 static void add_missing_counters(const struct summary *summary, bool is_text, struct table *table)
 {
     const char *list = SUMMARY_COUNTERS;
-    for (struct word name; event_list_next(&list, &name);) {
+    for (struct substring name; event_list_next(&list, &name);) {
         struct event event;
         event_parse(name, &event);
         if (is_counted(summary->counters, event.name))

@@ -49,14 +49,14 @@ static size_t token_length(const char *text, const char *at)
     return 1;
 }
 
-bool function_list_next(const char **list, struct word *name)
+bool function_list_next(const char **list, struct substring *name)
 {
     while (**list) {
         const char *start = *list;
         for (int depth = 0; **list && (depth > 0 || **list != ',');
              *list += token_length(start, *list))
             depth += !!strchr("(<[{", **list) - !!strchr(")>]}", **list);
-        *name = word_trim(start, *list - start);
+        *name = substring_trim(start, *list - start);
         *list += **list == ',';
         if (name->length)
             return true;
@@ -141,16 +141,16 @@ static enum name_match match_demangled(const char *name, const char *full)
 }
 
 /* Skips the demangler for most symbols: a mangled name contains its identifiers verbatim. */
-static bool may_match_mangled(struct word name, const char *symbol)
+static bool may_match_mangled(struct substring name, const char *symbol)
 {
-    struct word first = {name.start, 0};
+    struct substring first = {name.start, 0};
     while (first.length < name.length && is_identifier(name.start[first.length]))
         first.length++;
-    return word_is(first, "std") || word_is(first, "operator") ||
+    return substring_is(first, "std") || substring_is(first, "operator") ||
            memmem(symbol, strlen(symbol), first.start, first.length);
 }
 
-static enum name_match match_mangled(struct word typed, struct word symbol)
+static enum name_match match_mangled(struct substring typed, struct substring symbol)
 {
     struct name_buffer name = {0};
     struct name_buffer mangled;
@@ -171,27 +171,27 @@ static enum name_match match_mangled(struct word typed, struct word symbol)
     return best;
 }
 
-static bool ends_with(struct word text, struct word end)
+static bool ends_with(struct substring text, struct substring end)
 {
     return text.length >= end.length &&
            memcmp(text.start + text.length - end.length, end.start, end.length) == 0;
 }
 
 /* gfortran calls `f` "f_", and "__module_MOD_f" in a module. */
-static bool is_fortran_name(struct word name, struct word symbol)
+static bool is_fortran_name(struct substring name, struct substring symbol)
 {
     if (symbol.length == name.length + 1 && symbol.start[name.length] == '_')
         return memcmp(symbol.start, name.start, name.length) == 0;
     return ends_with(symbol, name) &&
-           ends_with((struct word){symbol.start, symbol.length - name.length},
-                     (struct word){"_MOD_", strlen("_MOD_")});
+           ends_with((struct substring){symbol.start, symbol.length - name.length},
+                     (struct substring){"_MOD_", strlen("_MOD_")});
 }
 
-enum name_match function_name_match(struct word name, const char *symbol)
+enum name_match function_name_match(struct substring name, const char *symbol)
 {
     if (symbol[0] != name.start[0] && symbol[0] != '_')
         return MATCH_NONE;
-    struct word stem = {symbol, length_without_suffix(symbol)};
+    struct substring stem = {symbol, length_without_suffix(symbol)};
     if (strncmp(symbol, name.start, name.length) == 0 &&
         (name.length == stem.length || !symbol[name.length]))
         return MATCH_WHOLE;

@@ -5,7 +5,7 @@
 #include "preload/common/quantity.h"
 
 /* Takes the next name from a list with commas outside brackets. False at the end. */
-bool function_list_next(const char **list, struct word *name);
+bool function_list_next(const char **list, struct substring *name);
 
 /* Better matches are greater. */
 enum name_match {
@@ -18,7 +18,7 @@ enum name_match {
  * A name may be the symbol itself, or demangled with any spacing, and may leave out parameters and
  * template arguments. A compiler's suffix, as in "f.isra.0", does not count.
  */
-enum name_match function_name_match(struct word name, const char *symbol);
+enum name_match function_name_match(struct substring name, const char *symbol);
 
 /* What a compiler's suffix says of a symbol. */
 enum symbol_piece {

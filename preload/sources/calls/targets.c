@@ -94,7 +94,7 @@ void call_targets_find(const char *list, struct call_targets *targets)
 {
     size_t max_names = strlen(list) / 2 + 1;
     *targets = (struct call_targets){.names = memory_map(max_names * sizeof *targets->names)};
-    for (struct word text; targets->names && function_list_next(&list, &text);)
+    for (struct substring text; targets->names && function_list_next(&list, &text);)
         targets->names[targets->name_count++].text = text;
     symbol_tables_visit(visit, &(struct search){targets, instrumented_calls_arrive(), false});
     keep_best(targets);

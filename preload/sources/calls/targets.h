@@ -6,7 +6,7 @@
 #include "preload/sources/calls/function_names.h"
 
 struct call_name {
-    struct word text;
+    struct substring text;
     enum name_match best;
     enum symbol_piece min_piece; /* the lowest among its best matches */
     bool has_target;

@@ -63,7 +63,7 @@ static void parse_list(void)
 {
     counters = memory_map(DUMP_MAX_COUNTERS * sizeof *counters);
     const char *list = process.settings.counters;
-    for (struct word name; counters && event_list_next(&list, &name);) {
+    for (struct substring name; counters && event_list_next(&list, &name);) {
         if (counter_count == DUMP_MAX_COUNTERS) {
             message_say("%s: ignoring \"%s\"; expected at most %u events", variable, name.start,
                         DUMP_MAX_COUNTERS);

@@ -31,7 +31,7 @@ const char *event_refusal(const struct event *event, int error)
     return process.settings.perf ? event_explain(event, error) : "PROFINJ_PERF is off";
 }
 
-bool event_parse_setting(const char *variable, struct word text, struct event *event)
+bool event_parse_setting(const char *variable, struct substring text, struct event *event)
 {
     if (event_parse(text, event))
         return true;

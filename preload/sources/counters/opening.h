@@ -13,7 +13,7 @@ int event_open_on(struct thread *thread, const struct event *event, struct perf_
 const char *event_refusal(const struct event *event, int error);
 
 /* Parses a name from a variable, or says what is wrong with it. */
-bool event_parse_setting(const char *variable, struct word text, struct event *event);
+bool event_parse_setting(const char *variable, struct substring text, struct event *event);
 
 /*
  * Adds an event's record to the dump, and warns if opening it with `attr` gave `error`. NULL if the

@@ -61,7 +61,8 @@ static void start(struct thread *thread)
 {
     const char *text = process.settings.event;
     struct event *event = &parts[0];
-    if (!process.is_forked && event_parse_setting(variable, word_trim(text, strlen(text)), event)) {
+    if (!process.is_forked &&
+        event_parse_setting(variable, substring_trim(text, strlen(text)), event)) {
         if (event_is_clock(event))
             event->period = MAX(event->period, MIN_CLOCK_PERIOD);
         else if (event->type != PERF_TYPE_SOFTWARE)
