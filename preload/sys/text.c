@@ -87,6 +87,12 @@ uint64_t text_take_number(const char **text)
     return number;
 }
 
+uint64_t text_number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? text_take_number(&(const char *){found + strlen(label)}) : 0;
+}
+
 uint64_t text_hash(uint64_t hash, const char *text)
 {
     const uint64_t fnv_prime = 0x100000001b3;

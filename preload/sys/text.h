@@ -17,6 +17,9 @@ size_t text_format_list(char *buffer, size_t size, const char *format, va_list a
 /* The decimal number at `*text`, after any blanks, or 0. Moves past it. */
 uint64_t text_take_number(const char **text);
 
+/* The number after a label such as "VmRSS:", or 0. */
+uint64_t text_number_after(const char *text, const char *label);
+
 /* Adds a text to a hash, which may start at 0. */
 uint64_t text_hash(uint64_t hash, const char *text);
 

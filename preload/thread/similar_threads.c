@@ -45,9 +45,3 @@ struct likely_stack similar_threads_find(struct similar_threads *similar_threads
         return (struct likely_stack){0};
     return (struct likely_stack){(uint32_t)word, word >> 32 & ((1U << SIMILAR_DETAIL_BITS) - 1)};
 }
-
-void similar_threads_clear(struct similar_threads *similar_threads)
-{
-    for (size_t i = 0; i < COUNT_OF(similar_threads->slots); i++)
-        similar_threads->slots[i] = 0;
-}

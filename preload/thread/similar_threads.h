@@ -13,6 +13,7 @@ enum {
     SIMILAR_DETAIL_BITS = 10,
 };
 
+/* All zeros when empty. */
 struct similar_threads {
     _Atomic uint64_t slots[1 << SIMILAR_SLOT_BITS]; /* a key, a detail and a stack in each */
 };
@@ -29,7 +30,5 @@ void similar_threads_note(struct similar_threads *similar_threads, const struct 
 /* All zero if no such thread has been seen. */
 struct likely_stack similar_threads_find(struct similar_threads *similar_threads,
                                          const struct thread *thread);
-
-void similar_threads_clear(struct similar_threads *similar_threads);
 
 #endif

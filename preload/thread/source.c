@@ -14,7 +14,9 @@ void sources_choose(const struct source_entry *list)
 {
     size_t count = 0;
     for (const struct source_entry *entry = list; entry < list + SOURCE_COUNT; entry++) {
-        if (!entry->source->is_wanted || entry->source->is_wanted())
+        const struct source *source = entry->source;
+        if (source->modes ? process_has_mode(source->modes)
+                          : !source->is_wanted || source->is_wanted())
             chosen[count++] = *entry;
     }
 }

@@ -37,7 +37,11 @@ bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt
 uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt);
 
 struct source {
-    /* Asked once, from the settings. A source that is not wanted is never called. */
+    /*
+     * A source is called only if it is enabled: by one of these dump_mode bits, or else by
+     * `is_wanted`, which is asked once. One with neither is always enabled.
+     */
+    uint32_t modes;
     bool (*is_wanted)(void);
     /* Of thread->source_state[id], which is zero before `begin_thread`. */
     size_t thread_state_size;

@@ -25,4 +25,10 @@ test('measuring', executable('test_measuring', 'test_measuring.c',
   '../../preload/sources/calls/function_names.c',
   dependencies: [analyzer_dependency, cmocka],
   build_by_default: false))
+
+test('key_table', executable('test_key_table', 'test_key_table.c',
+  dependencies: [unwinder_dependency, cmocka, dependency('threads')],
+  override_options: unsanitized,
+  build_by_default: false))
+
 subdir('unwind')

@@ -50,7 +50,7 @@
     EXPORT void name parameters;                                     \
     EXPORT void name parameters                                      \
     {                                                                \
-        if ((is_counted) && heap_blocks_may_hold(block))             \
+        if ((is_counted) && sampled_blocks_may_hold(block))          \
             slow_##name arguments;                                   \
         else                                                         \
             next_##name arguments;                                   \

@@ -32,6 +32,6 @@ void profinj_alloc(void *block, size_t size)
 
 void profinj_free(void *block)
 {
-    if (block && heap_blocks_may_hold(as_pool_block(block)))
+    if (block && sampled_blocks_may_hold(as_pool_block(block)))
         heap_freeing(as_pool_block(block));
 }

@@ -42,7 +42,7 @@ DEFINE_NEXT(void *, realloc, (void *block, size_t size), (block, size), abort)
 
 static NOINLINE void *slow_realloc(void *block, size_t size)
 {
-    bool was_recorded = heap_blocks_may_hold(block) && heap_freeing(block);
+    bool was_recorded = sampled_blocks_may_hold(block) && heap_freeing(block);
     bool is_due = heap_is_due(size);
     if (is_due)
         heap_uncount(size);
@@ -56,7 +56,7 @@ static NOINLINE void *slow_realloc(void *block, size_t size)
 
 EXPORT void *realloc(void *block, size_t size)
 {
-    if (heap_is_due(size) || heap_blocks_may_hold(block)) {
+    if (heap_is_due(size) || sampled_blocks_may_hold(block)) {
         heap_uncount(size);
         return slow_realloc(block, size);
     }

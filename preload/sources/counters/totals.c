@@ -81,9 +81,7 @@ static void add_change(const struct total *total, const struct event_set *set,
     }
 }
 
-/*
- * Gives up after `yields` tries, because this signal may have interrupted the holder of the lock.
- */
+/* Gives up after `yields` tries: this signal may have interrupted the holder of the lock. */
 static void update(unsigned yields)
 {
     for (; atomic_exchange(&totals.is_busy, true); SYSCALL(SYS_sched_yield))

@@ -55,17 +55,12 @@ struct cpu_state {
 /* The last sample of each group of threads. `detail` tells whether it was in the kernel. */
 static struct similar_threads similar_threads;
 
-static bool is_wanted(void)
-{
-    return process_has_mode(DUMP_MODE_CPU | DUMP_MODE_WALL);
-}
-
 static void start(struct thread *thread)
 {
     (void)thread;
     if (!process.is_forked)
         return;
-    similar_threads_clear(&similar_threads);
+    similar_threads = (struct similar_threads){0};
     registers_after_fork();
 }
 
@@ -264,7 +259,7 @@ static void end_thread(struct thread *thread)
 }
 
 const struct source cpu_source = {
-    .is_wanted = is_wanted,
+    .modes = DUMP_MODE_CPU | DUMP_MODE_WALL,
     .thread_state_size = sizeof(struct cpu_state),
     .start = start,
     .begin_thread = begin_thread,

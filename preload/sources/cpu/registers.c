@@ -11,7 +11,7 @@
 enum {
     PER_DOUBLING = 16,
     SLOT_BITS = 9,
-    /* An address is hot or dominant with HOT_COUNT samples and this fraction of them all. */
+    /* An address is hot (dominant) with HOT_COUNT samples and 1/128 (1/24) of all samples. */
     HOT_COUNT = 3,
     HOT_FRACTION = 128,
     DOMINANT_FRACTION = 24,
@@ -48,9 +48,7 @@ static uint32_t count_sample(uintptr_t pc)
     return 1;
 }
 
-/*
- * In bytes. The constant gives a short run with one hot loop enough; a flat profile needs little.
- */
+/* In bytes. The constants serve a short run with one hot loop; a flat profile needs little. */
 static uint64_t budget(uint64_t total, bool is_hot, bool is_dominant)
 {
     return is_dominant ? 5000 + 24 * total : is_hot ? 1500 + 14 * total : 10 * total;

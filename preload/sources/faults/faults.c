@@ -40,11 +40,6 @@ struct faults_state {
 static _Atomic bool process_has_event;
 static _Atomic unsigned eager_threads;
 
-static bool is_wanted(void)
-{
-    return process_has_mode(DUMP_MODE_FAULTS);
-}
-
 static void start(struct thread *thread)
 {
     (void)thread;
@@ -87,7 +82,7 @@ static void open_minor_stream(void *argument)
     thread->work_stack.counts_faults = false;
     if (window_is_open(thread))
         fault_stream_write(stream, thread, state->pending_stack, stream->pending + earlier,
-                           DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER);
+                           DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER, 0);
     stream->pending = 0;
 }
 
@@ -120,7 +115,7 @@ static void write_earlier_faults(struct thread *thread, struct faults_state *sta
         if (!window_is_open(thread))
             continue;
         fault_stream_write(&state->streams[kind], thread, 0, earlier[kind],
-                           is_first ? DUMP_SAMPLE_STARTUP : DUMP_SAMPLE_REMAINDER);
+                           is_first ? DUMP_SAMPLE_STARTUP : DUMP_SAMPLE_REMAINDER, 0);
         state->streams[kind].own = is_first ? own[kind] : 0;
     }
 }
@@ -148,7 +143,7 @@ static void write_pending(struct thread *self, struct faults_state *state, uint3
         struct fault_stream *stream = &state->streams[kind];
         uint32_t where = fault_stream_has_event(stream) ? DUMP_SAMPLE_KERNEL : 0;
         fault_stream_write(stream, self, stack, stream->pending,
-                           flags | where | DUMP_SAMPLE_COUNTED);
+                           flags | where | DUMP_SAMPLE_COUNTED, 0);
         stream->pending = 0;
     }
 }
@@ -256,7 +251,7 @@ static void end_thread(struct thread *thread)
 }
 
 const struct source faults_source = {
-    .is_wanted = is_wanted,
+    .modes = DUMP_MODE_FAULTS,
     .thread_state_size = sizeof(struct faults_state),
     .start = start,
     .begin_thread = begin_thread,

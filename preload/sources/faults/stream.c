@@ -33,19 +33,13 @@ void fault_stream_open(struct fault_stream *stream, struct thread *thread)
         perf_note_refusal(error, DUMP_LOSS_FAULT_EVENTS);
 }
 
-static void write_at(const struct fault_stream *stream, struct thread *self, uint32_t stack,
-                     uint64_t count, uint32_t flags, uintptr_t address)
+void fault_stream_write(const struct fault_stream *stream, struct thread *self, uint32_t stack,
+                        uint64_t count, uint32_t flags, uintptr_t address)
 {
     if (count)
         WRITE_RECORD(&self->writer, DUMP_FAULT, .stack = stack, .count = count,
                      .flags = flags | (stream->is_major ? DUMP_SAMPLE_MAJOR : 0),
                      .address = address);
-}
-
-void fault_stream_write(const struct fault_stream *stream, struct thread *self, uint32_t stack,
-                        uint64_t count, uint32_t flags)
-{
-    write_at(stream, self, stack, count, flags, 0);
 }
 
 /* A sample that is not at the interrupted instruction was taken while the signal was blocked. */
@@ -63,10 +57,10 @@ void fault_stream_take_samples(struct fault_stream *stream, struct thread *threa
             stream->own += count;
         } else if (words[WORD_PC] == arch_context_pc(interrupt->context)) {
             uint32_t stack = interrupt_stack(thread, interrupt);
-            write_at(stream, thread, stack, count, interrupt->flags, words[WORD_ADDRESS]);
+            fault_stream_write(stream, thread, stack, count, interrupt->flags, words[WORD_ADDRESS]);
             stream->event_stack = stack;
         } else {
-            write_at(stream, thread, 0, count, DUMP_SAMPLE_LATE, words[WORD_ADDRESS]);
+            fault_stream_write(stream, thread, 0, count, DUMP_SAMPLE_LATE, words[WORD_ADDRESS]);
         }
     }
 }
@@ -89,7 +83,8 @@ void fault_stream_flush(struct fault_stream *stream, struct thread *self, struct
     stream->event_count += rest;
     stream->accounted += rest;
     if (window_is_open(self))
-        fault_stream_write(stream, self, stream->event_stack, rest, DUMP_SAMPLE_REMAINDER);
-    fault_stream_write(stream, self, 0, stream->own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER);
+        fault_stream_write(stream, self, stream->event_stack, rest, DUMP_SAMPLE_REMAINDER, 0);
+    fault_stream_write(stream, self, 0, stream->own, DUMP_SAMPLE_PROFILER | DUMP_SAMPLE_REMAINDER,
+                       0);
     stream->own = 0;
 }

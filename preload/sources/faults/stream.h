@@ -25,9 +25,9 @@ static inline bool fault_stream_has_event(const struct fault_stream *stream)
 /* Opens the event, unless it is open or was refused. */
 void fault_stream_open(struct fault_stream *stream, struct thread *thread);
 
-/* Writes faults that have no address, if there are any. */
+/* Writes a DUMP_FAULT record, unless `count` is 0. `address` is 0 if unknown. */
 void fault_stream_write(const struct fault_stream *stream, struct thread *self, uint32_t stack,
-                        uint64_t count, uint32_t flags);
+                        uint64_t count, uint32_t flags, uintptr_t address);
 
 /* Drains the ring buffer. Without an interrupt, the samples count as the profiler's own faults. */
 void fault_stream_take_samples(struct fault_stream *stream, struct thread *thread,

@@ -37,11 +37,6 @@ static struct {
     struct address_range allocator; /* empty for libc */
 } heap;
 
-static bool is_wanted(void)
-{
-    return process_has_mode(DUMP_MODE_HEAP);
-}
-
 uintptr_t heap_allocator_address(void)
 {
     if (!heap.allocator_address)
@@ -78,7 +73,7 @@ static void start(struct thread *thread)
         heap.allocator = modules_range_of((const void *)heap_allocator_address());
     areas_start(!heap.allocator.end);
     if (heap.is_exact)
-        heap_blocks_hold_all();
+        sampled_blocks_hold_all();
     heap.is_on = true;
 }
 
@@ -173,7 +168,7 @@ static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, s
 {
     struct heap_state *state = thread->source_state[SOURCE_HEAP];
     uint32_t stack = stack_of_caller(thread, caller);
-    bool is_written = (heap.is_exact || heap_blocks_add(block)) &&
+    bool is_written = (heap.is_exact || sampled_blocks_add(block)) &&
                       writer_put_allocation(&thread->writer, kind, (uintptr_t)block, stack, size,
                                             !libc_is_single_threaded());
     if (UNLIKELY(!is_written)) {
@@ -207,7 +202,7 @@ void heap_allocated(void *block, size_t size, const struct caller *caller, uint8
 
 bool heap_freeing(void *block)
 {
-    if (!block || (!heap.is_exact && !heap_blocks_remove(block)))
+    if (!block || (!heap.is_exact && !sampled_blocks_remove(block)))
         return false;
     struct thread *thread = thread_enter_or_borrow();
     if (UNLIKELY(!thread))
@@ -228,7 +223,7 @@ void heap_free_failed(void *block)
     struct thread *thread = thread_enter_or_borrow();
     if (!thread)
         return;
-    if (heap.is_exact || heap_blocks_add(block))
+    if (heap.is_exact || sampled_blocks_add(block))
         WRITE_RECORD(&thread->writer, DUMP_REALLOC_FAILED, .address = (uintptr_t)block);
     thread_leave(thread);
 }
@@ -243,7 +238,7 @@ void heap_forking(void)
 }
 
 const struct source heap_source = {
-    .is_wanted = is_wanted,
+    .modes = DUMP_MODE_HEAP,
     .thread_state_size = sizeof(struct heap_state),
     .start = start,
     .begin_thread = begin_thread,

@@ -61,7 +61,7 @@ static ALWAYS_INLINE void heap_set_countdown(uint64_t countdown)
 /* Records a block if it is to be sampled. `block` may be NULL; `kind` is DUMP_ALLOC or REALLOC. */
 void heap_allocated(void *block, size_t size, const struct caller *caller, uint8_t kind);
 
-/* Call before the real free, if heap_blocks_may_hold(). True if the block was sampled. */
+/* Call before the real free, if sampled_blocks_may_hold(). True if the block was sampled. */
 bool heap_freeing(void *block);
 
 /* The realloc that heap_freeing() returned true for has failed. */

@@ -31,12 +31,12 @@ static void adjust_filter(const void *block, int step)
     }
 }
 
-void heap_blocks_hold_all(void)
+void sampled_blocks_hold_all(void)
 {
     memset((void *)heap_filter, UINT8_MAX, sizeof(heap_filter));
 }
 
-bool heap_blocks_add(const void *block)
+bool sampled_blocks_add(const void *block)
 {
     if (!key_table_add(&blocks, (uintptr_t)block, NULL))
         return false;
@@ -44,7 +44,7 @@ bool heap_blocks_add(const void *block)
     return true;
 }
 
-bool heap_blocks_remove(const void *block)
+bool sampled_blocks_remove(const void *block)
 {
     if (!key_table_remove(&blocks, (uintptr_t)block, NULL))
         return false;

@@ -22,19 +22,19 @@ static ALWAYS_INLINE _Atomic uint8_t *heap_filter_slot(const void *block)
 }
 
 /* The whole fast path of free. */
-static ALWAYS_INLINE bool heap_blocks_may_hold(const void *block)
+static ALWAYS_INLINE bool sampled_blocks_may_hold(const void *block)
 {
     /* Relaxed: whatever handed the block to this thread has ordered the slot's update too. */
     return UNLIKELY(arch_byte_is_set(heap_filter_slot(block)));
 }
 
 /* For exact mode, which keeps no addresses: sends every free to the slow path. */
-void heap_blocks_hold_all(void);
+void sampled_blocks_hold_all(void);
 
 /* False if memory is short. */
-bool heap_blocks_add(const void *block);
+bool sampled_blocks_add(const void *block);
 
 /* Returns whether it was there. */
-bool heap_blocks_remove(const void *block);
+bool sampled_blocks_remove(const void *block);
 
 #endif

@@ -31,9 +31,7 @@ static void exclude_since(struct recorder *recorder, uint64_t start)
     recorder->excluded += stopwatch_read() - start;
 }
 
-/*
- * Measures the marks' overhead: times empty regions through the same code as the program's marks.
- */
+/* Measures the overhead of marks, by timing empty regions through the same code. */
 static NOINLINE void time_empty_regions(struct recorder *recorder)
 {
     uint64_t excluded = recorder->excluded;

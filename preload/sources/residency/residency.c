@@ -69,7 +69,7 @@ static void begin_watch(void *argument)
 static void maybe_watch(struct thread *thread, struct address_range range, enum watch_kind kind,
                         uint32_t stack)
 {
-    uint16_t site = (watch_hash(stack) >> 32) % SITE_COUNT;
+    uint16_t site = (stack * HASH_MULTIPLIER >> 32) % SITE_COUNT;
     uint64_t size = size_of(range);
     uint64_t threshold = atomic_load(&volumes.released[site]) / CERTAIN_PER_SITE +
                          atomic_load(&volumes.watched) / CERTAIN_PER_PROCESS;
@@ -157,11 +157,6 @@ void residency_unmapping(struct thread *thread, uintptr_t address, size_t length
     }
 }
 
-static bool is_wanted(void)
-{
-    return process_has_mode(DUMP_MODE_HEAP);
-}
-
 static void start(struct thread *thread)
 {
     (void)thread;
@@ -185,7 +180,7 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
 }
 
 const struct source residency_source = {
-    .is_wanted = is_wanted,
+    .modes = DUMP_MODE_HEAP,
     .thread_state_size = sizeof(struct residency_state),
     .start = start,
     .interrupt = on_interrupt,

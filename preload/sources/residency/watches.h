@@ -28,14 +28,9 @@ enum {
 /* A counting filter of the watched blocks, so that most frees skip the table. */
 extern HIDDEN _Atomic uint8_t watch_filter[1 << WATCH_FILTER_BITS];
 
-static ALWAYS_INLINE uint64_t watch_hash(uintptr_t address)
-{
-    return address * HASH_MULTIPLIER;
-}
-
 static ALWAYS_INLINE _Atomic uint8_t *watch_filter_slot(uintptr_t address)
 {
-    return &watch_filter[watch_hash(address) >> (64 - WATCH_FILTER_BITS)];
+    return &watch_filter[address * HASH_MULTIPLIER >> (64 - WATCH_FILTER_BITS)];
 }
 
 static ALWAYS_INLINE bool watch_may_start_at(uintptr_t block)

@@ -1,7 +1,6 @@
 #include "preload/sources/status/status.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "preload/dump/decoder_failures.h"
 #include "preload/dump/message.h"
@@ -41,15 +40,6 @@ static void start(struct thread *thread)
     usage_of_process(&inherited_peak);
 }
 
-static uint64_t field_bytes(const char *text, const char *name)
-{
-    const char *value = strstr(text, name);
-    if (!value)
-        return 0;
-    value += strlen(name);
-    return text_take_number(&value) * 1024;
-}
-
 /* Kept open, because each open() would briefly take the lowest free descriptor from the program. */
 static void open_statm(void)
 {
@@ -84,9 +74,10 @@ static struct resident_size read_status(void)
 {
     char text[STATUS_BYTES];
     descriptors_read_file(STATUS_FILE, text, sizeof(text));
-    return (struct resident_size){field_bytes(text, "\nVmHWM:"), field_bytes(text, "\nVmRSS:"),
-                                  field_bytes(text, "\nRssFile:") +
-                                      field_bytes(text, "\nRssShmem:")};
+    uint64_t files_kb =
+        text_number_after(text, "\nRssFile:") + text_number_after(text, "\nRssShmem:");
+    return (struct resident_size){text_number_after(text, "\nVmHWM:") * 1024,
+                                  text_number_after(text, "\nVmRSS:") * 1024, files_kb * 1024};
 }
 
 struct resident_size status_read_resident(bool is_last)

@@ -109,7 +109,6 @@ static void read_file(const struct thread *thread, const struct task_files *file
 static void read_scheduler(const struct thread *thread, const struct task_files *files,
                            struct thread_times *times)
 {
-    static const char label[] = "nonvoluntary_ctxt_switches:";
     char text[STATUS_BYTES];
     const char *cursor = text;
     read_file(thread, files, FILE_SCHEDSTAT, text, sizeof(text));
@@ -118,9 +117,7 @@ static void read_scheduler(const struct thread *thread, const struct task_files 
     if (timeslices <= times->timeslices)
         return;
     read_file(thread, files, FILE_STATUS, text, sizeof(text));
-    cursor = strstr(text, label);
-    cursor = cursor ? cursor + strlen(label) : "";
-    times->preemptions = text_take_number(&cursor);
+    times->preemptions = text_number_after(text, "nonvoluntary_ctxt_switches:");
     times->queued_ns = queued_ns;
     times->timeslices = timeslices;
 }

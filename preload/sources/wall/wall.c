@@ -131,11 +131,6 @@ static bool visit_threads(struct thread *self)
     return gone < poll_list.count;
 }
 
-static bool is_wanted(void)
-{
-    return process_has_mode(DUMP_MODE_WALL);
-}
-
 static void begin_thread(struct thread *thread)
 {
     struct wall_state *state = state_of(thread);
@@ -156,7 +151,7 @@ static void start(struct thread *thread)
     poll_list.count = 0;
     poll_list.is_stale = false;
     if (process.is_forked)
-        similar_threads_clear(&similar_threads);
+        similar_threads = (struct similar_threads){0};
 }
 
 static void interrupt(struct thread *thread, struct interrupt *interrupt)
@@ -236,7 +231,7 @@ static void end_thread(struct thread *thread)
 }
 
 const struct source wall_source = {
-    .is_wanted = is_wanted,
+    .modes = DUMP_MODE_WALL,
     .thread_state_size = sizeof(struct wall_state),
     .start = start,
     .begin_thread = begin_thread,
