@@ -14,11 +14,11 @@ bool function_is_stub(const struct function *function)
     return fnmatch("*@plt", function->name, 0) == 0;
 }
 
-uint32_t blame_node(const struct profile *profile, uint32_t stack)
+enum node_id blame_node(const struct profile *profile, enum node_id stack)
 {
-    uint32_t outside_runtime = 0;
-    uint32_t innermost = 0;
-    for (uint32_t node = stack; node; node = profile->nodes[node].parent) {
+    enum node_id outside_runtime = 0;
+    enum node_id innermost = 0;
+    for (enum node_id node = stack; node; node = profile->nodes[node].parent) {
         const struct frame *frame = profile->nodes[node].frame;
         if (profile->nodes[node].kind != NODE_CODE)
             continue;
@@ -35,9 +35,9 @@ uint32_t blame_node(const struct profile *profile, uint32_t stack)
     return outside_runtime ? outside_runtime : innermost;
 }
 
-const struct frame *blame_frame(const struct profile *profile, uint32_t stack)
+const struct frame *blame_frame(const struct profile *profile, enum node_id stack)
 {
-    uint32_t node = blame_node(profile, stack);
+    enum node_id node = blame_node(profile, stack);
     return node ? profile->nodes[node].frame : NULL;
 }
 
@@ -49,7 +49,7 @@ const struct frame *location_user_frame(const struct location *location)
     return NULL;
 }
 
-/* The instances of a template share their lines. Code without lines goes by its function. */
+/* By file, so that a template's instances share lines. Code without lines is keyed by function. */
 static uint64_t key_of(const struct frame *frame)
 {
     return frame->file && frame->line ? (uintptr_t)frame->file : (uintptr_t)frame->function;
@@ -67,9 +67,7 @@ size_t line_numbers_find(const struct line_numbers *numbers, const struct frame 
 
 size_t line_numbers_add(struct line_numbers *numbers, const struct frame *frame)
 {
-    size_t number = line_numbers_find(numbers, frame);
-    if (number != SIZE_MAX)
-        return number;
-    id_map_put(&numbers->ids, key_of(frame), frame->line, ++numbers->count);
-    return numbers->count - 1;
+    size_t id = id_map_intern(&numbers->ids, key_of(frame), frame->line);
+    numbers->count = numbers->ids.count;
+    return id - 1;
 }

@@ -1,4 +1,4 @@
-/* Which line of a stack the user can change, and tables by such lines. */
+/* Picks the line of a stack that the user can change, and numbers such lines for tables. */
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_BLAME_H
 #define PROFINJ_ANALYSES_DIAGNOSE_BLAME_H
 
@@ -6,22 +6,23 @@
 #include "analyzer/profile/profile.h"
 
 /*
- * The innermost node of the user's own code, past wrappers such as xmalloc. Where there is none,
- * the innermost outside the C and C++ runtimes. 0 for a stack with no code.
+ * The innermost node in user code, skipping wrappers such as xmalloc. If there is none, the
+ * innermost outside the C and C++ runtimes. 0 for a stack that has no code.
  */
-uint32_t blame_node(const struct profile *profile, uint32_t stack);
+enum node_id blame_node(const struct profile *profile, enum node_id stack);
 
 /* That node's frame, or NULL. */
-const struct frame *blame_frame(const struct profile *profile, uint32_t stack);
+const struct frame *blame_frame(const struct profile *profile, enum node_id stack);
 
-/* The innermost frame of the user's at a location, or NULL. */
+/* Of the frames inlined at a location, the innermost in user code, or NULL. */
 const struct frame *location_user_frame(const struct location *location);
 
+/* Whether it is a PLT entry. */
 bool function_is_stub(const struct function *function);
 
 bool frame_same_line(const struct frame *a, const struct frame *b);
 
-/* Numbers the lines of frames from 0, as they are first seen. Starts as all zero. */
+/* Numbers source lines from 0, in the order in which they are added. Starts as all zero. */
 struct line_numbers {
     struct id_map ids;
     size_t count;

@@ -8,14 +8,14 @@
 
 enum {
     MAX_VISITS = 400,
-    /* From this many waits on, the call must be in a loop. */
+    /* If the run has this many waits, the blocking call is likely to be in a loop. */
     REPEATED_WAITS = 4,
 };
 
 enum likelihood {
     MAY_BLOCK = 1,
     MEANT_TO_BLOCK = 2,
-    REPEATS_AS_SEEN = 2,
+    IN_LOOP = 2,
     WAS_SAMPLED = 4,
 };
 
@@ -63,8 +63,8 @@ struct search {
     size_t count;
 };
 
-static void plan_visit(struct search *search, const struct module *module, uint64_t address,
-                       const struct frame *line, bool is_in_loop)
+static void queue_function(struct search *search, const struct module *module, uint64_t address,
+                           const struct frame *line, bool is_in_loop)
 {
     if (search->count == MAX_VISITS)
         return;
@@ -76,12 +76,12 @@ static void plan_visit(struct search *search, const struct module *module, uint6
         search->visits[search->count++] = (struct visit){cfg, line, is_in_loop};
 }
 
-static void plan_thread_bodies(struct search *search, const struct module *module)
+static void queue_thread_bodies(struct search *search, const struct module *module)
 {
     AUTO_FREE uint64_t *bodies = NULL;
     size_t count = symbols_thread_bodies(search->profile->symbols, module, &bodies);
     for (size_t i = 0; i < count; i++)
-        plan_visit(search, module, bodies[i], NULL, false);
+        queue_function(search, module, bodies[i], NULL, false);
 }
 
 static bool was_sampled(const struct search *search, const struct frame *line)
@@ -116,14 +116,14 @@ static void add_call(struct search *search, const char *stub, const struct frame
     /* Many copies of one line's call are a loop that was unrolled. */
     is_in_loop |= ++call->copies >= REPEATED_WAITS;
     if (is_in_loop && search->profile->totals.usage.voluntary_switches >= REPEATED_WAITS)
-        likelihood += REPEATS_AS_SEEN;
+        likelihood += IN_LOOP;
     if (likelihood > MAY_BLOCK && was_sampled(search, line))
         likelihood += WAS_SAMPLED;
     if (likelihood > call->likelihood)
         call->likelihood = likelihood;
 }
 
-/* What an operation calls, or takes the address of, as for pthread_create. 0 if nothing. */
+/* The function that an operation calls or takes the address of, as for pthread_create. Else 0. */
 static uint64_t callee_of(const struct function_cfg *cfg, const struct operation *operation)
 {
     if (operation->opcode == OP_ADDRESS && operation->memory.is_in_module)
@@ -149,7 +149,7 @@ static void follow_calls(struct search *search, struct visit visit)
         if (function_is_stub(callee))
             add_call(search, callee->name, line, is_in_loop);
         else if (callee->is_named)
-            plan_visit(search, cfg->module, address, line, is_in_loop);
+            queue_function(search, cfg->module, address, line, is_in_loop);
     }
 }
 
@@ -172,13 +172,13 @@ void blocking_calls_init(const struct profile *profile, const struct line_costs 
             const struct module *module = process->modules[k];
             if (module && module->is_program &&
                 symbols_module_detail(profile->symbols, module) == MODULE_LINES)
-                plan_thread_bodies(&search, module);
+                queue_thread_bodies(&search, module);
         }
     }
     for (size_t i = 1; i < profile->node_count; i++) {
         const struct profile_node *node = &profile->nodes[i];
         if (node->kind == NODE_CODE && !node->frame->is_system && node->frame->line)
-            plan_visit(&search, node->location->module, node->location->address, NULL, false);
+            queue_function(&search, node->location->module, node->location->address, NULL, false);
     }
     for (size_t i = 0; i < search.count; i++)
         follow_calls(&search, search.visits[i]);

@@ -1,6 +1,6 @@
 /*
- * The user's lines that call something which may block, found by reading the code. Without wall
- * mode this is all there is to say where a program waited, and it is a guess.
+ * Finds the user's lines that call a function which may block, by reading the machine code. Without
+ * wall mode there is no other evidence of where a program waited, so the result is a guess.
  */
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_BLOCKING_CALLS_H
 #define PROFINJ_ANALYSES_DIAGNOSE_BLOCKING_CALLS_H
@@ -10,7 +10,7 @@
 struct blocking_call {
     const struct frame *frame;
     char *name;
-    int likelihood; /* only its order means anything */
+    int likelihood; /* a score for ranking, with no unit */
     int copies;     /* of the call, in the machine code */
 };
 

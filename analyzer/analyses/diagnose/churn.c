@@ -1,5 +1,4 @@
-/* Memory that is allocated and freed over and over: `refault` for large blocks, `churn` for many.
- */
+/* Memory that is allocated and freed repeatedly: the `refault` and `churn` findings. */
 #include <math.h>
 
 #include "analyzer/analyses/diagnose/blame.h"
@@ -10,10 +9,10 @@ enum {
     LARGE_BLOCK = 16 << 10,
     /* From this size on, a block's share of a fault costs more than its malloc and free. */
     MEDIUM_BLOCK = 1 << 10,
-    /* Of its largest block, beyond what a site ever holds at once. */
+    /* A refault needs this many times the site's largest block, on top of its peak. */
     MIN_REPEATS = 2,
-    /* A site churns when it allocates this many times the most that it ever holds. */
-    CHURN_TURNOVER = 4,
+    /* Churn needs the site to allocate this many times its peak. */
+    MIN_CHURN_RATIO = 4,
     MIN_CHURN_CALLS = 1000,
 };
 
@@ -26,7 +25,7 @@ static bool mostly_resizes(const struct site *site)
     return site->resized > site->count / 2;
 }
 
-/* The line may be in a constructor or a helper, and the loop in its caller. */
+/* The allocation may be in a constructor or a helper, and the loop in its caller. */
 static const struct frame *user_caller(const struct profile *profile, const struct site *site)
 {
     const struct frame *caller = blame_frame(profile, profile->nodes[site->node].parent);
@@ -40,7 +39,7 @@ static bool has_blocks_of(const struct site *site, double size)
 
 static bool is_refaulted(const struct site *site, double faults)
 {
-    /* A block that grows in place keeps its pages, and a small one may, so only faults can tell. */
+    /* Small blocks and those grown in place may keep their pages, so count their faults. */
     bool may_keep_pages = mostly_resizes(site) || !has_blocks_of(site, LARGE_BLOCK);
     double paged_in = may_keep_pages ? faults * DUMP_PAGE : site->bytes;
     return has_blocks_of(site, MEDIUM_BLOCK) &&
@@ -95,7 +94,7 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
                   struct findings *findings)
 {
     struct weight all = {0};
-    double freeing_ns = 0; /* at lines that allocate nothing: shared out by the blocks freed */
+    double freeing_ns = 0; /* at lines that only free; split among sites by blocks freed */
     double freed = 0;
     for (size_t i = 0; i < costs->count; i++) {
         const struct site *site = sites_find(profile, costs->lines[i].frame);
@@ -110,11 +109,11 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
         const struct line_cost *line = &costs->lines[i];
         const struct site *site = sites_find(profile, line->frame);
         if (!site || !site->is_heap || site->count < MIN_CHURN_CALLS ||
-            site->recorded < CHURN_TURNOVER || site->bytes < CHURN_TURNOVER * site->peak_bytes)
+            site->recorded < MIN_CHURN_RATIO || site->bytes < MIN_CHURN_RATIO * site->peak_bytes)
             continue;
         double ns = line->allocator.value +
                     freeing_ns * fmax(0, site->freed - site->resized) / fmax(freed, 1);
-        /* A refault has the kernel's part, and explains all that large blocks cost. */
+        /* A refault on this line covers the kernel time, and all the cost of large blocks. */
         if (findings_have(findings, FINDING_REFAULT, site->frame))
             ns = has_blocks_of(site, LARGE_BLOCK) ? 0 : line->allocator_user_ns;
         if (ns >= MIN_LINE_SHARE * costs->cpu_ns)

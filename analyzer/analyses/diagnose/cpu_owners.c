@@ -1,6 +1,7 @@
 /*
- * A sample without registers goes to the latest probe with the same stack, or else at the same
- * address. The first sample at an address comes before any probe, so it waits for the end.
+ * A CPU sample without registers is charged like the latest register sample with the same stack, or
+ * else at the same address. The first sample at an address comes before any register sample, so it
+ * is deferred to the end of the process.
  */
 #include "analyzer/analyses/diagnose/cpu_owners.h"
 
@@ -42,7 +43,7 @@ struct cpu_owners {
     struct replayed now;
 };
 
-/* `repeats` samples rest on one observation, so they do not make it any surer. */
+/* `repeats` earlier samples share this one's register sample, which raises the variance. */
 static void charge(struct cpu_owners *owners, const struct sample *sample, enum loader_stack stack,
                    uint64_t repeats)
 {

@@ -1,4 +1,4 @@
-/* Shares out the CPU samples among the probes, which gives the metric cpu-owners. */
+/* The metric cpu-owners: CPU time by the stack that allocated the memory being accessed. */
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_CPU_OWNERS_H
 #define PROFINJ_ANALYSES_DIAGNOSE_CPU_OWNERS_H
 
@@ -6,7 +6,7 @@
 
 extern const struct observer cpu_owners_observer;
 
-/* Of all processes, where the observer ran. */
+/* The register samples of all processes. None if the observer did not run. */
 const struct register_sample *cpu_owners_register_samples(const struct profile *profile,
                                                           size_t *count);
 

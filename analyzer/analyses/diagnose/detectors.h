@@ -1,10 +1,10 @@
-/* Each of these looks for one kind of finding, or two that share their evidence. */
+/* The detectors. Each looks for one kind of finding, or for two kinds with the same evidence. */
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_DETECTORS_H
 #define PROFINJ_ANALYSES_DIAGNOSE_DETECTORS_H
 
 #include "analyzer/analyses/diagnose/finding.h"
 
-/* Less than this much of the CPU time, or than this many samples, is never a finding. */
+/* A finding needs at least this share of the CPU time, and this many samples. */
 #define MIN_SHARE 0.10
 enum {
     MIN_SAMPLES = 12,
@@ -17,7 +17,9 @@ static inline bool is_enough_kernel_time(struct weight weight)
     return weight.samples >= MIN_SAMPLES || weight.value >= MIN_LONG_CALLS_NS;
 }
 
-/* They run in this order: a later one leaves alone what an earlier one has explained. */
+/*
+ * findings_init() runs them in this order, since a later one skips what an earlier one explained.
+ */
 void detect_slow_loops(const struct profile *profile, const struct line_costs *costs,
                        struct findings *findings);
 void detect_refault(const struct profile *profile, const struct line_costs *costs,

@@ -17,7 +17,7 @@ void diagnose_prepare(struct query *query)
     query_add_observer(query, &counters_observer);
 }
 
-/* Lost time is what the user came for, so a share of memory counts a quarter. */
+/* Lost time matters more than memory, so a share of memory is divided by 4 for the ranking. */
 static double cost_of(const struct finding *finding)
 {
     bool is_memory = finding->kind == FINDING_GROWTH || finding->kind == FINDING_UNTOUCHED;

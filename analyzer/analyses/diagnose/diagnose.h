@@ -16,7 +16,7 @@
 /* Adds the metrics and observers that findings come from. */
 void diagnose_prepare(struct query *query);
 
-/* Costliest first. None where nothing stands out. */
+/* The costliest comes first. There may be none. */
 void findings_init(const struct profile *profile, struct findings *findings);
 
 #endif

@@ -1,4 +1,4 @@
-/* Memory that the program holds and should not: `growth` and `untouched`. */
+/* Memory that is held without need: the `growth` and `untouched` findings. */
 #include <math.h>
 
 #include "analyzer/analyses/diagnose/detectors.h"
@@ -11,15 +11,15 @@ enum {
     MIN_UNTOUCHED_BYTES = 16 << 20,
 };
 
-/* A vector that has just doubled is half empty, and that is its design. */
+/* Above a half, because a vector that has just doubled is half empty by design. */
 #define MIN_UNTOUCHED_PART 0.6
-/* The rest of the run is left for setting up, and for tearing down. */
+/* As fractions of the run. The time before and after is allowed for set-up and tear-down. */
 #define LATEST_START 0.4
 #define GROWS_UNTIL 0.8
-/* A block that doubles is there twice for a moment, and then a third of the bytes go. */
+/* While a block doubles, both copies are live. Freeing the old one drops a third of the bytes. */
 #define MIN_KEPT_PART 0.6
 
-/* What a share of memory refers to: the heap at its largest, and the mappings. */
+/* The base of a share of memory: the peak heap plus the anonymous mappings. */
 static double memory_held(const struct profile *profile)
 {
     size_t count;
@@ -30,7 +30,7 @@ static double memory_held(const struct profile *profile)
     return fmax(bytes, 1);
 }
 
-/* Such a process ran on unseen, and may have touched everything. */
+/* A process that ran on after recording stopped may have touched all of its memory. */
 static bool has_stopped_recording(const struct profile *profile)
 {
     for (size_t i = 0; i < profile->process_count; i++)
@@ -51,7 +51,7 @@ void detect_untouched(const struct profile *profile, const struct line_costs *co
         const struct site *site = line->untouched ? sites_find(profile, line->frame) : NULL;
         if (!site || site->is_file || site->is_by_library)
             continue;
-        /* What realloc takes over is not asked for again. */
+        /* Each realloc counts the block's bytes again, so use the peak in place of the sum. */
         double asked = site->resized > site->count / 2 ? site->peak_bytes : site->bytes;
         double part = fmin(line->untouched / asked, 1);
         double unused = part * site->peak_bytes;
@@ -63,7 +63,7 @@ void detect_untouched(const struct profile *profile, const struct line_costs *co
     }
 }
 
-/* The most live bytes at the end of a step, if they never fell far before; else 0. */
+/* Fills `live` for each time step. Returns the highest value, or 0 if there was a large drop. */
 static double rise(const struct site *site, double live[SITE_STEPS])
 {
     double highest = 0;
@@ -89,7 +89,7 @@ static bool grows_throughout(const struct site *site, const double live[SITE_STE
         return false;
     if (site->last_peak >= GROWS_UNTIL && at_half <= 0.85 * highest)
         return true;
-    /* One block that doubles may have done so last at half time, and is still being filled. */
+    /* A single doubling block may last have grown at half time, and still be filling up. */
     return 2 * (double)site->largest > highest && site->last_peak >= GROWS_UNTIL / 2 &&
            site->last_fault >= GROWS_UNTIL;
 }

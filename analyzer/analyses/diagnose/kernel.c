@@ -2,7 +2,7 @@
 #include "analyzer/analyses/diagnose/detectors.h"
 #include "analyzer/base/patterns.h"
 
-/* Input and output in large pieces take kernel time too, and there is little to do about that. */
+/* Higher than MIN_SHARE, since bulk I/O also takes kernel time that the user cannot avoid. */
 #define MIN_KERNEL_SHARE 0.20
 
 static const char *const mapping_calls[] = {"mmap*", "munmap", "madvise", NULL};

@@ -66,14 +66,14 @@ static bool *mark_allocator(const struct profile *profile)
 }
 
 /* Kernel time shows just after a syscall instruction. Anywhere else it is a fault or interrupt. */
-static bool is_system_call(const struct profile *profile, uint32_t stack)
+static bool is_system_call(const struct profile *profile, enum node_id stack)
 {
     const struct profile_node *leaf = &profile->nodes[profile_code_leaf(profile, stack)];
     return leaf->kind == NODE_CODE &&
            instruction_follows_system_call(profile->symbols, leaf->location);
 }
 
-static bool is_paging_call(const struct profile *profile, uint32_t stack)
+static bool is_paging_call(const struct profile *profile, enum node_id stack)
 {
     return name_matches(library_call_of(profile, stack).name, paging_calls);
 }
@@ -85,7 +85,7 @@ struct gatherer {
     struct line_cost unplaced;
 };
 
-static struct line_cost *line_of(struct gatherer *gatherer, uint32_t stack)
+static struct line_cost *line_of(struct gatherer *gatherer, enum node_id stack)
 {
     struct line_costs *costs = gatherer->costs;
     const struct frame *frame = blame_frame(gatherer->profile, stack);
@@ -125,8 +125,8 @@ static void add_kernel_time(struct gatherer *gatherer, const struct profile_entr
 }
 
 /*
- * A read into a fresh buffer spends more on the buffer's faults than on copying. Those of
- * MAP_POPULATE have no address, and so no owner but the line of the call.
+ * A read() into a fresh buffer spends more time on page faults than on copying, so it counts as
+ * paging. The faults of MAP_POPULATE have no address, so they are charged to the line of the call.
  */
 static void find_faulting_calls(struct gatherer *gatherer)
 {
@@ -156,10 +156,11 @@ void line_costs_init(const struct profile *profile, struct line_costs *costs)
     const struct profile_series *untouched = &profile->series[METRIC_UNTOUCHED];
     *costs = (struct line_costs){.faults = faults->total.value};
     struct gatherer gatherer = {.profile = profile, .costs = costs};
+    const struct frame *profiler = symbols_placeholder(profile->symbols, "[profiler]")->frames;
     AUTO_FREE bool *in_allocator = mark_allocator(profile);
     for (size_t i = 0; i < cpu->count; i++) {
         const struct profile_entry *entry = &cpu->entries[i];
-        if (strcmp(profile->nodes[entry->stack].frame->function->name, "[profiler]") == 0) {
+        if (profile->nodes[entry->stack].frame->function == profiler->function) {
             if (sites_find(profile, blame_frame(profile, entry->stack)))
                 costs->recording_samples += entry->weight.samples;
             continue;

@@ -10,11 +10,11 @@ struct line_cost {
     struct weight allocator;
     double allocator_user_ns;
     struct weight system_calls; /* outside the allocator */
-    uint32_t call_stack;        /* the heaviest of those, in profile.nodes */
+    enum node_id call_stack;    /* the stack with the most time in system calls */
     double call_stack_ns;
-    double call_faults; /* taken inside them */
+    double call_faults; /* page faults inside those system calls */
     double faults;      /* in memory that it allocated */
-    double untouched;   /* bytes of that memory */
+    double untouched;   /* bytes of that memory that never became resident */
 };
 
 struct line_costs {

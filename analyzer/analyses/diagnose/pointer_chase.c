@@ -22,7 +22,7 @@ struct pair {
     uint64_t value;
 };
 
-/* What a group's probes say about where the nodes lie. */
+/* What a group's register samples show of the nodes' places in memory. */
 struct layout {
     bool is_linked;
     bool has_own_blocks; /* each node is a heap block */
@@ -94,10 +94,10 @@ static struct layout measure_layout(const struct slow_access_group *group)
     double node_bytes = 0;
     for (size_t i = 0; i < group->count; i++) {
         const struct slow_access *slow_access = &group->items[i];
-        linked_ns += slow_access->chain.is_linked ? slow_access->register_sample->ns : 0;
+        linked_ns += slow_access->chain.is_linked ? slow_access->sample->ns : 0;
         if (is_node(slow_access->target)) {
-            node_ns += slow_access->register_sample->ns;
-            node_bytes += slow_access->register_sample->ns * (double)slow_access->target->size;
+            node_ns += slow_access->sample->ns;
+            node_bytes += slow_access->sample->ns * (double)slow_access->target->size;
         }
     }
     struct layout layout = {.is_linked = linked_ns >= group->ns / 4,
@@ -152,7 +152,7 @@ void report_chase(const struct profile *profile, const struct slow_access_group 
         .blocks.value = target->size >= LARGE_DATA ? 1 : NAN,
         .bytes = bytes,
         .far_share = layout.far,
-        .module = typical->register_sample->snapshot.places[0].cfg->module,
+        .module = typical->sample->snapshot.places[0].cfg->module,
         .origin = {blame_frame(profile, target->site), target->variable},
     };
     if (has_nodes) {

@@ -2,11 +2,11 @@
 
 enum {
     /* The loop that matters may be in the caller of a small function, but not of a large one. */
-    SMALL_ROUTINE = 600,
+    SMALL_FUNCTION_OPERATIONS = 600,
 };
 
-/* After a tail call, the caller's arguments are not those of the routine that was sampled. */
-static bool calls(const struct frame_position *caller, const struct function_cfg *callee)
+/* False after a tail call, where the caller's arguments are not those of the sampled function. */
+static bool is_direct_caller(const struct frame_position *caller, const struct function_cfg *callee)
 {
     const struct operation *call = &caller->cfg->operations[caller->operation];
     return call->opcode == OP_CALL && (!call->target || caller->cfg->module != callee->module ||
@@ -18,7 +18,7 @@ static void find_places(struct snapshot *snapshot, struct loader *loader, const 
 {
     size_t operations = 0;
     for (enum dump_stack node = context->stack;
-         node && snapshot->place_count < EVAL_MAX_FRAMES && operations <= SMALL_ROUTINE;
+         node && snapshot->place_count < EVAL_MAX_FRAMES && operations <= SMALL_FUNCTION_OPERATIONS;
          node = dump->nodes[node].parent) {
         uint64_t address = dump->nodes[node].address;
         if (!dump_module_at(dump, address, context->time_ns))
@@ -31,14 +31,15 @@ static void find_places(struct snapshot *snapshot, struct loader *loader, const 
         struct frame_position *place = &snapshot->places[snapshot->place_count];
         *place = (struct frame_position){cfg, address - location->address,
                                          cfg_find(cfg, location->address)};
-        if (place->operation == NO_INDEX || (snapshot->place_count && !calls(place, place[-1].cfg)))
+        if (place->operation == NO_INDEX ||
+            (snapshot->place_count && !is_direct_caller(place, place[-1].cfg)))
             return;
         snapshot->place_count++;
         operations += cfg->operation_count;
     }
 }
 
-static void describe_holder(struct owner_finder *finder, uint64_t time_ns, struct target *target)
+static void describe_target(struct owner_finder *finder, uint64_t time_ns, struct target *target)
 {
     const struct dump *dump = finder->process->dump;
     const struct block *block = heap_block_at(finder->heap, target->address);
@@ -59,40 +60,39 @@ static void describe_holder(struct owner_finder *finder, uint64_t time_ns, struc
     }
 }
 
-bool register_sample_init(struct register_sample *register_sample, struct owner_finder *finder,
+bool register_sample_init(struct register_sample *sample, struct owner_finder *finder,
                           struct cfg_cache *cfg_cache, const struct sample_context *context,
                           const struct registers_record *fields)
 {
     struct loader *loader = finder->loader;
     const struct arch *arch = finder->process->dump->arch;
-    *register_sample = (struct register_sample){0};
-    register_sample->snapshot.word_count =
+    *sample = (struct register_sample){0};
+    sample->snapshot.word_count =
         dump_decode_registers(fields, arch->register_count, arch->stack_pointer,
-                              register_sample->snapshot.registers, register_sample->snapshot.words);
-    find_places(&register_sample->snapshot, loader, finder->process->dump, cfg_cache, context);
-    if (register_sample->snapshot.place_count == 0)
+                              sample->snapshot.registers, sample->snapshot.words);
+    find_places(&sample->snapshot, loader, finder->process->dump, cfg_cache, context);
+    if (sample->snapshot.place_count == 0)
         return false;
-    register_sample->stack = loader_node(loader, METRIC_CPU, context->stack);
+    sample->stack = loader_node(loader, METRIC_CPU, context->stack);
 
     struct eval_context eval;
-    eval_init(&eval, &register_sample->snapshot);
+    eval_init(&eval, &sample->snapshot);
     struct stall stalls[STALL_MAX_ACCESSES];
-    register_sample->target_count = stall_accesses(&eval, stalls);
-    for (size_t i = 0; i < register_sample->target_count; i++) {
-        struct target *target = &register_sample->targets[i];
+    sample->target_count = stall_accesses(&eval, stalls);
+    for (size_t i = 0; i < sample->target_count; i++) {
+        struct target *target = &sample->targets[i];
         target->access = stalls[i].access;
         target->is_doubtful = stalls[i].is_doubtful;
         if (eval_address_nearby(&eval, eval_access(&eval, target->access), &target->address))
-            describe_holder(finder, context->time_ns, target);
+            describe_target(finder, context->time_ns, target);
         else
             target->address = 0;
     }
-    if (register_sample->target_count == 0 || register_sample->targets[0].is_doubtful)
-        register_sample->owner = loader_label(loader, 0, NODE_LABEL, "[no data access]");
-    else if (register_sample->targets[0].address == 0)
-        register_sample->owner = finder->unknown;
+    if (sample->target_count == 0 || sample->targets[0].is_doubtful)
+        sample->owner = loader_label(loader, 0, NODE_LABEL, "[no data access]");
+    else if (sample->targets[0].address == 0)
+        sample->owner = finder->unknown;
     else
-        register_sample->owner =
-            owner_at(finder, context, register_sample->targets[0].address).stack;
+        sample->owner = owner_at(finder, context, sample->targets[0].address).stack;
     return true;
 }

@@ -1,6 +1,6 @@
 /*
- * A probe is a CPU sample that has registers, with the memory that it was waiting for. It stands
- * for the samples at the same place that have none.
+ * A register sample is a CPU sample that has registers, from which we compute the memory that it
+ * stalled on. It also represents the CPU samples at the same place that have no registers.
  */
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_REGISTER_SAMPLE_H
 #define PROFINJ_ANALYSES_DIAGNOSE_REGISTER_SAMPLE_H
@@ -12,7 +12,7 @@
 /* The memory that one instruction accessed. */
 struct target {
     struct eval_ref access;
-    bool is_doubtful;     /* as in struct stall */
+    bool is_doubtful;     /* a division or the like may be what stalled */
     uint64_t address;     /* 0 if unknown */
     bool is_inferred;     /* the size and the site are those of a small block nearby */
     uint64_t size;        /* of the block or variable; 0 if unknown */
@@ -26,13 +26,13 @@ struct register_sample {
     size_t target_count;
     enum node_id stack; /* 0 if a filter drops it */
     enum loader_stack owner;
-    /* Of the samples that it stands for and that the filters keep. */
+    /* Totals of the CPU samples that it represents, after filtering. */
     double ns;
     uint64_t samples;
 };
 
-/* `origin` is the CPU sample's. Returns false where its code is not at hand. */
-bool register_sample_init(struct register_sample *register_sample, struct owner_finder *finder,
+/* `context` is that of the CPU sample. Returns false if its code cannot be read. */
+bool register_sample_init(struct register_sample *sample, struct owner_finder *finder,
                           struct cfg_cache *cfg_cache, const struct sample_context *context,
                           const struct registers_record *fields);
 

@@ -1,4 +1,4 @@
-/* Probes that show the same fault, gathered by the loop or function that they are in. */
+/* Register samples that show a strided access or a pointer chase, grouped by loop or function. */
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_SLOW_ACCESSES_H
 #define PROFINJ_ANALYSES_DIAGNOSE_SLOW_ACCESSES_H
 
@@ -15,14 +15,14 @@ enum {
 };
 
 struct slow_access {
-    const struct register_sample *register_sample;
+    const struct register_sample *sample;
     const struct target *target;
     const struct frame *frame; /* the user's line of the access */
-    const struct frame
-        *loop; /* a sweep's loop; of a chase, the outermost in its function, if any */
+    /* For a stride, its loop. For a chase, the outermost loop in its function, or NULL. */
+    const struct frame *loop;
     struct strided_access strided;
     struct chain chain;
-    uint64_t row; /* the pointer that sweep.motion.row loaded, or 0 */
+    uint64_t row; /* the row pointer that strided.delta.row loaded, or 0 */
 };
 
 struct slow_access_group {
@@ -41,17 +41,17 @@ struct slow_accesses {
     struct line_numbers numbers;
 };
 
-/* To the group of the line of `key`. */
-void slow_accesses_add(struct slow_accesses *slow_accesses, const struct frame *key,
+/* Adds to the group that the source line of `key` identifies. */
+void slow_accesses_add(struct slow_accesses *set, const struct frame *key,
                        const struct slow_access *slow_access);
-void slow_accesses_deinit(struct slow_accesses *slow_accesses);
+void slow_accesses_deinit(struct slow_accesses *set);
 
-/* One of the suspects that, by `agree`, have the most time between them. */
+/* A member of the largest subset, by CPU time, whose members `agree` with each other. */
 const struct slow_access *group_typical(const struct slow_access_group *group,
                                         bool (*agree)(const struct slow_access *,
                                                       const struct slow_access *));
 
-/* Each adds its finding if the group, which costs enough, bears it out. */
+/* The group costs enough to report. Each adds a finding if the rest of the evidence holds. */
 void report_stride(const struct profile *profile, const struct slow_access_group *group,
                    struct findings *findings);
 void report_chase(const struct profile *profile, const struct slow_access_group *group,

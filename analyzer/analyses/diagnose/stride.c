@@ -6,15 +6,14 @@ static bool step_alike(const struct slow_access *a, const struct slow_access *b)
            a->strided.used == b->strided.used && a->target->site == b->target->site;
 }
 
-/* In a sieve or a shell sort the step keeps changing. That is the algorithm, and not the layout. */
+/* In a sieve or a shell sort the stride keeps changing. A better data layout would not help. */
 static bool has_steady_step(const struct slow_access_group *group,
                             const struct slow_access *typical)
 {
     double ns = 0;
     for (size_t i = 0; i < group->count; i++)
-        ns += group->items[i].strided.stride == typical->strided.stride
-                  ? group->items[i].register_sample->ns
-                  : 0;
+        ns += group->items[i].strided.stride == typical->strided.stride ? group->items[i].sample->ns
+                                                                        : 0;
     return ns >= group->ns / 4;
 }
 
@@ -23,7 +22,10 @@ static uint64_t greatest_divisor(uint64_t a, uint64_t b)
     return b ? greatest_divisor(b, a % b) : a;
 }
 
-/* Rows that were allocated one after another lie at equal distances. Else they are that long. */
+/*
+ * The distance between rows. Rows allocated one after another are evenly spaced, so it is the GCD
+ * of the sampled distances. If that is implausible, it is the size of a row.
+ */
 static uint64_t row_distance(const struct slow_access_group *group,
                              const struct slow_access *typical)
 {
@@ -46,8 +48,7 @@ static const char *find_struct(const struct profile *profile, const struct slow_
     if (strided->delta.is_variable || strided->delta.row.index ||
         strided->inner_stride != strided->stride)
         return NULL;
-    const struct frame_position *place =
-        &typical->register_sample->snapshot.places[strided->level.frame];
+    const struct frame_position *place = &typical->sample->snapshot.places[strided->level.frame];
     return symbols_struct_of_size(profile->symbols, place->cfg->module,
                                   place->cfg->operations[place->operation].address,
                                   strided->stride);

@@ -1,4 +1,4 @@
-/* Time in which the program was blocked: measured in wall mode, and otherwise what is left over. */
+/* The `waiting` finding: measured in wall mode, and otherwise inferred from the kernel's totals. */
 #include <math.h>
 
 #include "analyzer/analyses/diagnose/blame.h"
@@ -17,12 +17,15 @@ enum {
 struct line_wait {
     const struct frame *frame;
     double ns;
-    uint32_t stack; /* of the longest entry */
+    enum node_id stack; /* of the longest entry */
     double stack_ns;
 };
 
-/* A thread that waits for work or for its workers holds nothing up while others are running. */
-static bool holds_up(const struct profile *profile, uint32_t stack, bool is_idle)
+/*
+ * Whether a wait slows the program down. While other threads run, only a wait for a lock does. When
+ * the program `is_idle`, any wait does, except one for its own threads or child processes.
+ */
+static bool delays_program(const struct profile *profile, enum node_id stack, bool is_idle)
 {
     static const char *const locks[] = {"*mutex*lock*", "*rwlock*", "*flock*", "*lll_lock*", NULL};
     static const char *const joins[] = {"*pthread_*join*", "*std::*thread::join*", NULL};
@@ -39,14 +42,14 @@ static bool is_blocked(const struct profile_entry *entry)
     return (entry->flags & SAMPLE_WAITING) && !(entry->flags & SAMPLE_RUNNABLE);
 }
 
-static bool is_on_main_thread(const struct profile *profile, uint32_t stack)
+static bool is_on_main_thread(const struct profile *profile, enum node_id stack)
 {
     while (profile->nodes[stack].parent)
         stack = profile->nodes[stack].parent;
     return profile->nodes[stack].location->module->is_program;
 }
 
-static bool is_waiting_for_work(const struct profile *profile, uint32_t stack)
+static bool is_waiting_for_work(const struct profile *profile, enum node_id stack)
 {
     static const char *const calls[] = {"pause*",      "sig*wait*",  "sigsuspend*",
                                         "*cond*wait*", "sem_*wait*", NULL};
@@ -54,7 +57,7 @@ static bool is_waiting_for_work(const struct profile *profile, uint32_t stack)
            !is_on_main_thread(profile, stack);
 }
 
-/* The time in which the main thread was blocked for reasons of its own, and not by its workers. */
+/* The time that the main thread was blocked, apart from waiting for its workers. */
 static double main_thread_waits_ns(const struct profile *profile)
 {
     const struct profile_series *wall = &profile->series[METRIC_WALL];
@@ -62,7 +65,7 @@ static double main_thread_waits_ns(const struct profile *profile)
     for (size_t i = 0; i < wall->count; i++) {
         const struct profile_entry *entry = &wall->entries[i];
         if (is_blocked(entry) && is_on_main_thread(profile, entry->stack) &&
-            holds_up(profile, entry->stack, true))
+            delays_program(profile, entry->stack, true))
             ns += entry->weight.value;
     }
     return ns;
@@ -91,7 +94,7 @@ static void detect_measured(const struct profile *profile, struct findings *find
     for (size_t i = 0; i < wall->count; i++) {
         const struct profile_entry *entry = &wall->entries[i];
         const struct frame *frame = is_blocked(entry) ? blame_frame(profile, entry->stack) : NULL;
-        if (!frame || !holds_up(profile, entry->stack, is_idle) ||
+        if (!frame || !delays_program(profile, entry->stack, is_idle) ||
             (main_waits && is_waiting_for_work(profile, entry->stack)))
             continue;
         struct line_wait *wait = &waits[line_numbers_add(&numbers, frame)];
