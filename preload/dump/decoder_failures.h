@@ -1,4 +1,4 @@
-/* Tells the user and the dump why a decoder does not work. May be used wherever message.h may. */
+/* Reports why the unwinder's decoders failed to load. May be used wherever message.h may. */
 #ifndef PROFINJ_DUMP_DECODER_FAILURES_H
 #define PROFINJ_DUMP_DECODER_FAILURES_H
 

@@ -21,17 +21,19 @@
 
 enum {
     DIRECTORY_FLAGS = O_PATH | O_DIRECTORY | O_CLOEXEC,
-    /* The process that made the directory may be the only one, so it counts only beyond this. */
+    /*
+     * The process that made the directory may be alone, so it creates SIZE_FILE only beyond this.
+     */
     UNCOUNTED_BYTES = 64 << 10,
 };
 
 struct run_size {
     _Atomic uint64_t bytes;
-    _Atomic uint8_t announced; /* enum run_news */
+    _Atomic bool was_reported_full;
 };
 
 static char path[PATH_MAX];
-static bool is_own_creation;
+static bool is_created_here;
 static struct run_size *_Atomic run_size;
 static _Atomic uint64_t uncounted_bytes;
 
@@ -40,7 +42,10 @@ const char *directory_path(void)
     return path;
 }
 
-/* Where others may write, only one's own link counts, or root's on the way to PROFINJ_OUT. */
+/*
+ * In a directory that others can write to, follows only the user's own links, and root's unless the
+ * link is the last component of PROFINJ_OUT.
+ */
 static bool may_follow(int parent, const struct stat *link, bool is_last)
 {
     struct stat directory = {0};
@@ -99,13 +104,13 @@ int directory_open(void)
 {
     const char *run = process.settings.run;
     text_format(path, sizeof(path), "%s/%s", process.settings.out, run);
-    is_own_creation = false;
+    is_created_here = false;
     uncounted_bytes = 0;
     long out = open_out();
     if (out < 0)
         return (int)out;
     struct stat link = {0};
-    long fd = open_or_create((int)out, run, 0777, &is_own_creation);
+    long fd = open_or_create((int)out, run, 0777, &is_created_here);
     if (fd == -ENOTDIR && is_link((int)out, run, &link))
         fd = -ELOOP;
     SYSCALL(SYS_close, out);
@@ -141,14 +146,14 @@ static void map_run_size(int directory)
 
 bool directory_is_full(int directory)
 {
-    if (is_own_creation)
+    if (is_created_here)
         return false;
     if (!run_size)
         map_run_size(directory);
     /* The first process has at least a header and a chunk, which it has not counted. */
     if (!run_size || run_size->bytes + 2 * page_size() < process.settings.max_run_size)
         return false;
-    if (directory_is_news(NEWS_RUN_FULL))
+    if (!atomic_exchange(&run_size->was_reported_full, true))
         message_say("%s has reached PROFINJ_MAX_RUN_SIZE; new processes are not profiled", path);
     return true;
 }
@@ -156,14 +161,10 @@ bool directory_is_full(int directory)
 static void map_run_size_late(void)
 {
     uint64_t mask = signal_mask_block_all();
-    if (descriptors_begin_open()) {
-        long directory = SYSCALL(SYS_openat, AT_FDCWD, path, DIRECTORY_FLAGS | O_NOFOLLOW);
-        if (directory >= 0) {
-            map_run_size((int)directory);
-            SYSCALL(SYS_close, directory);
-        }
-        descriptors_end_open();
-    }
+    int directory = descriptors_open_briefly(path, DIRECTORY_FLAGS | O_NOFOLLOW);
+    if (directory >= 0)
+        map_run_size(directory);
+    descriptors_close_brief(directory);
     signal_mask_restore(mask);
 }
 
@@ -174,14 +175,4 @@ void directory_count_bytes(uint64_t bytes)
         map_run_size_late();
     if (run_size)
         run_size->bytes += atomic_exchange(&uncounted_bytes, 0);
-}
-
-bool directory_is_news(enum run_news news)
-{
-    static _Atomic uint8_t announced_here;
-    if (atomic_fetch_or(&announced_here, news) & news)
-        return false;
-    if (!run_size)
-        map_run_size_late();
-    return !run_size || !(atomic_fetch_or(&run_size->announced, news) & news);
 }

@@ -14,15 +14,8 @@ const char *directory_path(void);
  */
 int directory_open(void);
 
-/* Whether the run has reached PROFINJ_MAX_RUN_SIZE, which it says once. Only at the start. */
+/* Whether the run has reached PROFINJ_MAX_RUN_SIZE. One process reports it. Only at the start. */
 bool directory_is_full(int directory);
-
-enum run_news {
-    NEWS_RUN_FULL = 1 << 0,
-};
-
-/* True for the first process of the run that asks. May be called anywhere. */
-bool directory_is_news(enum run_news news);
 
 /* Adds to the run's size. May be called anywhere. */
 void directory_count_bytes(uint64_t bytes);

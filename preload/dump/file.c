@@ -41,7 +41,7 @@ static uint64_t file_size_limit(void)
 }
 
 /* A dump of this pid that ended in an exec is the previous image's, unless the pid was reused. */
-static void take_over_from(int directory, const char *name)
+static void inherit_usage_from(int directory, const char *name)
 {
     struct dump_header earlier = {0};
     long fd = SYSCALL(SYS_openat, directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -76,7 +76,7 @@ static long create_next_image(int directory, const char *host, uint32_t *image)
     text_format(file.path, sizeof(file.path), "%s/%s", directory_path(), name);
     if (fd >= 0 && *image > 0 && !process.is_forked) {
         set_name(name, host, *image - 1);
-        take_over_from(directory, name);
+        inherit_usage_from(directory, name);
     }
     return fd;
 }
@@ -93,7 +93,7 @@ static long map_header(long fd)
     long page = SYSCALL(SYS_mmap, NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page < 0)
         return -dump_mapping_error((int)-page);
-    /* Chunks are copies of this mapping, and inherit both. Read-ahead would fill in the holes. */
+    /* Chunks are remapped from this and inherit both flags. Read-ahead would fill the holes. */
     SYSCALL(SYS_madvise, page, page_size(), MADV_DONTFORK);
     SYSCALL(SYS_madvise, page, page_size(), MADV_RANDOM);
     if (memory_make_writable((void *)page, page_size()) < 0) {
@@ -213,8 +213,9 @@ static bool stop(enum dump_stop reason)
 }
 
 /*
- * mremap of no bytes makes a second mapping of the file, from the same offset on. So a chunk is the
- * end of a window that starts at an earlier one, or at the header.
+ * mremap with an old size of 0 makes a second mapping of the file from the same offset, and needs
+ * no descriptor. So this maps from an earlier chunk, or the header, to the end of the new chunk,
+ * and unmaps the front.
  */
 static long map_after(const struct chunk_mapping *earlier, uint64_t offset, uint32_t size)
 {
@@ -257,18 +258,13 @@ bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_
 /* It may fail after a change of user or root, which only leaves the file sparse. */
 static bool resize(uint64_t size)
 {
-    if (!descriptors_begin_open())
-        return false;
     struct stat status = {0};
-    long fd =
-        SYSCALL(SYS_openat, AT_FDCWD, file.path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int fd = descriptors_open_briefly(file.path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
     bool is_resized = fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 &&
                       status.st_dev == file.device && status.st_ino == file.inode &&
                       (size <= (uint64_t)status.st_size || size <= file_size_limit()) &&
                       SYSCALL(SYS_ftruncate, fd, size) == 0;
-    if (fd >= 0)
-        SYSCALL(SYS_close, fd);
-    descriptors_end_open();
+    descriptors_close_brief(fd);
     return is_resized;
 }
 
@@ -282,9 +278,9 @@ bool dump_file_close(struct chunk_mapping *last)
     return resize(size);
 }
 
-void dump_file_reopen(bool was_cut)
+void dump_file_reopen(bool was_truncated)
 {
-    bool has_room = !was_cut || resize(file.capacity);
+    bool has_room = !was_truncated || resize(file.capacity);
     if (has_room)
         file.reserved &= ~FILE_CLOSED;
     else

@@ -26,13 +26,13 @@ bool dump_file_create(void);
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size);
 
 /*
- * Cuts the file to size, and returns whether that worked. No chunk follows. `last` may be NULL; if
- * it ends the file it is cut to what it holds, and must not be written again.
+ * Truncates the file to its used size, and returns whether that worked. No chunk may follow. `last`
+ * may be NULL; if it ends the file it is truncated too, and must not be written again.
  */
 bool dump_file_close(struct chunk_mapping *last);
 
 /* Undoes dump_file_close(NULL), after an exec that failed. */
-void dump_file_reopen(bool was_cut);
+void dump_file_reopen(bool was_truncated);
 
 static inline void dump_count_loss(enum dump_loss loss)
 {

@@ -112,14 +112,10 @@ void message_keep(const char *format, ...)
 /* For programs that close stderr as they exit, as GNU coreutils do. */
 static void write_to_terminal(const char *line, size_t length)
 {
-    if (!descriptors_begin_open())
-        return;
-    long fd = SYSCALL(SYS_openat, AT_FDCWD, "/dev/tty", O_WRONLY | O_NOCTTY | O_CLOEXEC);
-    if (fd >= 0) {
-        write_line((int)fd, line, length);
-        SYSCALL(SYS_close, fd);
-    }
-    descriptors_end_open();
+    int fd = descriptors_open_briefly("/dev/tty", O_WRONLY | O_NOCTTY);
+    if (fd >= 0)
+        write_line(fd, line, length);
+    descriptors_close_brief(fd);
 }
 
 bool message_has_terminal(void)

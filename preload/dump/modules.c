@@ -60,49 +60,51 @@ static struct slot *take_slot(void)
 }
 
 /* Tells a module from another that was loaded in its place. */
-static uint64_t identity_of(const struct module_info *facts)
+static uint64_t identity_of(const struct module_info *module)
 {
-    uint64_t hash = text_hash(facts->range.end, facts->loader_name);
-    for (size_t i = 0; i < facts->build_id_size; i++)
-        hash = hash * 257 + facts->build_id[i];
+    uint64_t hash = text_hash(module->range.end, module->loader_name);
+    for (size_t i = 0; i < module->build_id_size; i++)
+        hash = hash * 257 + module->build_id[i];
     return hash | 1;
 }
 
-static uint32_t flags_of(const struct module_info *facts)
+static uint32_t flags_of(const struct module_info *module)
 {
-    return (address_range_holds(facts->range, program_address) ? DUMP_MODULE_PROGRAM : 0) |
-           (modules_is_own_code(facts->range.start) ? DUMP_MODULE_PROFILER : 0) |
-           (facts->range.start == vdso_start ? DUMP_MODULE_VDSO : 0) |
-           (address_range_holds(facts->range, allocator_address) ? DUMP_MODULE_ALLOCATOR : 0);
+    return (address_range_holds(module->range, program_address) ? DUMP_MODULE_PROGRAM : 0) |
+           (modules_is_own_code(module->range.start) ? DUMP_MODULE_PROFILER : 0) |
+           (module->range.start == vdso_start ? DUMP_MODULE_VDSO : 0) |
+           (address_range_holds(module->range, allocator_address) ? DUMP_MODULE_ALLOCATOR : 0);
 }
 
-static bool write_module(struct writer *writer, const struct module_info *facts)
+static bool write_module(struct writer *writer, const struct module_info *module)
 {
     struct module_file file;
-    module_file_find(facts, &file);
-    return WRITE_RECORD(writer, DUMP_MODULE, .start = facts->range.start, .end = facts->range.end,
-                        .bias = facts->bias, .flags = flags_of(facts), .file_size = file.size,
+    module_file_find(module, &file);
+    return WRITE_RECORD(writer, DUMP_MODULE, .start = module->range.start, .end = module->range.end,
+                        .bias = module->bias, .flags = flags_of(module), .file_size = file.size,
                         .mtime_ns = file.modified_ns,
-                        .build_id = {facts->build_id, facts->build_id_size},
+                        .build_id = {module->build_id, module->build_id_size},
                         .path = {file.path, strlen(file.path)});
 }
 
 static void record(struct writer *writer, uintptr_t address, bool is_pinned)
 {
-    struct module_info facts;
-    if (is_recorded(address) || !module_info_read(address, is_pinned, &facts))
+    struct module_info module;
+    if (is_recorded(address) || !module_info_read(address, is_pinned, &module))
         return;
     struct slot *slot = take_slot();
     if (!slot) {
         dump_count_loss(DUMP_LOSS_MODULES);
         return;
     }
-    slot->end = facts.range.end;
-    slot->identity = is_pinned ? 0 : identity_of(&facts);
-    slot->start = write_module(writer, &facts) ? facts.range.start : SLOT_FREE;
+    slot->end = module.range.end;
+    slot->identity = is_pinned ? 0 : identity_of(&module);
+    slot->start = write_module(writer, &module) ? module.range.start : SLOT_FREE;
 }
 
-/* The vDSO has no file. Its image is large, so it is kept only once a stack leads into it. */
+/*
+ * The vDSO has no file. Its image is large, so it is written only once a stack has a frame in it.
+ */
 static void keep_vdso_image(struct writer *writer, uintptr_t address)
 {
     if (has_vdso_image || !vdso_start || address - vdso_start >= DUMP_MAX_TEXT)
@@ -141,10 +143,10 @@ void modules_start(struct writer *writer, uintptr_t malloc_address)
 
 static bool is_still_loaded(uintptr_t start, uint64_t identity)
 {
-    struct module_info facts;
+    struct module_info module;
     if (identity == 0)
         return modules_range_of((const void *)start).end != 0;
-    return module_info_read(start, false, &facts) && identity_of(&facts) == identity;
+    return module_info_read(start, false, &module) && identity_of(&module) == identity;
 }
 
 void modules_record_unloaded(struct writer *writer)

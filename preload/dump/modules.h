@@ -1,4 +1,6 @@
-/* Records which file is loaded where: at the start, and then when a stack first leads into one. */
+/*
+ * Records which file is loaded where: at the start, and later when a stack first has a frame in it.
+ */
 #ifndef PROFINJ_DUMP_MODULES_H
 #define PROFINJ_DUMP_MODULES_H
 

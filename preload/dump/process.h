@@ -1,4 +1,4 @@
-/* The start and end of recording in one process image. The inline functions work anywhere. */
+/* The state of this process image: its settings, and whether it records. May be read anywhere. */
 #ifndef PROFINJ_DUMP_PROCESS_H
 #define PROFINJ_DUMP_PROCESS_H
 
@@ -12,7 +12,7 @@
 enum process_phase {
     PROCESS_UNSTARTED,
     PROCESS_STARTING,
-    PROCESS_STARTED, /* the signals are claimed, even if recording has stopped since */
+    PROCESS_STARTED, /* the signals are reserved, even if recording has stopped since */
     PROCESS_IDLE,    /* never started: every hook only forwards */
 };
 
@@ -31,7 +31,7 @@ struct process {
     struct settings settings;
     uint32_t pid;
     bool is_forked;
-    bool has_stale_locks;  /* libc's may be held for good, as after _Fork() */
+    bool has_stale_locks;  /* libc's locks may never be released, as after _Fork() */
     bool is_first;         /* of its run */
     bool ancestor_failed;  /* to create its dump, and has reported that */
     int rank;              /* in a parallel job, or -1 */
@@ -50,7 +50,7 @@ static inline bool process_is_own(void)
     return SYSCALL(SYS_getpid) == process.pid;
 }
 
-/* Whether the dump is open. For pauses, see window.h. */
+/* Whether the dump is open. For pauses, see thread/window.h. */
 static ALWAYS_INLINE bool process_is_recording(void)
 {
     /* Relaxed: a writer that misses the end of recording still writes into a valid chunk. */

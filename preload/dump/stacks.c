@@ -29,7 +29,7 @@ bool stacks_start(void)
     return stack_cache.entries;
 }
 
-/* Old nodes lie near the roots, where one lost means many defined again. So the newest goes. */
+/* Evicts the newest entry: old ones are near the roots, and all below a lost one get new ids. */
 static void cache_add(uint32_t parent, uintptr_t frame, uint32_t id)
 {
     struct stack_cache_entry *set = stack_cache_set(parent, frame);
@@ -39,7 +39,7 @@ static void cache_add(uint32_t parent, uintptr_t frame, uint32_t id)
         if ((uint32_t)entry->link - 1 > (uint32_t)victim->link - 1)
             victim = entry;
     }
-    /* Now and then any goes, so that the cache follows a program into a new phase. */
+    /* One time in eight it evicts at random, so that the cache follows a change of phase. */
     uint64_t chance = id * HASH_MULTIPLIER;
     if ((uint32_t)victim->link && chance >> 61 == 0)
         victim = &set[(chance >> 32) % STACK_CACHE_WAYS];
@@ -48,7 +48,7 @@ static void cache_add(uint32_t parent, uintptr_t frame, uint32_t id)
     atomic_store_explicit(&victim->check, frame ^ link * HASH_MULTIPLIER, memory_order_relaxed);
 }
 
-/* Most entries are then looked for in another set, and their stacks are defined once more. */
+/* Growing moves most keys to another set, so their stacks are defined once more. */
 static void cache_grow_for(uint64_t node_count)
 {
     uint64_t mask = stack_cache.set_mask;

@@ -15,7 +15,7 @@
 #include "preload/sys/text.h"
 
 enum {
-    MAX_GIVEN = 64,
+    MAX_VARIABLES = 64,
     MAX_QUOTED = 200,
 };
 
@@ -25,13 +25,13 @@ static const char *start_directory;
 static struct {
     uint64_t pid;
     uint64_t start_ns;
-    uint64_t complaints; /* a hash of the bad settings that have been reported */
+    uint64_t errors_hash; /* a hash of the bad settings that have been reported */
     uint64_t has_failed;
 } origin;
 
 /* Copies of the PROFINJ_ variables. */
-static const char *given[MAX_GIVEN];
-static size_t given_count;
+static const char *variables[MAX_VARIABLES];
+static size_t variable_count;
 
 static char command[DUMP_MAX_TEXT];
 static size_t command_size;
@@ -42,15 +42,15 @@ static bool has_name(const char *entry, const char *name)
     return strncmp(entry, name, length) == 0 && entry[length] == '=';
 }
 
-static void collect_given(void)
+static void copy_variables(void)
 {
-    for (char **entry = environ; entry && *entry && given_count < MAX_GIVEN; entry++) {
+    for (char **entry = environ; entry && *entry && variable_count < MAX_VARIABLES; entry++) {
         if (strncmp(*entry, SETTINGS_PREFIX, strlen(SETTINGS_PREFIX)) != 0 ||
             !strchr(*entry, '=') || has_name(*entry, SETTINGS_ORIGIN) ||
             has_name(*entry, SETTINGS_RECORD_SELF))
             continue;
-        given[given_count] = env_copy(*entry);
-        given_count += given[given_count] != NULL;
+        variables[variable_count] = env_copy(*entry);
+        variable_count += variables[variable_count] != NULL;
     }
 }
 
@@ -78,7 +78,7 @@ static bool apply(const char *entry)
            setting_parse(setting, strchr(entry, '=') + 1, &process.settings);
 }
 
-static void complain(const char *entry, __typeof__(message_say) *say)
+static void report_bad(const char *entry, __typeof__(message_say) *say)
 {
     const struct setting *setting = setting_of(entry);
     if (setting) {
@@ -95,21 +95,21 @@ static void complain(const char *entry, __typeof__(message_say) *say)
         (int)MIN(strcspn(entry, "="), MAX_QUOTED), entry, names);
 }
 
-/* Returns a hash of what is wrong, in any order, or 0. */
-static uint64_t apply_given(void)
+/* Returns a hash of the bad settings that does not depend on their order, or 0 if all are good. */
+static uint64_t apply_variables(void)
 {
-    uint64_t complaints = 0;
+    uint64_t errors_hash = 0;
     settings_init(&process.settings);
-    for (size_t i = 0; i < given_count; i++)
-        complaints += apply(given[i]) ? 0 : text_hash(1, given[i]);
-    return complaints + (process.settings.toggle == process.settings.signal);
+    for (size_t i = 0; i < variable_count; i++)
+        errors_hash += apply(variables[i]) ? 0 : text_hash(1, variables[i]);
+    return errors_hash + (process.settings.toggle == process.settings.signal);
 }
 
-static void complain_of_given(__typeof__(message_say) *say)
+static void report_bad_variables(__typeof__(message_say) *say)
 {
-    for (size_t i = 0; i < given_count; i++) {
-        if (!apply(given[i]))
-            complain(given[i], say);
+    for (size_t i = 0; i < variable_count; i++) {
+        if (!apply(variables[i]))
+            report_bad(variables[i], say);
     }
     if (process.settings.toggle == process.settings.signal) {
         say("ignoring PROFINJ_TOGGLE: expected a signal other than that of PROFINJ_SIGNAL");
@@ -120,7 +120,7 @@ static void complain_of_given(__typeof__(message_say) *say)
 static void read_origin(void)
 {
     const char *text = env_get(SETTINGS_ORIGIN);
-    uint64_t *fields[] = {&origin.pid, &origin.start_ns, &origin.complaints, &origin.has_failed};
+    uint64_t *fields[] = {&origin.pid, &origin.start_ns, &origin.errors_hash, &origin.has_failed};
     for (size_t i = 0; text && process.settings.run && i < COUNT_OF(fields); i++) {
         *fields[i] = text_take_number(&text);
         text += *text == ':';
@@ -186,14 +186,14 @@ bool environment_read(void)
     find_paths();
     if (getauxval(AT_SECURE) || (is_the_analyzer() && !env_get(SETTINGS_RECORD_SELF)))
         return false;
-    collect_given();
-    uint64_t complaints = apply_given();
+    copy_variables();
+    uint64_t errors_hash = apply_variables();
     read_origin();
     if (!process.is_first && !process.settings.children)
         return false;
-    if (complaints)
-        complain_of_given(complaints == origin.complaints ? message_keep : message_say);
-    origin.complaints = complaints;
+    if (errors_hash)
+        report_bad_variables(errors_hash == origin.errors_hash ? message_keep : message_say);
+    origin.errors_hash = errors_hash;
 
     process.rank = run_rank();
     process.settings.out = make_absolute(expand_home(process.settings.out));
@@ -223,12 +223,12 @@ static void make_preload_absolute(void)
     env_set("LD_PRELOAD", changed);
 }
 
-void environment_hand_down(bool has_dump)
+void environment_export(bool has_dump)
 {
     char **original = environ;
     char text[96];
     text_format(text, sizeof(text), "%lu:%lu:%lu:%u", origin.pid, origin.start_ns,
-                origin.complaints, origin.has_failed || (process.is_first && !has_dump));
+                origin.errors_hash, origin.has_failed || (process.is_first && !has_dump));
     env_set(SETTINGS_PREFIX "OUT", process.settings.out);
     env_set(SETTINGS_PREFIX "RUN", process.settings.run);
     env_set(SETTINGS_ORIGIN, text);
@@ -248,10 +248,10 @@ void environment_record(struct writer *writer)
 {
     WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_DIRECTORY,
                  .text = {start_directory, strlen(start_directory)});
-    for (size_t i = 0; i < given_count; i++) {
-        if (setting_of(given[i]))
+    for (size_t i = 0; i < variable_count; i++) {
+        if (setting_of(variables[i]))
             WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_SETTING,
-                         .text = {given[i], strlen(given[i])});
+                         .text = {variables[i], strlen(variables[i])});
     }
     environment_record_command(writer);
 }

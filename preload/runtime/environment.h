@@ -1,4 +1,4 @@
-/* The settings that a process is given, and what it hands to its children. Only at the start. */
+/* Reads the settings from the environment, and passes the run on to children. Only at the start. */
 #ifndef PROFINJ_RUNTIME_ENVIRONMENT_H
 #define PROFINJ_RUNTIME_ENVIRONMENT_H
 
@@ -11,7 +11,7 @@ const char *environment_directory(void);
 bool environment_read(void);
 
 /* Makes children join this run, wherever they are started. */
-void environment_hand_down(bool has_dump);
+void environment_export(bool has_dump);
 
 /* Keeps the arguments, which the program may overwrite. */
 void environment_keep_command(int count, char **arguments);

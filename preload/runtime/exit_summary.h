@@ -1,4 +1,4 @@
-/* The line with which a run's first process ends on a terminal. Needs 12 KB of stack. */
+/* Tells a user at a terminal how to read the profile, as the run ends. Needs 12 KB of stack. */
 #ifndef PROFINJ_RUNTIME_EXIT_SUMMARY_H
 #define PROFINJ_RUNTIME_EXIT_SUMMARY_H
 

@@ -51,7 +51,7 @@ static void act_by_default(int number)
 {
     if (number == SIGURG || number == SIGWINCH)
         return;
-    claim_real_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    real_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     SYSCALL(SYS_tgkill, SYSCALL(SYS_getpid), SYSCALL(SYS_gettid), number);
 }
 
@@ -62,11 +62,11 @@ static bool prepare_delivery(struct delivery *delivery)
     uint64_t bit = signal_bit(number);
     uint64_t interrupted = signal_set_bits(&delivery->context->uc_sigmask);
     struct thread *thread = thread_current;
-    if (thread && bit & claim.hidden && mask_as_seen(thread, interrupted) & bit) {
-        mask_park(thread, delivery->info, delivery->context);
+    if (thread && bit & reserved.unblockable && mask_as_seen(thread, interrupted) & bit) {
+        mask_defer(thread, delivery->info, delivery->context);
         return false;
     }
-    const struct action *action = claim_action(number);
+    const struct program_action *action = action_of(number);
     int flags = action->flags;
     delivery->handler = action->handler;
     if (delivery->handler == SIG_DFL)
@@ -75,9 +75,10 @@ static bool prepare_delivery(struct delivery *delivery)
         return false;
 
     delivery->wants_altstack = flags & SA_ONSTACK;
-    delivery->mask = interrupted | (action->mask & ~claim.hidden) | (flags & SA_NODEFER ? 0 : bit);
+    delivery->mask =
+        interrupted | (action->mask & ~reserved.unblockable) | (flags & SA_NODEFER ? 0 : bit);
     if (flags & SA_RESETHAND)
-        claim_reset_action(number);
+        action_reset(number);
     return true;
 }
 
@@ -86,7 +87,7 @@ void handle_reserved_signal(int number, siginfo_t *info, void *context)
     struct delivery delivery = {number, info, context, .sets_mask = true};
     if (signal_is_sample(info))
         handle_own(info, context);
-    else if (number == claim.toggle)
+    else if (number == reserved.toggle)
         window_toggle();
     else if (prepare_delivery(&delivery))
         frame_deliver(&delivery, __builtin_frame_address(0));

@@ -1,7 +1,8 @@
 /*
- * Some programs, as all in Go, give their children the environment as the kernel laid it out, which
- * has no room for the run's variables. So LD_PRELOAD gets a mark there that the loader ignores, and
- * a child that finds only the mark looks for the dump in its parent's mappings. Only at the start.
+ * Some programs, such as all Go programs, pass their children the original environment array, which
+ * has no room for the run's variables. So LD_PRELOAD in that array gets a suffix that the loader
+ * ignores. A child that finds only this mark looks for the dump in its parent's mappings. Only at
+ * the start.
  */
 #ifndef PROFINJ_RUNTIME_PARENT_RUN_H
 #define PROFINJ_RUNTIME_PARENT_RUN_H

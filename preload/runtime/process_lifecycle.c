@@ -91,7 +91,7 @@ static bool start_first_image(void)
         return false;
     struct thread *thread = prepare_first_thread();
     bool has_dump = thread && dump_file_create();
-    environment_hand_down(has_dump);
+    environment_export(has_dump);
     if (!has_dump)
         return false;
 
@@ -101,7 +101,7 @@ static bool start_first_image(void)
     pthread_atfork(heap_forking, NULL, process_start_forked);
 
     uint64_t mask = signal_mask_block_all();
-    claim_signals(handle_reserved_signal);
+    signals_reserve(handle_reserved_signal);
     begin_recording(thread);
     thread_begin(thread, mask);
     return true;
@@ -117,7 +117,10 @@ void process_start(void)
     errno = saved_errno;
 }
 
-/* A handler that interrupted the library has forked. The child will return there, and write on. */
+/*
+ * A signal handler forked while it interrupted the library. The child will return there and go on
+ * writing, so it gets anonymous memory in place of the parent's dump.
+ */
 static void give_scratch_mappings(struct thread *thread)
 {
     const struct chunk_mapping *mapping = &thread->writer.mapping;
@@ -210,7 +213,7 @@ bool process_finish(enum dump_end end, int status)
     struct ending ending = {thread_enter_or_borrow(), end, status};
     work_stack_run(ending.self ? &ending.self->work_stack : work_stack_current, finish_dump,
                    &ending);
-    /* After an exit it stays entered, as its chunk has been cut. */
+    /* After an exit the thread stays in the profiler, since its chunk has been truncated. */
     if (ending.self && end == DUMP_END_EXEC)
         thread_leave(ending.self);
     return true;

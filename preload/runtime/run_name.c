@@ -1,21 +1,21 @@
 #include "preload/runtime/run_name.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "preload/dump/process.h"
 #include "preload/sys/clock.h"
+#include "preload/sys/descriptors.h"
 #include "preload/sys/env.h"
+#include "preload/sys/signal_set.h"
 #include "preload/sys/text.h"
+#include "preload/sys/usage.h"
 
 enum {
     SECONDS_PER_DAY = 86400,
     MAX_PROGRAM_BYTES = 64,
     MAX_WRAPPERS = 16, /* processes between a launcher and a rank */
-    STAT_PARENT = 4,   /* fields of /proc/PID/stat */
-    STAT_START_TIME = 22,
 };
 
 /* Slurm also sets its variables for a batch script and for an interactive shell. */
@@ -47,7 +47,7 @@ int run_rank(void)
     return number <= INT_MAX ? (int)number : -1;
 }
 
-/* Open MPI's job numbers come round again, so the job's random key goes into the name too. */
+/* Open MPI reuses job numbers, so the job's random key goes into the name too. */
 static bool name_after_mpi_job(char name[NAME_MAX + 1])
 {
     const char *job = env_get("PMIX_NAMESPACE");
@@ -74,23 +74,18 @@ static bool name_after_slurm_step(char name[NAME_MAX + 1])
 static size_t read_proc(uint64_t pid, const char *name, char *buffer, size_t size)
 {
     text_format(buffer, size, "/proc/%lu/%s", pid, name);
-    long fd = SYSCALL(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_CLOEXEC);
-    long length = fd < 0 ? 0 : SYSCALL(SYS_read, fd, buffer, size - 1);
-    if (fd >= 0)
-        SYSCALL(SYS_close, fd);
-    buffer[MAX(length, 0)] = '\0';
-    return MAX(length, 0);
+    uint64_t mask = signal_mask_block_all();
+    size_t length = descriptors_read_file(buffer, buffer, size);
+    signal_mask_restore(mask);
+    return length;
 }
 
 /* 0 if it cannot be read. */
-static uint64_t stat_field(uint64_t pid, unsigned field)
+static uint64_t stat_field(uint64_t pid, enum stat_field field)
 {
     char line[512];
     read_proc(pid, "stat", line, sizeof(line));
-    const char *place = strrchr(line, ')');
-    for (unsigned i = 2; place && i < field; i++)
-        place = strchr(place + 1, ' ');
-    return place ? text_take_number(&place) : 0;
+    return usage_stat_field(line, field);
 }
 
 /* A hash of mpiexec's HOST:PORT if this process is one of Hydra's proxies, or else 0. */
@@ -103,7 +98,7 @@ static uint64_t hydra_control_port(uint64_t pid)
     return found ? text_hash(1, found + sizeof(option)) : 0;
 }
 
-/* A pid comes round again, but not with the same start time. */
+/* A pid is reused, but not with the same start time. */
 static uint64_t hash_process(uint64_t hash, uint64_t pid)
 {
     char text[48];

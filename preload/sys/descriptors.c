@@ -1,5 +1,6 @@
 #include "preload/sys/descriptors.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -19,14 +20,14 @@ enum {
     USUAL_LIMIT = 1024,
     /* The library takes at most this fraction of the limit. */
     BUDGET_DIVISOR = 8,
-    LOWEST_PARKED = LEAST_LIMIT - LEAST_LIMIT / BUDGET_DIVISOR,
+    LOWEST_NUMBER = LEAST_LIMIT - LEAST_LIMIT / BUDGET_DIVISOR,
     /* In pauses of about 0.1 ms. */
     SHORT_WAIT = 50,
     LONG_WAIT = 2000,
-    PATIENT_FAILURES = 4,
+    FAILURES_WITH_WAIT = 4,
 };
 
-/* What tells our file from one that the program opened after closing ours behind the hooks. */
+/* Tells our file from one that the program opened after closing ours by a raw system call. */
 struct identity {
     dev_t device;
     ino_t inode;
@@ -46,8 +47,8 @@ static _Atomic unsigned slots_used;
 static _Atomic int lowest_used;
 
 /* Each side raises its own count and then reads the other's, so one of the two always yields. */
-static _Atomic int opens_under_way;
-static _Atomic int closes_under_way;
+static _Atomic int opens_in_progress;
+static _Atomic int closes_in_progress;
 static THREAD_LOCAL int own_closes;
 
 static uint32_t owner_pid;
@@ -62,7 +63,7 @@ static bool is_owner(void)
     return SYSCALL(SYS_getpid) == owner_pid;
 }
 
-/* Never for good: the other side may be this thread, interrupted, or be gone after a fork. */
+/* The wait is limited: the other side may be this thread, interrupted, or be gone after a fork. */
 static bool wait_until_zero(const _Atomic int *count, int pauses)
 {
     const struct timespec pause = {.tv_nsec = 50000};
@@ -73,29 +74,29 @@ static bool wait_until_zero(const _Atomic int *count, int pauses)
 
 bool descriptors_begin_open(void)
 {
-    /* A close may linger, or a handler jump out of it. Then it is no use to wait each time. */
+    /* A close may block, or a handler may jump out of it. After a few failures, do not wait. */
     static _Atomic int failures;
-    opens_under_way++;
-    if (wait_until_zero(&closes_under_way, failures < PATIENT_FAILURES ? SHORT_WAIT : 0)) {
+    opens_in_progress++;
+    if (wait_until_zero(&closes_in_progress, failures < FAILURES_WITH_WAIT ? SHORT_WAIT : 0)) {
         failures = 0;
         return true;
     }
     failures++;
-    opens_under_way--;
+    opens_in_progress--;
     return false;
 }
 
 void descriptors_end_open(void)
 {
-    opens_under_way--;
+    opens_in_progress--;
 }
 
 void descriptors_begin_close(void)
 {
-    closes_under_way++;
-    for (bool may_wait = true; opens_under_way > 0 && may_wait; closes_under_way++) {
-        closes_under_way--;
-        may_wait = wait_until_zero(&opens_under_way, LONG_WAIT);
+    closes_in_progress++;
+    for (bool may_wait = true; opens_in_progress > 0 && may_wait; closes_in_progress++) {
+        closes_in_progress--;
+        may_wait = wait_until_zero(&opens_in_progress, LONG_WAIT);
     }
     own_closes++;
 }
@@ -103,7 +104,7 @@ void descriptors_begin_close(void)
 void descriptors_end_close(void)
 {
     own_closes--;
-    closes_under_way--;
+    closes_in_progress--;
 }
 
 void descriptors_end_thread(void)
@@ -225,17 +226,29 @@ void descriptor_close(struct descriptor *descriptor)
     descriptor->is_taken = false;
 }
 
+int descriptors_open_briefly(const char *path, int flags)
+{
+    if (!descriptors_begin_open())
+        return -EAGAIN;
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
+    if (fd < 0)
+        descriptors_end_open();
+    return (int)fd;
+}
+
+void descriptors_close_brief(int fd)
+{
+    if (fd < 0)
+        return;
+    SYSCALL(SYS_close, fd);
+    descriptors_end_open();
+}
+
 size_t descriptors_read_file(const char *path, char *buffer, size_t size)
 {
-    long length = 0;
-    if (descriptors_begin_open()) {
-        long fd = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0) {
-            length = SYSCALL(SYS_read, fd, buffer, size - 1);
-            SYSCALL(SYS_close, fd);
-        }
-        descriptors_end_open();
-    }
+    int fd = descriptors_open_briefly(path, O_RDONLY);
+    long length = fd < 0 ? 0 : SYSCALL(SYS_read, fd, buffer, size - 1);
+    descriptors_close_brief(fd);
     length = MAX(length, 0);
     buffer[length] = '\0';
     return length;
@@ -255,8 +268,8 @@ bool descriptors_have_used(int fd)
 
 void descriptors_after_fork(void)
 {
-    opens_under_way = 0;
-    closes_under_way = own_closes;
+    opens_in_progress = 0;
+    closes_in_progress = own_closes;
     for (unsigned i = 0; i < slots_used; i++) {
         descriptors[i].users = 0;
         descriptors[i].fd = MAX(descriptors[i].fd, 0);
@@ -269,7 +282,7 @@ void descriptors_after_fork(void)
 int descriptors_find(unsigned first, unsigned last)
 {
     int lowest = -1;
-    for (unsigned i = 0; last >= LOWEST_PARKED && i < slots_used; i++) {
+    for (unsigned i = 0; last >= LOWEST_NUMBER && i < slots_used; i++) {
         int fd = descriptors[i].fd;
         if (fd > 0 && (unsigned)fd >= first && (unsigned)fd <= last &&
             (lowest < 0 || fd < lowest) && has_identity(fd, &descriptors[i].identity))
@@ -293,7 +306,7 @@ static void move_aside(struct descriptor *descriptor, int fd)
 
 void descriptors_vacate(int fd)
 {
-    for (unsigned i = 0; fd >= LOWEST_PARKED && i < slots_used; i++) {
+    for (unsigned i = 0; fd >= LOWEST_NUMBER && i < slots_used; i++) {
         int held = descriptors[i].fd;
         if (held == -fd)
             wait_until_zero(&descriptors[i].users, LONG_WAIT);

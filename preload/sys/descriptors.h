@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A parked descriptor, whose number may change. */
+/* A descriptor that the library keeps open. Its number may change. */
 struct descriptor;
 
 /* Only this process moves descriptors, or waits for its other threads. A child has its own table.
@@ -17,24 +17,28 @@ struct descriptor;
 void descriptors_set_owner(uint32_t pid);
 
 /*
- * A new descriptor takes the lowest free number, where another thread's close or dup2 could hit
- * it. So open it, and park or close it, between these two, with signals blocked. The first fails
- * if such a call stays under way.
+ * A new descriptor takes the lowest free number, where another thread's close or dup2 could hit it.
+ * So open it, and adopt or close it, between these two calls, with signals blocked. The first fails
+ * if a close or dup2 of the program's does not end within about 5 ms.
  */
 bool descriptors_begin_open(void);
 void descriptors_end_open(void);
 
+/* Those two with an open and a close, for short use. An error is negative, and safe to close. */
+int descriptors_open_briefly(const char *path, int flags);
+void descriptors_close_brief(int fd);
+
 /* Whether the budget has room for one more. */
 bool descriptors_have_room(void);
 
-/* Comes before the second thread, after which the kernel takes tens of ms to grow its table. */
+/* Grows the kernel's descriptor table now. With a second thread, that takes tens of ms. */
 void descriptors_grow_table(void);
 
 /* Moves `fd` to a high number. NULL if there is no room; `fd` is closed either way. */
 struct descriptor *descriptor_adopt(int fd);
 void descriptor_close(struct descriptor *descriptor);
 
-/* The number, which holds until descriptor_put(); or -1, with no put, if it is ours no more. */
+/* Returns the number, valid until descriptor_put(); or -1, which needs no put, if it was lost. */
 int descriptor_get(struct descriptor *descriptor);
 void descriptor_put(struct descriptor *descriptor);
 
@@ -53,12 +57,12 @@ void descriptors_after_fork(void);
 /* For the hooks. The program's close or dup2 runs between the first two. */
 void descriptors_begin_close(void);
 void descriptors_end_close(void);
-/* For a thread that may have been cancelled inside its close. */
+/* At thread exit: ends a close in which the thread was cancelled. */
 void descriptors_end_thread(void);
 
-/* The lowest parked number in a range, or -1. */
+/* The lowest of the library's numbers in a range, or -1. */
 int descriptors_find(unsigned first, unsigned last);
-/* Frees a number, if it is parked. */
+/* If the library holds this number, moves its descriptor to another. */
 void descriptors_vacate(int fd);
 
 #endif

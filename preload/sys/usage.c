@@ -98,19 +98,21 @@ struct fault_counts usage_take_own(struct fault_counts now)
     return sum;
 }
 
+uint64_t usage_stat_field(const char *line, enum stat_field field)
+{
+    /* Field 2 is the name, in parentheses, and may hold any character. */
+    const char *place = strrchr(line, ')');
+    for (unsigned i = 2; place && i < field; i++)
+        place = strchr(place + 1, ' ');
+    return place ? text_take_number(&place) : 0;
+}
+
 struct fault_counts usage_faults_of(uint32_t tid)
 {
-    const int fields_before_minor = 8;
-    char text[256];
-    descriptors_read_task_file(tid, "stat", text, sizeof(text));
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < fields_before_minor; i++)
-        field = strchr(field + 1, ' ');
-    if (!field)
-        return (struct fault_counts){0};
-    uint64_t minor = text_take_number(&field);
-    text_take_number(&field); /* those of children */
-    return (struct fault_counts){minor, text_take_number(&field)};
+    char line[256];
+    descriptors_read_task_file(tid, "stat", line, sizeof(line));
+    return (struct fault_counts){usage_stat_field(line, STAT_MINOR_FAULTS),
+                                 usage_stat_field(line, STAT_MAJOR_FAULTS)};
 }
 
 struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier)

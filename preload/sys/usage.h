@@ -1,4 +1,4 @@
-/* What the kernel has counted. May be used anywhere. */
+/* The kernel's counts of CPU time, faults and context switches. May be used anywhere. */
 #ifndef PROFINJ_SYS_USAGE_H
 #define PROFINJ_SYS_USAGE_H
 
@@ -35,7 +35,7 @@ struct fault_counts usage_faults(void);
 /* Of another thread, or zeros. Signals are blocked. */
 struct fault_counts usage_faults_of(uint32_t tid);
 
-/* The calling thread's faults between these two are the library's. The first fails when nested. */
+/* The thread's faults between these count as the library's. A nested begin returns false. */
 bool usage_begin_own(void);
 void usage_end_own(void);
 
@@ -46,6 +46,16 @@ int usage_populate(void *memory, size_t size);
 struct fault_counts usage_take_own(struct fault_counts now);
 
 struct dump_usage usage_less(struct dump_usage usage, const struct dump_usage *earlier);
+
+enum stat_field {
+    STAT_PARENT = 4,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_START_TIME = 22,
+};
+
+/* A number from the text of /proc/PID/stat, or 0 if it is not there. */
+uint64_t usage_stat_field(const char *line, enum stat_field field);
 
 /* The soft limit of a resource, such as RLIMIT_NOFILE. */
 uint64_t usage_limit(int resource);

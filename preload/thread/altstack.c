@@ -101,8 +101,7 @@ uintptr_t altstack_frame_top(const ucontext_t *context, bool wants_altstack, uin
         *floor = (uintptr_t)program->ss_sp;
     if (*floor || !wants_altstack)
         return sp - ARCH_RED_ZONE;
-    /* With none that is known, it stays: Go asks the kernel, and takes the library's for its own.
-     */
+    /* With no known stack the frame stays: Go asks the kernel, and then uses the library's. */
     if (!is_own || !program->ss_size)
         return 0;
     *floor = (uintptr_t)program->ss_sp;

@@ -4,7 +4,7 @@
 #include "preload/thread/source.h"
 
 enum {
-    /* Slow walks get one part in so many of a thread's time, beyond a first allowance. */
+    /* Slow walks may take 1/N of a thread's CPU time, after an initial allowance. */
     WALK_SHARE_DIVISOR = 5,
     ALLOWANCE_NS = 25000000,
     /* A faster walk stays within that share at the highest rate. */
@@ -13,16 +13,16 @@ enum {
 
 bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt)
 {
-    interrupt->is_paced = true;
-    return interrupt->is_walked || !thread->pace.is_slow ||
-           clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ALLOWANCE_NS >= thread->pace.repaid_ns;
+    interrupt->is_budgeted = true;
+    return interrupt->is_walked || !thread->walk_budget.is_slow ||
+           clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ALLOWANCE_NS >= thread->walk_budget.repaid_ns;
 }
 
 static void walk(struct thread *thread, struct interrupt *interrupt)
 {
     struct unwind_registers registers;
     arch_registers_of_context(interrupt->context, &registers);
-    /* A breakpoint's cost gets no stack, so that it stays out of the cost of a call. */
+    /* A sample at a breakpoint gets no stack, so that the trap is not charged to the function. */
     bool is_trap = sources_have_breakpoint(registers.value[UNWIND_PC]);
     interrupt->stack = is_trap ? 0 : stack_of_registers(thread, &registers, &interrupt->flags);
     if (is_trap || modules_is_own_code(registers.value[UNWIND_PC]))
@@ -30,24 +30,24 @@ static void walk(struct thread *thread, struct interrupt *interrupt)
     interrupt->is_walked = true;
 }
 
-/* The thread's clock takes a system call, so it is read only once the cheap one gives cause. */
-static void walk_paced(struct thread *thread, struct interrupt *interrupt)
+/* The CPU clock costs a system call, so it is read only after the wall clock showed a slow walk. */
+static void walk_on_budget(struct thread *thread, struct interrupt *interrupt)
 {
-    struct walk_pace *pace = &thread->pace;
-    uint64_t start_cpu_ns = pace->is_slow ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    struct walk_budget *budget = &thread->walk_budget;
+    uint64_t start_cpu_ns = budget->is_slow ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     uint64_t start_ns = clock_monotonic_ns();
     walk(thread, interrupt);
-    pace->is_slow = clock_monotonic_ns() - start_ns > SLOW_WALK_NS;
-    if (start_cpu_ns && pace->is_slow) {
+    budget->is_slow = clock_monotonic_ns() - start_ns > SLOW_WALK_NS;
+    if (start_cpu_ns && budget->is_slow) {
         interrupt->slow_walk_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
-        pace->repaid_ns =
-            MAX(pace->repaid_ns, start_cpu_ns) + interrupt->slow_walk_ns * WALK_SHARE_DIVISOR;
+        budget->repaid_ns =
+            MAX(budget->repaid_ns, start_cpu_ns) + interrupt->slow_walk_ns * WALK_SHARE_DIVISOR;
     }
 }
 
 uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt)
 {
     if (!interrupt->is_walked)
-        (interrupt->is_paced ? walk_paced : walk)(thread, interrupt);
+        (interrupt->is_budgeted ? walk_on_budget : walk)(thread, interrupt);
     return interrupt->stack;
 }

@@ -8,7 +8,7 @@
 #include "preload/sys/signal_set.h"
 #include "preload/thread/signal_actions.h"
 
-static int open_parked(struct perf_event *event, const struct perf_event_attr *wanted)
+static int open_descriptor(struct perf_event *event, const struct perf_event_attr *wanted)
 {
     if (!descriptors_have_room())
         return EMFILE;
@@ -27,7 +27,7 @@ static int open_parked(struct perf_event *event, const struct perf_event_attr *w
 /* When the queue of a real-time signal is full the kernel sends SIGIO, which kills. */
 static int signal_for(const struct thread *thread)
 {
-    return thread->signals.number < SIGNAL_FIRST_REALTIME ? thread->signals.number : claim.spare;
+    return thread->signals.number < SIGNAL_FIRST_REALTIME ? thread->signals.number : reserved.spare;
 }
 
 static int map_pages(struct perf_event *event, int fd, size_t size)
@@ -78,7 +78,7 @@ int perf_event_open(struct perf_event *event, struct thread *thread,
     *event = (struct perf_event){0};
     if (!process.settings.perf)
         return EPERM;
-    int error = open_parked(event, attr);
+    int error = open_descriptor(event, attr);
     if (!error)
         error = set_up(event, thread, options);
     if (error)

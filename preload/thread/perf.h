@@ -30,8 +30,8 @@ int perf_event_open(struct perf_event *event, struct thread *thread,
                     const struct perf_event_attr *attr, unsigned options);
 
 /*
- * Notes in the dump that a thread goes without an event, and why. It prints nothing: many kernels
- * and containers refuse perf events, and a report says so where that matters.
+ * Records that a thread could not open an event, and why. It prints nothing: many kernels and
+ * containers refuse perf events, and the report says so where it matters.
  */
 void perf_note_refusal(int error, enum dump_loss loss);
 

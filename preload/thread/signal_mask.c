@@ -7,13 +7,14 @@
 
 static bool blocks_primary(uint64_t mask)
 {
-    return mask & signal_bit(claim.primary);
+    return mask & signal_bit(reserved.primary);
 }
 
 static uint64_t view_apply(const struct mask_view *view, uint64_t real)
 {
-    uint64_t hidden = blocks_primary(real) ? claim.hidden & ~view->never : view->always;
-    return (real & ~claim.hidden) | hidden;
+    uint64_t unblockable =
+        blocks_primary(real) ? reserved.unblockable & ~view->never : view->always;
+    return (real & ~reserved.unblockable) | unblockable;
 }
 
 uint64_t mask_as_seen(const struct thread *thread, uint64_t real)
@@ -21,12 +22,12 @@ uint64_t mask_as_seen(const struct thread *thread, uint64_t real)
     return view_apply(&thread->signals.view, real);
 }
 
-static struct mask_view view_of(uint64_t seen, uint64_t parked)
+static struct mask_view view_of(uint64_t seen, uint64_t deferred)
 {
     return (struct mask_view){
-        .always = blocks_primary(seen) ? 0 : seen & claim.hidden,
-        .never = blocks_primary(seen) ? ~seen & claim.hidden : 0,
-        .parked = parked & seen,
+        .always = blocks_primary(seen) ? 0 : seen & reserved.unblockable,
+        .never = blocks_primary(seen) ? ~seen & reserved.unblockable : 0,
+        .deferred = deferred & seen,
     };
 }
 
@@ -36,25 +37,26 @@ uint64_t mask_begin(struct thread *thread, uint64_t real)
     uint64_t seen = inherits_view ? real | mask_as_seen(thread, real) : real;
     thread->signals.view = view_of(seen, 0);
     if (blocks_primary(real))
-        claim.prefers_spare = true;
-    return real & ~claim.hidden;
+        reserved.prefers_spare = true;
+    return real & ~reserved.unblockable;
 }
 
-static void update_view(struct thread *thread, uint64_t seen, uint64_t parked)
+static void update_view(struct thread *thread, uint64_t seen, uint64_t deferred)
 {
     struct mask_view *view = &thread->signals.view;
-    struct mask_view next = view_of(seen, parked);
-    if ((next.always != view->always || next.never != view->never || next.parked != view->parked) &&
+    struct mask_view next = view_of(seen, deferred);
+    if ((next.always != view->always || next.never != view->never ||
+         next.deferred != view->deferred) &&
         !process_shares_memory())
         *view = next;
 }
 
-/* An unblocking may deliver a parked signal at once, whose handler must find the new view. */
-static void release_parked(struct thread *thread, int how, uint64_t wanted)
+/* Unblocking may deliver a deferred signal at once, and its handler must see the new view. */
+static void release_deferred(struct thread *thread, int how, uint64_t wanted)
 {
     uint64_t seen = mask_as_seen(thread, signal_mask_change(SIG_BLOCK, 0));
     uint64_t released = how == SIG_UNBLOCK ? wanted : how == SIG_SETMASK ? ~wanted : 0;
-    update_view(thread, seen & ~(released & claim.hidden), thread->signals.view.parked);
+    update_view(thread, seen & ~(released & reserved.unblockable), thread->signals.view.deferred);
 }
 
 int mask_change(int how, const sigset_t *set, sigset_t *old)
@@ -66,13 +68,14 @@ int mask_change(int how, const sigset_t *set, sigset_t *old)
     const struct mask_view before = thread->signals.view;
     uint64_t wanted = set ? signal_set_bits(set) : 0;
     if (how != SIG_UNBLOCK && blocks_primary(wanted))
-        claim_leave_primary();
-    if (set && before.parked)
-        release_parked(thread, how, wanted);
+        signals_switch_to_spare();
+    if (set && before.deferred)
+        release_deferred(thread, how, wanted);
 
     sigset_t real = {0};
     sigset_t real_old;
-    signal_set_store(&real, how == SIG_UNBLOCK ? wanted : wanted & (~claim.hidden | before.parked));
+    signal_set_store(
+        &real, how == SIG_UNBLOCK ? wanted : wanted & (~reserved.unblockable | before.deferred));
     int error = NEXT(pthread_sigmask)(how, set ? &real : NULL, &real_old);
     if (error)
         return error;
@@ -82,7 +85,7 @@ int mask_change(int how, const sigset_t *set, sigset_t *old)
         signal_set_store(old, seen);
     if (set) {
         seen = how == SIG_BLOCK ? seen | wanted : how == SIG_UNBLOCK ? seen & ~wanted : wanted;
-        update_view(thread, seen, thread->signals.view.parked);
+        update_view(thread, seen, thread->signals.view.deferred);
     }
     return 0;
 }
@@ -97,24 +100,24 @@ void signal_requeue(const siginfo_t *info)
         SYSCALL(SYS_rt_sigqueueinfo, tid, info->si_signo, info);
 }
 
-void mask_park(struct thread *thread, const siginfo_t *info, ucontext_t *context)
+void mask_defer(struct thread *thread, const siginfo_t *info, ucontext_t *context)
 {
     uint64_t bit = signal_bit(info->si_signo);
-    thread->signals.view.parked |= bit;
+    thread->signals.view.deferred |= bit;
     signal_set_store(&context->uc_sigmask, signal_set_bits(&context->uc_sigmask) | bit);
     signal_requeue(info);
 }
 
-void mask_unpark(int number)
+void mask_undefer(int number)
 {
     struct thread *thread = thread_current;
-    if (thread && thread->signals.view.parked & signal_bit(number)) {
-        thread->signals.view.parked &= ~signal_bit(number);
+    if (thread && thread->signals.view.deferred & signal_bit(number)) {
+        thread->signals.view.deferred &= ~signal_bit(number);
         signal_mask_change(SIG_UNBLOCK, signal_bit(number));
     }
 }
 
-uint64_t mask_reveal(void)
+uint64_t mask_apply_view(void)
 {
     if (!thread_current)
         return 0;
@@ -125,8 +128,8 @@ uint64_t mask_reveal(void)
     return seen & ~real;
 }
 
-void mask_conceal(uint64_t revealed)
+void mask_undo_view(uint64_t newly_blocked)
 {
-    if (revealed)
-        signal_mask_change(SIG_UNBLOCK, revealed);
+    if (newly_blocked)
+        signal_mask_change(SIG_UNBLOCK, newly_blocked);
 }

@@ -1,4 +1,4 @@
-/* What the files of this directory keep for each thread. */
+/* Each thread's timer, signal mask and alternate stack. */
 #ifndef PROFINJ_THREAD_SIGNAL_STATE_H
 #define PROFINJ_THREAD_SIGNAL_STATE_H
 
@@ -10,11 +10,11 @@
 
 struct perf_event;
 
-/* Which of the hidden signals the program believes to be blocked. See mask.h. */
+/* Which unblockable signals the program sees as blocked. See signal_mask.h. */
 struct mask_view {
-    uint64_t always; /* blocked although the primary signal is not */
-    uint64_t never;  /* open although the primary signal is blocked */
-    uint64_t parked; /* really blocked, because one of the program's own is waiting */
+    uint64_t always;   /* blocked although the primary signal is not */
+    uint64_t never;    /* unblocked although the primary signal is blocked */
+    uint64_t deferred; /* really blocked, because the program has one pending */
 };
 
 struct thread_signals {
@@ -22,7 +22,7 @@ struct thread_signals {
     int timer;
     bool has_timer;
     bool is_suspended;
-    uint64_t ticked_ns; /* the thread's ticked clocks, at its timer's last signal */
+    uint64_t ticked_ns; /* CPU time as counted at ticks, at the timer's last signal */
     uint64_t ticked_user_ns;
     uint64_t faults;           /* at the last sample on a nohz_full core */
     struct perf_event *events; /* those that signal this thread */

@@ -1,35 +1,36 @@
 /*
- * A source is one kind of sample: a file here, and a row in list.h. Any of its functions may be
- * NULL. All but `is_wanted` and `start` run with signals blocked, on the work stack of an entered
- * thread, and may be inside a signal handler or an allocator hook.
+ * A source produces one kind of sample. It has a file in sources/, an id in source_id.h and a row
+ * in runtime/sources.c. Any of its functions may be NULL. Those from `begin_thread` to `finish` run
+ * in the profiler, on a work stack and with signals blocked, and may be inside a signal handler or
+ * an allocator hook.
  */
 #ifndef PROFINJ_THREAD_SOURCE_H
 #define PROFINJ_THREAD_SOURCE_H
 
 #include "preload/thread/thread.h"
 
-/* One of the library's signals. Signals merge, so a source with a ring looks at it every time. */
+/* One delivery of a sampling signal. Signals merge, so a source checks its perf ring on each. */
 struct interrupt {
     const ucontext_t *context;
     const siginfo_t *info;
     bool is_tick;       /* from the thread's CPU timer, which runs in every mode; else from perf */
     bool in_kernel;     /* a tick that fell in the kernel */
-    bool is_late;       /* a tick that was held up */
-    uint64_t ticked_ns; /* the length of the kernel's ticks in this thread since its last tick */
-    /* It came while the thread was entered: nothing may be written or walked, only counted. */
+    bool is_late;       /* a tick whose signal was delayed */
+    uint64_t ticked_ns; /* CPU time, as counted at ticks, since the timer's last signal */
+    /* It interrupted the profiler: a source may only count it, not write or unwind. */
     bool in_profiler;
-    bool is_paused; /* what it stands for is to be left out */
+    bool is_paused; /* recording is paused: leave the sample out */
 
-    bool is_paced;  /* by interrupt_may_walk() */
-    bool is_walked; /* by interrupt_stack(), which sets those below */
+    bool is_budgeted; /* by interrupt_may_walk() */
+    bool is_walked;   /* by interrupt_stack(), which sets those below */
     uint32_t stack;
-    uint64_t slow_walk_ns; /* the CPU time of a paced walk that was slow */
+    uint64_t slow_walk_ns; /* the CPU time of a budgeted walk that was slow */
     uint32_t flags;        /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */
 };
 
 /*
- * Whether there is time for interrupt_stack(). A source that a clock drives must ask: walks that
- * outlast its period would otherwise follow each other, and the program never run again.
+ * Whether the thread's budget allows interrupt_stack(). A source that a clock drives must ask:
+ * otherwise walks that outlast its period would run back to back, and starve the program.
  */
 bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt);
 
@@ -56,8 +57,8 @@ struct source {
     void (*interrupt)(struct thread *thread, struct interrupt *interrupt);
     /*
      * Writes what `thread` has gathered, with the writer of `self`, whose context names `thread`.
-     * The two differ for a thread that another's exit or exec ends, and that may still be running.
-     * Recording goes on afterwards if the exec fails.
+     * The two differ when `self` calls exit or exec, and `thread` may then still be running.
+     * Recording continues if the exec fails.
      */
     void (*flush_thread)(struct thread *self, struct thread *thread);
     /* On the thread itself, after `flush_thread`: releases what it holds. */

@@ -1,11 +1,11 @@
-/* The pool of thread states. For a thread's beginning and end, see thread_life.c. */
+/* The pool of thread states. For the start and end of a thread, see thread_lifecycle.c. */
 #include "preload/thread/thread.h"
 
 #include "preload/thread/source.h"
 
 enum {
     WORK_STACK_BYTES = 128 << 10,
-    /* The program's own handlers may run here too; see signals/altstack.h. */
+    /* The program's own handlers may run here too; see altstack.h. */
     SIGNAL_STACK_BYTES = 256 << 10,
     /* A pointer leaves this many bits for a tag, against the ABA problem of the free list. */
     TAG_SHIFT = 48,
@@ -110,7 +110,7 @@ struct thread *thread_first(void)
     return all_threads;
 }
 
-/* The others' memory stays: to touch it would only make the kernel copy it. */
+/* The other threads' memory stays mapped: touching it would only make the kernel copy it. */
 void thread_pool_after_fork(struct thread *survivor)
 {
     free_threads = 0;

@@ -1,7 +1,7 @@
 /*
- * What the library keeps for each thread. A thread is `entered` while the library works on it, in
- * a hook or a handler; that keeps a second use of its writer and unwinder out. Everything here may
- * be called in a handler or a hook.
+ * The library's state for each thread. A thread is in the profiler while it runs a hook or the
+ * sampling handler. The `in_profiler` flag guards its writer and unwinder against reentrant use.
+ * Everything here may be called in a handler or a hook.
  */
 #ifndef PROFINJ_THREAD_THREAD_H
 #define PROFINJ_THREAD_THREAD_H
@@ -21,18 +21,18 @@ enum {
 };
 
 /* For interrupt_may_walk(). */
-struct walk_pace {
-    bool is_slow;       /* the last walk was */
-    uint64_t repaid_ns; /* when, on the thread's clock, the program has had its share again */
+struct walk_budget {
+    bool is_slow;       /* the last walk was slow */
+    uint64_t repaid_ns; /* the thread's CPU time at which slow walks are within their share */
 };
 
 enum thread_kind {
     THREAD_FIRST,   /* the one that started the library, or that forked */
     THREAD_CREATED, /* through a hook */
-    THREAD_ADOPTED, /* met when it had run for a while */
+    THREAD_ADOPTED, /* first seen in a hook, when it was already running */
 };
 
-/* How a thread came to be. */
+/* How a thread was created. */
 struct thread_origin {
     enum thread_kind kind;
     void *routine;
@@ -44,16 +44,16 @@ struct thread_origin {
     size_t stack_size;
 };
 
-/* Never freed: an ended thread's is used again, along with its chunk of the dump. */
+/* Never freed: a new thread reuses the state of one that has ended, with its chunk of the dump. */
 struct thread {
     bool in_profiler;
-    bool is_borrowed;     /* stands in for a thread that has no state, or is entered already */
-    uintptr_t entered_sp; /* about where the hook that entered it has its frame */
+    bool is_borrowed;  /* from thread_borrow() */
+    uintptr_t hook_sp; /* the stack pointer when `in_profiler` was set */
     struct writer writer;
     struct work_stack work_stack;
     struct unwinder *unwinder;
     struct stack_memo memo;
-    struct walk_pace pace;
+    struct walk_budget walk_budget;
     uint64_t random;
     void *source_state[SOURCE_COUNT]; /* NULL for a source that is off */
 
@@ -68,27 +68,28 @@ struct thread {
     uint32_t exit_rounds;
 
     struct thread_signals signals;
-    struct thread *next; /* of all that there are, live or not */
+    struct thread *next; /* in the list of all states, live or not */
     struct thread *_Atomic next_free;
 };
 
 extern HIDDEN THREAD_LOCAL struct thread *thread_current;
 
-/* Enters the calling thread. NULL if it has no state, is entered already, or nothing records. */
+/* Sets `in_profiler`. NULL if it is set already, the thread has no state, or nothing records. */
 static ALWAYS_INLINE struct thread *thread_enter(void)
 {
     struct thread *thread = thread_current;
     if (UNLIKELY(!thread || thread->in_profiler || !process_is_recording()))
         return NULL;
-    thread->entered_sp = arch_sp();
+    thread->hook_sp = arch_sp();
     thread->in_profiler = true;
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
 }
 
 /*
- * Enters spare state, whose events belong to no thread: for records that must not be lost, and for
- * a thread of the library's own. NULL if nothing records or memory is short.
+ * Takes state from the pool, whose events belong to no thread: for records that must not be lost
+ * when thread_enter() fails, and for the library's own thread. NULL if nothing records or memory is
+ * short.
  */
 struct thread *thread_borrow(void);
 
@@ -101,7 +102,7 @@ static ALWAYS_INLINE struct thread *thread_enter_or_borrow(void)
 /* Returns state to the pool. */
 void thread_release(struct thread *thread);
 
-/* Ends any of the above. */
+/* Ends thread_enter() or thread_borrow(). */
 static ALWAYS_INLINE void thread_leave(struct thread *thread)
 {
     atomic_signal_fence(memory_order_seq_cst);
@@ -110,10 +111,10 @@ static ALWAYS_INLINE void thread_leave(struct thread *thread)
         thread_release(thread);
 }
 
-/* Leaves the calling thread for a hook that was interrupted anywhere, and will never go on. */
+/* Clears `in_profiler` and resets half-done work, when a signal handler jumps out of a hook. */
 void thread_abandon(struct thread *thread);
 
-/* Calls a function on an entered thread's work stack of 128 KB, signals blocked and errno kept. */
+/* Calls a function on the thread's work stack of 128 KB. The caller is in the profiler. */
 static inline void thread_run(struct thread *thread, void (*function)(void *), void *argument)
 {
     work_stack_run(&thread->work_stack, function, argument);

@@ -24,8 +24,8 @@ extern void *__libc_stack_end;
 static pthread_key_t exit_key;
 static _Atomic uint32_t last_number;
 
-/* Set once a thread has had its chance, so that it is not adopted after its end. */
-static THREAD_LOCAL bool was_met;
+/* Keeps a thread from being adopted twice, or after its end. */
+static THREAD_LOCAL bool was_seen;
 
 static struct address_range main_stack(void)
 {
@@ -88,7 +88,7 @@ static void begin_blocked(void *argument)
     thread->name_hash = 0;
     thread->exit_rounds = 0;
     thread->memo.count = 0;
-    thread->pace = (struct walk_pace){0};
+    thread->walk_budget = (struct walk_budget){0};
     unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
 
     writer_set_context(&thread->writer, thread->number, 0);
@@ -104,8 +104,8 @@ static void begin_blocked(void *argument)
 
 void thread_begin(struct thread *thread, uint64_t mask)
 {
-    was_met = true;
-    thread->entered_sp = arch_sp();
+    was_seen = true;
+    thread->hook_sp = arch_sp();
     thread->in_profiler = true;
     thread_current = thread;
     work_stack_current = &thread->work_stack;
@@ -119,8 +119,8 @@ void thread_begin(struct thread *thread, uint64_t mask)
 
 struct thread *thread_enter_or_adopt(void)
 {
-    if (!was_met && process_is_recording() && process_is_own()) {
-        was_met = true;
+    if (!was_seen && process_is_recording() && process_is_own()) {
+        was_seen = true;
         struct thread *thread = thread_acquire();
         if (thread) {
             thread->origin = (struct thread_origin){.kind = THREAD_ADOPTED};

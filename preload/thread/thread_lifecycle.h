@@ -8,12 +8,12 @@
 bool thread_lifecycle_start(void);
 
 /*
- * Makes `thread`, with its origin set, the calling thread's state, and leaves it. The caller has
- * blocked all signals; this goes back to `mask`.
+ * Starts recording the calling thread in `thread`, whose origin is set. The caller has blocked all
+ * signals; this restores `mask` and leaves the profiler.
  */
 void thread_begin(struct thread *thread, uint64_t mask);
 
-/* Like thread_enter(), but first begins a thread that started without passing a hook. */
+/* Like thread_enter(), but first starts recording a thread that was created without a hook. */
 struct thread *thread_enter_or_adopt(void);
 
 /* Writes what all live threads have used. On the work stack of `self`, as the process ends. */

@@ -35,7 +35,7 @@ bool timer_sent(const siginfo_t *info)
 
 bool signal_is_sample(const siginfo_t *info)
 {
-    if (!(claim.all & signal_bit(info->si_signo)))
+    if (!(reserved.all & signal_bit(info->si_signo)))
         return false;
     bool is_from_descriptor = info->si_code >= POLL_IN && info->si_code <= POLL_HUP;
     return timer_sent(info) || (is_from_descriptor && descriptors_have_used(info->si_fd));
@@ -52,8 +52,8 @@ static void set(const struct thread *thread, uint64_t first_ns, uint64_t interva
 }
 
 /*
- * A timer that is always due is seen at every tick, also in a thread that lives for less than one.
- * A slower one has random gaps, since a fixed period falls in step with a periodic program.
+ * A timer that is always expired fires at every tick, even in a thread that lives for less than
+ * one. A slower timer gets random gaps, since a fixed period can lock step with a periodic program.
  */
 static void arm(struct thread *thread, bool is_first)
 {
@@ -78,7 +78,7 @@ static void say_timer_refused(long error)
 static void create(struct thread *thread)
 {
     struct thread_signals *signals = &thread->signals;
-    signals->number = claim.prefers_spare ? claim.spare : claim.primary;
+    signals->number = reserved.prefers_spare ? reserved.spare : reserved.primary;
     struct sigevent event = {
         .sigev_value.sival_ptr = (void *)&timer_mark,
         .sigev_signo = signals->number,
@@ -112,10 +112,10 @@ void timer_end(struct thread *thread)
     thread->signals.has_timer = false;
 }
 
-/* Takes back the library's pending signals. All are blocked; `suspects` were so before. */
-static void drain(uint64_t suspects)
+/* Discards pending samples. Only signals that were blocked before can be pending. */
+static void drain(uint64_t were_blocked)
 {
-    for (uint64_t rest = suspects & claim.all; rest; rest &= rest - 1) {
+    for (uint64_t rest = were_blocked & reserved.all; rest; rest &= rest - 1) {
         siginfo_t info = {0};
         while (signal_take_pending(rest & -rest, &info) > 0) {
             if (!signal_is_sample(&info)) {
@@ -129,16 +129,16 @@ static void drain(uint64_t suspects)
 static void move_to_spare(void *argument)
 {
     struct thread *thread = argument;
-    if (thread->signals.number == claim.spare)
+    if (thread->signals.number == reserved.spare)
         return;
     timer_end(thread);
     create(thread);
     perf_events_redirect(thread);
 }
 
-void timer_follow_claim(struct thread *thread)
+void timer_switch_to_spare(struct thread *thread)
 {
-    if (claim.prefers_spare && thread->signals.number != claim.spare && thread->is_live &&
+    if (reserved.prefers_spare && thread->signals.number != reserved.spare && thread->is_live &&
         process_is_own())
         thread_run(thread, move_to_spare, thread);
 }
@@ -156,7 +156,7 @@ static bool is_kernel_time_exact(uint64_t all, uint64_t new_kernel)
     return step > 0 && step < tick / 2;
 }
 
-/* The registers show a system call. A page fault leaves no trace in them, so that is drawn. */
+/* A system call shows in the registers. A page fault does not, so that is decided at random. */
 static bool infer_in_kernel(struct thread *thread, const ucontext_t *context, uint64_t new_kernel)
 {
     struct dump_usage used = usage_of_thread();
@@ -183,13 +183,13 @@ void timer_expired(struct thread *thread, struct interrupt *interrupt)
     if (is_kernel_time_exact(all, new_kernel)) {
         interrupt->in_kernel = infer_in_kernel(thread, interrupt->context, new_kernel);
     } else {
-        /* Of several ticks it is not known which was the last, so one is drawn. */
+        /* After several ticks, the mode of the last is unknown: choose in proportion. */
         interrupt->in_kernel = new_all && thread_random(thread) % new_all >= new_user;
     }
     interrupt->is_late = new_user > 2 * timer_interval_ns() + 2 * clock_origin.kernel_tick_ns;
     if (!takes_every_tick() && !signals->is_suspended)
         arm(thread, false);
-    timer_follow_claim(thread);
+    timer_switch_to_spare(thread);
 }
 
 void timer_suspend(struct thread *thread)

@@ -1,6 +1,6 @@
 /*
- * Each thread's CPU-clock timer. The kernel looks at it only at its own ticks, and sends the signal
- * on the way back to user code, so it interrupts no system call. A thread handles only its own.
+ * Each thread's CPU-time timer. The kernel checks it only at ticks, and sends the signal on the
+ * return to user mode, so it interrupts no system call. A thread changes only its own timer.
  */
 #ifndef PROFINJ_THREAD_TIMER_H
 #define PROFINJ_THREAD_TIMER_H
@@ -25,9 +25,9 @@ void timer_expired(struct thread *thread, struct interrupt *interrupt);
 /* The rest may be called anywhere. */
 
 /* Moves the timer and the perf events to the spare signal, if that is now preferred. */
-void timer_follow_claim(struct thread *thread);
+void timer_switch_to_spare(struct thread *thread);
 
-/* Stops all the library's signals to the thread, and takes back any that is pending. */
+/* Stops all sampling signals to the thread, and discards any that is pending. */
 void timer_suspend(struct thread *thread);
 void timer_resume(struct thread *thread);
 

@@ -1,6 +1,7 @@
 /*
- * When samples count: PROFINJ_DELAY, DURATION and TOGGLE, and profinj_pause(). Frees and unmappings
- * are recorded outside the window too. May be used anywhere.
+ * The recording window: the time in which samples count. PROFINJ_DELAY, DURATION and TOGGLE, and
+ * profinj_pause() open and close it. Frees and unmappings are recorded outside it too. May be used
+ * anywhere.
  */
 #ifndef PROFINJ_THREAD_WINDOW_H
 #define PROFINJ_THREAD_WINDOW_H
@@ -12,10 +13,10 @@ extern HIDDEN _Atomic bool window_is_in_use;
 
 void window_start(struct thread *thread);
 
-/* Looks at the clock. Given an entered thread, it also records a change. */
+/* The slow path of window_is_open(). Given a thread, it also records a change. */
 bool window_check(struct thread *thread);
 
-/* `thread` is entered, or NULL. */
+/* `thread` is in the profiler, or NULL. */
 static ALWAYS_INLINE bool window_is_open(struct thread *thread)
 {
     /* Relaxed: another thread's pause has no exact moment in this one. */

@@ -7,8 +7,8 @@
 #include "preload/sys/next.h"
 
 /*
- * Defines `next_NAME`, which points to the function that the hook stands before. It starts at one
- * that looks that up, so the fast path has no check. `fallback` serves if there is none.
+ * Defines `next_NAME`, a pointer to the function that the hook forwards to. It first points to a
+ * resolver, so the fast path needs no check. `fallback` is used if no such function exists.
  */
 #define DEFINE_NEXT(type, name, parameters, arguments, fallback) \
     static type find_##name parameters;                          \

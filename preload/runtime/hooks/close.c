@@ -1,5 +1,4 @@
-/* The calls that close, copy or probe descriptors. To the program, those of the library are not
- * open. */
+/* Calls that close, copy or query descriptors. To the program, the library's are not open. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +10,7 @@
 #include "preload/sys/descriptors.h"
 #include "preload/sys/next.h"
 
-static bool is_parked(int fd)
+static bool is_ours(int fd)
 {
     return fd >= 0 && descriptors_find(fd, fd) >= 0;
 }
@@ -22,38 +21,38 @@ static int bad_descriptor(void)
     return -1;
 }
 
-/* close is a cancellation point. One that is pending acts before the library's count rises. */
+/* close is a cancellation point. Act on a pending cancellation before the close is counted. */
 EXPORT int close(int fd)
 {
     pthread_testcancel();
     descriptors_begin_close();
-    int result = is_parked(fd) ? bad_descriptor() : NEXT(close)(fd);
+    int result = is_ours(fd) ? bad_descriptor() : NEXT(close)(fd);
     descriptors_end_close();
     return result;
 }
 
-/* A shell asks this before it takes a number, and puts back whatever it has found there. */
+/* A shell calls this before it redirects a number, and later restores whatever was open there. */
 EXPORT int fcntl(int fd, int command, ...)
 {
     va_list arguments;
     va_start(arguments, command);
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
-    return is_parked(fd) ? bad_descriptor() : NEXT(fcntl)(fd, command, argument);
+    return is_ours(fd) ? bad_descriptor() : NEXT(fcntl)(fd, command, argument);
 }
 
 EXPORT int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
 
 EXPORT int dup(int fd)
 {
-    return is_parked(fd) ? bad_descriptor() : NEXT(dup)(fd);
+    return is_ours(fd) ? bad_descriptor() : NEXT(dup)(fd);
 }
 
 EXPORT int dup2(int old, int new)
 {
     descriptors_begin_close();
     descriptors_vacate(new);
-    int result = is_parked(old) ? bad_descriptor() : NEXT(dup2)(old, new);
+    int result = is_ours(old) ? bad_descriptor() : NEXT(dup2)(old, new);
     descriptors_end_close();
     return result;
 }
@@ -62,7 +61,7 @@ EXPORT int dup3(int old, int new, int flags)
 {
     descriptors_begin_close();
     descriptors_vacate(new);
-    int result = is_parked(old) ? bad_descriptor() : NEXT(dup3)(old, new, flags);
+    int result = is_ours(old) ? bad_descriptor() : NEXT(dup3)(old, new, flags);
     descriptors_end_close();
     return result;
 }
@@ -71,10 +70,10 @@ int close_range(unsigned first, unsigned last, int flags);
 
 static int close_around(unsigned first, unsigned last, int flags)
 {
-    for (int parked; (parked = descriptors_find(first, last)) >= 0; first = parked + 1) {
-        if ((unsigned)parked > first && NEXT(close_range)(first, parked - 1, flags) != 0)
+    for (int ours; (ours = descriptors_find(first, last)) >= 0; first = ours + 1) {
+        if ((unsigned)ours > first && NEXT(close_range)(first, ours - 1, flags) != 0)
             return -1;
-        if ((unsigned)parked == last)
+        if ((unsigned)ours == last)
             return 0;
     }
     return NEXT(close_range)(first, last, flags);

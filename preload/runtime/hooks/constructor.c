@@ -14,5 +14,5 @@ __attribute__((constructor)) static void start_on_load(int count, char **argumen
         thread_leave(thread);
     }
     process_start();
-    new_hooks_settle();
+    new_hooks_configure();
 }

@@ -1,6 +1,6 @@
 /*
- * A new program inherits the signal mask, ignored signals and pending ones. So it must get the
- * first two as the program sees them, and no sample that is on its way, which would kill it.
+ * A new program inherits the signal mask, the ignored signals and the pending ones. It must get the
+ * first two as the program sees them, and no pending sample, which would kill it.
  */
 #include <alloca.h>
 #include <errno.h>
@@ -17,73 +17,75 @@
 #include "preload/thread/signal_mask.h"
 #include "preload/thread/timer.h"
 
-struct handover {
-    uint64_t revealed;
-    uint64_t yielded;
+struct exec_state {
+    uint64_t newly_blocked;
+    uint64_t ignored;
     bool is_suspended;
     bool is_finished;
 };
 
-static struct handover prepare_spawn(void)
+static struct exec_state prepare_spawn(void)
 {
     /* The child of a constructor that runs before the library's would begin a run of its own. */
     process_start();
-    return (struct handover){.revealed = mask_reveal(), .yielded = claim_yield_ignored()};
+    return (struct exec_state){.newly_blocked = mask_apply_view(),
+                               .ignored = actions_apply_ignored()};
 }
 
 /* A shell tries each directory of PATH in turn, and a missing file is not worth ending the dump. */
-static struct handover prepare_exec(const char *path)
+static struct exec_state prepare_exec(const char *path)
 {
     bool is_missing = path && SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT;
     bool is_suspended = thread_current && !thread_current->signals.is_suspended;
     if (is_suspended)
         timer_suspend(thread_current);
     bool is_finished = !is_missing && process_finish(DUMP_END_EXEC, 0);
-    return (struct handover){mask_reveal(), claim_yield_ignored(), is_suspended, is_finished};
+    return (struct exec_state){mask_apply_view(), actions_apply_ignored(), is_suspended,
+                               is_finished};
 }
 
-static void take_back(const struct handover *handover)
+static void undo_preparation(const struct exec_state *saved)
 {
     int saved_errno = errno;
-    claim_again(handover->yielded);
-    mask_conceal(handover->revealed);
-    if (handover->is_finished)
+    actions_reinstall(saved->ignored);
+    mask_undo_view(saved->newly_blocked);
+    if (saved->is_finished)
         process_resume();
-    if (handover->is_suspended)
+    if (saved->is_suspended)
         timer_resume(thread_current);
     errno = saved_errno;
 }
 
-#define HANDING_OVER(preparation) \
-    __attribute__((cleanup(take_back), unused)) const struct handover handover = preparation
+#define UNDONE_ON_RETURN(preparation) \
+    __attribute__((cleanup(undo_preparation), unused)) const struct exec_state saved = preparation
 
 EXPORT int execve(const char *path, char *const arguments[], char *const variables[])
 {
-    HANDING_OVER(prepare_exec(path));
+    UNDONE_ON_RETURN(prepare_exec(path));
     return NEXT(execve)(path, arguments, variables);
 }
 
 EXPORT int execv(const char *path, char *const arguments[])
 {
-    HANDING_OVER(prepare_exec(path));
+    UNDONE_ON_RETURN(prepare_exec(path));
     return NEXT(execv)(path, arguments);
 }
 
 EXPORT int execvp(const char *file, char *const arguments[])
 {
-    HANDING_OVER(prepare_exec(NULL));
+    UNDONE_ON_RETURN(prepare_exec(NULL));
     return NEXT(execvp)(file, arguments);
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const variables[])
 {
-    HANDING_OVER(prepare_exec(NULL));
+    UNDONE_ON_RETURN(prepare_exec(NULL));
     return NEXT(execvpe)(file, arguments, variables);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const variables[])
 {
-    HANDING_OVER(prepare_exec(NULL));
+    UNDONE_ON_RETURN(prepare_exec(NULL));
     return NEXT(fexecve)(fd, arguments, variables);
 }
 
@@ -91,7 +93,7 @@ EXPORT_SINCE(2.34, int, execveat,
              (int directory, const char *path, char *const arguments[], char *const variables[],
               int flags))
 {
-    HANDING_OVER(prepare_exec(NULL));
+    UNDONE_ON_RETURN(prepare_exec(NULL));
     return NEXT(execveat)(directory, path, arguments, variables, flags);
 }
 
@@ -137,7 +139,7 @@ EXPORT int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_ac
                        const posix_spawnattr_t *attributes, char *const arguments[],
                        char *const variables[])
 {
-    HANDING_OVER(prepare_spawn());
+    UNDONE_ON_RETURN(prepare_spawn());
     return NEXT(posix_spawn)(child, path, actions, attributes, arguments, variables);
 }
 
@@ -145,7 +147,7 @@ EXPORT int posix_spawnp(pid_t *child, const char *file, const posix_spawn_file_a
                         const posix_spawnattr_t *attributes, char *const arguments[],
                         char *const variables[])
 {
-    HANDING_OVER(prepare_spawn());
+    UNDONE_ON_RETURN(prepare_spawn());
     return NEXT(posix_spawnp)(child, file, actions, attributes, arguments, variables);
 }
 
@@ -154,7 +156,7 @@ EXPORT_SINCE(2.39, int, pidfd_spawn,
               const posix_spawnattr_t *attributes, char *const arguments[],
               char *const variables[]))
 {
-    HANDING_OVER(prepare_spawn());
+    UNDONE_ON_RETURN(prepare_spawn());
     return NEXT(pidfd_spawn)(pidfd, path, actions, attributes, arguments, variables);
 }
 
@@ -163,18 +165,18 @@ EXPORT_SINCE(2.39, int, pidfd_spawnp,
               const posix_spawnattr_t *attributes, char *const arguments[],
               char *const variables[]))
 {
-    HANDING_OVER(prepare_spawn());
+    UNDONE_ON_RETURN(prepare_spawn());
     return NEXT(pidfd_spawnp)(pidfd, file, actions, attributes, arguments, variables);
 }
 
 EXPORT int system(const char *command)
 {
-    HANDING_OVER(prepare_spawn());
+    UNDONE_ON_RETURN(prepare_spawn());
     return NEXT(system)(command);
 }
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
-    HANDING_OVER(prepare_spawn());
+    UNDONE_ON_RETURN(prepare_spawn());
     return NEXT(popen)(command, mode);
 }

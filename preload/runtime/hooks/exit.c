@@ -1,4 +1,4 @@
-/* The ways out that run no exit handler, and the fork that runs no fork handler. */
+/* The exits that run no exit handlers, and fork with and without fork handlers. */
 #include <stdlib.h>
 #include <unistd.h>
 

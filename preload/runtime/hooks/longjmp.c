@@ -1,5 +1,4 @@
-/* The jumps by which a handler of the program's may leave, never to return to what it interrupted.
- */
+/* If a signal handler jumps out of profiler code, these hooks clear the `in_profiler` flag. */
 #include <setjmp.h>
 
 #include "preload/sys/next.h"
@@ -13,8 +12,8 @@ static ALWAYS_INLINE void prepare_jump(const struct __jmp_buf_tag *target)
         return;
     uintptr_t sp = arch_jmp_buf_sp(target);
     /* A jump to another stack may be a switch of coroutines, which comes back. */
-    if (address_range_holds(thread->stack, thread->entered_sp) &&
-        address_range_holds(thread->stack, sp) && sp > thread->entered_sp &&
+    if (address_range_holds(thread->stack, thread->hook_sp) &&
+        address_range_holds(thread->stack, sp) && sp > thread->hook_sp &&
         !altstack_holds(thread, sp))
         thread_abandon(thread);
 }
@@ -31,8 +30,8 @@ EXPORT void longjmp(jmp_buf target, int value) __attribute__((alias("siglongjmp"
 EXPORT void _longjmp(jmp_buf target, int value) __attribute__((alias("siglongjmp")));
 
 /*
- * What all of them are under _FORTIFY_SOURCE. It aborts on a jump to a lower address, unless the
- * kernel says that it leaves an alternate stack, and the kernel does not know the program's.
+ * The form of all three under _FORTIFY_SOURCE. It aborts on a jump to a lower address, unless the
+ * kernel says that the jump leaves an alternate stack, and the kernel does not know the program's.
  */
 EXPORT _Noreturn void __longjmp_chk(jmp_buf target, int value);
 EXPORT void __longjmp_chk(jmp_buf target, int value)

@@ -1,4 +1,4 @@
-/* Mappings and the program break. libc's own calls, as those of its malloc, pass no hook. */
+/* Mappings and the program break. libc's internal calls, such as malloc's, pass no hook. */
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -55,7 +55,7 @@ FOR_EACH_OPERATOR(NEW, DELETE)
 #define NAME_OF_NEW(name, fallback) #name,
 #define NAME_OF_DELETE(name) #name,
 
-void new_hooks_settle(void)
+void new_hooks_configure(void)
 {
     static const char *const names[] = {FOR_EACH_OPERATOR(NAME_OF_NEW, NAME_OF_DELETE)};
     uintptr_t plain_new = (uintptr_t)next_find("_Znwm");

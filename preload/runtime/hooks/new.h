@@ -3,10 +3,11 @@
 #define PROFINJ_RUNTIME_HOOKS_NEW_H
 
 /*
- * They are needed only where the allocator serves these operators without malloc. Elsewhere this
- * takes them out of the library's exports, so that a plugin finds the operators that it would have
- * found: those of a runtime that only it loads, or its own. Only at the start.
+ * The hooks are needed only if the allocator implements these operators without calling malloc.
+ * Otherwise this removes them from the library's exports, so that a plugin binds to the operators
+ * that it would without the library: its own, or those of a runtime that only it loads. Only at the
+ * start.
  */
-void new_hooks_settle(void);
+void new_hooks_configure(void);
 
 #endif

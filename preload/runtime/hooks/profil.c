@@ -8,9 +8,9 @@
 
 EXPORT void __monstartup(unsigned long low, unsigned long high)
 {
-    claim_leave_primary();
+    signals_switch_to_spare();
     NEXT(__monstartup)(low, high);
-    claim_take_back(SIGPROF);
+    action_recapture(SIGPROF);
 }
 
 EXPORT void monstartup(unsigned long low, unsigned long high)
@@ -21,23 +21,23 @@ EXPORT void monstartup(unsigned long low, unsigned long high)
 EXPORT void moncontrol(int is_on);
 EXPORT void moncontrol(int is_on)
 {
-    claim_leave_primary();
+    signals_switch_to_spare();
     NEXT(moncontrol)(is_on);
-    claim_take_back(SIGPROF);
+    action_recapture(SIGPROF);
 }
 
 EXPORT int profil(unsigned short *buffer, size_t size, size_t offset, unsigned scale)
 {
-    claim_leave_primary();
+    signals_switch_to_spare();
     int result = NEXT(profil)(buffer, size, offset, scale);
-    claim_take_back(SIGPROF);
+    action_recapture(SIGPROF);
     return result;
 }
 
 EXPORT int sprofil(struct prof *regions, int count, struct timeval *tick, unsigned flags)
 {
-    claim_leave_primary();
+    signals_switch_to_spare();
     int result = NEXT(sprofil)(regions, count, tick, flags);
-    claim_take_back(SIGPROF);
+    action_recapture(SIGPROF);
     return result;
 }

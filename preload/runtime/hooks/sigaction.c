@@ -10,12 +10,12 @@
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    return claim_change_action(number, action, old);
+    return action_change(number, action, old);
 }
 
 EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    return claim_change_action(number, action, old);
+    return action_change(number, action, old);
 }
 
 static sighandler_t set_handler(int number, sighandler_t handler, int flags, uint64_t mask)
@@ -27,15 +27,15 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags, uin
         errno = EINVAL;
         return SIG_ERR;
     }
-    return claim_change_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
+    return action_change(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
 /* Only libc knows what siginterrupt has asked for, so it sets the handlers of other signals. */
 EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    if (claim.all & signal_bit(number))
+    if (reserved.all & signal_bit(number))
         return set_handler(number, handler, SA_RESTART, signal_bit(number));
-    return claim_replaced_by_libc(number, NEXT(signal)(number, handler));
+    return action_replaced_by_libc(number, NEXT(signal)(number, handler));
 }
 
 EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
@@ -70,7 +70,7 @@ EXPORT sighandler_t sigset(int number, sighandler_t handler)
     struct sigaction current;
     sigset_t set = {0};
     sigset_t old = {0};
-    if (claim_change_action(number, NULL, &current) != 0 ||
+    if (action_change(number, NULL, &current) != 0 ||
         (handler != SIG_HOLD && set_handler(number, handler, 0, 0) == SIG_ERR))
         return SIG_ERR;
     signal_set_store(&set, signal_bit(number));

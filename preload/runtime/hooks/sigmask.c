@@ -45,7 +45,7 @@ EXPORT int sigsetmask(int mask)
 
 EXPORT int sighold(int number)
 {
-    if (!(claim.all & signal_bit(number)))
+    if (!(reserved.all & signal_bit(number)))
         return NEXT(sighold)(number);
     change_bits(SIG_BLOCK, signal_bit(number));
     return 0;
@@ -53,53 +53,56 @@ EXPORT int sighold(int number)
 
 EXPORT int sigrelse(int number)
 {
-    if (!(claim.all & signal_bit(number)))
+    if (!(reserved.all & signal_bit(number)))
         return NEXT(sigrelse)(number);
     change_bits(SIG_UNBLOCK, signal_bit(number));
     return 0;
 }
 
-/* A hidden signal of the program's that is pending has been parked. Any other is a sample. */
+/*
+ * A pending unblockable signal is the program's only if it was deferred. Otherwise it is a sample.
+ */
 EXPORT int sigpending(sigset_t *set)
 {
     int result = NEXT(sigpending)(set);
     const struct thread *thread = thread_current;
     if (result == 0 && thread)
-        signal_set_store(set, signal_set_bits(set) & (~claim.hidden | thread->signals.view.parked));
+        signal_set_store(set, signal_set_bits(set) &
+                                  (~reserved.unblockable | thread->signals.view.deferred));
     return result;
 }
 
 /*
- * A program that names a hidden signal means it. One that waits for all signals does not, and must
- * not take a sample or the toggle.
+ * A set with the primary signal is taken to mean all signals, and must not receive samples or the
+ * toggle. Any other set that has an unblockable signal asks for it on purpose.
  */
-static const sigset_t *without_hidden(const sigset_t *set, sigset_t *copy)
+static const sigset_t *without_unblockable(const sigset_t *set, sigset_t *copy)
 {
-    if (!set || !(signal_set_bits(set) & signal_bit(claim.primary)))
+    if (!set || !(signal_set_bits(set) & signal_bit(reserved.primary)))
         return set;
-    uint64_t parked = thread_current ? thread_current->signals.view.parked : 0;
+    uint64_t deferred = thread_current ? thread_current->signals.view.deferred : 0;
     *copy = *set;
-    signal_set_store(copy, signal_set_bits(set) & (~claim.hidden | parked));
+    signal_set_store(copy, signal_set_bits(set) & (~reserved.unblockable | deferred));
     return copy;
 }
 
 EXPORT int signalfd(int fd, const sigset_t *set, int flags)
 {
     sigset_t copy;
-    return NEXT(signalfd)(fd, without_hidden(set, &copy), flags);
+    return NEXT(signalfd)(fd, without_unblockable(set, &copy), flags);
 }
 
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
     sigset_t copy = *set;
-    signal_set_store(&copy, signal_set_bits(set) & ~signal_bit(claim.toggle));
+    signal_set_store(&copy, signal_set_bits(set) & ~signal_bit(reserved.toggle));
     siginfo_t taken;
     int number;
     do
         number = NEXT(sigtimedwait)(&copy, &taken, timeout);
     while (number > 0 && signal_is_sample(&taken));
     if (number > 0) {
-        mask_unpark(number);
+        mask_undefer(number);
         if (info)
             *info = taken;
     }
@@ -124,31 +127,32 @@ EXPORT int sigwait(const sigset_t *set, int *result)
 }
 
 /*
- * A sample that came due during such a call would be delivered first, and its return would put the
- * old mask back before the signal that ended the wait had been handled. So samples wait.
+ * Blocks samples during a wait with a temporary mask. A sample would be delivered first, and its
+ * return would restore the old mask before the signal that ended the wait had been handled.
  */
-static const sigset_t *holding_samples(const sigset_t *mask, sigset_t *copy)
+static const sigset_t *with_samples_blocked(const sigset_t *mask, sigset_t *copy)
 {
     struct thread *thread = thread_current;
-    if (!mask || !thread || thread->signals.view.parked || claim_is_handled(claim.spare))
+    if (!mask || !thread || thread->signals.view.deferred || action_is_handler(reserved.spare))
         return mask;
-    claim_leave_primary();
+    signals_switch_to_spare();
     *copy = *mask;
-    signal_set_store(copy, (signal_set_bits(mask) & ~claim.hidden) | signal_bit(claim.spare));
+    signal_set_store(copy,
+                     (signal_set_bits(mask) & ~reserved.unblockable) | signal_bit(reserved.spare));
     return copy;
 }
 
 EXPORT int sigsuspend(const sigset_t *mask)
 {
     sigset_t copy;
-    return NEXT(sigsuspend)(holding_samples(mask, &copy));
+    return NEXT(sigsuspend)(with_samples_blocked(mask, &copy));
 }
 
 EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask)
 {
     sigset_t copy;
-    return NEXT(ppoll)(fds, count, timeout, holding_samples(mask, &copy));
+    return NEXT(ppoll)(fds, count, timeout, with_samples_blocked(mask, &copy));
 }
 
 EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
@@ -157,7 +161,7 @@ EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *
                        const sigset_t *mask, size_t size)
 {
     sigset_t copy;
-    return NEXT(__ppoll_chk)(fds, count, timeout, holding_samples(mask, &copy), size);
+    return NEXT(__ppoll_chk)(fds, count, timeout, with_samples_blocked(mask, &copy), size);
 }
 
 EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
@@ -165,14 +169,14 @@ EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *except
 {
     sigset_t copy;
     return NEXT(pselect)(count, readable, writable, exceptional, timeout,
-                         holding_samples(mask, &copy));
+                         with_samples_blocked(mask, &copy));
 }
 
 EXPORT int epoll_pwait(int fd, struct epoll_event *events, int count, int timeout,
                        const sigset_t *mask)
 {
     sigset_t copy;
-    return NEXT(epoll_pwait)(fd, events, count, timeout, holding_samples(mask, &copy));
+    return NEXT(epoll_pwait)(fd, events, count, timeout, with_samples_blocked(mask, &copy));
 }
 
 EXPORT_SINCE(2.35, int, epoll_pwait2,
@@ -180,5 +184,5 @@ EXPORT_SINCE(2.35, int, epoll_pwait2,
               const sigset_t *mask))
 {
     sigset_t copy;
-    return NEXT(epoll_pwait2)(fd, events, count, timeout, holding_samples(mask, &copy));
+    return NEXT(epoll_pwait2)(fd, events, count, timeout, with_samples_blocked(mask, &copy));
 }

@@ -1,4 +1,6 @@
-/* New threads. They end through a key's destructor, however they leave. */
+/*
+ * Thread creation. A thread's end needs no hook: the destructor of a thread-specific key sees it.
+ */
 #include <pthread.h>
 #include <threads.h>
 
