@@ -68,13 +68,13 @@ bool key_table_add_new(struct key_table *table, uint64_t key)
     return insert(table, key, NULL, true);
 }
 
-bool key_table_remove_at(struct key_table *table, const struct key_cursor *cursor, void *value)
+bool key_table_remove_at(struct key_table *table, struct key_cursor cursor, void *value)
 {
-    if (!replace(cursor->slot, cursor->key, value ? KEY_BUSY : KEY_FREE))
+    if (!replace(cursor.slot, cursor.key, value ? KEY_BUSY : KEY_FREE))
         return false;
     if (value) {
-        memcpy(value, cursor->value, table->value_size);
-        *cursor->slot = KEY_FREE;
+        memcpy(value, cursor.value, table->value_size);
+        *cursor.slot = KEY_FREE;
     }
     return true;
 }
@@ -88,7 +88,7 @@ bool key_table_remove(struct key_table *table, uint64_t key, void *value)
                 continue;
             struct key_cursor at = {
                 .slot = slot, .key = key, .value = value_of(table, level, slot)};
-            if (key_table_remove_at(table, &at, value))
+            if (key_table_remove_at(table, at, value))
                 return true;
         }
     }

@@ -50,7 +50,7 @@ bool key_table_add_new(struct key_table *table, uint64_t key);
 
 /* Removes an entry and copies out its value. False if there is none, or another thread took it. */
 bool key_table_remove(struct key_table *table, uint64_t key, void *value);
-bool key_table_remove_at(struct key_table *table, const struct key_cursor *cursor, void *value);
+bool key_table_remove_at(struct key_table *table, struct key_cursor cursor, void *value);
 
 static inline unsigned key_table_bits(const struct key_table *table, unsigned level)
 {

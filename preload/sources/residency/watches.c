@@ -2,10 +2,10 @@
 
 #include "preload/sys/key_table.h"
 
-/* 128 + 2,048 + 32,768 slots, by start address. */
+/* By start address. Levels grow in small steps, to 32,768 slots, to keep scans short. */
 #define WATCH_TABLE                                                                             \
     {                                                                                           \
-        .first_bits = 7, .growth_bits = 4, .max_levels = 3, .value_size = sizeof(struct watch), \
+        .first_bits = 7, .growth_bits = 2, .max_levels = 5, .value_size = sizeof(struct watch), \
         .map = memory_map_wipe_on_fork,                                                         \
     }
 
@@ -17,8 +17,12 @@ _Atomic uint8_t watch_filter[1 << WATCH_FILTER_BITS];
 
 void watches_after_fork(void)
 {
-    if (watch_has_been_used())
-        blocks.used_levels = mappings.used_levels = block_count = mapping_count = 0;
+    if (!watch_has_been_used())
+        return;
+    blocks.used_levels = 0;
+    mappings.used_levels = 0;
+    block_count = 0;
+    mapping_count = 0;
 }
 
 bool watch_add(const struct watch *watch)
@@ -53,7 +57,7 @@ bool watch_take_mapping(struct address_range overlapping, struct watch *watch)
         const struct watch *stored = at.value;
         is_taken = at.key < overlapping.end &&
                    overlapping.start < __atomic_load_n(&stored->range.end, __ATOMIC_ACQUIRE) &&
-                   key_table_remove_at(&mappings, &at, watch);
+                   key_table_remove_at(&mappings, at, watch);
     }
     if (is_taken)
         mapping_count--;
