@@ -3,6 +3,7 @@ cc.has_header('uthash.h', required: true)
 analyzer_sources += files(
   'alloc.c',
   'files.c',
+  'histogram.c',
   'id_map.c',
   'name_ids.c',
   'parallel.c',

@@ -8,6 +8,7 @@
 #include "analyzer/analyses/memory/heap.h"
 #include "analyzer/analyses/memory/residency.h"
 #include "analyzer/profile/samples.h"
+#include "analyzer/views/report/memory_notes.h"
 #include "analyzer/views/report/run_warnings.h"
 
 static const struct observer *const always[] = {
@@ -35,6 +36,7 @@ struct profile *load_profile(const struct query *query, char **error)
 {
     struct profile *profile = profile_load(query, &table, error);
     if (profile) {
+        warn_about_memory(profile);
         warn_about_samples(profile);
         symbols_keep(profile->symbols);
     }

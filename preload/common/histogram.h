@@ -1,6 +1,7 @@
 /*
- * The buckets of a histogram of durations. Each row covers one power of two in 64 equal columns, so
- * a bucket's middle is within 0.8% of any value in it. The analyzer includes this file too.
+ * Log-linear histogram buckets, as in HdrHistogram: each power of two is cut into equal parts. In
+ * the dump, a row is one power of two and has 64 columns, so the middle of a bucket is within 0.8%
+ * of any value in it.
  */
 #ifndef PROFINJ_COMMON_HISTOGRAM_H
 #define PROFINJ_COMMON_HISTOGRAM_H
@@ -18,22 +19,23 @@ struct bucket {
     unsigned column;
 };
 
-/* The first two rows have a bucket for each value. */
-static inline unsigned histogram_row_shift(unsigned row)
+/* With 2^bits buckets to each power of two. A value below 2^(bits + 1) is its own index. */
+static inline unsigned histogram_index(uint64_t value, unsigned bits)
 {
-    return row ? row - 1 : 0;
+    unsigned shift = (63 ^ __builtin_clzll(value | 1U << bits)) - bits;
+    return (shift << bits) + (value >> shift);
 }
 
 static inline struct bucket histogram_bucket(uint64_t value)
 {
-    unsigned row = 64 - HISTOGRAM_COLUMN_BITS - __builtin_clzll(value | (HISTOGRAM_COLUMNS - 1));
-    return (struct bucket){row, (value >> histogram_row_shift(row)) % HISTOGRAM_COLUMNS};
+    unsigned index = histogram_index(value, HISTOGRAM_COLUMN_BITS);
+    return (struct bucket){index / HISTOGRAM_COLUMNS, index % HISTOGRAM_COLUMNS};
 }
 
 /* The middle of the values in a bucket. */
 static inline double histogram_value(struct bucket bucket)
 {
-    uint64_t width = UINT64_C(1) << histogram_row_shift(bucket.row);
+    uint64_t width = UINT64_C(1) << (bucket.row ? bucket.row - 1 : 0);
     uint64_t low = (bucket.column + (bucket.row ? HISTOGRAM_COLUMNS : 0)) * width;
     return (double)low + (double)(width - 1) / 2;
 }

@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "analyzer/analyses/memory/block_table.h"
-#include "analyzer/analyses/memory/histogram.h"
+#include "analyzer/base/histogram.h"
 #include "analyzer/base/range_map.h"
 
 enum {

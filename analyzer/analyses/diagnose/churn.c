@@ -20,30 +20,30 @@ enum {
 /* The cost is often spread over several lines that do the same. */
 #define MIN_LINE_SHARE 0.05
 
-static bool mostly_resizes(const struct site *site)
+static bool mostly_resizes(const struct site_line *site)
 {
-    return site->resized > site->count / 2;
+    return site->total.resized > site->total.count / 2;
 }
 
 /* The allocation may be in a constructor or a helper, and the loop in its caller. */
-static const struct frame *user_caller(const struct profile *profile, const struct site *site)
+static const struct frame *user_caller(const struct profile *profile, const struct site_line *site)
 {
     const struct frame *caller = blame_frame(profile, profile->nodes[site->node].parent);
     return caller && !caller->is_system && caller->line ? caller : NULL;
 }
 
-static bool has_blocks_of(const struct site *site, double size)
+static bool has_blocks_of(const struct site_line *site, double size)
 {
-    return site->bytes >= size * site->count;
+    return site->total.bytes >= size * site->total.count;
 }
 
-static bool is_refaulted(const struct site *site, double faults)
+static bool is_refaulted(const struct site_line *site, double faults)
 {
     /* Small blocks and those grown in place may keep their pages, so count their faults. */
     bool may_keep_pages = mostly_resizes(site) || !has_blocks_of(site, LARGE_BLOCK);
-    double paged_in = may_keep_pages ? faults * DUMP_PAGE : site->bytes;
+    double paged_in = may_keep_pages ? faults * DUMP_PAGE : site->total.bytes;
     return has_blocks_of(site, MEDIUM_BLOCK) &&
-           paged_in >= site->peak_bytes + MIN_REPEATS * (double)site->largest &&
+           paged_in >= site->peak_bytes + MIN_REPEATS * (double)site->total.largest &&
            paged_in >= 1.5 * site->peak_bytes;
 }
 
@@ -54,7 +54,7 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
         return;
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];
-        const struct site *site = sites_find(profile, line->frame);
+        const struct site_line *site = sites_find(profile, line->frame);
         if (!site || !line->faults || !is_refaulted(site, line->faults))
             continue;
         double fault_share = line->faults / costs->faults;
@@ -65,8 +65,8 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
         findings_add(findings, FINDING_REFAULT, site->frame, kernel_ns / costs->cpu_ns)->refault =
             (struct refault_finding){
                 .is_heap = site->is_heap,
-                .size_bytes = site->bytes / site->count,
-                .times = {site->count, site->is_exact},
+                .size_bytes = site->total.bytes / site->total.count,
+                .times = {site->total.count, site->is_exact},
                 .faults = line->faults,
                 .fault_share = fault_share,
                 .kernel_ns = kernel_ns,
@@ -75,16 +75,16 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
     }
 }
 
-static void add_churn(const struct profile *profile, const struct site *site, double ns,
+static void add_churn(const struct profile *profile, const struct site_line *site, double ns,
                       double share, struct findings *findings)
 {
     findings_add(findings, FINDING_CHURN, site->frame, share)->churn = (struct churn_finding){
         .is_mostly_realloc = mostly_resizes(site),
-        .calls = {site->count, site->is_exact},
-        .reallocs = {site->resized, site->is_exact},
-        .size_bytes = site->bytes / site->count,
-        .largest_bytes = (double)site->largest,
-        .lifetime_ns = site->lifetime_ns / site->freed,
+        .calls = {site->total.count, site->is_exact},
+        .reallocs = {site->total.resized, site->is_exact},
+        .size_bytes = site->total.bytes / site->total.count,
+        .largest_bytes = (double)site->total.largest,
+        .lifetime_ns = site->total.lifetime_ns / site->total.freed,
         .allocator_ns = ns,
         .caller = user_caller(profile, site),
     };
@@ -97,22 +97,23 @@ void detect_churn(const struct profile *profile, const struct line_costs *costs,
     double freeing_ns = 0; /* at lines that only free; split among sites by blocks freed */
     double freed = 0;
     for (size_t i = 0; i < costs->count; i++) {
-        const struct site *site = sites_find(profile, costs->lines[i].frame);
+        const struct site_line *site = sites_find(profile, costs->lines[i].frame);
         weight_add(&all, costs->lines[i].allocator);
         freeing_ns += site ? 0 : costs->lines[i].allocator.value;
-        freed += site ? site->freed - site->resized : 0;
+        freed += site ? site->total.freed - site->total.resized : 0;
     }
     if (all.samples + costs->recording_samples < MIN_SAMPLES ||
         all.value < MIN_ALLOCATOR_SHARE * costs->cpu_ns)
         return;
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];
-        const struct site *site = sites_find(profile, line->frame);
-        if (!site || !site->is_heap || site->count < MIN_CHURN_CALLS ||
-            site->recorded < MIN_CHURN_RATIO || site->bytes < MIN_CHURN_RATIO * site->peak_bytes)
+        const struct site_line *site = sites_find(profile, line->frame);
+        if (!site || !site->is_heap || site->total.count < MIN_CHURN_CALLS ||
+            site->total.recorded < MIN_CHURN_RATIO ||
+            site->total.bytes < MIN_CHURN_RATIO * site->peak_bytes)
             continue;
         double ns = line->allocator.value +
-                    freeing_ns * fmax(0, site->freed - site->resized) / fmax(freed, 1);
+                    freeing_ns * fmax(0, site->total.freed - site->total.resized) / fmax(freed, 1);
         /* A refault on this line covers the kernel time, and all the cost of large blocks. */
         if (findings_have(findings, FINDING_REFAULT, site->frame))
             ns = has_blocks_of(site, LARGE_BLOCK) ? 0 : line->allocator_user_ns;

@@ -23,7 +23,7 @@ enum {
 static double memory_held(const struct profile *profile)
 {
     size_t count;
-    const struct site *sites = sites_list(profile, &count);
+    const struct site_line *sites = sites_list(profile, &count);
     double bytes = profile->series[METRIC_PEAK].total.value;
     for (size_t i = 0; i < count; i++)
         bytes += sites[i].is_heap || sites[i].is_file ? 0 : sites[i].peak_bytes;
@@ -48,11 +48,12 @@ void detect_untouched(const struct profile *profile, const struct line_costs *co
     double held = memory_held(profile);
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];
-        const struct site *site = line->untouched ? sites_find(profile, line->frame) : NULL;
+        const struct site_line *site = line->untouched ? sites_find(profile, line->frame) : NULL;
         if (!site || site->is_file || site->is_by_library)
             continue;
         /* Each realloc counts the block's bytes again, so use the peak in place of the sum. */
-        double asked = site->resized > site->count / 2 ? site->peak_bytes : site->bytes;
+        double asked =
+            site->total.resized > site->total.count / 2 ? site->peak_bytes : site->total.bytes;
         double part = fmin(line->untouched / asked, 1);
         double unused = part * site->peak_bytes;
         if (part < MIN_UNTOUCHED_PART || unused < MIN_UNTOUCHED_BYTES || unused < MIN_SHARE * held)
@@ -64,7 +65,7 @@ void detect_untouched(const struct profile *profile, const struct line_costs *co
 }
 
 /* Fills `live` for each time step. Returns the highest value, or 0 if there was a large drop. */
-static double rise(const struct site *site, double live[SITE_STEPS])
+static double rise(const struct site_line *site, double live[SITE_STEPS])
 {
     double highest = 0;
     for (size_t i = 0; i < SITE_STEPS; i++) {
@@ -76,7 +77,8 @@ static double rise(const struct site *site, double live[SITE_STEPS])
     return highest;
 }
 
-static bool grows_throughout(const struct site *site, const double live[SITE_STEPS], double highest)
+static bool grows_throughout(const struct site_line *site, const double live[SITE_STEPS],
+                             double highest)
 {
     size_t first = 0;
     while (first < SITE_STEPS && live[first] <= 0)
@@ -90,7 +92,7 @@ static bool grows_throughout(const struct site *site, const double live[SITE_STE
     if (site->last_peak >= GROWS_UNTIL && at_half <= 0.85 * highest)
         return true;
     /* A single doubling block may last have grown at half time, and still be filling up. */
-    return 2 * (double)site->largest > highest && site->last_peak >= GROWS_UNTIL / 2 &&
+    return 2 * (double)site->total.largest > highest && site->last_peak >= GROWS_UNTIL / 2 &&
            site->last_fault >= GROWS_UNTIL;
 }
 
@@ -98,14 +100,14 @@ void detect_growth(const struct profile *profile, struct findings *findings)
 {
     double held = memory_held(profile);
     size_t count;
-    const struct site *sites = sites_list(profile, &count);
+    const struct site_line *sites = sites_list(profile, &count);
     for (size_t i = 0; i < count; i++) {
-        const struct site *site = &sites[i];
+        const struct site_line *site = &sites[i];
         double live[SITE_STEPS] = {0};
         double highest = rise(site, live);
         double ns = site->step_ns * SITE_STEPS;
         if (highest < fmax(MIN_GROWTH_BYTES, MIN_SHARE * held) || ns < MIN_GROWTH_NS ||
-            site->recorded < MIN_GROWTH_BLOCKS || site->is_file ||
+            site->total.recorded < MIN_GROWTH_BLOCKS || site->is_file ||
             !grows_throughout(site, live, highest))
             continue;
 

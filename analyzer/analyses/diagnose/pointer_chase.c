@@ -134,7 +134,7 @@ void report_chase(const struct profile *profile, const struct slow_access_group 
 {
     struct layout layout = measure_layout(group);
     const struct target *target = group_typical(group, from_same_site)->target;
-    const struct site *site = sites_find(profile, blame_frame(profile, target->site));
+    const struct site_line *site = sites_find(profile, blame_frame(profile, target->site));
     bool has_nodes = layout.has_own_blocks && site;
     double bytes = has_nodes                    ? site->peak_bytes
                    : target->size >= LARGE_DATA ? (double)target->size
@@ -157,6 +157,6 @@ void report_chase(const struct profile *profile, const struct slow_access_group 
     };
     if (has_nodes) {
         finding->chase.blocks = (struct site_count){site->peak_count, site->is_exact};
-        finding->chase.node_bytes = site->bytes / site->count;
+        finding->chase.node_bytes = site->total.bytes / site->total.count;
     }
 }

@@ -20,7 +20,7 @@ struct sites {
     struct loader *loader;
     struct profile *profile;
     struct heap *heap;
-    struct site *items;
+    struct site_line *items;
     size_t capacity;
     struct line_numbers lines;
 
@@ -28,8 +28,8 @@ struct sites {
     struct stack_site *by_stack;
     uint64_t start_ns;
     uint64_t end_ns;
-    double life_per_ns; /* the part of the time from start to end that 1 ns is */
-    bool is_lasting;
+    double life_per_ns; /* 1 / (end_ns - start_ns) */
+    bool is_long_lived;
 };
 
 static uint32_t add_site(struct sites *sites, enum dump_stack stack)
@@ -43,15 +43,15 @@ static uint32_t add_site(struct sites *sites, enum dump_stack stack)
     size_t index = line_numbers_add(&sites->lines, frame);
     sites->items = array_reserve(sites->items, sizeof(*sites->items), index + 1, &sites->capacity);
     if (!sites->items[index].frame)
-        sites->items[index] = (struct site){.frame = frame, .is_exact = true};
-    /* std::string allocates inside libstdc++, and just what it is asked to. */
+        sites->items[index] = (struct site_line){.frame = frame, .is_exact = true};
+    /* libstdc++ does not count: std::string allocates only what it is asked to. */
     const struct module *module = profile->nodes[leaf].frame->function->module;
     sites->items[index].is_by_library |=
         module->is_system && !starts_with(module->name, "libstdc++");
     return index + 1;
 }
 
-static struct site *site_at(struct sites *sites, const struct sample_context *context)
+static struct site_line *site_at(struct sites *sites, const struct sample_context *context)
 {
     if (!loader_selects(sites->loader, context))
         return NULL;
@@ -61,7 +61,7 @@ static struct site *site_at(struct sites *sites, const struct sample_context *co
     return *id == NO_SITE ? NULL : &sites->items[*id - 1];
 }
 
-static struct site *site_of(struct sites *sites, const struct block *block)
+static struct site_line *site_of(struct sites *sites, const struct block *block)
 {
     return block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)
                ? NULL
@@ -76,7 +76,7 @@ static double progress(const struct sites *sites, uint64_t time_ns)
                : 0;
 }
 
-static void change_live(struct sites *sites, struct site *site, double bytes, double count,
+static void change_live(struct sites *sites, struct site_line *site, double bytes, double count,
                         uint64_t time_ns)
 {
     double passed = progress(sites, time_ns);
@@ -86,88 +86,84 @@ static void change_live(struct sites *sites, struct site *site, double bytes, do
         site->peak_count = site->earlier_peak_count + site->live_count;
     if (site->earlier_peak_bytes + site->live_bytes > site->peak_bytes) {
         site->peak_bytes = site->earlier_peak_bytes + site->live_bytes;
-        if (sites->is_lasting)
+        if (sites->is_long_lived)
             site->last_peak = passed;
     }
-    if (sites->is_lasting && passed < 1) {
+    if (sites->is_long_lived && passed < 1) {
         site->changes[(size_t)(passed * SITE_STEPS)] += bytes;
         site->step_ns = (double)(sites->end_ns - sites->start_ns) / SITE_STEPS;
     }
 }
 
-static void add_activity(struct sites *sites, struct site *site, struct stack_site *stack,
-                         const struct heap_activity *activity, uint64_t time_ns)
+static void add_activity(struct sites *sites, struct site_line *site, struct stack_site *stack,
+                         const struct site_activity *activity, uint64_t time_ns)
 {
     stack->blocks += activity->recorded;
     if (stack->blocks > site->node_blocks) {
         site->node = stack->node;
         site->node_blocks = stack->blocks;
     }
-    site->recorded += activity->recorded;
-    site->count += activity->count;
-    site->bytes += activity->bytes;
-    site->resized += activity->resized;
-    site->largest = activity->largest > site->largest ? activity->largest : site->largest;
+    site->total.recorded += activity->recorded;
+    site->total.count += activity->count;
+    site->total.bytes += activity->bytes;
+    site->total.resized += activity->resized;
+    site->total.largest =
+        activity->largest > site->total.largest ? activity->largest : site->total.largest;
     site->is_exact &= activity->count == (double)activity->recorded;
-    site->freed += activity->freed;
-    site->lifetime_ns += activity->lifetime_ns;
+    site->total.freed += activity->freed;
+    site->total.freed_bytes += activity->freed_bytes;
+    site->total.lifetime_ns += activity->lifetime_ns;
     change_live(sites, site, activity->bytes - activity->freed_bytes,
                 activity->count - activity->freed, time_ns);
 }
 
-static void add_small_blocks(void *state, const struct sample_context *context,
-                             const struct heap_activity *activity, uint64_t time_ns)
+static void add_small_blocks(void *state, struct memory_event event)
 {
     struct sites *sites = state;
-    struct site *site = site_at(sites, context);
+    const struct sample_context *context = &event.site->context;
+    struct site_line *site = site_at(sites, context);
     if (!site)
         return;
     site->is_heap = true;
-    add_activity(sites, site, &sites->by_stack[context->stack], activity, time_ns);
+    add_activity(sites, site, &sites->by_stack[context->stack], &event.site->activity,
+                 event.time_ns);
 }
 
-static void begin_block(void *state, const struct block *block)
+static void begin_block(void *state, struct memory_event event)
 {
+    const struct block *block = event.block;
     struct sites *sites = state;
-    struct site *site = site_of(sites, block);
+    struct site_line *site = site_of(sites, block);
     if (!site)
         return;
     site->is_heap |= !(block->flags & BLOCK_MAPPING);
     site->is_file |= !!(block->flags & DUMP_MAP_FILE);
-    double count = block_count(block).value;
-    struct heap_activity activity = {
-        .recorded = 1,
-        .count = count,
-        .bytes = block_bytes(block),
-        .resized = block->flags & BLOCK_RESIZED ? count : 0,
-        .largest = block->size,
-    };
+    struct site_activity activity = {0};
+    site_activity_add_allocation(&activity, block, block_count(block).value, block_bytes(block));
     add_activity(sites, site, &sites->by_stack[block->context.stack], &activity,
                  block->context.time_ns);
 }
 
-static void end_block(void *state, const struct block *block, uint64_t time_ns)
+static void end_block(void *state, struct memory_event event)
 {
+    const struct block *block = event.block;
     struct sites *sites = state;
-    struct site *site = block->flags & BLOCK_AT_EXIT ? NULL : site_of(sites, block);
+    struct site_line *site = block->flags & BLOCK_AT_EXIT ? NULL : site_of(sites, block);
     if (!site)
         return;
-    double count = block_count(block).value;
-    struct heap_activity activity = {
-        .freed = count,
-        .freed_bytes = block_bytes(block),
-        .lifetime_ns = count * (double)(time_ns - block->context.time_ns),
-    };
-    add_activity(sites, site, &sites->by_stack[block->context.stack], &activity, time_ns);
+    struct site_activity activity = {0};
+    site_activity_add_free(&activity, event.time_ns - block->context.time_ns,
+                           block_count(block).value, block_bytes(block));
+    add_activity(sites, site, &sites->by_stack[block->context.stack], &activity, event.time_ns);
 }
 
 static void sites_record_fault(void *state, const struct record *record)
 {
     struct sites *sites = state;
-    const struct block *block = sites->is_lasting && record->fault.address
+    const struct block *block = sites->is_long_lived && record->fault.address
                                     ? heap_block_at(sites->heap, record->fault.address)
                                     : NULL;
-    struct site *site = block ? site_of(sites, block) : NULL;
+    struct site_line *site = block ? site_of(sites, block) : NULL;
     if (site)
         site->last_fault = progress(sites, record->context.time_ns);
 }
@@ -182,9 +178,9 @@ static void sites_begin(void *state, struct profile_process *process)
     if (filter->to_ns && filter->to_ns < sites->end_ns)
         sites->end_ns = filter->to_ns;
     sites->life_per_ns = 1 / fmax(1, (double)sites->end_ns - (double)sites->start_ns);
-    /* Each of a build's many short processes grows, and that is no leak. */
-    sites->is_lasting = sites->end_ns > sites->start_ns &&
-                        sites->end_ns - sites->start_ns >= sites->start_ns - filter->from_ns;
+    /* A short process, like each compiler in a build, grows all its life without leaking. */
+    sites->is_long_lived = sites->end_ns > sites->start_ns &&
+                           sites->end_ns - sites->start_ns >= sites->start_ns - filter->from_ns;
 }
 
 static void sites_end(void *state, struct profile_process *process)
@@ -193,7 +189,7 @@ static void sites_end(void *state, struct profile_process *process)
     struct sites *sites = state;
     free(sites->by_stack);
     for (size_t i = 0; i < sites->lines.count; i++) {
-        struct site *site = &sites->items[i];
+        struct site_line *site = &sites->items[i];
         site->live_bytes = site->live_count = 0;
         site->earlier_peak_bytes = site->peak_bytes;
         site->earlier_peak_count = site->peak_count;
@@ -207,8 +203,9 @@ static void *sites_create(struct loader *loader)
     sites->loader = loader;
     sites->profile = profile;
     sites->heap = profile_observer(profile, &heap_observer);
-    heap_listen_to_large(sites->heap,
-                         (struct heap_listener){sites, begin_block, end_block, add_small_blocks});
+    memory_subscribe(loader, LARGE_BLOCK_BEGAN, begin_block, sites);
+    memory_subscribe(loader, LARGE_BLOCK_ENDED, end_block, sites);
+    memory_subscribe(loader, SITE_WAS_ACTIVE, add_small_blocks, sites);
     return sites;
 }
 
@@ -230,14 +227,14 @@ const struct observer sites_observer = {
     .destroy = sites_destroy,
 };
 
-const struct site *sites_list(const struct profile *profile, size_t *count)
+const struct site_line *sites_list(const struct profile *profile, size_t *count)
 {
     const struct sites *sites = profile_observer(profile, &sites_observer);
     *count = sites->lines.count;
     return sites->items;
 }
 
-const struct site *sites_find(const struct profile *profile, const struct frame *frame)
+const struct site_line *sites_find(const struct profile *profile, const struct frame *frame)
 {
     const struct sites *sites = profile_observer(profile, &sites_observer);
     size_t index = frame ? line_numbers_find(&sites->lines, frame) : SIZE_MAX;

@@ -10,13 +10,14 @@ void distribution_add(struct distribution *distribution, double ns, double count
 {
     if (count > 0)
         *ARRAY_PUSH(distribution->items, distribution->count, distribution->capacity) =
-            (struct occurrence){ns, count};
+            (struct histogram_bin){count, count * ns};
 }
 
 void distribution_merge(struct distribution *distribution, const struct distribution *other)
 {
     for (size_t i = 0; i < other->count; i++)
-        distribution_add(distribution, other->items[i].ns, other->items[i].count);
+        *ARRAY_PUSH(distribution->items, distribution->count, distribution->capacity) =
+            other->items[i];
 }
 
 void distribution_deinit(struct distribution *distribution)
@@ -27,9 +28,8 @@ void distribution_deinit(struct distribution *distribution)
 
 static int compare(const void *left, const void *right)
 {
-    const struct occurrence *a = left;
-    const struct occurrence *b = right;
-    return (a->ns > b->ns) - (a->ns < b->ns);
+    const struct histogram_bin *a = left, *b = right;
+    return COMPARE(a->sum / a->count, b->sum / b->count);
 }
 
 double distribution_quantile(struct distribution *distribution, double share)
@@ -37,14 +37,7 @@ double distribution_quantile(struct distribution *distribution, double share)
     if (!distribution->count)
         return NAN;
     qsort(distribution->items, distribution->count, sizeof *distribution->items, compare);
-    double total = 0;
-    for (size_t i = 0; i < distribution->count; i++)
-        total += distribution->items[i].count;
-    size_t at = 0;
-    double passed = distribution->items[0].count;
-    while (passed < share * total && at + 1 < distribution->count)
-        passed += distribution->items[++at].count;
-    return distribution->items[at].ns;
+    return histogram_bins_quantile(distribution->items, distribution->count, share);
 }
 
 double distribution_median(struct distribution *distribution)
@@ -53,9 +46,9 @@ double distribution_median(struct distribution *distribution)
     double sum = 0;
     double count = 0;
     for (size_t i = 0; i < distribution->count; i++) {
-        const struct occurrence *item = &distribution->items[i];
-        if (fabs(item->ns - median) <= clock_step_ns) {
-            sum += item->ns * item->count;
+        const struct histogram_bin *item = &distribution->items[i];
+        if (fabs(item->sum / item->count - median) <= clock_step_ns) {
+            sum += item->sum;
             count += item->count;
         }
     }

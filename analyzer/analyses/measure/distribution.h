@@ -1,17 +1,15 @@
-/* Durations and how often each occurred. */
+/*
+ * A histogram of durations, whose bins are given one by one. They come from dumps with different
+ * timestamp units, so they have no common boundaries.
+ */
 #ifndef PROFINJ_ANALYSES_MEASURE_DISTRIBUTION_H
 #define PROFINJ_ANALYSES_MEASURE_DISTRIBUTION_H
 
-#include <stddef.h>
-
-struct occurrence {
-    double ns;
-    double count;
-};
+#include "analyzer/base/histogram.h"
 
 /* Starts as all zero. */
 struct distribution {
-    struct occurrence *items;
+    struct histogram_bin *items;
     size_t count;
     size_t capacity;
 };

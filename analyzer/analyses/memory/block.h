@@ -5,11 +5,11 @@
 #include "analyzer/dump/record.h"
 #include "analyzer/profile/metrics.h"
 
-/* A mapping also has its dump_map_flag bits. */
+/* A mapping's flags also include its dump_map_flag bits. */
 enum block_flag {
     BLOCK_MAPPING = 1 << 16,
-    BLOCK_RESIZED = 1 << 17,   /* made by realloc or mremap out of an older one */
-    BLOCK_REVIVED = 1 << 18,   /* begins for a second time, because its realloc failed */
+    BLOCK_RESIZED = 1 << 17,   /* by realloc or mremap, from an older block */
+    BLOCK_RESTORED = 1 << 18,  /* begins again, because its realloc failed */
     BLOCK_TEMPORARY = 1 << 19, /* once ended: freed before its thread's next allocation */
     BLOCK_AT_EXIT = 1 << 20,   /* once ended: never freed */
 
@@ -23,11 +23,11 @@ struct block {
     struct sample_context context; /* where and when it was allocated */
     uint64_t address;
     uint64_t size;
-    double chance; /* of being recorded: it stands for 1 / chance blocks */
+    double chance; /* probability of being recorded; it stands for 1 / chance blocks */
     uint32_t flags;
-    uint32_t site;  /* see heap_sites() */
-    uint32_t epoch; /* how many new peaks the heap had reached before it */
-    uint32_t next;  /* for block_table.c */
+    uint32_t site;  /* index in heap_sites() */
+    uint32_t epoch; /* the number of new peaks before it was allocated */
+    uint32_t next;  /* in its hash chain */
 };
 
 static inline bool block_is_large(const struct block *block)
@@ -35,7 +35,7 @@ static inline bool block_is_large(const struct block *block)
     return block->size >= DUMP_MIN_WATCHED_BLOCK || block->flags & BLOCK_MAPPING;
 }
 
-/* The bytes that a block stands for. Whole, so that sums go up and down without drifting. */
+/* The bytes that a block stands for. Rounded, so that adding and subtracting them is exact. */
 static inline double block_bytes(const struct block *block)
 {
     double size = (double)block->size;

@@ -6,8 +6,8 @@
 
 enum {
     FIRST_CAPACITY = 1024,
-    /* Few enough collide that a search seldom reads the block of another address. */
-    BUCKETS_EACH = 8,
+    /* Keeps collisions rare, so that a lookup seldom reads another address's block. */
+    BUCKETS_PER_SLOT = 8,
     TINY_BLOCK = 1 << 10,
     LARGE_BLOCK = 64 << 10,
 };
@@ -23,11 +23,12 @@ static void resize(struct block_table *table, uint32_t capacity)
         alloc_fail();
     table->blocks = pages_resize(table->blocks, table->capacity * sizeof(*table->blocks),
                                  capacity * sizeof(*table->blocks));
-    table->unused = xreallocarray(table->unused, BLOCKS_AHEAD + capacity, sizeof(*table->unused));
-    memset(table->unused, 0, BLOCKS_AHEAD * sizeof(*table->unused));
+    table->unused =
+        xreallocarray(table->unused, PREFETCH_DISTANCE + capacity, sizeof(*table->unused));
+    memset(table->unused, 0, PREFETCH_DISTANCE * sizeof(*table->unused));
     free_buckets(table);
     table->capacity = capacity;
-    table->bucket_mask = (uint64_t)capacity * BUCKETS_EACH - 1;
+    table->bucket_mask = (uint64_t)capacity * BUCKETS_PER_SLOT - 1;
     table->buckets = pages_resize(NULL, 0, (table->bucket_mask + 1) * sizeof(*table->buckets));
     for (uint32_t id = 1; id < table->count; id++) {
         if (!(table->blocks[id].flags & BLOCK_LIVE))
@@ -41,7 +42,7 @@ static void resize(struct block_table *table, uint32_t capacity)
 void block_table_init(struct block_table *table, bool is_exact)
 {
     *table = (struct block_table){
-        .count = 1, .unused_end = BLOCKS_AHEAD, .tiny_limit = is_exact ? TINY_BLOCK : 0};
+        .count = 1, .unused_end = PREFETCH_DISTANCE, .tiny_limit = is_exact ? TINY_BLOCK : 0};
     resize(table, FIRST_CAPACITY);
 }
 

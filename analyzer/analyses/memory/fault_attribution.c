@@ -10,7 +10,7 @@ enum {
 
 struct pooled_faults {
     struct sample_context context; /* of the first */
-    bool is_selected;
+    bool is_selected; /* by the filters; such faults are pooled apart from the others */
     struct weight weight;
 };
 
@@ -18,10 +18,10 @@ struct fault_account {
     enum loader_stack owner;
     bool is_active;
     double balance;
-    /* Since the last survey, and not yet in the balance. */
+    /* Since the last RSS snapshot, and not yet in the balance. */
     double pages;
     double span_pages;
-    double estimate; /* of the pages of all that those stand for */
+    double estimate; /* `pages`, scaled up for the blocks that were not sampled */
 };
 
 static void pool_add(struct fault_pool *pool, struct pooled_faults faults)
@@ -48,13 +48,10 @@ static void pool_deinit(struct fault_pool *pool)
 static struct fault_account *account_of(struct fault_attribution *attribution,
                                         enum loader_stack owner)
 {
-    uint32_t id = id_map_find(&attribution->account_ids, owner, 0);
-    if (!id) {
+    uint32_t id = id_map_intern(&attribution->account_ids, owner, 0);
+    if (id > attribution->account_count)
         ARRAY_PUSH(attribution->accounts, attribution->account_count, attribution->account_capacity)
             ->owner = owner;
-        id = attribution->account_count;
-        id_map_put(&attribution->account_ids, owner, 0, id);
-    }
     return &attribution->accounts[id - 1];
 }
 
@@ -66,17 +63,28 @@ static void activate(struct fault_attribution *attribution, struct fault_account
     account->is_active = true;
 }
 
-void fault_attribution_credit(struct fault_attribution *attribution,
-                              const struct page_growth *page_growth)
+void fault_attribution_charge(struct fault_attribution *attribution,
+                              const struct sample_context *context, enum loader_stack accessor,
+                              enum loader_stack owner, struct weight weight, bool is_inferred)
 {
-    struct fault_account *account = account_of(attribution, page_growth->stack);
-    if (page_growth->is_overdue) {
-        account->balance += page_growth->pages * page_growth->weight;
+    if (!loader_selects(attribution->loader, context))
+        return;
+    loader_add_to(attribution->loader, METRIC_FAULT_OWNERS, context, owner, weight);
+    if (loader_profile(attribution->loader)->gathered & METRIC_BIT(METRIC_FAULTS))
+        stack_pairs_add(&attribution->pairs, accessor, owner, context->flags, weight, is_inferred);
+}
+
+void fault_attribution_credit(struct fault_attribution *attribution,
+                              const struct page_growth *growth)
+{
+    struct fault_account *account = account_of(attribution, growth->stack);
+    if (growth->may_be_older) {
+        account->balance += growth->pages * growth->weight;
         return;
     }
-    account->pages += page_growth->pages;
-    account->span_pages += page_growth->span_pages;
-    account->estimate += page_growth->pages * page_growth->weight;
+    account->pages += growth->pages;
+    account->span_pages += growth->span_pages;
+    account->estimate += growth->pages * growth->weight;
     activate(attribution, account);
 }
 
@@ -114,10 +122,11 @@ static void sort_active(struct fault_attribution *attribution,
 }
 
 /*
- * Moves the growth into the balances. More pages than faults mean that some came several to a
- * fault: as huge pages where that explains the excess, and else evenly.
+ * Adds the pages that became resident to the balances. If there are more pages than faults, some
+ * faults brought in several. The excess is put down to huge pages where they explain it, and the
+ * rest is spread evenly.
  */
-static void book_growth(struct fault_attribution *attribution, double faults)
+static void add_growth_to_balances(struct fault_attribution *attribution, double faults)
 {
     double pages = 0;
     for (size_t i = 0; i < attribution->active_count; i++)
@@ -137,15 +146,18 @@ static void book_growth(struct fault_attribution *attribution, double faults)
     }
 }
 
-/* Cuts a part off a weight. The part takes the count of samples with it. */
-static struct weight split_off(struct weight *whole, double value)
+/* Charges `count` of the pooled faults to an owner. The count of samples goes with them. */
+static void charge_part(struct fault_attribution *attribution, struct pooled_faults *faults,
+                        enum loader_stack owner, double count)
 {
-    struct weight part = {value, whole->variance * value / whole->value, whole->samples};
-    *whole = (struct weight){whole->value - value, whole->variance - part.variance, 0};
-    return part;
+    struct weight whole = faults->weight;
+    struct weight part = {count, whole.variance * count / whole.value, whole.samples};
+    faults->weight = (struct weight){whole.value - count, whole.variance - part.variance, 0};
+    fault_attribution_charge(attribution, &faults->context, loader_stack_of(faults->context.stack),
+                             owner, part, true);
 }
 
-/* Gives a pool's faults to the active accounts, and leaves in it what they cannot take. */
+/* Charges a pool's faults to the active accounts. What they have no credit for stays in it. */
 static void match(struct fault_attribution *attribution, struct fault_pool *pool)
 {
     if (!pool->count)
@@ -160,35 +172,40 @@ static void match(struct fault_attribution *attribution, struct fault_pool *pool
         if (amount <= 0)
             break;
         account->balance -= amount;
-        attribution->charge(attribution->state, &faults->context, account->owner,
-                            split_off(&faults->weight, amount));
+        charge_part(attribution, faults, account->owner, amount);
         i += faults->weight.value <= 0;
         next += rint(account->balance) <= 0;
     }
     attribution->has_credit = i == pool->count || pool->items[i].weight.value <= 0;
 }
 
-/* A tick's faults are written after its survey, or some ticks later, so they may be due at once. */
+/*
+ * A fault record is written after the RSS snapshot of its tick, or some ticks later, so the credit
+ * for it may be there already.
+ */
 void fault_attribution_add(struct fault_attribution *attribution,
-                           const struct sample_context *accessor, bool is_selected,
-                           struct weight weight)
+                           const struct sample_context *accessor, struct weight weight)
 {
+    bool is_selected = loader_selects(attribution->loader, accessor);
     pool_add(&attribution->recent, (struct pooled_faults){*accessor, is_selected, weight});
     if (attribution->has_credit)
         match(attribution, &attribution->recent);
 }
 
-static void set_recent_aside(struct fault_attribution *attribution)
+static void guess_or_defer(struct fault_attribution *attribution)
 {
     for (size_t i = 0; i < attribution->recent.count; i++) {
         struct pooled_faults *faults = &attribution->recent.items[i];
         while (faults->weight.value > 0) {
             double amount = faults->weight.value;
-            enum loader_stack owner = attribution->guess(attribution->state, &amount);
+            enum loader_stack owner =
+                fault_hints_take(&attribution->hints, attribution->loader, &amount);
             if (!owner)
                 break;
-            attribution->charge(attribution->state, &faults->context, owner,
-                                split_off(&faults->weight, amount));
+            attribution->inferred += amount;
+            charge_part(attribution, faults,
+                        loader_label(attribution->loader, owner, NODE_STATE, INFERRED_OWNER),
+                        amount);
         }
         if (faults->weight.value > 0)
             pool_add(&attribution->unexplained, *faults);
@@ -198,13 +215,14 @@ static void set_recent_aside(struct fault_attribution *attribution)
 
 void fault_attribution_settle(struct fault_attribution *attribution, uint64_t faults)
 {
-    book_growth(attribution, fmax((double)faults - (double)attribution->faults_at_rss_snapshot, 0));
+    add_growth_to_balances(attribution,
+                           fmax((double)faults - (double)attribution->faults_at_rss_snapshot, 0));
     attribution->faults_at_rss_snapshot = faults;
     attribution->has_credit = true;
     match(attribution, &attribution->recent);
-    set_recent_aside(attribution);
+    guess_or_defer(attribution);
 
-    /* An account that grew stays for one more round. */
+    /* An account that was credited stays active for one more interval. */
     size_t kept = 0;
     for (size_t i = 0; i < attribution->active_count; i++) {
         struct fault_account *account = &attribution->accounts[attribution->active[i]];
@@ -214,25 +232,32 @@ void fault_attribution_settle(struct fault_attribution *attribution, uint64_t fa
             attribution->active[kept++] = attribution->active[i];
     }
     attribution->active_count = kept;
+    fault_hints_age(&attribution->hints);
 }
 
-void fault_attribution_close(struct fault_attribution *attribution)
+void fault_attribution_close(struct fault_attribution *attribution, enum loader_stack unknown)
 {
-    book_growth(attribution, INFINITY);
+    add_growth_to_balances(attribution, INFINITY);
     match(attribution, &attribution->recent);
-    set_recent_aside(attribution);
+    guess_or_defer(attribution);
     for (size_t i = 0; i < attribution->account_count; i++)
         activate(attribution, &attribution->accounts[i]);
     match(attribution, &attribution->unexplained);
     for (size_t i = 0; i < attribution->unexplained.count; i++) {
         const struct pooled_faults *faults = &attribution->unexplained.items[i];
         if (faults->weight.value > 0)
-            attribution->charge(attribution->state, &faults->context, 0, faults->weight);
+            fault_attribution_charge(attribution, &faults->context,
+                                     loader_stack_of(faults->context.stack), unknown,
+                                     faults->weight, false);
     }
+    stack_pairs_resolve(&attribution->pairs, attribution->loader, METRIC_FAULTS,
+                        METRIC_FAULT_OWNERS);
+    fault_hints_deinit(&attribution->hints);
     pool_deinit(&attribution->unexplained);
     id_map_deinit(&attribution->account_ids);
     free(attribution->accounts);
     free(attribution->active);
-    *attribution = (struct fault_attribution){
-        .state = attribution->state, .charge = attribution->charge, .guess = attribution->guess};
+    *attribution = (struct fault_attribution){.loader = attribution->loader,
+                                              .pairs = attribution->pairs,
+                                              .inferred = attribution->inferred};
 }

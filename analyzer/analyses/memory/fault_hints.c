@@ -38,15 +38,16 @@ void fault_hints_add_file_pages(struct fault_hints *hints, double pages)
     gain(&hints->files, fmax(pages, 0));
 }
 
-static void small_blocks_flowed(void *state, const struct sample_context *site,
-                                const struct heap_activity *activity, uint64_t time_ns)
+static void site_was_active(void *state, struct memory_event event)
 {
-    (void)time_ns;
-    gain(pages_of(state, site->stack), (activity->bytes - activity->freed_bytes) / DUMP_PAGE);
+    const struct site_activity *activity = &event.site->activity;
+    gain(pages_of(state, event.site->context.stack),
+         (activity->bytes - activity->freed_bytes) / DUMP_PAGE);
 }
 
-static void block_began(void *state, const struct block *block)
+static void block_began(void *state, struct memory_event event)
 {
+    const struct block *block = event.block;
     struct fault_hints *hints = state;
     if (!(block->flags & DUMP_MAP_FILE))
         return;
@@ -56,21 +57,22 @@ static void block_began(void *state, const struct block *block)
     hints->mapped_file_bytes += block->size;
 }
 
-static void block_ended(void *state, const struct block *block, uint64_t time_ns)
+static void block_ended(void *state, struct memory_event event)
 {
-    (void)time_ns;
+    const struct block *block = event.block;
     struct fault_hints *hints = state;
     if (block->flags & DUMP_MAP_FILE && !(block->flags & BLOCK_AT_EXIT))
         hints->mapped_file_bytes -= block->size;
 }
 
-void fault_hints_listen(struct fault_hints *hints, struct heap *heap)
+void fault_hints_subscribe(struct fault_hints *hints, struct loader *loader)
 {
-    heap_listen_to_large(
-        heap, (struct heap_listener){hints, block_began, block_ended, small_blocks_flowed});
+    memory_subscribe(loader, LARGE_BLOCK_BEGAN, block_began, hints);
+    memory_subscribe(loader, LARGE_BLOCK_ENDED, block_ended, hints);
+    memory_subscribe(loader, SITE_WAS_ACTIVE, site_was_active, hints);
 }
 
-/* Takes whole faults from some pages, if there are any. */
+/* Matches a whole number of faults to pages. Returns false if less than one page is left. */
 static bool take(double *pages, double *faults)
 {
     if (*pages < 1)

@@ -1,6 +1,7 @@
 /*
- * Likely owners for the faults between two surveys that no watched range explains: the sites whose
- * small blocks grew in that time, and then mapped files, if more file pages became resident.
+ * Guesses the owners of faults that no watched range explains. The candidates are the stacks whose
+ * small blocks grew between the same two RSS snapshots, and then mapped files, if more file pages
+ * became resident.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_FAULT_HINTS_H
 #define PROFINJ_ANALYSES_MEMORY_FAULT_HINTS_H
@@ -8,8 +9,8 @@
 #include "analyzer/analyses/memory/heap.h"
 
 struct hinted_pages {
-    double count;  /* that no fault has been given for */
-    double gained; /* since the last survey */
+    double count;  /* not yet matched to a fault */
+    double gained; /* since the last RSS snapshot */
     bool is_listed;
 };
 
@@ -23,26 +24,29 @@ struct fault_hints {
 
     struct hinted_pages files;
     uint64_t mapped_file_bytes;
-    enum dump_stack file_stack; /* that mapped the last */
+    enum dump_stack file_stack; /* the latest stack that mapped a file */
     bool has_several_file_stacks;
 };
 
-/* Leaves it as at the start. */
+/* Leaves the hints empty and usable. */
 void fault_hints_deinit(struct fault_hints *hints);
 
 /* Call it from an observer's `create`. The hints must not move afterwards. */
-void fault_hints_listen(struct fault_hints *hints, struct heap *heap);
+void fault_hints_subscribe(struct fault_hints *hints, struct loader *loader);
 
-/* For faults that a stack was given without asking here. */
+/* For faults that were charged to a stack without fault_hints_take(). */
 void fault_hints_debit(struct fault_hints *hints, enum dump_stack stack, double faults);
 
 void fault_hints_add_file_pages(struct fault_hints *hints, double pages);
 
-/* Returns a stack, and cuts `*faults` down to how many it takes; or returns 0. */
+/* Returns an owner, and reduces `*faults` to the number that it accounts for. 0 if none. */
 enum loader_stack fault_hints_take(struct fault_hints *hints, struct loader *loader,
                                    double *faults);
 
-/* After a survey: forgets what grew before the one before, whose faults have all come by now. */
+/*
+ * Call it after an RSS snapshot. Forgets growth from before the previous snapshot, since all its
+ * faults have been seen by now.
+ */
 void fault_hints_age(struct fault_hints *hints);
 
 #endif

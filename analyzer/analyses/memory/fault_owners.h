@@ -1,6 +1,7 @@
 /*
- * Joins page faults to the memory that they were in. It gives the metric fault-owners, and, where
- * both that and `faults` are gathered, the pairs of the code that touched and the site that owns.
+ * Finds the owner of each page fault: the stack that allocated or mapped the page. Computes the
+ * metric fault-owners. If the metric `faults` is gathered too, it also pairs each stack that
+ * touched a page with the page's owner.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_FAULT_OWNERS_H
 #define PROFINJ_ANALYSES_MEMORY_FAULT_OWNERS_H
@@ -13,12 +14,7 @@ extern const struct observer fault_owners_observer;
 struct stack_pair *fault_pairs(const struct profile *profile, enum row_key by, bool user_code,
                                size_t *count);
 
-/* How faults and their owners were found. */
-struct fault_method {
-    const char *name; /* "perf", "counted", or "mixed" */
-    char *text;       /* the same in whole sentences; free it */
-};
-
-struct fault_method fault_method(const struct profile *profile);
+/* The share of all faults whose owner is a guess, from 0 to 1. No filter applies. */
+double fault_owners_inferred_share(const struct profile *profile);
 
 #endif

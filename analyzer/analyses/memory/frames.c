@@ -7,8 +7,8 @@ static const char HELD_BY_GLIBC[] = "[held by glibc]";
 static const char HELD_BY_LIBSTDCXX[] = "[held by libstdc++]";
 
 /*
- * What is allocated below these stays with the library. Those that hand memory to their caller, as
- * strdup and fopen do, are not here: a leak is better shown than hidden.
+ * The library keeps what these functions allocate. Functions that return memory to their caller,
+ * such as strdup and fopen, are not listed: it is better to show a leak than to hide it.
  */
 static const char *const glibc_holders[] = {
     "*_doallocate",  "*_IO_*doallocbuf", "*setlocale",       "_nl_*",
@@ -29,7 +29,7 @@ static const char *const libstdcxx_holders[] = {
     NULL,
 };
 
-/* Of glibc, where the allocator shares a module with much else. */
+/* glibc's allocator is recognized by name, since it shares its module with the rest of libc. */
 static const char *const allocating_functions[] = {
     "*malloc",   "*calloc",       "*realloc", "*reallocarray",
     "*memalign", "aligned_alloc", "*valloc",  NULL,

@@ -1,7 +1,7 @@
 #include "analyzer/analyses/memory/heap_state.h"
 #include "analyzer/base/alloc.h"
 
-/* A neighbour further away than this many sampling periods says nothing about an address. */
+/* A sampled block says nothing about addresses more than this many sampling periods away. */
 enum {
     NEIGHBOUR_PERIODS = 4
 };
@@ -11,7 +11,7 @@ static void heap_deinit_process(struct heap_process *now)
     block_table_deinit(&now->blocks);
     id_map_deinit(&now->site_ids);
     free(now->last_freed);
-    free(now->sites);
+    free(now->sites.items);
     free(now->recent_sites);
     free(now->active_sites);
 }
@@ -20,11 +20,12 @@ static void heap_begin(void *state, struct profile_process *process)
 {
     struct heap *heap = state;
     heap_deinit_process(&heap->now);
-    uint32_t of_lives = METRIC_BIT(METRIC_PEAK) | METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_TEMP);
+    uint32_t need_frees =
+        METRIC_BIT(METRIC_PEAK) | METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_TEMP);
     heap->now = (struct heap_process){
         .process = process,
-        .follows_blocks = heap->profile->gathered & of_lives ||
-                          loader_observer_is_needed(heap->loader, &heap_observer),
+        .tracks_live_blocks = heap->profile->gathered & need_frees ||
+                              loader_observer_is_needed(heap->loader, &heap_observer),
         .last_freed = xcalloc(process->dump->thread_count, sizeof(uint32_t)),
     };
     block_table_init(&heap->now.blocks, process->dump->header.heap_period == 0);
@@ -35,18 +36,20 @@ static void heap_end(void *state, struct profile_process *process)
 {
     struct heap *heap = state;
     struct heap_process *now = &heap->now;
-    heap_pass_time(heap, process->end_ns);
+    heap_advance(heap, process->end_ns);
     if (now->phase == HEAP_IN_WINDOW)
         heap_add_live_and_peak(heap);
     if (!heap->profile->bucket_ns)
         heap_add_site_totals(heap);
 
-    for (uint32_t id = 1; heap->of_large_ends.count && id < now->blocks.count; id++) {
+    bool is_wanted =
+        heap->subscribers[LARGE_BLOCK_ENDED].count || heap->subscribers[SMALL_BLOCK_ENDED].count;
+    for (uint32_t id = 1; is_wanted && id < now->blocks.count; id++) {
         struct block *block = &now->blocks.blocks[id];
         block->flags |= BLOCK_AT_EXIT;
         if (block->flags & BLOCK_LIVE)
-            heap_tell_end(block_is_large(block) ? &heap->of_large_ends : &heap->of_small_ends,
-                          block, process->end_ns);
+            heap_publish(heap, block_is_large(block) ? LARGE_BLOCK_ENDED : SMALL_BLOCK_ENDED, block,
+                         process->end_ns);
     }
     heap_mappings_end(heap);
 }
@@ -63,11 +66,8 @@ static void heap_destroy(void *state)
 {
     struct heap *heap = state;
     heap_deinit_process(&heap->now);
-    free(heap->of_activity.items);
-    free(heap->of_small_begins.items);
-    free(heap->of_large_begins.items);
-    free(heap->of_small_ends.items);
-    free(heap->of_large_ends.items);
+    for (size_t kind = 0; kind < MEMORY_EVENT_KINDS; kind++)
+        free(heap->subscribers[kind].items);
     free(heap);
 }
 
@@ -81,28 +81,17 @@ const struct observer heap_observer = {
     .destroy = heap_destroy,
 };
 
-static void join(struct heap_listeners *listeners, struct heap_listener listener)
+void memory_subscribe(struct loader *loader, enum memory_event_kind kind, memory_handler *handler,
+                      void *state)
 {
-    *ARRAY_PUSH(listeners->items, listeners->count, listeners->capacity) = listener;
+    struct heap *heap = profile_observer(loader_profile(loader), &heap_observer);
+    struct subscribers *list = &heap->subscribers[kind];
+    *ARRAY_PUSH(list->items, list->count, list->capacity) = (struct subscriber){handler, state};
 }
 
-void heap_listen_to_large(struct heap *heap, struct heap_listener listener)
+const struct subscribers *heap_subscribers(const struct heap *heap, enum memory_event_kind kind)
 {
-    if (listener.begin)
-        join(&heap->of_large_begins, listener);
-    if (listener.end)
-        join(&heap->of_large_ends, listener);
-    if (listener.activity)
-        join(&heap->of_activity, listener);
-}
-
-void heap_listen(struct heap *heap, struct heap_listener listener)
-{
-    heap_listen_to_large(heap, listener);
-    if (listener.begin)
-        join(&heap->of_small_begins, listener);
-    if (listener.end)
-        join(&heap->of_small_ends, listener);
+    return &heap->subscribers[kind];
 }
 
 const struct block *heap_block_at(struct heap *heap, uint64_t address)
@@ -122,8 +111,7 @@ double heap_live_bytes(const struct heap *heap)
     return heap->now.live_bytes;
 }
 
-const struct heap_site *heap_sites(const struct heap *heap, size_t *count)
+struct heap_sites *heap_sites(struct heap *heap)
 {
-    *count = heap->now.site_count;
-    return heap->now.sites;
+    return &heap->now.sites;
 }

@@ -1,12 +1,13 @@
-/* Follows the heap record by record. */
+/* Replays allocations and frees. */
 #include <math.h>
 
 #include "analyzer/analyses/memory/heap_state.h"
 #include "analyzer/base/alloc.h"
 
 /*
- * Exact mode has millions of records, so the path of each is compiled apart for it. `is_plain` says
- * that every block is recorded, and that the query has no buckets of time.
+ * Exact mode has millions of records, so these functions are inlined into a specialized loop for
+ * it. The constant `is_plain` is true there: every block is recorded, and the query has no time
+ * buckets.
  */
 #define HOT static inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -35,13 +36,10 @@ uint32_t heap_site_of(struct heap *heap, const struct sample_context *context)
     bool is_in_window = now->phase == HEAP_IN_WINDOW;
     uint64_t wide = (uint64_t)context->stack << 32 | context->thread;
     uint32_t narrow = context->region << 1 | is_in_window;
-    uint32_t id = id_map_find(&now->site_ids, wide, narrow);
-    if (!id) {
-        *ARRAY_PUSH(now->sites, now->site_count, now->site_capacity) =
+    uint32_t id = id_map_intern(&now->site_ids, wide, narrow);
+    if (id > now->sites.count)
+        *ARRAY_PUSH(now->sites.items, now->sites.count, now->sites.capacity) =
             (struct heap_site){.context = *context, .is_in_window = is_in_window};
-        id = now->site_count;
-        id_map_put(&now->site_ids, wide, narrow, id);
-    }
     return id - 1;
 }
 
@@ -57,8 +55,9 @@ HOT uint32_t find_site(struct heap *heap, const struct heap_record *record)
     return recent->id - 1;
 }
 
-HOT struct heap_activity *flow_of(struct heap_process *now, struct heap_site *site)
+HOT struct site_activity *activity_of(struct heap_process *now, const struct block *block)
 {
+    struct heap_site *site = &now->sites.items[block->site];
     if (UNLIKELY(!site->has_activity))
         heap_start_activity(now, site);
     return &site->activity;
@@ -76,20 +75,12 @@ HOT void begin_block(struct heap *heap, const struct block *block, uint64_t time
     if (UNLIKELY(now->live_bytes > now->peak_bytes) && now->phase == HEAP_IN_WINDOW)
         heap_mark_peak(now, time_ns);
     if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
-        heap_tell_begin(&heap->of_large_begins, block);
+        heap_publish(heap, LARGE_BLOCK_BEGAN, block, time_ns);
         return;
     }
-    if (heap->of_activity.count) {
-        struct heap_activity *activity = flow_of(now, &now->sites[block->site]);
-        activity->recorded++;
-        activity->count += count;
-        activity->bytes += bytes;
-        if (block->flags & BLOCK_RESIZED)
-            activity->resized += count;
-        if (block->size > activity->largest)
-            activity->largest = block->size;
-    }
-    heap_tell_begin(&heap->of_small_begins, block);
+    if (heap->subscribers[SITE_WAS_ACTIVE].count)
+        site_activity_add_allocation(activity_of(now, block), block, count, bytes);
+    heap_publish(heap, SMALL_BLOCK_BEGAN, block, time_ns);
 }
 
 HOT bool was_live_at_peak(const struct heap_process *now, const struct block *block)
@@ -108,24 +99,22 @@ HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_n
             peak_noise_note_free(&now->noise);
     }
     if (was_live_at_peak(now, block)) {
-        struct heap_site *site = &now->sites[block->site];
+        struct heap_site *site = &now->sites.items[block->site];
         if (site->peak_epoch != now->epoch)
             site->peak = (struct weight){0};
         site->peak_epoch = now->epoch;
         add_one(&site->peak, bytes, is_plain);
     }
     if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
-        heap_tell_end(&heap->of_large_ends, block, time_ns);
+        heap_publish(heap, LARGE_BLOCK_ENDED, block, time_ns);
         return;
     }
-    if (heap->of_activity.count) {
-        struct heap_activity *activity = flow_of(now, &now->sites[block->site]);
-        double count = count_of(block, is_plain).value;
-        activity->freed += count;
-        activity->freed_bytes += bytes.value;
-        activity->lifetime_ns += count * (double)(int64_t)(time_ns - block->context.time_ns);
+    if (heap->subscribers[SITE_WAS_ACTIVE].count) {
+        struct site_activity *activity = activity_of(now, block);
+        site_activity_add_free(activity, time_ns - block->context.time_ns,
+                               count_of(block, is_plain).value, bytes.value);
     }
-    heap_tell_end(&heap->of_small_ends, block, time_ns);
+    heap_publish(heap, SMALL_BLOCK_ENDED, block, time_ns);
 }
 
 /* A block whose free was not recorded ends when its address is used again. */
@@ -139,8 +128,7 @@ static __attribute__((cold)) uint32_t *end_stale_block(struct heap *heap, uint32
     return block_table_link(table, stale->address);
 }
 
-/* Returns the link for a new block. */
-HOT uint32_t *vacate(struct heap *heap, uint64_t address, uint64_t time_ns)
+HOT uint32_t *link_for_new_block(struct heap *heap, uint64_t address, uint64_t time_ns)
 {
     uint32_t *link = block_table_link(&heap->now.blocks, address);
     return UNLIKELY(*link) ? end_stale_block(heap, link, time_ns) : link;
@@ -148,7 +136,7 @@ HOT uint32_t *vacate(struct heap *heap, uint64_t address, uint64_t time_ns)
 
 HOT void count_allocation(struct heap *heap, const struct block *block, bool is_plain)
 {
-    struct heap_site *site = &heap->now.sites[block->site];
+    struct heap_site *site = &heap->now.sites.items[block->site];
     add_one(&site->bytes, bytes_of(block, is_plain), is_plain);
     add_one(&site->count, count_of(block, is_plain), is_plain);
     if (!is_plain && heap->profile->bucket_ns) {
@@ -162,7 +150,7 @@ HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_p
     struct heap_process *now = &heap->now;
     uint32_t site = find_site(heap, record);
     uint32_t id = block_table_reserve(&now->blocks);
-    uint32_t *link = vacate(heap, record->address, record->time_ns);
+    uint32_t *link = link_for_new_block(heap, record->address, record->time_ns);
     struct block *block = &now->blocks.blocks[id];
     block->context = heap_record_context(record);
     block->address = record->address;
@@ -179,7 +167,7 @@ HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_p
 HOT void count_temporary(struct heap *heap, const struct block *block, struct weight count,
                          bool is_plain)
 {
-    weight_add(&heap->now.sites[block->site].temporary, count);
+    weight_add(&heap->now.sites.items[block->site].temporary, count);
     if (!is_plain && heap->profile->bucket_ns)
         loader_add(heap->loader, METRIC_TEMP, &block->context, count);
 }
@@ -207,8 +195,8 @@ static struct weight negated(struct weight weight)
     return (struct weight){-weight.value, -weight.variance, -weight.samples};
 }
 
-/* Undoes the thread's last free. */
-static void revive(struct heap *heap, const struct record *record)
+/* A realloc is recorded as a free before the call. If it fails, the block is still live. */
+static void undo_free(struct heap *heap, const struct record *record)
 {
     struct heap_process *now = &heap->now;
     uint32_t *last_freed = &now->last_freed[record->context.thread];
@@ -216,45 +204,46 @@ static void revive(struct heap *heap, const struct record *record)
     if (!*last_freed || block->address != record->realloc_failed.address)
         return;
     *last_freed = 0;
-    struct heap_site *site = &now->sites[block->site];
+    struct heap_site *site = &now->sites.items[block->site];
     if (block->flags & BLOCK_TEMPORARY)
         count_temporary(heap, block, negated(block_count(block)), false);
     if (was_live_at_peak(now, block) && site->peak_epoch == now->epoch &&
         site->peak.value >= block_bytes(block) && site->peak.samples)
         weight_add(&site->peak, negated(block_weight(block)));
 
-    uint32_t flags = (block->flags & BLOCK_RESIZED) | BLOCK_REVIVED;
-    uint32_t *link = vacate(heap, record->realloc_failed.address, record->context.time_ns);
+    uint32_t flags = (block->flags & BLOCK_RESIZED) | BLOCK_RESTORED;
+    uint32_t *link =
+        link_for_new_block(heap, record->realloc_failed.address, record->context.time_ns);
     block_table_insert(&now->blocks, link, block - now->blocks.blocks, flags);
     begin_block(heap, block, record->context.time_ns, false);
 }
 
-HOT void follow(struct heap *heap, const struct heap_record *record, bool is_plain)
+HOT void replay_record(struct heap *heap, const struct heap_record *record, bool is_plain)
 {
     if (UNLIKELY(record->time_ns >= heap->now.time_slice_end_ns))
-        heap_pass_time(heap, record->time_ns);
+        heap_advance(heap, record->time_ns);
     if (record->kind >= DUMP_FREE)
         release(heap, record, is_plain);
     else
         allocate(heap, record, is_plain);
 }
 
-HOT void follow_records(struct heap *heap, const struct heap_record *record,
+HOT void replay_records(struct heap *heap, const struct heap_record *record,
                         const struct heap_record *end, bool is_plain)
 {
     const struct block_table *table = &heap->now.blocks;
-    const ptrdiff_t ahead = BLOCKS_AHEAD;
+    const ptrdiff_t ahead = PREFETCH_DISTANCE;
     if (table->count > CACHED_BLOCKS) {
         for (; end - record > 2 * ahead; record++) {
-            block_table_expect(table, record[ahead].address, record[2 * ahead].address);
-            follow(heap, record, is_plain);
+            block_table_prefetch(table, record[ahead].address, record[2 * ahead].address);
+            replay_record(heap, record, is_plain);
         }
     }
     for (; record < end; record++)
-        follow(heap, record, is_plain);
+        replay_record(heap, record, is_plain);
 }
 
-/* For exact mode, where nothing but the totals of allocation is asked for. */
+/* For exact mode, if only the totals of allocations are wanted and frees do not matter. */
 static void count_records(struct heap *heap, const struct heap_record *record,
                           const struct heap_record *end)
 {
@@ -262,19 +251,19 @@ static void count_records(struct heap *heap, const struct heap_record *record,
         if (record->kind >= DUMP_FREE)
             continue;
         if (UNLIKELY(record->time_ns >= heap->now.time_slice_end_ns))
-            heap_pass_time(heap, record->time_ns);
+            heap_advance(heap, record->time_ns);
         struct block block = {heap_record_context(record), .size = record->size, .chance = 1,
                               .site = find_site(heap, record)};
         count_allocation(heap, &block, true);
     }
 }
 
-static void take_run(struct heap *heap, const struct record *run)
+static void replay_batch(struct heap *heap, const struct record *run)
 {
     if (heap->now.process->dump->header.heap_period || heap->profile->bucket_ns)
-        follow_records(heap, run->heap.first, run->heap.end, false);
-    else if (heap->now.follows_blocks)
-        follow_records(heap, run->heap.first, run->heap.end, true);
+        replay_records(heap, run->heap.first, run->heap.end, false);
+    else if (heap->now.tracks_live_blocks)
+        replay_records(heap, run->heap.first, run->heap.end, true);
     else
         count_records(heap, run->heap.first, run->heap.end);
 }
@@ -282,12 +271,12 @@ static void take_run(struct heap *heap, const struct record *run)
 void heap_take_record(void *state, const struct record *record)
 {
     if (record->kind == RECORD_HEAP) {
-        take_run(state, record);
+        replay_batch(state, record);
         return;
     }
-    heap_pass_time(state, record->context.time_ns);
+    heap_advance(state, record->context.time_ns);
     if (record->kind == DUMP_REALLOC_FAILED)
-        revive(state, record);
+        undo_free(state, record);
     else if (record->kind != DUMP_RSS_SNAPSHOT)
         heap_mappings_record(state, record);
 }

@@ -1,4 +1,4 @@
-/* The program's own mappings. Those of its allocator only displace them. */
+/* Tracks the program's own mappings. An allocator's mapping only removes those that it overlaps. */
 #include "analyzer/analyses/memory/heap_state.h"
 #include "analyzer/base/alloc.h"
 
@@ -12,7 +12,7 @@ static struct mapping *mapping_of(const struct range *range)
     return range ? (struct mapping *)range->value : NULL;
 }
 
-/* Enters a copy of part of a mapping. */
+/* Adds a copy of part of a mapping. */
 static void put_piece(struct heap *heap, const struct mapping *whole, uint64_t start, uint64_t end)
 {
     if (start >= end)
@@ -37,7 +37,7 @@ static void unmap(struct heap *heap, uint64_t start, uint64_t end, uint64_t time
         mapping->block.address = range.start > start ? range.start : start;
         mapping->block.size = (range.end < end ? range.end : end) - mapping->block.address;
         mapping->block.flags |= flags;
-        heap_tell_end(&heap->of_large_ends, &mapping->block, time_ns);
+        heap_publish(heap, LARGE_BLOCK_ENDED, &mapping->block, time_ns);
         free(mapping->path);
         free(mapping);
     }
@@ -67,7 +67,7 @@ static void map(struct heap *heap, const struct record *record, uint64_t address
     };
     put_piece(heap, &(struct mapping){block, path}, block.address, end);
     loader_add(heap->loader, METRIC_MAPPED, &record->context, block_weight(&block));
-    heap_tell_begin(&heap->of_large_begins, &block);
+    heap_publish(heap, LARGE_BLOCK_BEGAN, &block, record->context.time_ns);
 }
 
 static void remap(struct heap *heap, const struct record *record)

@@ -1,4 +1,4 @@
-/* From the heap's blocks and sites to the profile's weights. */
+/* Turns the heap's blocks and sites into the profile's metrics. */
 #include <math.h>
 
 #include "analyzer/analyses/memory/frames.h"
@@ -24,33 +24,36 @@ static enum loader_stack live_stack(struct heap *heap, const struct heap_site *s
 static void add_live(struct heap *heap)
 {
     struct heap_process *now = &heap->now;
-    AUTO_FREE enum loader_stack *stacks = xcalloc(now->site_count, sizeof(*stacks));
-    for (size_t i = 0; i < now->site_count; i++)
-        if (now->sites[i].live.samples && now->sites[i].is_in_window)
-            stacks[i] = live_stack(heap, &now->sites[i]);
+    AUTO_FREE enum loader_stack *stacks = xcalloc(now->sites.count, sizeof(*stacks));
+    for (size_t i = 0; i < now->sites.count; i++)
+        if (now->sites.items[i].live.samples && now->sites.items[i].is_in_window)
+            stacks[i] = live_stack(heap, &now->sites.items[i]);
     for (uint32_t id = 1; id < now->blocks.count; id++) {
         const struct block *block = &now->blocks.blocks[id];
-        if (!(block->flags & BLOCK_LIVE) || !now->sites[block->site].is_in_window)
+        if (!(block->flags & BLOCK_LIVE) || !now->sites.items[block->site].is_in_window)
             continue;
         loader_add_to(heap->loader, METRIC_LIVE, &block->context, stacks[block->site],
                       block_weight(block));
     }
 }
 
-/* Sites share the excess as they share the variance. What was seen elsewhere is a lower limit. */
+/*
+ * Removes the sampling bias from the peak. Each site gives up a part of the excess in proportion to
+ * its variance. The peak stays at least the live bytes, and the peak of the always recorded blocks.
+ */
 static void correct_peak(struct heap_process *now)
 {
     double variance = 0;
-    for (size_t i = 0; i < now->site_count; i++)
-        variance += now->sites[i].peak.variance;
+    for (size_t i = 0; i < now->sites.count; i++)
+        variance += now->sites.items[i].peak.variance;
     if (variance <= 0)
         return;
     struct peak_correction correction =
         peak_noise_correction(&now->noise, (double)now->process->dump->header.heap_period);
     double least = fmax(now->certain_peak_bytes, now->live_bytes);
     double excess = fmin(correction.excess, now->peak_bytes - least);
-    for (size_t i = 0; i < now->site_count; i++) {
-        struct weight *peak = &now->sites[i].peak;
+    for (size_t i = 0; i < now->sites.count; i++) {
+        struct weight *peak = &now->sites.items[i].peak;
         peak->value = round(fmax(peak->value - excess * peak->variance / variance, 0));
         peak->variance *= correction.variance_factor;
     }
@@ -59,22 +62,22 @@ static void correct_peak(struct heap_process *now)
 void heap_add_live_and_peak(struct heap *heap)
 {
     struct heap_process *now = &heap->now;
-    for (size_t i = 0; i < now->site_count; i++)
-        if (now->sites[i].peak_epoch != now->epoch)
-            now->sites[i].peak = (struct weight){0};
+    for (size_t i = 0; i < now->sites.count; i++)
+        if (now->sites.items[i].peak_epoch != now->epoch)
+            now->sites.items[i].peak = (struct weight){0};
     for (uint32_t id = 1; id < now->blocks.count; id++) {
         const struct block *block = &now->blocks.blocks[id];
         if (!(block->flags & BLOCK_LIVE))
             continue;
-        weight_add(&now->sites[block->site].live, block_weight(block));
+        weight_add(&now->sites.items[block->site].live, block_weight(block));
         if (block->epoch < now->epoch)
-            weight_add(&now->sites[block->site].peak, block_weight(block));
+            weight_add(&now->sites.items[block->site].peak, block_weight(block));
     }
     correct_peak(now);
-    for (size_t i = 0; i < now->site_count; i++) {
-        struct sample_context context = now->sites[i].context;
+    for (size_t i = 0; i < now->sites.count; i++) {
+        struct sample_context context = now->sites.items[i].context;
         context.time_ns = now->peak_ns;
-        add_if_any(heap, METRIC_PEAK, &context, now->sites[i].peak);
+        add_if_any(heap, METRIC_PEAK, &context, now->sites.items[i].peak);
     }
     if (heap->profile->gathered & METRIC_BIT(METRIC_LIVE))
         add_live(heap);
@@ -82,8 +85,8 @@ void heap_add_live_and_peak(struct heap *heap)
 
 void heap_add_site_totals(struct heap *heap)
 {
-    for (size_t i = 0; i < heap->now.site_count; i++) {
-        const struct heap_site *site = &heap->now.sites[i];
+    for (size_t i = 0; i < heap->now.sites.count; i++) {
+        const struct heap_site *site = &heap->now.sites.items[i];
         if (!site->is_in_window)
             continue;
         add_if_any(heap, METRIC_ALLOC, &site->context, site->bytes);

@@ -1,4 +1,4 @@
-/* What the files of the heap observer share. */
+/* Private to the files of the heap observer. */
 #ifndef PROFINJ_ANALYSES_MEMORY_HEAP_STATE_H
 #define PROFINJ_ANALYSES_MEMORY_HEAP_STATE_H
 
@@ -12,30 +12,28 @@ enum heap_phase {
     HEAP_AFTER_WINDOW,
 };
 
-/* The site that a stack last allocated for. */
+/* Caches the site of a stack's latest allocation. */
 struct recent_site {
     uint32_t thread;
     uint32_t region;
     uint32_t id; /* 1 + its index, or 0 */
 };
 
-/* All that starts afresh with each process. */
+/* The state of the process being replayed. */
 struct heap_process {
     struct profile_process *process;
-    bool follows_blocks; /* someone needs to know which are live */
+    bool tracks_live_blocks; /* false if frees can be skipped */
     struct block_table blocks;
     struct range_map mappings; /* each value points to a mapping of heap_mappings.c */
     uint32_t *last_freed;      /* by thread: a block, kept in case its realloc fails, or 0 */
 
-    struct heap_site *sites;
-    size_t site_count;
-    size_t site_capacity;
+    struct heap_sites sites;
     struct id_map site_ids;
     struct recent_site *recent_sites; /* by stack */
 
     enum heap_phase phase;
-    uint64_t time_slice_ns;     /* when the moment at hand began */
-    uint64_t time_slice_end_ns; /* no phase ends before it */
+    uint64_t time_slice_ns;     /* when the current time slice began */
+    uint64_t time_slice_end_ns; /* the phase does not change before it */
     uint32_t *active_sites;     /* the sites with `has_activity` */
     size_t active_sites_count;
     size_t active_sites_capacity;
@@ -43,25 +41,15 @@ struct heap_process {
     double live_bytes;
     double peak_bytes;
     uint64_t peak_ns;
-    uint32_t epoch; /* counts new peaks; a block with a lower one was live at the latest */
-    double certain_peak_bytes; /* of a sampled heap: the most in blocks that are always recorded */
+    uint32_t epoch; /* counts new peaks; a live block with a lower epoch was part of the latest */
+    double certain_peak_bytes; /* in sampled mode: the peak of the always recorded blocks */
     struct peak_noise noise;
-};
-
-struct heap_listeners {
-    struct heap_listener *items;
-    size_t count;
-    size_t capacity;
 };
 
 struct heap {
     struct loader *loader;
     struct profile *profile;
-    struct heap_listeners of_large_begins;
-    struct heap_listeners of_large_ends;
-    struct heap_listeners of_small_begins;
-    struct heap_listeners of_small_ends;
-    struct heap_listeners of_activity;
+    struct subscribers subscribers[MEMORY_EVENT_KINDS];
     struct heap_process now;
 };
 
@@ -73,28 +61,21 @@ static inline void heap_mark_peak(struct heap_process *now, uint64_t time_ns)
     peak_noise_mark(&now->noise);
 }
 
-static inline void heap_tell_begin(const struct heap_listeners *listeners,
-                                   const struct block *block)
+static inline void heap_publish(const struct heap *heap, enum memory_event_kind kind,
+                                const struct block *block, uint64_t time_ns)
 {
-    for (size_t i = 0; i < listeners->count; i++)
-        listeners->items[i].begin(listeners->items[i].state, block);
-}
-
-static inline void heap_tell_end(const struct heap_listeners *listeners, const struct block *block,
-                                 uint64_t time_ns)
-{
-    for (size_t i = 0; i < listeners->count; i++)
-        listeners->items[i].end(listeners->items[i].state, block, time_ns);
+    memory_publish(&heap->subscribers[kind],
+                   (struct memory_event){.block = block, .time_ns = time_ns});
 }
 
 /* heap_blocks.c */
 void heap_take_record(void *state, const struct record *record);
-/* Returns the index of a site, which is made if need be. */
+/* Returns the index of a site, and creates the site if needed. */
 uint32_t heap_site_of(struct heap *heap, const struct sample_context *context);
 
 /* heap_time_slices.c */
-/* Ends the moment at hand. Enters or leaves the query's window, if it does so before this time. */
-void heap_pass_time(struct heap *heap, uint64_t time_ns);
+/* Ends the current time slice, and enters or leaves the query's window if `time_ns` is due. */
+void heap_advance(struct heap *heap, uint64_t time_ns);
 void heap_forget_recent_sites(struct heap_process *now);
 void heap_start_activity(struct heap_process *now, struct heap_site *site);
 

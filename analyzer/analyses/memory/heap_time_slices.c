@@ -1,9 +1,12 @@
-/* Cuts the heap's time into moments. Between two, flows are told and the window opens or shuts. */
+/*
+ * Cuts the replay into short time slices. The sites' activity is published, and the query's window
+ * is checked, only between slices and not at each record.
+ */
 #include "analyzer/analyses/memory/heap_state.h"
 #include "analyzer/base/alloc.h"
 
 enum {
-    /* Some thousand heap records of a busy program. */
+    /* A few thousand heap records of a busy program. */
     TIME_SLICE_NS = 250000
 };
 
@@ -17,27 +20,24 @@ void heap_start_activity(struct heap_process *now, struct heap_site *site)
 {
     site->has_activity = true;
     *ARRAY_PUSH(now->active_sites, now->active_sites_count, now->active_sites_capacity) =
-        site - now->sites;
+        site - now->sites.items;
 }
 
-static void tell_activity(struct heap *heap)
+static void publish_activity(struct heap *heap)
 {
     struct heap_process *now = &heap->now;
     for (size_t i = 0; i < now->active_sites_count; i++) {
-        struct heap_site *site = &now->sites[now->active_sites[i]];
-        for (size_t j = 0; j < heap->of_activity.count; j++) {
-            const struct heap_listener *listener = &heap->of_activity.items[j];
-            listener->activity(listener->state, &site->context, &site->activity,
-                               now->time_slice_ns);
-        }
-        site->activity = (struct heap_activity){0};
+        struct heap_site *site = &now->sites.items[now->active_sites[i]];
+        memory_publish(&heap->subscribers[SITE_WAS_ACTIVE],
+                       (struct memory_event){.site = site, .time_ns = now->time_slice_ns});
+        site->activity = (struct site_activity){0};
         site->has_activity = false;
     }
     now->active_sites_count = 0;
 }
 
-/* Returns when the phase that it leaves the heap in ends. */
-static uint64_t pass_phases(struct heap *heap, uint64_t time_ns)
+/* Moves to the phase that contains `time_ns`, and returns the time when that phase ends. */
+static uint64_t advance_phase(struct heap *heap, uint64_t time_ns)
 {
     struct heap_process *now = &heap->now;
     const struct filter *filter = &heap->profile->query.filter;
@@ -58,10 +58,10 @@ static uint64_t pass_phases(struct heap *heap, uint64_t time_ns)
     return UINT64_MAX;
 }
 
-void heap_pass_time(struct heap *heap, uint64_t time_ns)
+void heap_advance(struct heap *heap, uint64_t time_ns)
 {
-    tell_activity(heap);
-    uint64_t phase_end_ns = pass_phases(heap, time_ns), end_ns = time_ns + TIME_SLICE_NS;
+    publish_activity(heap);
+    uint64_t phase_end_ns = advance_phase(heap, time_ns), end_ns = time_ns + TIME_SLICE_NS;
     heap->now.time_slice_ns = time_ns;
     heap->now.time_slice_end_ns = end_ns < phase_end_ns ? end_ns : phase_end_ns;
 }

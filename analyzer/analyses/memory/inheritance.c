@@ -7,57 +7,58 @@
 #include "analyzer/base/range_map.h"
 
 /* A block that was live at a fork. */
-struct heirloom {
+struct fork_block {
     struct range range; /* its value is the node_id of `stack`, once the process ends */
     enum dump_stack stack;
     uint64_t start_ns;
     uint64_t end_ns;
 };
 
-/* What a process that forked leaves to its children. */
-struct estate {
+/* A process that forked, and the blocks that its children may have inherited. */
+struct ancestor {
     const struct profile_process *process;
     uint64_t *fork_times;
     size_t fork_count;
     size_t fork_capacity;
-    struct heirloom *heirlooms;
-    size_t heirloom_count;
-    size_t heirloom_capacity;
+    struct fork_block *fork_blocks;
+    size_t fork_block_count;
+    size_t fork_block_capacity;
 };
 
 struct inheritance {
     struct loader *loader;
-    struct estate *estates; /* oldest first */
-    size_t estate_count;
-    size_t estate_capacity;
+    struct ancestor *ancestors; /* oldest first */
+    size_t ancestor_count;
+    size_t ancestor_capacity;
 
     /* Of the process being replayed. */
-    struct estate own;
+    struct ancestor own;
     struct range_map inherited; /* each value is a node */
     bool is_gathered;
 };
 
-static void block_ended(void *state, const struct block *block, uint64_t time_ns)
+static void block_ended(void *state, struct memory_event event)
 {
-    struct estate *own = &((struct inheritance *)state)->own;
+    const struct block *block = event.block;
+    struct ancestor *own = &((struct inheritance *)state)->own;
     if (own->fork_count && block->context.time_ns <= own->fork_times[own->fork_count - 1])
-        *ARRAY_PUSH(own->heirlooms, own->heirloom_count, own->heirloom_capacity) =
-            (struct heirloom){{block->address, block->address + block->size, 0},
-                              block->context.stack,
-                              block->context.time_ns,
-                              time_ns};
+        *ARRAY_PUSH(own->fork_blocks, own->fork_block_count, own->fork_block_capacity) =
+            (struct fork_block){{block->address, block->address + block->size, 0},
+                                block->context.stack,
+                                block->context.time_ns,
+                                event.time_ns};
 }
 
 static void inheritance_record(void *state, const struct record *record)
 {
-    struct estate *own = &((struct inheritance *)state)->own;
+    struct ancestor *own = &((struct inheritance *)state)->own;
     *ARRAY_PUSH(own->fork_times, own->fork_count, own->fork_capacity) = record->context.time_ns;
 }
 
 static void inheritance_begin(void *state, struct profile_process *process)
 {
     struct inheritance *inheritance = state;
-    inheritance->own = (struct estate){.process = process};
+    inheritance->own = (struct ancestor){.process = process};
     inheritance->is_gathered = false;
 }
 
@@ -65,48 +66,48 @@ static void inheritance_end(void *state, struct profile_process *process)
 {
     (void)process;
     struct inheritance *inheritance = state;
-    struct estate *own = &inheritance->own;
+    struct ancestor *own = &inheritance->own;
     range_map_deinit(&inheritance->inherited);
-    for (size_t i = 0; i < own->heirloom_count; i++)
-        own->heirlooms[i].range.value =
-            loader_export_stack(inheritance->loader, own->heirlooms[i].stack);
+    for (size_t i = 0; i < own->fork_block_count; i++)
+        own->fork_blocks[i].range.value =
+            loader_export_stack(inheritance->loader, own->fork_blocks[i].stack);
     if (own->fork_count)
-        *ARRAY_PUSH(inheritance->estates, inheritance->estate_count, inheritance->estate_capacity) =
-            *own;
+        *ARRAY_PUSH(inheritance->ancestors, inheritance->ancestor_count,
+                    inheritance->ancestor_capacity) = *own;
 }
 
-static bool is_parent(const struct estate *estate, const struct profile_process *child)
+static bool is_parent(const struct ancestor *ancestor, const struct profile_process *child)
 {
-    const struct dump_header *parent = &estate->process->dump->header;
+    const struct dump_header *parent = &ancestor->process->dump->header;
     return parent->pid == child->dump->header.parent_pid &&
            strcmp(parent->host, child->dump->header.host) == 0 &&
-           estate->fork_times[0] <= child->start_ns;
+           ancestor->fork_times[0] <= child->start_ns;
 }
 
-/* Enters what was live at the last fork before a child began, unless something newer is there. */
-static void inherit(struct range_map *inherited, const struct estate *estate, uint64_t start_ns)
+/* Adds the blocks that were live at the child's fork, except where a nearer ancestor has one. */
+static void inherit(struct range_map *inherited, const struct ancestor *ancestor, uint64_t start_ns)
 {
-    size_t fork = estate->fork_count - 1;
-    while (fork && estate->fork_times[fork] > start_ns)
+    size_t fork = ancestor->fork_count - 1;
+    while (fork && ancestor->fork_times[fork] > start_ns)
         fork--;
-    uint64_t fork_ns = estate->fork_times[fork];
-    for (size_t i = 0; i < estate->heirloom_count; i++) {
-        const struct heirloom *heirloom = &estate->heirlooms[i];
-        if (heirloom->start_ns <= fork_ns && fork_ns <= heirloom->end_ns &&
-            !range_map_overlapping(inherited, heirloom->range.start, heirloom->range.end))
-            range_map_put(inherited, heirloom->range);
+    uint64_t fork_ns = ancestor->fork_times[fork];
+    for (size_t i = 0; i < ancestor->fork_block_count; i++) {
+        const struct fork_block *fork_block = &ancestor->fork_blocks[i];
+        if (fork_block->start_ns <= fork_ns && fork_ns <= fork_block->end_ns &&
+            !range_map_overlapping(inherited, fork_block->range.start, fork_block->range.end))
+            range_map_put(inherited, fork_block->range);
     }
 }
 
 static void gather(struct inheritance *inheritance)
 {
     const struct profile_process *child = inheritance->own.process;
-    for (size_t i = inheritance->estate_count;
+    for (size_t i = inheritance->ancestor_count;
          i-- > 0 && child->dump->header.flags & DUMP_FORKED;) {
-        const struct estate *estate = &inheritance->estates[i];
-        if (is_parent(estate, child)) {
-            inherit(&inheritance->inherited, estate, child->start_ns);
-            child = estate->process;
+        const struct ancestor *ancestor = &inheritance->ancestors[i];
+        if (is_parent(ancestor, child)) {
+            inherit(&inheritance->inherited, ancestor, child->start_ns);
+            child = ancestor->process;
         }
     }
     inheritance->is_gathered = true;
@@ -124,22 +125,20 @@ enum loader_stack inherited_stack(struct loader *loader, uint64_t address)
 
 static void *inheritance_create(struct loader *loader)
 {
-    struct profile *profile = loader_profile(loader);
     struct inheritance *inheritance = xcalloc(1, sizeof(*inheritance));
     inheritance->loader = loader;
-    heap_listen_to_large(profile_observer(profile, &heap_observer),
-                         (struct heap_listener){.state = inheritance, .end = block_ended});
+    memory_subscribe(loader, LARGE_BLOCK_ENDED, block_ended, inheritance);
     return inheritance;
 }
 
 static void inheritance_destroy(void *state)
 {
     struct inheritance *inheritance = state;
-    for (size_t i = 0; i < inheritance->estate_count; i++) {
-        free(inheritance->estates[i].fork_times);
-        free(inheritance->estates[i].heirlooms);
+    for (size_t i = 0; i < inheritance->ancestor_count; i++) {
+        free(inheritance->ancestors[i].fork_times);
+        free(inheritance->ancestors[i].fork_blocks);
     }
-    free(inheritance->estates);
+    free(inheritance->ancestors);
     free(inheritance);
 }
 

@@ -103,7 +103,7 @@ static struct owner owner_in_module(const struct owner_finder *finder,
     };
 }
 
-/* For memory that nothing recorded holds, which is mostly the heap between sampled blocks. */
+/* For an address in no recorded block, module or stack: mostly heap between sampled blocks. */
 static struct owner owner_elsewhere(struct owner_finder *finder,
                                     const struct sample_context *accessor, uint64_t address)
 {

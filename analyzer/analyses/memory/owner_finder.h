@@ -1,6 +1,6 @@
 /*
- * Whose memory an address is, as a stack to charge, while a process is being replayed. It needs
- * inheritance_observer.
+ * Finds the owner of an address: the stack that allocated it, or a label such as "[thread stack]".
+ * Use it while a process is being replayed, from an observer that needs inheritance_observer.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_OWNER_FINDER_H
 #define PROFINJ_ANALYSES_MEMORY_OWNER_FINDER_H
@@ -12,9 +12,9 @@
 #define UNKNOWN_OWNER "[unknown owner]"
 
 struct owner {
-    enum loader_stack stack; /* for an origin: an allocation's, or a label */
-    enum loader_stack
-        account; /* the same less its details, if its resident pages are measured; or 0 */
+    enum loader_stack stack; /* an allocation's stack, or a label */
+    /* For fault_attribution.h: `stack` without a variable's name. 0 if its RSS is not measured. */
+    enum loader_stack account;
     bool is_inferred;
 };
 
@@ -39,11 +39,11 @@ void owner_finder_deinit(struct owner_finder *finder);
 /* Give it each DUMP_THREAD_START record. */
 void owner_finder_add_thread(struct owner_finder *finder, const struct record *record);
 
-/* For an access to an address by `toucher`. There is always an answer. */
+/* The owner of an address that `accessor` touched. It is UNKNOWN_OWNER at worst. */
 struct owner owner_at(struct owner_finder *finder, const struct sample_context *accessor,
                       uint64_t address);
 
-/* If `toucher` is inside the allocator, the stack that is allocating. Otherwise 0. */
+/* If `accessor` is inside the allocator, the stack that called the allocator. Otherwise 0. */
 enum dump_stack owner_allocating(struct owner_finder *finder,
                                  const struct sample_context *accessor);
 

@@ -1,4 +1,6 @@
-/* Levels here are in samples. A level of n samples has the variance n, and turns over in n frees.
+/*
+ * A level is the live heap, in samples. A level of n has variance n. Its blocks are all replaced
+ * after n frees, which is called a turnover.
  */
 #include "analyzer/analyses/memory/peak_noise.h"
 
@@ -6,19 +8,21 @@
 #include <stdbool.h>
 
 enum {
-    /* A stretch is level if all its parts lie about its mean, which takes some turnovers to tell.
+    /*
+     * An interval is flat if each of its parts straddles its mean. That takes some turnovers to
+     * tell.
      */
     PARTS = 4,
-    LEAST_TURNOVERS = 6,
+    MIN_TURNOVERS = 6,
 };
 
-static const double no_offset = 0.01;
-static const double most_deviation = 1.3; /* over that of the sampling alone */
+static const double epsilon = 0.01;
+static const double max_deviation = 1.3; /* relative to the deviation from sampling alone */
 static const double near_deviations = 3;
 static const double confidence = 1.96;
 
 struct series {
-    double sums[PEAK_NOISE_LEVELS + 1]; /* of the levels before each */
+    double sums[PEAK_NOISE_LEVELS + 1]; /* prefix sums of the levels */
     double squares[PEAK_NOISE_LEVELS + 1];
     size_t count;
     size_t peak_at;
@@ -44,39 +48,39 @@ static double mean_of(const double *sums, size_t first, size_t end)
     return (sums[end] - sums[first]) / (double)(end - first);
 }
 
-/* Whether a part lies about the mean, as none does at the ends of a slope or beside a step. */
-static bool is_about(const struct series *series, size_t first, size_t end, double mean,
-                     double deviation)
+/* False at either end of a slope, and on either side of a step. */
+static bool straddles_mean(const struct series *series, size_t first, size_t end, double mean,
+                           double deviation)
 {
     bool has_low = false, has_high = false;
     for (size_t i = first; i < end && !(has_low && has_high); i++) {
         double offset = mean_of(series->sums, i, i + 1) - mean;
-        has_low |= offset < no_offset;
-        has_high |= offset > -no_offset;
+        has_low |= offset < epsilon;
+        has_high |= offset > -epsilon;
     }
     return has_low && has_high &&
-           fabs(mean_of(series->sums, first, end) - mean) <= deviation + no_offset;
+           fabs(mean_of(series->sums, first, end) - mean) <= deviation + epsilon;
 }
 
-/* Whether sampling alone explains a stretch, and the peak in it. */
-static bool is_level(const struct series *series, size_t first, size_t end)
+/* Whether sampling noise alone explains the levels in an interval, and the peak. */
+static bool is_flat(const struct series *series, size_t first, size_t end)
 {
     size_t length = end - first;
     double turnovers = (double)length / series->turnover;
-    if (length < PARTS || turnovers < LEAST_TURNOVERS)
+    if (length < PARTS || turnovers < MIN_TURNOVERS)
         return false;
     double mean = mean_of(series->sums, first, end);
     double deviation = sqrt(fmax(mean_of(series->squares, first, end) - mean * mean, 0));
     /* The last two terms are the skew of small counts. */
     double reach = (sqrt(2 * log(turnovers)) + 1) * deviation + 1 + log(turnovers) / 4;
-    bool holds = deviation <= most_deviation * sqrt(mean) && series->peak - mean <= reach;
+    bool holds = deviation <= max_deviation * sqrt(mean) && series->peak - mean <= reach;
     for (size_t part = 0; holds && part < PARTS; part++)
-        holds = is_about(series, first + length * part / PARTS, first + length * (part + 1) / PARTS,
-                         mean, deviation);
+        holds = straddles_mean(series, first + length * part / PARTS,
+                               first + length * (part + 1) / PARTS, mean, deviation);
     return holds;
 }
 
-/* The mean of the longest level stretch around the peak, or else the peak. */
+/* The mean of the longest flat interval around the peak, or the peak if there is none. */
 static double level_at_peak(const struct series *series)
 {
     size_t at = series->peak_at, longest = 0;
@@ -85,10 +89,10 @@ static double level_at_peak(const struct series *series)
         for (size_t after = 1; after <= PEAK_NOISE_LEVELS; after *= 2) {
             size_t first = before < at ? at - before : 0;
             size_t end = at + after < series->count ? at + after : series->count;
-            if (end - first <= longest || !is_level(series, first, end))
+            if (end - first <= longest || !is_flat(series, first, end))
                 continue;
             longest = end - first;
-            /* With the peak as one more level, a heap that was seen is never taken for empty. */
+            /* The peak counts as one more level, so that the result is never 0. */
             level =
                 (series->sums[end] - series->sums[first] + series->peak) / (double)(longest + 1);
         }

@@ -1,6 +1,7 @@
 /*
- * The peak of a sampled heap is the highest value of a noisy estimate. Where sampled blocks come
- * and go around it, chance makes it too high. This follows their level, to tell by how much.
+ * The peak of a sampled heap is the maximum of a noisy estimate, so it is biased upward if sampled
+ * blocks are allocated and freed all the time. This keeps a history of the live bytes, to estimate
+ * that bias.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_PEAK_NOISE_H
 #define PROFINJ_ANALYSES_MEMORY_PEAK_NOISE_H
@@ -12,7 +13,7 @@ enum {
     PEAK_NOISE_LEVELS = 2048
 };
 
-/* Starts as all zero. Bytes here are estimates, of the blocks that were recorded by chance. */
+/* Starts as all zero. All bytes are estimates, and cover only the randomly sampled blocks. */
 struct peak_noise {
     double bytes; /* that are live */
     double bytes_at_peak;
@@ -34,8 +35,8 @@ static inline void peak_noise_mark(struct peak_noise *noise)
 void peak_noise_note_free(struct peak_noise *noise);
 
 struct peak_correction {
-    double excess;          /* bytes to take from the peak; 0 unless the heap was level around it */
-    double variance_factor; /* widens the error to what the highest of so many draws may be off */
+    double excess;          /* bytes to subtract from the peak; 0 unless the heap was flat there */
+    double variance_factor; /* widens the error, since the peak is the maximum of many draws */
 };
 
 /* `period` is the mean bytes between samples. */

@@ -5,7 +5,7 @@ enum {
     NOTABLE_BYTES = 16 << 20
 };
 
-/* A status tells less than a survey, so it serves only where there is none. */
+/* A status record has less detail than an RSS snapshot, so it is used only if there is none. */
 static void consider_peak(struct residency *residency, const struct record *record)
 {
     const struct filter *filter = &residency->profile->query.filter;
@@ -41,11 +41,11 @@ static void residency_record(void *state, const struct record *record)
 static void residency_begin(void *state, struct profile_process *process)
 {
     struct residency *residency = state;
-    residency->rates = xcalloc(process->dump->node_count, sizeof(*residency->rates));
+    residency->sums = xcalloc(process->dump->node_count, sizeof(*residency->sums));
     residency->rss_snapshot_ns = 0;
 }
 
-static void settle_peak(struct residency *residency, const struct profile_process *process)
+static void finish_peak(struct residency *residency, const struct profile_process *process)
 {
     const struct filter *filter = &residency->profile->query.filter;
     struct resident_peak *peak = &residency->peak;
@@ -60,26 +60,17 @@ static void settle_peak(struct residency *residency, const struct profile_proces
         residency->highest = *peak;
 }
 
-static void warn_if_stale(struct residency *residency, const struct profile_process *process)
-{
-    const struct dump_header *header = &process->dump->header;
-    bool is_cut = header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE;
-    if (is_cut && residency->absent_at_end >= NOTABLE_BYTES &&
-        residency->profile->gathered & METRIC_BIT(METRIC_UNTOUCHED))
-        warnings_add(&residency->profile->warnings, "stale-untouched",
-                     "a process had no last look at its pages, so what it touched after the "
-                     "look before counts as untouched; record it up to its exit");
-    residency->absent_at_end = 0;
-}
-
 static void residency_end(void *state, struct profile_process *process)
 {
     struct residency *residency = state;
-    warn_if_stale(residency, process);
-    untouched_flush(&residency->untouched, residency->heap, residency->loader);
-    settle_peak(residency, process);
+    const struct dump_header *header = &process->dump->header;
+    bool is_cut_short = header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE;
+    residency->is_stale |= is_cut_short && residency->untouched_at_exit >= NOTABLE_BYTES;
+    residency->untouched_at_exit = 0;
+    untouched_add_to_profile(residency);
+    finish_peak(residency, process);
     watches_clear(residency);
-    free(residency->rates);
+    free(residency->sums);
     residency->peak = (struct resident_peak){0};
 }
 
@@ -90,8 +81,7 @@ static void *residency_create(struct loader *loader)
     residency->loader = loader;
     residency->profile = profile;
     residency->heap = profile_observer(profile, &heap_observer);
-    heap_listen_to_large(residency->heap,
-                         (struct heap_listener){.state = residency, .end = watches_end_block});
+    memory_subscribe(loader, LARGE_BLOCK_ENDED, watches_end_block, residency);
     return residency;
 }
 
@@ -105,9 +95,10 @@ const struct observer residency_observer = {
     .destroy = free,
 };
 
-void residency_listen(struct residency *residency, struct growth_listener listener)
+bool residency_is_stale(const struct profile *profile)
 {
-    residency->listener = listener;
+    const struct residency *residency = profile_observer(profile, &residency_observer);
+    return residency && residency->is_stale;
 }
 
 const struct resident_peak *residency_peak(const struct profile *profile)

@@ -1,6 +1,8 @@
 /*
- * Which of the program's memory is resident, from the ranges that the library watched. It gives
- * the metric `untouched`, and what the resident size was made of at its peak.
+ * Tracks which memory is resident. Computes the metric `untouched`, and the breakdown of peak RSS.
+ *
+ * A watched range is a block or mapping that the library checks with mincore: when it is allocated,
+ * when it is released, and at each RSS snapshot of the whole process.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_RESIDENCY_H
 #define PROFINJ_ANALYSES_MEMORY_RESIDENCY_H
@@ -10,28 +12,18 @@
 
 extern const struct observer residency_observer;
 
-struct residency;
-
-/* Pages of a block or mapping that have become resident since the last look. */
+/* Pages of a block or mapping that became resident since it was last checked. */
 struct page_growth {
     enum loader_stack stack; /* that allocated it */
     double pages;
-    double span_pages; /* those of them that may have come as huge pages */
+    double span_pages; /* the part in fully resident, aligned spans that may be huge pages */
     double weight;     /* how many such blocks it stands for */
-    bool is_overdue;   /* they may have come before the last survey */
+    bool may_be_older; /* they may predate the last RSS snapshot */
 };
-
-struct growth_listener {
-    void *state;
-    void (*grown)(void *state, const struct page_growth *page_growth);
-};
-
-/* Call it from an observer's `create`. There can be one listener. */
-void residency_listen(struct residency *residency, struct growth_listener listener);
 
 enum resident_part {
     RESIDENT_HEAP,
-    RESIDENT_ALLOCATOR, /* holds it beside the blocks: free memory, headers and padding */
+    RESIDENT_ALLOCATOR, /* its overhead: free memory, headers and padding */
     RESIDENT_MAPPINGS,
     RESIDENT_FILES,
     RESIDENT_STACKS,
@@ -44,13 +36,16 @@ struct resident_peak {
     const struct profile_process *process; /* NULL if no resident size is known */
     uint64_t bytes;                        /* the sum of the parts */
     uint64_t parts[RESIDENT_PART_COUNT];
-    /* Of the moment that the parts are from. What came on top of that is in RESIDENT_REST. */
+    /* When the parts were measured, and the RSS then. The peak's excess is in RESIDENT_REST. */
     uint64_t seen_ns;
     uint64_t seen_bytes;
-    bool has_rss_snapshot; /* or else only the heap and the files were told from the rest */
+    bool has_rss_snapshot; /* if false, only the heap and the files are split from the rest */
 };
 
-/* Of the selected process whose peak within the query's window was the highest. */
+/* For the selected process with the highest peak in the query's window. */
 const struct resident_peak *residency_peak(const struct profile *profile);
+
+/* Whether many untouched bytes are from a process that ended without a final RSS snapshot. */
+bool residency_is_stale(const struct profile *profile);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the files of the residency observer share. */
+/* Private to the files of the residency observer. */
 #ifndef PROFINJ_ANALYSES_MEMORY_RESIDENCY_STATE_H
 #define PROFINJ_ANALYSES_MEMORY_RESIDENCY_STATE_H
 
@@ -8,23 +8,15 @@
 
 /* Estimates over the live watched ranges, in bytes. */
 struct watched_totals {
-    double absent_from_blocks;
+    double untouched_in_blocks;
     double in_private_mappings;
     double in_shared_mappings;
     double in_break; /* the part of the private ones that sbrk gave */
 };
 
-/* resident_peak.c: splits a resident size, given what was live at the time. */
+/* resident_peak.c: splits the RSS into parts, given what was live at the time. */
 struct resident_peak resident_split(const struct rss_snapshot_record *rss_snapshot,
                                     double heap_bytes, const struct watched_totals *watched);
-
-/* untouched.c: sums up one process's blocks as they end. Starts as all zero. */
-struct untouched {
-    struct untouched_site *sites; /* beside heap_sites() */
-    size_t site_capacity;
-    struct untouched_ratio *ratios; /* by stack */
-    size_t ratio_capacity;
-};
 
 /* Whether the library watches blocks like this one. */
 static inline bool block_is_watchable(const struct block *block)
@@ -32,41 +24,43 @@ static inline bool block_is_watchable(const struct block *block)
     return block_is_large(block) && !(block->flags & DUMP_MAP_FILE);
 }
 
-/* `size` bytes of a block have ended: watched, with that weight, or else not watched. */
-void untouched_add_watched(struct untouched *untouched, const struct block *block, uint64_t size,
-                           double resident, double weight);
-void untouched_add_unwatched(struct untouched *untouched, const struct block *block, uint64_t size);
-
-/* Adds the weights to the profile, and starts afresh. */
-void untouched_flush(struct untouched *untouched, const struct heap *heap, struct loader *loader);
-
-/* Over the watched ranges of one stack, each by its weight. */
-struct growth_rate {
+/* Sums over one stack's watched ranges, each by its weight. They predict its unwatched ones. */
+struct watch_sums {
+    /* Of the ranges that began. */
     double bytes;
-    double pages;
+    double pages; /* that became resident */
     double span_pages;
+    /* Of those that ended, with w their bytes and x their untouched share. */
+    double ended_bytes; /* w */
+    double untouched;   /* w x */
+    double squares[3];  /* w^2, w^2 x and w^2 x^2 */
 };
 
 struct residency {
     struct loader *loader;
     struct profile *profile;
     struct heap *heap;
-    struct growth_listener listener;
     struct resident_peak highest;
+    bool is_stale;
 
     /* Of the process being replayed. */
     struct range_map watches; /* each value points to a watch */
     struct watched_totals totals;
-    struct growth_rate *rates; /* by stack */
-    uint64_t rss_snapshot_ns;  /* of the last */
-    struct untouched untouched;
+    struct watch_sums *sums;  /* by stack */
+    uint64_t rss_snapshot_ns; /* of the last */
     struct resident_peak peak;
-    double absent_at_end; /* bytes of the watches that were never released */
+    double untouched_at_exit; /* bytes, in watched ranges that were never released */
 };
 
 /* watches.c */
 void watches_read(struct residency *residency, const struct resident_record *record);
-void watches_end_block(void *state, const struct block *block, uint64_t time_ns);
+void watches_end_block(void *state, struct memory_event event);
 void watches_clear(struct residency *residency);
+
+/* untouched.c. The first two take `size` bytes of a block that ended. */
+void untouched_add_watched(struct residency *residency, const struct block *block, uint64_t size,
+                           double resident, double weight);
+void untouched_add_unwatched(struct residency *residency, const struct block *block, uint64_t size);
+void untouched_add_to_profile(const struct residency *residency);
 
 #endif

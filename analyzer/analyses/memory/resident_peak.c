@@ -2,7 +2,7 @@
 
 #include "analyzer/analyses/memory/residency_state.h"
 
-/* Moves bytes from the rest to a part, as far as the rest has them. */
+/* Moves bytes from RESIDENT_REST to another part, at most as many as are left. */
 static void take(struct resident_peak *peak, enum resident_part part, double bytes)
 {
     uint64_t *rest = &peak->parts[RESIDENT_REST];
@@ -12,8 +12,8 @@ static void take(struct resident_peak *peak, enum resident_part part, double byt
 }
 
 /*
- * The figures may add up to more than the whole: some are estimates, and a page that was only read
- * looks resident without being counted. So the surest are served first.
+ * The figures may add up to more than the RSS: some are estimates, and mincore reports a page that
+ * was only read as resident though the RSS excludes it. So the most reliable parts go first.
  */
 struct resident_peak resident_split(const struct rss_snapshot_record *rss_snapshot,
                                     double heap_bytes, const struct watched_totals *watched)
@@ -23,7 +23,7 @@ struct resident_peak resident_split(const struct rss_snapshot_record *rss_snapsh
     peak.parts[RESIDENT_REST] = rss_snapshot->resident;
     double shared = fmin(watched->in_shared_mappings, (double)rss_snapshot->shared);
     double allocator = (double)rss_snapshot->allocator - watched->in_break;
-    double in_use = fmax(heap_bytes - watched->absent_from_blocks, 0);
+    double in_use = fmax(heap_bytes - watched->untouched_in_blocks, 0);
     if (rss_snapshot->allocator)
         in_use = fmin(in_use, allocator);
     take(&peak, RESIDENT_FILES, (double)rss_snapshot->shared - shared);

@@ -5,7 +5,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/row_tree.h"
 
-struct site_summer {
+struct row_builder {
     struct row_tree tree;
     struct rows keys;
     uint32_t *positions; /* by key: 1 + its position in `rows`, or 0 */
@@ -13,16 +13,16 @@ struct site_summer {
     size_t capacity;
 };
 
-static struct site_row *row_of(struct site_summer *summer, const struct profile_entry *entry)
+static struct site_row *row_of(struct row_builder *builder, const struct profile_entry *entry)
 {
-    uint32_t key = summer->tree.nodes[row_tree_node_of(&summer->tree, entry)].row - 1;
-    struct site_rows *rows = summer->rows;
-    if (!summer->positions[key]) {
-        ARRAY_PUSH(rows->items, rows->count, summer->capacity)->key = summer->keys.items[key];
-        summer->positions[key] = rows->count;
+    uint32_t key = builder->tree.nodes[row_tree_node_of(&builder->tree, entry)].row - 1;
+    struct site_rows *rows = builder->rows;
+    if (!builder->positions[key]) {
+        ARRAY_PUSH(rows->items, rows->count, builder->capacity)->key = builder->keys.items[key];
+        builder->positions[key] = rows->count;
     }
-    struct site_row *row = &rows->items[summer->positions[key] - 1];
-    const struct profile *profile = summer->tree.profile;
+    struct site_row *row = &rows->items[builder->positions[key] - 1];
+    const struct profile *profile = builder->tree.profile;
     row->has_user_caller |= row->key.function && profile_user_leaf(profile, entry->stack) !=
                                                      profile_code_leaf(profile, entry->stack);
     return row;
@@ -44,7 +44,7 @@ static void drop_other_owners(const struct profile *profile, struct site_rows *r
     rows->count = kept;
 }
 
-/* CPU time that no allocation owns gets a row only where that is what the table ranks. */
+/* CPU time that no allocation owns gets a row only if the table is ranked by that metric. */
 static bool is_site(const struct profile *profile, enum metric metric,
                     const struct profile_entry *entry)
 {
@@ -55,26 +55,26 @@ static bool is_site(const struct profile *profile, enum metric metric,
 static void sum_sites(const struct profile *profile, const struct rows_options *options,
                       struct site_rows *rows)
 {
-    struct site_summer summer = {.tree = {.profile = profile, .options = options}, .rows = rows};
-    row_tree_init(&summer.tree, &summer.keys);
-    summer.positions = xcalloc(summer.keys.count, sizeof(*summer.positions));
+    struct row_builder builder = {.tree = {.profile = profile, .options = options}, .rows = rows};
+    row_tree_init(&builder.tree, &builder.keys);
+    builder.positions = xcalloc(builder.keys.count, sizeof(*builder.positions));
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         const struct profile_series *series = &profile->series[metric];
         for (size_t i = 0; i < series->count; i++) {
             const struct profile_entry *entry = &series->entries[i];
             if (is_site(profile, metric, entry))
-                weight_add(&row_of(&summer, entry)->weights[metric], entry->weight);
+                weight_add(&row_of(&builder, entry)->weights[metric], entry->weight);
         }
     }
     size_t count;
-    const struct site_stats_entry *sites = site_stats_entry(profile, &count);
+    const struct site_stats_entry *sites = site_stats_list(profile, &count);
     for (size_t i = 0; options->by != BY_REGION && i < count; i++) {
         struct profile_entry entry = {.stack = sites[i].stack, .thread = sites[i].thread};
-        site_stats_merge(&row_of(&summer, &entry)->site_stats, &sites[i].site_stats);
+        site_stats_merge(&row_of(&builder, &entry)->site_stats, &sites[i].stats);
     }
-    free(summer.positions);
-    rows_deinit(&summer.keys);
-    row_tree_deinit(&summer.tree);
+    free(builder.positions);
+    rows_deinit(&builder.keys);
+    row_tree_deinit(&builder.tree);
 }
 
 static struct weight rank_of(const struct profile *profile, const struct site_row *row,
@@ -98,7 +98,7 @@ static int by_rank(const void *left, const void *right)
     return order;
 }
 
-/* What makes a row's shares. A row has no share of a total of 0. */
+/* The denominators of a row's shares. A total of 0 gives a share of 0. */
 struct site_totals {
     double rank;
     double peak;

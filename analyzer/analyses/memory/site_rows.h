@@ -1,4 +1,4 @@
-/* Every gathered metric of each allocation site, side by side. It needs site_stats_observer. */
+/* The rows of `profinj memory`: all metrics of each allocation site. Needs site_stats_observer. */
 #ifndef PROFINJ_ANALYSES_MEMORY_SITE_ROWS_H
 #define PROFINJ_ANALYSES_MEMORY_SITE_ROWS_H
 
@@ -8,15 +8,15 @@
 struct site_row {
     struct row key; /* with no weights */
     struct weight weights[METRIC_COUNT];
-    struct site_stats site_stats; /* empty by region */
-    bool has_user_caller;         /* it is system code, which --user-code would pass over */
+    struct site_stats site_stats; /* empty if rows are grouped by region */
+    bool has_user_caller;         /* it is system code, which --user-code would skip */
     struct weight rank;           /* what the rows are ordered by */
 };
 
 enum site_order {
     /*
-     * By bytes allocated and mapped. Where rows are left out, a share of the peak keeps a row in as
-     * well as a share of those bytes does.
+     * By bytes allocated and mapped. When rows are trimmed, a large share of the peak also keeps a
+     * row.
      */
     SITES_BY_BYTES,
     SITES_BY_GROWTH,

@@ -1,4 +1,4 @@
-/* Follows the ranges that the library watched, through partial unmappings too. */
+/* Tracks the ranges that the library watched, including those that are partly unmapped. */
 #include <math.h>
 
 #include "analyzer/analyses/memory/residency_state.h"
@@ -22,12 +22,12 @@ static uint64_t end_of(const struct block *block)
     return block->address + block->size;
 }
 
-/* Counts a watch into the totals, or with a sign of -1 out of them. */
+/* Adds a watch to the totals, or subtracts it if `sign` is -1. */
 static void count_watch(struct watched_totals *totals, const struct watch *watch, double sign)
 {
     double weight = sign * watch->weight;
     if (!(watch->block.flags & BLOCK_MAPPING))
-        totals->absent_from_blocks += weight * ((double)watch->block.size - watch->resident);
+        totals->untouched_in_blocks += weight * ((double)watch->block.size - watch->resident);
     else if (watch->block.flags & DUMP_MAP_SHARED)
         totals->in_shared_mappings += weight * watch->resident;
     else
@@ -45,9 +45,9 @@ static void put_watch(struct residency *residency, struct watch watch)
     count_watch(&residency->totals, copy, 1);
 }
 
-/* Enters part of a watch, with its share of the `resident` bytes that `length` bytes have. */
-static void put_remains(struct residency *residency, struct watch watch, struct range part,
-                        double resident, uint64_t length)
+/* Adds part of a watch. It gets its share of `resident` bytes, which are spread over `length`. */
+static void put_remainder(struct residency *residency, struct watch watch, struct range part,
+                          double resident, uint64_t length)
 {
     if (part.start >= part.end)
         return;
@@ -59,8 +59,8 @@ static void put_remains(struct residency *residency, struct watch watch, struct 
 }
 
 /*
- * Takes the part of a watch that lies in `part`, and leaves the rest. Which of its pages were
- * resident is not known, so the part gets as many of them as `resident` allows.
+ * Removes and returns the overlap of a watch with `part`, and keeps the remainder. Which pages were
+ * resident is not known, so the overlap gets as many of them as `resident` allows.
  */
 static struct watch take_watch(struct residency *residency, struct range whole, struct range part,
                                double resident)
@@ -75,32 +75,33 @@ static struct watch take_watch(struct residency *residency, struct range whole, 
     uint64_t size = part.end - part.start, left = watch.block.size - size;
     double taken =
         fmax(fmin(watch.resident, fmin(resident, (double)size)), watch.resident - (double)left);
-    put_remains(residency, watch, (struct range){whole.start, part.start, 0},
-                watch.resident - taken, left);
-    put_remains(residency, watch, (struct range){part.end, whole.end, 0}, watch.resident - taken,
-                left);
+    put_remainder(residency, watch, (struct range){whole.start, part.start, 0},
+                  watch.resident - taken, left);
+    put_remainder(residency, watch, (struct range){part.end, whole.end, 0}, watch.resident - taken,
+                  left);
     watch.block.address = part.start;
     watch.block.size = size;
     watch.resident = taken;
     return watch;
 }
 
-static void report_growth(const struct residency *residency, struct page_growth page_growth)
+static void publish_growth(const struct residency *residency, struct page_growth growth)
 {
-    if (page_growth.pages > 0 && residency->listener.grown)
-        residency->listener.grown(residency->listener.state, &page_growth);
+    if (growth.pages > 0)
+        memory_publish(heap_subscribers(residency->heap, PAGES_BECAME_RESIDENT),
+                       (struct memory_event){.growth = &growth});
 }
 
-/* What was not watched is taken to have grown as the rest from its stack did. */
+/* Unwatched bytes are assumed to become resident like the watched ones of the same stack. */
 static void estimate_growth(const struct residency *residency, const struct block *block,
                             uint64_t size)
 {
-    const struct growth_rate *rate = &residency->rates[block->context.stack];
-    double part = rate->bytes > 0 ? (double)size / rate->bytes : 0;
-    report_growth(residency,
-                  (struct page_growth){loader_stack_of(block->context.stack), part * rate->pages,
-                                       part * rate->span_pages, 1 / block->chance,
-                                       block->context.time_ns < residency->rss_snapshot_ns});
+    const struct watch_sums *sums = &residency->sums[block->context.stack];
+    double part = sums->bytes > 0 ? (double)size / sums->bytes : 0;
+    publish_growth(residency,
+                   (struct page_growth){loader_stack_of(block->context.stack), part * sums->pages,
+                                        part * sums->span_pages, 1 / block->chance,
+                                        block->context.time_ns < residency->rss_snapshot_ns});
 }
 
 static void begin_watch(struct residency *residency, struct range range, struct watch watch)
@@ -113,13 +114,13 @@ static void begin_watch(struct residency *residency, struct range range, struct 
         return;
     watch.block = *block;
     watch.weight /= block->chance;
-    residency->rates[block->context.stack].bytes += watch.weight * (double)block->size;
-    /* What a new mapping has already, its call brought in (MAP_POPULATE), before it was recorded.
-     */
+    residency->sums[block->context.stack].bytes += watch.weight * (double)block->size;
+    /* Pages that a new mapping has already were faulted in by mmap itself (MAP_POPULATE). */
     if ((block->flags & (BLOCK_MAPPING | BLOCK_RESIZED | DUMP_MAP_BREAK)) == BLOCK_MAPPING)
-        report_growth(residency, (struct page_growth){loader_stack_of(block->context.stack),
-                                                      watch.resident / DUMP_PAGE,
-                                                      .weight = watch.weight, .is_overdue = true});
+        publish_growth(residency,
+                       (struct page_growth){loader_stack_of(block->context.stack),
+                                            watch.resident / DUMP_PAGE, .weight = watch.weight,
+                                            .may_be_older = true});
     put_watch(residency, watch);
 }
 
@@ -135,10 +136,10 @@ static void update_watch(struct residency *residency, struct range range, struct
     double pages = fmax(seen.resident - watch.resident, 0) / DUMP_PAGE;
     double span_pages = fmin(fmax(seen.in_spans - watch.in_spans, 0) / DUMP_PAGE, pages);
     enum dump_stack stack = watch.block.context.stack;
-    residency->rates[stack].pages += watch.weight * pages;
-    residency->rates[stack].span_pages += watch.weight * span_pages;
-    report_growth(residency, (struct page_growth){loader_stack_of(stack), pages, span_pages,
-                                                  .weight = 1 / watch.block.chance});
+    residency->sums[stack].pages += watch.weight * pages;
+    residency->sums[stack].span_pages += watch.weight * span_pages;
+    publish_growth(residency, (struct page_growth){loader_stack_of(stack), pages, span_pages,
+                                                   .weight = 1 / watch.block.chance});
     watch.resident = seen.resident;
     watch.in_spans = seen.in_spans;
     put_watch(residency, watch);
@@ -160,9 +161,9 @@ void watches_read(struct residency *residency, const struct resident_record *rec
         update_watch(residency, range, seen);
 }
 
-void watches_end_block(void *state, const struct block *block, uint64_t time_ns)
+void watches_end_block(void *state, struct memory_event event)
 {
-    (void)time_ns;
+    const struct block *block = event.block;
     struct residency *residency = state;
     if (!block_is_watchable(block))
         return;
@@ -176,13 +177,12 @@ void watches_end_block(void *state, const struct block *block, uint64_t time_ns)
             continue;
         struct watch watch =
             take_watch(residency, *range, (struct range){block->address, ended.end, 0}, INFINITY);
-        untouched_add_watched(&residency->untouched, block, watch.block.size, watch.resident,
-                              watch.weight);
+        untouched_add_watched(residency, block, watch.block.size, watch.resident, watch.weight);
         unwatched -= watch.block.size;
         if (block->flags & BLOCK_AT_EXIT && !(block->flags & DUMP_MAP_NO_ACCESS))
-            residency->absent_at_end += (double)watch.block.size - watch.resident;
+            residency->untouched_at_exit += (double)watch.block.size - watch.resident;
     }
-    untouched_add_unwatched(&residency->untouched, block, unwatched);
+    untouched_add_unwatched(residency, block, unwatched);
     estimate_growth(residency, block, unwatched);
 }
 

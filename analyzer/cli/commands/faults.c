@@ -6,6 +6,7 @@
 #include "analyzer/base/text.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/views/render/messages.h"
+#include "analyzer/views/report/memory_notes.h"
 #include "analyzer/views/report/row_keys.h"
 #include "analyzer/views/report/row_table.h"
 

@@ -10,6 +10,7 @@
 #include "analyzer/views/export/html_overview.h"
 #include "analyzer/views/export/html_sources.h"
 #include "analyzer/views/findings/finding_text.h"
+#include "analyzer/views/report/memory_notes.h"
 
 enum {
     SHOWN_FINDINGS = 3,

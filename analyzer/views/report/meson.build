@@ -1,6 +1,7 @@
 analyzer_sources += files(
   'info_facts.c',
   'info_lists.c',
+  'memory_notes.c',
   'metric_text.c',
   'overview.c',
   'recording_warnings.c',

@@ -1,12 +1,14 @@
-#include <string.h>
+#include "analyzer/views/report/memory_notes.h"
 
 #include "analyzer/analyses/memory/fault_owners.h"
+#include "analyzer/analyses/memory/residency.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/units.h"
 #include "analyzer/views/report/run_warnings.h"
 
-/* The method's text passes over fewer counted faults than this. */
+/* The method's text does not mention a smaller share of counted faults than this. */
 static const double notable_share = 0.05;
+static const double max_inferred_share = 0.1;
 
 /* Why faults were counted and not sampled. Free it. */
 static char *why_counted(int perf_errno)
@@ -45,4 +47,18 @@ struct fault_method fault_method(const struct profile *profile)
             "%s They missed %s of the faults, inside system calls or before they were opened. "
             "Those were %s",
             sampling, readable_share(counted / (sampled + counted)).text, counting)};
+}
+
+void warn_about_memory(struct profile *profile)
+{
+    if (profile->gathered & METRIC_BIT(METRIC_UNTOUCHED) && residency_is_stale(profile))
+        warnings_add(&profile->warnings, "stale-untouched",
+                     "a process was killed or its recording stopped, so pages that it touched "
+                     "after its last RSS snapshot count as untouched; record it up to its exit");
+    double inferred = fault_owners_inferred_share(profile);
+    if (profile->query.required & METRIC_BIT(METRIC_FAULT_OWNERS) && inferred > max_inferred_share)
+        warnings_add(&profile->warnings, "inferred-owners",
+                     "the owners of %.0f%% of the faults are inferred from blocks that are near in "
+                     "address or in time; PROFINJ_HEAP=exact and perf events measure them",
+                     100 * inferred);
 }

@@ -1,4 +1,4 @@
-#include "analyzer/analyses/memory/histogram.h"
+#include "analyzer/base/histogram.h"
 
 #include <math.h>
 #include <string.h>
@@ -33,7 +33,8 @@ void histogram_deinit(struct histogram *histogram)
 
 void histogram_add(struct histogram *histogram, uint64_t number, double count)
 {
-    histogram_bin_add(make_bin(histogram, histogram_bin_of(number)), (double)number, count);
+    histogram_bin_add(make_bin(histogram, histogram_index(number, HISTOGRAM_BIN_BITS)),
+                      (double)number, count);
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other)
@@ -45,15 +46,15 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
     }
 }
 
-double histogram_typical(const struct histogram *histogram)
+double histogram_bins_quantile(const struct histogram_bin *bins, size_t count, double share)
 {
     double total = 0, below = 0;
-    for (unsigned i = 0; i < histogram->count; i++)
-        total += histogram->bins[i].count;
-    for (unsigned i = 0; i < histogram->count; i++) {
-        below += histogram->bins[i].count;
-        if (below >= total / 2)
-            return histogram->bins[i].sum / histogram->bins[i].count;
+    for (size_t i = 0; i < count; i++)
+        total += bins[i].count;
+    for (size_t i = 0; i < count; i++) {
+        below += bins[i].count;
+        if (below >= share * total)
+            return bins[i].sum / bins[i].count;
     }
     return NAN;
 }
