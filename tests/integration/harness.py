@@ -37,10 +37,15 @@ def need_library(name):
     return paths[0] if paths else pytest.skip(f"{name} is not installed")
 
 
-def need_perf():
-    """Skips where this user may not open a software event on its own thread."""
-    perf_event_open, software, size, task_clock, user_only = 298, 1, 64, 1, 0b1100000
-    attributes = struct.pack("IIQ24xQ16x", software, size, task_clock, user_only)
+def need_perf(breakpoint=False):
+    """Skips where this user may not open a software event, or a breakpoint, on its own thread.
+
+    It asks the kernel: a skip that trusted profinj's own word would hide a fault in profinj.
+    """
+    perf_event_open, size, user_only = 298, 72, 0b1100000
+    # The type and config of the task clock; or a breakpoint's, with its kind, address and length.
+    event, trigger = ((5, 0), (4, 1 << 20, 8)) if breakpoint else ((1, 1), (0, 0, 0))
+    attributes = struct.pack("IIQ24xQ4xIQQ", event[0], size, event[1], user_only, *trigger)
     arguments = map(ctypes.c_long, (0, -1, -1, 0))
     descriptor = ctypes.CDLL(None).syscall(perf_event_open, attributes, *arguments)
     if descriptor < 0:

@@ -5,8 +5,23 @@ import threading
 import time
 from pathlib import Path
 
+import pytest
+
 BEAT_NS = 10_000_000
 LONGEST_TURN_NS = 20_000_000
+MAX_STALL_SHARE = 0.15
+
+
+def assert_time_within(found, true, low, high, stalled_ns, what=""):
+    """`found` must be from `low` to `high` times `true`, give or take the machine's stalls.
+
+    Stalls widen the bounds by at most MAX_STALL_SHARE of `true`. A larger error that they could
+    explain proves nothing either way, so it skips the test.
+    """
+    excess = max(low * true - found, found - high * true)
+    if MAX_STALL_SHARE * true < excess <= stalled_ns:
+        pytest.skip(f"the machine stalled for {stalled_ns / 1e6:.0f} ms, too long to judge times")
+    assert excess <= stalled_ns, (what, found, true)
 
 
 def stolen_ns():

@@ -1,7 +1,7 @@
 """PROFINJ_CALLS."""
 
 import pytest
-from harness import WORKLOADS, need, run
+from harness import WORKLOADS, need, need_perf, run
 
 INSTRUMENT = "-finstrument-functions"
 
@@ -18,8 +18,7 @@ def warnings(recording):
 @pytest.fixture
 def by_breakpoint(record):
     """Records as `record` does, and skips where the machine has no breakpoints to give."""
-    if "calls-refused" in warnings(record("true", CALLS="getppid")):
-        pytest.skip("perf breakpoints are not available here")
+    need_perf(breakpoint=True)
     return record
 
 

@@ -6,7 +6,7 @@ import struct
 
 import pytest
 from dump_builder import MS, DumpBuilder
-from harness import ANALYZER, LIBRARY, need, profinj, run, share_tolerance
+from harness import ANALYZER, LIBRARY, need, need_perf, profinj, run, share_tolerance
 from stalls import Stalls
 
 
@@ -15,19 +15,13 @@ def events(*names):
     return {row["name"]: row for row in rows}
 
 
-def need_event(name):
-    (event,) = events(name).values()
-    if not event["available"]:
-        pytest.skip(f"{name} cannot be counted: {event['reason']}")
-
-
 def figures(report):
     return {row["name"]: row for row in report["rows"]}
 
 
 def perf_stat(names, *command, cwd):
     """What `perf stat` counts, in its own units, while a command runs under the library."""
-    need_event("task-clock")
+    need_perf()
     said = run([need("perf"), "stat", "-x,", "-e", ",".join(names), "env", f"LD_PRELOAD={LIBRARY}",
                 *command], cwd=cwd, env={"LC_ALL": "C"}).stderr
     values = (line.split(",")[0].replace("<not counted>", "0") for line in said.splitlines())
@@ -75,7 +69,7 @@ def test_events_gives_a_reason_for_each_that_is_missing():
 
 
 def test_regions_count_events(build, record):
-    need_event("page-faults")
+    need_perf()
     recording = record(build("measuring/marks.c"), "memory", MODE="cpu",
                        COUNTERS="Page-Faults, task-clock,cs:u,nonsense")
     rows = figures(recording.json("regions"))
@@ -86,7 +80,7 @@ def test_regions_count_events(build, record):
 
 
 def test_process_counts_events_on_all_threads(busy, record):
-    need_event("page-faults")
+    need_perf()
     rows = figures(record(busy, "faults", MODE="cpu", COUNTERS="faults,cs:u").json("stat"))
     assert 40000 <= rows["faults"]["value"] <= 41000
     assert rows["cs:u"]["value"] is None and "kernel" in rows["cs:u"]["note"]
@@ -95,7 +89,7 @@ def test_process_counts_events_on_all_threads(busy, record):
 @pytest.mark.analyzer
 @pytest.mark.parametrize("event, period", [("page-faults@50", 50), ("minor-faults", 101)])
 def test_event_samples_stacks(event, period, busy, record):
-    need_event("page-faults")
+    need_perf()
     recording = record(busy, "faults", EVENT=event)
     report, functions = recording.report("event"), recording.functions("event")
     assert report["total"] == pytest.approx(40000, rel=0.02)
@@ -105,7 +99,7 @@ def test_event_samples_stacks(event, period, busy, record):
 
 
 def test_every_fault_can_be_sampled_by_two_sources(build, record):
-    need_event("page-faults")
+    need_perf()
     recording = record(build("measuring/marks.c"), "pooled", EVENT="page-faults@1", FAULTS="exact")
     assert recording.functions("event")["pooled"]["total_samples"] > 900
 
@@ -158,7 +152,7 @@ def test_stat_repeats_and_counts_allocations(busy, stat):
 def test_stat_names_the_kind_of_problem(how, kind, busy, stat):
     with Stalls() as stalls:
         report = stat("--", busy, how)
-    if report["kind"] != kind and stalls.ns > 100 * MS:
+    if report["kind"] not in (kind, "computing", "kernel") and stalls.ns > 100 * MS:
         pytest.skip("the machine stalled for much of the run, which looks like waiting")
     assert report["kind"] == kind
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, line_of, need, profinj, run, share_tolerance
+from harness import WORKLOADS, line_of, need, need_perf, profinj, run, share_tolerance
 
 KINDS = {"stride": "stride", "chase": "pointer-chase", "refault": "refault", "churn": "churn",
          "growth": "growth", "untouched": "untouched", "kernel": "kernel", "waiting": "waiting"}
@@ -153,9 +153,8 @@ def test_refault_is_found_without_perf(program, record):
 
 
 def test_sampled_event_is_evidence(program, record):
+    need_perf()
     recording = record(program("stride_matmul.c"), "slow", EVENT="cpu-clock")
-    if "not available" in profinj("info", recording.path).stderr:
-        pytest.skip("perf events are not available")
     finding = expected_finding("stride_matmul.c", recording)
     assert finding["event"] == "cpu-clock"
     assert finding["event_share"] > 0.5
@@ -192,9 +191,10 @@ def test_an_unrolled_sleep_is_blamed_and_not_the_idle_workers(build, record, mod
 def test_waits_that_are_spread_over_lines_are_found(program, record_watched):
     recording = record_watched(program("spread_waits.c"), MODE="wall")
     lines = sorted(finding["line"] for finding in findings(recording))
-    if len(lines) < 5 and recording.stalled_ns > 50e6:
+    marked = marked_lines("spread_waits.c", "SLOW")
+    if set(lines) < set(marked) and lines and recording.stalled_ns > 50e6:
         pytest.skip("the machine stalled, and the sampler may have missed a wait")
-    assert lines == marked_lines("spread_waits.c", "SLOW")
+    assert lines == marked
 
 
 def test_idle_thread_is_no_finding_in_wall_mode(program, record_watched):

@@ -26,8 +26,9 @@ def test_same_program_passes_and_doubled_function_fails_first(build, record):
     first, second, doubled = (record(program, 10, factor) for factor in (2, 2, 4))
     same = diff(first, second, "--fail-above", "10%")
     assert not same["failed"]
-    assert not any(row["significant"] for row in same["rows"]
-                   if row["function"] in ("shared", "right", "variable", "[startup]"))
+    significant = {row["function"]: row["significant"] for row in same["rows"]}
+    assert not any(significant[name] for name in ("shared", "right", "variable"))
+    assert not significant.get("[startup]")
     assert re.search(r" ~ +variable ", profinj("diff", first.path, second.path).stdout)
 
     worse = diff(first, doubled, "--fail-above", "10%", status=3)

@@ -65,12 +65,22 @@ def test_unwritable_directory_is_reported_once_for_the_run(record, out):
     assert out in line and "runs without profiling" in line
 
 
-@pytest.mark.parametrize("megabytes", [6, 8, 15, 16, 20])
-def test_address_space_limit(phases, record, megabytes):
-    recording = record(phases, "floods", options=limited(resource.RLIMIT_AS, megabytes << 20))
+def assert_whole_or_absent(recording, metric, fits, cause):
     assert recording.stdout == "done\n"
-    assert recording.stderr.count("\n") <= 1
-    assert recording.stderr or "third" in recording.functions("alloc")
+    if fits:
+        assert recording.stderr == "" and "third" in recording.functions(metric)
+    else:
+        (line, ) = recording.stderr.splitlines()
+        assert cause in line
+
+
+@pytest.mark.parametrize("megabytes, fits", [(6, False), (8, False), (15, None), (16, None),
+                                             (20, True)])
+def test_address_space_limit(phases, record, megabytes, fits):
+    """Near 16 MiB, whether the profiler fits depends on the size of the system's libraries."""
+    recording = record(phases, "floods", options=limited(resource.RLIMIT_AS, megabytes << 20))
+    fits = not recording.stderr if fits is None else fits
+    assert_whole_or_absent(recording, "alloc", fits, "ulimit -v")
 
 
 def test_pending_signal_limit(phases, record):
@@ -80,13 +90,11 @@ def test_pending_signal_limit(phases, record):
     assert recording.json("info")["dropped"]
 
 
-@pytest.mark.parametrize("limit", [4, 6, 64])
-def test_descriptor_limit(phases, record, limit):
+@pytest.mark.parametrize("limit, fits", [(4, False), (6, True), (64, True)])
+def test_descriptor_limit(phases, record, limit, fits):
     recording = record(phases, "floods", options=limited(resource.RLIMIT_NOFILE, limit),
                        FAULTS="exact")
-    assert recording.stdout == "done\n"
-    assert recording.stderr.count("\n") <= 1
-    assert recording.stderr or "third" in recording.functions("cpu")
+    assert_whole_or_absent(recording, "cpu", fits, "Too many open files")
 
 
 @pytest.mark.parametrize("perf, calls", [("on", True), ("off", False)])

@@ -8,7 +8,7 @@ import statistics
 import sys
 
 import pytest
-from harness import ROOT, WORKLOADS, need, profinj, run
+from harness import ROOT, WORKLOADS, need, need_perf, profinj, run
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wcast-qual", "-Werror")
 TICK_NS = 10e6  # the longest that a kernel has
@@ -196,7 +196,8 @@ def test_marks_in_a_signal_handler_do_no_harm(marks):
 
 def test_marks_make_no_system_call(build, record, tmp_path):
     log = tmp_path / "calls"
-    record(need("strace"), "-o", log, build("measuring/marks.c"), "timed", HZ=1)
+    recording = record(need("strace"), "-o", log, build("measuring/marks.c"), "timed", HZ=1)
+    assert recording.json("regions")["rows"]
     assert len(log.read_text().splitlines()) < 2000  # for 101,001 regions
 
 
@@ -216,9 +217,8 @@ def test_blocks_of_a_pool_count_as_allocations(marks):
 
 
 def test_blocks_of_a_pool_own_their_faults(marks):
+    need_perf()
     recording = marks("pooled", HEAP="exact", FAULTS="exact")
-    if "fault-method" in str(recording.report("faults")["warnings"]):
-        pytest.skip("perf does not give the addresses of faults here")
     assert recording.functions("fault-owners")["pool_take"]["self"] == pytest.approx(1000, abs=5)
 
 

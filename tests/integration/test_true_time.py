@@ -2,6 +2,7 @@
 
 import pytest
 from harness import need_perf, share_tolerance
+from stalls import assert_time_within
 
 TICK_NS = 10_000_000  # the longest that kernels have
 
@@ -49,7 +50,8 @@ def test_a_rate_above_the_tick_is_reached(shares, record_watched, hz):
     recording = record_watched(shares, "unequal_threads", HZ=hz)
     report = recording.report()
     sampled_ns = report["samples"] * 1e9 / hz
-    assert 0.85 * report["total"] < sampled_ns < 1.15 * report["total"] + recording.stalled_ns
+    assert sampled_ns > 0.85 * report["total"]
+    assert_time_within(sampled_ns, report["total"], 0.85, 1.15, recording.stalled_ns)
 
 
 def test_without_perf_the_rate_achieved_is_given(shares, record):
@@ -61,6 +63,7 @@ def test_without_perf_the_rate_achieved_is_given(shares, record):
 def test_threads_that_block_all_signals_get_their_own_time(shares, record, hz):
     recording = record(shares, "unequal_threads", HZ=hz)
     rows = {row["thread"]: row for row in recording.report("cpu", "thread")["rows"]}
+    assert recording.truth()
     for name, ns in recording.truth().items():
         assert rows[name]["self"] == pytest.approx(ns, abs=TICK_NS)
         assert rows[name]["samples"] >= int(min(hz, 100) * ns / 1e9 / 2)

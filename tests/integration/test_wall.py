@@ -1,6 +1,9 @@
 """Wall mode: elapsed time by stack, against the program's own clock."""
 
+import math
+
 import pytest
+from stalls import assert_time_within
 
 LENGTH_MS = 600
 
@@ -21,8 +24,8 @@ def check_elapsed_times(recording, root="main"):
     for function, elapsed in recording.truth().items():
         whole = [(frames, weight) for frames, weight in stacks
                  if root in frames and frames[0] != "[truncated]"]
-        assert time_under(whole, function) == pytest.approx(
-            elapsed, abs=0.05 * elapsed + recording.stalled_ns), function
+        assert_time_within(time_under(whole, function), elapsed, 0.95, 1.05, recording.stalled_ns,
+                           function)
     return stacks
 
 
@@ -51,13 +54,13 @@ def test_a_thousand_idle_threads_are_all_counted(waits):
 
 
 @pytest.mark.parametrize("kind", ["short", "shared"])
-def test_threads_that_end_between_two_looks_are_counted(waits, kind):
+def test_threads_that_end_between_two_polls_are_counted(waits, kind):
     recording = waits(0, kind)
-    assert time_under(recording.stacks("wall"), "nap") >= 0.8 * (
-        recording.truth()["nap"] - recording.stalled_ns)
+    assert_time_within(time_under(recording.stacks("wall"), "nap"), recording.truth()["nap"],
+                       0.8, math.inf, 0.8 * recording.stalled_ns)
 
 
 def test_each_of_many_start_routines_keeps_its_wait_for_brief_threads(build, record_watched):
     recording = record_watched(build("routines.c"), "sleep", MODE="wall")
-    assert time_under(recording.stacks("wall", "--thread", "brief"), "work") >= 0.8 * (
-        recording.truth()["brief"] - recording.stalled_ns)
+    assert_time_within(time_under(recording.stacks("wall", "--thread", "brief"), "work"),
+                       recording.truth()["brief"], 0.8, math.inf, 0.8 * recording.stalled_ns)

@@ -36,6 +36,7 @@ def check_callers(recording, share):
     """Each kernel's time must stand under its own caller, and that under main."""
     stacks, truth = sampled(recording.stacks()), recording.truth()
     total = sum(weight for _, weight in stacks)
+    assert truth
     assert sum(weight for frames, weight in stacks if frames[0] == "_start") >= share * total
     for frames, _ in stacks:
         if frames[0] == "_start" and any(name.startswith("via_") for name in frames):
@@ -92,10 +93,11 @@ def test_stacks_end_at_every_kind_of_root(build, record):
         assert found and all(under is None or under in frames for frames in found), function
 
 
-@pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-O2", "-fno-omit-frame-pointer"]],
+@pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-Os"], ["-O2", "-fno-omit-frame-pointer"]],
                          ids=" ".join)
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_program_without_tables_that_never_returns(build, record, compiler, flags):
+    """With clang -Os the stacks are cut, as docs/unwinding.md says, but get no false caller."""
     program = build("no_tables.c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", *flags,
                     compiler=compiler)
     recording = record(program, HEAP="exact")
@@ -103,18 +105,22 @@ def test_a_program_without_tables_that_never_returns(build, record, compiler, fl
     for stacks in (sampled(recording.stacks()), recording.stacks("allocs")):
         right = sum(weight for frames, weight in stacks if frames[0] == "_start"
                     and "main" in frames and frames[frames.index("main"):][:3] == chain)
+        if (compiler, flags) == ("clang", ["-Os"]):
+            right += sum(weight for frames, weight in stacks
+                         if frames[:2] == ["[truncated]", "handle"])
         assert right >= 0.97 * sum(weight for _, weight in stacks) > 0
 
 
-@pytest.mark.parametrize("command", [
-    ["node", WORKLOADS / "hot_loop.js"],
-    ["node", "--jitless", WORKLOADS / "hot_loop.js"],
-    pytest.param(["java", WORKLOADS / "HotLoop.java"], marks=pytest.mark.slow),
+@pytest.mark.parametrize("command, limit", [
+    (["node", WORKLOADS / "hot_loop.js"], 0.05),
+    (["node", "--jitless", WORKLOADS / "hot_loop.js"], 0.05),
+    pytest.param(["java", WORKLOADS / "HotLoop.java"], 0.1, marks=pytest.mark.slow),
 ], ids=["node", "node-interpreter", "java"])
-def test_generated_code_reaches_the_root(record, command):
+def test_generated_code_reaches_the_root(record, command, limit):
+    """Java's limit is the 5% that docs/unwinding.md gives, plus the error of one short run."""
     stacks = sampled(record(need(command[0]), *command[1:], MODE="cpu").stacks())
     cut = sum(weight for frames, weight in stacks if frames[0] == "[truncated]")
-    assert cut <= 0.1 * sum(weight for _, weight in stacks)
+    assert cut < limit * sum(weight for _, weight in stacks)
 
 
 @pytest.mark.parametrize("library", ["libstdc++.so.6", "libsqlite3.so.0", "libdw.so.1"])
