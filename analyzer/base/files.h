@@ -22,7 +22,7 @@ __attribute__((format(printf, 2, 3))) void path_list_add(struct path_list *list,
                                                          ...);
 /* Appends all that a directory holds, except what is hidden. */
 void path_list_add_entries(struct path_list *list, const char *directory);
-/* Appends a path from malloc, which it takes over, without looking for its like. */
+/* Takes over a path from malloc and appends it, without checking for a duplicate. */
 void path_list_push(struct path_list *list, char *path);
 /* The sizes of the files, added up. */
 uint64_t path_list_file_size(const struct path_list *list);

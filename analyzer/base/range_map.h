@@ -13,7 +13,7 @@ struct range {
 
 /* Starts as all zero. */
 struct range_map {
-    struct range_shelf *shelves; /* in order, none of them empty */
+    struct range_subarray *subarrays; /* in order, none of them empty */
     size_t count;
     size_t capacity;
 };

@@ -1,5 +1,5 @@
 /*
- * Names from a profiled program may hold any bytes. "Inert" text is valid UTF-8 in which nothing
+ * Names from a profiled program may hold any bytes. "Escaped" text is valid UTF-8 in which nothing
  * moves the cursor, changes the colours or reorders the line.
  */
 #ifndef PROFINJ_BASE_TEXT_H
@@ -16,13 +16,13 @@ size_t utf8_decode(const char *text, uint32_t *character);
 /* Whether a character is a control code, a line separator or a change of direction. */
 bool character_is_control(uint32_t character);
 
-/* A copy with "\n", "\x1b", "\xff" or "\u202e" in place of what is not inert. Free it. */
+/* A copy with "\n", "\x1b", "\xff" or "\u202e" in place of what is unsafe. Free it. */
 char *text_escaped(const char *text);
 
-/* As fprintf, but all of the result is made inert, except a newline that ends `format`. */
+/* As fprintf, but all of the result is escaped, except a newline that ends `format`. */
 __attribute__((format(printf, 2, 3))) void text_print(FILE *out, const char *format, ...);
 
-/* The terminal columns that inert text takes. */
+/* The terminal columns that escaped text takes. */
 size_t text_width(const char *escaped);
 
 enum text_cut {
@@ -31,10 +31,11 @@ enum text_cut {
     TEXT_CUT_START,
 };
 
-/* A copy of inert text that takes at most `width` columns, with "..." for the cut. Free it. */
+/* A copy of escaped text that takes at most `width` columns, with "..." for the cut. Free it. */
 char *text_fit(const char *escaped, size_t width, enum text_cut cut);
 
-/* Prints text inert and broken at spaces. The cursor is at `column`; more lines start there too. */
+/* Prints text escaped and broken at spaces. The cursor is at `column`; more lines start there too.
+ */
 void text_wrap(FILE *out, const char *text, size_t column, size_t width);
 
 /* The same, with a newline at the end. */

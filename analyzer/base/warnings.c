@@ -5,7 +5,7 @@
 
 #include "analyzer/base/alloc.h"
 
-bool warnings_say(const struct warnings *warnings, const char *text)
+bool warnings_contain(const struct warnings *warnings, const char *text)
 {
     for (size_t i = 0; i < warnings->count; i++) {
         if (strcmp(warnings->items[i].text, text) == 0)
@@ -21,7 +21,7 @@ void warnings_add(struct warnings *warnings, const char *code, const char *forma
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
 
-    if (warnings_say(warnings, text)) {
+    if (warnings_contain(warnings, text)) {
         free(text);
         return;
     }

@@ -27,6 +27,6 @@ size_t warnings_count(const struct warnings *warnings, const char *code);
 void warnings_deinit(struct warnings *warnings);
 
 /* Whether one has just this text. */
-bool warnings_say(const struct warnings *warnings, const char *text);
+bool warnings_contain(const struct warnings *warnings, const char *text);
 
 #endif

@@ -1,4 +1,4 @@
-/* The routines that have been analysed, each once. */
+/* Builds the control flow graph of each function once. */
 #ifndef PROFINJ_CODE_CFG_CACHE_H
 #define PROFINJ_CODE_CFG_CACHE_H
 
@@ -14,7 +14,7 @@ struct cfg_cache {
     struct id_map by_address;
 };
 
-/* The routine that holds an address, or NULL. */
+/* That of the function that contains an address, or NULL. */
 const struct function_cfg *cfg_cache_at(struct cfg_cache *cfg_cache, const struct module *module,
                                         uint64_t address);
 

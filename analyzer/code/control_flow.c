@@ -1,4 +1,4 @@
-/* The basic blocks and the loops of a routine. */
+/* Finds the basic blocks and the loops of a function. */
 #include "analyzer/base/alloc.h"
 #include "analyzer/code/function_cfg.h"
 
@@ -37,7 +37,7 @@ static void split_blocks(struct function_cfg *cfg)
         cfg->blocks[cfg->block_count - 1].count++;
         cfg->operations[i].block = cfg->block_count - 1;
     }
-    /* Padding after a jump is never run, and must not pass for a way into the next block. */
+    /* Padding after a jump never runs, so it must not become a predecessor of the next block. */
     for (size_t i = 1; i < cfg->block_count; i++) {
         const struct basic_block *block = &cfg->blocks[i];
         enum opcode before = cfg->operations[block->first - 1].opcode;
@@ -124,8 +124,8 @@ void cfg_find_blocks(struct function_cfg *cfg)
     order_blocks(cfg);
 }
 
-/* Puts a block, or the outermost loop that has it so far, into the newest loop. */
-static void adopt(struct function_cfg *cfg, uint32_t index)
+/* Adds a block to the newest loop, or else nests there the outermost loop that contains it. */
+static void add_to_newest_loop(struct function_cfg *cfg, uint32_t index)
 {
     uint32_t newest = cfg->loop_count - 1;
     struct basic_block *block = &cfg->blocks[index];
@@ -140,21 +140,21 @@ static void adopt(struct function_cfg *cfg, uint32_t index)
         cfg->loops[newest].changed |= cfg->operations[block->first + i].clobbers;
 }
 
-/* The body is what reaches the head from behind it. `marks` holds the last loop to see a block. */
-static void collect_body(struct function_cfg *cfg, uint32_t head, uint32_t *marks,
+/* Walks backwards from the back edges to the header. `marks` has the last loop to visit a block. */
+static void collect_body(struct function_cfg *cfg, uint32_t header, uint32_t *marks,
                          uint32_t *pending)
 {
     uint32_t loop = cfg->loop_count - 1;
     size_t count = 0;
-    pending[count++] = head;
-    marks[head] = loop;
+    pending[count++] = header;
+    marks[header] = loop;
     while (count) {
         uint32_t index = pending[--count];
         const struct basic_block *block = &cfg->blocks[index];
-        adopt(cfg, index);
+        add_to_newest_loop(cfg, index);
         for (size_t i = 0; i < block->predecessor_count; i++) {
             uint32_t before = cfg->predecessors[block->first_predecessor + i];
-            if (marks[before] != loop && cfg->blocks[before].rank > cfg->blocks[head].rank) {
+            if (marks[before] != loop && cfg->blocks[before].rank > cfg->blocks[header].rank) {
                 marks[before] = loop;
                 pending[count++] = before;
             }
@@ -167,11 +167,11 @@ void cfg_find_loops(struct function_cfg *cfg)
     AUTO_FREE uint32_t *marks = xcalloc(cfg->block_count + 1, sizeof(*marks));
     AUTO_FREE uint32_t *pending = xcalloc(cfg->block_count + 1, sizeof(*pending));
     size_t capacity = 0;
-    ARRAY_PUSH(cfg->loops, cfg->loop_count, capacity)->head = NO_INDEX;
-    /* An inner loop's head has the higher rank, so it is found first. */
+    ARRAY_PUSH(cfg->loops, cfg->loop_count, capacity)->header = NO_INDEX;
+    /* An inner loop's header has the higher rank, so it is found first. */
     for (size_t rank = cfg->block_count; rank-- > 0;) {
-        uint32_t head = cfg->order[rank];
-        struct basic_block *block = &cfg->blocks[head];
+        uint32_t header = cfg->order[rank];
+        struct basic_block *block = &cfg->blocks[header];
         uint32_t latch = NO_INDEX;
         for (size_t i = 0; i < block->predecessor_count; i++)
             if (cfg->blocks[cfg->predecessors[block->first_predecessor + i]].rank >= rank)
@@ -179,8 +179,8 @@ void cfg_find_loops(struct function_cfg *cfg)
         if (latch == NO_INDEX)
             continue;
         *ARRAY_PUSH(cfg->loops, cfg->loop_count, capacity) =
-            (struct loop){.head = head, .latch = latch};
-        block->is_head = true;
-        collect_body(cfg, head, marks, pending);
+            (struct loop){.header = header, .latch = latch};
+        block->is_header = true;
+        collect_body(cfg, header, marks, pending);
     }
 }

@@ -10,12 +10,12 @@ static int64_t fit(const struct term *term, uint64_t value)
     return term->is_narrow ? (int32_t)value : (int64_t)value;
 }
 
-static const struct fact *find_fact(const struct eval_context *eval, struct eval_ref term)
+static const struct known_value *find_known(const struct eval_context *eval, struct eval_ref term)
 {
     const struct eval_frame *frame = &eval->frames[term.frame];
-    for (size_t i = 0; i < frame->fact_count; i++)
-        if (frame->facts[i].term == term.index)
-            return &frame->facts[i];
+    for (size_t i = 0; i < frame->known_count; i++)
+        if (frame->known[i].term == term.index)
+            return &frame->known[i];
     return NULL;
 }
 
@@ -23,12 +23,13 @@ static void learn(struct eval_context *eval, struct eval_ref ref, uint64_t value
 {
     struct eval_frame *frame = &eval->frames[ref.frame];
     const struct term *term = eval_term(eval, ref);
-    if (ref.index && term->kind != TERM_CONSTANT && frame->fact_count < EVAL_MAX_FACTS &&
-        !find_fact(eval, ref))
-        frame->facts[frame->fact_count++] = (struct fact){ref.index, fit(term, value)};
+    if (ref.index && term->kind != TERM_CONSTANT && frame->known_count < EVAL_MAX_KNOWN &&
+        !find_known(eval, ref))
+        frame->known[frame->known_count++] = (struct known_value){ref.index, fit(term, value)};
 }
 
-bool snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t size, int64_t *value)
+bool snapshot_read(const struct register_snapshot *snapshot, uint64_t address, size_t size,
+                   int64_t *value)
 {
     for (size_t i = 0; i < snapshot->word_count; i++) {
         if (snapshot->words[i].address == address) {
@@ -43,33 +44,33 @@ bool snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t siz
 struct eval_ref eval_argument(const struct eval_context *eval, struct eval_ref entry)
 {
     if (entry.frame + 1 == eval->frame_count)
-        return ref_beside(entry, 0);
+        return ref_sibling(entry, 0);
     uint32_t caller = entry.frame + 1;
     return (struct eval_ref){caller, eval->frames[caller].held[eval_term(eval, entry)->constant]};
 }
 
-/* The one input of a choice that is not the choice itself, or 0. */
-static struct eval_ref sole_input(const struct eval_context *eval, struct eval_ref choice)
+/* The one input of a phi that is not the phi itself, or 0. */
+static struct eval_ref sole_input(const struct eval_context *eval, struct eval_ref phi)
 {
     uint32_t sole = 0;
-    for (size_t i = 0; i < eval_term(eval, choice)->b; i++) {
-        uint32_t input = eval_input(eval, choice, i).index;
-        if (input != choice.index && sole && input != sole)
-            return ref_beside(choice, 0);
-        sole = input == choice.index ? sole : input;
+    for (size_t i = 0; i < eval_term(eval, phi)->b; i++) {
+        uint32_t input = eval_input(eval, phi, i).index;
+        if (input != phi.index && sole && input != sole)
+            return ref_sibling(phi, 0);
+        sole = input == phi.index ? sole : input;
     }
-    /* A loop that begins its routine has no input for the way in. */
-    bool has_way_in = eval_term(eval, choice)->b > 1;
-    return ref_beside(choice, has_way_in ? sole : 0);
+    /* A loop at the very start of a function has no input for its entry edge. */
+    bool has_entry_edge = eval_term(eval, phi)->b > 1;
+    return ref_sibling(phi, has_entry_edge ? sole : 0);
 }
 
-/* A term is made after all that it is made of, but for the way back in a loop. */
+/* An operand has a lower index than its user, unless it comes over a back edge. */
 static struct eval_ref first_value(const struct eval_context *eval, struct eval_ref loop)
 {
     for (size_t i = 0; i < eval_term(eval, loop)->b; i++)
         if (eval_input(eval, loop, i).index < loop.index)
             return eval_input(eval, loop, i);
-    return ref_beside(loop, 0);
+    return ref_sibling(loop, 0);
 }
 
 static bool evaluate(struct eval_context *eval, struct eval_ref ref, int64_t *value);
@@ -79,8 +80,8 @@ static bool evaluate_pair(struct eval_context *eval, struct eval_ref ref, int64_
     const struct term *term = eval_term(eval, ref);
     int64_t a;
     int64_t b;
-    if (!evaluate(eval, ref_beside(ref, term->a), &a) ||
-        !evaluate(eval, ref_beside(ref, term->b), &b))
+    if (!evaluate(eval, ref_sibling(ref, term->a), &a) ||
+        !evaluate(eval, ref_sibling(ref, term->b), &b))
         return false;
     if (term->kind == TERM_ADD)
         __builtin_add_overflow(a, b, value);
@@ -107,21 +108,21 @@ static bool evaluate_operands(struct eval_context *eval, struct eval_ref ref, in
         return evaluate(eval, eval_argument(eval, ref), value);
     case TERM_COPY:
     case TERM_KEPT:
-        return evaluate(eval, ref_beside(ref, term->a), value);
+        return evaluate(eval, ref_sibling(ref, term->a), value);
     case TERM_ADD:
     case TERM_SUBTRACT:
     case TERM_MULTIPLY:
     case TERM_MASK:
         return evaluate_pair(eval, ref, value);
     case TERM_LOAD:
-        return evaluate(eval, ref_beside(ref, term->a), value) &&
+        return evaluate(eval, ref_sibling(ref, term->a), value) &&
                snapshot_read(eval->snapshot, *value, term->constant, value);
     case TERM_PHI:
         return evaluate(eval, sole_input(eval, ref), value);
     case TERM_LOOP_PHI:
-        /* Variables that step together stay as far apart as they began. */
-        return evaluate(eval, eval->assumes ? first_value(eval, ref) : sole_input(eval, ref),
-                        value);
+        /* Induction variables with equal steps keep their initial difference. */
+        return evaluate(
+            eval, eval->invents_unknowns ? first_value(eval, ref) : sole_input(eval, ref), value);
     default:
         return false;
     }
@@ -129,15 +130,15 @@ static bool evaluate_operands(struct eval_context *eval, struct eval_ref ref, in
 
 static bool evaluate(struct eval_context *eval, struct eval_ref ref, int64_t *value)
 {
-    if (ref.index == 0 || --eval->effort < 0)
+    if (ref.index == 0 || --eval->visits_left < 0)
         return false;
-    const struct fact *fact = find_fact(eval, ref);
-    if (fact) {
-        *value = fact->value;
+    const struct known_value *known = find_known(eval, ref);
+    if (known) {
+        *value = known->value;
         return true;
     }
     if (!evaluate_operands(eval, ref, value)) {
-        if (!eval->assumes)
+        if (!eval->invents_unknowns)
             return false;
         *value = (int64_t)((ref.index * EVAL_MAX_FRAMES + ref.frame) * 0x9e3779b97f4a7c15 >> 34);
     }
@@ -145,32 +146,32 @@ static bool evaluate(struct eval_context *eval, struct eval_ref ref, int64_t *va
     return true;
 }
 
-static bool evaluate_afresh(struct eval_context *eval, struct eval_ref term, bool assumes,
-                            int64_t *value)
+static bool start_query(struct eval_context *eval, struct eval_ref term, bool invents_unknowns,
+                        int64_t *value)
 {
-    eval->effort = EVAL_EFFORT;
-    eval->assumes = assumes;
+    eval->visits_left = EVAL_MAX_VISITS;
+    eval->invents_unknowns = invents_unknowns;
     return evaluate(eval, term, value);
 }
 
 bool eval_value(struct eval_context *eval, struct eval_ref term, int64_t *value)
 {
-    return evaluate_afresh(eval, term, false, value);
+    return start_query(eval, term, false, value);
 }
 
 int64_t eval_assumed_value(struct eval_context *eval, struct eval_ref term)
 {
     int64_t value = 0;
-    evaluate_afresh(eval, term, true, &value);
+    start_query(eval, term, true, &value);
     return value;
 }
 
-/* Undoes one instruction: from its result and one operand, the other. */
+/* Computes an unknown operand from the result and the other operand. */
 static void solve(struct eval_context *eval, struct eval_ref ref, int64_t result)
 {
     const struct term *term = eval_term(eval, ref);
-    struct eval_ref a = ref_beside(ref, term->a);
-    struct eval_ref b = ref_beside(ref, term->b);
+    struct eval_ref a = ref_sibling(ref, term->a);
+    struct eval_ref b = ref_sibling(ref, term->b);
     if (term->kind == TERM_COPY && !arch_is_pointer_like(eval->arch, result))
         learn(eval, a, result);
     if (term->kind != TERM_ADD && term->kind != TERM_SUBTRACT && term->kind != TERM_MULTIPLY)
@@ -194,7 +195,7 @@ static void solve(struct eval_context *eval, struct eval_ref ref, int64_t result
 
 static void learn_innermost(struct eval_context *eval)
 {
-    const struct snapshot *snapshot = eval->snapshot;
+    const struct register_snapshot *snapshot = eval->snapshot;
     const struct eval_frame *frame = &eval->frames[0];
     for (size_t i = 0; i < eval->arch->register_count; i++)
         learn(eval, (struct eval_ref){0, frame->held[i]}, snapshot->registers[i]);
@@ -207,28 +208,28 @@ static void learn_innermost(struct eval_context *eval)
     }
 }
 
-/* A caller's registers are known as far as its callee has not lost them. */
+/* A caller's register is known if the callee still has the value that it received in it. */
 static void learn_from_callee(struct eval_context *eval, uint32_t caller)
 {
     for (size_t i = 0; i < eval->arch->register_count; i++) {
         struct eval_ref entry = {caller - 1, eval->frames[caller - 1].cfg->arguments[i]};
-        const struct fact *fact = find_fact(eval, entry);
-        if (fact && i != eval->arch->stack_pointer)
-            learn(eval, eval_argument(eval, entry), fact->value);
+        const struct known_value *known = find_known(eval, entry);
+        if (known && i != eval->arch->stack_pointer)
+            learn(eval, eval_argument(eval, entry), known->value);
     }
 }
 
-void eval_init(struct eval_context *eval, const struct snapshot *snapshot)
+void eval_init(struct eval_context *eval, const struct register_snapshot *snapshot)
 {
-    eval->arch = snapshot->places[0].cfg->arch;
+    eval->arch = snapshot->positions[0].cfg->arch;
     eval->snapshot = snapshot;
-    eval->frame_count = snapshot->place_count;
+    eval->frame_count = snapshot->position_count;
     for (size_t i = 0; i < eval->frame_count; i++) {
         struct eval_frame *frame = &eval->frames[i];
-        frame->cfg = snapshot->places[i].cfg;
-        frame->bias = snapshot->places[i].bias;
-        frame->operation = snapshot->places[i].operation;
-        frame->fact_count = 0;
+        frame->cfg = snapshot->positions[i].cfg;
+        frame->bias = snapshot->positions[i].bias;
+        frame->operation = snapshot->positions[i].operation;
+        frame->known_count = 0;
         cfg_terms_before(frame->cfg, frame->operation, frame->held);
     }
     for (uint32_t i = 0; i < eval->frame_count; i++) {
@@ -238,8 +239,8 @@ void eval_init(struct eval_context *eval, const struct snapshot *snapshot)
         else
             learn_from_callee(eval, i);
         for (int pass = 0; pass < SOLVING_PASSES; pass++)
-            for (size_t k = 0; k < frame->fact_count; k++)
-                solve(eval, (struct eval_ref){i, frame->facts[k].term}, frame->facts[k].value);
+            for (size_t k = 0; k < frame->known_count; k++)
+                solve(eval, (struct eval_ref){i, frame->known[k].term}, frame->known[k].value);
     }
 }
 
@@ -247,22 +248,22 @@ void eval_advance(struct eval_context *eval, uint32_t frame, uint32_t loop)
 {
     struct eval_frame *now = &eval->frames[frame];
     const struct function_cfg *cfg = now->cfg;
-    uint32_t head = cfg->loops[loop].head;
+    uint32_t header = cfg->loops[loop].header;
     uint32_t at_end[STORAGE_COUNT];
     cfg_terms_before(cfg, block_last(&cfg->blocks[cfg->loops[loop].latch]), at_end);
-    struct fact carried[STORAGE_COUNT];
+    struct known_value carried[STORAGE_COUNT];
     size_t count = 0;
     for (size_t storage = 0; storage < cfg->storage_count; storage++) {
-        carried[count].term = cfg->entry_terms[head * cfg->storage_count + storage];
+        carried[count].term = cfg->entry_terms[header * cfg->storage_count + storage];
         count += eval_value(eval, (struct eval_ref){frame, at_end[storage]}, &carried[count].value);
     }
     size_t kept = 0;
-    for (size_t i = 0; i < now->fact_count; i++) {
-        const struct term *term = &cfg->terms[now->facts[i].term];
-        if (term->kind == TERM_ENTRY || !cfg_loop_holds(cfg, loop, term->block))
-            now->facts[kept++] = now->facts[i];
+    for (size_t i = 0; i < now->known_count; i++) {
+        const struct term *term = &cfg->terms[now->known[i].term];
+        if (term->kind == TERM_ENTRY || !cfg_loop_contains(cfg, loop, term->block))
+            now->known[kept++] = now->known[i];
     }
-    now->fact_count = kept;
+    now->known_count = kept;
     for (size_t i = 0; i < count; i++)
         learn(eval, (struct eval_ref){frame, carried[i].term}, carried[i].value);
 }
@@ -279,11 +280,11 @@ static bool find_nearby(struct eval_context *eval, struct eval_ref ref, int dept
     if (depth == 0)
         return false;
     if (term->kind == TERM_ADD)
-        return find_nearby(eval, ref_beside(ref, term->a), depth - 1, address) ||
-               find_nearby(eval, ref_beside(ref, term->b), depth - 1, address);
+        return find_nearby(eval, ref_sibling(ref, term->a), depth - 1, address) ||
+               find_nearby(eval, ref_sibling(ref, term->b), depth - 1, address);
     if (term->kind == TERM_ENTRY)
         return find_nearby(eval, eval_argument(eval, ref), depth - 1, address);
-    /* The last input is the loop's way back, which holds the next pointer. */
+    /* The last input comes over the back edge, which holds the next pointer. */
     if ((term->kind == TERM_LOOP_PHI || term->kind == TERM_PHI) && term->b <= 4)
         for (size_t i = term->b; i-- > 0;)
             if (find_nearby(eval, eval_input(eval, ref, i), depth - 1, address))

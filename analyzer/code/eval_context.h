@@ -1,6 +1,6 @@
 /*
- * One register sample, laid over the routines of its innermost frames. It gives the value of a term
- * from the registers that hold it, from its operands, or backwards from what was made of it.
+ * Evaluates terms for one register sample, in its innermost frames. A term's value comes from a
+ * register that holds it, from its operands, or by solving an instruction that used it.
  */
 #ifndef PROFINJ_CODE_EVAL_CONTEXT_H
 #define PROFINJ_CODE_EVAL_CONTEXT_H
@@ -10,9 +10,9 @@
 
 enum {
     EVAL_MAX_FRAMES = 3,
-    EVAL_MAX_FACTS = 96,
-    /* A question about a scene visits at most this many terms, and then has no answer. */
-    EVAL_EFFORT = 600,
+    EVAL_MAX_KNOWN = 96,
+    /* A query gives up after it has visited this many terms. */
+    EVAL_MAX_VISITS = 600,
 };
 
 /* Where a frame was: at the next instruction to run, or at its call. */
@@ -22,15 +22,15 @@ struct frame_position {
     uint32_t operation;
 };
 
-struct snapshot {
+struct register_snapshot {
     uint64_t registers[ARCH_MAX_REGISTERS];
     struct dump_word words[DUMP_MAX_WORDS];
     size_t word_count;
-    struct frame_position places[EVAL_MAX_FRAMES]; /* innermost first */
-    size_t place_count;
+    struct frame_position positions[EVAL_MAX_FRAMES]; /* innermost first */
+    size_t position_count;
 };
 
-struct fact {
+struct known_value {
     uint32_t term;
     int64_t value;
 };
@@ -39,43 +39,44 @@ struct eval_frame {
     const struct function_cfg *cfg;
     uint64_t bias;
     uint32_t operation;
-    uint32_t held[STORAGE_COUNT];
-    struct fact facts[EVAL_MAX_FACTS];
-    size_t fact_count;
+    uint32_t held[STORAGE_COUNT]; /* the term in each storage location */
+    struct known_value known[EVAL_MAX_KNOWN];
+    size_t known_count;
 };
 
 struct eval_context {
     const struct arch *arch;
-    const struct snapshot *snapshot;
+    const struct register_snapshot *snapshot;
     struct eval_frame frames[EVAL_MAX_FRAMES];
     size_t frame_count;
-    int effort;
-    bool assumes;
+    int visits_left;       /* of the current query */
+    bool invents_unknowns; /* see eval_assumed_value() */
 };
 
-/* A term or an operation, in one frame of a scene. */
+/* The index of a term or an operation, and its frame. */
 struct eval_ref {
     uint32_t frame;
     uint32_t index;
 };
 
-/* The snapshot must outlive the scene. */
-void eval_init(struct eval_context *eval, const struct snapshot *snapshot);
+/* The snapshot must outlive the context. */
+void eval_init(struct eval_context *eval, const struct register_snapshot *snapshot);
 
 bool eval_value(struct eval_context *eval, struct eval_ref term, int64_t *value);
 
-/* With made-up numbers for what is unknown. They cancel in the difference of related terms. */
+/* Uses arbitrary numbers for unknown terms. They cancel in the difference of related terms. */
 int64_t eval_assumed_value(struct eval_context *eval, struct eval_ref term);
 
-/* An address term's value; or else that in the next iteration, or that of its base. */
+/* The value of an address term; failing that, its value in the next iteration, or its base. */
 bool eval_address_nearby(struct eval_context *eval, struct eval_ref term, uint64_t *address);
 
-/* Moves on to a loop's next iteration, as far as what it carries over is known. */
+/* Advances to a loop's next iteration, with those loop-carried values that are known. */
 void eval_advance(struct eval_context *eval, uint32_t frame, uint32_t loop);
 
-bool snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t size, int64_t *value);
+bool snapshot_read(const struct register_snapshot *snapshot, uint64_t address, size_t size,
+                   int64_t *value);
 
-/* The caller's term for a TERM_ENTRY; its index is 0 where the scene has no caller. */
+/* The caller's term for a TERM_ENTRY; its index is 0 in the outermost frame. */
 struct eval_ref eval_argument(const struct eval_context *eval, struct eval_ref entry);
 
 static inline const struct term *eval_term(const struct eval_context *eval, struct eval_ref term)
@@ -90,7 +91,7 @@ static inline const struct operation *eval_operation(const struct eval_context *
 }
 
 /* Another term or operation of the same frame. */
-static inline struct eval_ref ref_beside(struct eval_ref ref, uint32_t index)
+static inline struct eval_ref ref_sibling(struct eval_ref ref, uint32_t index)
 {
     return (struct eval_ref){ref.frame, index};
 }
@@ -100,18 +101,18 @@ static inline bool ref_equals(struct eval_ref a, struct eval_ref b)
     return a.frame == b.frame && a.index == b.index;
 }
 
-static inline struct eval_ref eval_input(const struct eval_context *eval, struct eval_ref choice,
+static inline struct eval_ref eval_input(const struct eval_context *eval, struct eval_ref phi,
                                          size_t input)
 {
-    const struct function_cfg *cfg = eval->frames[choice.frame].cfg;
-    return ref_beside(choice, cfg->inputs[cfg->terms[choice.index].a + input]);
+    const struct function_cfg *cfg = eval->frames[phi.frame].cfg;
+    return ref_sibling(phi, cfg->inputs[cfg->terms[phi.index].a + input]);
 }
 
 /* The term for the address that an operation accesses. */
 static inline struct eval_ref eval_access(const struct eval_context *eval,
                                           struct eval_ref operation)
 {
-    return ref_beside(operation, eval_operation(eval, operation)->access);
+    return ref_sibling(operation, eval_operation(eval, operation)->access);
 }
 
 static inline uint64_t magnitude(int64_t value)

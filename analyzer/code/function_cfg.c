@@ -5,7 +5,7 @@
 #include "analyzer/base/alloc.h"
 
 enum {
-    MAX_ROUTINE_BYTES = 128 << 10,
+    MAX_FUNCTION_BYTES = 128 << 10,
     MAX_ACCESSOR_LENGTH = 16,
 };
 
@@ -27,13 +27,13 @@ static uint8_t find_slot(const struct function_cfg *cfg, const struct memory_ope
     return STORAGE_NONE;
 }
 
-/* A whole number, or a vector of the indexes of a gather. */
+/* An integer, or a vector of the indexes of a gather. */
 static bool is_slot_size(unsigned size)
 {
     return size == 4 || size == 8 || size >= 32;
 }
 
-/* A slot is a place in the frame where the routine stores a whole number: a spill or a local. */
+/* A slot is a place in the stack frame where the function stores an integer: a spill or a local. */
 static void collect_slots(struct function_cfg *cfg)
 {
     const struct arch *arch = cfg->arch;
@@ -67,7 +67,7 @@ static void use_slot(const struct function_cfg *cfg, struct operation *operation
     operation->memory.size = 0;
 }
 
-/* Vectors are followed only in the few routines where they can lead to an address. */
+/* Vector registers are tracked only in the few functions where they can feed an address. */
 static bool takes_from_vector(const struct arch *arch, const struct operation *operation)
 {
     return operation->memory.lanes ||
@@ -76,7 +76,7 @@ static bool takes_from_vector(const struct arch *arch, const struct operation *o
             operation->a.kind == OPERAND_STORAGE && operation->a.storage >= STORAGE_FIRST_VECTOR);
 }
 
-/* The operations of a function that is short and straight and has no frame. 0 for any other. */
+/* Decodes an accessor: a short function with no branch and no frame. Returns 0 for any other. */
 static size_t decode_accessor(struct symbols *symbols, const struct module *module,
                               uint64_t address, struct operation body[MAX_ACCESSOR_LENGTH])
 {
@@ -92,8 +92,8 @@ static size_t decode_accessor(struct symbols *symbols, const struct module *modu
     return 0;
 }
 
-/* An accessor from another file is not inlined, but a sample that waited for it shows after it. */
-static void expand_last_call(struct function_cfg *cfg, struct symbols *symbols, size_t *capacity)
+/* Inlines an accessor, because a sample that waited for its load lands in the caller. */
+static void inline_last_call(struct function_cfg *cfg, struct symbols *symbols, size_t *capacity)
 {
     struct operation *call = &cfg->operations[cfg->operation_count - 1];
     struct operation body[MAX_ACCESSOR_LENGTH];
@@ -122,7 +122,7 @@ static void decode_ranges(struct function_cfg *cfg, struct symbols *symbols,
             instruction_decode(symbols, cfg->module, address, operation);
             address += operation->length;
             if (operation->opcode == OP_CALL)
-                expand_last_call(cfg, symbols, &capacity);
+                inline_last_call(cfg, symbols, &capacity);
         }
     }
 }
@@ -131,9 +131,9 @@ struct function_cfg *cfg_create(struct symbols *symbols, const struct module *mo
                                 const struct address_range *ranges, size_t count)
 {
     uint64_t size = 0;
-    for (size_t i = 0; i < count && size <= MAX_ROUTINE_BYTES; i++)
+    for (size_t i = 0; i < count && size <= MAX_FUNCTION_BYTES; i++)
         size += ranges[i].end - ranges[i].start;
-    if (size == 0 || size > MAX_ROUTINE_BYTES)
+    if (size == 0 || size > MAX_FUNCTION_BYTES)
         return NULL;
 
     struct function_cfg *cfg = xcalloc(1, sizeof(*cfg));
@@ -195,7 +195,7 @@ void cfg_terms_before(const struct function_cfg *cfg, uint32_t operation,
         terms[cfg->assignments[i].storage] = cfg->assignments[i].term;
 }
 
-bool cfg_loop_holds(const struct function_cfg *cfg, uint32_t loop, uint32_t block)
+bool cfg_loop_contains(const struct function_cfg *cfg, uint32_t loop, uint32_t block)
 {
     uint32_t inner = cfg->blocks[block].loop;
     while (inner && inner != loop)

@@ -1,7 +1,7 @@
 /*
- * A compiled function, analysed: its basic blocks, its loops, and a term for each whole number that
- * it computes. The terms are in static single assignment form, so a term that some register holds
- * at a sample has that value everywhere in the same iteration.
+ * The control flow graph of a compiled function, with its loops. Each integer that it computes is a
+ * *term*: a node in static single assignment form. So a term that a register holds at a sample has
+ * that value throughout the same iteration.
  *
  * Index 0 of `loops` and `terms` stands for none.
  */
@@ -16,9 +16,9 @@ enum term_kind {
     TERM_UNKNOWN,
     TERM_CONSTANT,
     TERM_IN_MODULE, /* `constant` plus the load bias */
-    TERM_ENTRY,     /* what the register `constant` held when the routine was called */
+    TERM_ENTRY,     /* the value of register `constant` on entry to the function */
     TERM_COPY,      /* of `a`, to or from 32 bits */
-    TERM_KEPT,      /* `a` after a call, which only a compiler that knows the callee relies on */
+    TERM_KEPT, /* `a` in a caller-saved register after a call; used only if the callee keeps it */
     TERM_ADD,
     TERM_SUBTRACT,
     TERM_MULTIPLY,
@@ -26,9 +26,8 @@ enum term_kind {
     TERM_OTHER,    /* some function of `a` and `b` */
     TERM_LOAD,     /* of `constant` bytes from the address `a` */
     TERM_CALL,     /* the result of a call whose first argument is `a` */
-    TERM_PHI,      /* one of its `b` inputs, which start at routine.inputs[a] */
-    TERM_LOOP_PHI, /* the same at a loop's head, with an input for each of the block's predecessors
-                    */
+    TERM_PHI,      /* one of its `b` inputs, which start at cfg.inputs[a] */
+    TERM_LOOP_PHI, /* the same at a loop header, with an input for each predecessor */
 };
 
 struct term {
@@ -41,22 +40,22 @@ struct term {
 };
 
 struct basic_block {
-    uint32_t first; /* in routine.operations */
+    uint32_t first; /* in cfg.operations */
     uint32_t count;
     uint32_t successors[2]; /* or NO_INDEX */
     uint32_t first_predecessor;
     uint32_t predecessor_count;
-    uint32_t rank;      /* in routine.order */
+    uint32_t rank;      /* in cfg.order */
     uint32_t loop;      /* the innermost one */
     uint32_t condition; /* the term that its last branch tests */
     bool is_entry;
-    bool is_head; /* of its loop */
+    bool is_header; /* of its loop */
 };
 
 struct loop {
-    storage_set changed;
-    uint32_t head;
-    uint32_t latch; /* the last block that goes back to the head */
+    storage_set changed; /* written in its body */
+    uint32_t header;
+    uint32_t latch; /* the source of the last back edge */
     uint32_t parent;
 };
 
@@ -79,12 +78,12 @@ struct function_cfg {
     struct stack_slot slots[STORAGE_COUNT]; /* by storage location */
     size_t first_slot;
     size_t slot_end;
-    size_t storage_count; /* of those that are followed */
+    size_t storage_count; /* of the locations that are tracked */
 
     struct basic_block *blocks;
     size_t block_count;
     uint32_t *predecessors;
-    uint32_t *order; /* each block after its predecessors, but for the way back in loops */
+    uint32_t *order; /* the blocks in reverse postorder */
     struct loop *loops;
     size_t loop_count;
 
@@ -104,11 +103,11 @@ void cfg_destroy(struct function_cfg *cfg);
 /* The operation that holds an address, or NO_INDEX. */
 uint32_t cfg_find(const struct function_cfg *cfg, uint64_t address);
 
-/* The term in each holder just before an operation runs. */
+/* The term in each storage location just before an operation runs. */
 void cfg_terms_before(const struct function_cfg *cfg, uint32_t operation,
                       uint32_t terms[STORAGE_COUNT]);
 
-bool cfg_loop_holds(const struct function_cfg *cfg, uint32_t loop, uint32_t block);
+bool cfg_loop_contains(const struct function_cfg *cfg, uint32_t loop, uint32_t block);
 
 static inline uint32_t cfg_loop_of(const struct function_cfg *cfg, uint32_t operation)
 {

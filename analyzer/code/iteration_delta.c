@@ -6,32 +6,33 @@ enum {
     WRAP_STEPS = 64,
 };
 
-struct question {
+struct delta_query {
     struct eval_context *eval;
-    struct level level;
-    int effort;
+    struct loop_level level;
+    int visits_left;
     int depth;
 };
 
 static const struct iteration_delta unknown = {.is_known = false};
-static const struct iteration_delta still = {.is_known = true};
+static const struct iteration_delta invariant = {.is_known = true};
 
 static bool level_from(const struct eval_context *eval, uint32_t frame, uint32_t loop,
-                       struct level *level)
+                       struct loop_level *level)
 {
     while (!loop && ++frame < eval->frame_count)
         loop = cfg_loop_of(eval->frames[frame].cfg, eval->frames[frame].operation);
-    *level = (struct level){frame, loop};
+    *level = (struct loop_level){frame, loop};
     return loop != 0;
 }
 
-bool level_first(const struct eval_context *eval, struct eval_ref operation, struct level *level)
+bool level_first(const struct eval_context *eval, struct eval_ref operation,
+                 struct loop_level *level)
 {
     const struct function_cfg *cfg = eval->frames[operation.frame].cfg;
     return level_from(eval, operation.frame, cfg_loop_of(cfg, operation.index), level);
 }
 
-bool level_next(const struct eval_context *eval, struct level *level)
+bool level_next(const struct eval_context *eval, struct loop_level *level)
 {
     const struct function_cfg *cfg = eval->frames[level->frame].cfg;
     return level_from(eval, level->frame, cfg->loops[level->loop].parent, level);
@@ -48,14 +49,14 @@ static struct iteration_delta sum(struct iteration_delta a, struct iteration_del
                                     a.row.index ? a.row : b.row};
 }
 
-/* Ways that leave a term still, as a clamp or a reset does, give way to one that moves it. */
+/* Merges two paths. One that leaves the term unchanged, as a clamp does, is ignored. */
 static struct iteration_delta either(struct iteration_delta a, struct iteration_delta b)
 {
     if (!a.is_known || !b.is_known)
         return unknown;
     if (!a.bytes || !b.bytes || a.bytes == b.bytes)
         return a.bytes ? a : b;
-    /* So does the rare jump back by which an index wraps around. */
+    /* So is the rare jump back by which an index wraps around. */
     bool is_a_shorter = magnitude(a.bytes) < magnitude(b.bytes);
     struct iteration_delta step = is_a_shorter ? a : b;
     struct iteration_delta jump = is_a_shorter ? b : a;
@@ -64,28 +65,28 @@ static struct iteration_delta either(struct iteration_delta a, struct iteration_
     return wraps ? step : unknown;
 }
 
-/* A still term's value, as the motion of what it is added to. */
-static struct iteration_delta amount(struct question *question, struct eval_ref term)
+/* The delta that comes from adding a loop-invariant term. */
+static struct iteration_delta amount(struct delta_query *query, struct eval_ref term)
 {
     struct iteration_delta delta = {.is_variable =
-                                        eval_term(question->eval, term)->kind != TERM_CONSTANT};
-    delta.is_known = eval_value(question->eval, term, &delta.bytes);
+                                        eval_term(query->eval, term)->kind != TERM_CONSTANT};
+    delta.is_known = eval_value(query->eval, term, &delta.bytes);
     /* A size that a store may have changed is loaded again for the next iteration. */
-    const struct term *choice = eval_term(question->eval, term);
-    for (size_t i = 0; !delta.is_known && choice->kind == TERM_LOOP_PHI && i < choice->b; i++) {
-        struct eval_ref input = eval_input(question->eval, term, i);
-        delta.is_known = eval_term(question->eval, input)->kind == TERM_LOAD &&
-                         eval_value(question->eval, input, &delta.bytes);
+    const struct term *phi = eval_term(query->eval, term);
+    for (size_t i = 0; !delta.is_known && phi->kind == TERM_LOOP_PHI && i < phi->b; i++) {
+        struct eval_ref input = eval_input(query->eval, term, i);
+        delta.is_known = eval_term(query->eval, input)->kind == TERM_LOAD &&
+                         eval_value(query->eval, input, &delta.bytes);
     }
     return delta;
 }
 
-static struct iteration_delta scaled(struct question *question, struct iteration_delta delta,
+static struct iteration_delta scaled(struct delta_query *query, struct iteration_delta delta,
                                      struct eval_ref by)
 {
-    if (iteration_delta_is_still(delta))
-        return still;
-    struct iteration_delta factor = amount(question, by);
+    if (iteration_delta_is_zero(delta))
+        return invariant;
+    struct iteration_delta factor = amount(query, by);
     if (!delta.is_known || !factor.is_known || delta.row.index ||
         __builtin_mul_overflow(delta.bytes, factor.bytes, &delta.bytes))
         return unknown;
@@ -93,64 +94,63 @@ static struct iteration_delta scaled(struct question *question, struct iteration
     return delta;
 }
 
-static bool is_way_back(const struct eval_context *eval, struct eval_ref choice, size_t input)
+static bool is_back_edge(const struct eval_context *eval, struct eval_ref phi, size_t input)
 {
-    const struct function_cfg *cfg = eval->frames[choice.frame].cfg;
-    const struct basic_block *head = &cfg->blocks[eval_term(eval, choice)->block];
-    return cfg->blocks[cfg->predecessors[head->first_predecessor + input]].rank >= head->rank;
+    const struct function_cfg *cfg = eval->frames[phi.frame].cfg;
+    const struct basic_block *header = &cfg->blocks[eval_term(eval, phi)->block];
+    return cfg->blocks[cfg->predecessors[header->first_predecessor + input]].rank >= header->rank;
 }
 
-/* A value from before the loop comes by a reset, or by a second way into the loop. */
-static bool is_restart(const struct question *question, struct eval_ref ref)
+/* A value from before the loop means a reset, or a second entry into the loop. */
+static bool is_restart(const struct delta_query *query, struct eval_ref ref)
 {
-    const struct term *term = eval_term(question->eval, ref);
+    const struct term *term = eval_term(query->eval, ref);
     return term->kind == TERM_CONSTANT ||
-           (term->kind != TERM_UNKNOWN && ref.frame == question->level.frame &&
-            !cfg_loop_holds(question->eval->frames[ref.frame].cfg, question->level.loop,
-                            term->block));
+           (term->kind != TERM_UNKNOWN && ref.frame == query->level.frame &&
+            !cfg_loop_contains(query->eval->frames[ref.frame].cfg, query->level.loop, term->block));
 }
 
-static struct iteration_delta measure(struct question *question, struct eval_ref ref);
-static struct iteration_delta distance_from(struct question *question, struct eval_ref ref,
+static struct iteration_delta measure(struct delta_query *query, struct eval_ref ref);
+static struct iteration_delta distance_from(struct delta_query *query, struct eval_ref ref,
                                             uint32_t start);
 
-static struct iteration_delta distance_by_kind(struct question *question, struct eval_ref ref,
+static struct iteration_delta distance_by_kind(struct delta_query *query, struct eval_ref ref,
                                                uint32_t start)
 {
-    const struct term *term = eval_term(question->eval, ref);
-    struct eval_ref a = ref_beside(ref, term->a);
-    struct eval_ref b = ref_beside(ref, term->b);
+    const struct term *term = eval_term(query->eval, ref);
+    struct eval_ref a = ref_sibling(ref, term->a);
+    struct eval_ref b = ref_sibling(ref, term->b);
     struct iteration_delta delta;
     switch (term->kind) {
     case TERM_COPY:
     case TERM_KEPT:
     case TERM_MASK:
-        return distance_from(question, a, start);
+        return distance_from(query, a, start);
     case TERM_ADD:
     case TERM_SUBTRACT:
-        delta = distance_from(question, a, start);
+        delta = distance_from(query, a, start);
         if (!delta.is_known && term->kind == TERM_ADD) {
-            delta = distance_from(question, b, start);
+            delta = distance_from(query, b, start);
             b = a;
         }
-        if (!delta.is_known || !iteration_delta_is_still(measure(question, b)))
+        if (!delta.is_known || !iteration_delta_is_zero(measure(query, b)))
             return unknown;
-        return sum(delta, amount(question, b), term->kind == TERM_SUBTRACT);
+        return sum(delta, amount(query, b), term->kind == TERM_SUBTRACT);
     case TERM_PHI:
-        delta = still;
+        delta = invariant;
         for (size_t i = 0; i < term->b && delta.is_known; i++) {
-            struct eval_ref input = eval_input(question->eval, ref, i);
-            if (!is_restart(question, input))
-                delta = either(delta, distance_from(question, input, start));
+            struct eval_ref input = eval_input(query->eval, ref, i);
+            if (!is_restart(query, input))
+                delta = either(delta, distance_from(query, input, start));
         }
         return delta;
-    case TERM_LOOP_PHI: /* of an inner loop, which must leave it alone */
+    case TERM_LOOP_PHI: /* of an inner loop, which must not change it */
         delta = unknown;
         for (size_t i = 0; i < term->b; i++) {
-            struct eval_ref input = eval_input(question->eval, ref, i);
-            if (!is_way_back(question->eval, ref, i))
-                delta = distance_from(question, input, start);
-            else if (!iteration_delta_is_still(distance_from(question, input, ref.index)))
+            struct eval_ref input = eval_input(query->eval, ref, i);
+            if (!is_back_edge(query->eval, ref, i))
+                delta = distance_from(query, input, start);
+            else if (!iteration_delta_is_zero(distance_from(query, input, ref.index)))
                 return unknown;
         }
         return delta;
@@ -160,60 +160,60 @@ static struct iteration_delta distance_by_kind(struct question *question, struct
 }
 
 /* What has been added to the term `start` to give this one. */
-static struct iteration_delta distance_from(struct question *question, struct eval_ref ref,
+static struct iteration_delta distance_from(struct delta_query *query, struct eval_ref ref,
                                             uint32_t start)
 {
     if (ref.index == start)
-        return still;
-    /* A term is made after all that it is made of, but for the way back in a loop. */
-    if (ref.index < start || --question->effort < 0 || question->depth == MAX_DEPTH)
+        return invariant;
+    /* An operand has a lower index than its user, unless it comes over a back edge. */
+    if (ref.index < start || --query->visits_left < 0 || query->depth == MAX_DEPTH)
         return unknown;
-    question->depth++;
-    struct iteration_delta delta = distance_by_kind(question, ref, start);
-    question->depth--;
+    query->depth++;
+    struct iteration_delta delta = distance_by_kind(query, ref, start);
+    query->depth--;
     return delta;
 }
 
-static struct iteration_delta measure_induction(struct question *question, struct eval_ref ref)
+static struct iteration_delta measure_induction(struct delta_query *query, struct eval_ref ref)
 {
-    struct iteration_delta delta = still;
-    for (size_t i = 0; i < eval_term(question->eval, ref)->b && delta.is_known; i++) {
-        if (!is_way_back(question->eval, ref, i))
+    struct iteration_delta delta = invariant;
+    for (size_t i = 0; i < eval_term(query->eval, ref)->b && delta.is_known; i++) {
+        if (!is_back_edge(query->eval, ref, i))
             continue;
-        struct eval_ref next = eval_input(question->eval, ref, i);
-        struct iteration_delta step = distance_from(question, next, ref.index);
-        /* It may trail a variable, or be loaded again. If it feeds on itself, depth runs out. */
+        struct eval_ref next = eval_input(query->eval, ref, i);
+        struct iteration_delta step = distance_from(query, next, ref.index);
+        /* It may be a copy of another induction variable, or reloaded. MAX_DEPTH ends a cycle. */
         if (!step.is_known)
-            step = measure(question, next);
+            step = measure(query, next);
         delta = either(delta, step);
     }
     return delta;
 }
 
-static struct iteration_delta measure_choice(struct question *question, struct eval_ref ref)
+static struct iteration_delta measure_phi(struct delta_query *query, struct eval_ref ref)
 {
-    const struct term *term = eval_term(question->eval, ref);
-    const struct function_cfg *cfg = question->eval->frames[ref.frame].cfg;
+    const struct term *term = eval_term(query->eval, ref);
+    const struct function_cfg *cfg = query->eval->frames[ref.frame].cfg;
     bool is_loop = term->kind == TERM_LOOP_PHI;
-    if (is_loop && ref.frame == question->level.frame &&
-        term->block == cfg->loops[question->level.loop].head)
-        return measure_induction(question, ref);
-    /* An inner loop's variable moves as its start does. */
-    struct iteration_delta delta = still;
+    if (is_loop && ref.frame == query->level.frame &&
+        term->block == cfg->loops[query->level.loop].header)
+        return measure_induction(query, ref);
+    /* An inner loop's variable has the delta of its initial value. */
+    struct iteration_delta delta = invariant;
     size_t count = 0;
     for (size_t i = 0; i < term->b && delta.is_known; i++) {
-        if (is_loop && is_way_back(question->eval, ref, i))
+        if (is_loop && is_back_edge(query->eval, ref, i))
             continue;
-        delta = either(delta, measure(question, eval_input(question->eval, ref, i)));
+        delta = either(delta, measure(query, eval_input(query->eval, ref, i)));
         count++;
     }
     return count ? delta : unknown;
 }
 
-static struct iteration_delta measure_load(struct question *question, struct eval_ref ref)
+static struct iteration_delta measure_load(struct delta_query *query, struct eval_ref ref)
 {
-    const struct term *term = eval_term(question->eval, ref);
-    struct iteration_delta delta = measure(question, ref_beside(ref, term->a));
+    const struct term *term = eval_term(query->eval, ref);
+    struct iteration_delta delta = measure(query, ref_sibling(ref, term->a));
     if (!delta.is_known || delta.bytes == 0)
         return delta;
     if (delta.row.index || term->constant != sizeof(uint64_t))
@@ -222,73 +222,73 @@ static struct iteration_delta measure_load(struct question *question, struct eva
     return delta;
 }
 
-static struct iteration_delta measure_pair(struct question *question, struct eval_ref ref)
+static struct iteration_delta measure_pair(struct delta_query *query, struct eval_ref ref)
 {
-    const struct term *term = eval_term(question->eval, ref);
-    struct iteration_delta a = measure(question, ref_beside(ref, term->a));
+    const struct term *term = eval_term(query->eval, ref);
+    struct iteration_delta a = measure(query, ref_sibling(ref, term->a));
     if (!a.is_known)
         return unknown;
-    struct iteration_delta b = measure(question, ref_beside(ref, term->b));
+    struct iteration_delta b = measure(query, ref_sibling(ref, term->b));
     if (term->kind == TERM_ADD || term->kind == TERM_SUBTRACT)
         return sum(a, b, term->kind == TERM_SUBTRACT);
-    if (term->kind == TERM_MULTIPLY && iteration_delta_is_still(a))
-        return scaled(question, b, ref_beside(ref, term->a));
-    if (!iteration_delta_is_still(b))
+    if (term->kind == TERM_MULTIPLY && iteration_delta_is_zero(a))
+        return scaled(query, b, ref_sibling(ref, term->a));
+    if (!iteration_delta_is_zero(b))
         return unknown;
     if (term->kind == TERM_MULTIPLY)
-        return scaled(question, a, ref_beside(ref, term->b));
+        return scaled(query, a, ref_sibling(ref, term->b));
     /* A mask wraps an index around, if the step fits in it many times. */
     int64_t mask;
     bool wraps = term->kind == TERM_MASK && !a.row.index &&
-                 eval_value(question->eval, ref_beside(ref, term->b), &mask) && mask > 0 &&
+                 eval_value(query->eval, ref_sibling(ref, term->b), &mask) && mask > 0 &&
                  (uint64_t)mask / WRAP_STEPS > magnitude(a.bytes);
-    return iteration_delta_is_still(a) || wraps ? a : unknown;
+    return iteration_delta_is_zero(a) || wraps ? a : unknown;
 }
 
-static struct iteration_delta measure_by_kind(struct question *question, struct eval_ref ref)
+static struct iteration_delta measure_by_kind(struct delta_query *query, struct eval_ref ref)
 {
-    const struct term *term = eval_term(question->eval, ref);
+    const struct term *term = eval_term(query->eval, ref);
     switch (term->kind) {
     case TERM_UNKNOWN:
     case TERM_CALL:
         return unknown;
     case TERM_COPY:
     case TERM_KEPT:
-        return measure(question, ref_beside(ref, term->a));
+        return measure(query, ref_sibling(ref, term->a));
     case TERM_LOAD:
-        return measure_load(question, ref);
+        return measure_load(query, ref);
     case TERM_PHI:
     case TERM_LOOP_PHI:
-        return measure_choice(question, ref);
+        return measure_phi(query, ref);
     default:
-        return measure_pair(question, ref);
+        return measure_pair(query, ref);
     }
 }
 
-static struct iteration_delta measure(struct question *question, struct eval_ref ref)
+static struct iteration_delta measure(struct delta_query *query, struct eval_ref ref)
 {
-    if (ref.index == 0 || --question->effort < 0 || question->depth == MAX_DEPTH)
+    if (ref.index == 0 || --query->visits_left < 0 || query->depth == MAX_DEPTH)
         return unknown;
-    const struct term *term = eval_term(question->eval, ref);
-    const struct function_cfg *cfg = question->eval->frames[ref.frame].cfg;
-    bool is_callee = ref.frame < question->level.frame;
+    const struct term *term = eval_term(query->eval, ref);
+    const struct function_cfg *cfg = query->eval->frames[ref.frame].cfg;
+    bool is_callee = ref.frame < query->level.frame;
     if (term->kind == TERM_ENTRY)
-        return is_callee ? measure(question, eval_argument(question->eval, ref)) : still;
+        return is_callee ? measure(query, eval_argument(query->eval, ref)) : invariant;
     if (term->kind == TERM_CONSTANT || term->kind == TERM_IN_MODULE ||
-        (!is_callee && !cfg_loop_holds(cfg, question->level.loop, term->block)))
-        return still;
-    question->depth++;
-    struct iteration_delta delta = measure_by_kind(question, ref);
-    question->depth--;
+        (!is_callee && !cfg_loop_contains(cfg, query->level.loop, term->block)))
+        return invariant;
+    query->depth++;
+    struct iteration_delta delta = measure_by_kind(query, ref);
+    query->depth--;
     if (term->is_narrow)
         delta.bytes = (int32_t)delta.bytes;
     return delta;
 }
 
-struct iteration_delta iteration_delta_of(struct eval_context *eval, struct level level,
+struct iteration_delta iteration_delta_of(struct eval_context *eval, struct loop_level level,
                                           struct eval_ref term)
 {
-    return measure(&(struct question){eval, level, EVAL_EFFORT, 0}, term);
+    return measure(&(struct delta_query){eval, level, EVAL_MAX_VISITS, 0}, term);
 }
 
 static bool leaves_loop(const struct function_cfg *cfg, uint32_t loop, uint32_t index)
@@ -297,12 +297,12 @@ static bool leaves_loop(const struct function_cfg *cfg, uint32_t loop, uint32_t 
     if (block->loop != loop || !block->condition)
         return false;
     for (size_t i = 0; i < 2; i++)
-        if (block->successors[i] == NO_INDEX || !cfg_loop_holds(cfg, loop, block->successors[i]))
+        if (block->successors[i] == NO_INDEX || !cfg_loop_contains(cfg, loop, block->successors[i]))
             return true;
     return false;
 }
 
-bool level_iterations_left(struct eval_context *eval, struct level level, uint64_t *count)
+bool level_iterations_left(struct eval_context *eval, struct loop_level level, uint64_t *count)
 {
     const struct function_cfg *cfg = eval->frames[level.frame].cfg;
     *count = UINT64_MAX;

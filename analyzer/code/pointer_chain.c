@@ -12,22 +12,22 @@ enum {
     INLINE_TEXT_OFFSET = 16,
 };
 
-/* The terms that an address is made of. */
-struct ancestry {
+/* The terms that an address depends on. */
+struct dependencies {
     struct eval_ref terms[MAX_TERMS];
     size_t count;
 };
 
-static void include(struct ancestry *ancestry, struct eval_ref term)
+static void include(struct dependencies *dependencies, struct eval_ref term)
 {
-    for (size_t i = 0; i < ancestry->count; i++)
-        if (ref_equals(ancestry->terms[i], term))
+    for (size_t i = 0; i < dependencies->count; i++)
+        if (ref_equals(dependencies->terms[i], term))
             return;
-    if (term.index && ancestry->count < MAX_TERMS)
-        ancestry->terms[ancestry->count++] = term;
+    if (term.index && dependencies->count < MAX_TERMS)
+        dependencies->terms[dependencies->count++] = term;
 }
 
-/* A call is taken to step from the node that it is given, as an iterator's increment does. */
+/* A link leads to the next node: a load, or a call such as an iterator's increment. */
 static bool is_link(const struct term *term)
 {
     return (term->kind == TERM_LOAD && term->constant >= 4) || term->kind == TERM_CALL;
@@ -39,39 +39,39 @@ enum reach {
     THROUGH_LINKS,
 };
 
-/* Hashing and comparing end the trail: their results are not where the pointer leads. */
+/* Stops at hashes and comparisons, whose results are not pointers. */
 static void trace(const struct eval_context *eval, struct eval_ref address, enum reach reach,
-                  struct ancestry *ancestry)
+                  struct dependencies *dependencies)
 {
-    ancestry->count = 0;
-    include(ancestry, address);
-    for (size_t i = 0; i < ancestry->count; i++) {
-        struct eval_ref ref = ancestry->terms[i];
+    dependencies->count = 0;
+    include(dependencies, address);
+    for (size_t i = 0; i < dependencies->count; i++) {
+        struct eval_ref ref = dependencies->terms[i];
         const struct term *term = eval_term(eval, ref);
         if (term->kind == TERM_ENTRY) {
-            include(ancestry, eval_argument(eval, ref));
+            include(dependencies, eval_argument(eval, ref));
         } else if (term->kind == TERM_PHI || term->kind == TERM_LOOP_PHI) {
             bool goes_on = term->kind == TERM_PHI || reach != WITHIN_ITERATION;
             for (size_t input = 0; goes_on && input < term->b; input++)
-                include(ancestry, eval_input(eval, ref, input));
+                include(dependencies, eval_input(eval, ref, input));
         } else if (term->kind == TERM_LOAD || term->kind == TERM_CALL) {
             if (reach == THROUGH_LINKS && is_link(term))
-                include(ancestry, ref_beside(ref, term->a));
+                include(dependencies, ref_sibling(ref, term->a));
         } else if (term->kind != TERM_OTHER) {
-            include(ancestry, ref_beside(ref, term->a));
-            include(ancestry, ref_beside(ref, term->b));
+            include(dependencies, ref_sibling(ref, term->a));
+            include(dependencies, ref_sibling(ref, term->b));
         }
     }
 }
 
-static bool feeds_itself(const struct eval_context *eval, struct eval_ref link)
+static bool depends_on_itself(const struct eval_context *eval, struct eval_ref link)
 {
     const struct function_cfg *cfg = eval->frames[link.frame].cfg;
     bool is_recursive = link.frame > 0 && cfg == eval->frames[link.frame - 1].cfg;
-    struct ancestry ancestry;
-    trace(eval, ref_beside(link, eval_term(eval, link)->a), THROUGH_LINKS, &ancestry);
-    for (size_t i = 0; i < ancestry.count; i++) {
-        struct eval_ref term = ancestry.terms[i];
+    struct dependencies dependencies;
+    trace(eval, ref_sibling(link, eval_term(eval, link)->a), THROUGH_LINKS, &dependencies);
+    for (size_t i = 0; i < dependencies.count; i++) {
+        struct eval_ref term = dependencies.terms[i];
         if (ref_equals(term, link) ||
             (is_recursive && term.frame == link.frame && eval_term(eval, term)->kind == TERM_ENTRY))
             return true;
@@ -84,11 +84,12 @@ static uint64_t loaded_from(struct eval_context *eval, struct eval_ref ref)
 {
     const struct term *term = eval_term(eval, ref);
     int64_t address;
-    bool is_known = term->kind == TERM_LOAD && eval_value(eval, ref_beside(ref, term->a), &address);
+    bool is_known =
+        term->kind == TERM_LOAD && eval_value(eval, ref_sibling(ref, term->a), &address);
     return is_known && arch_is_pointer_like(eval->arch, address) ? address : 0;
 }
 
-/* The sample may have lost the link's address already, so this tries two iterations. */
+/* The link's address may be overwritten by the time of the sample, so this tries two iterations. */
 static uint64_t hop_by_iterating(const struct eval_context *eval, struct eval_ref link)
 {
     const struct term *term = eval_term(eval, link);
@@ -109,20 +110,20 @@ static uint64_t hop_by_iterating(const struct eval_context *eval, struct eval_re
 static uint64_t hop_within_iteration(struct eval_context *eval, struct eval_ref link,
                                      uint64_t *node)
 {
-    struct ancestry cycle;
+    struct dependencies cycle;
     trace(eval, link, THROUGH_LINKS, &cycle);
     for (size_t i = 0; i < cycle.count; i++) {
         uint64_t to = loaded_from(eval, cycle.terms[i]);
         if (!to)
             continue;
-        struct ancestry before;
-        trace(eval, ref_beside(cycle.terms[i], eval_term(eval, cycle.terms[i])->a),
+        struct dependencies before;
+        trace(eval, ref_sibling(cycle.terms[i], eval_term(eval, cycle.terms[i])->a),
               WITHIN_ITERATION, &before);
         for (size_t k = 0; k < before.count; k++) {
             struct eval_ref earlier = before.terms[k];
             uint64_t from = loaded_from(eval, earlier);
             if (from && earlier.frame == cycle.terms[i].frame &&
-                earlier.index < cycle.terms[i].index && feeds_itself(eval, earlier)) {
+                earlier.index < cycle.terms[i].index && depends_on_itself(eval, earlier)) {
                 *node = to;
                 return magnitude((int64_t)(to - from));
             }
@@ -139,7 +140,7 @@ static bool is_in_node(uint64_t address, uint64_t node)
 /* The link that led into a node, or else the shortest out of it. */
 static uint64_t hop_by_pointers(const struct eval_context *eval, uint64_t node)
 {
-    const struct snapshot *snapshot = eval->snapshot;
+    const struct register_snapshot *snapshot = eval->snapshot;
     uint64_t out = 0;
     uint64_t in = 0;
     for (size_t i = 0; i < snapshot->word_count; i++) {
@@ -156,7 +157,8 @@ static uint64_t hop_by_pointers(const struct eval_context *eval, uint64_t node)
     return in ? in : out;
 }
 
-static void follow_link(struct eval_context *eval, struct eval_ref link, struct chain *chain)
+static void follow_link(struct eval_context *eval, struct eval_ref link,
+                        struct pointer_chain *chain)
 {
     chain->is_linked = true;
     chain->slot = 0;
@@ -167,24 +169,25 @@ static void follow_link(struct eval_context *eval, struct eval_ref link, struct 
         chain->hop = hop_by_pointers(eval, chain->node);
 }
 
-bool chain_find(struct eval_context *eval, struct eval_ref access, struct chain *chain)
+bool pointer_chain_find(struct eval_context *eval, struct eval_ref access,
+                        struct pointer_chain *chain)
 {
     struct eval_ref address = eval_access(eval, access);
-    struct ancestry ancestry;
-    *chain = (struct chain){0};
+    struct dependencies dependencies;
+    *chain = (struct pointer_chain){0};
     if (!eval_address_nearby(eval, address, &chain->node))
         return false;
-    trace(eval, address, TO_LINKS, &ancestry);
-    for (size_t i = 0; i < ancestry.count; i++) {
-        struct eval_ref link = ancestry.terms[i];
+    trace(eval, address, TO_LINKS, &dependencies);
+    for (size_t i = 0; i < dependencies.count; i++) {
+        struct eval_ref link = dependencies.terms[i];
         if (!is_link(eval_term(eval, link)))
             continue;
-        /* An array inside a node is swept, not chased. */
-        struct level level;
+        /* An array inside a node is scanned, and is no pointer chain. */
+        struct loop_level level;
         if (level_first(eval, access, &level) &&
-            iteration_delta_is_still(iteration_delta_of(eval, level, link)))
+            iteration_delta_is_zero(iteration_delta_of(eval, level, link)))
             continue;
-        if (feeds_itself(eval, link)) {
+        if (depends_on_itself(eval, link)) {
             follow_link(eval, link, chain);
             return true;
         }

@@ -4,14 +4,15 @@
 
 #include "analyzer/code/eval_context.h"
 
-struct chain {
-    /* By a load whose own address came from the same load: a list, a tree, a hash chain. */
+struct pointer_chain {
+    /* The address comes from an earlier run of the same load: a list, a tree, a hash chain. */
     bool is_linked;
     uint64_t node; /* an address in the node that was accessed, or in the next */
     uint64_t hop;  /* if linked: bytes from this node to the next; 0 if unknown */
     uint64_t slot; /* if not: the address that the pointer was loaded from */
 };
 
-bool chain_find(struct eval_context *eval, struct eval_ref access, struct chain *chain);
+bool pointer_chain_find(struct eval_context *eval, struct eval_ref access,
+                        struct pointer_chain *chain);
 
 #endif

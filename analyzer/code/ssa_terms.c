@@ -1,4 +1,4 @@
-/* Runs through a routine once, with terms in place of numbers. */
+/* Builds the SSA terms of a function, in one symbolic pass over its blocks. */
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
@@ -7,7 +7,7 @@
 struct builder {
     struct function_cfg *cfg;
     uint32_t block;
-    uint32_t *held;       /* the term in each holder, so far in this block */
+    uint32_t *held;       /* the term in each storage location, so far in this block */
     uint32_t *exit_terms; /* `held` of every block */
     size_t term_capacity;
     size_t input_count;
@@ -34,8 +34,8 @@ static uint32_t add_pair(struct builder *builder, enum term_kind kind, uint32_t 
     return add_term(builder, (struct term){.kind = kind, .a = a, .b = b});
 }
 
-/* Its inputs are left to fill in. */
-static uint32_t add_choice(struct builder *builder, enum term_kind kind, uint32_t count)
+/* The caller fills in its inputs. */
+static uint32_t add_phi(struct builder *builder, enum term_kind kind, uint32_t count)
 {
     builder->cfg->inputs = array_reserve(builder->cfg->inputs, sizeof(uint32_t),
                                          builder->input_count + count, &builder->input_capacity);
@@ -99,7 +99,7 @@ static uint32_t result_term(struct builder *builder, const struct operation *ope
     struct function_cfg *cfg = builder->cfg;
     uint32_t term;
     if (operation->opcode == OP_SELECT) {
-        term = add_choice(builder, TERM_PHI, 2);
+        term = add_phi(builder, TERM_PHI, 2);
         cfg->inputs[cfg->terms[term].a] = a;
         cfg->inputs[cfg->terms[term].a + 1] = b;
     } else {
@@ -154,14 +154,14 @@ static uint32_t merge(struct builder *builder, size_t storage)
 {
     const struct function_cfg *cfg = builder->cfg;
     const struct basic_block *block = &cfg->blocks[builder->block];
-    if (block->is_head && (cfg->loops[block->loop].changed & STORAGE_BIT(storage)))
-        return add_choice(builder, TERM_LOOP_PHI, block->predecessor_count);
-    /* The blocks on a loop's way back have not run yet, and hold 0. */
+    if (block->is_header && (cfg->loops[block->loop].changed & STORAGE_BIT(storage)))
+        return add_phi(builder, TERM_LOOP_PHI, block->predecessor_count);
+    /* The sources of back edges have not been visited yet, and hold 0. */
     uint32_t common = 0;
     for (size_t i = 0; i < block->predecessor_count; i++) {
         uint32_t term = term_from(builder, builder->block, i, storage);
         if (term && common && term != common)
-            return add_choice(builder, TERM_PHI, block->predecessor_count);
+            return add_phi(builder, TERM_PHI, block->predecessor_count);
         common = term ? term : common;
     }
     if (!common && block->is_entry && storage < cfg->arch->register_count)

@@ -3,7 +3,7 @@
 #include "analyzer/code/iteration_delta.h"
 
 enum {
-    /* A core retires up to this many instructions together with the one that held it up. */
+    /* A core retires up to this many instructions together with the one that stalled. */
     MAX_SKID = 8,
     MAX_VISITED = 24,
 };
@@ -34,14 +34,14 @@ static void visit_before(struct search *search, const struct eval_context *eval,
     const struct function_cfg *cfg = eval->frames[at.frame].cfg;
     const struct basic_block *block = &cfg->blocks[eval_operation(eval, at)->block];
     if (at.index > block->first) {
-        visit(search, ref_beside(at, at.index - 1), distance);
+        visit(search, ref_sibling(at, at.index - 1), distance);
         return;
     }
     for (size_t i = 0; i < block->predecessor_count; i++) {
         uint32_t before = cfg->predecessors[block->first_predecessor + i];
-        /* A loop's head is reached from its end far more often than from outside. */
-        if (!block->is_head || cfg_loop_holds(cfg, block->loop, before))
-            visit(search, ref_beside(at, block_last(&cfg->blocks[before])), distance);
+        /* A loop's header is reached by its back edge far more often than from outside. */
+        if (!block->is_header || cfg_loop_contains(cfg, block->loop, before))
+            visit(search, ref_sibling(at, block_last(&cfg->blocks[before])), distance);
     }
     uint32_t caller = at.frame + 1;
     if (block->is_entry && !block->predecessor_count && caller < eval->frame_count)
@@ -57,9 +57,9 @@ static bool may_miss(struct eval_context *eval, struct eval_ref at)
     if (!operation->access || memory->is_in_module ||
         (memory->base == eval->arch->stack_pointer && memory->index == STORAGE_NONE))
         return false;
-    struct level level;
+    struct loop_level level;
     return !level_first(eval, at, &level) ||
-           !iteration_delta_is_still(iteration_delta_of(eval, level, eval_access(eval, at)));
+           !iteration_delta_is_zero(iteration_delta_of(eval, level, eval_access(eval, at)));
 }
 
 static bool is_opaque(const struct operation *operation)
@@ -77,7 +77,7 @@ static void add_stall(struct search *search, struct eval_context *eval, struct s
         search->stalls[search->stall_count++] = stall;
 }
 
-/* Goes on from `visited[first]` up to calls and slow operations. Returns whether it met one. */
+/* Searches back from `visited[first]` to calls and slow operations. Returns whether it met one. */
 static bool search_back(struct search *search, struct eval_context *eval, size_t first,
                         bool is_doubtful)
 {
@@ -100,7 +100,7 @@ size_t stall_accesses(struct eval_context *eval, struct stall stalls[STALL_MAX_A
     struct eval_ref next = {0, eval->frames[0].operation};
     struct search search = {.stalls = stalls};
     visit_before(&search, eval, next, 1);
-    /* A store that finds no room, or a string instruction, shows at its own address. */
+    /* A store that finds the store buffer full, or a string instruction, is sampled itself. */
     if (!search_back(&search, eval, 0, false))
         add_stall(&search, eval, (struct stall){next, false});
 

@@ -13,7 +13,7 @@ enum {
 
 struct stall {
     struct eval_ref access;
-    /* A division or the like comes between. It may have waited for the access, or just be slow. */
+    /* A slow operation, such as a division, lies between. It may itself be the cause. */
     bool is_doubtful;
 };
 

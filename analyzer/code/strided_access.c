@@ -27,24 +27,24 @@ struct piece {
 struct footprint {
     struct eval_context *eval;
     const struct loop_facts *facts;
-    struct level level;
+    struct loop_level level;
     struct iteration_delta delta;
     uint64_t step;
     int64_t origin;
     struct piece pieces[MAX_PIECES];
     size_t count;
-    bool is_open; /* a callee or an inner loop may touch any amount more */
+    bool is_unbounded; /* a callee or an inner loop may touch any amount more */
 };
 
 static uint64_t loop_length(const struct loop_facts *facts, const struct eval_context *eval,
-                            struct level level)
+                            struct loop_level level)
 {
     return id_map_find(&facts->iterations, (uintptr_t)eval->frames[level.frame].cfg, level.loop);
 }
 
 void loop_facts_observe(struct loop_facts *facts, struct eval_context *eval)
 {
-    struct level level;
+    struct loop_level level;
     bool has_level = level_first(eval, (struct eval_ref){0, eval->frames[0].operation}, &level);
     for (; has_level; has_level = level_next(eval, &level)) {
         uint64_t left;
@@ -67,7 +67,7 @@ void loop_facts_deinit(struct loop_facts *facts)
     id_map_deinit(&facts->iterations);
 }
 
-static bool moves_alike(struct footprint *footprint, struct eval_ref term, int64_t *offset)
+static bool has_same_delta(struct footprint *footprint, struct eval_ref term, int64_t *offset)
 {
     struct iteration_delta delta = iteration_delta_of(footprint->eval, footprint->level, term);
     if (!delta.is_known || delta.bytes != footprint->delta.bytes ||
@@ -82,12 +82,12 @@ static bool is_same_array(const struct footprint *footprint, int64_t offset)
     return magnitude(offset) / SAME_ARRAY_STEPS <= footprint->step;
 }
 
-/* The run of bytes that an access covers through the loops inside the level; 0 if unknown. */
+/* The span of bytes that an access covers in the loops nested in the level; 0 if unknown. */
 static uint64_t run_length(struct footprint *footprint, struct eval_ref access)
 {
     struct eval_context *eval = footprint->eval;
     uint64_t length = eval_operation(eval, access)->memory.size;
-    struct level inner;
+    struct loop_level inner;
     for (bool has_level = level_first(eval, access, &inner); has_level;
          has_level = level_next(eval, &inner)) {
         if (inner.frame == footprint->level.frame && inner.loop == footprint->level.loop)
@@ -103,14 +103,15 @@ static uint64_t run_length(struct footprint *footprint, struct eval_ref access)
     return 0;
 }
 
-/* Whether a loop inside the level, other than the sample's own, moves the access along memory. */
-static bool runs_along(struct footprint *footprint, struct eval_ref access)
+/* Whether a loop inside the level, other than the sample's own, gives the access a smaller stride.
+ */
+static bool has_inner_stride(struct footprint *footprint, struct eval_ref access)
 {
     struct eval_context *eval = footprint->eval;
     const struct eval_frame *frame = &eval->frames[access.frame];
-    struct level inner = {access.frame, cfg_loop_of(frame->cfg, access.index)};
+    struct loop_level inner = {access.frame, cfg_loop_of(frame->cfg, access.index)};
     if (!inner.loop ||
-        cfg_loop_holds(frame->cfg, inner.loop, frame->cfg->operations[frame->operation].block))
+        cfg_loop_contains(frame->cfg, inner.loop, frame->cfg->operations[frame->operation].block))
         return false;
     struct iteration_delta delta = iteration_delta_of(eval, inner, eval_access(eval, access));
     return delta.is_known && delta.bytes && magnitude(delta.bytes) < footprint->step;
@@ -118,8 +119,8 @@ static bool runs_along(struct footprint *footprint, struct eval_ref access)
 
 static void add_piece(struct footprint *footprint, uint64_t start, uint64_t end)
 {
-    footprint->is_open |= footprint->count == MAX_PIECES;
-    if (!footprint->is_open)
+    footprint->is_unbounded |= footprint->count == MAX_PIECES;
+    if (!footprint->is_unbounded)
         footprint->pieces[footprint->count++] = (struct piece){start, end};
 }
 
@@ -127,17 +128,17 @@ static void add_access(struct footprint *footprint, struct eval_ref access)
 {
     int64_t offset;
     struct eval_ref address = eval_access(footprint->eval, access);
-    if (!moves_alike(footprint, address, &offset)) {
-        footprint->is_open |=
+    if (!has_same_delta(footprint, address, &offset)) {
+        footprint->is_unbounded |=
             !iteration_delta_of(footprint->eval, footprint->level, address).is_known &&
-            runs_along(footprint, access);
+            has_inner_stride(footprint, access);
         return;
     }
     uint64_t length = run_length(footprint, access);
-    footprint->is_open |= length == 0 || length >= footprint->step;
-    /* Outside an inner loop its variable is unknown, so its row may be ours all the same. */
+    footprint->is_unbounded |= length == 0 || length >= footprint->step;
+    /* Outside an inner loop its variable is unknown, so it may still be in the same row. */
     if (!is_same_array(footprint, offset)) {
-        footprint->is_open |= length >= CACHE_LINE && runs_along(footprint, access);
+        footprint->is_unbounded |= length >= CACHE_LINE && has_inner_stride(footprint, access);
         return;
     }
     int64_t step = (int64_t)footprint->step;
@@ -162,18 +163,18 @@ static void add_call(struct footprint *footprint, struct eval_ref call)
     const struct arch *arch = frame->cfg->arch;
     for (size_t i = 0; i < ARRAY_LENGTH(arch->arguments); i++) {
         int64_t offset;
-        if (moves_alike(footprint, ref_beside(call, held[arch->arguments[i]]), &offset))
-            footprint->is_open |= is_same_array(footprint, offset);
+        if (has_same_delta(footprint, ref_sibling(call, held[arch->arguments[i]]), &offset))
+            footprint->is_unbounded |= is_same_array(footprint, offset);
     }
 }
 
 static void add_frame(struct footprint *footprint, uint32_t frame)
 {
     const struct function_cfg *cfg = footprint->eval->frames[frame].cfg;
-    for (uint32_t i = 0; i < cfg->operation_count && !footprint->is_open; i++) {
+    for (uint32_t i = 0; i < cfg->operation_count && !footprint->is_unbounded; i++) {
         const struct operation *operation = &cfg->operations[i];
         if (frame == footprint->level.frame &&
-            !cfg_loop_holds(cfg, footprint->level.loop, operation->block))
+            !cfg_loop_contains(cfg, footprint->level.loop, operation->block))
             continue;
         if (operation->access)
             add_access(footprint, (struct eval_ref){frame, i});
@@ -252,7 +253,7 @@ static bool measure_level(struct eval_context *eval, const struct loop_facts *fa
         return false;
     for (uint32_t frame = access.frame; frame <= strided->level.frame; frame++)
         add_frame(&footprint, frame);
-    if (footprint.is_open)
+    if (footprint.is_unbounded)
         return false;
     uint64_t bytes = join_pieces(&footprint);
     uint64_t times = strided->delta.row.index ? 1 : find_unrolling(&footprint);
@@ -266,11 +267,11 @@ static bool measure_level(struct eval_context *eval, const struct loop_facts *fa
     return true;
 }
 
-/* Where a loop further out moves a little at a time, only that much of a step is new. */
-static void look_outwards(struct eval_context *eval, struct eval_ref access,
-                          struct strided_access *strided)
+/* If an outer loop has a small stride, only that many bytes of each step are new. */
+static void apply_outer_stride(struct eval_context *eval, struct eval_ref access,
+                               struct strided_access *strided)
 {
-    for (struct level outer = strided->level; level_next(eval, &outer);) {
+    for (struct loop_level outer = strided->level; level_next(eval, &outer);) {
         struct iteration_delta delta = iteration_delta_of(eval, outer, eval_access(eval, access));
         uint64_t step = magnitude(delta.bytes);
         if (delta.is_known && !delta.row.index && step && step < CACHE_LINE) {
@@ -282,17 +283,16 @@ static void look_outwards(struct eval_context *eval, struct eval_ref access,
     }
 }
 
-/* `inner_rows` are the steps of a short loop inside that goes far. */
+/* `inner_rows` is the trip count of a short inner loop with a large stride. */
 static bool is_wasteful(const struct strided_access *strided, uint64_t inner_rows)
 {
     if (strided->delta.row.index)
         return strided->used < CACHE_LINE;
-    /* Tiles of half a line's width are the cure, though not the best. */
+    /* Tiled loops (over 4 rows of at least half a cache line) are not reported. */
     if ((strided->at_once > UNROLLED_ROWS || inner_rows > UNROLLED_ROWS) &&
         strided->outer_step >= CACHE_LINE / 2)
         return false;
-    /* A whole line or two is how tiles and strips are read, unless it is from a far larger struct.
-     */
+    /* Tiles and strips read whole cache lines, so that is reported only for a far larger struct. */
     if (strided->used >= CACHE_LINE)
         return !strided->delta.is_variable && strided->used <= MAX_USED_BYTES &&
                strided->used * 4 <= strided->stride;
@@ -303,7 +303,7 @@ static bool is_wasteful(const struct strided_access *strided, uint64_t inner_row
 bool strided_access_find(struct eval_context *eval, const struct loop_facts *facts,
                          struct eval_ref access, struct strided_access *strided)
 {
-    struct level level;
+    struct loop_level level;
     uint64_t lines = 1; /* that the short loops so far touch before they use one again */
     uint64_t inner_stride = 0;
     uint64_t inner_rows = 0;
@@ -313,21 +313,23 @@ bool strided_access_find(struct eval_context *eval, const struct loop_facts *fac
             .level = level,
             .delta = iteration_delta_of(eval, level, eval_access(eval, access)),
             .steps = loop_length(facts, eval, level)};
-        bool is_far = strided->delta.row.index || magnitude(strided->delta.bytes) >= CACHE_LINE;
-        if (!strided->delta.is_known || (is_far && !measure_level(eval, facts, access, strided)))
+        bool is_large_stride =
+            strided->delta.row.index || magnitude(strided->delta.bytes) >= CACHE_LINE;
+        if (!strided->delta.is_known ||
+            (is_large_stride && !measure_level(eval, facts, access, strided)))
             return false;
-        lines = is_far ? lines * strided->steps : 1;
-        if (!is_far || (!inner_stride && strided->steps >= GRID_SIDE))
+        lines = is_large_stride ? lines * strided->steps : 1;
+        if (!is_large_stride || (!inner_stride && strided->steps >= GRID_SIDE))
             inner_stride = strided->stride;
         if (strided->steps && strided->steps <= SHORT_LOOP && lines <= SHORT_NEST) {
-            inner_rows = is_far ? strided->steps : inner_rows;
+            inner_rows = is_large_stride ? strided->steps : inner_rows;
             continue;
         }
         strided->inner_stride = inner_stride > strided->stride ? inner_stride : strided->stride;
         strided->lines = lines;
-        if (!is_far)
+        if (!is_large_stride)
             return false;
-        look_outwards(eval, access, strided);
+        apply_outer_stride(eval, access, strided);
         return is_wasteful(strided, inner_rows);
     }
     return false;

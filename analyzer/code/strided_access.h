@@ -1,4 +1,4 @@
-/* Whether an access belongs to a long loop that steps far and uses little of each step. */
+/* Finds accesses in long loops that have a large stride and use few bytes of each step. */
 #ifndef PROFINJ_CODE_STRIDED_ACCESS_H
 #define PROFINJ_CODE_STRIDED_ACCESS_H
 
@@ -10,7 +10,7 @@ enum {
     MAX_USED_BYTES = 2 * CACHE_LINE,
 };
 
-/* What all the samples together say. Starts as all zero. */
+/* Gathered from all register samples. Starts as all zero. */
 struct loop_facts {
     struct id_map iterations; /* of each loop: the most that any sample had left */
     struct id_map busy_calls;
@@ -24,18 +24,18 @@ void loop_facts_deinit(struct loop_facts *facts);
 
 /* The steps are those of the source, before the compiler unrolled the loop. */
 struct strided_access {
-    struct level level;
+    struct loop_level level;
     struct iteration_delta delta; /* of the compiled loop */
     uint64_t stride;       /* 0 where each step takes the next row from a table of pointers */
     uint64_t inner_stride; /* the same, or that of a short loop inside which steps further */
     uint64_t used;         /* bytes of each step */
     uint64_t steps;        /* 0 if unknown */
-    uint64_t lines;        /* the same, times those of the short loops inside that also step far */
+    uint64_t lines;        /* the same, times those of the short loops inside with a large stride */
     uint64_t at_once;      /* steps in one iteration of the compiled loop */
-    uint64_t outer_step;   /* of the loop further out that runs along memory, if there is one */
+    uint64_t outer_step;   /* of the loop further out with a small stride, if there is one */
 };
 
-/* Every scene must have been observed first. */
+/* Call loop_facts_observe() for every sample first. */
 bool strided_access_find(struct eval_context *eval, const struct loop_facts *facts,
                          struct eval_ref access, struct strided_access *strided);
 

@@ -8,38 +8,38 @@ enum {
     NS_PER_SECOND = 1000000000
 };
 
-char *build_key(const struct module_info *facts)
+char *build_key(const struct module_info *info)
 {
-    if (facts->build_id_size > 0)
-        return hex_string(facts->build_id, facts->build_id_size);
-    return xasprintf("%" PRIx64 "-%" PRIx64 "-%.128s", facts->file_size, facts->mtime_ns,
-                     path_base(facts->path));
+    if (info->build_id_size > 0)
+        return hex_string(info->build_id, info->build_id_size);
+    return xasprintf("%" PRIx64 "-%" PRIx64 "-%.128s", info->file_size, info->mtime_ns,
+                     path_base(info->path));
 }
 
-void build_init(struct build *build, const struct module_info *facts)
+void build_init(struct build *build, const struct module_info *info)
 {
     *build = (struct build){
-        .arch = facts->arch,
-        .id = hex_string(facts->build_id, facts->build_id_size),
-        .key = build_key(facts),
-        .file_size = facts->file_size,
-        .mtime_ns = facts->mtime_ns,
+        .arch = info->arch,
+        .id = hex_string(info->build_id, info->build_id_size),
+        .key = build_key(info),
+        .file_size = info->file_size,
+        .mtime_ns = info->mtime_ns,
     };
-    build_add_facts(build, facts);
+    build_add_info(build, info);
 }
 
-void build_add_facts(struct build *build, const struct module_info *facts)
+void build_add_info(struct build *build, const struct module_info *info)
 {
     enum {
         MAX_PATHS = 16
     };
     if (build->paths.count < MAX_PATHS)
-        path_list_add(&build->paths, "%s", facts->path);
-    if (facts->run_directory)
-        path_list_add(&build->run_directories, "%s", facts->run_directory);
-    if (!build->image && facts->image_size > 0) {
-        build->image = memcpy(xmalloc(facts->image_size), facts->image, facts->image_size);
-        build->image_size = facts->image_size;
+        path_list_add(&build->paths, "%s", info->path);
+    if (info->run_directory)
+        path_list_add(&build->run_directories, "%s", info->run_directory);
+    if (!build->image && info->image_size > 0) {
+        build->image = memcpy(xmalloc(info->image_size), info->image, info->image_size);
+        build->image_size = info->image_size;
     }
 }
 

@@ -19,11 +19,11 @@ struct build {
 };
 
 /* The caller frees it. */
-char *build_key(const struct module_info *facts);
+char *build_key(const struct module_info *info);
 
-void build_init(struct build *build, const struct module_info *facts);
-/* Takes note of another process's facts about the same build. */
-void build_add_facts(struct build *build, const struct module_info *facts);
+void build_init(struct build *build, const struct module_info *info);
+/* Adds the path and run directory of another process that loaded the same build. */
+void build_add_info(struct build *build, const struct module_info *info);
 void build_deinit(struct build *build);
 
 bool build_matches(const struct build *build, const struct elf_file *file);

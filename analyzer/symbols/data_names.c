@@ -66,10 +66,10 @@ static void consider_type(struct type_search *search, Dwarf_Die *die)
     search->name = name;
 }
 
-static void search_types(struct type_search *search, Dwarf_Die *holder, unsigned depth)
+static void search_types(struct type_search *search, Dwarf_Die *container, unsigned depth)
 {
     Dwarf_Die die;
-    int result = depth < MAX_DIE_DEPTH ? dwarf_child(holder, &die) : -1;
+    int result = depth < MAX_DIE_DEPTH ? dwarf_child(container, &die) : -1;
     for (; result == 0; result = dwarf_siblingof(&die, &die)) {
         consider_type(search, &die);
         if (tag_holds_functions(dwarf_tag(&die)))

@@ -1,8 +1,8 @@
 /*
  * The DWARF of one module: from an address to its line and its chain of inlined calls.
  *
- * Units are indexed at once, and each is read when first needed. They are dealt out to shards, each
- * with a libdw session of its own, so that different shards may be prepared at the same time.
+ * Units are indexed at once, and each is read when first needed. They are divided among shards,
+ * each with a libdw session of its own, so that different shards may be prepared at the same time.
  */
 #ifndef PROFINJ_SYMBOLS_DEBUG_INFO_H
 #define PROFINJ_SYMBOLS_DEBUG_INFO_H
@@ -42,13 +42,14 @@ void debug_info_function_ranges(struct debug_info *info, uint64_t address,
 bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *root,
                      struct line_table **lines);
 
-/* Adds the path of each .dwo file that can be found, and the role under which a copy is kept. */
+/* Adds the path of each .dwo file that can be found, and the name of its copy in the store (see
+ * store.h). */
 void debug_info_list_split(struct debug_info *info, struct path_list *paths,
                            struct path_list *roles);
 
 bool debug_info_is_empty(const struct debug_info *info);
 
-/* These three tell of what has been read so far. */
+/* These three cover only what has been read so far. */
 bool debug_info_is_damaged(const struct debug_info *info);
 /* Why libdw refused to open sections that were read well, or NULL. */
 const char *debug_info_libdw_error(const struct debug_info *info);

@@ -34,7 +34,7 @@ static size_t round_to_pages(size_t size)
     return (size + page - 1) / page * page;
 }
 
-/* libdw 0.188 takes it on trust that the last string ends. */
+/* libdw 0.188 does not check that the last string is terminated. */
 static void drop_unterminated(struct cursor *strings)
 {
     while (cursor_left(strings) > 0 && strings->end[-1] != 0)

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-/* Of references, which a damaged file may have in a circle. */
+/* Limits a chain of references, which may be circular in a damaged file. */
 enum {
     MAX_HOPS = 16
 };

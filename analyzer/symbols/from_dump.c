@@ -7,7 +7,7 @@ const struct module *symbols_dump_module(struct symbols *symbols, const struct d
                                          const struct dump_module *module)
 {
     AUTO_FREE char *run_directory = path_directory(dump->path);
-    const struct module_info facts = {
+    const struct module_info info = {
         .arch = dump->arch,
         .path = module->path,
         .build_id = module->build_id,
@@ -19,7 +19,7 @@ const struct module *symbols_dump_module(struct symbols *symbols, const struct d
         .run_directory = run_directory,
         .is_program = module->flags & DUMP_MODULE_PROGRAM,
     };
-    return symbols_module(symbols, &facts);
+    return symbols_module(symbols, &info);
 }
 
 struct jit *symbols_dump_jit(struct symbols *symbols, const struct dump *dump,
@@ -30,7 +30,7 @@ struct jit *symbols_dump_jit(struct symbols *symbols, const struct dump *dump,
     /* A process that exits cuts its dump to size, which is the last write. */
     struct stat status;
     bool has_ended = dump->header.end == DUMP_END_EXIT && stat(dump->path, &status) == 0;
-    const struct jit_process facts = {
+    const struct jit_process info = {
         .run_directory = run_directory,
         .host = dump->header.host,
         .pid = dump->header.pid,
@@ -40,7 +40,7 @@ struct jit *symbols_dump_jit(struct symbols *symbols, const struct dump *dump,
         .directory = directory ? directory->text : NULL,
         .jitdump_path = jitdump_path,
     };
-    return symbols_jit(symbols, &facts);
+    return symbols_jit(symbols, &info);
 }
 
 static void add_dump(struct symbols *symbols, const struct dump *dump)

@@ -7,7 +7,7 @@
 
 struct jit {
     struct symbols *symbols;
-    struct jit_process facts;
+    struct jit_process info;
     bool is_read;
     struct cursor contents[JIT_FORMAT_COUNT];
     struct jit_table table;
@@ -17,12 +17,12 @@ struct jit {
     struct jit *next;
 };
 
-struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *facts)
+struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *info)
 {
     struct jit *jit = xcalloc(1, sizeof(*jit));
-    *jit = (struct jit){.symbols = symbols, .facts = *facts, .next = symbols->jits};
-    const char **texts[] = {&jit->facts.run_directory, &jit->facts.host, &jit->facts.directory,
-                            &jit->facts.jitdump_path};
+    *jit = (struct jit){.symbols = symbols, .info = *info, .next = symbols->jits};
+    const char **texts[] = {&jit->info.run_directory, &jit->info.host, &jit->info.directory,
+                            &jit->info.jitdump_path};
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
         *texts[i] = registry_text(&symbols->registry, *texts[i]);
     return symbols->jits = jit;
@@ -30,7 +30,7 @@ struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *facts
 
 static void read_file(struct jit *jit, enum jit_format format)
 {
-    AUTO_FREE char *path = jit_file_find(&jit->facts, format);
+    AUTO_FREE char *path = jit_file_find(&jit->info, format);
     struct warnings *warnings = jit->symbols->warnings;
     struct stat status;
     if (!path)
@@ -77,7 +77,7 @@ static void read_files(struct jit *jit)
     read_file(jit, JIT_PERF_MAP);
     drop_repeated(&jit->table, dumped_count);
     jit->codes = xcalloc(jit->table.count, sizeof(*jit->codes));
-    uint64_t start_ns = jit->facts.start_monotonic_ns;
+    uint64_t start_ns = jit->info.start_monotonic_ns;
     for (size_t i = 0; i < jit->table.count; i++) {
         const struct jit_version *version = &jit->table.versions[i];
         jit->codes[i] = (struct jit_code){
@@ -220,9 +220,9 @@ char *jit_keep_all(struct jit *jits)
     char *error = NULL;
     for (const struct jit *jit = jits; jit; jit = jit->next) {
         for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++) {
-            if (!jit_file_keep(&jit->facts, format) && !error)
+            if (!jit_file_keep(&jit->info, format) && !error)
                 error = xasprintf("cannot copy the maps of generated code to %s: %m",
-                                  jit->facts.run_directory);
+                                  jit->info.run_directory);
         }
     }
     return error;

@@ -11,9 +11,9 @@ enum jit_format {
 };
 
 /* The path of the fullest file that this process wrote, or NULL. The caller frees it. */
-char *jit_file_find(const struct jit_process *facts, enum jit_format format);
+char *jit_file_find(const struct jit_process *info, enum jit_format format);
 
 /* Returns false with errno set if there is a file and it could not be copied. */
-bool jit_file_keep(const struct jit_process *facts, enum jit_format format);
+bool jit_file_keep(const struct jit_process *info, enum jit_format format);
 
 #endif

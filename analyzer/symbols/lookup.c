@@ -43,7 +43,7 @@ static const struct function *symbol_function(struct symbols *symbols, struct mo
                           whole->is_local ? instance : 0, whole->unit);
 }
 
-/* The frame at an address by all but DWARF. */
+/* The frame at an address, without using DWARF. */
 static struct frame plain_frame(struct symbols *symbols, struct module_entry *entry,
                                 uint64_t address)
 {

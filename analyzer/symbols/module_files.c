@@ -12,7 +12,7 @@ enum {
     PACKAGE_SLOT_SIZE = 12 /* in the index of a .dwp file: an id and a row number */
 };
 
-/* More is better. */
+/* A higher value means more symbols or debug information. */
 static int richness(const struct elf_file *file)
 {
     if (!file)
@@ -250,7 +250,7 @@ struct elf_file *module_files_dwarf(const struct module_files *files)
 
 bool module_files_is_later_build(const struct module_files *files, const struct elf_file *file)
 {
-    /* What the user points to is taken at its id. */
+    /* A file that the user names is trusted if its id matches. */
     const struct symbols_options *options = files->options;
     for (size_t i = 0; i < options->debug_dir_count; i++) {
         if (starts_with(file->path, options->debug_dirs[i]))

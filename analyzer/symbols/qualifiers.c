@@ -21,16 +21,16 @@ static void add_holders(struct qualifiers *qualifiers, Dwarf_Die *parent, uint64
             continue;
         uint64_t end = has_more ? dwarf_dieoffset(&next) : parent_end;
         range_index_add(&qualifiers->extents, dwarf_dieoffset(&die) + 1, end, qualifiers->count);
-        *ARRAY_PUSH(qualifiers->holders, qualifiers->count, qualifiers->capacity) = die;
+        *ARRAY_PUSH(qualifiers->containers, qualifiers->count, qualifiers->capacity) = die;
         add_holders(qualifiers, &die, end, depth + 1);
     }
 }
 
-/* NULL for a holder that adds nothing to a name. */
-static const char *holder_name(Dwarf_Die *holder, const char *member)
+/* NULL for a container that adds nothing to a name. */
+static const char *container_name(Dwarf_Die *container, const char *member)
 {
-    const char *name = die_name(holder);
-    switch (dwarf_tag(holder)) {
+    const char *name = die_name(container);
+    switch (dwarf_tag(container)) {
     case DW_TAG_namespace:
         return name ? name : "(anonymous namespace)";
     case DW_TAG_class_type:
@@ -54,12 +54,12 @@ static void fill(struct qualifiers *qualifiers, Dwarf_Die *die)
     qualifiers->is_filled = true;
 }
 
-Dwarf_Die *qualifiers_holder(struct qualifiers *qualifiers, Dwarf_Die *die)
+Dwarf_Die *qualifiers_container(struct qualifiers *qualifiers, Dwarf_Die *die)
 {
     fill(qualifiers, die);
     const struct range_entry *entry =
         range_index_find(&qualifiers->extents, dwarf_dieoffset(die), NULL);
-    return entry ? &qualifiers->holders[entry->value] : NULL;
+    return entry ? &qualifiers->containers[entry->value] : NULL;
 }
 
 char *qualifiers_apply(struct qualifiers *qualifiers, Dwarf_Die *die, const char *name)
@@ -68,12 +68,12 @@ char *qualifiers_apply(struct qualifiers *qualifiers, Dwarf_Die *die, const char
     char *result = xstrdup(name);
     for (const struct range_entry *entry = NULL;
          (entry = range_index_find(&qualifiers->extents, dwarf_dieoffset(die), entry));) {
-        Dwarf_Die *holder = &qualifiers->holders[entry->value];
+        Dwarf_Die *container = &qualifiers->containers[entry->value];
         /* A function's mangled name has all that is around it. */
         const char *linkage =
-            dwarf_tag(holder) == DW_TAG_subprogram ? die_linkage_name(holder) : NULL;
+            dwarf_tag(container) == DW_TAG_subprogram ? die_linkage_name(container) : NULL;
         AUTO_FREE char *whole = linkage && is_mangled(linkage) ? demangle(linkage) : NULL;
-        const char *prefix = whole ? whole : holder_name(holder, result);
+        const char *prefix = whole ? whole : container_name(container, result);
         if (prefix) {
             AUTO_FREE char *inner = result;
             result = xasprintf("%s::%s", prefix, inner);
@@ -86,6 +86,6 @@ char *qualifiers_apply(struct qualifiers *qualifiers, Dwarf_Die *die, const char
 
 void qualifiers_deinit(struct qualifiers *qualifiers)
 {
-    free(qualifiers->holders);
+    free(qualifiers->containers);
     range_index_deinit(&qualifiers->extents);
 }

@@ -17,7 +17,7 @@ struct function_key {
 struct function_entry {
     struct function function;
     struct function_key key;
-    const char *unit; /* a word for the reader on which instance this is, or NULL */
+    const char *unit; /* shown to tell functions of one name apart, or NULL */
     const char *short_name;
     UT_hash_handle hh;
 };

@@ -46,11 +46,11 @@ static uint32_t add_scope(const struct walk *walk, Dwarf_Die *die, uint32_t pare
     return tree->count - 1;
 }
 
-static void walk_children(const struct walk *walk, Dwarf_Die *holder, uint32_t parent,
+static void walk_children(const struct walk *walk, Dwarf_Die *container, uint32_t parent,
                           unsigned depth)
 {
     Dwarf_Die die;
-    int result = depth < MAX_DIE_DEPTH ? dwarf_child(holder, &die) : -1;
+    int result = depth < MAX_DIE_DEPTH ? dwarf_child(container, &die) : -1;
     for (; result == 0; result = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
         if (!tag_holds_functions(tag) || (tag == DW_TAG_structure_type && walk->is_c) ||

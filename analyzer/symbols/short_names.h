@@ -1,4 +1,4 @@
-/* Gives each function the shortest name for text that no other function has. */
+/* Gives each function the shortest display name that is unique. */
 #ifndef PROFINJ_SYMBOLS_SHORT_NAMES_H
 #define PROFINJ_SYMBOLS_SHORT_NAMES_H
 

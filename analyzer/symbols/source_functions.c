@@ -53,9 +53,9 @@ static Dwarf_Die placed_entry(struct source_functions *functions, Dwarf_Die *die
         return *die;
     Dwarf_Die declaration =
         die_follow(die_follow(*die, DW_AT_abstract_origin), DW_AT_specification);
-    Dwarf_Die *holder =
-        qualifiers_holder(&find_unit(functions, declaration.cu)->qualifiers, &declaration);
-    return holder ? *holder : *die;
+    Dwarf_Die *container =
+        qualifiers_container(&find_unit(functions, declaration.cu)->qualifiers, &declaration);
+    return container ? *container : *die;
 }
 
 static void find_definition(struct source_functions *functions, Dwarf_Die *die,

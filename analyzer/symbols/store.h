@@ -1,6 +1,7 @@
 /*
  * Where copies of the files of a build are kept: in a packed run, and in the cache. Both have a
- * directory for each build, named by its key, with a file for each role.
+ * directory for each build, named by its key, with a file for each *role*: the binary, its debug
+ * file, a .dwo file and so on.
  */
 #ifndef PROFINJ_SYMBOLS_STORE_H
 #define PROFINJ_SYMBOLS_STORE_H

@@ -83,7 +83,7 @@ void symbol_table_follow_jumps(struct symbol_table *table, const struct arch *ar
 }
 
 /* Lower is more public. */
-static unsigned obscurity(const struct symbol *symbol)
+static unsigned privacy_rank(const struct symbol *symbol)
 {
     size_t underscores = is_mangled(symbol->name) ? 0 : strspn(symbol->name, "_");
     return (symbol->size == 0) << 8 | (symbol->type == STT_NOTYPE) << 7 | symbol->is_local << 6 |
@@ -92,8 +92,8 @@ static unsigned obscurity(const struct symbol *symbol)
 
 static bool is_preferred(const struct symbol *a, const struct symbol *b)
 {
-    if (obscurity(a) != obscurity(b))
-        return obscurity(a) < obscurity(b);
+    if (privacy_rank(a) != privacy_rank(b))
+        return privacy_rank(a) < privacy_rank(b);
     size_t a_length = symbol_stem_length(a->name), b_length = symbol_stem_length(b->name);
     return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
 }
@@ -125,7 +125,7 @@ static void merge_aliases(struct symbol_table *table)
         const struct symbol *public = &table->symbols[best.value];
         for (size_t i = first; i < end; i++) {
             const struct symbol *symbol = &table->symbols[entries[i].value];
-            if (obscurity(symbol) > obscurity(public))
+            if (privacy_rank(symbol) > privacy_rank(public))
                 add_alias(table, symbol->name, public);
         }
         best.reach = entries[end - 1].reach;

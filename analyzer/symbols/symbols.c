@@ -61,27 +61,27 @@ static struct module_entry *add_module(struct symbols *symbols, const char *key,
     return entry;
 }
 
-const struct module *symbols_module(struct symbols *symbols, const struct module_info *facts)
+const struct module *symbols_module(struct symbols *symbols, const struct module_info *info)
 {
-    AUTO_FREE char *identity = build_key(facts);
-    AUTO_FREE char *key = xasprintf("%s/%s", identity, path_base(facts->path));
+    AUTO_FREE char *identity = build_key(info);
+    AUTO_FREE char *key = xasprintf("%s/%s", identity, path_base(info->path));
     struct module_entry *entry;
     HASH_FIND_STR(symbols->modules, key, entry);
     if (entry) {
-        build_add_facts(&entry->build, facts);
+        build_add_info(&entry->build, info);
         return &entry->module;
     }
-    const char *path = registry_text(&symbols->registry, facts->path);
-    bool is_vdso = facts->image_size > 0 || starts_with(path, "linux-vdso.so");
+    const char *path = registry_text(&symbols->registry, info->path);
+    bool is_vdso = info->image_size > 0 || starts_with(path, "linux-vdso.so");
     entry = add_module(symbols, key,
                        (struct module){
                            .name = is_vdso ? "[vdso]" : path_base(path),
                            .path = path,
-                           .arch = facts->arch,
-                           .is_program = facts->is_program,
-                           .is_system = is_vdso || (!facts->is_program && is_system_library(path)),
+                           .arch = info->arch,
+                           .is_program = info->is_program,
+                           .is_system = is_vdso || (!info->is_program && is_system_library(path)),
                        });
-    build_init(&entry->build, facts);
+    build_init(&entry->build, info);
     entry->has_file = true;
     entry->module.build_id = entry->build.id;
     return &entry->module;

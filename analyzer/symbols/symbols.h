@@ -15,6 +15,7 @@
 
 #include "analyzer/arch/arch.h"
 #include "analyzer/base/warnings.h"
+#include "preload/common/address_range.h"
 
 /* Starts as all zero. What it points to must outlive the `symbols` object. */
 struct symbols_options {
@@ -89,8 +90,8 @@ struct location {
     struct frame frames[];
 };
 
-/* The same facts give the same module. Its file is opened when first needed. */
-const struct module *symbols_module(struct symbols *symbols, const struct module_info *facts);
+/* Equal information gives the same module. Its file is opened when first needed. */
+const struct module *symbols_module(struct symbols *symbols, const struct module_info *info);
 
 /* `address` is a dump's frame less the load bias; nothing more is subtracted. Memoized. */
 const struct location *symbols_lookup(struct symbols *symbols, const struct module *module,
@@ -165,7 +166,7 @@ struct jit_code {
 /* The generated code of one process image. Its files are read when first needed. */
 struct jit;
 
-struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *facts);
+struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *info);
 
 /*
  * For an address in no module, at `time_ns` since the dump's start. Where no generated code was
@@ -177,11 +178,6 @@ const struct location *jit_lookup(struct jit *jit, uint64_t address, uint64_t ti
 const struct jit_code *jit_list(struct jit *jit, size_t *count);
 
 /* Code and source. */
-
-struct address_range {
-    uint64_t start;
-    uint64_t end;
-};
 
 /* The module's bytes from `address` to the end of their segment; empty where there are none. */
 struct cursor symbols_code(struct symbols *symbols, const struct module *module, uint64_t address);
@@ -215,7 +211,7 @@ const char *symbols_source_path(struct symbols *symbols, const struct module *mo
 /* When the module's file was written, in ns since 1970; 0 if unknown. */
 uint64_t symbols_module_mtime_ns(const struct module *module);
 
-/* Keeping. */
+/* Saving copies of the files that a run needs. */
 
 /*
  * Copies the user's binaries among all modules so far into the cache, and each process's perf map

@@ -24,7 +24,7 @@ static bool has_position(const struct jit_table *table, const struct jit_version
     return false;
 }
 
-/* Of two optimised versions that have `line`, whether it is rather that of `a` than of `b`. */
+/* Whether `line` more likely belongs to `a` than to `b`, two optimised versions that have it. */
 static bool is_closer(const struct jit_version *a, const struct jit_version *b, uint32_t line)
 {
     struct jit_label first = jit_label_parse(a->label);

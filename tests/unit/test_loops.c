@@ -70,7 +70,7 @@ LOOP(lanes,
 struct fixture {
     struct warnings warnings;
     struct cfg_cache cfg_cache;
-    struct snapshot snapshot;
+    struct register_snapshot snapshot;
     struct eval_context eval;
     struct stall stalls[STALL_MAX_ACCESSES];
     size_t access_count;
@@ -116,8 +116,9 @@ static bool sample_at(struct fixture *fixture, const void *code)
         &fixture->cfg_cache, symbols_module(fixture->cfg_cache.symbols, &facts), address);
     if (!cfg || cfg_find(cfg, address) == NO_INDEX)
         return false;
-    fixture->snapshot.places[0] = (struct frame_position){cfg, map->l_addr, cfg_find(cfg, address)};
-    fixture->snapshot.place_count = 1;
+    fixture->snapshot.positions[0] =
+        (struct frame_position){cfg, map->l_addr, cfg_find(cfg, address)};
+    fixture->snapshot.position_count = 1;
     eval_init(&fixture->eval, &fixture->snapshot);
     fixture->access_count = stall_accesses(&fixture->eval, fixture->stalls);
     return true;
@@ -167,7 +168,7 @@ static void overwritten_address_is_computed_again(void **state)
 {
     struct fixture *fixture = *state;
     fixture->snapshot =
-        (struct snapshot){.registers = {[RAX] = 77, [RDX] = 900, [RCX] = 10, [RSI] = 500}};
+        (struct register_snapshot){.registers = {[RAX] = 77, [RDX] = 900, [RCX] = 10, [RSI] = 500}};
     check_sweep(fixture, overwritten_sample, 2000, 4);
     int64_t address;
     assert_true(eval_value(&fixture->eval, eval_access(&fixture->eval, fixture->stalls[0].access),
@@ -178,11 +179,11 @@ static void overwritten_address_is_computed_again(void **state)
 static void link_gives_its_hop(void **state)
 {
     struct fixture *fixture = *state;
-    fixture->snapshot = (struct snapshot){
+    fixture->snapshot = (struct register_snapshot){
         .registers[RDI] = BASE, .words = {{BASE + 8, BASE + 5000}}, .word_count = 1};
-    struct chain chain;
+    struct pointer_chain chain;
     assert_true(sample_at(fixture, list_sample));
-    assert_true(chain_find(&fixture->eval, fixture->stalls[0].access, &chain));
+    assert_true(pointer_chain_find(&fixture->eval, fixture->stalls[0].access, &chain));
     assert_true(chain.is_linked);
     assert_int_equal(chain.hop, 5000);
 }
@@ -191,19 +192,19 @@ static void two_links_of_one_node_are_no_hop(void **state)
 {
     struct fixture *fixture = *state;
     fixture->snapshot =
-        (struct snapshot){.registers[RDI] = BASE,
-                          .words = {{BASE + 16, BASE + 9016}, {BASE + 24, BASE + 7024}},
-                          .word_count = 2};
-    struct chain chain;
+        (struct register_snapshot){.registers[RDI] = BASE,
+                                   .words = {{BASE + 16, BASE + 9016}, {BASE + 24, BASE + 7024}},
+                                   .word_count = 2};
+    struct pointer_chain chain;
     assert_true(sample_at(fixture, tree_sample));
-    assert_true(chain_find(&fixture->eval, fixture->stalls[0].access, &chain));
+    assert_true(pointer_chain_find(&fixture->eval, fixture->stalls[0].access, &chain));
     assert_int_equal(chain.hop, 7000);
 }
 
 static void access_before_a_division_is_doubtful(void **state)
 {
     struct fixture *fixture = *state;
-    fixture->snapshot = (struct snapshot){.registers = {[RCX] = 1000, [RSI] = 24000}};
+    fixture->snapshot = (struct register_snapshot){.registers = {[RCX] = 1000, [RSI] = 24000}};
     check_sweep(fixture, divided_sample, 24000, 8);
     assert_true(fixture->stalls[0].is_doubtful);
     check_sweep(fixture, unrolled_sample, 24000, 8);
@@ -234,10 +235,10 @@ static void any_code_with_any_registers_gives_a_sane_answer(void **state)
         if (find_sweep(fixture, &strided))
             assert_in_range(strided.used, 0, MAX_USED_BYTES);
         for (size_t k = 0; k < fixture->access_count; k++, accesses++) {
-            struct chain chain;
+            struct pointer_chain chain;
             assert_int_not_equal(
                 eval_operation(&fixture->eval, fixture->stalls[k].access)->memory.size, 0);
-            if (chain_find(&fixture->eval, fixture->stalls[k].access, &chain))
+            if (pointer_chain_find(&fixture->eval, fixture->stalls[k].access, &chain))
                 assert_true(arch_is_pointer_like(arch_native(), (int64_t)chain.node));
         }
     }

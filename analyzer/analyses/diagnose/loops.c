@@ -26,7 +26,7 @@ static const struct frame *user_line(const struct profile *profile, const struct
     return frame && frame->line ? frame : blame_frame(profile, sample->stack);
 }
 
-static struct eval_ref back_edge(const struct eval_context *eval, struct level level)
+static struct eval_ref back_edge(const struct eval_context *eval, struct loop_level level)
 {
     const struct function_cfg *cfg = eval->frames[level.frame].cfg;
     return (struct eval_ref){level.frame, block_last(&cfg->blocks[cfg->loops[level.loop].latch])};
@@ -36,12 +36,12 @@ static struct eval_ref back_edge(const struct eval_context *eval, struct level l
 static void locate_strided_access(const struct profile *profile, const struct eval_context *eval,
                                   struct slow_access *slow_access)
 {
-    struct level level = slow_access->strided.level;
+    struct loop_level level = slow_access->strided.level;
     const struct eval_frame *frame = &eval->frames[level.frame];
     struct eval_ref back = back_edge(eval, level);
     struct eval_ref access = slow_access->target->access;
     if (access.frame != level.frame)
-        access = ref_beside(back, frame->operation);
+        access = ref_sibling(back, frame->operation);
     slow_access->loop = user_line(profile, eval, slow_access->sample, back);
     slow_access->frame = user_line(profile, eval, slow_access->sample, access);
     const struct location *location = locate(profile, eval, access);
@@ -108,7 +108,7 @@ static const struct frame *outermost_loop(const struct profile *profile,
     if (is_recursive(profile, slow_access->sample->stack, function))
         return NULL;
     const struct frame *outermost = NULL;
-    struct level level;
+    struct loop_level level;
     for (bool has_level = level_first(eval, slow_access->target->access, &level); has_level;
          has_level = level_next(eval, &level)) {
         const struct frame *line =
@@ -128,7 +128,7 @@ static void add_if_chase(const struct profile *profile, struct eval_context *eva
     for (size_t i = 0; i < sample->target_count; i++) {
         struct slow_access slow_access = {.sample = sample, .target = &sample->targets[i]};
         if (slow_access.target->is_doubtful ||
-            !chain_find(eval, slow_access.target->access, &slow_access.chain))
+            !pointer_chain_find(eval, slow_access.target->access, &slow_access.chain))
             continue;
         slow_access.frame = user_line(profile, eval, sample, slow_access.target->access);
         slow_access.loop = outermost_loop(profile, eval, &slow_access);

@@ -152,7 +152,7 @@ void report_chase(const struct profile *profile, const struct slow_access_group 
         .blocks.value = target->size >= LARGE_DATA ? 1 : NAN,
         .bytes = bytes,
         .far_share = layout.far,
-        .module = typical->sample->snapshot.places[0].cfg->module,
+        .module = typical->sample->snapshot.positions[0].cfg->module,
         .origin = {blame_frame(profile, target->site), target->variable},
     };
     if (has_nodes) {

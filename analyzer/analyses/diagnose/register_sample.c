@@ -13,12 +13,14 @@ static bool is_direct_caller(const struct frame_position *caller, const struct f
                                        cfg_find(callee, call->target) != NO_INDEX);
 }
 
-static void find_places(struct snapshot *snapshot, struct loader *loader, const struct dump *dump,
-                        struct cfg_cache *cfg_cache, const struct sample_context *context)
+static void find_places(struct register_snapshot *snapshot, struct loader *loader,
+                        const struct dump *dump, struct cfg_cache *cfg_cache,
+                        const struct sample_context *context)
 {
     size_t operations = 0;
     for (enum dump_stack node = context->stack;
-         node && snapshot->place_count < EVAL_MAX_FRAMES && operations <= SMALL_FUNCTION_OPERATIONS;
+         node && snapshot->position_count < EVAL_MAX_FRAMES &&
+         operations <= SMALL_FUNCTION_OPERATIONS;
          node = dump->nodes[node].parent) {
         uint64_t address = dump->nodes[node].address;
         if (!dump_module_at(dump, address, context->time_ns))
@@ -28,13 +30,13 @@ static void find_places(struct snapshot *snapshot, struct loader *loader, const 
             cfg_cache_at(cfg_cache, location->module, location->address);
         if (!cfg)
             return;
-        struct frame_position *place = &snapshot->places[snapshot->place_count];
+        struct frame_position *place = &snapshot->positions[snapshot->position_count];
         *place = (struct frame_position){cfg, address - location->address,
                                          cfg_find(cfg, location->address)};
         if (place->operation == NO_INDEX ||
-            (snapshot->place_count && !is_direct_caller(place, place[-1].cfg)))
+            (snapshot->position_count && !is_direct_caller(place, place[-1].cfg)))
             return;
-        snapshot->place_count++;
+        snapshot->position_count++;
         operations += cfg->operation_count;
     }
 }
@@ -71,7 +73,7 @@ bool register_sample_init(struct register_sample *sample, struct owner_finder *f
         dump_decode_registers(fields, arch->register_count, arch->stack_pointer,
                               sample->snapshot.registers, sample->snapshot.words);
     find_places(&sample->snapshot, loader, finder->process->dump, cfg_cache, context);
-    if (sample->snapshot.place_count == 0)
+    if (sample->snapshot.position_count == 0)
         return false;
     sample->stack = loader_node(loader, METRIC_CPU, context->stack);
 

@@ -21,7 +21,7 @@ struct target {
 };
 
 struct register_sample {
-    struct snapshot snapshot;
+    struct register_snapshot snapshot;
     struct target targets[STALL_MAX_ACCESSES]; /* likeliest first */
     size_t target_count;
     enum node_id stack; /* 0 if a filter drops it */

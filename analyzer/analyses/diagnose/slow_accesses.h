@@ -21,7 +21,7 @@ struct slow_access {
     /* For a stride, its loop. For a chase, the outermost loop in its function, or NULL. */
     const struct frame *loop;
     struct strided_access strided;
-    struct chain chain;
+    struct pointer_chain chain;
     uint64_t row; /* the row pointer that strided.delta.row loaded, or 0 */
 };
 

@@ -48,7 +48,7 @@ static const char *find_struct(const struct profile *profile, const struct slow_
     if (strided->delta.is_variable || strided->delta.row.index ||
         strided->inner_stride != strided->stride)
         return NULL;
-    const struct frame_position *place = &typical->sample->snapshot.places[strided->level.frame];
+    const struct frame_position *place = &typical->sample->snapshot.positions[strided->level.frame];
     return symbols_struct_of_size(profile->symbols, place->cfg->module,
                                   place->cfg->operations[place->operation].address,
                                   strided->stride);

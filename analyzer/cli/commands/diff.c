@@ -63,7 +63,7 @@ static void gather_warnings(const struct comparison *comparison, struct warnings
         const char *label = side == BEFORE ? "before" : "after";
         for (size_t i = 0; i < own->count; i++)
             warnings_add(warnings, own->items[i].code, "%s: %s",
-                         warnings_say(other, own->items[i].text) ? "both runs" : label,
+                         warnings_contain(other, own->items[i].text) ? "both runs" : label,
                          own->items[i].text);
     }
     if (profiles[BEFORE]->start_realtime_ns == profiles[AFTER]->start_realtime_ns)
