@@ -48,7 +48,7 @@ struct readable readable_count(double count)
 {
     if (!isfinite(count) || fabs(count) >= huge)
         return readable_real(count);
-    struct readable digits = machine_number(fabs(rint(count)));
+    struct readable digits = data_number(fabs(rint(count)));
     struct readable result = {""};
     char *end = result.text;
     if (rint(count) < 0)
@@ -85,7 +85,7 @@ struct readable readable_real(double number)
     return result;
 }
 
-struct readable machine_number(double number)
+struct readable data_number(double number)
 {
     struct readable result = {""};
     if (number == rint(number) && fabs(number) < huge)

@@ -14,6 +14,6 @@ struct readable readable_share(double share); /* "12.5%" for 0.125 */
 struct readable readable_real(double number); /* "1.25", to three digits or more */
 
 /* For JSON and CSV: whole numbers in full, others to 12 digits. Empty if not finite. */
-struct readable machine_number(double number);
+struct readable data_number(double number);
 
 #endif

@@ -157,7 +157,7 @@ static bool parse_long(struct arguments *arguments, const char *word, char ***ne
 static bool parse_short(struct arguments *arguments, const char *word, char ***next)
 {
     AUTO_FREE char *name = xstrndup(word + 1, strcspn(word + 1, "="));
-    /* "-metric" is a slip for "--metric", and not -m with the value "etric". */
+    /* "-metric" is a typo for "--metric", and not -m with the value "etric". */
     if (find_by_name(arguments, name))
         return refuse_unknown(arguments, word);
     for (size_t i = 0; i < arguments->option_count; i++) {

@@ -82,7 +82,7 @@ bool argument_is_mistyped_path(const char *path);
 __attribute__((format(printf, 2, 3))) int usage_error(const struct arguments *arguments,
                                                       const char *format, ...);
 
-/* --top N, where 0 is all. Without it, `text_default` for text, and all for a machine format. */
+/* --top N, where 0 is all. Without it, `text_default` for text, and all for JSON and CSV. */
 size_t arguments_row_limit(const struct arguments *arguments, size_t text_default);
 
 /* Removes the first operand and returns it, or returns NULL. */

@@ -60,7 +60,7 @@ static enum name_fit fit_of(struct symbols *symbols, const struct function *func
                             const char *typed)
 {
     enum name_fit fit = function_name_fit(function->name, typed);
-    /* What a report shows must be good to type. */
+    /* A name as a report shows it must be accepted. */
     if (fit < FIT_PLAIN && strcmp(symbols_short_name(symbols, function), typed) == 0)
         return FIT_PLAIN;
     /* Both a name and a path may hold "@" themselves. */
@@ -93,7 +93,7 @@ static enum name_fit keep_best(struct symbols *symbols, const char *typed,
     return best;
 }
 
-/* The shortest way to type a candidate that no other one answers to. Free it. */
+/* The shortest name that selects only this candidate. Free it. */
 static char *spell(const struct candidates *candidates, const struct function *function)
 {
     bool is_name_shared = false;

@@ -16,8 +16,7 @@ enum name_fit {
 
 enum name_fit function_name_fit(const char *name, const char *typed);
 
-/* Whether `place` is the function's module, or the end of its file's path, with or without :LINE.
- */
+/* Whether `place` is the function's module, or the end of its path with an optional :LINE. */
 bool function_is_at(const struct function *function, const char *place);
 
 #endif

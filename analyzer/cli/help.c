@@ -10,14 +10,7 @@ enum {
     COMMAND_COLUMN = 12,
     OPTION_COLUMN = 28,
     NARROW_HELP = 68,
-    WIDEST_HELP = 100,
 };
-
-static size_t help_width(FILE *out)
-{
-    size_t width = terminal_width(out);
-    return width < WIDEST_HELP ? width : WIDEST_HELP;
-}
 
 static void print_entry(FILE *out, const char *term, size_t column, const char *meaning)
 {
@@ -25,7 +18,7 @@ static void print_entry(FILE *out, const char *term, size_t column, const char *
         fprintf(out, "  %s\n%*s", term, (int)column, "");
     else
         fprintf(out, "  %-*s", (int)column - 2, term);
-    text_print_wrapped(out, meaning, column, help_width(out));
+    text_print_wrapped(out, meaning, column, terminal_prose_width(out));
 }
 
 void help_print_overview(const struct command *const *commands, FILE *out)
@@ -51,7 +44,7 @@ void help_print_overview(const struct command *const *commands, FILE *out)
                        "PATH is a dump, a run, or a directory of runs, of which the newest is "
                        "read; the default is profinj.data. 'profinj COMMAND --help' lists a "
                        "command's options, and 'profinj --version' prints the version.",
-                       0, help_width(out));
+                       0, terminal_prose_width(out));
 }
 
 char *help_describe_option(const struct option_spec *option)
@@ -82,7 +75,8 @@ static void print_option(const struct option_spec *option, FILE *out)
 {
     AUTO_FREE char *term = help_option_term(option);
     AUTO_FREE char *meaning = help_describe_option(option);
-    print_entry(out, term, help_width(out) < NARROW_HELP ? COMMAND_COLUMN : OPTION_COLUMN, meaning);
+    print_entry(out, term, terminal_prose_width(out) < NARROW_HELP ? COMMAND_COLUMN : OPTION_COLUMN,
+                meaning);
 }
 
 void help_print_command(const struct arguments *arguments, FILE *out)
@@ -97,7 +91,7 @@ void help_print_command(const struct arguments *arguments, FILE *out)
     for (const char *paragraph; (paragraph = strsep(&rest, "\n"));) {
         if (!*paragraph)
             continue;
-        text_print_wrapped(out, paragraph, 0, help_width(out));
+        text_print_wrapped(out, paragraph, 0, terminal_prose_width(out));
         fputc('\n', out);
     }
     fputs("Options:\n", out);

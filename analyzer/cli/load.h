@@ -20,7 +20,7 @@
  */
 struct query arguments_query(struct arguments *arguments);
 
-/* The least that rows by --by need. */
+/* The least detail that the rows of --by need. */
 enum query_detail arguments_detail(const struct arguments *arguments);
 
 /* --by, --sort and the options that trim. `text_rows` is the number of rows without --top. */

@@ -13,7 +13,7 @@ struct suggestion {
 
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
 
-/* Edits from `typed` to `candidate`, ignoring case; SIZE_MAX if that is too many for a slip. */
+/* The edit distance, ignoring case; SIZE_MAX if it is too large for a typo. */
 size_t suggestion_distance(const char *typed, const char *candidate);
 
 #endif

@@ -137,7 +137,7 @@ static void numbers_change_unit_before_they_round_to_four_digits(void **state)
     assert_string_equal(readable_bytes(-0.2).text, "0 B");
     assert_string_equal(readable_count(-1234567).text, "-1,234,567");
     assert_string_equal(readable_share(NAN).text, "-");
-    assert_string_equal(machine_number(2010000000).text, "2010000000");
+    assert_string_equal(data_number(2010000000).text, "2010000000");
 }
 
 /* Works for `ms` with stderr on `fd`, and says how far it is each millisecond. */

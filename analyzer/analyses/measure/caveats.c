@@ -5,7 +5,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
 
-void caveats_keep_exact(struct profile *profile)
+void warnings_keep_for_totals(struct profile *profile)
 {
     static const char *const codes[] = {
         "damaged-dump", "other-directory", "no-exit",          "still-running", "stopped",
@@ -14,7 +14,7 @@ void caveats_keep_exact(struct profile *profile)
     size_t kept = 0;
     for (size_t i = 0; i < warnings->count; i++) {
         const char *code = warnings->items[i].code;
-        /* Where a process matches, only the samples can have failed to. */
+        /* If a process matched the filters, "no-match" is only about the samples. */
         if (starts_with_any(code, codes) ||
             (strcmp(code, "no-match") == 0 && profile->totals.process_count == 0))
             warnings->items[kept++] = warnings->items[i];

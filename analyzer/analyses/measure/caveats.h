@@ -1,13 +1,13 @@
-/* How far the exact figures of a run can be trusted. */
+/* What limits the accuracy of a run's counted totals, which `stat` and `regions` show. */
 #ifndef PROFINJ_ANALYSES_MEASURE_CAVEATS_H
 #define PROFINJ_ANALYSES_MEASURE_CAVEATS_H
 
 #include "analyzer/profile/profile.h"
 
-/* Drops those about samples, stacks and names, which a table of totals does not rest on. */
-void caveats_keep_exact(struct profile *profile);
+/* Drops the warnings about samples, stacks and names, which do not affect the totals. */
+void warnings_keep_for_totals(struct profile *profile);
 
-/* False if a process has a malloc of its own, ahead of the hooks. */
+/* False if a process defines its own malloc, which the library's hooks then never see. */
 bool allocations_are_counted(const struct profile *profile);
 
 #endif

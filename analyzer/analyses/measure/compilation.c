@@ -8,7 +8,7 @@
 /* Functions that one thread loads this close together were compiled together. */
 static const uint64_t batch_gap_ns = 2000000;
 
-/* Where a stack is: in the innermost frame of the compiler or of generated code. */
+/* A stack is classified by its innermost frame in the compiler or in generated code. */
 struct place {
     bool is_compiler;
     const struct function *generated;
@@ -35,13 +35,10 @@ struct splitter {
 static struct generated_function *row_of(struct splitter *splitter, const struct function *function)
 {
     struct compilation *result = &splitter->result;
-    uint32_t id = id_map_find(&splitter->rows, function->id, 0);
-    if (!id) {
+    uint32_t id = id_map_intern(&splitter->rows, function->id, 0);
+    if (id > result->count)
         *ARRAY_PUSH(result->functions, result->count, result->capacity) =
             (struct generated_function){.function = function, .first_ns = NAN};
-        id = result->count;
-        id_map_put(&splitter->rows, function->id, 0, id);
-    }
     return &result->functions[id - 1];
 }
 
@@ -79,7 +76,7 @@ static void add_step(struct splitter *splitter, struct step step)
     *ARRAY_PUSH(splitter->steps, splitter->step_count, splitter->step_capacity) = step;
 }
 
-/* The process's thread with this tid, or else the one that stands for any. */
+/* The process's thread with this tid, or else the placeholder for an unknown thread. */
 static uint32_t thread_with(const struct profile_process *process, uint32_t tid)
 {
     for (size_t i = process->dump->thread_count; i-- > 1;)

@@ -5,14 +5,14 @@
 static const char known_modules[] = "^lib(LLVM|llvmlite|julia-codegen|gccjit|clrjit|clang-cpp|tcc|"
                                     "asmjit|jvmcicompiler|nvrtc)";
 
-/* What these call is the compiler too, so an entry point is enough. Parameters do not count. */
+/* Callees of these count as the compiler too, so entry points suffice. Parameters are ignored. */
 static const char known_functions[] =
     "^[^(]*([Cc]ompil|[Cc]ode_?[Gg]en|[Jj]it_?([Ee]mit|[Aa]ssembl|[Tt]ranslat))"
     "|^i?jl_type_infer$|^(julia|japi1)_typeinf"
     "|^v8::internal::(maglev|baseline)::|^(llvm|cranelift[a-z_]*|js::jit|JSC::(DFG|FTL|B3))::"
     "|^lj_(record|asm|opt|trace)_";
 
-/* These go on to run what they compile. */
+/* These also run the code that they compile, so they do not count as the compiler. */
 static const char runners[] = "^[^(]*([Aa]nd_?([Cc]all|[Rr]un|[Ee]xec|[Ee]val)|[Cc]ompiled|"
                               "runFunction|runAsMain)";
 

@@ -7,8 +7,8 @@
 #include "preload/common/event.h"
 
 static const double memory_bound_ipc = 0.5;
-/* Stands for the wait after a preemption, where the run does not tell. */
-static const double long_turn_ns = 20e6;
+/* The assumed wait for a CPU after each preemption, if the run did not record it. */
+static const double preemption_ns = 20e6;
 /* The kernel splits CPU time by where its ticks fell, and this is five of them at 250 Hz. */
 static const double shortest_split_ns = 20e6;
 
@@ -62,8 +62,9 @@ static void set_usage(struct figures *figures, uint64_t elapsed_ns, const struct
     values[FIGURE_CPUS] = values[FIGURE_CPU] / values[FIGURE_ELAPSED];
     values[FIGURE_MAJOR_FAULTS] = (double)usage->major_faults;
     values[FIGURE_FAULTS] = (double)usage->minor_faults + values[FIGURE_MAJOR_FAULTS];
-    values[FIGURE_FORCED_SWITCHES] = (double)usage->involuntary_switches;
-    values[FIGURE_SWITCHES] = (double)usage->voluntary_switches + values[FIGURE_FORCED_SWITCHES];
+    values[FIGURE_INVOLUNTARY_SWITCHES] = (double)usage->involuntary_switches;
+    values[FIGURE_SWITCHES] =
+        (double)usage->voluntary_switches + values[FIGURE_INVOLUNTARY_SWITCHES];
 }
 
 static uint64_t ns_of(struct timeval time)
@@ -162,10 +163,11 @@ struct run_verdict figures_judge(const struct figures *figures)
 {
     const double *values = figures->values;
     /* Waiting for a CPU on a busy machine is not the program's doing. */
-    double runnable = values[FIGURE_RUNNABLE] > 0 ? values[FIGURE_RUNNABLE]
-                                                  : values[FIGURE_FORCED_SWITCHES] * long_turn_ns;
+    double runnable = values[FIGURE_RUNNABLE] > 0
+                          ? values[FIGURE_RUNNABLE]
+                          : values[FIGURE_INVOLUNTARY_SWITCHES] * preemption_ns;
     double blocked = values[FIGURE_ELAPSED] - values[FIGURE_CPU] - runnable;
-    bool has_slept = values[FIGURE_SWITCHES] > values[FIGURE_FORCED_SWITCHES];
+    bool has_slept = values[FIGURE_SWITCHES] > values[FIGURE_INVOLUNTARY_SWITCHES];
     struct run_verdict verdict = {
         .bottleneck = BOTTLENECK_COMPUTING,
         .is_too_short = values[FIGURE_CPU] < shortest_split_ns,

@@ -1,4 +1,4 @@
-/* The totals of one run, as `profinj stat` shows them, and what they say of it. */
+/* The totals of a run, as `profinj stat` shows them, and the bottleneck that they point to. */
 #ifndef PROFINJ_ANALYSES_MEASURE_FIGURES_H
 #define PROFINJ_ANALYSES_MEASURE_FIGURES_H
 
@@ -16,7 +16,7 @@ enum figure {
     FIGURE_FAULTS,
     FIGURE_MAJOR_FAULTS,
     FIGURE_SWITCHES,
-    FIGURE_FORCED_SWITCHES,
+    FIGURE_INVOLUNTARY_SWITCHES,
     FIGURE_PEAK_RESIDENT,
     FIGURE_ALLOCATIONS,
     FIGURE_ALLOCATED,
@@ -37,7 +37,7 @@ void figures_prepare(struct query *query);
 /* `profile` may be NULL, for a program that could not be recorded. */
 struct figures figures_of(const struct profile *profile);
 
-/* Puts in what waiting for the program told, which covers unrecorded children too. */
+/* Overrides the totals with those from wait4(), which also cover unrecorded child processes. */
 void figures_set_usage(struct figures *figures, uint64_t elapsed_ns, const struct rusage *usage);
 
 struct figures figures_mean(const struct figures *runs, size_t count);

@@ -1,4 +1,4 @@
-/* What `profinj regions` shows: the tallies grouped, with the cost of the marks taken out. */
+/* The rows of `profinj regions`: the tallies grouped, minus the overhead of the marks. */
 #ifndef PROFINJ_ANALYSES_MEASURE_REGION_ROWS_H
 #define PROFINJ_ANALYSES_MEASURE_REGION_ROWS_H
 

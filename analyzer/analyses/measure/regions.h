@@ -1,4 +1,7 @@
-/* The tallies of the marked regions, as recorded: the cost of the marks is still in them. */
+/*
+ * Counts and times of the regions between PROFINJ_BEGIN and PROFINJ_END (the "marks"). They are as
+ * recorded, so they still include the overhead of the marks.
+ */
 #ifndef PROFINJ_ANALYSES_MEASURE_REGIONS_H
 #define PROFINJ_ANALYSES_MEASURE_REGIONS_H
 

@@ -62,7 +62,7 @@ static bool has_source(const struct profile *profile, const struct function *fun
            symbols_source_path(profile->symbols, function->module, function->file);
 }
 
-/* Nobody can change a line of `memset`, so a library with no source gives way to its caller. */
+/* The user cannot change `memset`, so for a library without source, show its caller. */
 static int choose_hottest(struct profile *profile, struct function_choice *choice)
 {
     const struct function *hottest = find_hottest(profile, false);
@@ -116,7 +116,7 @@ static void print_listing(struct listing *listing, enum format format)
     const struct cost *whole = &listing->costs.whole;
     struct function_summary summary = {listing->choice->function, whole->self,
                                        whole->totals[profile->metric]};
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     if (format == FORMAT_TEXT) {
         listing_fill_text(listing, &table);
         function_summary_print(&summary, profile);
@@ -126,7 +126,6 @@ static void print_listing(struct listing *listing, enum format format)
         listing_fill_data(listing, &table);
         function_summary_print_table(&summary, profile, &table, format);
     }
-    table_deinit(&table);
 }
 
 static int run_annotate(struct arguments *arguments)

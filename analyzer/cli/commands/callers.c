@@ -50,7 +50,7 @@ static size_t add_rows(struct table *table, const struct view *view, const char 
 static void print_section(const struct view *view, const char *title,
                           const struct adjacent_call_list *list)
 {
-    struct table table = {.indent = 2};
+    AUTO_TABLE struct table table = {.indent = 2};
     add_columns(&table, view->profile->metric);
     size_t hidden = add_rows(&table, view, NULL, list);
     putchar('\n');
@@ -59,7 +59,6 @@ static void print_section(const struct view *view, const char *title,
         table_print_text(&table, stdout);
     if (hidden > 0)
         terminal_print_line(stdout, STYLE_DIM, "  Rows left out: %zu.", hidden);
-    table_deinit(&table);
 }
 
 static void print_view(const struct view *view, enum format format)
@@ -70,12 +69,11 @@ static void print_view(const struct view *view, enum format format)
         print_section(view, "Callees", &view->callers_callees.callees);
         return;
     }
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     add_columns(&table, view->profile->metric);
     add_rows(&table, view, "caller", &view->callers_callees.callers);
     add_rows(&table, view, "callee", &view->callers_callees.callees);
     function_summary_print_table(&view->summary, view->profile, &table, format);
-    table_deinit(&table);
 }
 
 static int run_callers(struct arguments *arguments)

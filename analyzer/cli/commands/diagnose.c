@@ -12,7 +12,6 @@
 enum {
     TEXT_FINDINGS = 10,
     ENOUGH_SAMPLES = 50,
-    TEXT_WIDTH = 100,
     INDENT = 3,
 };
 
@@ -37,9 +36,8 @@ static void print_blind_spots(const struct profile *profile)
 
 static void print_paragraph(const char *text)
 {
-    size_t width = terminal_width(stdout);
     printf("%*s", INDENT, "");
-    text_print_wrapped(stdout, text, INDENT, width < TEXT_WIDTH ? width : TEXT_WIDTH);
+    text_print_wrapped(stdout, text, INDENT, terminal_prose_width(stdout));
 }
 
 static void print_text(const struct profile *profile, const struct findings *findings, size_t count)
@@ -73,7 +71,7 @@ static void print_text(const struct profile *profile, const struct findings *fin
 
 static void print_csv(const struct profile *profile, const struct findings *findings, size_t count)
 {
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     table_add_column(&table, "kind", NULL, COLUMN_LABEL);
     table_add_column(&table, "file", NULL, COLUMN_PATH);
     table_add_column(&table, "line", NULL, COLUMN_ID);
@@ -94,7 +92,6 @@ static void print_csv(const struct profile *profile, const struct findings *find
         table_add_textf(&table, "%s %s", description, finding_advice(finding));
     }
     table_print_csv(&table, stdout);
-    table_deinit(&table);
 }
 
 static void print_json(const struct profile *profile, const struct findings *findings, size_t count)

@@ -1,4 +1,4 @@
-/* profinj doctor: what works on this machine, and what to do about the rest. */
+/* profinj doctor: checks what works on this machine, and says how to fix the rest. */
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/doctor/check_text.h"
 #include "analyzer/cli/load.h"
@@ -12,13 +12,13 @@ static bool add_checks(struct table *table, const struct examination *examinatio
     table_add_column(table, "text", "Details", COLUMN_NOTE);
     bool works = true;
     for (const struct check *check = checks; check->name; check++) {
-        struct verdict verdict = check_verdict(check, examination);
+        struct check_result result = check_run(check, examination);
         table_add_text(table, check->name);
-        table_add_number(table, verdict.ok);
-        table_add_text(table, verdict.ok ? "ok" : check->is_essential ? "FAILED" : "warning");
-        table_add_text(table, verdict.text);
-        free(verdict.text);
-        works &= verdict.ok || !check->is_essential;
+        table_add_number(table, result.ok);
+        table_add_text(table, result.ok ? "ok" : check->is_essential ? "FAILED" : "warning");
+        table_add_text(table, result.text);
+        free(result.text);
+        works &= result.ok || !check->is_essential;
     }
     return works;
 }
@@ -42,10 +42,9 @@ static int run_doctor(struct arguments *arguments)
     struct query query = arguments_query(arguments);
     struct examination examination;
     examination_init(&examination, &query.symbols);
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     bool works = add_checks(&table, &examination);
     print_checks(&table, arguments->format);
-    table_deinit(&table);
     examination_deinit(&examination);
     return works ? STATUS_OK : STATUS_BAD_INPUT;
 }

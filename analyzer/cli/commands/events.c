@@ -81,7 +81,7 @@ static int add_named(struct table *table, const struct arguments *arguments, con
 
 static int run_events(struct arguments *arguments)
 {
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     add_columns(&table);
     if (!arguments->operands.count)
         add_all(&table);
@@ -90,7 +90,6 @@ static int run_events(struct arguments *arguments)
         status = add_named(&table, arguments, arguments->operands.items[i]);
     if (status == STATUS_OK)
         command_print_table(arguments, &table, &(struct warnings){0});
-    table_deinit(&table);
     return status;
 }
 

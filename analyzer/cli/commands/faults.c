@@ -13,7 +13,6 @@
 enum {
     TEXT_ROWS = 20,
     NOTABLE_MAJOR_FAULTS = 50,
-    PROSE_WIDTH = 100,
 };
 
 /* Smaller rows are mostly the noise of sampling, so text leaves them out unless it is asked. */
@@ -147,8 +146,7 @@ static void print_text(const struct fault_report *report, const struct fault_met
                         readable_count(report->sum.total.value).text,
                         readable_count(report->sum.total.value - report->sum.major).text,
                         readable_count(report->sum.major).text);
-    size_t width = terminal_width(stdout);
-    text_print_wrapped(stdout, method->text, 0, width < PROSE_WIDTH ? width : PROSE_WIDTH);
+    text_print_wrapped(stdout, method->text, 0, terminal_prose_width(stdout));
     if (table_row_count(&report->table)) {
         putchar('\n');
         table_print_text(&report->table, stdout);
@@ -221,8 +219,7 @@ const struct command command_faults = {
     .description =
         "Each row is a line that touched new pages, and the line that allocated or mapped them. "
         "Other owners are named in brackets. A row is marked as inferred where its owner comes "
-        "from "
-        "a neighbouring block or from the time, and not from the fault's own address.",
+        "from a neighbouring block or from the time, and not from the fault's own address.",
     .groups = OPTIONS_PROFILE | OPTIONS_BY | OPTIONS_FORMAT | OPTIONS_TRIM | OPTIONS_OUTPUT,
     .run = run_faults,
 };

@@ -29,10 +29,10 @@ static const struct part {
     {"messages", "What the library said", .list = info_messages},
 };
 
-/* A table of one row, turned on its side. */
+/* Prints a table of one row transposed, with a line for each column. */
 static void print_facts(const struct table *facts)
 {
-    struct table lines = {.headless = true, .indent = 2};
+    AUTO_TABLE struct table lines = {.headless = true, .indent = 2};
     table_add_column(&lines, NULL, "Fact", COLUMN_LABEL);
     table_add_column(&lines, NULL, "Value", COLUMN_NOTE);
     for (size_t i = 0; i < facts->column_count; i++) {
@@ -45,12 +45,11 @@ static void print_facts(const struct table *facts)
                        cell->text ? cell->text : readable_as(column->type, cell->number).text);
     }
     table_print_text(&lines, stdout);
-    table_deinit(&lines);
 }
 
 static void print_part(const struct profile *profile, const struct part *part, size_t limit)
 {
-    struct table table = {.indent = 2};
+    AUTO_TABLE struct table table = {.indent = 2};
     size_t count = part->list ? part->list(profile, limit, &table) : 1;
     if (count || part->when_empty) {
         fputs(part == parts ? "" : "\n", stdout);
@@ -66,7 +65,6 @@ static void print_part(const struct profile *profile, const struct part *part, s
     }
     if (count > limit)
         terminal_print_line(stdout, STYLE_DIM, "  %zu of %zu; --top 0 shows all", limit, count);
-    table_deinit(&table);
 }
 
 static void write_json(const struct profile *profile, size_t limit)
@@ -74,7 +72,7 @@ static void write_json(const struct profile *profile, size_t limit)
     struct json json = {.out = stdout};
     json_begin_object(&json, NULL);
     for (const struct part *part = parts; part < parts + ARRAY_LENGTH(parts); part++) {
-        struct table table = {0};
+        AUTO_TABLE struct table table = {0};
         if (part->facts) {
             part->facts(profile, &table);
             table_write_json_row(&table, 0, &json, part->key);
@@ -82,7 +80,6 @@ static void write_json(const struct profile *profile, size_t limit)
             part->list(profile, limit, &table);
             table_write_json(&table, &json, part->key);
         }
-        table_deinit(&table);
     }
     warnings_write_json(&profile->warnings, &json);
     json_end_object(&json);
@@ -90,10 +87,9 @@ static void write_json(const struct profile *profile, size_t limit)
 
 static void print_threads_csv(const struct profile *profile, size_t limit)
 {
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     info_threads(profile, limit, &table);
     table_print_csv(&table, stdout);
-    table_deinit(&table);
 }
 
 static int run_info(struct arguments *arguments)

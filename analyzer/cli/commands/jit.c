@@ -113,7 +113,7 @@ static void print_text(const struct profile *profile, const struct compilation *
                        const struct table *table)
 {
     double total = profile->series[METRIC_CPU].total.value;
-    struct table split = {.headless = true};
+    AUTO_TABLE struct table split = {.headless = true};
     table_add_column(&split, NULL, "Part", COLUMN_LABEL);
     table_add_column(&split, NULL, "CPU", COLUMN_NS);
     table_add_column(&split, NULL, "Share", COLUMN_SHARE);
@@ -123,7 +123,6 @@ static void print_text(const struct profile *profile, const struct compilation *
         table_add_number(&split, compilation->parts[i].value / total);
     }
     table_print_text(&split, stdout);
-    table_deinit(&split);
     if (!compilation->count)
         return;
     putchar('\n');
@@ -167,7 +166,7 @@ static void print(const struct arguments *arguments, struct profile *profile,
     warn(&profile->warnings, &compilation);
     double least = arguments->min_percent / 100 * profile->series[METRIC_CPU].total.value;
     size_t limit = arguments_row_limit(arguments, TEXT_ROWS);
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     add_columns(&table);
     for (size_t i = 0; i < compilation.count && table_row_count(&table) < limit; i++) {
         const struct generated_function *row = &compilation.functions[i];
@@ -182,7 +181,6 @@ static void print(const struct arguments *arguments, struct profile *profile,
     else
         print_text(profile, &compilation, &table);
     warnings_print(&profile->warnings);
-    table_deinit(&table);
     free(compilation.functions);
 }
 

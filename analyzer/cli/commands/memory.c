@@ -179,7 +179,7 @@ static void print_json(const struct profile *profile, const struct table *table)
 
 static void print_report(const struct site_report *report)
 {
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     add_columns(report, &table);
     for (size_t i = 0; i < report->rows->count; i++)
         add_cells(report, &report->rows->items[i], &table);
@@ -189,7 +189,6 @@ static void print_report(const struct site_report *report)
         table_print_csv(&table, stdout);
     else
         print_text(report, &table);
-    table_deinit(&table);
     warnings_print(&report->profile->warnings);
 }
 
@@ -231,8 +230,7 @@ const struct command command_memory = {
     .description =
         "For each line that allocates or maps memory: its bytes and count, the typical size and "
         "lifetime of its blocks, what it held at the heap's peak and at the end, and the bytes "
-        "that "
-        "never became resident. Below that, what the resident size was made of at its peak.\n"
+        "that never became resident. Below that, what the resident size was made of at its peak.\n"
         "Sites are sorted by bytes, or by --metric. With --from they are sorted by how much they "
         "grew in the window, which shows a slow leak.",
     .groups = OPTIONS_PROFILE | OPTIONS_METRIC | OPTIONS_BY | OPTIONS_FORMAT | OPTIONS_TRIM |

@@ -41,7 +41,7 @@ static int run_pack(struct arguments *arguments)
     struct query query = arguments_query(arguments);
     struct warnings warnings = {0};
     struct dump_files files = {0};
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     AUTO_FREE char *error = NULL;
     if (dump_files_find(query.paths, query.path_count, &warnings, &files, &error)) {
         struct symbols *symbols = symbols_create(&query.symbols, &warnings);
@@ -58,7 +58,6 @@ static int run_pack(struct arguments *arguments)
         AUTO_FREE char *directory = path_directory(files.items[0].path);
         message_print("packed; copy the directory %s to read the run anywhere", directory);
     }
-    table_deinit(&table);
     dump_files_deinit(&files);
     warnings_deinit(&warnings);
     return error ? STATUS_BAD_INPUT : STATUS_OK;

@@ -152,11 +152,11 @@ static void print_notes(const struct region_row *rows, size_t count)
 static void print(const struct arguments *arguments, struct profile *profile)
 {
     const struct counters *counters = profile_observer(profile, &counters_observer);
-    caveats_keep_exact(profile);
+    warnings_keep_for_totals(profile);
     struct region_rows rows = region_rows_create(profile, as_tree);
     size_t count = top && top < rows.count ? top : rows.count;
     bool is_text = arguments->format == FORMAT_TEXT;
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     add_columns(&table, counters);
     for (size_t i = 0; i < count; i++)
         add_row(&table, &rows.items[i], counters, is_text);
@@ -170,7 +170,6 @@ static void print(const struct arguments *arguments, struct profile *profile)
         warnings_print(&profile->warnings);
     else
         command_print_table(arguments, &table, &profile->warnings);
-    table_deinit(&table);
     free(rows.items);
 }
 

@@ -52,9 +52,8 @@ const struct command command_report = {
     .summary = "Show an overview of a run, or one table of it",
     .description =
         "Alone, it gives one screen: the totals, and the top functions and lines for time, heap "
-        "and "
-        "page faults. With --metric, --by, --sort, an option that trims, or a machine format, it "
-        "gives one table.\n"
+        "and page faults. With --metric, --by, --sort, an option that trims, or a machine format, "
+        "it gives one table.\n"
         "Self is a row's own cost, and Total includes what it calls. Sum is Self added up down the "
         "table. Error is half the width of the share's 95% interval.",
     .groups = OPTIONS_PROFILE | OPTIONS_METRIC | OPTIONS_BY | OPTIONS_FORMAT | OPTIONS_TRIM |

@@ -24,14 +24,14 @@ static bool is_from_here(const struct profile *profile)
                         strcmp(system.nodename, profile->processes[0].dump->header.host) == 0);
 }
 
-static void print_json(const char *command, const struct summary *summary,
+static void print_json(const char *command, const struct stat_report *report,
                        const struct table *table, const char *kind, const char *text,
                        const struct warnings *warnings)
 {
     struct json json = {.out = stdout};
     json_begin_object(&json, NULL);
     json_string(&json, "command", command);
-    json_integer(&json, "runs", (int64_t)summary->run_count);
+    json_integer(&json, "runs", (int64_t)report->run_count);
     table_write_json(table, &json, "rows");
     json_string(&json, "kind", kind);
     json_string(&json, "text", text);
@@ -46,20 +46,20 @@ static int print(const struct arguments *arguments, struct profile *profile,
     /* Only now, so that the program keeps its own standard output. */
     if (!output_redirect(output_path))
         return STATUS_BAD_INPUT;
-    struct summary summary = {runs, run_count,
-                              profile ? profile_observer(profile, &counters_observer) : NULL,
-                              is_from_here(profile)};
+    struct stat_report report = {runs, run_count,
+                                 profile ? profile_observer(profile, &counters_observer) : NULL,
+                                 is_from_here(profile)};
     const char *command = profile ? profile_first_process(profile)->command : arguments->program[0];
     struct figures mean = figures_mean(runs, run_count);
     struct run_verdict verdict = figures_judge(&mean);
     AUTO_FREE char *text = verdict_text(&verdict);
     struct warnings *warnings = profile ? &profile->warnings : &(struct warnings){0};
     if (profile)
-        caveats_keep_exact(profile);
-    struct table table = {0};
-    summary_fill_table(&summary, arguments->format == FORMAT_TEXT, &table);
+        warnings_keep_for_totals(profile);
+    AUTO_TABLE struct table table = {0};
+    stat_fill_table(&report, arguments->format == FORMAT_TEXT, &table);
     if (arguments->format == FORMAT_JSON) {
-        print_json(command, &summary, &table, bottleneck_name(verdict.bottleneck), text, warnings);
+        print_json(command, &report, &table, bottleneck_name(verdict.bottleneck), text, warnings);
     } else if (arguments->format == FORMAT_CSV) {
         table_print_csv(&table, stdout);
     } else {
@@ -72,7 +72,6 @@ static int print(const struct arguments *arguments, struct profile *profile,
         text_print_wrapped(stdout, text, 0, terminal_width(stdout));
     }
     warnings_print(warnings);
-    table_deinit(&table);
     return STATUS_OK;
 }
 
@@ -85,8 +84,8 @@ static void set_unless_given(struct environment *environment, const char *name, 
 
 static void choose_settings(struct launch *launch)
 {
-    char available[sizeof SUMMARY_COUNTERS + 1] = "";
-    const char *list = SUMMARY_COUNTERS;
+    char available[sizeof STAT_COUNTERS + 1] = "";
+    const char *list = STAT_COUNTERS;
     for (struct substring name; launch->settings.perf && event_list_next(&list, &name);) {
         struct event event;
         if (event_parse(name, &event) && !event_availability(&event).problem)

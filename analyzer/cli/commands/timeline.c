@@ -9,7 +9,7 @@
 #include "analyzer/views/render/plot.h"
 
 enum {
-    MACHINE_POINTS = 200,
+    DATA_POINTS = 200,
     DEFAULT_WIDTH = 100,
     MAX_WIDTH = 160,
     MIN_PLOT_WIDTH = 10,
@@ -100,7 +100,7 @@ static void print_text(const struct timeline *timeline, size_t width)
 static void print_table(const struct arguments *arguments, const struct profile *profile,
                         const struct timeline *timeline)
 {
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     table_add_column(&table, "start_ns", NULL, COLUMN_NS);
     table_add_column(&table, "end_ns", NULL, COLUMN_NS);
     for (size_t i = 0; i < TIMELINE_SERIES_COUNT; i++)
@@ -112,7 +112,6 @@ static void print_table(const struct arguments *arguments, const struct profile 
             table_add_number(&table, timeline->points[at].values[i]);
     }
     command_print_table(arguments, &table, &profile->warnings);
-    table_deinit(&table);
 }
 
 static size_t plot_width(void)
@@ -139,7 +138,7 @@ static int run_timeline(struct arguments *arguments)
         print_text(&timeline, width);
         warnings_print(&profile->warnings);
     } else {
-        timeline_init(profile, max_points ? max_points : MACHINE_POINTS, &timeline);
+        timeline_init(profile, max_points ? max_points : DATA_POINTS, &timeline);
         print_table(arguments, profile, &timeline);
     }
     timeline_deinit(&timeline);

@@ -121,7 +121,7 @@ static void print_tree(const struct arguments *arguments, const struct profile *
     call_tree_init(&tree, profile, profile->metric, &options);
     struct outline outline;
     outline_init(&outline, &tree, &options.trim);
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     add_columns(&table, profile->metric);
     add_rows(&table, profile->symbols, &tree, &outline, arguments->format);
     if (arguments->format == FORMAT_JSON)
@@ -130,7 +130,6 @@ static void print_tree(const struct arguments *arguments, const struct profile *
         table_print_csv(&table, stdout);
     else
         print_text(arguments, profile, &table, tree.untrimmed_count);
-    table_deinit(&table);
     outline_deinit(&outline);
     call_tree_deinit(&tree);
 }

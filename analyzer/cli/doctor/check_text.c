@@ -8,8 +8,8 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/views/report/run_warnings.h"
 
-#define PASS(...) ((struct verdict){true, xasprintf(__VA_ARGS__)})
-#define FAIL(...) ((struct verdict){false, xasprintf(__VA_ARGS__)})
+#define PASS(...) ((struct check_result){true, xasprintf(__VA_ARGS__)})
+#define FAIL(...) ((struct check_result){false, xasprintf(__VA_ARGS__)})
 
 #define REBUILD "reinstall profinj, built on this system or from the portable archive"
 
@@ -19,7 +19,7 @@ static const double least_line_share = 0.9;
 /* On a busy machine, a thread can run between ticks. */
 static const double least_sample_share = 0.5;
 
-static struct verdict explain_workload_failure(int status)
+static struct check_result explain_workload_failure(int status)
 {
     if (!WIFSIGNALED(status))
         return FAIL("The workload ended with status %d under the library; " REBUILD,
@@ -31,7 +31,7 @@ static struct verdict explain_workload_failure(int status)
                 strsignal(WTERMSIG(status)));
 }
 
-static struct verdict explain_no_profile(const struct examination *exam)
+static struct check_result explain_no_profile(const struct examination *exam)
 {
     switch (exam->outcome) {
     case TRIAL_NO_LIBRARY:
@@ -50,7 +50,7 @@ static struct verdict explain_no_profile(const struct examination *exam)
     }
 }
 
-static struct verdict judge_stacks(const struct examination *exam)
+static struct check_result check_stacks(const struct examination *exam)
 {
     if (exam->outcome != TRIAL_PROFILED)
         return explain_no_profile(exam);
@@ -69,7 +69,7 @@ static struct verdict judge_stacks(const struct examination *exam)
                 exam->whole_samples, exam->hot_samples, note);
 }
 
-static struct verdict judge_lines(const struct examination *exam)
+static struct check_result check_lines(const struct examination *exam)
 {
     if (exam->hot_samples == 0)
         return FAIL("Not checked, for lack of samples; see the check 'stacks'");
@@ -81,7 +81,7 @@ static struct verdict judge_lines(const struct examination *exam)
                 exam->hot_samples);
 }
 
-static struct verdict judge_perf(const struct examination *exam)
+static struct check_result check_perf(const struct examination *exam)
 {
     if (exam->has_fault_events)
         return PASS("perf events work%s", exam->has_hardware_counters
@@ -94,7 +94,7 @@ static struct verdict judge_perf(const struct examination *exam)
                 cause, perf_refusal_remedy(exam->perf_errno));
 }
 
-static struct verdict judge_tick(const struct examination *exam)
+static struct check_result check_tick(const struct examination *exam)
 {
     double hz = 1e9 / (double)exam->tick_ns;
     if (exam->samples < least_sample_share * exam->expected_samples)
@@ -107,7 +107,7 @@ static struct verdict judge_tick(const struct examination *exam)
                 exam->samples, exam->expected_samples);
 }
 
-static struct verdict judge_output(const struct examination *exam)
+static struct check_result check_output(const struct examination *exam)
 {
     if (exam->output_error == ENODEV)
         return FAIL("The file system of %s has no shared mappings, which dumps need; set "
@@ -119,7 +119,7 @@ static struct verdict judge_output(const struct examination *exam)
     return PASS("Dumps can be written in %s", exam->output_directory);
 }
 
-static struct verdict judge_libc(const struct examination *exam)
+static struct check_result check_libc(const struct examination *exam)
 {
     if (exam->libc_detail == MODULE_LINES)
         return PASS("libc has debug symbols");
@@ -131,18 +131,18 @@ static struct verdict judge_libc(const struct examination *exam)
 }
 
 const struct check checks[] = {
-    {"stacks", .is_essential = true, .judge = judge_stacks},
-    {"lines", .is_essential = true, .needs_profile = true, .judge = judge_lines},
-    {"perf", .needs_profile = true, .judge = judge_perf},
-    {"tick", .needs_profile = true, .judge = judge_tick},
-    {"output", .judge = judge_output},
-    {"libc", .needs_profile = true, .judge = judge_libc},
+    {"stacks", .is_essential = true, .run = check_stacks},
+    {"lines", .is_essential = true, .needs_profile = true, .run = check_lines},
+    {"perf", .needs_profile = true, .run = check_perf},
+    {"tick", .needs_profile = true, .run = check_tick},
+    {"output", .run = check_output},
+    {"libc", .needs_profile = true, .run = check_libc},
     {0},
 };
 
-struct verdict check_verdict(const struct check *check, const struct examination *examination)
+struct check_result check_run(const struct check *check, const struct examination *examination)
 {
     if (check->needs_profile && examination->outcome != TRIAL_PROFILED)
         return FAIL("Not checked, for lack of a profile; see the check 'stacks'");
-    return check->judge(examination);
+    return check->run(examination);
 }

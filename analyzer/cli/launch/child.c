@@ -74,7 +74,7 @@ static void wait_and_forward(const sigset_t *held, struct child *child)
 static _Noreturn void become_program(char **words, const struct environment *environment,
                                      const struct signal_state *saved, int failure_fd)
 {
-    /* SIGKILL cannot be passed on, and whoever sends it means the program. */
+    /* SIGKILL cannot be forwarded, so the kernel must kill the program when profinj dies. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     restore_signals(saved);
     execvpe(words[0], words, environment->entries);

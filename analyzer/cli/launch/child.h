@@ -1,4 +1,4 @@
-/* Runs a program as if profinj did not stand between it and its parent. */
+/* Runs a program transparently: it inherits profinj's state, and gets the signals sent to it. */
 #ifndef PROFINJ_CLI_LAUNCH_CHILD_H
 #define PROFINJ_CLI_LAUNCH_CHILD_H
 

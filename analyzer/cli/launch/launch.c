@@ -87,12 +87,12 @@ int launch_init(struct launch *launch, const struct arguments *arguments)
         jit_variables_set(environment);
     apply_settings(launch, arguments->settings);
 
-    struct obstacle obstacle = program_check(launch->program[0]);
-    if (obstacle.explanation && !launch->settings.quiet)
-        message_print("%s", obstacle.explanation);
-    launch->names_run = obstacle.explanation && !launch->settings.run;
-    free(obstacle.explanation);
-    library_preload(environment, obstacle.forbids_preload ? NULL : library);
+    struct preload_problem problem = program_check(launch->program[0]);
+    if (problem.explanation && !launch->settings.quiet)
+        message_print("%s", problem.explanation);
+    launch->names_run = problem.explanation && !launch->settings.run;
+    free(problem.explanation);
+    library_preload(environment, problem.forbids_preload ? NULL : library);
     return STATUS_OK;
 }
 

@@ -19,7 +19,7 @@ struct launch {
     struct environment environment;
     struct settings settings; /* as the library will see them */
     char *out;                /* settings.out, with "~" expanded */
-    bool names_run;           /* the first process will not be profiled, so it cannot */
+    bool names_run;           /* the first process is not profiled, so profinj names the run */
 
     /* Of the last run. */
     struct child child;
@@ -27,8 +27,8 @@ struct launch {
 };
 
 /*
- * Finds the library and the program, and explains what will keep the program from being profiled.
- * Options go before PROFINJ_ variables. Returns an exit_status, and has said why if it is not OK.
+ * Finds the library and the program, and warns if the program cannot be profiled. Options override
+ * PROFINJ_ variables. Returns an exit_status, after a message if it is not STATUS_OK.
  */
 int launch_init(struct launch *launch, const struct arguments *arguments);
 void launch_deinit(struct launch *launch);

@@ -92,7 +92,7 @@ static void append_entry(char **list, const char *entry)
     *list = shorter ? xasprintf("%s:%s", shorter, entry) : xstrdup(entry);
 }
 
-/* The library goes before any allocator, to wrap it, and after ASan, which insists. */
+/* The library goes before any allocator, to wrap it, but after ASan, which must be first. */
 void library_preload(struct environment *environment, const char *path)
 {
     const char *old = environment_get(environment, "LD_PRELOAD");

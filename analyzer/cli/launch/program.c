@@ -89,33 +89,34 @@ static bool read_linkage(Elf *elf, struct linkage *linkage)
     return true;
 }
 
-static struct obstacle check_linkage(const char *path, const struct linkage *linkage)
+static struct preload_problem check_linkage(const char *path, const struct linkage *linkage)
 {
     if (linkage->is_foreign)
-        return (struct obstacle){xasprintf("%s is not a 64-bit %s program, so it runs unprofiled; "
-                                           "build it for %s to profile it",
-                                           path, arch_native()->family_name,
-                                           arch_native()->display_name),
-                                 .forbids_preload = linkage->has_loader};
+        return (struct preload_problem){
+            xasprintf("%s is not a 64-bit %s program, so it runs unprofiled; "
+                      "build it for %s to profile it",
+                      path, arch_native()->family_name, arch_native()->display_name),
+            .forbids_preload = linkage->has_loader};
     if (!linkage->has_loader && !linkage->is_loader)
-        return (struct obstacle){
+        return (struct preload_problem){
             .explanation = xasprintf(
                 "%s is statically linked, so no library can be preloaded into it and only its "
                 "children are profiled; link it without -static (Go: -ldflags=-linkmode=external)",
                 path)};
     if (linkage->uses_musl)
-        return (struct obstacle){xasprintf("%s uses musl, which cannot load libprofinj.so, so it "
-                                           "runs unprofiled; build it against glibc",
-                                           path),
-                                 .forbids_preload = true};
+        return (struct preload_problem){
+            xasprintf("%s uses musl, which cannot load libprofinj.so, so it "
+                      "runs unprofiled; build it against glibc",
+                      path),
+            .forbids_preload = true};
     if (linkage->uses_asan)
-        return (struct obstacle){
+        return (struct preload_problem){
             xasprintf("%s was built with AddressSanitizer, which refuses to start after a "
                       "preloaded library, so it runs unprofiled; build it without "
                       "-fsanitize=address, whose checks would also distort the profile",
                       path),
             .forbids_preload = true};
-    return (struct obstacle){0};
+    return (struct preload_problem){0};
 }
 
 /* How the program gains privileges, for which the loader ignores LD_PRELOAD; or NULL. */
@@ -144,11 +145,11 @@ static char *read_interpreter(int fd)
     return xstrndup(start, strcspn(start, " \t\n"));
 }
 
-static struct obstacle check_file(const char *path, int interpreters_left)
+static struct preload_problem check_file(const char *path, int interpreters_left)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
-        return (struct obstacle){0};
+        return (struct preload_problem){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     AUTO_FREE char *interpreter = NULL;
     struct linkage linkage = {0};
@@ -164,19 +165,19 @@ static struct obstacle check_file(const char *path, int interpreters_left)
         return check_file(interpreter, interpreters_left - 1);
     const char *privilege = privilege_of(path, &status);
     if (privilege)
-        return (struct obstacle){
+        return (struct preload_problem){
             .explanation = xasprintf("%s %s, so the loader ignores LD_PRELOAD and it runs "
                                      "unprofiled; profile a plain copy of it, or run profinj as "
                                      "the user that it becomes",
                                      path, privilege)};
-    return is_elf ? check_linkage(path, &linkage) : (struct obstacle){0};
+    return is_elf ? check_linkage(path, &linkage) : (struct preload_problem){0};
 }
 
-struct obstacle program_check(const char *name)
+struct preload_problem program_check(const char *name)
 {
     elf_version(EV_CURRENT);
     AUTO_FREE char *path = find_in_path(name, X_OK);
-    return path ? check_file(path, MAX_INTERPRETERS) : (struct obstacle){0};
+    return path ? check_file(path, MAX_INTERPRETERS) : (struct preload_problem){0};
 }
 
 bool program_can_run(const char *name)

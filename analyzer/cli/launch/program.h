@@ -1,16 +1,16 @@
-/* What keeps the library out of a program, found before the program starts. */
+/* Checks, before a program starts, whether the library can be preloaded into it. */
 #ifndef PROFINJ_CLI_LAUNCH_PROGRAM_H
 #define PROFINJ_CLI_LAUNCH_PROGRAM_H
 
 #include <stdbool.h>
 
-struct obstacle {
-    char *explanation;    /* with the remedy; NULL if there is no obstacle. Free it */
+struct preload_problem {
+    char *explanation;    /* with the remedy; NULL if there is no problem. Free it */
     bool forbids_preload; /* the program would not even run with the library in LD_PRELOAD */
 };
 
 /* Looks `name` up as a shell does, and follows a script to its interpreter. */
-struct obstacle program_check(const char *name);
+struct preload_problem program_check(const char *name);
 
 /* Whether `name` has no slash, and no directory of PATH shows a file of that name. */
 bool program_is_missing(const char *name);

@@ -10,7 +10,7 @@
  */
 char *run_directory_find(const char *out, const char *name, const struct child *child);
 
-/* Cuts the dumps of killed processes to size, and keeps the binaries and JIT maps for reports. */
+/* Truncates killed processes' dumps to their used size, and saves binaries and JIT maps. */
 void run_directory_tidy(const char *directory);
 
 #endif

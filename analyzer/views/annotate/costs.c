@@ -20,13 +20,11 @@ void cost_add(struct cost *sum, const struct cost *part)
 static struct place_cost *place_of(struct place_costs *places, const void *key, uint32_t line,
                                    const struct profile_node *node)
 {
-    uint32_t number = id_map_find(&places->numbers, (uintptr_t)key, line);
-    if (number)
-        return &places->items[number - 1];
-    struct place_cost *place = ARRAY_PUSH(places->items, places->count, places->capacity);
-    *place = (struct place_cost){.frame = node->frame, .location = node->location};
-    id_map_put(&places->numbers, (uintptr_t)key, line, places->count);
-    return place;
+    uint32_t number = id_map_intern(&places->numbers, (uintptr_t)key, line);
+    if (number > places->count)
+        *ARRAY_PUSH(places->items, places->count, places->capacity) =
+            (struct place_cost){.frame = node->frame, .location = node->location};
+    return &places->items[number - 1];
 }
 
 static void charge(struct cost *cost, const struct visit *visit, bool is_self)

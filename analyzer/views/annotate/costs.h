@@ -4,7 +4,7 @@
 
 #include "analyzer/views/calls/function_choice.h"
 
-/* The metrics that stand beside the chosen one. */
+/* The metrics that get a column next to the chosen one. */
 #define COSTS_BESIDE (METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_ALLOC) | METRIC_BIT(METRIC_FAULTS))
 
 struct cost {

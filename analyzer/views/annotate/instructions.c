@@ -22,7 +22,7 @@ static size_t index_of(const struct body *body, const struct location *location)
                : SIZE_MAX;
 }
 
-/* A fault or an allocation is caught at its own instruction; an interrupt comes after it. */
+/* A fault or an allocation has its own instruction's address. A timer sample has the next one's. */
 static bool is_sampled_late(enum metric metric)
 {
     return metric == METRIC_CPU || metric == METRIC_WALL || metric == METRIC_EVENT;
@@ -109,7 +109,7 @@ static void add_rows(struct listing *listing, const struct body *body)
     }
 }
 
-/* Keeps the address and its cost in sight where its code cannot be read. */
+/* Still shows the address and its cost if the code cannot be read. */
 static void add_bare_address(struct listing *listing, const struct place_cost *place)
 {
     const struct module *module = place->location->module;

@@ -43,11 +43,13 @@ void listing_deinit(struct listing *listing);
 void listing_add_lines(struct listing *listing);
 void listing_add_instructions(struct listing *listing);
 
-/* Reads the file when first asked, and warns if it is missing or too new. Valid until the next
- * call. */
+/*
+ * Reads the file on first use, and warns if it is missing or newer than the binary. The result is
+ * valid until the next call.
+ */
 const struct source_file *listing_source(struct listing *listing, const char *file);
 
-/* The places that pass the listing's trim in any metric, as an array that the caller frees. */
+/* The lines or addresses that pass `trim` in any metric. Returns their number; free `*hot`. */
 size_t listing_hot_places(const struct listing *listing, const struct place_costs *places,
                           const struct place_cost ***hot);
 

@@ -94,8 +94,7 @@ static void add_source_row(struct listing *listing, struct table *table,
         source      ? expand_tabs(source)
         : row->line ? xasprintf("(%s:%u)", basename(row->file ? row->file : "?"), row->line)
                     : xstrdup("(no line)");
-    add_text_row(listing, table, cost, row->line ? machine_number(row->line).text : "", text,
-                 style);
+    add_text_row(listing, table, cost, row->line ? data_number(row->line).text : "", text, style);
 }
 
 static void add_instruction_row(struct listing *listing, struct table *table,

@@ -1,4 +1,4 @@
-/* One end of a call, with the line that made it: what call trees and lists of callers merge by. */
+/* A function and the line of a call. Call trees and lists of callers merge frames by this key. */
 #ifndef PROFINJ_VIEWS_CALLS_CALL_H
 #define PROFINJ_VIEWS_CALLS_CALL_H
 

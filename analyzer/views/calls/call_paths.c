@@ -16,7 +16,7 @@ struct builder {
     const struct frame *thread_mark; /* stands between a thread and its creator */
     size_t *last_paths;              /* by function: the number of paths when it was last met */
     size_t last_path_capacity;
-    const struct frame **frames; /* of the stack at hand, leaf first */
+    const struct frame **frames; /* of the current stack, leaf first */
     size_t frame_count;
     size_t frame_capacity;
 };
@@ -26,7 +26,7 @@ static const struct function *function_at(const struct builder *builder, size_t 
     return call_set_get(builder->calls, builder->paths->steps[step].call)->function;
 }
 
-/* Whether the path at hand has met a function before. */
+/* Marks a function as seen in the current path, and returns whether it already was. */
 static bool meet(struct builder *builder, const struct function *function)
 {
     if (function->id >= builder->last_path_capacity)
@@ -98,7 +98,7 @@ static void push_creators(struct builder *builder, uint32_t index)
     }
 }
 
-/* Makes a path of the frames at hand. */
+/* Makes a path from builder.frames. */
 static void add_path(struct builder *builder, const struct weight *weight)
 {
     struct call_paths *paths = builder->paths;

@@ -1,4 +1,4 @@
-/* Each stack of a metric as the calls that lead to it in a tree, with recursion folded. */
+/* A metric's stacks as paths from the root of a call tree, with recursion folded. */
 #ifndef PROFINJ_VIEWS_CALLS_CALL_PATHS_H
 #define PROFINJ_VIEWS_CALLS_CALL_PATHS_H
 
@@ -23,7 +23,7 @@ struct call_path {
 };
 
 struct call_paths {
-    struct call_path *items; /* those that start alike are neighbours, and the shorter is first */
+    struct call_path *items; /* sorted by their steps; a prefix comes first */
     size_t count;
     struct call_step *steps;
     size_t step_count;
@@ -35,7 +35,7 @@ void call_paths_init(struct call_paths *paths, const struct profile *profile, en
                      const struct call_path_options *options, struct call_set *calls);
 void call_paths_deinit(struct call_paths *paths);
 
-/* The number of steps that two paths start with alike. */
+/* The length of the common prefix of two paths. */
 size_t call_paths_common(const struct call_paths *paths, const struct call_path *a,
                          const struct call_path *b);
 

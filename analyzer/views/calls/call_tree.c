@@ -1,6 +1,7 @@
 /*
  * Walks the sorted paths, and drops a node as soon as its total is known to be too small. An
- * inverted tree shares few nodes between stacks, so all of it would take very much memory.
+ * inverted tree shares few nodes between stacks, so building all of it with merged_tree.h would
+ * take too much memory.
  */
 #include "analyzer/views/calls/call_tree.h"
 
@@ -14,7 +15,7 @@ struct builder {
     const struct call_tree_options *options;
     struct weight whole;
     double least;  /* a node with a smaller total cannot be among the top */
-    uint32_t open; /* the last node of the path at hand; more may be added to it and its callers */
+    uint32_t open; /* the current path's last node; it and its ancestors may still grow */
 };
 
 static bool is_kept(const struct builder *builder, const struct call_node *node)
@@ -41,7 +42,7 @@ static void raise_least(struct builder *builder)
     builder->least = fmax(builder->least, totals[builder->options->trim.top - 1]);
 }
 
-/* A node that is dropped takes with it those after it, which lie below it. */
+/* Dropping a node also drops all later nodes, which are its descendants. */
 static void close_to_depth(struct builder *builder, size_t depth)
 {
     struct call_tree *tree = builder->tree;

@@ -26,7 +26,7 @@ static void count_call(struct side *side, const struct frame *frame, const struc
     tally->last_stack = stack;
 }
 
-static int compare_neighbours(const void *left, const void *right)
+static int compare_calls(const void *left, const void *right)
 {
     const struct adjacent_call *a = left;
     const struct adjacent_call *b = right;
@@ -41,7 +41,7 @@ static struct adjacent_call_list finish_side(struct side *side)
                                       side->calls.count};
     for (size_t i = 0; side->tallies && i < list.count; i++)
         list.items[i] = (struct adjacent_call){side->calls.items[i], side->tallies[i + 1].total};
-    qsort(list.items, list.count, sizeof(*list.items), compare_neighbours);
+    qsort(list.items, list.count, sizeof(*list.items), compare_calls);
     call_set_deinit(&side->calls);
     free(side->tallies);
     return list;

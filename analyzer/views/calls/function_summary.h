@@ -1,4 +1,4 @@
-/* The head of a report that is about one function. */
+/* The heading of a report about one function. */
 #ifndef PROFINJ_VIEWS_CALLS_FUNCTION_SUMMARY_H
 #define PROFINJ_VIEWS_CALLS_FUNCTION_SUMMARY_H
 

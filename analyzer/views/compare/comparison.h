@@ -1,4 +1,4 @@
-/* What changed in one metric between two profiles, and whether by more than chance. */
+/* The change in one metric between two profiles, and whether it exceeds the sampling error. */
 #ifndef PROFINJ_VIEWS_COMPARE_COMPARISON_H
 #define PROFINJ_VIEWS_COMPARE_COMPARISON_H
 
@@ -29,7 +29,7 @@ struct changed_total {
 };
 
 struct changed_row {
-    struct row row;         /* tells what it stands for; from AFTER unless that lacks it */
+    struct row row;         /* identifies it; from AFTER unless only BEFORE has it */
     enum side side;         /* that `row` is from */
     const char *group_name; /* see matched_function */
     struct change self;

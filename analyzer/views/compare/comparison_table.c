@@ -3,12 +3,8 @@
 #include <math.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/views/report/metric_text.h"
 #include "analyzer/views/report/row_keys.h"
-
-static enum column_type type_of(enum metric_unit unit)
-{
-    return column_type_of_unit(metric_unit_name(unit));
-}
 
 struct readable change_readable_ratio(const struct change *change)
 {
@@ -73,7 +69,7 @@ static void fill_totals(const struct comparison *comparison, struct table *table
         table_add_text(table, total->name);
         table_add_text(table, metric_unit_name(total->unit));
         table_add_text(table, total->title);
-        add_change_cells(table, type_of(total->unit), &total->change, total->is_sampled);
+        add_change_cells(table, unit_column_type(total->unit), &total->change, total->is_sampled);
     }
 }
 
@@ -91,7 +87,7 @@ static void fill_rows(const struct comparison *comparison, struct table *table, 
 {
     static const char *const other_keys[] = {"self_before", "self_after", "total_before",
                                              "total_after"};
-    enum column_type type = type_of(metric_table[comparison->metric].unit);
+    enum column_type type = metric_column_type(comparison->metric);
     add_change_columns(table, type);
     row_keys_add_columns(table, comparison->options.by, format);
     for (size_t i = 0; i < ARRAY_LENGTH(other_keys); i++)
@@ -137,10 +133,9 @@ void comparison_print_text(const struct comparison *comparison)
 
 void comparison_print_csv(const struct comparison *comparison)
 {
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     fill_rows(comparison, &table, FORMAT_CSV);
     table_print_csv(&table, stdout);
-    table_deinit(&table);
 }
 
 void comparison_write_json(const struct comparison *comparison, struct json *json)

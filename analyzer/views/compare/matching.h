@@ -1,7 +1,7 @@
 /*
- * Tells which functions of two profiles are the same one, across a rebuild. The name decides. Only
- * where a profile has several functions of one name do their files and libraries count too, so a
- * program, a library or a file may be renamed or moved between the runs.
+ * Matches the functions of two profiles across a rebuild, by name. Files and libraries are compared
+ * only if a profile has several functions with one name. So a program, a library or a file may be
+ * renamed or moved between the runs.
  */
 #ifndef PROFINJ_VIEWS_COMPARE_MATCHING_H
 #define PROFINJ_VIEWS_COMPARE_MATCHING_H
@@ -37,7 +37,9 @@ static inline uint32_t matching_id(const struct matching *matching, enum side si
     return matching->ids[side][function->id];
 }
 
-/* What stays of a module's name across builds: "" for the program, "libz" for "libz.so.1". Free it.
+/*
+ * A module's name without what varies between builds: "" for the program, "libz" for "libz.so.1".
+ * Free it.
  */
 char *matching_module_key(const struct module *module);
 

@@ -23,7 +23,7 @@ struct callgrind {
     struct cost *costs;
     size_t cost_capacity;
     struct numbering cost_keys;
-    struct sites sites;
+    struct line_numbering sites;
     struct numbering modules; /* the names that were written, and so can be given by number */
     struct numbering files;
     struct numbering functions;
@@ -33,7 +33,7 @@ static struct cost *cost_at(struct callgrind *file, const struct frame *frame,
                             const struct function *callee)
 {
     size_t index = numbering_of_key(&file->cost_keys, (uintptr_t)callee,
-                                    sites_number(&file->sites, frame), NULL);
+                                    line_numbering_of(&file->sites, frame), NULL);
     file->costs = array_reserve(file->costs, sizeof(*file->costs), index + 1, &file->cost_capacity);
     file->costs[index].frame = frame;
     file->costs[index].callee = callee;
@@ -186,7 +186,7 @@ void callgrind_write(const struct export_job *job)
     }
     free(file.costs);
     numbering_deinit(&file.cost_keys);
-    sites_deinit(&file.sites);
+    line_numbering_deinit(&file.sites);
     numbering_deinit(&file.modules);
     numbering_deinit(&file.files);
     numbering_deinit(&file.functions);

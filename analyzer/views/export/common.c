@@ -6,6 +6,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
 #include "analyzer/views/render/table.h"
+#include "analyzer/views/report/metric_text.h"
 
 uint64_t round_carrying(double value, double *carry)
 {
@@ -16,7 +17,7 @@ uint64_t round_carrying(double value, double *carry)
 
 struct readable readable_in_unit(enum metric_unit unit, double value)
 {
-    return readable_as(column_type_of_unit(metric_unit_name(unit)), value);
+    return readable_as(unit_column_type(unit), value);
 }
 
 char *export_change_text(const struct change *change)

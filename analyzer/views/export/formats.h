@@ -19,7 +19,7 @@ struct export_format {
     bool is_binary;
     bool has_all_metrics; /* and not only profile.metric */
     enum query_detail detail;
-    uint32_t bucket_count;                /* the steps of time that it tells apart, if any */
+    uint32_t bucket_count;                /* the number of time buckets that it needs, or 0 */
     void (*prepare)(struct query *query); /* optional: asks for whatever else it needs */
 };
 

@@ -27,7 +27,7 @@ enum cell_field {
     CELL_FIELD_COUNT,
 };
 
-/* The entries that the page cannot tell apart, summed. */
+/* The sum of entries that differ only in ways that the page does not show. */
 struct series_cell {
     uint64_t fields[CELL_FIELD_COUNT];
 };

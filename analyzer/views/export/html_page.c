@@ -3,7 +3,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/views/export/assets.h"
 
-/* The policy holds the page to its promise: it loads nothing and sends nothing. */
+/* The Content-Security-Policy guarantees that the page loads nothing and sends nothing. */
 static const char head[] =
     "<!DOCTYPE html>\n"
     "<html lang=\"en\">\n"

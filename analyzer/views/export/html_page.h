@@ -24,7 +24,7 @@ struct page {
 /* Opens the object. The caller then fills `tree`, and writes the members. */
 void page_begin(struct page *page, const char *kind, FILE *out);
 
-/* Closes the object, and lets go of everything. */
+/* Closes the object, and frees the page. */
 void page_end(struct page *page);
 
 /* Writes the members "file" and "line". A NULL file is unknown. */

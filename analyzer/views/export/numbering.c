@@ -28,13 +28,13 @@ void numbering_deinit(struct numbering *numbering)
     id_map_deinit(&numbering->numbers);
 }
 
-uint32_t sites_number(struct sites *sites, const struct frame *frame)
+uint32_t line_numbering_of(struct line_numbering *sites, const struct frame *frame)
 {
     return numbering_of_key(&sites->frames, (uint64_t)frame->function->id << 32 | frame->line,
                             numbering_of(&sites->files, frame->file), frame);
 }
 
-void sites_deinit(struct sites *sites)
+void line_numbering_deinit(struct line_numbering *sites)
 {
     numbering_deinit(&sites->frames);
     numbering_deinit(&sites->files);

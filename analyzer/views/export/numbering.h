@@ -25,18 +25,18 @@ uint32_t numbering_of_key(struct numbering *numbering, uint64_t wide, uint32_t n
 
 void numbering_deinit(struct numbering *numbering);
 
-/* Lines of functions. Starts as all zero. */
-struct sites {
-    struct numbering frames; /* for each site, one of the frames that are on it */
+/* Numbers pairs of a function and a source line. Starts as all zero. */
+struct line_numbering {
+    struct numbering frames; /* for each number, one frame on that line */
     struct numbering files;
 };
 
-uint32_t sites_number(struct sites *sites, const struct frame *frame);
-void sites_deinit(struct sites *sites);
+uint32_t line_numbering_of(struct line_numbering *sites, const struct frame *frame);
+void line_numbering_deinit(struct line_numbering *sites);
 
 /* Texts, numbered by their contents. Starts as all zero. */
 struct string_table {
-    char **escaped; /* each text, made inert */
+    char **escaped; /* each text, after text_escaped() */
     size_t count;
     size_t capacity;
     struct name_ids ids;

@@ -7,7 +7,7 @@ struct merger {
     const struct matching *matching; /* or NULL */
     bool has_lines;
     struct numbering functions;
-    struct sites sites;
+    struct line_numbering sites;
     enum side side;
     const bool *is_used; /* by node_id of that side */
 };
@@ -42,7 +42,7 @@ static uint32_t merge_site(void *state, enum node_id id)
     struct stack_tree *tree = merger->tree;
     const struct profile_node *node = &tree->profiles[merger->side]->nodes[id];
     uint32_t function = merge_function(merger, merger->side, node);
-    uint32_t site = merger->has_lines ? sites_number(&merger->sites, node->frame) : function;
+    uint32_t site = merger->has_lines ? line_numbering_of(&merger->sites, node->frame) : function;
     if (site == tree->site_count)
         *ARRAY_PUSH(tree->sites, tree->site_count, tree->site_capacity) =
             (struct tree_site){function, merger->has_lines ? node->frame : NULL};
@@ -79,7 +79,7 @@ static void merge(struct merger *merger)
     if (merger->tree->profiles[BEFORE])
         merge_side(merger, BEFORE);
     numbering_deinit(&merger->functions);
-    sites_deinit(&merger->sites);
+    line_numbering_deinit(&merger->sites);
 }
 
 void stack_tree_init(struct stack_tree *tree, const struct profile *profile, bool has_lines)

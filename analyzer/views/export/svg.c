@@ -243,7 +243,7 @@ static void write_picture(const struct picture *picture, const struct warnings *
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", asset_picture_script);
 }
 
-/* Also lets go of the picture's tree. */
+/* Also frees the picture's tree. */
 static void draw(struct picture *picture, const struct warnings *warnings)
 {
     picture->boxes = xcalloc(picture->tree.merged.count, sizeof(*picture->boxes));

@@ -101,7 +101,7 @@ void json_number(struct json *json, const char *key, double number)
     if (fabs(number) < 1e15 && number == (double)(int64_t)number)
         json_integer(json, key, (int64_t)number);
     else
-        write_literal(json, key, isfinite(number) ? machine_number(number).text : "null");
+        write_literal(json, key, isfinite(number) ? data_number(number).text : "null");
 }
 
 /* An export holds millions of these, and printf would take most of its time. */

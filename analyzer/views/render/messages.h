@@ -1,4 +1,4 @@
-/* What the analyzer says on stderr. All of it is made inert, and no format ends with a newline. */
+/* The analyzer's messages on stderr. Control codes are escaped. No format ends with a newline. */
 #ifndef PROFINJ_VIEWS_RENDER_MESSAGES_H
 #define PROFINJ_VIEWS_RENDER_MESSAGES_H
 

@@ -63,19 +63,12 @@ size_t table_row_count(const struct table *table)
     return table->column_count ? table->cell_count / table->column_count : 0;
 }
 
-enum column_type column_type_of_unit(const char *unit)
-{
-    if (strcmp(unit, "ns") == 0)
-        return COLUMN_NS;
-    return strcmp(unit, "bytes") == 0 ? COLUMN_BYTES : COLUMN_COUNT;
-}
-
 bool column_holds_text(const struct column *column)
 {
     return column->type <= COLUMN_LABEL;
 }
 
-static double machine_value(const struct column *column, const struct cell *cell)
+static double data_value(const struct column *column, const struct cell *cell)
 {
     bool whole = column->type >= COLUMN_NS && column->type <= COLUMN_COUNT;
     return whole ? rint(cell->number) : cell->number;
@@ -88,7 +81,7 @@ static void write_json_cell(const struct column *column, const struct cell *cell
     else if (column->type == COLUMN_BOOL && !isnan(cell->number))
         json_bool(json, column->key, cell->number != 0);
     else
-        json_number(json, column->key, machine_value(column, cell));
+        json_number(json, column->key, data_value(column, cell));
 }
 
 void table_write_json_row(const struct table *table, size_t row, struct json *json, const char *key)
@@ -133,7 +126,7 @@ static void print_csv_cell(const struct column *column, const struct cell *cell,
     else if (column->type == COLUMN_BOOL && !isnan(cell->number))
         fputs(cell->number != 0 ? "true" : "false", out);
     else
-        fputs(machine_number(machine_value(column, cell)).text, out);
+        fputs(data_number(data_value(column, cell)).text, out);
 }
 
 /* Prints the keys if there are no cells. */

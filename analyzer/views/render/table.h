@@ -1,13 +1,12 @@
 /*
  * One table that prints as text, JSON or CSV. Add the columns, then the cells, row by row:
  *
- *     struct table table = {0};
+ *     AUTO_TABLE struct table table = {0};
  *     table_add_column(&table, "self", "Self", COLUMN_NS);
  *     table_add_column(&table, "function", "Function", COLUMN_TEXT);
  *     table_add_number(&table, 1.2e9);
  *     table_add_text(&table, "parse");
  *     table_print_text(&table, stdout);
- *     table_deinit(&table);
  */
 #ifndef PROFINJ_VIEWS_RENDER_TABLE_H
 #define PROFINJ_VIEWS_RENDER_TABLE_H
@@ -27,10 +26,10 @@ enum format {
 };
 
 enum column_type {
-    COLUMN_TEXT,  /* loses its middle on a narrow terminal */
-    COLUMN_PATH,  /* loses its start */
-    COLUMN_PROSE, /* loses its end */
-    COLUMN_NOTE,  /* the last column shown, which goes on in the next line */
+    COLUMN_TEXT,  /* cut in the middle on a narrow terminal */
+    COLUMN_PATH,  /* cut at the start */
+    COLUMN_PROSE, /* cut at the end */
+    COLUMN_NOTE,  /* the last column shown; wraps to the next line */
     COLUMN_LABEL, /* text that is never cut */
     COLUMN_BOOL,  /* takes numbers: 0 or 1 */
     COLUMN_NS,    /* this and the next two are rounded to whole numbers in JSON and CSV */
@@ -49,7 +48,7 @@ struct column {
     bool signs;    /* text shows "+" before a positive number */
     bool heat;     /* a terminal shows large shares in colour */
     bool optional; /* text leaves the column out when it is empty, or the terminal too narrow */
-    bool spare;    /* it goes after those, where names would still be cut too short to read */
+    bool spare;    /* left out after the optional ones, if names are still cut too short */
 };
 
 struct cell {
@@ -72,6 +71,8 @@ struct table {
 
 void table_deinit(struct table *table);
 
+#define AUTO_TABLE __attribute__((cleanup(table_deinit)))
+
 /* `key` and `title` must outlive the table. The result is valid until the next column is added. */
 struct column *table_add_column(struct table *table, const char *key, const char *title,
                                 enum column_type type);
@@ -87,9 +88,6 @@ struct cell *table_add_null(struct table *table);
 void table_style_row(struct table *table, enum style style);
 
 size_t table_row_count(const struct table *table);
-
-/* The type for a metric's unit: "ns", "bytes" or "count". */
-enum column_type column_type_of_unit(const char *unit);
 
 bool column_holds_text(const struct column *column);
 

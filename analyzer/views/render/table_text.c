@@ -9,9 +9,9 @@
 
 enum {
     GAP = 2,
-    /* Optional columns go before text is cut to less than this. */
+    /* Optional columns are dropped before text is cut to less than this. */
     COMFORTABLE_WIDTH = 20,
-    /* Likewise spare ones, and then any, from the right. */
+    /* Before it is cut to less than this, spare columns are dropped, then any, from the right. */
     READABLE_WIDTH = 16,
     NARROWEST_WIDTH = 8,
     /* In a file or a pipe nothing is cut, and a longer cell pushes the rest of its own line. */
@@ -41,7 +41,7 @@ struct readable readable_as(enum column_type type, double number)
     case COLUMN_COUNT:
         return readable_count(number);
     case COLUMN_ID:
-        return machine_number(number);
+        return data_number(number);
     case COLUMN_SHARE:
         return readable_share(number);
     default:
@@ -123,7 +123,7 @@ static void choose_widths(struct layout *layout)
         layout->widths[i] = capped_width(layout, i, cap);
 }
 
-/* Spaces are owed until something follows them, so that no line ends with any. */
+/* Padding is printed only once text follows it, so that no line has trailing spaces. */
 static void print_field(const struct layout *layout, size_t index, const char *text,
                         enum style style, size_t *owed)
 {

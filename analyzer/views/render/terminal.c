@@ -32,6 +32,12 @@ size_t terminal_width(FILE *out)
     return size.ws_col ? size.ws_col : USUAL_WIDTH;
 }
 
+size_t terminal_prose_width(FILE *out)
+{
+    size_t width = terminal_width(out);
+    return width < 100 ? width : 100;
+}
+
 bool terminal_is_capable(FILE *out)
 {
     return isatty(fileno(out)) && strcmp(variable("TERM"), "dumb") != 0;

@@ -1,4 +1,4 @@
-/* What the stream at hand can show. */
+/* The width, colours and character set of an output stream. */
 #ifndef PROFINJ_VIEWS_RENDER_TERMINAL_H
 #define PROFINJ_VIEWS_RENDER_TERMINAL_H
 
@@ -19,6 +19,9 @@ enum style {
 /* $COLUMNS, or else the terminal's width. SIZE_MAX for a file or a pipe, where nothing is cut. */
 size_t terminal_width(FILE *out);
 
+/* The width at which to wrap paragraphs: the same, but at most 100. */
+size_t terminal_prose_width(FILE *out);
+
 /* Whether `out` is a terminal that understands escape codes. */
 bool terminal_is_capable(FILE *out);
 
@@ -32,8 +35,8 @@ const char *terminal_plus_minus(void);
 const char *terminal_style(FILE *out, enum style style);
 
 /*
- * Prints a line, inert and in a style. `format` has no newline. If it is too long it is wrapped,
- * under the end of a short label that two spaces follow, or of an indent.
+ * Prints a line in a style, with control codes escaped. `format` has no newline. A long line is
+ * wrapped, and continues under its indent, or after a short label that is followed by two spaces.
  */
 __attribute__((format(printf, 3, 4))) void terminal_print_line(FILE *out, enum style style,
                                                                const char *format, ...);

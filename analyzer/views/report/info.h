@@ -1,4 +1,4 @@
-/* What `profinj info` shows: the run's processes, threads, modules and settings, and its gaps. */
+/* What `profinj info` shows: the run's processes, threads, modules, settings and lost data. */
 #ifndef PROFINJ_VIEWS_REPORT_INFO_H
 #define PROFINJ_VIEWS_REPORT_INFO_H
 

@@ -3,9 +3,16 @@
 #include <math.h>
 #include <string.h>
 
+enum column_type unit_column_type(enum metric_unit unit)
+{
+    return unit == METRIC_UNIT_NS      ? COLUMN_NS
+           : unit == METRIC_UNIT_BYTES ? COLUMN_BYTES
+                                       : COLUMN_COUNT;
+}
+
 enum column_type metric_column_type(enum metric metric)
 {
-    return column_type_of_unit(metric_unit_name(metric_table[metric].unit));
+    return unit_column_type(metric_table[metric].unit);
 }
 
 struct readable metric_readable(enum metric metric, double value)

@@ -5,7 +5,7 @@
 #include "analyzer/profile/profile.h"
 #include "analyzer/views/render/table.h"
 
-/* The type of column for a metric's values. */
+enum column_type unit_column_type(enum metric_unit unit);
 enum column_type metric_column_type(enum metric metric);
 
 /* 0 for all CPU time or all faults: those are counted, and only their parts are estimates. */

@@ -188,7 +188,7 @@ static void print_section(const struct profile *profile, const struct section *s
     rows_init(profile, section->metric, &options, &lines);
     keep_known_lines(&lines);
 
-    struct table table = {.headless = true, .indent = 2};
+    AUTO_TABLE struct table table = {.headless = true, .indent = 2};
     add_section_columns(&table);
     for (size_t i = 0; i < section->rows && (i < functions.count || i < lines.count); i++) {
         add_function(&table, profile, section->metric, row_at(&functions, i));
@@ -200,7 +200,6 @@ static void print_section(const struct profile *profile, const struct section *s
     table_print_text(&table, out);
     if (section->metric == profile->metric)
         print_ranks(profile, section->metric, &functions, out);
-    table_deinit(&table);
     rows_deinit(&functions);
     rows_deinit(&lines);
 }
@@ -209,7 +208,7 @@ static void print_calls(const struct profile *profile, FILE *out)
 {
     struct rows rows;
     rows_init(profile, profile->metric, &(struct rows_options){.sort_by_total = true}, &rows);
-    struct table table = {.indent = 2};
+    AUTO_TABLE struct table table = {.indent = 2};
     table_add_column(&table, NULL, "Calls", COLUMN_COUNT);
     table_add_column(&table, NULL, "Per call", COLUMN_REAL);
     table_add_column(&table, NULL, "Function", COLUMN_TEXT);
@@ -223,7 +222,6 @@ static void print_calls(const struct profile *profile, FILE *out)
     }
     fputc('\n', out);
     table_print_text(&table, out);
-    table_deinit(&table);
     rows_deinit(&rows);
 }
 

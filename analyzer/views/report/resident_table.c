@@ -44,7 +44,7 @@ void resident_table_print(const struct resident_peak *peak, FILE *out)
     terminal_print_line(out, STYLE_BOLD, "Resident memory at its peak: %s in %s (pid %u), at %s",
                         readable_bytes((double)peak->bytes).text, peak->process->name,
                         peak->process->dump->header.pid, readable_ns((double)peak->seen_ns).text);
-    struct table table = {.headless = true, .indent = 2};
+    AUTO_TABLE struct table table = {.headless = true, .indent = 2};
     table_add_column(&table, NULL, "Bytes", COLUMN_BYTES);
     table_add_column(&table, NULL, "Share", COLUMN_SHARE);
     table_add_column(&table, NULL, "Part", COLUMN_NOTE);
@@ -54,7 +54,6 @@ void resident_table_print(const struct resident_peak *peak, FILE *out)
         table_add_text(&table, parts[i].title);
     }
     table_print_text(&table, out);
-    table_deinit(&table);
     print_notes(peak, out);
 }
 

@@ -29,8 +29,8 @@ enum field {
 
 static const struct {
     struct column column;
-    unsigned text_keys;    /* the keys for which text shows it */
-    unsigned machine_keys; /* the same for JSON and CSV */
+    unsigned text_keys; /* the keys for which text shows it */
+    unsigned data_keys; /* the same for JSON and CSV */
 } fields[FIELD_COUNT] = {
     [FIELD_THREAD] = {{"thread", "Thread", .type = COLUMN_TEXT}, KEY(BY_THREAD), KEY(BY_THREAD)},
     [FIELD_TID] = {{"tid", "TID", .type = COLUMN_ID}, KEY(BY_THREAD), KEY(BY_THREAD)},
@@ -56,8 +56,8 @@ static bool is_shown(enum field field, enum row_key by, enum format format)
 {
     if (format == FORMAT_TEXT)
         return fields[field].text_keys & KEY(by);
-    return fields[field].machine_keys & KEY(by) ||
-           (format == FORMAT_JSON && fields[field].machine_keys & KEY(BY_LINE));
+    return fields[field].data_keys & KEY(by) ||
+           (format == FORMAT_JSON && fields[field].data_keys & KEY(BY_LINE));
 }
 
 void row_keys_add_columns(struct table *table, enum row_key by, enum format format)

@@ -1,4 +1,4 @@
-/* The columns that say what a row stands for, for each --by. */
+/* The columns that identify a row (function, line, thread and so on), for each --by. */
 #ifndef PROFINJ_VIEWS_REPORT_ROW_KEYS_H
 #define PROFINJ_VIEWS_REPORT_ROW_KEYS_H
 

@@ -29,7 +29,7 @@ double row_per_call(const struct row *row)
     return row->calls && row->total.samples ? row->total.value / (double)row->calls : NAN;
 }
 
-static void add_machine_columns(struct table *table, const struct row_report *report)
+static void add_data_columns(struct table *table, const struct row_report *report)
 {
     static const char *const spreads[] = {"rank_min",       "rank_mean",       "rank_max",
                                           "total_rank_min", "total_rank_mean", "total_rank_max"};
@@ -69,8 +69,8 @@ static double value_error(const struct row_report *report, struct weight part)
                : weight_share_error(part, whole) * whole.value;
 }
 
-static void add_machine_cells(struct table *table, const struct row_report *report,
-                              const struct row *row)
+static void add_data_cells(struct table *table, const struct row_report *report,
+                           const struct row *row)
 {
     table_add_number(table, row->self.value);
     table_add_number(table, row->total.value);
@@ -167,7 +167,7 @@ static void fill_table(struct table *table, const struct row_report *report, enu
         add_text_columns(table, report);
     row_keys_add_columns(table, by, format);
     if (format != FORMAT_TEXT)
-        add_machine_columns(table, report);
+        add_data_columns(table, report);
     double sum = 0;
     for (size_t i = 0; i < report->rows->count; i++) {
         const struct row *row = &report->rows->items[i];
@@ -176,7 +176,7 @@ static void fill_table(struct table *table, const struct row_report *report, enu
             add_text_cells(table, report, row, sum);
         row_keys_add_cells(table, report->profile, by, format, row);
         if (format != FORMAT_TEXT)
-            add_machine_cells(table, report, row);
+            add_data_cells(table, report, row);
     }
 }
 
@@ -200,7 +200,7 @@ static void print_text(const struct row_report *report, const struct table *tabl
 
 void row_report_print(const struct row_report *report, enum format format, FILE *out)
 {
-    struct table table = {0};
+    AUTO_TABLE struct table table = {0};
     fill_table(&table, report, format);
     if (format == FORMAT_JSON) {
         struct json json = {.out = out};
@@ -217,5 +217,4 @@ void row_report_print(const struct row_report *report, enum format format, FILE 
     } else {
         print_text(report, &table, out);
     }
-    table_deinit(&table);
 }

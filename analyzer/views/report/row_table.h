@@ -1,4 +1,4 @@
-/* The table of `profinj report`: rows with their figures, as text or for a machine. */
+/* The table of `profinj report`: rows with their figures, as text, JSON or CSV. */
 #ifndef PROFINJ_VIEWS_REPORT_ROW_TABLE_H
 #define PROFINJ_VIEWS_REPORT_ROW_TABLE_H
 

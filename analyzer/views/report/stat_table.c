@@ -22,17 +22,17 @@ static const struct line lines[FIGURE_FIRST_COUNTER] = {
     [FIGURE_FAULTS] = {"faults", "Page faults", COLUMN_COUNT, NULL},
     [FIGURE_MAJOR_FAULTS] = {"faults-major", "  major", COLUMN_COUNT, NULL},
     [FIGURE_SWITCHES] = {"switches", "Context switches", COLUMN_COUNT, NULL},
-    [FIGURE_FORCED_SWITCHES] = {"switches-involuntary", "  involuntary", COLUMN_COUNT, NULL},
+    [FIGURE_INVOLUNTARY_SWITCHES] = {"switches-involuntary", "  involuntary", COLUMN_COUNT, NULL},
     [FIGURE_PEAK_RESIDENT] = {"peak-resident", "Peak resident", COLUMN_BYTES, NULL},
     [FIGURE_ALLOCATIONS] = {"allocations", "Allocations", COLUMN_COUNT, NULL},
     [FIGURE_ALLOCATED] = {"allocated", "  bytes", COLUMN_BYTES, NULL},
     [FIGURE_IPC] = {"ipc", "Instructions a cycle", COLUMN_REAL, NULL},
 };
 
-static void add_columns(struct table *table, const struct summary *summary, bool is_text)
+static void add_columns(struct table *table, const struct stat_report *report, bool is_text)
 {
     if (is_text) {
-        table->headless = summary->run_count == 1;
+        table->headless = report->run_count == 1;
         table_add_column(table, NULL, "", COLUMN_LABEL);
         table_add_column(table, NULL, "Mean", COLUMN_REAL);
         table_add_column(table, NULL, "Std dev", COLUMN_SHARE)->optional = true;
@@ -98,14 +98,14 @@ static char *counter_note(const struct counter *counter)
     return is_user_only ? xstrdup("user code only") : NULL;
 }
 
-static void add_counters(const struct summary *summary, bool is_text, struct table *table)
+static void add_counters(const struct stat_report *report, bool is_text, struct table *table)
 {
-    for (size_t i = 0; summary->counters && i < summary->counters->count; i++) {
-        const struct counter *counter = &summary->counters->items[i];
+    for (size_t i = 0; report->counters && i < report->counters->count; i++) {
+        const struct counter *counter = &report->counters->items[i];
         AUTO_FREE char *note = counter_note(counter);
         enum column_type type = counter->flags & DUMP_COUNTER_NS ? COLUMN_NS : COLUMN_COUNT;
         add_line(table, is_text, (struct line){counter->name, counter->name, type, note},
-                 figures_spread(summary->runs, summary->run_count, FIGURE_FIRST_COUNTER + i));
+                 figures_spread(report->runs, report->run_count, FIGURE_FIRST_COUNTER + i));
     }
 }
 
@@ -118,27 +118,28 @@ static bool is_counted(const struct counters *counters, const char *name)
 }
 
 /* The usual events that the run lacks, each with the reason. */
-static void add_missing_counters(const struct summary *summary, bool is_text, struct table *table)
+static void add_missing_counters(const struct stat_report *report, bool is_text,
+                                 struct table *table)
 {
-    const char *list = SUMMARY_COUNTERS;
+    const char *list = STAT_COUNTERS;
     for (struct substring name; event_list_next(&list, &name);) {
         struct event event;
         event_parse(name, &event);
-        if (is_counted(summary->counters, event.name))
+        if (is_counted(report->counters, event.name))
             continue;
-        const char *note = summary->is_from_here ? event_availability(&event).problem : NULL;
+        const char *note = report->is_from_here ? event_availability(&event).problem : NULL;
         if (!note)
-            note = summary->counters ? "it was not in PROFINJ_COUNTERS" : "nothing was recorded";
+            note = report->counters ? "it was not in PROFINJ_COUNTERS" : "nothing was recorded";
         add_line(table, is_text, (struct line){event.name, event.name, COLUMN_COUNT, note},
                  (struct spread){NAN, NAN, NAN, NAN});
     }
 }
 
-static void add_figure(const struct summary *summary, bool is_text, struct table *table,
+static void add_figure(const struct stat_report *report, bool is_text, struct table *table,
                        enum figure figure)
 {
     struct line line = lines[figure];
-    struct spread spread = figures_spread(summary->runs, summary->run_count, figure);
+    struct spread spread = figures_spread(report->runs, report->run_count, figure);
     bool is_heap = figure == FIGURE_ALLOCATIONS || figure == FIGURE_ALLOCATED;
     if (isnan(spread.mean) && figure == FIGURE_RUNNABLE)
         return;
@@ -146,19 +147,19 @@ static void add_figure(const struct summary *summary, bool is_text, struct table
         line.note = figure == FIGURE_IPC ? "it needs cycles and instructions"
                     : is_heap            ? "a process was killed, or its malloc was out of reach"
                                          : "nothing was recorded";
-    else if (is_heap && figures_mean(summary->runs, summary->run_count).estimates_allocations)
+    else if (is_heap && figures_mean(report->runs, report->run_count).estimates_allocations)
         line.note = "estimated from samples";
     add_line(table, is_text, line, spread);
 }
 
-void summary_fill_table(const struct summary *summary, bool is_text, struct table *table)
+void stat_fill_table(const struct stat_report *report, bool is_text, struct table *table)
 {
-    add_columns(table, summary, is_text);
+    add_columns(table, report, is_text);
     for (enum figure figure = 0; figure < FIGURE_IPC; figure++)
-        add_figure(summary, is_text, table, figure);
-    add_counters(summary, is_text, table);
-    add_missing_counters(summary, is_text, table);
-    add_figure(summary, is_text, table, FIGURE_IPC);
+        add_figure(report, is_text, table, figure);
+    add_counters(report, is_text, table);
+    add_missing_counters(report, is_text, table);
+    add_figure(report, is_text, table, FIGURE_IPC);
 }
 
 const char *bottleneck_name(enum bottleneck bottleneck)

@@ -6,10 +6,10 @@
 #include "analyzer/views/render/table.h"
 
 /* The hardware events that `profinj stat` counts unless others are named. */
-#define SUMMARY_COUNTERS \
+#define STAT_COUNTERS \
     "cycles,instructions,cache-misses,L1-dcache-load-misses,dTLB-load-misses,branch-misses"
 
-struct summary {
+struct stat_report {
     const struct figures *runs;
     size_t run_count;
     const struct counters *counters; /* of the last run; NULL if it was not recorded */
@@ -17,7 +17,7 @@ struct summary {
 };
 
 /* For text, the table gives each value in its own unit. */
-void summary_fill_table(const struct summary *summary, bool is_text, struct table *table);
+void stat_fill_table(const struct stat_report *report, bool is_text, struct table *table);
 
 /* "computing", "memory", "kernel" or "blocked" */
 const char *bottleneck_name(enum bottleneck bottleneck);
