@@ -177,7 +177,7 @@ typedef struct dump_bytes dump_field_tail;  /* the rest of the record: a list wi
     struct dump_##name {                              \
         fields                                        \
     };
-#define LIVE_FIELD(offset, type, name) __typeof__(type) name;
+#define LIVE_FIELD(offset, type, name) __typeof__(type) name; /* NOLINT(bugprone-macro-*) */
 #include "preload/common/records.def"
 
 #define DUMP_ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type " changed size")

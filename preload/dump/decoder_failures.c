@@ -14,7 +14,8 @@ static void record(struct writer *writer, enum dump_flag flag, const char *failu
     WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_DECODER_FAILURE,
                  .text = {failure, strlen(failure)});
     /* The other processes of a run would only repeat it. */
-    (process.is_first ? message_say : message_keep)("stacks may be cut short: %s", failure);
+    message_send(process.is_first ? MESSAGE_STDERR : MESSAGE_DUMP, "stacks may be cut short: %s",
+                 failure);
 }
 
 void decoder_failures_record(struct writer *writer)

@@ -84,31 +84,6 @@ static void keep_line(const char *line, size_t length)
     kept[index].length = length;
 }
 
-void message_say(const char *format, ...)
-{
-    char line[LINE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    size_t length = format_line(line, format, arguments);
-    va_end(arguments);
-
-    keep_line(line, length);
-    if (process.settings.quiet || !stderr_is_original())
-        return;
-    uint64_t mask = signal_mask_block_all();
-    write_line(STDERR_FILENO, line, length);
-    signal_mask_restore(mask);
-}
-
-void message_keep(const char *format, ...)
-{
-    char line[LINE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    keep_line(line, format_line(line, format, arguments));
-    va_end(arguments);
-}
-
 /* For programs that close stderr as they exit, as GNU coreutils do. */
 static void write_to_terminal(const char *line, size_t length)
 {
@@ -123,7 +98,7 @@ bool message_has_terminal(void)
     return original.is_terminal && !process.settings.quiet;
 }
 
-void message_say_on_terminal(const char *format, ...)
+void message_send(enum message_route route, const char *format, ...)
 {
     char line[LINE_BYTES];
     va_list arguments;
@@ -131,10 +106,14 @@ void message_say_on_terminal(const char *format, ...)
     size_t length = format_line(line, format, arguments);
     va_end(arguments);
 
+    if (route != MESSAGE_TERMINAL)
+        keep_line(line, length);
+    if (route == MESSAGE_DUMP || process.settings.quiet)
+        return;
     uint64_t mask = signal_mask_block_all();
     if (stderr_is_original())
         write_line(STDERR_FILENO, line, length);
-    else
+    else if (route == MESSAGE_TERMINAL)
         write_to_terminal(line, length);
     signal_mask_restore(mask);
 }

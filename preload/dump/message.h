@@ -7,20 +7,20 @@
 /* Notes which file stderr is, so that no message goes to one that the program put in its place. */
 void message_start(void);
 
-/*
- * Says one line on stderr, unless PROFINJ_QUIET is on, and keeps it for the dump. The format is
- * that of text_format(). Control characters are replaced.
- */
-void message_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+enum message_route {
+    MESSAGE_STDERR,   /* and the dump */
+    MESSAGE_DUMP,     /* only: for what another process of the run has printed already */
+    MESSAGE_TERMINAL, /* only: see message_has_terminal() */
+};
 
-/* Only keeps it for the dump: for what an ancestor has said already. */
-void message_keep(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* One line, formatted by text_format(), with control characters replaced. Obeys PROFINJ_QUIET. */
+void message_send(enum message_route route, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+#define message_say(...) message_send(MESSAGE_STDERR, __VA_ARGS__)
+#define message_keep(...) message_send(MESSAGE_DUMP, __VA_ARGS__)
 
 /* Whether stderr was a terminal at the start, and messages are wanted. */
 bool message_has_terminal(void);
-
-/* Says a line on that terminal, and does not keep it. */
-void message_say_on_terminal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Writes the messages that the dump does not have yet. */
 void message_record(struct writer *writer);

@@ -78,12 +78,12 @@ static bool apply(const char *entry)
            setting_parse(setting, strchr(entry, '=') + 1, &process.settings);
 }
 
-static void report_bad(const char *entry, __typeof__(message_say) *say)
+static void report_bad(const char *entry, enum message_route route)
 {
     const struct setting *setting = setting_of(entry);
     if (setting) {
-        say("ignoring %.*s: expected %s", MAX_QUOTED, entry,
-            lacks_home(entry) ? "HOME to be set" : setting->accepted);
+        message_send(route, "ignoring %.*s: expected %s", MAX_QUOTED, entry,
+                     lacks_home(entry) ? "HOME to be set" : setting->accepted);
         return;
     }
     char names[256];
@@ -91,8 +91,8 @@ static void report_bad(const char *entry, __typeof__(message_say) *say)
     for (size_t i = 0; i < settings_count; i++)
         length += text_format(names + length, sizeof(names) - length, "%s%s", i ? ", " : "",
                               settings_table[i].name);
-    say("ignoring %.*s, which is no setting: " SETTINGS_PREFIX " goes before %s",
-        (int)MIN(strcspn(entry, "="), MAX_QUOTED), entry, names);
+    message_send(route, "ignoring %.*s, which is no setting: " SETTINGS_PREFIX " goes before %s",
+                 (int)MIN(strcspn(entry, "="), MAX_QUOTED), entry, names);
 }
 
 /* Returns a hash of the bad settings that does not depend on their order, or 0 if all are good. */
@@ -105,14 +105,15 @@ static uint64_t apply_variables(void)
     return errors_hash + (process.settings.toggle == process.settings.signal);
 }
 
-static void report_bad_variables(__typeof__(message_say) *say)
+static void report_bad_variables(enum message_route route)
 {
     for (size_t i = 0; i < variable_count; i++) {
         if (!apply(variables[i]))
-            report_bad(variables[i], say);
+            report_bad(variables[i], route);
     }
     if (process.settings.toggle == process.settings.signal) {
-        say("ignoring PROFINJ_TOGGLE: expected a signal other than that of PROFINJ_SIGNAL");
+        message_send(
+            route, "ignoring PROFINJ_TOGGLE: expected a signal other than that of PROFINJ_SIGNAL");
         process.settings.toggle = 0;
     }
 }
@@ -192,7 +193,7 @@ bool environment_read(void)
     if (!process.is_first && !process.settings.children)
         return false;
     if (errors_hash)
-        report_bad_variables(errors_hash == origin.errors_hash ? message_keep : message_say);
+        report_bad_variables(errors_hash == origin.errors_hash ? MESSAGE_DUMP : MESSAGE_STDERR);
     origin.errors_hash = errors_hash;
 
     process.rank = run_rank();

@@ -38,5 +38,5 @@ void exit_summary_print(void)
         return;
     char path[PATH_MAX];
     quote_for_shell(short_path(), path, sizeof(path));
-    message_say_on_terminal("to read the profile, run: profinj report %s", path);
+    message_send(MESSAGE_TERMINAL, "to read the profile, run: profinj report %s", path);
 }

@@ -4,8 +4,9 @@
 #include "preload/sys/text.h"
 
 /* Every process of a run would print the same warning, so only the first does. */
-#define WARN_ONCE_PER_RUN(...) \
-    (process.is_first && !process.is_forked ? message_say : message_keep)(__VA_ARGS__)
+#define WARN_ONCE_PER_RUN(...)                                                           \
+    message_send(process.is_first && !process.is_forked ? MESSAGE_STDERR : MESSAGE_DUMP, \
+                 __VA_ARGS__)
 
 struct target {
     struct thread *thread;

@@ -140,9 +140,10 @@ void wall_sampler_start(const struct thread *first, bool (*visit)(struct thread 
     if (sampler.self)
         sampler.self->random = clock_origin.realtime_ns;
     long error = launch();
-    __typeof__(message_say) *say = process.has_stale_locks ? message_keep : message_say;
+    enum message_route route = process.has_stale_locks ? MESSAGE_DUMP : MESSAGE_STDERR;
     if (error)
-        say("wall mode cannot look at blocked threads (%s), so waits will have no stacks; "
-            "it needs a thread, /proc and Linux 5.9",
-            text_of_error(error));
+        message_send(route,
+                     "wall mode cannot look at blocked threads (%s), so waits will have no stacks; "
+                     "it needs a thread, /proc and Linux 5.9",
+                     text_of_error(error));
 }
