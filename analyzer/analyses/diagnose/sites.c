@@ -63,9 +63,7 @@ static struct site_line *site_at(struct sites *sites, const struct sample_contex
 
 static struct site_line *site_of(struct sites *sites, const struct block *block)
 {
-    return block->flags & (DUMP_MAP_ALLOCATOR | DUMP_MAP_NO_ACCESS)
-               ? NULL
-               : site_at(sites, &block->context);
+    return block->flags & DUMP_MAP_NO_ACCESS ? NULL : site_at(sites, &block->context);
 }
 
 /* How much of the process's life has passed, from 0 to 1. */
@@ -95,9 +93,10 @@ static void change_live(struct sites *sites, struct site_line *site, double byte
     }
 }
 
-static void add_activity(struct sites *sites, struct site_line *site, struct stack_site *stack,
+static void add_activity(struct sites *sites, struct site_line *site, enum dump_stack id,
                          const struct site_activity *activity, uint64_t time_ns)
 {
+    struct stack_site *stack = &sites->by_stack[id];
     stack->blocks += activity->recorded;
     if (stack->blocks > site->node_blocks) {
         site->node = stack->node;
@@ -125,8 +124,7 @@ static void add_small_blocks(void *state, struct memory_event event)
     if (!site)
         return;
     site->is_heap = true;
-    add_activity(sites, site, &sites->by_stack[context->stack], &event.site->activity,
-                 event.time_ns);
+    add_activity(sites, site, context->stack, &event.site->activity, event.time_ns);
 }
 
 static void begin_block(void *state, struct memory_event event)
@@ -140,8 +138,7 @@ static void begin_block(void *state, struct memory_event event)
     site->is_file |= !!(block->flags & DUMP_MAP_FILE);
     struct site_activity activity = {0};
     site_activity_add_allocation(&activity, block, block_count(block).value, block_bytes(block));
-    add_activity(sites, site, &sites->by_stack[block->context.stack], &activity,
-                 block->context.time_ns);
+    add_activity(sites, site, block->context.stack, &activity, block->context.time_ns);
 }
 
 static void end_block(void *state, struct memory_event event)
@@ -152,17 +149,16 @@ static void end_block(void *state, struct memory_event event)
     if (!site)
         return;
     struct site_activity activity = {0};
-    site_activity_add_free(&activity, event.time_ns - block->context.time_ns,
-                           block_count(block).value, block_bytes(block));
-    add_activity(sites, site, &sites->by_stack[block->context.stack], &activity, event.time_ns);
+    site_activity_add_free(&activity, block, event.time_ns, block_count(block).value,
+                           block_bytes(block));
+    add_activity(sites, site, block->context.stack, &activity, event.time_ns);
 }
 
 static void sites_record_fault(void *state, const struct record *record)
 {
     struct sites *sites = state;
-    const struct block *block = sites->is_long_lived && record->fault.address
-                                    ? heap_block_at(sites->heap, record->fault.address)
-                                    : NULL;
+    uint64_t address = sites->is_long_lived ? record->fault.address : 0;
+    const struct block *block = address ? heap_block_at(sites->heap, address) : NULL;
     struct site_line *site = block ? site_of(sites, block) : NULL;
     if (site)
         site->last_fault = progress(sites, record->context.time_ns);
@@ -175,7 +171,7 @@ static void sites_begin(void *state, struct profile_process *process)
     sites->by_stack = xcalloc(process->dump->node_count, sizeof(*sites->by_stack));
     sites->start_ns = process->start_ns > filter->from_ns ? process->start_ns : filter->from_ns;
     sites->end_ns = dump_last_time_ns(process->dump);
-    if (filter->to_ns && filter->to_ns < sites->end_ns)
+    if (filter_end_ns(filter) < sites->end_ns)
         sites->end_ns = filter->to_ns;
     sites->life_per_ns = 1 / fmax(1, (double)sites->end_ns - (double)sites->start_ns);
     /* A short process, like each compiler in a build, grows all its life without leaking. */
@@ -198,11 +194,10 @@ static void sites_end(void *state, struct profile_process *process)
 
 static void *sites_create(struct loader *loader)
 {
-    struct profile *profile = loader_profile(loader);
     struct sites *sites = xcalloc(1, sizeof(*sites));
     sites->loader = loader;
-    sites->profile = profile;
-    sites->heap = profile_observer(profile, &heap_observer);
+    sites->profile = loader_profile(loader);
+    sites->heap = profile_observer(sites->profile, &heap_observer);
     memory_subscribe(loader, LARGE_BLOCK_BEGAN, begin_block, sites);
     memory_subscribe(loader, LARGE_BLOCK_ENDED, end_block, sites);
     memory_subscribe(loader, SITE_WAS_ACTIVE, add_small_blocks, sites);

@@ -47,22 +47,20 @@ static void site_was_active(void *state, struct memory_event event)
 
 static void block_began(void *state, struct memory_event event)
 {
-    const struct block *block = event.block;
     struct fault_hints *hints = state;
-    if (!(block->flags & DUMP_MAP_FILE))
+    if (!(event.block->flags & DUMP_MAP_FILE))
         return;
-    hints->has_several_file_stacks |=
-        hints->mapped_file_bytes && hints->file_stack != block->context.stack;
-    hints->file_stack = block->context.stack;
-    hints->mapped_file_bytes += block->size;
+    enum dump_stack stack = event.block->context.stack;
+    hints->has_several_file_stacks |= hints->mapped_file_bytes && hints->file_stack != stack;
+    hints->file_stack = stack;
+    hints->mapped_file_bytes += event.block->size;
 }
 
 static void block_ended(void *state, struct memory_event event)
 {
-    const struct block *block = event.block;
     struct fault_hints *hints = state;
-    if (block->flags & DUMP_MAP_FILE && !(block->flags & BLOCK_AT_EXIT))
-        hints->mapped_file_bytes -= block->size;
+    if (event.block->flags & DUMP_MAP_FILE && !(event.block->flags & BLOCK_AT_EXIT))
+        hints->mapped_file_bytes -= event.block->size;
 }
 
 void fault_hints_subscribe(struct fault_hints *hints, struct loader *loader)

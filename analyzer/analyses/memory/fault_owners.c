@@ -7,7 +7,6 @@
 #include "analyzer/profile/samples.h"
 
 struct fault_owners {
-    struct loader *loader;
     struct fault_attribution attribution;
     double total; /* unfiltered */
 
@@ -28,7 +27,7 @@ static void charge_to_label(struct fault_owners *owners, const struct record *re
 {
     struct sample_context context = record->context;
     enum loader_stack label =
-        loader_label(owners->loader, 0, NODE_LABEL,
+        loader_label(owners->attribution.loader, 0, NODE_LABEL,
                      context.flags & DUMP_SAMPLE_STARTUP ? "[startup]" : "[profiler]");
     context.flags &= ~(DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER);
     fault_attribution_charge(&owners->attribution, &context, label, label, record_weight(record),
@@ -102,7 +101,7 @@ static void fault_owners_record(void *state, const struct record *record)
 static void fault_owners_begin(void *state, struct profile_process *process)
 {
     struct fault_owners *owners = state;
-    owner_finder_init(&owners->finder, owners->loader, process);
+    owner_finder_init(&owners->finder, owners->attribution.loader, process);
     owners->last_rss_snapshot = (struct rss_snapshot_record){0};
 }
 
@@ -112,7 +111,6 @@ static void fault_owners_end(void *state, struct profile_process *process)
     if (process->unrecorded_faults) {
         struct sample_context context = {.time_ns = process->end_ns};
         fault_attribution_add(&owners->attribution, &context,
-
                               (struct weight){.value = (double)process->unrecorded_faults});
     }
     fault_attribution_close(&owners->attribution, owners->finder.unknown);
@@ -122,7 +120,7 @@ static void fault_owners_end(void *state, struct profile_process *process)
 static void *fault_owners_create(struct loader *loader)
 {
     struct fault_owners *owners = xcalloc(1, sizeof(*owners));
-    owners->loader = owners->attribution.loader = loader;
+    owners->attribution.loader = loader;
     fault_hints_subscribe(&owners->attribution.hints, loader);
     memory_subscribe(loader, PAGES_BECAME_RESIDENT, pages_became_resident, &owners->attribution);
     return owners;

@@ -109,11 +109,9 @@ HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_n
         heap_publish(heap, LARGE_BLOCK_ENDED, block, time_ns);
         return;
     }
-    if (heap->subscribers[SITE_WAS_ACTIVE].count) {
-        struct site_activity *activity = activity_of(now, block);
-        site_activity_add_free(activity, time_ns - block->context.time_ns,
+    if (heap->subscribers[SITE_WAS_ACTIVE].count)
+        site_activity_add_free(activity_of(now, block), block, time_ns,
                                count_of(block, is_plain).value, bytes.value);
-    }
     heap_publish(heap, SMALL_BLOCK_ENDED, block, time_ns);
 }
 

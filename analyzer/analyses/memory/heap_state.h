@@ -74,7 +74,7 @@ void heap_take_record(void *state, const struct record *record);
 uint32_t heap_site_of(struct heap *heap, const struct sample_context *context);
 
 /* heap_time_slices.c */
-/* Ends the current time slice, and enters or leaves the query's window if `time_ns` is due. */
+/* Ends the current time slice, and opens or closes the query's window if `time_ns` is past it. */
 void heap_advance(struct heap *heap, uint64_t time_ns);
 void heap_forget_recent_sites(struct heap_process *now);
 void heap_start_activity(struct heap_process *now, struct heap_site *site);

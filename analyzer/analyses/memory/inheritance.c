@@ -21,8 +21,8 @@ struct ancestor {
     size_t fork_count;
     size_t fork_capacity;
     struct fork_block *fork_blocks;
-    size_t fork_block_count;
-    size_t fork_block_capacity;
+    size_t block_count;
+    size_t block_capacity;
 };
 
 struct inheritance {
@@ -41,12 +41,10 @@ static void block_ended(void *state, struct memory_event event)
 {
     const struct block *block = event.block;
     struct ancestor *own = &((struct inheritance *)state)->own;
+    struct range range = {block->address, block->address + block->size, 0};
     if (own->fork_count && block->context.time_ns <= own->fork_times[own->fork_count - 1])
-        *ARRAY_PUSH(own->fork_blocks, own->fork_block_count, own->fork_block_capacity) =
-            (struct fork_block){{block->address, block->address + block->size, 0},
-                                block->context.stack,
-                                block->context.time_ns,
-                                event.time_ns};
+        *ARRAY_PUSH(own->blocks, own->block_count, own->block_capacity) =
+            (struct fork_block){range, block->context.stack, block->context.time_ns, event.time_ns};
 }
 
 static void inheritance_record(void *state, const struct record *record)
@@ -68,9 +66,8 @@ static void inheritance_end(void *state, struct profile_process *process)
     struct inheritance *inheritance = state;
     struct ancestor *own = &inheritance->own;
     range_map_deinit(&inheritance->inherited);
-    for (size_t i = 0; i < own->fork_block_count; i++)
-        own->fork_blocks[i].range.value =
-            loader_export_stack(inheritance->loader, own->fork_blocks[i].stack);
+    for (size_t i = 0; i < own->block_count; i++)
+        own->blocks[i].range.value = loader_export_stack(inheritance->loader, own->blocks[i].stack);
     if (own->fork_count)
         *ARRAY_PUSH(inheritance->ancestors, inheritance->ancestor_count,
                     inheritance->ancestor_capacity) = *own;
@@ -91,8 +88,8 @@ static void inherit(struct range_map *inherited, const struct ancestor *ancestor
     while (fork && ancestor->fork_times[fork] > start_ns)
         fork--;
     uint64_t fork_ns = ancestor->fork_times[fork];
-    for (size_t i = 0; i < ancestor->fork_block_count; i++) {
-        const struct fork_block *fork_block = &ancestor->fork_blocks[i];
+    for (size_t i = 0; i < ancestor->block_count; i++) {
+        const struct fork_block *fork_block = &ancestor->blocks[i];
         if (fork_block->start_ns <= fork_ns && fork_ns <= fork_block->end_ns &&
             !range_map_overlapping(inherited, fork_block->range.start, fork_block->range.end))
             range_map_put(inherited, fork_block->range);

@@ -13,7 +13,6 @@ analyzer_sources += files(
   'owner_finder.c',
   'peak_noise.c',
   'residency.c',
-  'resident_peak.c',
   'site_rows.c',
   'site_stats.c',
   'timeline.c',

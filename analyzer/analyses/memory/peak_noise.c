@@ -8,10 +8,7 @@
 #include <stdbool.h>
 
 enum {
-    /*
-     * An interval is flat if each of its parts straddles its mean. That takes some turnovers to
-     * tell.
-     */
+    /* An interval is flat if it spans enough turnovers, and each part straddles its mean. */
     PARTS = 4,
     MIN_TURNOVERS = 6,
 };

@@ -14,10 +14,6 @@ struct watched_totals {
     double in_break; /* the part of the private ones that sbrk gave */
 };
 
-/* resident_peak.c: splits the RSS into parts, given what was live at the time. */
-struct resident_peak resident_split(const struct rss_snapshot_record *rss_snapshot,
-                                    double heap_bytes, const struct watched_totals *watched);
-
 /* Whether the library watches blocks like this one. */
 static inline bool block_is_watchable(const struct block *block)
 {

@@ -35,12 +35,12 @@ static inline void site_activity_add_allocation(struct site_activity *activity,
         activity->largest = block->size;
 }
 
-static inline void site_activity_add_free(struct site_activity *activity, uint64_t lifetime_ns,
-                                          double count, double bytes)
+static inline void site_activity_add_free(struct site_activity *activity, const struct block *block,
+                                          uint64_t time_ns, double count, double bytes)
 {
     activity->freed += count;
     activity->freed_bytes += bytes;
-    activity->lifetime_ns += count * (double)(int64_t)lifetime_ns;
+    activity->lifetime_ns += count * (double)(int64_t)(time_ns - block->context.time_ns);
 }
 
 struct site_stats {

@@ -126,9 +126,10 @@ static void block_began(void *state, struct memory_event event)
     struct builder *builder = state;
     if (!selects(builder, METRIC_ALLOC, block->context))
         return;
-    move_level(builder, level_of(block), block->context.time_ns, block_bytes(block));
+    double bytes = block_bytes(block);
+    move_level(builder, level_of(block), block->context.time_ns, bytes);
     if (!(block->flags & (BLOCK_MAPPING | BLOCK_RESTORED)))
-        add(builder, TIMELINE_ALLOCATED, block->context.time_ns, block_bytes(block));
+        add(builder, TIMELINE_ALLOCATED, block->context.time_ns, bytes);
 }
 
 static void block_ended(void *state, struct memory_event event)
@@ -210,12 +211,11 @@ static void timeline_end(void *state, struct profile_process *process)
 
 static void *timeline_create(struct loader *loader)
 {
-    struct profile *profile = loader_profile(loader);
     struct builder *builder = xcalloc(1, sizeof(*builder));
     builder->loader = loader;
-    builder->profile = profile;
-    builder->from_ns = profile->query.filter.from_ns;
-    builder->to_ns = filter_end_ns(&profile->query.filter);
+    builder->profile = loader_profile(loader);
+    builder->from_ns = builder->profile->query.filter.from_ns;
+    builder->to_ns = filter_end_ns(&builder->profile->query.filter);
     builder->step_ns = FIRST_STEP_NS;
     memory_subscribe(loader, SMALL_BLOCK_BEGAN, block_began, builder);
     memory_subscribe(loader, LARGE_BLOCK_BEGAN, block_began, builder);
