@@ -43,6 +43,11 @@ struct profile *loader_profile(const struct loader *loader)
     return loader->profile;
 }
 
+uint32_t loader_page_size(const struct loader *loader)
+{
+    return loader->process->dump->page_size;
+}
+
 void profile_destroy(struct profile *profile)
 {
     observers_destroy(profile->observers);

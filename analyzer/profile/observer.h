@@ -51,6 +51,9 @@ void *profile_observer(const struct profile *profile, const struct observer *obs
 /* The profile that is being built. */
 struct profile *loader_profile(const struct loader *loader);
 
+/* Of the process being replayed. */
+uint32_t loader_page_size(const struct loader *loader);
+
 /* Whether a running observer has this one in its `needs`. Known from the first `begin` on. */
 bool loader_observer_is_needed(const struct loader *loader, const struct observer *observer);
 

@@ -190,6 +190,12 @@ enum node_id profile_code_leaf(const struct profile *profile, enum node_id stack
 /* The innermost node outside system code, or profile_code_leaf() where there is none. */
 enum node_id profile_user_leaf(const struct profile *profile, enum node_id stack);
 
+/* That of the first process, for results that combine processes. There must be one. */
+static inline uint32_t profile_page_size(const struct profile *profile)
+{
+    return profile->processes[0].dump->page_size;
+}
+
 /* The `name` of the profile_wait that has this `state`, or NULL. `state` may be NULL. */
 const char *profile_wait_name(const struct profile *profile, const char *state);
 

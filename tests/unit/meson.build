@@ -1,5 +1,6 @@
 # Each name is a file test_NAME.c, linked with the analyzer.
 unit_tests = [
+  'arch',
   'function_name',
   'render',
   'jit_maps',

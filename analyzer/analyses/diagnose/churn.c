@@ -37,11 +37,11 @@ static bool has_blocks_of(const struct site_line *site, double size)
     return site->total.bytes >= size * site->total.count;
 }
 
-static bool is_refaulted(const struct site_line *site, double faults)
+static bool is_refaulted(const struct site_line *site, double faulted_bytes)
 {
     /* Small blocks and those grown in place may keep their pages, so count their faults. */
     bool may_keep_pages = mostly_resizes(site) || !has_blocks_of(site, LARGE_BLOCK);
-    double paged_in = may_keep_pages ? faults * DUMP_PAGE : site->total.bytes;
+    double paged_in = may_keep_pages ? faulted_bytes : site->total.bytes;
     return has_blocks_of(site, MEDIUM_BLOCK) &&
            paged_in >= site->peak_bytes + MIN_REPEATS * (double)site->total.largest &&
            paged_in >= 1.5 * site->peak_bytes;
@@ -55,7 +55,8 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];
         const struct site_line *site = sites_find(profile, line->frame);
-        if (!site || !line->faults || !is_refaulted(site, line->faults))
+        if (!site || !line->faults ||
+            !is_refaulted(site, line->faults * profile_page_size(profile)))
             continue;
         double fault_share = line->faults / costs->faults;
         double kernel_ns = fault_share * costs->paging.value;

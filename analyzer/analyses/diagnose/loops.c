@@ -76,7 +76,7 @@ static bool add_if_strided(const struct profile *profile, const struct loop_fact
             continue;
         /* A new page for each step costs more than a division does. A new cache line may not. */
         if (slow_access.target->is_doubtful && !slow_access.strided.delta.row.index &&
-            slow_access.strided.stride < DUMP_PAGE)
+            slow_access.strided.stride < profile_page_size(profile))
             continue;
         if (!eval_address_nearby(eval, slow_access.strided.delta.row, &slow_access.row))
             slow_access.row = 0;

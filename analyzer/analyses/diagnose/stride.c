@@ -79,7 +79,7 @@ void report_stride(const struct profile *profile, const struct slow_access_group
                       : strided->delta.is_variable ? STRIDE_REGISTER
                                                    : STRIDE_CONSTANT,
             .used_bytes = strided->used,
-            .crosses_pages = stride >= DUMP_PAGE,
+            .crosses_pages = stride >= profile_page_size(profile),
             .can_swap_loops = strided->outer_step != 0,
             .block_bytes = size,
             .is_lower_bound = !is_measured,

@@ -4,10 +4,6 @@
 
 #include "analyzer/base/alloc.h"
 
-enum {
-    PAGES_IN_SPAN = DUMP_HUGE_PAGE / DUMP_PAGE
-};
-
 struct pooled_faults {
     struct sample_context context; /* of the first */
     bool is_selected; /* by the filters; such faults are pooled apart from the others */
@@ -132,9 +128,10 @@ static void add_growth_to_balances(struct fault_attribution *attribution, double
     for (size_t i = 0; i < attribution->active_count; i++)
         pages += attribution->accounts[attribution->active[i]].pages;
     sort_active(attribution, by_span_pages);
+    double pages_in_span = (double)DUMP_HUGE_PAGE / loader_page_size(attribution->loader);
     for (size_t i = 0; i < attribution->active_count; i++) {
         struct fault_account *account = &attribution->accounts[attribution->active[i]];
-        double saved = account->span_pages - account->span_pages / PAGES_IN_SPAN;
+        double saved = account->span_pages - account->span_pages / pages_in_span;
         if (saved > 0 && pages - faults > saved / 2) {
             account->estimate *= 1 - saved / account->pages;
             pages -= saved;
@@ -198,8 +195,7 @@ static void guess_or_defer(struct fault_attribution *attribution)
         struct pooled_faults *faults = &attribution->recent.items[i];
         while (faults->weight.value > 0) {
             double amount = faults->weight.value;
-            enum loader_stack owner =
-                fault_hints_take(&attribution->hints, attribution->loader, &amount);
+            enum loader_stack owner = fault_hints_take(&attribution->hints, &amount);
             if (!owner)
                 break;
             attribution->inferred += amount;

@@ -8,7 +8,7 @@ void fault_hints_deinit(struct fault_hints *hints)
 {
     free(hints->pages);
     free(hints->changed);
-    *hints = (struct fault_hints){0};
+    *hints = (struct fault_hints){.loader = hints->loader};
 }
 
 static void gain(struct hinted_pages *pages, double count)
@@ -40,9 +40,10 @@ void fault_hints_add_file_pages(struct fault_hints *hints, double pages)
 
 static void site_was_active(void *state, struct memory_event event)
 {
+    struct fault_hints *hints = state;
     const struct site_activity *activity = &event.site->activity;
-    gain(pages_of(state, event.site->context.stack),
-         (activity->bytes - activity->freed_bytes) / DUMP_PAGE);
+    gain(pages_of(hints, event.site->context.stack),
+         (activity->bytes - activity->freed_bytes) / loader_page_size(hints->loader));
 }
 
 static void block_began(void *state, struct memory_event event)
@@ -65,6 +66,7 @@ static void block_ended(void *state, struct memory_event event)
 
 void fault_hints_subscribe(struct fault_hints *hints, struct loader *loader)
 {
+    hints->loader = loader;
     memory_subscribe(loader, LARGE_BLOCK_BEGAN, block_began, hints);
     memory_subscribe(loader, LARGE_BLOCK_ENDED, block_ended, hints);
     memory_subscribe(loader, SITE_WAS_ACTIVE, site_was_active, hints);
@@ -80,7 +82,7 @@ static bool take(double *pages, double *faults)
     return true;
 }
 
-enum loader_stack fault_hints_take(struct fault_hints *hints, struct loader *loader, double *faults)
+enum loader_stack fault_hints_take(struct fault_hints *hints, double *faults)
 {
     enum dump_stack most = 0;
     for (size_t i = 0; i < hints->changed_count; i++)
@@ -90,8 +92,9 @@ enum loader_stack fault_hints_take(struct fault_hints *hints, struct loader *loa
         return loader_stack_of(most);
     if (!hints->mapped_file_bytes || !take(&hints->files.count, faults))
         return 0;
-    return hints->has_several_file_stacks ? loader_label(loader, 0, NODE_LABEL, "[mapped files]")
-                                          : loader_stack_of(hints->file_stack);
+    return hints->has_several_file_stacks
+               ? loader_label(hints->loader, 0, NODE_LABEL, "[mapped files]")
+               : loader_stack_of(hints->file_stack);
 }
 
 static void age(struct hinted_pages *pages)

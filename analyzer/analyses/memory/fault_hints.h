@@ -16,6 +16,7 @@ struct hinted_pages {
 
 /* Starts as all zero. */
 struct fault_hints {
+    struct loader *loader;      /* set by fault_hints_subscribe() */
     struct hinted_pages *pages; /* by stack */
     size_t page_capacity;
     enum dump_stack *changed; /* the stacks whose pages are listed */
@@ -40,8 +41,7 @@ void fault_hints_debit(struct fault_hints *hints, enum dump_stack stack, double 
 void fault_hints_add_file_pages(struct fault_hints *hints, double pages);
 
 /* Returns an owner, and reduces `*faults` to the number that it accounts for. 0 if none. */
-enum loader_stack fault_hints_take(struct fault_hints *hints, struct loader *loader,
-                                   double *faults);
+enum loader_stack fault_hints_take(struct fault_hints *hints, double *faults);
 
 /*
  * Call it after an RSS snapshot. Forgets growth from before the previous snapshot, since all its

@@ -66,10 +66,10 @@ static void pages_became_resident(void *attribution, struct memory_event event)
 static void credit_area(struct fault_owners *owners, enum loader_stack owner, uint64_t before,
                         uint64_t now)
 {
+    double pages = (double)(now - before) / loader_page_size(owners->loader);
     if (now > before)
-        fault_attribution_credit(
-            &owners->attribution,
-            &(struct page_growth){owner, (double)(now - before) / DUMP_PAGE, .weight = 1});
+        fault_attribution_credit(&owners->attribution,
+                                 &(struct page_growth){owner, pages, .weight = 1});
 }
 
 static void read_rss_snapshot(struct fault_owners *owners, struct rss_snapshot_record rss_snapshot)
@@ -81,8 +81,9 @@ static void read_rss_snapshot(struct fault_owners *owners, struct rss_snapshot_r
         credit_area(owners, owners->finder.program_data, last->program_data,
                     rss_snapshot.program_data);
     }
+    double file_bytes = (double)rss_snapshot.shared - (double)last->shared;
     fault_hints_add_file_pages(&owners->attribution.hints,
-                               ((double)rss_snapshot.shared - (double)last->shared) / DUMP_PAGE);
+                               file_bytes / loader_page_size(owners->loader));
     fault_attribution_settle(&owners->attribution, rss_snapshot.faults);
     owners->last_rss_snapshot = rss_snapshot;
 }

@@ -44,16 +44,18 @@ static void unmap(struct heap *heap, uint64_t start, uint64_t end, uint64_t time
 }
 
 /* The kernel maps and unmaps whole pages, but the break moves by bytes. */
-static uint64_t range_end(uint64_t address, uint64_t length, uint64_t flags)
+static uint64_t range_end(const struct heap *heap, uint64_t address, uint64_t length,
+                          uint64_t flags)
 {
-    uint64_t end = address + length, padding = flags & DUMP_MAP_BREAK ? 0 : -length % DUMP_PAGE;
+    uint64_t end = address + length;
+    uint64_t padding = flags & DUMP_MAP_BREAK ? 0 : -length % loader_page_size(heap->loader);
     return end + padding < end ? end : end + padding;
 }
 
 static void map(struct heap *heap, const struct record *record, uint64_t address, uint64_t length,
                 uint32_t flags, char *path)
 {
-    uint64_t end = range_end(address, length, flags);
+    uint64_t end = range_end(heap, address, length, flags);
     unmap(heap, address, end, record->context.time_ns, 0);
     if (flags & DUMP_MAP_ALLOCATOR || !length)
         return;
@@ -79,8 +81,8 @@ static void remap(struct heap *heap, const struct record *record)
     if (old)
         flags |= old->block.flags & (DUMP_MAP_FILE | DUMP_MAP_SHARED | DUMP_MAP_NO_ACCESS);
     if (!(flags & DUMP_MAP_KEEP_OLD))
-        unmap(heap, start, range_end(start, record->remap.old_length, 0), record->context.time_ns,
-              0);
+        unmap(heap, start, range_end(heap, start, record->remap.old_length, 0),
+              record->context.time_ns, 0);
     map(heap, record, record->remap.address, record->remap.length, flags, path);
 }
 
@@ -95,7 +97,7 @@ void heap_mappings_record(struct heap *heap, const struct record *record)
     } else {
         uint64_t address = record->unmap.address, length = record->unmap.length;
         const struct block *first = heap_mapping_at(heap, address);
-        uint64_t end = range_end(address, length, first ? first->flags : 0);
+        uint64_t end = range_end(heap, address, length, first ? first->flags : 0);
         unmap(heap, address, end, record->context.time_ns, 0);
     }
 }

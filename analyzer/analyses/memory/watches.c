@@ -119,8 +119,8 @@ static void begin_watch(struct residency *residency, struct range range, struct 
     if ((block->flags & (BLOCK_MAPPING | BLOCK_RESIZED | DUMP_MAP_BREAK)) == BLOCK_MAPPING)
         publish_growth(residency,
                        (struct page_growth){loader_stack_of(block->context.stack),
-                                            watch.resident / DUMP_PAGE, .weight = watch.weight,
-                                            .may_be_older = true});
+                                            watch.resident / loader_page_size(residency->loader),
+                                            .weight = watch.weight, .may_be_older = true});
     put_watch(residency, watch);
 }
 
@@ -133,8 +133,9 @@ static void update_watch(struct residency *residency, struct range range, struct
     if (!is_all && !(watch_of(whole)->block.flags & BLOCK_MAPPING))
         return;
     struct watch watch = take_watch(residency, *whole, range, seen.resident);
-    double pages = fmax(seen.resident - watch.resident, 0) / DUMP_PAGE;
-    double span_pages = fmin(fmax(seen.in_spans - watch.in_spans, 0) / DUMP_PAGE, pages);
+    uint32_t page_size = loader_page_size(residency->loader);
+    double pages = fmax(seen.resident - watch.resident, 0) / page_size;
+    double span_pages = fmin(fmax(seen.in_spans - watch.in_spans, 0) / page_size, pages);
     enum dump_stack stack = watch.block.context.stack;
     residency->sums[stack].pages += watch.weight * pages;
     residency->sums[stack].span_pages += watch.weight * span_pages;
