@@ -35,7 +35,8 @@ class DumpBuilder:
     """One process with one writer, whose ticks are nanoseconds. `now` is the next record's time."""
 
     def __init__(self, pid=100, command=("app",), modes="cpu", **header):
-        self.header = {"version": 1, "pid": pid, "rank": -1, "flags": 0, "host": "node", "hz": 250,
+        self.header = {"version": 1, "machine": 62,  # EM_X86_64
+                       "pid": pid, "rank": -1, "flags": 0, "host": "node", "hz": 250,
                        "start": 10**18, "end": 1, "stop": 0, "perf_errno": 0, "losses": {},
                        "heap_period": 0,
                        "modes": sum(MODES[mode] for mode in modes.split(","))} | header
@@ -100,7 +101,7 @@ class DumpBuilder:
     def bytes(self):
         body, h = self.body(), self.header
         header = HEADER.pack(
-            b"PROFINJ", h["version"], PAGE, 62, h["pid"], 1, 0, h["rank"], h["flags"],
+            b"PROFINJ", h["version"], PAGE, h["machine"], h["pid"], 1, 0, h["rank"], h["flags"],
             h["host"].encode(), h["start"], 0, 1 << 32, h["modes"], h["hz"], 1024, 4 * MS,
             h["heap_period"], h["heap_period"] // 4, 0,
             PAGE + len(body), h["end"], 0, h["stop"], h["perf_errno"],

@@ -36,9 +36,10 @@ def warning(result, code):
     (lambda path: path.symlink_to(ANALYZER), "it is a program"),
     (lambda path: path.write_bytes(dump_of(1).bytes()[:100]), "offset 100"),
     (lambda path: path.write_bytes(dump_of(1, version=2).bytes()), "version 2 is newer"),
+    (lambda path: path.write_bytes(dump_of(1, machine=43).bytes()), "ELF machine 43"),
     (lambda path: path.mkdir(), "no dump"),
     (os.mkfifo, "not a regular file"),
-], ids=["missing", "empty", "foreign", "program", "cut", "newer", "directory", "pipe"])
+], ids=["missing", "empty", "foreign", "program", "cut", "newer", "sparc", "directory", "pipe"])
 def test_unusable_input_gets_one_line_with_its_name_and_cause(tmp_path, make, cause):
     path = tmp_path / "input"
     make(path)
