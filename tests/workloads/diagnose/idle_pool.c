@@ -1,5 +1,6 @@
 /* The main thread sleeps in an unrolled loop, beside workers that never get any work. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -15,6 +16,12 @@ static void *worker(void *argument)
     return argument;
 }
 
+static void *semaphore_worker(void *semaphore)
+{
+    sem_wait(semaphore);
+    return NULL;
+}
+
 static NOINLINE void drain_input(void)
 {
     char byte;
@@ -28,6 +35,9 @@ int main(int argc, char **argv)
     pthread_t thread;
     for (int i = 0; i < 4; i++)
         CHECK(pthread_create(&thread, NULL, worker, NULL) == 0);
+    static sem_t semaphore;
+    CHECK(sem_init(&semaphore, 0, 0) == 0);
+    CHECK(pthread_create(&thread, NULL, semaphore_worker, &semaphore) == 0);
     if (argc > 1)
         drain_input();
 #pragma GCC unroll 8
