@@ -66,7 +66,7 @@ static void pages_became_resident(void *attribution, struct memory_event event)
 static void credit_area(struct fault_owners *owners, enum loader_stack owner, uint64_t before,
                         uint64_t now)
 {
-    double pages = (double)(now - before) / loader_page_size(owners->loader);
+    double pages = (double)(now - before) / loader_page_size(owners->attribution.loader);
     if (now > before)
         fault_attribution_credit(&owners->attribution,
                                  &(struct page_growth){owner, pages, .weight = 1});
@@ -83,7 +83,7 @@ static void read_rss_snapshot(struct fault_owners *owners, struct rss_snapshot_r
     }
     double file_bytes = (double)rss_snapshot.shared - (double)last->shared;
     fault_hints_add_file_pages(&owners->attribution.hints,
-                               file_bytes / loader_page_size(owners->loader));
+                               file_bytes / loader_page_size(owners->attribution.loader));
     fault_attribution_settle(&owners->attribution, rss_snapshot.faults);
     owners->last_rss_snapshot = rss_snapshot;
 }

@@ -20,7 +20,7 @@ struct ancestor {
     uint64_t *fork_times;
     size_t fork_count;
     size_t fork_capacity;
-    struct fork_block *fork_blocks;
+    struct fork_block *blocks;
     size_t block_count;
     size_t block_capacity;
 };
@@ -133,7 +133,7 @@ static void inheritance_destroy(void *state)
     struct inheritance *inheritance = state;
     for (size_t i = 0; i < inheritance->ancestor_count; i++) {
         free(inheritance->ancestors[i].fork_times);
-        free(inheritance->ancestors[i].fork_blocks);
+        free(inheritance->ancestors[i].blocks);
     }
     free(inheritance->ancestors);
     free(inheritance);
