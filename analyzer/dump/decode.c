@@ -92,9 +92,9 @@ bool dump_decode_definition(const struct dump_definition *definition, struct rec
     return decode(definition->fields, record, &(uint64_t){0});
 }
 
-uint32_t dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t *position)
+enum dump_stack dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t *position)
 {
-    uint32_t stack = dump_stack(dump, id);
+    enum dump_stack stack = dump_stack(dump, id);
     /* A process that is running, or that ran out of room, may have the event without the stack. */
     if (__builtin_expect(!stack && id, 0) && dump->header.end != DUMP_END_NONE &&
         dump->header.stop == DUMP_STOP_NONE)

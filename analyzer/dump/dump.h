@@ -105,7 +105,7 @@ struct dump {
     size_t definition_count;
     struct dump_chunk_data *chunks; /* by writer, then by offset */
     size_t chunk_count;
-    uint32_t *low_stack_ids; /* by id; the library's ids have few gaps, so nearly all are here */
+    enum dump_stack *low_stack_ids; /* by id; ids have few gaps, so nearly all are here */
     size_t low_stack_limit;
     struct id_map high_stack_ids;
     struct id_map thread_ids;

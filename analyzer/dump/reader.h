@@ -14,7 +14,7 @@ void dump_will_read(struct dump *dump, const struct dump_chunk_data *chunk);
 void dump_read_definitions(struct dump *dump);
 
 /* The node for an id in the record at `position`. Marks the dump damaged if it is undefined. */
-uint32_t dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t *position);
+enum dump_stack dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t *position);
 
 /* Completes a record whose kind and context are set. If it is malformed, marks that and fails. */
 bool dump_decode_event(struct dump *dump, struct cursor fields, struct record *record);

@@ -20,7 +20,7 @@ static int compare_first_ids(const void *left, const void *right)
                                       : COMPARE(a->record, b->record);
 }
 
-static uint32_t node_add(struct dump *dump, size_t *capacity, struct dump_node node)
+static enum dump_stack node_add(struct dump *dump, size_t *capacity, struct dump_node node)
 {
     node.depth = dump->node_count ? dump->nodes[node.parent].depth + 1 : 0;
     *ARRAY_PUSH(dump->nodes, dump->node_count, *capacity) = node;

@@ -95,7 +95,7 @@ static enum trial_outcome run_workload(const char *scratch, const char *out, int
 }
 
 /* The first node of that function from `node` towards the root, or NULL. */
-static const struct profile_node *find_function(const struct profile *profile, uint32_t node,
+static const struct profile_node *find_function(const struct profile *profile, enum node_id node,
                                                 const char *name)
 {
     for (; node; node = profile->nodes[node].parent) {

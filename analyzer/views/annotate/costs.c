@@ -42,7 +42,7 @@ static void charge_once(struct place_cost *place, const struct visit *visit, boo
 }
 
 static void visit_stack(struct costs *costs, const struct profile *profile,
-                        const struct function_choice *choice, uint32_t leaf,
+                        const struct function_choice *choice, enum node_id leaf,
                         const struct visit *visit)
 {
     bool is_counted = false;
@@ -70,7 +70,7 @@ void costs_init(struct costs *costs, const struct profile *profile,
             continue;
         visit.is_chosen_metric = visit.metric == profile->metric;
         AUTO_FREE struct weight *weights = profile_self_weights(profile, visit.metric);
-        for (uint32_t stack = 1; stack < profile->node_count; stack++) {
+        for (enum node_id stack = 1; stack < profile->node_count; stack++) {
             visit.number++;
             visit.weight = weights[stack];
             if (visit.weight.value != 0)

@@ -78,9 +78,9 @@ static void push_frame(struct builder *builder, const struct frame *frame)
     *ARRAY_PUSH(builder->frames, builder->frame_count, builder->frame_capacity) = frame;
 }
 
-static void push_stack(struct builder *builder, uint32_t stack)
+static void push_stack(struct builder *builder, enum node_id stack)
 {
-    for (uint32_t node = stack; node; node = builder->profile->nodes[node].parent)
+    for (enum node_id node = stack; node; node = builder->profile->nodes[node].parent)
         push_frame(builder, builder->profile->nodes[node].frame);
 }
 

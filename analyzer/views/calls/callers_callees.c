@@ -4,7 +4,7 @@
 
 struct tally {
     struct weight total;
-    uint32_t last_stack;
+    enum node_id last_stack;
 };
 
 /* The callers, or the callees, while they are being counted. */
@@ -15,7 +15,7 @@ struct side {
 };
 
 static void count_call(struct side *side, const struct frame *frame, const struct frame *site,
-                       uint32_t stack, struct weight weight)
+                       enum node_id stack, struct weight weight)
 {
     uint32_t number = call_set_add(&side->calls, frame->function, site);
     side->tallies =
@@ -55,13 +55,13 @@ void callers_callees_init(struct callers_callees *callers_callees, const struct 
     struct side callees = {.calls.no_lines = no_lines};
     AUTO_FREE struct weight *weights = profile_self_weights(profile, profile->metric);
     const struct profile_node *nodes = profile->nodes;
-    for (uint32_t stack = 1; stack < profile->node_count; stack++) {
+    for (enum node_id stack = 1; stack < profile->node_count; stack++) {
         struct weight weight = weights[stack];
         if (weight.value == 0 && weight.samples == 0)
             continue;
-        uint32_t leaf = profile_code_leaf(profile, stack);
+        enum node_id leaf = profile_code_leaf(profile, stack);
         bool is_in_stack = false;
-        for (uint32_t node = leaf, child = 0; node; child = node, node = nodes[node].parent) {
+        for (enum node_id node = leaf, child = 0; node; child = node, node = nodes[node].parent) {
             if (!function_choice_has(choice, nodes[node].frame->function))
                 continue;
             is_in_stack = true;

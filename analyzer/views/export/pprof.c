@@ -130,7 +130,7 @@ static const struct profile_node *inlined_into(const struct profile *profile,
     return node->frame->is_inlined && parent->location == node->location ? parent : NULL;
 }
 
-static void put_stack(struct pprof *pprof, uint32_t stack)
+static void put_stack(struct pprof *pprof, enum node_id stack)
 {
     size_t list = protobuf_begin(&pprof->message, SAMPLE_LOCATIONS);
     while (stack) {

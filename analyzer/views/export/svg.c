@@ -38,7 +38,7 @@ struct picture {
     uint32_t row_count;
 };
 
-static double value_of(const struct picture *picture, uint32_t node)
+static double value_of(const struct picture *picture, enum merged_id node)
 {
     return picture->boxes[node].total.sides[AFTER].value;
 }
@@ -74,14 +74,14 @@ static int compare_nodes(const void *left, const void *right, void *context)
 
 static void lay_out(struct picture *picture)
 {
-    for (uint32_t node = 1; node < picture->tree.merged.count; node++) {
+    for (enum merged_id node = 1; node < picture->tree.merged.count; node++) {
         if (share_of(picture, value_of(picture, node)) * GRAPH_WIDTH >= narrowest_box)
             picture->shown[picture->shown_count++] = node;
     }
     qsort_r(picture->shown, picture->shown_count, sizeof(*picture->shown), compare_nodes, picture);
     picture->row_count = 1;
     for (size_t i = 0; i < picture->shown_count; i++) {
-        uint32_t node = picture->shown[i];
+        enum merged_id node = picture->shown[i];
         struct box *box = &picture->boxes[node];
         struct box *parent = &picture->boxes[picture->tree.merged.nodes[node].parent];
         box->depth = parent->depth + 1;
@@ -147,7 +147,7 @@ static uint32_t colour_of_function(const struct tree_function *function)
     return blend(families[function->kind], (double)hash / shades);
 }
 
-static void write_figures(const struct picture *picture, uint32_t node)
+static void write_figures(const struct picture *picture, enum merged_id node)
 {
     const struct change *total = &picture->boxes[node].total;
     struct readable value =
@@ -163,7 +163,7 @@ static void write_figures(const struct picture *picture, uint32_t node)
             value.text, change);
 }
 
-static void write_box(const struct picture *picture, uint32_t node)
+static void write_box(const struct picture *picture, enum merged_id node)
 {
     static const struct tree_function root = {
         .name = "all", .short_name = "all", .kind = CODE_NONE};

@@ -68,7 +68,7 @@ size_t info_processes(const struct profile *profile, size_t limit, struct table 
 }
 
 /* The user's line that led to pthread_create. */
-static void add_creation(struct table *table, const struct profile *profile, uint32_t stack)
+static void add_creation(struct table *table, const struct profile *profile, enum node_id stack)
 {
     if (!stack) {
         table_add_null(table);
