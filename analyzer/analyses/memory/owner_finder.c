@@ -4,11 +4,6 @@
 #include "analyzer/analyses/memory/inheritance.h"
 #include "analyzer/base/alloc.h"
 
-/* The longest instruction. */
-enum {
-    MAX_FETCH = 15
-};
-
 __attribute__((format(printf, 4, 5))) static enum loader_stack
 label(const struct owner_finder *finder, enum loader_stack stack, enum node_kind kind,
       const char *format, ...)
@@ -89,7 +84,7 @@ static struct owner owner_in_module(const struct owner_finder *finder,
     const struct module *module = finder->process->modules[loaded - dump->modules];
     if (loaded->flags & DUMP_MODULE_PROFILER)
         return (struct owner){.stack = loader_label(finder->loader, 0, NODE_LABEL, "[profiler]")};
-    if (address - dump->nodes[accessor->stack].address <= MAX_FETCH)
+    if (address - dump->nodes[accessor->stack].address <= dump->arch->max_instruction_size)
         return (struct owner){.stack = label(finder, 0, NODE_LABEL, "[code of %s]", module->name)};
     enum loader_stack data = loaded->flags & DUMP_MODULE_PROGRAM
                                  ? finder->program_data
