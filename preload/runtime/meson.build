@@ -6,6 +6,7 @@ runtime_sources = files(
   'hooks/constructor.c',
   'hooks/control.c',
   'hooks/dlclose.c',
+  'hooks/dlopen.c',
   'hooks/exec.c',
   'hooks/exit.c',
   'hooks/longjmp.c',

@@ -11,11 +11,46 @@
 #include "preload/sys/elf.h"
 #include "preload/sys/loader.h"
 
+enum {
+    MAX_REDIRECTED = 512
+};
+
+/* The functions whose symbols now point to hooks. */
+static struct {
+    const Elf64_Sym *symbol;
+    void *function;
+} redirected[MAX_REDIRECTED];
+static _Atomic size_t redirected_count;
+
+bool next_keep_definition(const Elf64_Sym *symbol, void *function)
+{
+    size_t index = redirected_count;
+    if (index == MAX_REDIRECTED)
+        return false;
+    redirected[index].symbol = symbol;
+    redirected[index].function = function;
+    redirected_count = index + 1;
+    return true;
+}
+
+static void *find_definition(const struct elf_dynamic *dynamic, const char *name)
+{
+    void *address = elf_dynamic_find(dynamic, name);
+    /* A definition is kept before its symbol changes, so the symbol is read first. */
+    atomic_thread_fence(memory_order_acquire);
+    size_t count = address ? redirected_count : 0;
+    const Elf64_Sym *symbol = count ? &dynamic->symbols[elf_dynamic_search(dynamic, name)] : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (redirected[i].symbol == symbol)
+            return redirected[i].function;
+    return address;
+}
+
 static void *find_between(const struct link_map *map, const struct link_map *end, const char *name)
 {
     for (; map && map != end; map = map->l_next) {
         struct elf_dynamic dynamic = elf_dynamic_read(map->l_addr, map->l_ld);
-        void *address = elf_dynamic_find(&dynamic, name);
+        void *address = find_definition(&dynamic, name);
         if (address)
             return address;
     }
@@ -41,6 +76,15 @@ void *next_find_in(const struct link_map *map, const char *name)
 void *next_find_first(const char *name)
 {
     return find_between(_r_debug.r_map, NULL, name);
+}
+
+const struct link_map *next_module(const char *name)
+{
+    const struct link_map *map = loader_own_map();
+    map = map ? map->l_next : NULL;
+    while (map && !next_find_in(map, name))
+        map = map->l_next;
+    return map;
 }
 
 static bool find_libc(struct loaded_module *libc)

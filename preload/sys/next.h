@@ -7,6 +7,7 @@
 
 #include <link.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The definition that the program would have without this library, or NULL. */
@@ -17,6 +18,15 @@ void *next_find_in(const struct link_map *map, const char *name);
 
 /* The first definition in the process, which may be this library's, or NULL. */
 void *next_find_first(const char *name);
+
+/* The first module after this library that defines a name, or NULL. */
+const struct link_map *next_module(const char *name);
+
+/*
+ * For redirect.h, one thread at a time: the above go on finding `function` after its symbol
+ * has changed. False if there is no room.
+ */
+bool next_keep_definition(const Elf64_Sym *symbol, void *function);
 
 /*
  * Removes the `withdrawn` names from the library's exports. Also makes each EXPORT_SINCE hook

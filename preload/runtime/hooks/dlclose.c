@@ -1,4 +1,4 @@
-/* Unloading. dlopen has no hook, because it searches the run path of whoever calls it. */
+/* Unloading. */
 #include <dlfcn.h>
 #include <link.h>
 
