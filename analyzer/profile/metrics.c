@@ -71,5 +71,7 @@ double weight_share_error(struct weight part, struct weight whole)
     double share = part.value / whole.value;
     double variance = (1 - share) * (1 - share) * part.variance +
                       share * share * fmax(whole.variance - part.variance, 0);
-    return fmin(confidence * sqrt(variance) / whole.value, 1);
+    /* At worst, all of the biased time belongs to this part, or none of it does. */
+    double bias = weight_is_biased(whole) ? fmax(part.biased, whole.biased - part.biased) : 0;
+    return fmin((confidence * sqrt(variance) + bias) / whole.value, 1);
 }

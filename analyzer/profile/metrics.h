@@ -54,6 +54,7 @@ struct weight {
     double value;
     double variance;
     uint64_t samples;
+    double biased; /* the part of `value` in samples that are flagged DUMP_SAMPLE_BIASED */
 };
 
 static inline void weight_add(struct weight *sum, struct weight part)
@@ -61,13 +62,22 @@ static inline void weight_add(struct weight *sum, struct weight part)
     sum->value += part.value;
     sum->variance += part.variance;
     sum->samples += part.samples;
+    sum->biased += part.biased;
+}
+
+/* Whether so much of a total may be in the wrong place that the errors of its shares say so. */
+static inline bool weight_is_biased(struct weight total)
+{
+    const double share = 0.1, least_samples = 5;
+    return total.biased > share * total.value &&
+           total.biased / total.value * (double)total.samples > least_samples;
 }
 
 /* One sample of something worth `value` that had this chance of being recorded. */
 static inline struct weight weight_of_sample(double value, double chance)
 {
     double estimate = value / chance;
-    return (struct weight){estimate, estimate * estimate * (1 - chance), 1};
+    return (struct weight){estimate, estimate * estimate * (1 - chance), .samples = 1};
 }
 
 /* The value as a whole number, as JSON and CSV give it. */

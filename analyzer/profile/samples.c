@@ -17,7 +17,7 @@ struct weight record_weight(const struct record *record)
                        (!record_is_sample(record) && record->context.stack == 0);
     /* One unit in `amount` was picked: weight_of_sample(1, 1 / amount). */
     return (struct weight){amount, is_measured ? 0 : amount * (amount - 1),
-                           record_is_sample(record)};
+                           .samples = record_is_sample(record)};
 }
 
 /* Time with a guessed stack rests on another sample, so its error is at least one interval. */
@@ -109,8 +109,8 @@ static struct weight wait_piece(const struct record *record, uint64_t start, uin
     double length = (double)record->amount, samples = fmin((double)record->wait.samples, 1e15);
     double value = (double)(start - end);
     return (struct weight){value, value * length / fmax(samples, 1),
-                           (uint64_t)(ceil(samples * ((double)start / length)) -
-                                      ceil(samples * ((double)end / length)))};
+                           .samples = (uint64_t)(ceil(samples * ((double)start / length)) -
+                                                 ceil(samples * ((double)end / length)))};
 }
 
 /* One record may stand for minutes of waiting, so it is cut to the window and to the buckets. */

@@ -93,12 +93,24 @@ enum dump_sample_flag {
     DUMP_SAMPLE_LATE = 1 << 5,    /* the signal was delayed, so the stack may be the wrong one */
     DUMP_SAMPLE_MAJOR = 1 << 6,   /* major faults */
     DUMP_SAMPLE_COUNTED = 1 << 7, /* faults counted by getrusage, charged to a CPU sample's stack */
+    DUMP_SAMPLE_BIASED = 1 << 8,  /* taken at a tick, in a thread that ticks sample unfairly */
 };
 
 /* A value of 4 or 8 bytes that the code near a sample reads from memory, such as a pointer. */
 struct dump_word {
     uint64_t address;
     uint64_t value;
+};
+
+/* What a new program's environment lacks. */
+enum dump_program_flag {
+    DUMP_PROGRAM_LOST_LIBRARY = 1 << 0, /* in LD_PRELOAD */
+    DUMP_PROGRAM_LOST_RUN = 1 << 1,     /* this run's name, in PROFINJ_RUN */
+};
+
+enum dump_reaped_flag {
+    DUMP_REAPED_HAS_STATUS = 1 << 0,
+    DUMP_REAPED_BEFORE_RUN = 1 << 1, /* the totals when the run began, which are no part of it */
 };
 
 enum dump_wait {

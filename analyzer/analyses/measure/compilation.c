@@ -165,7 +165,7 @@ static const struct step *charge_batch(struct splitter *splitter, const struct s
         double share = effort_of(step->code) / size;
         weight_add(&row_of(splitter, step->code->function)->compiling,
                    (struct weight){share * weight.value, share * share * weight.variance,
-                                   (uint64_t)rint(share * (double)weight.samples)});
+                                   .samples = (uint64_t)rint(share * (double)weight.samples)});
     }
     return end;
 }

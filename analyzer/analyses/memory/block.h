@@ -45,12 +45,13 @@ static inline double block_bytes(const struct block *block)
 static inline struct weight block_weight(const struct block *block)
 {
     double bytes = block_bytes(block);
-    return (struct weight){bytes, bytes * bytes * (1 - block->chance), 1};
+    return (struct weight){bytes, bytes * bytes * (1 - block->chance), .samples = 1};
 }
 
 static inline struct weight block_count(const struct block *block)
 {
-    return block->chance == 1 ? (struct weight){1, 0, 1} : weight_of_sample(1, block->chance);
+    return block->chance == 1 ? (struct weight){1, 0, .samples = 1}
+                              : weight_of_sample(1, block->chance);
 }
 
 #endif

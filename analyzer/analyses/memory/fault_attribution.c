@@ -148,8 +148,9 @@ static void charge_part(struct fault_attribution *attribution, struct pooled_fau
                         enum loader_stack owner, double count)
 {
     struct weight whole = faults->weight;
-    struct weight part = {count, whole.variance * count / whole.value, whole.samples};
-    faults->weight = (struct weight){whole.value - count, whole.variance - part.variance, 0};
+    struct weight part = {count, whole.variance * count / whole.value, .samples = whole.samples};
+    faults->weight =
+        (struct weight){whole.value - count, whole.variance - part.variance, .samples = 0};
     fault_attribution_charge(attribution, &faults->context, loader_stack_of(faults->context.stack),
                              owner, part, true);
 }

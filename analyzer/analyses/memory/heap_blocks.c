@@ -14,12 +14,13 @@
 
 HOT struct weight bytes_of(const struct block *block, bool is_plain)
 {
-    return is_plain ? (struct weight){(double)(int64_t)block->size, 0, 1} : block_weight(block);
+    return is_plain ? (struct weight){(double)(int64_t)block->size, 0, .samples = 1}
+                    : block_weight(block);
 }
 
 HOT struct weight count_of(const struct block *block, bool is_plain)
 {
-    return is_plain ? (struct weight){1, 0, 1} : block_count(block);
+    return is_plain ? (struct weight){1, 0, .samples = 1} : block_count(block);
 }
 
 HOT void add_one(struct weight *sum, struct weight one, bool is_plain)
@@ -190,7 +191,7 @@ HOT void release(struct heap *heap, const struct heap_record *record, bool is_pl
 
 static struct weight negated(struct weight weight)
 {
-    return (struct weight){-weight.value, -weight.variance, -weight.samples};
+    return (struct weight){-weight.value, -weight.variance, .samples = -weight.samples};
 }
 
 /* A realloc is recorded as a free before the call. If it fails, the block is still live. */

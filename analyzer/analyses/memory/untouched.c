@@ -43,7 +43,7 @@ static struct weight estimate(const struct watch_sums *sums, double bytes)
     double mean = sums->untouched / sums->ended_bytes;
     double sum = sums->squares[2] - 2 * mean * sums->squares[1] + mean * mean * sums->squares[0];
     double variance = fmax(sum, 0) / (sums->ended_bytes * sums->ended_bytes);
-    return (struct weight){bytes * mean, bytes * bytes * variance, 0};
+    return (struct weight){bytes * mean, bytes * bytes * variance, .samples = 0};
 }
 
 void untouched_add_to_profile(const struct residency *residency)

@@ -62,7 +62,7 @@ static void add_metric(struct callgrind *file, size_t column)
     for (size_t i = profile->node_count - 1; i > 0; i--) {
         const struct profile_node *node = &profile->nodes[i];
         uint64_t value = round_carrying(self[i].value, &carry);
-        weight_add(&total[i], (struct weight){(double)value, 0, self[i].samples});
+        weight_add(&total[i], (struct weight){(double)value, 0, .samples = self[i].samples});
         if (total[i].value == 0)
             continue;
         /* Even if that is 0: callgrind_annotate shows only the lines that have their own cost. */
