@@ -38,6 +38,7 @@ enum dump_flag {
     DUMP_WINDOWED = 1 << 3,         /* recording was paused for part of the run */
     DUMP_TABLES_FAILED = 1 << 4,    /* libunwind failed; a DUMP_TEXT_DECODER_FAILURE says why */
     DUMP_ANALYSIS_FAILED = 1 << 5,  /* the same for Zydis */
+    DUMP_HAS_POOLS = 1 << 6,        /* the program called profinj_alloc() */
 };
 
 enum dump_end {

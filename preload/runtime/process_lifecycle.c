@@ -12,6 +12,7 @@
 #include "preload/runtime/environment.h"
 #include "preload/runtime/exit_summary.h"
 #include "preload/runtime/handler.h"
+#include "preload/runtime/hooks/allocator_binding.h"
 #include "preload/runtime/sources.h"
 #include "preload/sources/heap/heap.h"
 #include "preload/sys/descriptors.h"
@@ -46,7 +47,7 @@ static void begin_recording(struct thread *thread)
     environment_record(&thread->writer);
     decoder_failures_record(&thread->writer);
     message_record(&thread->writer);
-    modules_start(&thread->writer, heap_allocator_address());
+    modules_start(&thread->writer, heap_serving_address());
     window_start(thread);
     sources_start(thread);
 }
@@ -96,6 +97,7 @@ static bool start_first_image(void)
         return false;
 
     unwind_start();
+    allocator_bind();
     /* Registered before the program's handlers and the loader's, this runs after them. */
     on_exit(finish_at_exit, NULL);
     pthread_atfork(heap_forking, NULL, process_start_forked);

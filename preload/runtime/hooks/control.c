@@ -26,6 +26,8 @@ void profinj_alloc(void *block, size_t size)
 {
     if (block && heap_is_due(size)) {
         heap_uncount(size);
+        if (process_is_recording() && !(dump_header->flags & DUMP_HAS_POOLS))
+            dump_header->flags |= DUMP_HAS_POOLS;
         heap_allocated(as_pool_block(block), size, &THIS_CALLER(), DUMP_ALLOC);
     }
 }

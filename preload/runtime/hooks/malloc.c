@@ -5,9 +5,29 @@
 
 #include "preload/runtime/hooks/allocator.h"
 
-#define ALLOCATOR(name, parameters, arguments, size)        \
-    DEFINE_NEXT(void *, name, parameters, arguments, abort) \
-    DEFINE_ALLOCATING_HOOK(name, parameters, arguments, size, true)
+/* Whether a library replaces this function but not malloc, and so may build it on malloc's hook. */
+static bool may_call_hooks(const char *name)
+{
+    const struct link_map *map = next_module(name);
+    return map && !next_find_in(map, "malloc");
+}
+
+/* As DEFINE_NEXT. A function that may call the hooks is wrapped, to count only the outer call. */
+#define DEFINE_C_NEXT(type, name, parameters, arguments) \
+    static type outer_##name parameters                  \
+    {                                                    \
+        struct heap_counter before = heap_counter;       \
+        heap_set_countdown(INT64_MAX);                   \
+        type returned = NEXT(name) arguments;            \
+        heap_counter = before;                           \
+        return returned;                                 \
+    }                                                    \
+    DEFINE_NEXT(type, name, parameters, arguments,       \
+                may_call_hooks(#name) ? (void *)outer_##name : next_or(#name, abort))
+
+#define ALLOCATOR(name, parameters, arguments, size)   \
+    DEFINE_C_NEXT(void *, name, parameters, arguments) \
+    DEFINE_ALLOCATING_HOOK(EXPORT, name, parameters, arguments, size, true)
 
 ALLOCATOR(malloc, (size_t size), (size), size)
 /* A product that overflows counts some wrong number, and then the call fails. */
@@ -17,51 +37,15 @@ ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATOR(valloc, (size_t size), (size), size)
 ALLOCATOR(pvalloc, (size_t size), (size), size)
 
-DEFINE_NEXT(void, free, (void *block), (block), abort)
-DEFINE_FREEING_HOOK(free, (void *block), (block), true)
+DEFINE_NEXT(void, free, (void *block), (block), next_or("free", abort))
+DEFINE_FREEING_HOOK(EXPORT, free, (void *block), (block), true)
 
-DEFINE_NEXT(int, posix_memalign, (void **result, size_t alignment, size_t size),
-            (result, alignment, size), abort)
+DEFINE_C_NEXT(int, posix_memalign, (void **result, size_t alignment, size_t size),
+              (result, alignment, size))
+DEFINE_STORING_HOOK(EXPORT, posix_memalign)
 
-static NOINLINE int slow_posix_memalign(void **result, size_t alignment, size_t size)
-{
-    heap_uncount(size);
-    int error = next_posix_memalign(result, alignment, size);
-    heap_allocated(error ? NULL : *result, size, &THIS_CALLER(), DUMP_ALLOC);
-    return error;
-}
-
-EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
-{
-    if (heap_is_due(size))
-        return slow_posix_memalign(result, alignment, size);
-    return next_posix_memalign(result, alignment, size);
-}
-
-DEFINE_NEXT(void *, realloc, (void *block, size_t size), (block, size), abort)
-
-static NOINLINE void *slow_realloc(void *block, size_t size)
-{
-    bool was_recorded = sampled_blocks_may_hold(block) && heap_freeing(block);
-    bool is_due = heap_is_due(size);
-    if (is_due)
-        heap_uncount(size);
-    void *moved = next_realloc(block, size);
-    if (!moved && size && was_recorded)
-        heap_free_failed(block);
-    if (is_due)
-        heap_allocated(moved, size, &THIS_CALLER(), block ? DUMP_REALLOC : DUMP_ALLOC);
-    return moved;
-}
-
-EXPORT void *realloc(void *block, size_t size)
-{
-    if (heap_is_due(size) || sampled_blocks_may_hold(block)) {
-        heap_uncount(size);
-        return slow_realloc(block, size);
-    }
-    return next_realloc(block, size);
-}
+DEFINE_C_NEXT(void *, realloc, (void *block, size_t size), (block, size))
+DEFINE_RESIZING_HOOK(EXPORT, realloc, (void *block, size_t size), (block, size), block, size, true)
 
 /* Like libc's, it ends in the process's first realloc, which may be the program's own. */
 EXPORT void *reallocarray(void *block, size_t count, size_t size)

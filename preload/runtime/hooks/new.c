@@ -18,15 +18,15 @@ static void *aligned_fallback(size_t size, size_t alignment)
 /* All forms take up to three words: size or block, size, alignment, or the nothrow tag. */
 #define NEW(name, fallback)                                                                      \
     DEFINE_NEXT(void *, name, (size_t size, size_t second, size_t third), (size, second, third), \
-                fallback)                                                                        \
-    DEFINE_ALLOCATING_HOOK(name, (size_t size, size_t second, size_t third),                     \
+                next_or(#name, fallback))                                                        \
+    DEFINE_ALLOCATING_HOOK(EXPORT, name, (size_t size, size_t second, size_t third),             \
                            (size, second, third), size, is_direct)
 
-#define DELETE(name)                                                                              \
-    DEFINE_NEXT(void, name, (void *block, size_t second, size_t third), (block, second, third),   \
-                free)                                                                             \
-    DEFINE_FREEING_HOOK(name, (void *block, size_t second, size_t third), (block, second, third), \
-                        is_direct)
+#define DELETE(name)                                                                            \
+    DEFINE_NEXT(void, name, (void *block, size_t second, size_t third), (block, second, third), \
+                next_or(#name, free))                                                           \
+    DEFINE_FREEING_HOOK(EXPORT, name, (void *block, size_t second, size_t third),               \
+                        (block, second, third), is_direct)
 
 #define FOR_EACH_OPERATOR(NEW, DELETE)                        \
     NEW(_Znwm, malloc)                                        \

@@ -54,6 +54,14 @@ bool heap_hooks_come_first(void)
     return modules_is_own_code((uintptr_t)next_find_first("malloc"));
 }
 
+uintptr_t heap_serving_address(void)
+{
+    static uintptr_t first;
+    if (!first)
+        first = (uintptr_t)next_find_first("malloc");
+    return modules_is_own_code(first) ? heap_allocator_address() : first;
+}
+
 bool heap_is_allocator_code(uintptr_t address)
 {
     return address_range_holds(heap.allocator, address);

@@ -67,8 +67,11 @@ bool heap_freeing(void *block);
 /* The realloc that heap_freeing() returned true for has failed. */
 void heap_free_failed(void *block);
 
-/* An address in the module that serves malloc. */
+/* An address in the module that the malloc hook forwards to. */
 uintptr_t heap_allocator_address(void);
+
+/* The same, unless another module's malloc comes ahead of the hook. Then it is in that module. */
+uintptr_t heap_serving_address(void);
 
 /* The process is about to fork. */
 void heap_forking(void);
