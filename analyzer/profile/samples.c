@@ -24,6 +24,7 @@ struct weight record_weight(const struct record *record)
 static struct weight time_weight(const struct loader *loader, const struct record *record)
 {
     struct weight weight = record_weight(record);
+    weight.biased = record->context.flags & DUMP_SAMPLE_BIASED ? weight.value : 0;
     uint32_t hz = loader->process->dump->header.hz;
     if (weight.samples == 0 && weight.variance > 0 && hz)
         weight.variance = weight.value * fmax(weight.value, 1e9 / hz);

@@ -12,6 +12,7 @@ sources_sources = files(
   'cpu/cpu.c',
   'cpu/operands.c',
   'cpu/registers.c',
+  'cpu/tick_bias.c',
   'faults/faults.c',
   'faults/period.c',
   'faults/stream.c',

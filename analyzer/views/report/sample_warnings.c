@@ -156,6 +156,23 @@ static void check_unsampled(struct profile *profile, const struct coverage *cove
             readable_share(coverage->late / coverage->cpu).text);
 }
 
+static void check_bias(struct profile *profile)
+{
+    struct weight total = profile->series[profile->metric].total;
+    if (!weight_is_biased(total))
+        return;
+    int perf_errno = profile_perf_errno(profile);
+    AUTO_FREE char *cause = perf_refusal_cause(perf_errno);
+    warnings_add(&profile->warnings, "biased-samples",
+                 "%s of the time is in threads that were often preempted or ran between the "
+                 "kernel's ticks, and ticks never sample what such a thread does first in its "
+                 "turn; the threads' totals are right, but whole functions may be missing, so the "
+                 "errors are widened; perf's clock would be fair, but %s; give each thread a core "
+                 "of its own, or %s",
+                 readable_share(total.biased / total.value).text, cause,
+                 perf_refusal_remedy(perf_errno));
+}
+
 static void check_own_cost(struct profile *profile, const struct coverage *coverage)
 {
     if (coverage->profiler <= fmax(2 * large_share * coverage->cpu, 10e9 / coverage->hz))
@@ -297,6 +314,7 @@ void warn_about_samples(struct profile *profile)
         check_waiting(profile, &coverage);
     if (metric_table[profile->metric].unit == METRIC_UNIT_NS && coverage.hz) {
         check_unsampled(profile, &coverage);
+        check_bias(profile);
         check_own_cost(profile, &coverage);
         check_rate(profile, &coverage);
     }

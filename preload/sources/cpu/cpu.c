@@ -2,12 +2,13 @@
  * CPU time. A sample's weight is the thread's CPU time since its previous sample, so the total is
  * right at any rate.
  *
- * Where ticks are too rare, a perf task clock adds samples of user code. Each of those weighs one
- * period, and the ticks that land in the kernel get the remaining time.
+ * Where ticks are too rare or biased, a perf task clock adds samples of user code. Each of those
+ * weighs one period, and the ticks that land in the kernel get the remaining time.
  */
 #include <errno.h>
 
 #include "preload/sources/cpu/registers.h"
+#include "preload/sources/cpu/tick_bias.h"
 #include "preload/sys/usage.h"
 #include "preload/thread/perf.h"
 #include "preload/thread/similar_threads.h"
@@ -28,10 +29,6 @@ enum {
      */
     UNLIKELY_TICKS = 12,
     MAX_KERNEL_TICKS = 4,
-    /* The perf clock opens when ticks fall this many samples below half the expected rate... */
-    SHORTFALL_TO_OPEN = 6,
-    /* ...and closes when they are this many samples above it. */
-    SURPLUS_TO_CLOSE = 128,
 };
 
 struct cpu_state {
@@ -48,8 +45,7 @@ struct cpu_state {
     uint64_t ticks_since_clock; /* in user code, since that sample */
     uint64_t user_ticks;        /* since the last in the kernel */
 
-    uint64_t last_tick_ns;
-    int64_t shortfall_ns;
+    struct tick_bias bias;
 };
 
 /* The last sample of each group of threads. `detail` tells whether it was in the kernel. */
@@ -69,11 +65,32 @@ static bool rate_exceeds_tick(void)
     return NS_PER_SECOND / process.settings.hz < clock_origin.kernel_tick_ns * 9 / 10;
 }
 
+/* A period near the tick's would fall in step with the scheduler's timeslices. */
+static bool period_varies(void)
+{
+    return NS_PER_SECOND / process.settings.hz >= clock_origin.kernel_tick_ns / 2;
+}
+
+static uint64_t choose_period(struct thread *thread)
+{
+    uint64_t round = NS_PER_SECOND / process.settings.hz;
+    if (period_varies())
+        return round / 2 + thread_random(thread) % round;
+    /* Slightly below the round period, to avoid aliasing with a periodic program. */
+    return round - round / 200 - thread_random(thread) % (round / 100);
+}
+
+static void vary_period(struct thread *thread, struct cpu_state *state)
+{
+    uint64_t period_ns = choose_period(thread);
+    if (perf_event_control(&state->clock, PERF_EVENT_IOC_PERIOD, &period_ns))
+        state->period_ns = period_ns;
+}
+
 static void open_clock(struct thread *thread, struct cpu_state *state)
 {
-    /* Slightly below the round period, to avoid aliasing with a periodic program. */
-    uint64_t round = NS_PER_SECOND / process.settings.hz;
-    state->period_ns = round - round / 200 - thread_random(thread) % (round / 100);
+    state->period_ns = choose_period(thread);
+    state->ticks_since_clock = 0;
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
@@ -86,17 +103,20 @@ static void open_clock(struct thread *thread, struct cpu_state *state)
     state->wants_clock = error == EAGAIN;
     if (error && error != EAGAIN && rate_exceeds_tick())
         perf_note_refusal(error, DUMP_LOSS_CLOCK_EVENTS);
+    else if (error && error != EAGAIN && process.settings.perf)
+        dump_header->perf_errno = error;
 }
 
 static void begin_thread(struct thread *thread)
 {
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    state->bias.monotonic_ns = thread->start_ns;
     if (rate_exceeds_tick())
         open_clock(thread, state);
     if (thread->origin.kind == THREAD_CREATED)
         return;
 
-    state->accounted_ns = state->last_tick_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    state->accounted_ns = state->bias.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!window_is_open(thread))
         return;
     if (thread->origin.kind == THREAD_ADOPTED) {
@@ -110,39 +130,36 @@ static void begin_thread(struct thread *thread)
     state->profiler_ns = SATURATING_SUB(state->accounted_ns, before);
 }
 
-/*
- * Ticks miss a thread whose timeslices end before the next tick: one that shares a core and yields
- * or reads its CPU clock, or one that wakes in phase with the ticks. Only the perf clock can sample
- * such a thread.
- */
-static void detect_missed_ticks(struct thread *thread, struct cpu_state *state,
-                                const struct interrupt *interrupt, uint64_t now)
+/* Only the perf clock can sample a thread whose ticks are biased. */
+static void watch_for_bias(struct thread *thread, struct cpu_state *state,
+                           const struct interrupt *interrupt, uint64_t now)
 {
-    int64_t interval = (int64_t)timer_interval_ns();
-    int64_t due = (int64_t)SATURATING_SUB(now, state->last_tick_ns) / 2;
-    int64_t shortfall = state->shortfall_ns + due - MAX((int64_t)interrupt->ticked_ns, interval);
     bool is_open = perf_event_is_open(&state->clock);
-    state->last_tick_ns = now;
-    if (is_open ? shortfall < -SURPLUS_TO_CLOSE * interval
-                : shortfall > SHORTFALL_TO_OPEN * interval) {
-        if (is_open)
-            perf_event_close(&state->clock, thread);
-        state->wants_clock = !is_open;
-        shortfall = 0;
-    }
-    state->shortfall_ns = is_open ? MIN(shortfall, 0) : MAX(shortfall, 0);
+    if (is_open && rate_exceeds_tick())
+        return;
+    bool was_biased = ticks_are_biased(&state->bias);
+    tick_bias_update(&state->bias, interrupt, now);
+    if (ticks_are_biased(&state->bias) == was_biased)
+        return;
+    if (is_open)
+        perf_event_close(&state->clock, thread);
+    state->wants_clock = !was_biased;
 }
 
 static uint64_t weigh_clock_sample(struct cpu_state *state, uintptr_t pc, uint64_t now,
                                    uint64_t unaccounted_ns)
 {
+    /* Setting a period restarts it, so the delivery of the last signal comes on top. */
+    uint64_t gap_ns = now - state->clock_sample_ns;
+    bool is_next_period = period_varies() && gap_ns - state->period_ns < DELIVERY_NS;
+    uint64_t period_ns = is_next_period ? gap_ns : state->period_ns;
     state->clock_sample_ns = now;
     state->clock_sample_pc = pc;
     state->ticks_since_clock = 0;
     uint64_t allowed = MAX_KERNEL_TICKS * clock_origin.kernel_tick_ns;
     uint64_t missed =
         state->user_ticks > UNLIKELY_TICKS ? SATURATING_SUB(unaccounted_ns, allowed) : 0;
-    return MIN(unaccounted_ns, state->period_ns + missed / 4);
+    return MIN(unaccounted_ns, period_ns + missed / 4);
 }
 
 /* The sample's weight: its part of the unaccounted time. */
@@ -183,7 +200,10 @@ static void write_sample(struct thread *thread, struct interrupt *interrupt, uin
         state->accounted_ns += interrupt->slow_walk_ns;
         state->profiler_ns += interrupt->slow_walk_ns;
     }
+    bool is_biased =
+        state->bias.affects_last_tick && !state->wants_clock && !perf_event_is_open(&state->clock);
     uint32_t flags = interrupt->flags | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0) |
+                     (is_biased ? DUMP_SAMPLE_BIASED : 0) |
                      (interrupt->is_late ? DUMP_SAMPLE_LATE : 0);
     bool is_written =
         WRITE_RECORD(&thread->writer, DUMP_CPU, .stack = stack, .ns = weight, .flags = flags);
@@ -204,12 +224,14 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
     if (!interrupt->is_tick && !perf_event_sent(&state->clock, interrupt->info))
         return;
     uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (interrupt->is_tick && !rate_exceeds_tick())
-        detect_missed_ticks(thread, state, interrupt, now);
+    if (interrupt->is_tick)
+        watch_for_bias(thread, state, interrupt, now);
     uint64_t accounted = state->accounted_ns;
     uint64_t unaccounted_ns = SATURATING_SUB(now, accounted);
     uint64_t weight =
         interrupt->is_paused ? unaccounted_ns : weigh(state, interrupt, now, unaccounted_ns);
+    if (!interrupt->is_tick && period_varies())
+        vary_period(thread, state);
     /* The exchange fails only if another thread, exiting, has just flushed this one. */
     if (!weight ||
         !atomic_compare_exchange_strong(&state->accounted_ns, &accounted, accounted + weight) ||

@@ -1,0 +1,67 @@
+#include "preload/sources/cpu/tick_bias.h"
+
+#include "preload/sys/usage.h"
+#include "preload/thread/timer.h"
+
+enum {
+    /* A preemption adds this many ticks to a score, from which the thread's CPU time is taken. */
+    TICKS_PER_PREEMPTION = 8,
+    /* So three preemptions in close succession reach this score, and one in 8 ticks holds it. */
+    OFTEN_PREEMPTED_TICKS = 18,
+    /* Ticks are missed once they fall this many samples below half the expected rate. */
+    SHORTFALL_SAMPLES = 6,
+    /* Either state ends after this many undisturbed ticks at most. */
+    CALM_TICKS = 128,
+};
+
+/*
+ * Counts only as many as can have lasted half a tick, since a thread resumes from a brief one at
+ * any time. A thread that kept its core pays no system call.
+ */
+static uint64_t count_preemptions(struct tick_bias *bias, uint64_t ran_ns)
+{
+    uint64_t now = clock_monotonic_ns();
+    uint64_t off_cpu_ns = SATURATING_SUB(now - bias->monotonic_ns, ran_ns);
+    uint64_t most = 2 * off_cpu_ns / clock_origin.kernel_tick_ns;
+    bias->monotonic_ns = now;
+    if (most == 0)
+        return 0;
+    struct rusage usage = {0};
+    SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    uint64_t count = SATURATING_SUB((uint64_t)usage.ru_nivcsw, bias->involuntary_switches);
+    bias->involuntary_switches = usage.ru_nivcsw;
+    return MIN(count, most);
+}
+
+static void score_preemptions(struct tick_bias *bias, uint64_t count, uint64_t ran_ns)
+{
+    int64_t tick = (int64_t)clock_origin.kernel_tick_ns;
+    int64_t score =
+        bias->preemption_score_ns + (int64_t)count * TICKS_PER_PREEMPTION * tick - (int64_t)ran_ns;
+    bias->is_often_preempted =
+        score > (bias->is_often_preempted ? 0 : OFTEN_PREEMPTED_TICKS * tick);
+    bias->preemption_score_ns = MIN(MAX(score, 0), CALM_TICKS * tick);
+}
+
+static void score_missed_ticks(struct tick_bias *bias, uint64_t ticked_ns, uint64_t ran_ns)
+{
+    int64_t interval = (int64_t)timer_interval_ns();
+    int64_t shortfall = bias->shortfall_ns + (int64_t)ran_ns / 2 - (int64_t)ticked_ns;
+    if (bias->misses_ticks ? shortfall < -CALM_TICKS * interval
+                           : shortfall > SHORTFALL_SAMPLES * interval) {
+        bias->misses_ticks = !bias->misses_ticks;
+        shortfall = 0;
+    }
+    bias->shortfall_ns = bias->misses_ticks ? MIN(shortfall, 0) : MAX(shortfall, 0);
+}
+
+void tick_bias_update(struct tick_bias *bias, const struct interrupt *interrupt, uint64_t cpu_ns)
+{
+    uint64_t ran_ns = SATURATING_SUB(cpu_ns, bias->cpu_ns);
+    uint64_t ticked_ns = MAX(interrupt->ticked_ns, timer_interval_ns());
+    uint64_t preemptions = count_preemptions(bias, ran_ns);
+    bias->cpu_ns = cpu_ns;
+    score_preemptions(bias, preemptions, ran_ns);
+    score_missed_ticks(bias, ticked_ns, ran_ns);
+    bias->affects_last_tick = ticks_are_biased(bias) && (preemptions || ran_ns > 2 * ticked_ns);
+}

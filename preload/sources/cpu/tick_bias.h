@@ -1,0 +1,35 @@
+/*
+ * Tells when the kernel's ticks are a biased sample of a thread. That happens in two ways.
+ *
+ * The scheduler switches threads at ticks. So a preempted thread is sampled a whole number of ticks
+ * after it resumes, and never in what it does first, such as the work after a spin barrier.
+ *
+ * Ticks also miss a thread whose timeslices end before the next tick: one that shares a core and
+ * yields or reads its CPU clock, or one that wakes in phase with the ticks.
+ */
+#ifndef PROFINJ_SOURCES_CPU_TICK_BIAS_H
+#define PROFINJ_SOURCES_CPU_TICK_BIAS_H
+
+#include "preload/thread/source.h"
+
+struct tick_bias {
+    bool is_often_preempted;
+    bool misses_ticks;
+    bool affects_last_tick; /* the time that the last tick stands for may belong elsewhere */
+
+    uint64_t cpu_ns; /* the thread's clocks at the last tick */
+    uint64_t monotonic_ns;
+    uint64_t involuntary_switches; /* as last read */
+    int64_t preemption_score_ns;
+    int64_t shortfall_ns;
+};
+
+/* Call at each tick, in the handler. `cpu_ns` is the thread's CPU time. */
+void tick_bias_update(struct tick_bias *bias, const struct interrupt *interrupt, uint64_t cpu_ns);
+
+static inline bool ticks_are_biased(const struct tick_bias *bias)
+{
+    return bias->is_often_preempted || bias->misses_ticks;
+}
+
+#endif
