@@ -9,10 +9,11 @@ subdir('unwind')
 subdir('dump')
 subdir('thread')
 subdir('sources')
+subdir('languages')
 subdir('runtime')
 
 library_sources = [common_sources, arch_sources, sys_sources, unwind_sources, dump_sources,
-                   thread_sources, sources_sources, runtime_sources]
+                   thread_sources, sources_sources, languages_sources, runtime_sources]
 
 # Handlers are entered by a jump, which a shadow stack forbids. Lazy binding would run the loader
 # inside a handler. The exported symbols' table is written to at the start, so code keeps off its

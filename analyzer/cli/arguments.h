@@ -42,6 +42,7 @@ struct arguments {
     uint64_t from_ns;
     uint64_t to_ns; /* UINT64_MAX if not given */
 
+    int frames; /* an enum frame_choice */
     bool user_code;
     bool no_inline;
     bool merge_templates;

@@ -30,6 +30,13 @@ static const char *sort_choice(size_t index)
     return names[index];
 }
 
+static const char *frames_choice(size_t index)
+{
+    static const char *const names[] = {
+        [FRAMES_MIXED] = "mixed", [FRAMES_SCRIPT] = "script", [FRAMES_NATIVE] = "native", NULL};
+    return names[index];
+}
+
 static char *check_source_map(const char *value)
 {
     return strchr(value, '=') ? NULL : xstrdup("expected OLD=NEW, two directories");
@@ -110,6 +117,9 @@ static void add_common_options(struct arguments *a)
          {"user-code", NULL,
           "Charge each sample to its innermost frame outside system libraries and headers",
           OPTION_FLAG, .target = &a->user_code}},
+        {OPTIONS_FRAMES,
+         {"frames", "KIND", "Which frames of a script and its interpreter to show (default: mixed)",
+          OPTION_CHOICE, &a->frames, .choice = frames_choice}},
         {OPTIONS_FRAMES,
          {"no-inline", NULL, "Fold inlined frames into their function", OPTION_FLAG,
           .target = &a->no_inline}},

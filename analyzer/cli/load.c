@@ -60,6 +60,7 @@ struct query arguments_query(struct arguments *arguments)
         .path_count = arguments->paths.count,
         .filter = filter_of(arguments),
         .symbols = symbols_options_of(arguments),
+        .frames = arguments->frames,
         .metrics = has_metric ? 0 : QUERY_DEFAULT_METRIC,
         .required = has_metric ? METRIC_BIT(arguments->metric) : 0,
         .progress = show_progress,

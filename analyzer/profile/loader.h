@@ -21,10 +21,11 @@ struct pending_series {
     struct series_index index;
 };
 
-/* Whether --focus and --ignore match a node or one of its callers. */
+/* What holds for a node or for one of its callers. */
 struct node_matches {
     bool is_focused;
     bool is_ignored;
+    bool has_script_frame;
 };
 
 struct loader {
@@ -88,6 +89,10 @@ enum node_id node_for(struct loader *loader, enum node_id parent, enum node_kind
 enum node_id node_for_label(struct loader *loader, enum node_id parent, const char *name);
 /* Drops the leaf frames that --user-code or an allocation metric leaves out. */
 enum node_id node_trimmed(struct loader *loader, enum metric metric, enum node_id stack);
+
+/* script_frames.c: like node_for, but returns another node for a frame that --frames leaves out. */
+enum node_id node_for_frame(struct loader *loader, enum node_id parent, enum node_kind kind,
+                            const struct location *location);
 
 /* loader_stacks.c: from the stacks of the process being replayed to nodes. */
 void stacks_begin(struct loader *loader);

@@ -1,11 +1,13 @@
 /* From the stacks of one dump to the profile's nodes. The profiler's own frames are left out. */
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
+#include "analyzer/symbols/scripts.h"
 
 enum slot_kind {
     SLOT_MODULE,
     SLOT_PROFILER,
     SLOT_JIT, /* in no module, so taken for JIT code */
+    SLOT_SCRIPT,
     SLOT_LABEL,
     SLOT_STATE,
 };
@@ -30,6 +32,7 @@ struct stack_table {
     size_t count;
     size_t capacity;
     struct id_map derived_ids;
+    struct scripts *scripts;
     enum loader_stack *chain; /* scratch */
     size_t chain_capacity;
     /* Each load of JIT code may replace older code, so it begins a new epoch. */
@@ -51,6 +54,8 @@ static struct slot slot_of_node(struct loader *loader, const struct dump *dump,
         slot.label =
             symbols_placeholder(loader->profile->symbols,
                                 node->address == DUMP_FRAME_SKIPPED ? "[skipped]" : "[truncated]");
+    } else if (node->address == DUMP_FRAME_SCRIPT_SKIPPED || dump_frame_is_script(node->address)) {
+        slot.kind = SLOT_SCRIPT;
     } else if ((slot.module = dump_module_at(dump, node->address, node->time_ns))) {
         slot.kind = slot.module->flags & DUMP_MODULE_PROFILER ? SLOT_PROFILER : SLOT_MODULE;
     } else {
@@ -90,6 +95,7 @@ void stacks_begin(struct loader *loader)
     struct stack_table *stacks = loader->stacks = xcalloc(1, sizeof(*stacks));
     stacks->count = stacks->capacity = dump->node_count;
     stacks->slots = xcalloc(stacks->count, sizeof(*stacks->slots));
+    stacks->scripts = scripts_create(loader->profile->symbols, dump);
     stacks->slots[0] = (struct slot){.kind = SLOT_LABEL, .epoch = 1, .is_prefetched = true};
     bool has_jit_frame = false;
     for (enum dump_stack i = 1; i < dump->node_count; i++) {
@@ -105,6 +111,7 @@ void stacks_begin(struct loader *loader)
 void stacks_end(struct loader *loader)
 {
     struct stack_table *stacks = loader->stacks;
+    scripts_destroy(stacks->scripts);
     id_map_deinit(&stacks->derived_ids);
     free(stacks->slots);
     free(stacks->chain);
@@ -158,12 +165,21 @@ static enum node_id slot_node(struct loader *loader, enum loader_stack stack, en
     if (slot->kind == SLOT_PROFILER)
         return parent;
     if (slot->kind == SLOT_LABEL)
-        return node_for(loader, parent, NODE_LABEL, slot->label);
+        return stack < loader->process->dump->node_count
+                   ? node_for_frame(loader, parent, NODE_LABEL, slot->label)
+                   : node_for(loader, parent, NODE_LABEL, slot->label);
     if (slot->kind == SLOT_STATE)
         return node_for(loader, parent ? parent : node_for_label(loader, 0, "[unsampled]"),
                         NODE_STATE, slot->label);
     const struct dump_node *frame = &loader->process->dump->nodes[stack];
-    return node_for(
+    if (frame->address == DUMP_FRAME_SCRIPT_SKIPPED)
+        return loader->profile->query.frames == FRAMES_NATIVE
+                   ? parent
+                   : node_for_label(loader, parent, "[skipped]");
+    if (slot->kind == SLOT_SCRIPT)
+        return node_for_frame(loader, parent, NODE_CODE,
+                              scripts_lookup(loader->stacks->scripts, frame->address));
+    return node_for_frame(
         loader, parent, NODE_CODE,
         locate_in(loader, slot->module, frame->address, time_ns ? *time_ns : frame->time_ns));
 }

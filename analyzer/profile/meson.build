@@ -14,6 +14,7 @@ analyzer_sources += files(
   'row_tree.c',
   'rows.c',
   'samples.c',
+  'script_frames.c',
   'series.c',
   'stack_pairs.c',
 )

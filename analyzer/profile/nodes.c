@@ -29,6 +29,7 @@ static enum node_id node_add_frame(struct loader *loader, struct profile_node no
     struct node_matches matches = loader->matches[node.parent];
     matches.is_focused = matches.is_focused || patterns_match(loader->focus, function);
     matches.is_ignored |= loader->ignore && patterns_match(loader->ignore, function);
+    matches.has_script_frame |= function->module->is_script;
     const struct profile_node *parent = &loader->profile->nodes[node.parent];
     bool is_user = node.kind == NODE_CODE && !node.frame->is_system;
     node.user_leaf = is_user ? (enum node_id)loader->profile->node_count : parent->user_leaf;

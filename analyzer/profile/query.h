@@ -50,6 +50,13 @@ enum query_detail {
     DETAIL_RANKS,     /* an entry's thread tells only its rank */
 };
 
+/* --frames. Code from a JIT compiler is in all three. */
+enum frame_choice {
+    FRAMES_MIXED, /* script frames, in place of the interpreter's */
+    FRAMES_SCRIPT,
+    FRAMES_NATIVE,
+};
+
 enum {
     QUERY_MAX_OBSERVERS = 8
 };
@@ -60,6 +67,7 @@ struct query {
     size_t path_count;
     struct filter filter;
     struct symbols_options symbols;
+    enum frame_choice frames;
 
     uint32_t metrics;  /* METRIC_BIT of each to gather (to sum up), if the run has it */
     uint32_t required; /* gathered too; loading fails, with the remedy, if the run lacks one */

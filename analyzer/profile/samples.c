@@ -79,6 +79,8 @@ static char *wait_name(const struct arch *arch, const struct record *record)
     uint64_t number = record->wait.system_call;
     if (record->wait.reason == DUMP_WAIT_RUNNABLE)
         return xstrdup("for a CPU");
+    if (record->context.flags & DUMP_SAMPLE_GIL)
+        return xstrdup("for the GIL");
     if (record->wait.reason == DUMP_WAIT_BLOCKED)
         return xstrdup("outside a system call");
     if (record->wait.reason != DUMP_WAIT_SYSTEM_CALL)
@@ -91,7 +93,8 @@ static enum loader_stack wait_stack(struct loader *loader, const struct record *
 {
     struct profile *profile = loader->profile;
     const struct arch *arch = loader->process->dump->arch;
-    uint32_t id = id_map_intern(&loader->wait_ids, record->wait.system_call,
+    uint64_t call = record->context.flags & DUMP_SAMPLE_GIL ? UINT64_MAX : record->wait.system_call;
+    uint32_t id = id_map_intern(&loader->wait_ids, call,
                                 (uint32_t)arch->elf_machine << 16 | (uint16_t)record->wait.reason);
     if (id > profile->wait_count) {
         char *name = wait_name(arch, record);

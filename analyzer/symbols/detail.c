@@ -8,6 +8,8 @@ enum {
 
 enum module_detail symbols_module_detail(struct symbols *symbols, const struct module *module)
 {
+    if (module->is_script)
+        return MODULE_LINES;
     const struct image *image = symbols_image(symbols, module);
     if (!image)
         return module->is_generated ? MODULE_NAMES : MODULE_MISSING;

@@ -34,6 +34,7 @@ struct symbols {
     const struct module *generated;
     struct id_map located;      /* from an address and a module's id to a location's number */
     struct id_map placeholders; /* from a function's id to a location's number */
+    struct id_map script_lines; /* the same, from a script's function and line */
     bool has_expected;
     bool has_unknown_code; /* an address was in no module and in no generated function */
     struct jit *jits;      /* a list */
@@ -50,6 +51,7 @@ struct image *symbols_image(struct symbols *symbols, const struct module *module
 /* The modules of addresses that lie in no file. */
 const struct module *symbols_unknown_module(struct symbols *symbols);
 const struct module *symbols_generated_module(struct symbols *symbols);
+const struct module *symbols_script_module(struct symbols *symbols, const char *name);
 
 /* A source file's name after --source-map, interned. NULL gives NULL. */
 const char *symbols_mapped_file(struct symbols *symbols, const char *file);

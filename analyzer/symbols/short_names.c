@@ -58,8 +58,8 @@ static void draft_and_sort(struct name *names, size_t count, struct abridgement 
 {
     for (size_t i = 0; i < count; i++) {
         const struct function *function = &names[i].entries[0]->function;
-        bool is_literal =
-            !function->is_named || function->module->is_generated || function->name[0] == '[';
+        bool is_literal = !function->is_named || function->module->is_generated ||
+                          function->module->is_script || function->name[0] == '[';
         free(names[i].draft);
         names[i].draft = is_literal ? xstrdup(function->name) : abridge(function->name, form);
     }

@@ -47,6 +47,7 @@ void symbols_destroy(struct symbols *symbols)
     registry_deinit(&symbols->registry);
     id_map_deinit(&symbols->located);
     id_map_deinit(&symbols->placeholders);
+    id_map_deinit(&symbols->script_lines);
     free(symbols);
 }
 
@@ -73,14 +74,18 @@ const struct module *symbols_module(struct symbols *symbols, const struct module
     }
     const char *path = registry_text(&symbols->registry, info->path);
     bool is_vdso = info->image_size > 0 || starts_with(path, "linux-vdso.so");
-    entry = add_module(symbols, key,
-                       (struct module){
-                           .name = is_vdso ? "[vdso]" : path_base(path),
-                           .path = path,
-                           .arch = info->arch,
-                           .is_program = info->is_program,
-                           .is_system = is_vdso || (!info->is_program && is_system_library(path)),
-                       });
+    const struct language_runtime *runtime = language_runtime_of(path);
+    entry = add_module(
+        symbols, key,
+        (struct module){
+            .name = is_vdso ? "[vdso]" : path_base(path),
+            .path = path,
+            .arch = info->arch,
+            .is_program = info->is_program,
+            .is_system = is_vdso || runtime || (!info->is_program && is_system_library(path)),
+            .is_interpreter = runtime && runtime->has_script_frames,
+            .language = runtime ? runtime->interpreted_language : NULL,
+        });
     build_init(&entry->build, info);
     entry->has_file = true;
     entry->module.build_id = entry->build.id;
@@ -103,6 +108,14 @@ const struct module *symbols_generated_module(struct symbols *symbols)
     if (!symbols->generated)
         symbols->generated = &add_module(symbols, module.name, module)->module;
     return symbols->generated;
+}
+
+const struct module *symbols_script_module(struct symbols *symbols, const char *name)
+{
+    struct module_entry *entry;
+    HASH_FIND_STR(symbols->modules, name, entry);
+    const struct module module = {.name = name, .path = name, .build_id = "", .is_script = true};
+    return entry ? &entry->module : &add_module(symbols, name, module)->module;
 }
 
 struct image *symbols_image(struct symbols *symbols, const struct module *module)

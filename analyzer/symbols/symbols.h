@@ -56,8 +56,11 @@ struct module {
     const char *build_id;    /* in hex; "" if it has none */
     const struct arch *arch; /* NULL for "[jit]" and "[unknown]" */
     bool is_program;
-    bool is_system;    /* a library that came with the system or a package manager */
-    bool is_generated; /* holds what JIT compilers made */
+    bool is_system;       /* a library that came with the system or a package manager */
+    bool is_generated;    /* holds what JIT compilers made */
+    bool is_script;       /* "[python]": holds a language's own frames, whose addresses are lines */
+    bool is_interpreter;  /* native code that script frames take the place of */
+    const char *language; /* "Perl" for an interpreter of that language; else NULL */
 };
 
 /* An inlined function is a function of its own; `.cold` and `.isra` pieces are not. */

@@ -1,5 +1,6 @@
 #include "analyzer/symbols/system_code.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,6 +31,30 @@ static bool is_in_conda(const char *path)
     AUTO_FREE char *marker =
         library ? xasprintf("%.*s/conda-meta", (int)(library - path), path) : NULL;
     return marker && access(marker, F_OK) == 0;
+}
+
+const struct language_runtime *language_runtime_of(const char *path)
+{
+    static const struct language_runtime runtimes[] = {
+        {"*/?(platform-)python?([23]*([0-9.])*([dmt]))", "Python", true},
+        {"*/libpython[23]*([0-9.dmt]).so*([0-9.])", "Python", true},
+        {"*/bin/perl*([0-9.])", "Perl", false},
+        {"*/libperl.so*", "Perl", false},
+        {"*/bin/exec/R", "R", false},
+        {"*/libR.so", "R", false},
+        {"*/bin/ruby*([0-9.])", "Ruby", false},
+        {"*/libruby*([-0-9.]).so*", "Ruby", false},
+        {"*bin/php?(-fpm|-cgi)*([0-9.])", "PHP", false},
+        {"*/bin/lua*([0-9.])", "Lua", false},
+        {"*/liboctinterp.so*", "Octave", false},
+        {"*/bin/@(node|nodejs|java|julia|dotnet)", NULL, false},
+        {"*/libnode.so*", NULL, false},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(runtimes); i++) {
+        if (fnmatch(runtimes[i].pattern, path, FNM_EXTMATCH) == 0)
+            return &runtimes[i];
+    }
+    return NULL;
 }
 
 bool is_system_library(const char *path)

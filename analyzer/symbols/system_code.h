@@ -7,6 +7,16 @@
 /* Whether the distribution installed this file, so that the user does not rebuild it. */
 bool is_distribution_path(const char *path);
 
+/* The program or library that runs a language's code. It is system code, wherever it lies. */
+struct language_runtime {
+    const char *pattern;              /* for its path */
+    const char *interpreted_language; /* NULL if it compiles to native code */
+    bool has_script_frames;           /* the library can record them */
+};
+
+/* NULL for any other file. */
+const struct language_runtime *language_runtime_of(const char *path);
+
 bool is_system_library(const char *path);
 bool is_system_source(const char *path);
 

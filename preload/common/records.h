@@ -9,6 +9,7 @@
 #ifndef PROFINJ_COMMON_RECORDS_H
 #define PROFINJ_COMMON_RECORDS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -56,9 +57,52 @@ enum dump_kind {
 };
 
 enum dump_frame {
-    DUMP_FRAME_TRUNCATED = 1, /* the root of a stack that could not be unwound to its end */
-    DUMP_FRAME_SKIPPED = 2,   /* replaces the middle of a stack that was too deep */
+    DUMP_FRAME_TRUNCATED = 1,      /* the root of a stack that could not be unwound to its end */
+    DUMP_FRAME_SKIPPED = 2,        /* replaces the middle of a stack that was too deep */
+    DUMP_FRAME_SCRIPT_SKIPPED = 3, /* the same for its script frames */
     DUMP_FRAME_FIRST_ADDRESS = 4096,
+};
+
+/* A script frame is a tag that no address has, a DUMP_SCRIPT_CODE's id, and a position in it. */
+enum {
+    DUMP_SCRIPT_ID_SHIFT = 24,
+    DUMP_SCRIPT_TAG_SHIFT = 56,
+    DUMP_SCRIPT_TAG = 0x40,
+    DUMP_SCRIPT_LAST_POSITION = (1 << DUMP_SCRIPT_ID_SHIFT) - 1, /* also for any beyond it */
+};
+
+static inline uint64_t dump_script_frame(uint32_t id, uint64_t position)
+{
+    return (uint64_t)DUMP_SCRIPT_TAG << DUMP_SCRIPT_TAG_SHIFT |
+           (uint64_t)id << DUMP_SCRIPT_ID_SHIFT |
+           (position < DUMP_SCRIPT_LAST_POSITION ? position : DUMP_SCRIPT_LAST_POSITION);
+}
+
+static inline bool dump_frame_is_script(uint64_t frame)
+{
+    return frame >> DUMP_SCRIPT_TAG_SHIFT == DUMP_SCRIPT_TAG;
+}
+
+static inline uint32_t dump_script_frame_id(uint64_t frame)
+{
+    return (uint32_t)(frame >> DUMP_SCRIPT_ID_SHIFT);
+}
+
+static inline uint32_t dump_script_frame_position(uint64_t frame)
+{
+    return frame & DUMP_SCRIPT_LAST_POSITION;
+}
+
+enum dump_language {
+    DUMP_LANGUAGE_PYTHON = 1,
+};
+
+/* Each is the line table of that version and later ones. Positions count units of two bytes. */
+enum dump_line_format {
+    DUMP_LINES_NONE,
+    DUMP_LINES_PYTHON_3_9,
+    DUMP_LINES_PYTHON_3_10,
+    DUMP_LINES_PYTHON_3_11,
 };
 
 enum dump_module_flag {
@@ -94,6 +138,7 @@ enum dump_sample_flag {
     DUMP_SAMPLE_MAJOR = 1 << 6,   /* major faults */
     DUMP_SAMPLE_COUNTED = 1 << 7, /* faults counted by getrusage, charged to a CPU sample's stack */
     DUMP_SAMPLE_BIASED = 1 << 8,  /* taken at a tick, in a thread that ticks sample unfairly */
+    DUMP_SAMPLE_GIL = 1 << 9,     /* a wait for an interpreter's global lock */
 };
 
 /* A value of 4 or 8 bytes that the code near a sample reads from memory, such as a pointer. */

@@ -181,6 +181,8 @@ const struct setting settings_table[] = {
      UINT64_MAX},
     {"CHILDREN", NULL, "on", SWITCH, "Profile child processes", parse_switch, FIELD(children), 0,
      0},
+    {"INTERPRETERS", NULL, "on", SWITCH, "Record the frames of Python code", parse_switch,
+     FIELD(interpreters), 0, 0},
     {"DELAY", "TIME", NULL, TIME, "Begin to record this long after the run starts", parse_time,
      FIELD(delay_ns), 0, 1ULL << 60},
     {"DURATION", "TIME", NULL, TIME ", above 0", "Record for this long", parse_time,

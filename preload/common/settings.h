@@ -40,6 +40,7 @@ struct settings {
     uint64_t toggle; /* 0 is none */
     bool perf;
     bool children;
+    bool interpreters;
     bool quiet;
 };
 

@@ -6,6 +6,7 @@ dump_sources = files(
   'message.c',
   'module_info.c',
   'modules.c',
+  'script_code.c',
   'stacks.c',
   'writer.c',
 )

@@ -29,6 +29,7 @@ static _Atomic bool has_vdso_image;
 static uintptr_t vdso_start;
 static uintptr_t program_address;
 static uintptr_t allocator_address;
+static void (*listener)(uintptr_t address, const char *name);
 
 struct address_range modules_range_of(const void *code)
 {
@@ -100,6 +101,13 @@ static void record(struct writer *writer, uintptr_t address, bool is_pinned)
     slot->end = module.range.end;
     slot->identity = is_pinned ? 0 : identity_of(&module);
     slot->start = write_module(writer, &module) ? module.range.start : SLOT_FREE;
+    if (listener && !is_pinned)
+        listener(address, module.loader_name);
+}
+
+void modules_set_listener(void (*new_listener)(uintptr_t address, const char *name))
+{
+    listener = new_listener;
 }
 
 /*
@@ -117,7 +125,7 @@ static void keep_vdso_image(struct writer *writer, uintptr_t address)
 
 void modules_note(struct writer *writer, uintptr_t address)
 {
-    if (address < DUMP_FRAME_FIRST_ADDRESS)
+    if (address < DUMP_FRAME_FIRST_ADDRESS || dump_frame_is_script(address))
         return;
     record(writer, address, false);
     keep_vdso_image(writer, address);

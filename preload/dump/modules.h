@@ -23,6 +23,9 @@ struct address_range modules_range_of(const void *code);
 /* At the start of a process image, also a forked one. */
 void modules_start(struct writer *writer, uintptr_t malloc_address);
 
+/* Has `listener` called, on a work stack, for each module that modules_note() records. */
+void modules_set_listener(void (*listener)(uintptr_t address, const char *name));
+
 /* Records the module at an address, if the dump lacks it. On a work stack. */
 void modules_note(struct writer *writer, uintptr_t address);
 

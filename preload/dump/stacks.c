@@ -2,6 +2,7 @@
 
 #include "preload/dump/modules.h"
 #include "preload/dump/process.h"
+#include "preload/dump/script_code.h"
 #include "preload/sys/usage.h"
 
 enum {
@@ -20,6 +21,7 @@ static _Atomic uint64_t last_id;
 bool stacks_start(void)
 {
     last_id = 0;
+    script_code_forget_all();
     stack_cache.set_mask = FIRST_SETS - 1;
     if (!stack_cache.entries) {
         set_limit = process_has_exact_heap() ? EXACT_SETS : SAMPLED_SETS;

@@ -20,6 +20,7 @@ runtime_sources = files(
   'hooks/sigaction.c',
   'hooks/sigmask.c',
   'hooks/thread.c',
+  'interpreters.c',
   'parent_run.c',
   'process_lifecycle.c',
   'run_name.c',

@@ -13,6 +13,7 @@
 #include "preload/runtime/exit_summary.h"
 #include "preload/runtime/handler.h"
 #include "preload/runtime/hooks/allocator_binding.h"
+#include "preload/runtime/interpreters.h"
 #include "preload/runtime/sources.h"
 #include "preload/sources/heap/heap.h"
 #include "preload/sys/descriptors.h"
@@ -97,6 +98,7 @@ static bool start_first_image(void)
         return false;
 
     unwind_start();
+    interpreters_start();
     allocator_bind();
     /* Registered before the program's handlers and the loader's, this runs after them. */
     on_exit(finish_at_exit, NULL);

@@ -68,6 +68,22 @@ bool key_table_add_new(struct key_table *table, uint64_t key)
     return insert(table, key, NULL, true);
 }
 
+bool key_table_find(struct key_table *table, uint64_t key, void *value)
+{
+    for (unsigned level = 0; key > KEY_BUSY && level < table->used_levels; level++) {
+        _Atomic uint64_t *bucket = bucket_of(table, level, key);
+        for (_Atomic uint64_t *slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
+            if (*slot != key)
+                continue;
+            memcpy(value, value_of(table, level, slot), table->value_size);
+            atomic_thread_fence(memory_order_acquire);
+            if (*slot == key)
+                return true;
+        }
+    }
+    return false;
+}
+
 bool key_table_remove_at(struct key_table *table, struct key_cursor cursor, void *value)
 {
     if (!replace(cursor.slot, cursor.key, value ? KEY_BUSY : KEY_FREE))

@@ -48,6 +48,9 @@ bool key_table_add(struct key_table *table, uint64_t key, const void *value);
 /* For a table without values or removals: true for the one caller that adds the key first. */
 bool key_table_add_new(struct key_table *table, uint64_t key);
 
+/* Copies out the value of an entry that has this key. False if there is none. */
+bool key_table_find(struct key_table *table, uint64_t key, void *value);
+
 /* Removes an entry and copies out its value. False if there is none, or another thread took it. */
 bool key_table_remove(struct key_table *table, uint64_t key, void *value);
 bool key_table_remove_at(struct key_table *table, struct key_cursor cursor, void *value);

@@ -1,15 +1,30 @@
 #include "preload/thread/backtrace.h"
 
 #include "preload/dump/modules.h"
+#include "preload/thread/script_stack.h"
+
+static uint32_t intern(struct thread *self, const struct thread *blocked,
+                       struct unwind_stack *stack)
+{
+    if (script_stack_is_wanted())
+        script_stack_merge(self, blocked, stack);
+    return stacks_intern(&self->writer, &self->memo, stack);
+}
+
+uint32_t stack_of_blocked(struct thread *self, const struct thread *blocked,
+                          const struct unwind_registers *registers, uint32_t *flags)
+{
+    struct unwind_stack stack;
+    unwinder_walk(self->unwinder, registers, &stack);
+    if (stack.recovered)
+        *flags |= DUMP_SAMPLE_RECOVERED;
+    return intern(self, blocked, &stack);
+}
 
 uint32_t stack_of_registers(struct thread *thread, const struct unwind_registers *registers,
                             uint32_t *flags)
 {
-    struct unwind_stack stack;
-    unwinder_walk(thread->unwinder, registers, &stack);
-    if (stack.recovered)
-        *flags |= DUMP_SAMPLE_RECOVERED;
-    return stacks_intern(&thread->writer, &thread->memo, &stack);
+    return stack_of_blocked(thread, NULL, registers, flags);
 }
 
 struct hook_walk {
@@ -30,7 +45,7 @@ static void finish_hook_walk(void *argument)
             stack->count--;
         stack->unchanged = MIN(stack->unchanged, stack->count);
     }
-    walk->id = stacks_intern(&walk->thread->writer, &walk->thread->memo, stack);
+    walk->id = intern(walk->thread, NULL, stack);
 }
 
 static ALWAYS_INLINE uint32_t walk_from_hook(struct thread *thread, const struct caller *caller,
@@ -39,11 +54,11 @@ static ALWAYS_INLINE uint32_t walk_from_hook(struct thread *thread, const struct
     walk->stack = (struct unwind_stack){0};
     arch_registers_of_caller(caller, &walk->registers);
     walk->is_walked = unwinder_walk_cached(thread->unwinder, &walk->registers, &walk->stack);
-    if (LIKELY(walk->is_walked)) {
+    if (LIKELY(walk->is_walked && !script_stack_is_wanted())) {
         stacks_find_known(&thread->memo, &walk->stack);
         if (LIKELY(thread->memo.count == walk->stack.count))
             return thread->memo.ids[walk->stack.count - 1];
-    } else {
+    } else if (!walk->is_walked) {
         /* The caller's other registers are to be found only by unwinding the hook's own frames. */
         arch_registers_here(&walk->registers);
     }

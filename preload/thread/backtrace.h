@@ -18,4 +18,8 @@ uint32_t stack_of_caller_with_hash(struct thread *thread, const struct caller *c
 uint32_t stack_of_registers(struct thread *thread, const struct unwind_registers *registers,
                             uint32_t *flags);
 
+/* The same for another thread, which is `blocked` in the kernel. */
+uint32_t stack_of_blocked(struct thread *self, const struct thread *blocked,
+                          const struct unwind_registers *registers, uint32_t *flags);
+
 #endif

@@ -3,6 +3,7 @@ thread_sources = files(
   'backtrace.c',
   'interrupt.c',
   'perf.c',
+  'script_stack.c',
   'signal_actions.c',
   'signal_frame.c',
   'signal_mask.c',

@@ -53,6 +53,7 @@ struct thread {
     struct work_stack work_stack;
     struct unwinder *unwinder;
     struct stack_memo memo;
+    struct script_stack *script_stack; /* NULL until an interpreter's frames are walked */
     struct walk_budget walk_budget;
     uint64_t random;
     void *source_state[SOURCE_COUNT]; /* NULL for a source that is off */
@@ -60,6 +61,7 @@ struct thread {
     _Atomic bool is_live; /* set after the fields below, which hold while it is */
     uint32_t number;      /* in the dump; never used again */
     uint32_t tid;
+    uintptr_t handle;           /* its pthread_t */
     uint64_t start_ns;          /* on the monotonic clock */
     struct address_range stack; /* empty where unknown */
     struct thread_origin origin;

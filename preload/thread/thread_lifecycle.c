@@ -79,6 +79,7 @@ static void begin_blocked(void *argument)
     const struct thread_origin *origin = &thread->origin;
     thread->number = ++last_number;
     thread->tid = SYSCALL(SYS_gettid);
+    thread->handle = (uintptr_t)pthread_self();
     thread->start_ns = clock_monotonic_ns();
     thread->random = clock_origin.realtime_ns * thread->tid + thread->number;
     thread->random = thread_random(thread);

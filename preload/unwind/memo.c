@@ -75,3 +75,16 @@ void memo_finish_truncated(struct unwinder *unwinder, uint32_t steps, struct unw
     add_leaf_end(unwinder, DUMP_FRAME_TRUNCATED, steps, stack);
     stack->recovered = false;
 }
+
+uintptr_t unwinder_frame_sp(const struct unwinder *unwinder, uint32_t index)
+{
+    if (unwinder->memo + index < unwinder->memo_last)
+        return unwinder->memo[index + 1].sp;
+    /* The rest are steps. Those next to the root of a stack that is too deep have no fixed slot. */
+    uint32_t step = unwinder->count - 1 - index, root_share = unwinder_root_share(unwinder);
+    bool is_before_gap = index < root_share && unwinder->count > root_share &&
+                         unwinder->frames[root_share] == DUMP_FRAME_SKIPPED;
+    return is_before_gap || unwinder->frames[index] < DUMP_FRAME_FIRST_ADDRESS
+               ? 0
+               : unwinder->steps[step].sp;
+}

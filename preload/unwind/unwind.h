@@ -59,4 +59,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *reg
 bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registers *registers,
                           struct unwind_stack *stack);
 
+/* The stack pointer of frames[index] of the last walk's stack, or 0 if it is not known. */
+uintptr_t unwinder_frame_sp(const struct unwinder *unwinder, uint32_t index);
+
 #endif

@@ -1,6 +1,7 @@
 /* Where the dynamic loader starts the library, unless a hook was called first and has done so. */
 #include "preload/runtime/environment.h"
 #include "preload/runtime/hooks/new.h"
+#include "preload/runtime/interpreters.h"
 #include "preload/runtime/process_lifecycle.h"
 #include "preload/thread/thread.h"
 
@@ -15,4 +16,5 @@ __attribute__((constructor)) static void start_on_load(int count, char **argumen
     }
     process_start();
     new_hooks_configure();
+    interpreters_before_main();
 }

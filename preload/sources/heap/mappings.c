@@ -55,7 +55,7 @@ void mappings_mapped(void *address, size_t length, uint32_t flags, int fd,
     if (!thread)
         return;
     struct mapping mapping = {thread, 0, (uintptr_t)address, length, flags, fd};
-    if (heap_is_allocator_code(caller->pc)) {
+    if (flags & DUMP_MAP_ALLOCATOR || heap_is_allocator_code(caller->pc)) {
         mapping.flags |= DUMP_MAP_ALLOCATOR;
         write_mapping(&mapping, "", 0);
     } else if (window_is_open(thread)) {

@@ -60,9 +60,13 @@ static void take_snapshot(struct thread *thread, struct resident_size size, stru
     watch_for_each(measure_watch, &snapshot);
     if (releasing)
         measure_watch(releasing, &snapshot);
-    /* Another allocator's blocks lie in its mappings; no hook sees glibc map its large blocks. */
-    uint64_t in_allocator =
-        snapshot.heaps.resident + MAX(snapshot.in_other_allocator, snapshot.in_mapped_blocks);
+    /*
+     * Another malloc's blocks lie in its mappings. No hook sees glibc map its large blocks, so any
+     * allocator's mappings beside it are those of an interpreter.
+     */
+    uint64_t mapped = snapshot.in_other_allocator, blocks = snapshot.in_mapped_blocks;
+    uint64_t in_allocator = snapshot.heaps.resident +
+                            (areas_allocator_is_glibc ? mapped + blocks : MAX(mapped, blocks));
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_SELF, &usage);
     WRITE_RECORD(&thread->writer, DUMP_RSS_SNAPSHOT, .faults = usage.ru_minflt + usage.ru_majflt,

@@ -11,6 +11,7 @@
 #include "preload/sys/descriptors.h"
 #include "preload/sys/text.h"
 #include "preload/thread/backtrace.h"
+#include "preload/thread/interpreter.h"
 
 enum {
     OPEN_THREADS = 128,
@@ -151,6 +152,10 @@ static bool parse_wait(const char *line, struct wait_site *site, struct unwind_r
         .kind = in_call ? DUMP_WAIT_SYSTEM_CALL : DUMP_WAIT_BLOCKED,
         .system_call = text_take_number(&line),
     };
+    const struct interpreter *interpreter = interpreter_current;
+    if (in_call && site->system_call == SYS_futex && interpreter && interpreter->is_global_lock &&
+        interpreter->is_global_lock(fields[0]))
+        site->flags |= DUMP_SAMPLE_GIL;
     arch_registers_of_blocked_thread(fields[count - 2], fields[count - 1], in_call ? fields : NULL,
                                      registers);
     return true;
@@ -192,7 +197,7 @@ bool wall_poll(struct thread *self, const struct thread *thread, struct thread_p
         return false;
     }
     site.context = thread->writer.context;
-    site.stack = stack_of_registers(self, &registers, &site.flags);
+    site.stack = stack_of_blocked(self, thread, &registers, &site.flags);
     if (thread->in_profiler && modules_is_own_code(registers.value[UNWIND_PC]))
         site.flags |= DUMP_SAMPLE_PROFILER;
     poll->site = site;

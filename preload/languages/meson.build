@@ -1,0 +1,6 @@
+languages_sources = files(
+  'python/attach.c',
+  'python/code_objects.c',
+  'python/frames.c',
+  'python/pymalloc.c',
+)

@@ -1,0 +1,52 @@
+/* What the library knows of the process's CPython. Private to this folder. */
+#ifndef PROFINJ_LANGUAGES_PYTHON_PYTHON_H
+#define PROFINJ_LANGUAGES_PYTHON_PYTHON_H
+
+#include "preload/languages/python/layouts.h"
+#include "preload/thread/interpreter.h"
+
+struct python {
+    struct python_layout layout; /* with real offsets in all versions */
+    const struct link_map *map;
+    bool is_late;
+    struct address_range module;
+    struct address_range runtime;   /* _PyRuntime */
+    struct address_range evaluator; /* _PyEval_EvalFrameDefault, without its cold part */
+    uintptr_t code_type, string_type, bytes_type;
+
+    /* Offsets in a code object. */
+    uint64_t code_name, code_file, code_first_line, code_lines, code_instructions;
+
+    /* Each of these only loads a global or thread-specific pointer, so a handler may call it. */
+    uintptr_t (*own_thread_state)(void);
+    uintptr_t (*gil_holder)(void); /* NULL from 3.12, where it may allocate */
+    uintptr_t (*main_interpreter)(void);
+    int (*is_finalizing)(void);
+};
+
+extern HIDDEN struct python python;
+
+/* Reads a field of up to 8 bytes that is aligned to its size; cast it to that size. 0 on failure.
+ */
+static inline uint64_t python_read(struct memory_reader *reader, uintptr_t address)
+{
+    uint64_t word;
+    return memory_reader_word(reader, address & -8, &word) ? word >> address % 8 * 8 : 0;
+}
+
+/* frames.c */
+void python_walk(struct script_walk *walk);
+
+/* code_objects.c: starts to watch for the end of code objects, whose addresses are then reused. */
+void python_watch_code_objects(void);
+
+/* Whether the library that was attached is still the one at its addresses. */
+bool python_is_still_loaded(struct memory_reader *reader);
+
+/* The id of a code object in the dump, or 0 if it is none or stands for no function. */
+uint32_t python_code_id(struct memory_reader *reader, struct writer *writer, uintptr_t code);
+
+/* pymalloc.c: has small objects sampled. Call before the interpreter is initialized. */
+void python_hook_allocator(void);
+
+#endif
