@@ -1,7 +1,6 @@
 #include "analyzer/cli/launch/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -72,21 +71,18 @@ static void wait_and_forward(const sigset_t *held, struct child *child)
 }
 
 static _Noreturn void become_program(char **words, const struct environment *environment,
-                                     const struct signal_state *saved, int failure_fd)
+                                     const struct signal_state *saved, volatile int *error)
 {
     /* SIGKILL cannot be forwarded, so the kernel must kill the program when profinj dies. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     restore_signals(saved);
     execvpe(words[0], words, environment->entries);
-    int error = errno;
-    _exit(write(failure_fd, &error, sizeof(error)) < 0);
+    *error = errno;
+    _exit(1);
 }
 
 int child_run(char **words, const struct environment *environment, struct child *child)
 {
-    int failure[2];
-    if (pipe2(failure, O_CLOEXEC) != 0)
-        return errno;
     sigset_t held;
     struct signal_state saved;
     hold_signals(&held, &saved);
@@ -94,18 +90,18 @@ int child_run(char **words, const struct environment *environment, struct child 
 
     *child = (struct child){.start_realtime_ns = clock_ns(CLOCK_REALTIME)};
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    child->pid = fork();
-    if (child->pid == 0)
-        become_program(words, environment, &saved, failure[1]);
-    int error = child->pid < 0 ? errno : 0;
-    close(failure[1]);
+    /* After fork(), the launcher's own copy-on-write faults would count as the program's. */
+    volatile int error = 0;
+    pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    if (pid == 0)
+        become_program(words, environment, &saved, &error); /* NOLINT(clang-analyzer-unix.Vfork) */
+    if (pid < 0)
+        error = errno;
+    child->pid = pid;
     if (child->pid > 0) {
         wait_and_forward(&held, child);
         child->elapsed_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
-        if (read(failure[0], &error, sizeof(error)) != sizeof(error))
-            error = 0;
     }
-    close(failure[0]);
     restore_signals(&saved);
     return error;
 }
