@@ -14,8 +14,7 @@
 #include "analyzer/views/render/messages.h"
 #include "analyzer/views/render/progress.h"
 
-static const char *output_name = "standard output";
-static char *final_path;
+static char *final_path; /* NULL for standard output */
 static char *temporary_path;
 
 static void do_nothing(int signal)
@@ -40,10 +39,8 @@ static int open_temporary(const char *path)
         return -1;
     AUTO_FREE char *temporary = xasprintf("%s.%d.tmp", path, (int)getpid());
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL, exists ? old.st_mode & 0777 : 0666);
-    if (fd >= 0) {
+    if (fd >= 0)
         temporary_path = xstrdup(temporary);
-        final_path = xstrdup(path);
-    }
     return fd;
 }
 
@@ -64,7 +61,7 @@ bool output_redirect(const char *path)
         message_print("will not write over the dump '%s'; to read it, leave out -o", path);
         return false;
     }
-    output_name = path;
+    final_path = xstrdup(path);
     int fd = *path ? open_temporary(path) : -1;
     if (fd < 0)
         fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
@@ -99,6 +96,7 @@ int output_finish(int status)
     temporary_path = NULL;
     if (!failed || reader_has_gone())
         return status;
-    message_print("cannot write to %s: %s", output_name, strerror(error));
+    message_print("cannot write to %s: %s", final_path ? final_path : "standard output",
+                  strerror(error));
     return worked ? STATUS_BAD_INPUT : status;
 }

@@ -72,12 +72,9 @@ static bool decode(struct cursor in, struct record *record, uint64_t *stack_id)
 #define RECORD(kind, number, name, fields)                          \
     case kind: {                                                    \
         __attribute__((unused)) kind##_fields *out = &record->name; \
-        fields break;                                               \
+        fields break; /* NOLINT(bugprone-macro-parentheses) */      \
     }
 #define FIELD(type, name) out->name = decode_##type(&decoder);
-#define LIVE_RECORD(kind, number, name, size, fields) \
-    case kind:                                        \
-        break;
 #include "preload/common/records.def"
     default:
         break;

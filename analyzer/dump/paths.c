@@ -210,7 +210,7 @@ bool dump_files_find(const char *const *paths, size_t count, struct warnings *wa
             return false;
         }
     }
-    const char *other = count ? NULL : nondefault_out_directory();
+    AUTO_FREE char *other = count ? NULL : nondefault_out_directory();
     if (other)
         warnings_add(warnings, "other-directory",
                      "this run is from %s; to read those of PROFINJ_OUT, give the path '%s'",

@@ -95,7 +95,7 @@ static bool parse_name(struct substring name, struct event *event)
 
 bool event_parse(struct substring text, struct event *event)
 {
-    struct substring period;
+    struct substring period = {0};
     *event = (struct event){.period = DEFAULT_PERIOD};
     event->has_period = cut_suffix(&text, '@', &period);
     memcpy(event->name, text.start, MIN(text.length, sizeof event->name - 1));

@@ -18,6 +18,7 @@ enum {
 
 /* The size in memory of each field of each kind, which tells numbers from bytes. A 0 ends a row. */
 static const uint8_t field_sizes[DUMP_KIND_LIMIT][MAX_FIELDS + 1] = {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `fields` is a list. */
 #define RECORD(kind, number, name, fields) [kind] = {fields 0},
 #define FIELD(type, name) sizeof(dump_field_##type),
 #include "preload/common/records.def"

@@ -120,7 +120,7 @@ static uintptr_t target_in(struct address_range segment, uintptr_t at, size_t si
 static uintptr_t stub_slot_in(struct address_range segment, uintptr_t stub)
 {
     struct code_window code = {.address = stub};
-    if (address_range_holds(segment, stub))
+    if (stub && address_range_holds(segment, stub))
         memcpy(code.bytes + ARCH_CODE_BEFORE, (const void *)stub,
                MIN(ARCH_CODE_AFTER, segment.end - stub));
     return arch_code_stub_slot(&code);
