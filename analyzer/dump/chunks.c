@@ -36,7 +36,7 @@ static uint64_t next_page_with_data(const struct dump *dump, int fd, uint64_t of
     return (uint64_t)data > next ? (uint64_t)data / DUMP_PAGE * DUMP_PAGE : next;
 }
 
-static bool chunk_is_valid(const struct dump_chunk *chunk)
+bool dump_chunk_is_valid(const struct dump_chunk *chunk)
 {
     return chunk->magic == DUMP_CHUNK_MAGIC && chunk->size >= DUMP_PAGE &&
            chunk->size <= DUMP_MAX_CHUNK && chunk->size % DUMP_PAGE == 0 &&
@@ -72,7 +72,7 @@ void dump_find_chunks(struct dump *dump, int fd)
     size_t capacity = 0;
     struct dump_chunk chunk;
     for (uint64_t offset = dump->header.header_size; chunk_read(dump, fd, offset, &chunk);) {
-        if (chunk_is_valid(&chunk)) {
+        if (dump_chunk_is_valid(&chunk)) {
             if (chunk.used)
                 *ARRAY_PUSH(dump->chunks, dump->chunk_count, capacity) =
                     chunk_data(dump, offset, &chunk);

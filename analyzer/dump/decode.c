@@ -94,7 +94,7 @@ enum dump_stack dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t
     enum dump_stack stack = dump_stack(dump, id);
     /* A process that is running, or that ran out of room, may have the event without the stack. */
     if (__builtin_expect(!stack && id, 0) && dump->header.end != DUMP_END_NONE &&
-        dump->header.stop == DUMP_STOP_NONE)
+        dump->header.stop == DUMP_STOP_NONE && dump->header.version != DUMP_RING_VERSION)
         dump_mark_damaged(dump, position - dump->bytes, "a record names a stack that is not there");
     return stack;
 }

@@ -59,7 +59,8 @@ static void collect(struct dump *dump, struct definition_list lists[FAMILY_COUNT
             continue;
         dump_will_read(dump, chunk);
         for (struct scan scan = scan_begin(dump, chunk); scan_next(&scan, dump);) {
-            if (scan.kind < DUMP_FIRST_EVENT)
+            if (scan.kind < DUMP_FIRST_EVENT && scan.kind != DUMP_RETIRED &&
+                scan.kind != DUMP_RETIRED_FRAME)
                 list_add(dump, &lists[family_of[scan.kind]], &scan);
             scan_skip_heap_records(&scan);
         }

@@ -13,6 +13,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
 #include "analyzer/dump/reader.h"
+#include "analyzer/dump/ring.h"
 #include "analyzer/dump/scan.h"
 
 /* Recognizes files that users are likely to mistake for a dump. */
@@ -35,10 +36,10 @@ static char *header_parse(const char *path, const uint8_t *bytes, size_t size,
         return xasprintf("%s: not a profinj dump%s", path, file_type_hint(bytes, size));
     memset(header, 0, sizeof(*header));
     memcpy(header, bytes, size < sizeof(*header) ? size : sizeof(*header));
-    if (header->version > DUMP_VERSION)
+    if (header->version > DUMP_RING_VERSION)
         return xasprintf("%s: dump format version %u is newer than version %d, which this profinj "
                          "reads; use a newer profinj",
-                         path, header->version, DUMP_VERSION);
+                         path, header->version, DUMP_RING_VERSION);
     if (size < sizeof(*header))
         return xasprintf("%s: the file is cut short at offset %zu, inside its header", path, size);
     if (header->version == 0 || header->header_size == 0 || header->header_size % DUMP_PAGE != 0 ||
@@ -93,6 +94,30 @@ bool dump_read_header(const char *path, struct dump_header *header, char **error
     return fd >= 0;
 }
 
+struct dump_ring_header dump_read_ring_header(const char *path, const struct dump_header *header)
+{
+    struct dump_ring_header ring = {0};
+    int fd =
+        header->version == DUMP_RING_VERSION ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return ring;
+    if (pread(fd, &ring, sizeof(ring), DUMP_RING_HEADER_OFFSET) != sizeof(ring))
+        memset(&ring, 0, sizeof(ring));
+    close(fd);
+    return ring;
+}
+
+/* `fd` is the dump's file, or -1 for bytes in memory. */
+static void dump_read(struct dump *dump, int fd, struct dump_window window)
+{
+    dump->begin_ns = dump->offset_ns;
+    if (dump->header.version == DUMP_RING_VERSION)
+        dump_copy_ring(dump, fd, window);
+    else
+        dump_find_chunks(dump, fd);
+    dump_read_definitions(dump);
+}
+
 static struct dump *dump_create(const char *path, const struct dump_header *header,
                                 const uint8_t *bytes, size_t size)
 {
@@ -110,24 +135,30 @@ static struct dump *dump_create(const char *path, const struct dump_header *head
 
 struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error)
 {
+    return dump_open_window(path, run_start_ns, (struct dump_window){0}, error);
+}
+
+struct dump *dump_open_window(const char *path, uint64_t run_start_ns, struct dump_window window,
+                              char **error)
+{
     struct dump_header header = {0};
     struct stat file;
     int fd = file_open(path, &header, &file, error);
     if (fd < 0)
         return NULL;
-    void *bytes = mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, fd, 0);
+    bool is_mapped = header.version != DUMP_RING_VERSION;
+    void *bytes = !is_mapped ? NULL : mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, fd, 0);
     if (bytes == MAP_FAILED) {
         *error = xasprintf("%s: cannot map the file: %s", path, strerror(errno));
         close(fd);
         return NULL;
     }
     struct dump *dump = dump_create(path, &header, bytes, file.st_size);
-    dump->is_mapped = true;
+    dump->is_mapped = is_mapped;
     if (header.start_realtime_ns > run_start_ns)
         dump->offset_ns = (header.start_realtime_ns - run_start_ns) % SCAN_TIME_LIMIT;
-    dump_find_chunks(dump, fd);
+    dump_read(dump, fd, window);
     close(fd);
-    dump_read_definitions(dump);
     return dump;
 }
 
@@ -138,8 +169,7 @@ struct dump *dump_open_bytes(const char *name, const uint8_t *bytes, size_t size
     if (*error)
         return NULL;
     struct dump *dump = dump_create(name, &header, bytes, size);
-    dump_find_chunks(dump, -1);
-    dump_read_definitions(dump);
+    dump_read(dump, -1, (struct dump_window){0});
     return dump;
 }
 
@@ -148,7 +178,8 @@ void dump_close(struct dump *dump)
     if (dump->is_mapped)
         munmap((void *)dump->bytes, dump->size);
     dump->is_mapped = false;
-    dump->bytes = NULL;
+    free(dump->copied_bytes);
+    dump->bytes = dump->copied_bytes = NULL;
     dump->size = 0;
     for (size_t i = 0; i < dump->module_count; i++)
         dump->modules[i].image = (struct dump_bytes){0};

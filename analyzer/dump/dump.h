@@ -87,6 +87,7 @@ struct dump {
     const struct arch *arch;
     uint32_t page_size; /* of the profiled process */
     uint64_t offset_ns;
+    uint64_t begin_ns;    /* all events from here on were read; see dump_is_partial */
     uint64_t ns_per_unit; /* a copy of the header's, whose atomic loads are slow */
     uint64_t file_size;
     struct dump_damage damage;
@@ -111,16 +112,42 @@ struct dump {
     struct id_map thread_ids;
     const uint8_t *bytes;
     size_t size;
+    uint8_t *copied_bytes;               /* of a ring: the same as `bytes` */
+    struct retired_frame_record *frames; /* of a ring, until the nodes are built */
+    size_t frame_count;
     bool is_mapped;
     atomic_size_t bytes_mapped_in; /* since the pages were last released */
 };
 
-/* On failure these three return NULL or false, and a message in `*error` for the caller to free. */
+/*
+ * Whether a dump of PROFINJ_KEEP lacks the events before `begin_ns`, because they have expired or
+ * lie before the window. It still has what was live then, at its own earlier times: blocks,
+ * mappings and threads. Its header then has DUMP_WINDOWED.
+ */
+static inline bool dump_is_partial(const struct dump *dump)
+{
+    return dump->begin_ns > dump->offset_ns;
+}
+
+/* In ns since the start of the run. A `to_ns` of 0 is the end. */
+struct dump_window {
+    uint64_t from_ns;
+    uint64_t to_ns;
+};
+
+/* On failure these return NULL or false, and a message in `*error` for the caller to free. */
 
 bool dump_read_header(const char *path, struct dump_header *header, char **error);
 
+/* All zeros, unless the dump is of PROFINJ_KEEP. */
+struct dump_ring_header dump_read_ring_header(const char *path, const struct dump_header *header);
+
 /* `run_start_ns` is the real time that becomes time 0. */
 struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error);
+
+/* The same, but of a dump of PROFINJ_KEEP it reads only what a window needs. */
+struct dump *dump_open_window(const char *path, uint64_t run_start_ns, struct dump_window window,
+                              char **error);
 
 /* The same for bytes in memory, which must outlive dump_close. Time 0 is the dump's start. */
 struct dump *dump_open_bytes(const char *name, const uint8_t *bytes, size_t size, char **error);

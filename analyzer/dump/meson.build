@@ -3,9 +3,12 @@ analyzer_sources += files(
   'decode.c',
   'definitions.c',
   'dump.c',
+  'history.c',
   'merge.c',
   'modules.c',
   'paths.c',
   'replay.c',
+  'restate.c',
+  'ring.c',
   'stacks.c',
 )

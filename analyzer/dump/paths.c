@@ -37,6 +37,27 @@ static bool listing_is_empty(const struct listing *listing)
     return listing->files.count == 0 && listing->error_count == 0;
 }
 
+bool dump_file_is_gone(const char *path)
+{
+    return lstat(path, &(struct stat){0}) != 0 && errno == ENOENT;
+}
+
+static uint64_t realtime_ns(const struct dump_header *header, uint64_t timestamp)
+{
+    __uint128_t ns = (__uint128_t)timestamp * header->ns_per_unit >> 32;
+    return timestamp ? header->start_realtime_ns + (uint64_t)ns : 0;
+}
+
+static void add_ring_times(struct dump_file *file, const struct dump_header *header)
+{
+    struct dump_ring_header ring = dump_read_ring_header(file->path, header);
+    file->horizon_realtime_ns = realtime_ns(header, ring.horizon);
+    if (ring.expired_realtime_ns > file->horizon_realtime_ns)
+        file->horizon_realtime_ns = ring.expired_realtime_ns;
+    file->newest_realtime_ns = realtime_ns(header, ring.newest);
+    file->ended_realtime_ns = ring.ended_realtime_ns;
+}
+
 static void listing_add(struct listing *listing, const char *path, const struct stat *file)
 {
     struct dump_header header;
@@ -49,7 +70,11 @@ static void listing_add(struct listing *listing, const char *path, const struct 
             header.size < (uint64_t)file->st_size ? header.size : (uint64_t)file->st_size;
         struct dump_files *files = &listing->files;
         *ARRAY_PUSH(files->items, files->count, files->capacity) = (struct dump_file){
-            xstrdup(path), start_ns, size, file->st_dev, file->st_ino, header.modes};
+            xstrdup(path), start_ns, size, file->st_dev, file->st_ino, .modes = header.modes};
+        add_ring_times(&files->items[files->count - 1], &header);
+    } else if (dump_file_is_gone(path)) {
+        free(error);
+        return;
     } else if (listing->error_count++ < MAX_SKIP_WARNINGS) {
         listing->errors[listing->error_count - 1] = error;
     } else {

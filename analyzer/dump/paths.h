@@ -12,6 +12,11 @@ struct dump_file {
     uint64_t device;
     uint64_t inode;
     uint32_t modes;
+
+    /* For a dump of PROFINJ_KEEP; else 0. */
+    uint64_t horizon_realtime_ns; /* before it, records or other dumps of the run have expired */
+    uint64_t newest_realtime_ns;  /* of its newest chunk */
+    uint64_t ended_realtime_ns;
 };
 
 /* Oldest first, so a parent comes before its children. No file is there twice. */
@@ -29,5 +34,8 @@ struct dump_files {
 bool dump_files_find(const char *const *paths, size_t count, struct warnings *warnings,
                      struct dump_files *files, char **error);
 void dump_files_deinit(struct dump_files *files);
+
+/* Under PROFINJ_KEEP, the dump of an ended process may be deleted at any time. */
+bool dump_file_is_gone(const char *path);
 
 #endif

@@ -7,6 +7,8 @@
 /* Fills dump.chunks. `fd` is the dump's file, or -1 for bytes in memory. */
 void dump_find_chunks(struct dump *dump, int fd);
 
+bool dump_chunk_is_valid(const struct dump_chunk *chunk);
+
 /* Call before reading a chunk. It releases mapped pages now and then, to keep RSS low. */
 void dump_will_read(struct dump *dump, const struct dump_chunk_data *chunk);
 
@@ -34,7 +36,7 @@ struct definition_list {
 /* From the records of the three module kinds, in time order. */
 void dump_build_modules(struct dump *dump, const struct definition_list *records);
 
-/* From the DUMP_STACK records, in any order. */
+/* From the DUMP_STACK records, in any order, and dump.frames. */
 void dump_build_stacks(struct dump *dump, const struct definition_list *records);
 
 #endif

@@ -2,7 +2,10 @@
 #ifndef PROFINJ_DUMP_RECORD_H
 #define PROFINJ_DUMP_RECORD_H
 
-#include "preload/common/format.h"
+#include "preload/common/ring_format.h"
+
+/* Set in the address of a block that stands for expired ones; see history.c. */
+#define DUMP_STAND_IN (UINT64_C(1) << 59)
 
 /* Set by the analyzer, beside the dump_sample_flag bits. */
 enum sample_context_flag {

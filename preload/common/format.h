@@ -66,6 +66,7 @@ enum dump_loss {
     DUMP_LOSS_FAULT_EVENTS, /* threads that perf refused a fault event; see perf_errno */
     DUMP_LOSS_CLOCK_EVENTS, /* threads sampled only at kernel ticks, below the rate set */
     DUMP_LOSS_MODULES,
+    DUMP_LOSS_KEPT, /* records and frames that did not fit in the tables of PROFINJ_KEEP */
     DUMP_LOSS_SLOTS = 32,
 };
 
@@ -123,8 +124,13 @@ struct dump_header {
     struct dump_usage thread_at_exec;
 };
 
+/* Live records are all at time 0, so their chunks share this writer. */
+#define DUMP_LIVE_WRITER UINT32_MAX
+
 enum dump_chunk_flag {
     DUMP_CHUNK_DEFINITIONS = 1 << 0, /* holds a record whose kind is below DUMP_FIRST_EVENT */
+    DUMP_CHUNK_FRAMES = 1 << 1,      /* these two hold cells, not records; see ring_format.h */
+    DUMP_CHUNK_KEPT = 1 << 2,
 };
 
 /*
@@ -137,7 +143,7 @@ struct dump_chunk {
     _Atomic uint32_t used; /* bytes of whole records after this header */
     _Atomic uint32_t flags;
     uint32_t writer;
-    uint32_t reserved;
+    uint32_t turn; /* in version 2, counts the chunks in the order that they were taken */
     uint64_t start_timestamp; /* what the first record's time is relative to */
 };
 

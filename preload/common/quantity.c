@@ -93,9 +93,9 @@ bool quantity_parse_size(const char *text, uint64_t *bytes)
 bool quantity_parse_time(const char *text, uint64_t *ns)
 {
     static const struct unit units[] = {
-        {"", 1000000000},  {"ns", 1},          {"us", 1000},         {"ms", 1000000},
-        {"s", 1000000000}, {"m", 60000000000}, {"min", 60000000000}, {"h", 3600000000000},
-        {NULL, 0},
+        {"", 1000000000},      {"ns", 1},          {"us", 1000},         {"ms", 1000000},
+        {"s", 1000000000},     {"m", 60000000000}, {"min", 60000000000}, {"h", 3600000000000},
+        {"d", 86400000000000}, {NULL, 0},
     };
     return parse_scaled(text, units, ns);
 }

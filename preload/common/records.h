@@ -180,6 +180,12 @@ enum dump_map_flag {
     DUMP_MAP_KEEP_OLD = 1 << 5,  /* an mremap that leaves the old range mapped */
 };
 
+enum dump_level_kind {
+    DUMP_LEVEL_SITE,  /* the live bytes of one stack */
+    DUMP_LEVEL_TOTAL, /* those of all stacks, in a periodic snapshot */
+    DUMP_LEVEL_PEAK,  /* the same, in the snapshot of the highest point */
+};
+
 enum dump_region_flag {
     DUMP_REGION_FIRST_CALL = 1 << 0, /* the first call of its name in this process */
     DUMP_REGION_EMPTY = 1 << 1,      /* empty regions, timed to measure the marks' overhead */

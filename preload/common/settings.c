@@ -88,6 +88,26 @@ static bool parse_faults(const struct setting *setting, const char *value, void 
                                                  : parse_size(setting, value, field);
 }
 
+/* "30m" is minutes. "200M" and "200" could be a size or a time, so they are refused. */
+static bool parse_keep(const struct setting *setting, const char *value, void *field)
+{
+    const uint64_t least_ns = 1000000000;
+    struct keep_setting keep = {.is_on = true};
+    struct substring part = trimmed(value);
+    bool is_time = quantity_parse_time(value, &keep.ns);
+    bool is_size = quantity_parse_size(value, &keep.bytes);
+    if (is_time && part.start[part.length - 1] == 'm') {
+        is_size = false;
+        keep.bytes = 0;
+    }
+    bool is_in_range = is_time ? keep.ns >= least_ns && keep.ns < UINT64_C(1) << 60
+                               : keep.bytes >= setting->minimum && keep.bytes <= setting->maximum;
+    if (is_time == is_size || !is_in_range)
+        return false;
+    *(struct keep_setting *)field = keep;
+    return true;
+}
+
 static bool parse_modes(const struct setting *setting, const char *value, void *field)
 {
     /* In the order of the dump_mode bits. */
@@ -179,6 +199,11 @@ const struct setting settings_table[] = {
     {"MAX_RUN_SIZE", "SIZE", "8G", "a size such as 500M or 8G",
      "Once a run is this large, new processes are not profiled", parse_size, FIELD(max_run_size), 1,
      UINT64_MAX},
+    {"KEEP", "TIME|SIZE", NULL,
+     "a time from 1s, such as 30m, 12h or 7d, or a size from 256K, such as 200MB or 1G (200M could "
+     "be either)",
+     "Record without end, and keep the newest part of each process", parse_keep, FIELD(keep),
+     256 << 10, 1ULL << 40},
     {"CHILDREN", NULL, "on", SWITCH, "Profile child processes", parse_switch, FIELD(children), 0,
      0},
     {"INTERPRETERS", NULL, "on", SWITCH, "Record the frames of Python code", parse_switch,

@@ -20,6 +20,13 @@
 /* Not a setting: `profinj record` sets it to have the library record `profinj` itself. */
 #define SETTINGS_RECORD_SELF "PROFINJ_RECORD_SELF"
 
+/* PROFINJ_KEEP: a size or a time. */
+struct keep_setting {
+    uint64_t bytes;
+    uint64_t ns;
+    bool is_on;
+};
+
 /* Strings point into the parsed value, and are NULL if unset. */
 struct settings {
     const char *out;
@@ -34,6 +41,7 @@ struct settings {
     uint64_t depth;
     uint64_t max_size;
     uint64_t max_run_size;
+    struct keep_setting keep;
     uint64_t delay_ns;
     uint64_t duration_ns; /* 0 is no limit */
     uint64_t signal;

@@ -124,24 +124,31 @@ static bool is_own_plain_file(long fd)
            status.st_nlink == 1 && status.st_uid == SYSCALL(SYS_geteuid);
 }
 
-static void map_run_size(int directory)
+void *directory_map_shared(int directory, const char *name, size_t size)
 {
-    if (usage_limit(RLIMIT_FSIZE) < sizeof(struct run_size))
-        return;
-    long fd = SYSCALL(SYS_openat, directory, SIZE_FILE,
+    if (usage_limit(RLIMIT_FSIZE) < size)
+        return NULL;
+    long fd = SYSCALL(SYS_openat, directory, name,
                       O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     if (fd < 0)
-        return;
-    long page = -1;
-    if (is_own_plain_file(fd) && SYSCALL(SYS_ftruncate, fd, sizeof(struct run_size)) == 0)
-        page = SYSCALL(SYS_mmap, NULL, MIN_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        return NULL;
+    long memory = -1;
+    if (is_own_plain_file(fd) && SYSCALL(SYS_ftruncate, fd, size) == 0)
+        memory = SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     SYSCALL(SYS_close, fd);
-    if (page < 0)
-        return;
-    if (memory_make_writable((void *)page, MIN_PAGE_BYTES) == 0)
-        run_size = (struct run_size *)page;
-    else
-        memory_unmap((void *)page, MIN_PAGE_BYTES);
+    if (memory < 0)
+        return NULL;
+    if (memory_make_writable((void *)memory, size) == 0)
+        return (void *)memory;
+    memory_unmap((void *)memory, size);
+    return NULL;
+}
+
+static void map_run_size(int directory)
+{
+    struct run_size *mapped = directory_map_shared(directory, SIZE_FILE, sizeof(*mapped));
+    if (mapped)
+        run_size = mapped;
 }
 
 bool directory_is_full(int directory)
@@ -175,4 +182,12 @@ void directory_count_bytes(uint64_t bytes)
         map_run_size_late();
     if (run_size)
         run_size->bytes += atomic_exchange(&uncounted_bytes, 0);
+}
+
+void directory_uncount_bytes(uint64_t bytes)
+{
+    uint64_t before = run_size ? run_size->bytes : 0;
+    while (before && !atomic_compare_exchange_weak(&run_size->bytes, &before,
+                                                   SATURATING_SUB(before, bytes))) {
+    }
 }

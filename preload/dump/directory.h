@@ -3,6 +3,7 @@
 #define PROFINJ_DUMP_DIRECTORY_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The absolute path of the run's directory. */
@@ -16,6 +17,12 @@ int directory_open(void);
 
 /* Whether the run has reached PROFINJ_MAX_RUN_SIZE. One process reports it. Only at the start. */
 bool directory_is_full(int directory);
+
+/* Maps a file that the run's processes share, and creates it as zeros. NULL if that fails. */
+void *directory_map_shared(int directory, const char *name, size_t size);
+
+/* Takes a dump that was deleted off the run's size. */
+void directory_uncount_bytes(uint64_t bytes);
 
 /* Adds to the run's size. May be called anywhere. */
 void directory_count_bytes(uint64_t bytes);

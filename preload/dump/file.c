@@ -10,8 +10,11 @@
 
 #include "preload/common/mapping_error.h"
 #include "preload/dump/directory.h"
+#include "preload/dump/expiry.h"
+#include "preload/dump/keep.h"
 #include "preload/dump/message.h"
 #include "preload/dump/process.h"
+#include "preload/dump/ring.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/memory.h"
 #include "preload/sys/text.h"
@@ -30,7 +33,8 @@ static struct {
     char path[PATH_MAX];
     dev_t device;
     ino_t inode;
-    uint64_t capacity;
+    struct descriptor *_Atomic held;
+    _Atomic uint64_t capacity;
     enum dump_stop stop_at_capacity;
     _Atomic uint64_t reserved; /* bytes, and FILE_CLOSED */
 } file;
@@ -56,9 +60,9 @@ static void inherit_usage_from(int directory, const char *name)
     }
 }
 
-static void set_name(char name[NAME_MAX], const char *host, uint32_t image)
+void dump_file_name(char name[NAME_MAX], const char *host, uint32_t pid, uint32_t image)
 {
-    text_format(name, NAME_MAX, "%s.%u.%u" DUMP_SUFFIX, host, process.pid, image);
+    text_format(name, NAME_MAX, "%s.%u.%u" DUMP_SUFFIX, host, pid, image);
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '_';
 }
@@ -68,14 +72,14 @@ static long create_next_image(int directory, const char *host, uint32_t *image)
     char name[NAME_MAX];
     long fd = -EEXIST;
     for (*image = 0; *image < MAX_IMAGES; ++*image) {
-        set_name(name, host, *image);
+        dump_file_name(name, host, process.pid, *image);
         fd = SYSCALL(SYS_openat, directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (fd != -EEXIST)
             break;
     }
     text_format(file.path, sizeof(file.path), "%s/%s", directory_path(), name);
     if (fd >= 0 && *image > 0 && !process.is_forked) {
-        set_name(name, host, *image - 1);
+        dump_file_name(name, host, process.pid, *image - 1);
         inherit_usage_from(directory, name);
     }
     return fd;
@@ -108,7 +112,7 @@ static void fill_header(const char *host, uint32_t image)
 {
     const struct settings *settings = &process.settings;
     struct dump_header *header = dump_header;
-    header->version = DUMP_VERSION;
+    header->version = ring_is_on() ? DUMP_RING_VERSION : DUMP_VERSION;
     header->header_size = page_size();
     header->machine = ARCH_ELF_MACHINE;
     header->pid = process.pid;
@@ -134,10 +138,15 @@ static void fill_header(const char *host, uint32_t image)
 static long create_in(int directory)
 {
     uint64_t allowed = file_size_limit();
-    file.capacity = MIN(page_round_down(process.settings.max_size), allowed);
+    uint64_t keep_bytes = process.settings.keep.bytes;
+    file.held = NULL;
+    file.capacity =
+        MIN(page_round_down(keep_bytes ? keep_bytes : process.settings.max_size), allowed);
     file.stop_at_capacity = file.capacity == allowed ? DUMP_STOP_FILE_LIMIT : DUMP_STOP_MAX_SIZE;
     if (file.capacity < page_size())
         return -EFBIG;
+    if (ring_is_on() && !(ring_start(file.capacity) && keep_start()))
+        return -ENOMEM;
 
     struct utsname system = {0};
     SYSCALL(SYS_uname, &system);
@@ -146,12 +155,16 @@ static long create_in(int directory)
     if (fd < 0)
         return fd;
     long result = map_header(fd);
+    if (result == 0) {
+        fill_header(system.nodename, image);
+        if (ring_is_on())
+            expiry_start(directory, (int)fd);
+    }
     SYSCALL(SYS_close, fd);
     if (result < 0) {
         SYSCALL(SYS_unlinkat, directory, strrchr(file.path, '/') + 1, 0);
         return result;
     }
-    fill_header(system.nodename, image);
     directory_count_bytes(page_size());
     return 0;
 }
@@ -219,8 +232,9 @@ static bool stop(enum dump_stop reason)
  */
 static long map_after(const struct chunk_mapping *earlier, uint64_t offset, uint32_t size)
 {
-    const void *from = earlier->chunk ? (const void *)earlier->chunk : (const void *)dump_header;
-    uint64_t skip = offset - earlier->offset;
+    bool is_earlier = earlier->chunk && earlier->offset <= offset;
+    const void *from = is_earlier ? (const void *)earlier->chunk : (const void *)dump_header;
+    uint64_t skip = is_earlier ? offset - earlier->offset : offset;
     long window = SYSCALL(SYS_mremap, from, 0, skip + size, MREMAP_MAYMOVE);
     if (window < 0)
         return window;
@@ -228,50 +242,125 @@ static long map_after(const struct chunk_mapping *earlier, uint64_t offset, uint
     return window + (long)skip;
 }
 
-bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
+/* Sets the offset and size of `place` to the next part of the file that has never been used. */
+static bool reserve(struct chunk_mapping *place, uint32_t least, uint32_t size)
 {
-    uint64_t offset = file.reserved;
+    uint64_t offset = file.reserved, capacity = file.capacity;
     do {
-        if (offset & FILE_CLOSED || dump_header->stop)
+        if (offset & FILE_CLOSED || offset + least > capacity)
             return false;
-        if (offset + least > file.capacity)
-            return stop(file.stop_at_capacity);
-        size = MIN(size, file.capacity - offset);
+        size = MIN(size, capacity - offset);
     } while (!atomic_compare_exchange_weak(&file.reserved, &offset, offset + size));
-
-    long chunk = map_after(mapping, offset, size);
-    if (chunk < 0)
-        return stop(DUMP_STOP_NO_MEMORY);
-    int error = usage_populate((void *)chunk, size);
-    if (error) {
-        memory_unmap((void *)chunk, size);
-        return stop(error == -ENOMEM ? DUMP_STOP_NO_MEMORY : DUMP_STOP_DISK_FULL);
-    }
-    ATOMIC_RAISE(&dump_header->size, offset + size);
-    directory_count_bytes(size);
-    if (mapping->chunk)
-        memory_unmap(mapping->chunk, mapping->size);
-    *mapping = (struct chunk_mapping){(struct dump_chunk *)chunk, offset, size};
+    *place = (struct chunk_mapping){.offset = offset, .size = size};
     return true;
 }
 
-/* It may fail after a change of user or root, which only leaves the file sparse. */
-static bool resize(uint64_t size)
+/* Maps and populates `place`, and puts it in place of `mapping`. Returns why that failed. */
+static enum dump_stop map_chunk(struct chunk_mapping *mapping, struct chunk_mapping place)
+{
+    long chunk = map_after(mapping, place.offset, place.size);
+    if (chunk < 0)
+        return DUMP_STOP_NO_MEMORY;
+    int error = usage_populate((void *)chunk, place.size);
+    if (error) {
+        memory_unmap((void *)chunk, place.size);
+        return error == -ENOMEM ? DUMP_STOP_NO_MEMORY : DUMP_STOP_DISK_FULL;
+    }
+    if (mapping->chunk)
+        memory_unmap(mapping->chunk, mapping->size);
+    *mapping = (struct chunk_mapping){(struct dump_chunk *)chunk, place.offset, place.size};
+    if (ring_is_on())
+        ring_begin_chunk(mapping->chunk, mapping->size);
+    return DUMP_STOP_NONE;
+}
+
+static enum dump_stop map_new_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
+{
+    struct chunk_mapping place;
+    if (!reserve(&place, least, size))
+        return file.stop_at_capacity;
+    enum dump_stop failure = map_chunk(mapping, place);
+    if (failure)
+        return failure;
+    ATOMIC_RAISE(&dump_header->size, place.offset + place.size);
+    directory_count_bytes(place.size);
+    return DUMP_STOP_NONE;
+}
+
+/* On a full disk the file grows no more, and recording goes on in the chunks that it has. */
+static bool map_ring_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
+{
+    struct chunk_mapping place;
+    if (!ring_take(false, least, &place)) {
+        enum dump_stop failure =
+            map_new_chunk(mapping, least, MAX(least, MIN(size, ring_chunk_limit())));
+        if (!failure)
+            return true;
+        if (failure == DUMP_STOP_DISK_FULL)
+            file.capacity = file.reserved & ~FILE_CLOSED;
+        if (failure == DUMP_STOP_NO_MEMORY)
+            return stop(failure);
+        if (!ring_take(true, least, &place)) {
+            dump_count_loss(DUMP_LOSS_KEPT);
+            return false;
+        }
+    }
+    enum dump_stop failure = map_chunk(mapping, place);
+    return !failure || stop(failure);
+}
+
+bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
+{
+    if (file.reserved & FILE_CLOSED || dump_header->stop)
+        return false;
+    if (ring_is_on())
+        return map_ring_chunk(mapping, least, size);
+    enum dump_stop failure = map_new_chunk(mapping, least, size);
+    return !failure || (!(file.reserved & FILE_CLOSED) && stop(failure));
+}
+
+static const int reopen_flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+
+void dump_file_hold_open(void)
+{
+    if (file.held || !descriptors_begin_open())
+        return;
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, file.path, reopen_flags);
+    if (fd >= 0)
+        file.held = descriptor_adopt((int)fd);
+    descriptors_end_open();
+}
+
+static bool resize_open_file(int fd, uint64_t size)
 {
     struct stat status = {0};
-    int fd = descriptors_open_briefly(file.path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
-    bool is_resized = fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 &&
-                      status.st_dev == file.device && status.st_ino == file.inode &&
-                      (size <= (uint64_t)status.st_size || size <= file_size_limit()) &&
-                      SYSCALL(SYS_ftruncate, fd, size) == 0;
-    descriptors_close_brief(fd);
+    return fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 && status.st_dev == file.device &&
+           status.st_ino == file.inode &&
+           (size <= (uint64_t)status.st_size || size <= file_size_limit()) &&
+           SYSCALL(SYS_ftruncate, fd, size) == 0;
+}
+
+/* It fails after a change of user or root that passed no hook, which leaves the file sparse. */
+static bool resize(uint64_t size)
+{
+    struct descriptor *held = file.held;
+    int held_fd = held ? descriptor_get(held) : -1;
+    int fd = held_fd >= 0 ? held_fd : descriptors_open_briefly(file.path, reopen_flags);
+    bool is_resized = resize_open_file(fd, size);
+    if (held_fd >= 0)
+        descriptor_put(held);
+    else
+        descriptors_close_brief(fd);
     return is_resized;
 }
 
 bool dump_file_close(struct chunk_mapping *last)
 {
     uint64_t size = atomic_fetch_or(&file.reserved, FILE_CLOSED) & ~FILE_CLOSED;
-    if (last && last->chunk && last->offset + last->size == size) {
+    if (ring_is_on()) {
+        ring_header()->ended_realtime_ns =
+            clock_origin.realtime_ns + clock_monotonic_ns() - clock_origin.monotonic_ns;
+    } else if (last && last->chunk && last->offset + last->size == size) {
         last->chunk->size = page_round_up(sizeof(*last->chunk) + last->chunk->used);
         dump_header->size = size = last->offset + last->chunk->size;
     }
@@ -281,6 +370,8 @@ bool dump_file_close(struct chunk_mapping *last)
 void dump_file_reopen(bool was_truncated)
 {
     bool has_room = !was_truncated || resize(file.capacity);
+    if (ring_is_on())
+        ring_header()->ended_realtime_ns = 0;
     if (has_room)
         file.reserved &= ~FILE_CLOSED;
     else

@@ -5,6 +5,7 @@
 #ifndef PROFINJ_DUMP_FILE_H
 #define PROFINJ_DUMP_FILE_H
 
+#include <limits.h>
 #include <stdbool.h>
 
 #include "preload/common/compiler.h"
@@ -22,7 +23,15 @@ struct chunk_mapping {
 /* Creates the dump in the run's directory. Returns false, having said why, if it cannot. */
 bool dump_file_create(void);
 
-/* Replaces a mapping, which may be empty, with a new chunk of `size` bytes, or at least `least`. */
+void dump_file_name(char name[NAME_MAX], const char *host, uint32_t pid, uint32_t image);
+
+/* Keeps the file open from now on, for dump_file_close(). Signals are blocked. */
+void dump_file_hold_open(void);
+
+/*
+ * Replaces a mapping, which may be empty, with a new chunk of zeros: of `size` bytes, or at least
+ * `least`. Under PROFINJ_KEEP it may be larger, and a failure does not stop the recording.
+ */
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size);
 
 /*

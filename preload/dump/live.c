@@ -9,9 +9,6 @@ enum {
     LARGEST_CHUNK = 64 << 10,
 };
 
-/* All records are at time 0, so chunks of any space may share one writer. */
-static const uint32_t live_writer = UINT32_MAX;
-
 static bool begin_chunk(struct live_space *space, size_t record_size)
 {
     uint32_t least = page_round_up(sizeof(struct dump_chunk) + record_size);
@@ -20,7 +17,7 @@ static bool begin_chunk(struct live_space *space, size_t record_size)
         return false;
     *space = (struct live_space){mapping.chunk, mapping.size};
     space->chunk->size = mapping.size;
-    space->chunk->writer = live_writer;
+    space->chunk->writer = DUMP_LIVE_WRITER;
     space->chunk->flags = DUMP_CHUNK_DEFINITIONS;
     space->chunk->magic = DUMP_CHUNK_MAGIC;
     return true;

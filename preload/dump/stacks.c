@@ -1,7 +1,9 @@
 #include "preload/dump/stacks.h"
 
+#include "preload/dump/kept_frames.h"
 #include "preload/dump/modules.h"
 #include "preload/dump/process.h"
+#include "preload/dump/ring.h"
 #include "preload/dump/script_code.h"
 #include "preload/sys/usage.h"
 
@@ -72,12 +74,40 @@ void stacks_forget(struct address_range code)
     stack_cache.generation++;
 }
 
+void stacks_uncache(uint32_t parent, uintptr_t frame, uint32_t id)
+{
+    struct stack_cache_entry *set = stack_cache_set(parent, frame);
+    for (struct stack_cache_entry *entry = set; entry < set + STACK_CACHE_WAYS; entry++) {
+        if ((uint32_t)entry->link == id)
+            entry->link = 0;
+    }
+}
+
+static bool define_kept(struct writer *writer, struct stack_memo *memo, const uintptr_t *frames,
+                        uint32_t count)
+{
+    cache_grow_for(last_id += count);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t parent = memo->count ? memo->ids[memo->count - 1] : 0;
+        uint32_t id = kept_frames_add(writer, parent, frames[i]);
+        if (!id) {
+            memo->count = 0;
+            return false;
+        }
+        cache_add(parent, frames[i], id);
+        memo->ids[memo->count++] = id;
+    }
+    return true;
+}
+
 static bool define(struct writer *writer, struct stack_memo *memo, const uintptr_t *frames,
                    uint32_t count)
 {
     uint32_t parent = memo->count ? memo->ids[memo->count - 1] : 0;
     for (uint32_t i = 0; i < count; i++)
         modules_note(writer, frames[i]);
+    if (ring_is_on())
+        return define_kept(writer, memo, frames, count);
 
     uint64_t first = atomic_fetch_add(&last_id, count) + 1;
     if (first + count > UINT32_MAX || !writer_put_stack(writer, first, parent, frames, count))

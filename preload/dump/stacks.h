@@ -45,6 +45,9 @@ bool stacks_start(void);
 uint32_t stacks_intern(struct writer *writer, struct stack_memo *memo,
                        const struct unwind_stack *stack);
 
+/* Drops one cached frame. Memos keep it until the cache's generation rises. */
+void stacks_uncache(uint32_t parent, uintptr_t frame, uint32_t id);
+
 /* Drops the cached frames in code that has been unloaded. */
 void stacks_forget(struct address_range code);
 

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "preload/dump/keep.h"
 #include "preload/dump/process.h"
+#include "preload/dump/ring.h"
 #include "preload/sys/memory.h"
 #include "preload/sys/work_stack.h"
 
@@ -36,6 +38,10 @@ static uint32_t next_chunk_size(const struct writer *writer)
 static bool begin_chunk(struct writer *writer, size_t needed)
 {
     uint32_t least = page_round_up(sizeof(struct dump_chunk) + needed);
+    if (ring_is_on() && writer->cursor) {
+        ring_add(&writer->mapping, writer->last_timestamp);
+        writer->cursor = writer->limit = NULL;
+    }
     if (!dump_file_next_chunk(&writer->mapping, least, MAX(least, next_chunk_size(writer))))
         return false;
     if (!writer->id)
@@ -146,12 +152,22 @@ static uint8_t *begin(struct writer *writer, enum dump_kind kind, const void *fi
     return writer_reserve(writer, size) ? encode_record(writer, kind, fields) : NULL;
 }
 
-bool writer_put(struct writer *writer, enum dump_kind kind, const void *fields)
+bool writer_append(struct writer *writer, enum dump_kind kind, const void *fields)
 {
     uint8_t *end = begin(writer, kind, fields, 0);
     if (end)
         commit(writer, end);
     return end;
+}
+
+bool writer_put(struct writer *writer, enum dump_kind kind, const void *fields)
+{
+    return ring_is_on() ? keep_put(writer, kind, fields) : writer_append(writer, kind, fields);
+}
+
+const uint8_t *writer_field_sizes(enum dump_kind kind)
+{
+    return field_sizes[kind];
 }
 
 bool writer_put_stack(struct writer *writer, uint64_t first_id, uint64_t parent_id,

@@ -26,6 +26,7 @@ struct writer {
     struct chunk_mapping mapping;
     uint32_t id;
     uint32_t chunk_count;
+    bool may_map_over; /* for kept_mappings.c */
 };
 
 enum {
@@ -48,6 +49,12 @@ static inline void writer_set_context(struct writer *writer, uint32_t thread, ui
     writer_put(writer, kind, &(const kind##_fields){__VA_ARGS__})
 
 bool writer_put(struct writer *writer, enum dump_kind kind, const void *fields);
+
+/* For keep.h: only appends the record to the writer's chunk. */
+bool writer_append(struct writer *writer, enum dump_kind kind, const void *fields);
+
+/* The size in memory of each field of a kind, which tells numbers from bytes, and then 0. */
+const uint8_t *writer_field_sizes(enum dump_kind kind);
 
 /* Writes a DUMP_STACK. `frames` are outermost first. */
 bool writer_put_stack(struct writer *writer, uint64_t first_id, uint64_t parent_id,

@@ -15,6 +15,7 @@ runtime_sources = files(
   'hooks/malloc.c',
   'hooks/mmap.c',
   'hooks/new.c',
+  'hooks/privileges.c',
   'hooks/profil.c',
   'hooks/shm.c',
   'hooks/sigaction.c',

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "preload/dump/decoder_failures.h"
+#include "preload/dump/keep.h"
 #include "preload/dump/message.h"
 #include "preload/dump/modules.h"
 #include "preload/dump/stacks.h"
@@ -131,6 +132,7 @@ static void give_scratch_mappings(struct thread *thread)
     if (mapping->chunk)
         memory_map_at(mapping->chunk, mapping->size);
     memory_map_at(dump_header, page_size());
+    keep_give_scratch();
     dump_header->stop = DUMP_STOP_NO_MEMORY;
 }
 

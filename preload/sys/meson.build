@@ -9,6 +9,7 @@ sys_sources = files(
   'memory.c',
   'memory_reader.c',
   'next.c',
+  'queue.c',
   'redirect.c',
   'text.c',
   'usage.c',

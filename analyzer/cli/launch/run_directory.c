@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/alloc.h"
-#include "preload/common/format.h"
+#include "preload/common/ring_format.h"
 
 typedef bool dump_visitor(int fd, const struct dump_header *header, const void *context);
 
@@ -39,7 +39,7 @@ static bool visit_dumps(const char *directory, const char *pattern, dump_visitor
         struct dump_header header;
         done = pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
                memcmp(header.magic, DUMP_MAGIC, sizeof(header.magic)) == 0 &&
-               header.version == DUMP_VERSION && is_from_this_host(&header) &&
+               header.version <= DUMP_RING_VERSION && is_from_this_host(&header) &&
                visit(fd, &header, context);
         close(fd);
     }

@@ -25,6 +25,9 @@ const struct loss_info loss_table[LOSS_KINDS] = {
     [DUMP_LOSS_FAULT_EVENTS] = {"fault_events", "threads with no perf event for faults", NULL},
     [DUMP_LOSS_CLOCK_EVENTS] = {"clock_events", "threads held to the kernel's tick", NULL},
     [DUMP_LOSS_MODULES] = {"modules", "modules that were not recorded", "their code has no names"},
+    [DUMP_LOSS_KEPT] = {"kept", "records that did not fit in PROFINJ_KEEP",
+                        "live blocks, stacks or whole threads are missing; raise PROFINJ_KEEP or "
+                        "PROFINJ_HEAP"},
 };
 
 static const struct {

@@ -12,7 +12,7 @@ extern const struct observer recording_warnings_observer;
 void warn_about_samples(struct profile *profile);
 
 enum {
-    LOSS_KINDS = DUMP_LOSS_MODULES + 1
+    LOSS_KINDS = DUMP_LOSS_KEPT + 1
 };
 
 struct loss_info {

@@ -4,7 +4,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "preload/dump/kept_heap.h"
 #include "preload/dump/modules.h"
+#include "preload/dump/ring.h"
 #include "preload/sources/faults/faults.h"
 #include "preload/sources/residency/residency.h"
 #include "preload/sys/libc.h"
@@ -183,6 +185,9 @@ static ALWAYS_INLINE void write_allocation(struct thread *thread, void *block, s
         dump_count_loss(DUMP_LOSS_ALLOCATIONS);
         return;
     }
+    if (ring_is_on())
+        kept_heap_add(&thread->writer, (uintptr_t)block, size, stack,
+                      size < heap.always_sampled ? process.settings.heap_period : 0);
     state->last_block = block;
     state->last_count = heap_counter.count;
     if (LIKELY(!((uintptr_t)block & DUMP_POOL_BLOCK)))
@@ -216,6 +221,8 @@ bool heap_freeing(void *block)
     if (UNLIKELY(!thread))
         return false;
     residency_freeing(thread, block);
+    if (ring_is_on())
+        kept_heap_remove(&thread->writer, (uintptr_t)block);
     const struct heap_state *state = thread->source_state[SOURCE_HEAP];
     bool is_temporary = state->last_block == block && state->last_count == heap_counter.count &&
                         !thread->is_borrowed;

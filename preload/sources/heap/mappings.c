@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "preload/dump/kept_mappings.h"
+#include "preload/dump/ring.h"
 #include "preload/sources/faults/faults.h"
 #include "preload/sources/heap/heap.h"
 #include "preload/sources/residency/residency.h"
@@ -97,9 +99,10 @@ void mappings_remapped(void *old_address, size_t old_length, void *address, size
 
 void mappings_replacing(void *address, size_t length)
 {
-    struct thread *thread = watch_has_mappings() ? enter() : NULL;
+    struct thread *thread = watch_has_mappings() || ring_is_on() ? enter() : NULL;
     if (!thread)
         return;
+    kept_mappings_expect_overlap(&thread->writer);
     residency_unmapping(thread, (uintptr_t)address, length);
     thread_leave(thread);
 }
