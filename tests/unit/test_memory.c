@@ -72,12 +72,11 @@ static void toggle_block(struct block_table *table, struct range *held, uint64_t
         return;
     }
     uint32_t id = block_table_reserve(table);
-    struct block *block = &table->blocks[id];
-    block->address = place * PLACE_BYTES + rand_r(seed) % 64 * UINT64_C(8);
-    block->size = rand_r(seed) % 1500;
-    block->chance = 1;
-    block_table_insert(table, block_table_link(table, block->address), id, 0);
-    *held = (struct range){block->address, block->address + block->size, id};
+    struct block block = {.address = place * PLACE_BYTES + rand_r(seed) % 64 * UINT64_C(8),
+                          .chance = 1};
+    block.size = rand_r(seed) % 1500;
+    block_table_insert(table, block_table_link(table, block.address), id, &block);
+    *held = (struct range){block.address, block.address + block.size, id};
 }
 
 static void a_block_table_finds_the_block_that_holds_an_address(void **state)
@@ -95,8 +94,7 @@ static void a_block_table_finds_the_block_that_holds_an_address(void **state)
         uint64_t address = rand_r(&seed) % (SLOTS * PLACE_BYTES);
         const struct range *range = &held[address / PLACE_BYTES];
         bool holds = range->start <= address && address < range->end;
-        assert_ptr_equal(block_table_holding(&table, address),
-                         holds ? &table.blocks[range->value] : NULL);
+        assert_int_equal(block_table_holding(&table, address), holds ? range->value : 0);
     }
     block_table_deinit(&table);
 }

@@ -6,7 +6,8 @@
  * every possible start address is tried. Other blocks are queued when they are added, and the next
  * search moves those that are still live into an index sorted by address.
  *
- * A block that is returned is valid until the next block_table_reserve().
+ * A block is known by the id of its slot, which is never 0. It takes 32 bytes there, and at most 8
+ * more in the buckets and the free list.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_BLOCK_TABLE_H
 #define PROFINJ_ANALYSES_MEMORY_BLOCK_TABLE_H
@@ -20,10 +21,24 @@ enum {
     PREFETCH_DISTANCE = 8,
     /* A table with up to this many slots stays in the cache, so it needs no prefetching. */
     CACHED_BLOCKS = 1 << 13,
+    /* In a slot: the bits that hold the size, and the size of a block that they cannot hold. */
+    SLOT_SIZE_MASK = BLOCK_RESIZED - 1,
+};
+
+/* The rest of a block's context is that of its site. */
+struct block_slot {
+    uint64_t address;
+    uint64_t time_ns;
+    uint32_t flags_and_size;
+    uint32_t site;
+    uint32_t epoch;
+    uint32_t next; /* in its hash chain */
 };
 
 struct block_table {
-    struct block *blocks; /* the slots; slot 0 is unused, and a free one lacks BLOCK_LIVE */
+    struct block_slot *slots;    /* slot 0 is unused, and a free one lacks BLOCK_LIVE */
+    double *chances;             /* by slot; NULL in exact mode */
+    struct range_map huge_sizes; /* by slot: the sizes from SLOT_SIZE_MASK up */
     uint32_t count;
     uint32_t capacity;
     uint32_t *unused; /* a stack of free slots, on top of PREFETCH_DISTANCE zeros */
@@ -45,8 +60,26 @@ void block_table_deinit(struct block_table *table);
 
 /* The slow paths of the inline functions below. */
 uint32_t block_table_grow(struct block_table *table);
-void block_table_enqueue(struct block_table *table, struct block *block);
-void block_table_unindex(struct block_table *table, struct block *block);
+void block_table_enqueue(struct block_table *table, uint32_t id);
+void block_table_unindex(struct block_table *table, uint32_t id);
+
+static inline uint64_t block_table_size(const struct block_table *table, uint32_t id)
+{
+    uint32_t size = table->slots[id].flags_and_size & SLOT_SIZE_MASK;
+    return __builtin_expect(size != SLOT_SIZE_MASK, 1)
+               ? size
+               : range_map_below(&table->huge_sizes, id)->value;
+}
+
+static inline double block_table_chance(const struct block_table *table, uint32_t id)
+{
+    return table->chances ? table->chances[id] : 1;
+}
+
+static inline bool block_table_is_live(const struct block_table *table, uint32_t id)
+{
+    return table->slots[id].flags_and_size & BLOCK_LIVE;
+}
 
 /* Nearby addresses get nearby buckets, so the replay has the program's own cache locality. */
 static inline uint32_t *block_table_bucket(const struct block_table *table, uint64_t address)
@@ -59,7 +92,7 @@ static inline uint32_t *block_table_bucket(const struct block_table *table, uint
 static inline void block_table_prefetch(const struct block_table *table, uint64_t soon,
                                         uint64_t later)
 {
-    __builtin_prefetch(&table->blocks[*block_table_bucket(table, soon)]);
+    __builtin_prefetch(&table->slots[*block_table_bucket(table, soon)]);
     __builtin_prefetch(block_table_bucket(table, later));
 }
 
@@ -67,15 +100,16 @@ static inline void block_table_prefetch(const struct block_table *table, uint64_
 static inline uint32_t *block_table_link(const struct block_table *table, uint64_t address)
 {
     uint32_t *link = block_table_bucket(table, address);
-    while (*link && __builtin_expect(table->blocks[*link].address != address, 0))
-        link = &table->blocks[*link].next;
+    while (*link && __builtin_expect(table->slots[*link].address != address, 0))
+        link = &table->slots[*link].next;
     return link;
 }
 
-static inline bool block_table_is_tiny(const struct block_table *table, const struct block *block)
+static inline bool block_table_is_tiny(const struct block_table *table,
+                                       const struct block_slot *slot)
 {
-    return block->size < table->tiny_limit &&
-           !(block->address & (DUMP_POOL_BLOCK | (BLOCK_ALIGNMENT - 1)));
+    return (slot->flags_and_size & SLOT_SIZE_MASK) < table->tiny_limit &&
+           !(slot->address & (DUMP_POOL_BLOCK | (BLOCK_ALIGNMENT - 1)));
 }
 
 /* Returns a free slot for a new block. */
@@ -84,34 +118,39 @@ static inline uint32_t block_table_reserve(struct block_table *table)
     if (__builtin_expect(table->unused_end == PREFETCH_DISTANCE, 0))
         return block_table_grow(table);
     const uint32_t *top = &table->unused[--table->unused_end];
-    __builtin_prefetch(&table->blocks[top[-PREFETCH_DISTANCE]]);
+    __builtin_prefetch(&table->slots[top[-PREFETCH_DISTANCE]]);
     return *top;
 }
 
-/*
- * Makes the block in slot `id` live, with these flags. The caller has set its address and size.
- * `link` is from block_table_link() for that address, and must hold 0.
- */
+/* Puts a block in slot `id`. `link` is from block_table_link() for its address, and holds 0. */
 static inline void block_table_insert(struct block_table *table, uint32_t *link, uint32_t id,
-                                      uint32_t flags)
+                                      const struct block *block)
 {
-    struct block *block = &table->blocks[id];
-    block->flags = (block->flags & BLOCK_QUEUED) | BLOCK_LIVE | flags;
-    block->next = 0;
+    struct block_slot *slot = &table->slots[id];
+    uint32_t queued = slot->flags_and_size & BLOCK_QUEUED, size = block->size;
+    if (__builtin_expect(block->size >= SLOT_SIZE_MASK, 0)) {
+        range_map_put(&table->huge_sizes, (struct range){id, id + 1, block->size});
+        size = SLOT_SIZE_MASK;
+    }
+    *slot = (struct block_slot){
+        block->address, block->context.time_ns, block->flags | queued | BLOCK_LIVE | size,
+        block->site,    block->epoch,           0};
+    if (table->chances)
+        table->chances[id] = block->chance;
     *link = id;
-    if (__builtin_expect(!block_table_is_tiny(table, block), 0) && !(block->flags & BLOCK_QUEUED))
-        block_table_enqueue(table, block);
+    if (__builtin_expect(!block_table_is_tiny(table, slot), 0) && !queued)
+        block_table_enqueue(table, id);
 }
 
-/* Removes the block that `link` points to, and returns it. Its slot is not reused yet. */
-static inline struct block *block_table_remove(struct block_table *table, uint32_t *link)
+/* Removes the block that `link` points to. Its slot is not reused yet. */
+static inline void block_table_remove(struct block_table *table, uint32_t *link)
 {
-    struct block *block = &table->blocks[*link];
-    *link = block->next;
-    block->flags &= ~BLOCK_LIVE;
-    if (__builtin_expect(block->flags & BLOCK_INDEXED, 0))
-        block_table_unindex(table, block);
-    return block;
+    uint32_t id = *link;
+    struct block_slot *slot = &table->slots[id];
+    *link = slot->next;
+    slot->flags_and_size &= ~BLOCK_LIVE;
+    if (__builtin_expect(slot->flags_and_size & BLOCK_INDEXED, 0))
+        block_table_unindex(table, id);
 }
 
 /* Frees the slot of a block that was removed. */
@@ -120,11 +159,14 @@ static inline void block_table_recycle(struct block_table *table, uint32_t id)
     table->unused[table->unused_end++] = id;
 }
 
-/* The block that holds the address, or NULL. */
-const struct block *block_table_holding(struct block_table *table, uint64_t address);
+/* These return a block's id, or 0. The address of a pool's block includes DUMP_POOL_BLOCK. */
 
-/* The nearest randomly sampled block (chance < 1) within `reach` bytes, or NULL. */
-const struct block *block_table_nearest(struct block_table *table, uint64_t address,
-                                        uint64_t reach);
+uint32_t block_table_holding(struct block_table *table, uint64_t address);
+
+/* Any block of a pool that starts in the range. */
+uint32_t block_table_starting_in(struct block_table *table, uint64_t start, uint64_t size);
+
+/* The nearest randomly sampled block (chance < 1) within `reach` bytes. */
+uint32_t block_table_nearest(struct block_table *table, uint64_t address, uint64_t reach);
 
 #endif

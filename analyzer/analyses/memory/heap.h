@@ -5,7 +5,7 @@
  *
  *     struct heap *heap = profile_observer(profile, &heap_observer);
  *
- * The answers are not filtered. A block that is returned is valid until the next record.
+ * The answers are not filtered. A block that is returned is valid until the next call.
  */
 #ifndef PROFINJ_ANALYSES_MEMORY_HEAP_H
 #define PROFINJ_ANALYSES_MEMORY_HEAP_H
@@ -36,5 +36,17 @@ double heap_live_bytes(const struct heap *heap);
 struct heap_sites *heap_sites(struct heap *heap);
 
 const struct subscribers *heap_subscribers(const struct heap *heap, enum memory_event_kind kind);
+
+/* Where the heap's figures and the kernel's disagree. Each process is NULL if none is affected. */
+struct heap_caveats {
+    /* The process with the most resident memory outside its heap, if that is far above its heap. */
+    const struct profile_process *unseen_in;
+    double unseen_bytes;
+    bool is_static_data; /* most of it */
+    /* A process whose sampled peak was above its peak RSS, by no more than sampling explains. */
+    const struct profile_process *rough_peak_in;
+};
+
+struct heap_caveats heap_caveats(const struct profile *profile);
 
 #endif

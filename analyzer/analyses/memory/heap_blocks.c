@@ -6,8 +6,8 @@
 
 /*
  * Exact mode has millions of records, so these functions are inlined into a specialized loop for
- * it. The constant `is_plain` is true there: every block is recorded, and the query has no time
- * buckets.
+ * it. The constant `is_plain` is true there: every block is recorded, there are no pools, and the
+ * query has no time buckets.
  */
 #define HOT static inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -64,16 +64,39 @@ HOT struct site_activity *activity_of(struct heap_process *now, const struct blo
     return &site->activity;
 }
 
+/* Adds a block to the process's totals, or subtracts it if `sign` is -1. */
+HOT void count_live(struct heap *heap, const struct block *block, double sign, bool is_plain)
+{
+    struct heap_process *now = &heap->now;
+    double bytes = sign * bytes_of(block, is_plain).value;
+    if (!is_plain) {
+        now->pool_bytes += sign * block->chunk.bytes;
+        bytes -= sign * block->chunk.bytes;
+    }
+    now->live_bytes += bytes;
+    if (is_plain || block->chance == 1)
+        return;
+    now->noise.bytes += bytes;
+    if (block->size < DUMP_PAGE)
+        now->small_bytes += bytes;
+}
+
+/* A pool fills its chunks while the total stays the same. The peak is when they are fullest. */
+HOT bool is_new_peak(const struct heap_process *now, bool is_plain)
+{
+    return UNLIKELY(now->live_bytes > now->peak_bytes) ||
+           (!is_plain && now->live_bytes == now->peak_bytes &&
+            now->pool_bytes > now->pool_bytes_at_peak);
+}
+
 HOT void begin_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_plain)
 {
     struct heap_process *now = &heap->now;
     double bytes = bytes_of(block, is_plain).value, count = count_of(block, is_plain).value;
-    now->live_bytes += bytes;
-    if (!is_plain && block->chance < 1)
-        now->noise.bytes += bytes;
-    else if (!is_plain && now->phase == HEAP_IN_WINDOW)
+    count_live(heap, block, 1, is_plain);
+    if (!is_plain && block->chance == 1 && now->phase == HEAP_IN_WINDOW)
         now->certain_peak_bytes = fmax(now->certain_peak_bytes, now->live_bytes - now->noise.bytes);
-    if (UNLIKELY(now->live_bytes > now->peak_bytes) && now->phase == HEAP_IN_WINDOW)
+    if (is_new_peak(now, is_plain) && now->phase == HEAP_IN_WINDOW)
         heap_mark_peak(now, time_ns);
     if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
         heap_publish(heap, LARGE_BLOCK_BEGAN, block, time_ns);
@@ -89,22 +112,27 @@ HOT bool was_live_at_peak(const struct heap_process *now, const struct block *bl
     return UNLIKELY(block->epoch < now->epoch) && now->phase == HEAP_IN_WINDOW;
 }
 
+/* A site's share of the latest peak, as far as it has been freed since. */
+HOT struct weight *peak_of(struct heap_process *now, uint32_t index)
+{
+    struct heap_site *site = &now->sites.items[index];
+    if (site->peak_epoch != now->epoch)
+        site->peak = (struct weight){0};
+    site->peak_epoch = now->epoch;
+    return &site->peak;
+}
+
 HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_ns, bool is_plain)
 {
     struct heap_process *now = &heap->now;
     struct weight bytes = bytes_of(block, is_plain);
-    now->live_bytes -= bytes.value;
-    if (!is_plain && block->chance < 1) {
-        now->noise.bytes -= bytes.value;
-        if (now->phase == HEAP_IN_WINDOW)
-            peak_noise_note_free(&now->noise);
-    }
+    count_live(heap, block, -1, is_plain);
+    if (!is_plain && block->chance < 1 && now->phase == HEAP_IN_WINDOW)
+        peak_noise_note_free(&now->noise);
     if (was_live_at_peak(now, block)) {
-        struct heap_site *site = &now->sites.items[block->site];
-        if (site->peak_epoch != now->epoch)
-            site->peak = (struct weight){0};
-        site->peak_epoch = now->epoch;
-        add_one(&site->peak, bytes, is_plain);
+        add_one(peak_of(now, block->site), bytes, is_plain);
+        if (!is_plain && block->flags & BLOCK_IN_CHUNK)
+            weight_add(peak_of(now, block->chunk.site), block_chunk_weight(block));
     }
     if (UNLIKELY(block->size >= DUMP_MIN_WATCHED_BLOCK)) {
         heap_publish(heap, LARGE_BLOCK_ENDED, block, time_ns);
@@ -116,21 +144,31 @@ HOT void end_block(struct heap *heap, const struct block *block, uint64_t time_n
     heap_publish(heap, SMALL_BLOCK_ENDED, block, time_ns);
 }
 
-/* A block whose free was not recorded ends when its address is used again. */
-static __attribute__((cold)) uint32_t *end_stale_block(struct heap *heap, uint32_t *link,
-                                                       uint64_t time_ns)
+static void end_pool_blocks_in(struct heap *heap, uint32_t id, uint64_t time_ns)
 {
-    struct block_table *table = &heap->now.blocks;
-    const struct block *stale = block_table_remove(table, link);
-    end_block(heap, stale, time_ns, false);
-    block_table_recycle(table, stale - table->blocks);
-    return block_table_link(table, stale->address);
+    const struct block_table *table = &heap->now.blocks;
+    if (id && heap->now.has_pools)
+        heap_pools_end_within(heap, table->slots[id].address, block_table_size(table, id), time_ns);
 }
 
+__attribute__((cold)) void heap_end_unfreed_block(struct heap *heap, uint32_t id, uint64_t time_ns)
+{
+    struct block_table *table = &heap->now.blocks;
+    end_pool_blocks_in(heap, id, time_ns);
+    struct block block = heap_block_in(&heap->now, id, false);
+    block_table_remove(table, block_table_link(table, block.address));
+    end_block(heap, &block, time_ns, false);
+    block_table_recycle(table, id);
+}
+
+/* A block whose free was not recorded ends when its address is used again. */
 HOT uint32_t *link_for_new_block(struct heap *heap, uint64_t address, uint64_t time_ns)
 {
     uint32_t *link = block_table_link(&heap->now.blocks, address);
-    return UNLIKELY(*link) ? end_stale_block(heap, link, time_ns) : link;
+    if (!UNLIKELY(*link))
+        return link;
+    heap_end_unfreed_block(heap, *link, time_ns);
+    return block_table_link(&heap->now.blocks, address);
 }
 
 HOT void count_allocation(struct heap *heap, const struct block *block, bool is_plain)
@@ -150,17 +188,21 @@ HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_p
     uint32_t site = find_site(heap, record);
     uint32_t id = block_table_reserve(&now->blocks);
     uint32_t *link = link_for_new_block(heap, record->address, record->time_ns);
-    struct block *block = &now->blocks.blocks[id];
-    block->context = heap_record_context(record);
-    block->address = record->address;
-    block->size = record->size;
-    block->chance = is_plain ? 1 : dump_block_chance(now->process->dump, record->size);
-    block->site = site;
-    block->epoch = now->epoch;
-    block_table_insert(&now->blocks, link, id, record->kind == DUMP_REALLOC ? BLOCK_RESIZED : 0);
+    struct block block = {
+        .context = heap_record_context(record),
+        .address = record->address,
+        .size = record->size,
+        .chance = is_plain ? 1 : dump_block_chance(now->process->dump, record->size),
+        .flags = record->kind == DUMP_REALLOC ? BLOCK_RESIZED : 0,
+        .site = site,
+        .epoch = now->epoch,
+    };
+    if (!is_plain && now->has_pools && block.address & DUMP_POOL_BLOCK)
+        heap_pools_allocate(heap, &block);
+    block_table_insert(&now->blocks, link, id, &block);
 
-    count_allocation(heap, block, is_plain);
-    begin_block(heap, block, record->time_ns, is_plain);
+    count_allocation(heap, &block, is_plain);
+    begin_block(heap, &block, record->time_ns, is_plain);
 }
 
 HOT void count_temporary(struct heap *heap, const struct block *block, struct weight count,
@@ -177,16 +219,19 @@ HOT void release(struct heap *heap, const struct heap_record *record, bool is_pl
     uint32_t *last_freed = &heap->now.last_freed[record->thread];
     if (*last_freed)
         block_table_recycle(table, *last_freed);
-    uint32_t *link = block_table_link(table, record->address);
-    *last_freed = *link;
-    if (UNLIKELY(!*link))
+    if (!is_plain && heap->now.has_pools)
+        end_pool_blocks_in(heap, *block_table_link(table, record->address), record->time_ns);
+    uint32_t *link = block_table_link(table, record->address), id = *link;
+    *last_freed = id;
+    if (UNLIKELY(!id))
         return;
-    struct block *block = block_table_remove(table, link);
-    if (record->kind == DUMP_FREE_TEMPORARY) {
-        block->flags |= BLOCK_TEMPORARY;
-        count_temporary(heap, block, count_of(block, is_plain), is_plain);
-    }
-    end_block(heap, block, record->time_ns, is_plain);
+    if (record->kind == DUMP_FREE_TEMPORARY)
+        table->slots[id].flags_and_size |= BLOCK_TEMPORARY;
+    block_table_remove(table, link);
+    struct block block = heap_block_in(&heap->now, id, is_plain);
+    if (record->kind == DUMP_FREE_TEMPORARY)
+        count_temporary(heap, &block, count_of(&block, is_plain), is_plain);
+    end_block(heap, &block, record->time_ns, is_plain);
 }
 
 static struct weight negated(struct weight weight)
@@ -198,11 +243,11 @@ static struct weight negated(struct weight weight)
 static void undo_free(struct heap *heap, const struct record *record)
 {
     struct heap_process *now = &heap->now;
-    uint32_t *last_freed = &now->last_freed[record->context.thread];
-    struct block *block = &now->blocks.blocks[*last_freed];
-    if (!*last_freed || block->address != record->realloc_failed.address)
+    uint32_t id = now->last_freed[record->context.thread];
+    if (!id || now->blocks.slots[id].address != record->realloc_failed.address)
         return;
-    *last_freed = 0;
+    now->last_freed[record->context.thread] = 0;
+    struct block restored = heap_block_in(now, id, false), *block = &restored;
     struct heap_site *site = &now->sites.items[block->site];
     if (block->flags & BLOCK_TEMPORARY)
         count_temporary(heap, block, negated(block_count(block)), false);
@@ -210,10 +255,10 @@ static void undo_free(struct heap *heap, const struct record *record)
         site->peak.value >= block_bytes(block) && site->peak.samples)
         weight_add(&site->peak, negated(block_weight(block)));
 
-    uint32_t flags = (block->flags & BLOCK_RESIZED) | BLOCK_RESTORED;
+    block->flags = (block->flags & (BLOCK_RESIZED | BLOCK_IN_CHUNK)) | BLOCK_RESTORED;
     uint32_t *link =
         link_for_new_block(heap, record->realloc_failed.address, record->context.time_ns);
-    block_table_insert(&now->blocks, link, block - now->blocks.blocks, flags);
+    block_table_insert(&now->blocks, link, id, block);
     begin_block(heap, block, record->context.time_ns, false);
 }
 
@@ -251,7 +296,9 @@ static void count_records(struct heap *heap, const struct heap_record *record,
             continue;
         if (UNLIKELY(record->time_ns >= heap->now.time_slice_end_ns))
             heap_advance(heap, record->time_ns);
-        struct block block = {heap_record_context(record), .size = record->size, .chance = 1,
+        struct block block = {.context = heap_record_context(record),
+                              .size = record->size,
+                              .chance = 1,
                               .site = find_site(heap, record)};
         count_allocation(heap, &block, true);
     }
@@ -259,7 +306,8 @@ static void count_records(struct heap *heap, const struct heap_record *record,
 
 static void replay_batch(struct heap *heap, const struct record *run)
 {
-    if (heap->now.process->dump->header.heap_period || heap->profile->bucket_ns)
+    if (heap->now.process->dump->header.heap_period || heap->now.has_pools ||
+        heap->profile->bucket_ns)
         replay_records(heap, run->heap.first, run->heap.end, false);
     else if (heap->now.tracks_live_blocks)
         replay_records(heap, run->heap.first, run->heap.end, true);
@@ -273,9 +321,12 @@ void heap_take_record(void *state, const struct record *record)
         replay_batch(state, record);
         return;
     }
-    heap_advance(state, record->context.time_ns);
+    struct heap *heap = state;
+    heap_advance(heap, record->context.time_ns);
     if (record->kind == DUMP_REALLOC_FAILED)
-        undo_free(state, record);
-    else if (record->kind != DUMP_RSS_SNAPSHOT)
-        heap_mappings_record(state, record);
+        undo_free(heap, record);
+    else if (record->kind == DUMP_RSS_SNAPSHOT || record->kind == DUMP_STATUS)
+        heap_resident_record(&heap->now, record);
+    else
+        heap_mappings_record(heap, record);
 }

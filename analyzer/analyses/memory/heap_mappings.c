@@ -37,6 +37,8 @@ static void unmap(struct heap *heap, uint64_t start, uint64_t end, uint64_t time
         mapping->block.address = range.start > start ? range.start : start;
         mapping->block.size = (range.end < end ? range.end : end) - mapping->block.address;
         mapping->block.flags |= flags;
+        if (mapping->block.flags & DUMP_MAP_BREAK)
+            heap->now.resident.break_bytes -= (double)mapping->block.size;
         heap_publish(heap, LARGE_BLOCK_ENDED, &mapping->block, time_ns);
         free(mapping->path);
         free(mapping);
@@ -67,6 +69,8 @@ static void map(struct heap *heap, const struct record *record, uint64_t address
         .flags = flags | BLOCK_MAPPING,
         .site = heap_site_of(heap, &record->context),
     };
+    if (flags & DUMP_MAP_BREAK)
+        heap->now.resident.break_bytes += (double)block.size;
     put_piece(heap, &(struct mapping){block, path}, block.address, end);
     loader_add(heap->loader, METRIC_MAPPED, &record->context, block_weight(&block));
     heap_publish(heap, LARGE_BLOCK_BEGAN, &block, record->context.time_ns);
@@ -98,6 +102,8 @@ void heap_mappings_record(struct heap *heap, const struct record *record)
         uint64_t address = record->unmap.address, length = record->unmap.length;
         const struct block *first = heap_mapping_at(heap, address);
         uint64_t end = range_end(heap, address, length, first ? first->flags : 0);
+        if (heap->now.has_pools)
+            heap_pools_end_within(heap, address, end - address, record->context.time_ns);
         unmap(heap, address, end, record->context.time_ns, 0);
     }
 }

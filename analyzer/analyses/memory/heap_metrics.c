@@ -5,6 +5,14 @@
 #include "analyzer/analyses/memory/heap_state.h"
 #include "analyzer/base/alloc.h"
 
+enum {
+    /* Sampling noise explains a difference of up to this many standard errors. */
+    MAX_DEVIATIONS = 4
+};
+
+/* A peak is rough if its standard error is above this share of it. */
+static const double rough_share = 0.05;
+
 static void add_if_any(struct heap *heap, enum metric metric, const struct sample_context *context,
                        struct weight weight)
 {
@@ -29,20 +37,45 @@ static void add_live(struct heap *heap)
         if (now->sites.items[i].live.samples && now->sites.items[i].is_in_window)
             stacks[i] = live_stack(heap, &now->sites.items[i]);
     for (uint32_t id = 1; id < now->blocks.count; id++) {
-        const struct block *block = &now->blocks.blocks[id];
-        if (!(block->flags & BLOCK_LIVE) || !now->sites.items[block->site].is_in_window)
+        if (!block_table_is_live(&now->blocks, id))
             continue;
-        loader_add_to(heap->loader, METRIC_LIVE, &block->context, stacks[block->site],
-                      block_weight(block));
+        struct block block = heap_block_in(now, id, false);
+        struct heap_site *site = &now->sites.items[block.site];
+        /* A site's chunks make up for what pools have taken, each as far as it can. */
+        struct weight weight = block_weight(&block);
+        weight_add(&weight, site->in_pools);
+        site->in_pools = (struct weight){.value = fmin(weight.value, 0)};
+        weight.value = fmax(weight.value, 0);
+        if (site->is_in_window)
+            loader_add_to(heap->loader, METRIC_LIVE, &block.context, stacks[block.site], weight);
     }
+}
+
+/*
+ * Blocks below a page are resident, so they cannot exceed the peak RSS. Returns the bytes by which
+ * they still do, once `excess` is off the peak. More than noise explains is left alone: then they
+ * were swapped out, or never touched.
+ */
+static double excess_over_rss(struct heap *heap, double excess, double variance)
+{
+    const struct heap_process *now = &heap->now;
+    double ceiling = now->resident.ceiling, noise = MAX_DEVIATIONS * sqrt(variance);
+    double over = now->peak_bytes - excess - ceiling;
+    double small_over = now->small_bytes_at_peak - excess - ceiling;
+    if (ceiling <= 0 || over <= 0 || small_over > noise)
+        return 0;
+    if (over <= noise && sqrt(variance) > rough_share * now->peak_bytes)
+        heap->caveats.rough_peak_in = now->process;
+    return fmax(small_over, 0);
 }
 
 /*
  * Removes the sampling bias from the peak. Each site gives up a part of the excess in proportion to
  * its variance. The peak stays at least the live bytes, and the peak of the always recorded blocks.
  */
-static void correct_peak(struct heap_process *now)
+static void correct_peak(struct heap *heap)
 {
+    struct heap_process *now = &heap->now;
     double variance = 0;
     for (size_t i = 0; i < now->sites.count; i++)
         variance += now->sites.items[i].peak.variance;
@@ -50,6 +83,8 @@ static void correct_peak(struct heap_process *now)
         return;
     struct peak_correction correction =
         peak_noise_correction(&now->noise, (double)now->process->dump->header.heap_period);
+    correction.excess +=
+        excess_over_rss(heap, correction.excess, variance * correction.variance_factor);
     double least = fmax(now->certain_peak_bytes, now->live_bytes);
     double excess = fmin(correction.excess, now->peak_bytes - least);
     for (size_t i = 0; i < now->sites.count; i++) {
@@ -59,6 +94,21 @@ static void correct_peak(struct heap_process *now)
     }
 }
 
+static void add_live_block(struct heap_process *now, const struct block *block)
+{
+    struct heap_site *site = &now->sites.items[block->site];
+    struct heap_site *chunks =
+        block->flags & BLOCK_IN_CHUNK ? &now->sites.items[block->chunk.site] : NULL;
+    weight_add(&site->live, block_weight(block));
+    if (chunks)
+        weight_add(&chunks->in_pools, block_chunk_weight(block));
+    if (block->epoch >= now->epoch)
+        return;
+    weight_add(&site->peak, block_weight(block));
+    if (chunks)
+        weight_add(&chunks->peak, block_chunk_weight(block));
+}
+
 void heap_add_live_and_peak(struct heap *heap)
 {
     struct heap_process *now = &heap->now;
@@ -66,18 +116,19 @@ void heap_add_live_and_peak(struct heap *heap)
         if (now->sites.items[i].peak_epoch != now->epoch)
             now->sites.items[i].peak = (struct weight){0};
     for (uint32_t id = 1; id < now->blocks.count; id++) {
-        const struct block *block = &now->blocks.blocks[id];
-        if (!(block->flags & BLOCK_LIVE))
+        if (!block_table_is_live(&now->blocks, id))
             continue;
-        weight_add(&now->sites.items[block->site].live, block_weight(block));
-        if (block->epoch < now->epoch)
-            weight_add(&now->sites.items[block->site].peak, block_weight(block));
+        struct block block = heap_block_in(now, id, false);
+        add_live_block(now, &block);
     }
-    correct_peak(now);
+    correct_peak(heap);
     for (size_t i = 0; i < now->sites.count; i++) {
-        struct sample_context context = now->sites.items[i].context;
+        struct heap_site *site = &now->sites.items[i];
+        struct sample_context context = site->context;
         context.time_ns = now->peak_ns;
-        add_if_any(heap, METRIC_PEAK, &context, now->sites.items[i].peak);
+        /* Pools may seem to have taken more than their chunks hold. */
+        site->peak.value = fmax(site->peak.value, 0);
+        add_if_any(heap, METRIC_PEAK, &context, site->peak);
     }
     if (heap->profile->gathered & METRIC_BIT(METRIC_LIVE))
         add_live(heap);

@@ -8,6 +8,8 @@ analyzer_sources += files(
   'heap_blocks.c',
   'heap_mappings.c',
   'heap_metrics.c',
+  'heap_pools.c',
+  'heap_resident.c',
   'heap_time_slices.c',
   'inheritance.c',
   'owner_finder.c',

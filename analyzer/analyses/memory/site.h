@@ -58,6 +58,7 @@ struct heap_site {
     /* These two are final once the window has ended. */
     struct weight live;
     struct weight peak; /* until then: what was live at peak `peak_epoch`, and was freed since */
+    struct weight in_pools; /* negative: what pools have taken of its live blocks */
     uint32_t peak_epoch;
     bool is_in_window;
     bool has_activity;

@@ -37,6 +37,13 @@ static void large_block_began(void *state, struct memory_event event)
         histogram_add(&collector->sites->items[block->site].stats.sizes, block->size, 1);
 }
 
+static void add_growth(struct collector *collector, const struct block *block, double sign)
+{
+    collector->sites->items[block->site].stats.growth += sign * block_bytes(block);
+    if (block->flags & BLOCK_IN_CHUNK)
+        collector->sites->items[block->chunk.site].stats.growth -= sign * block->chunk.bytes;
+}
+
 static __attribute__((noinline)) void add_any_block(struct collector *collector,
                                                     const struct block *block, uint64_t time_ns)
 {
@@ -46,10 +53,12 @@ static __attribute__((noinline)) void add_any_block(struct collector *collector,
     struct site_stats *stats = &collector->sites->items[block->site].stats;
     bool outlives_window = time_ns > collector->to_ns || block->flags & BLOCK_AT_EXIT;
     if (start_ns < collector->from_ns) {
-        stats->growth -= time_ns >= collector->from_ns && !outlives_window ? block_bytes(block) : 0;
+        if (time_ns >= collector->from_ns && !outlives_window)
+            add_growth(collector, block, -1);
         return;
     }
-    stats->growth += outlives_window ? block_bytes(block) : 0;
+    if (outlives_window)
+        add_growth(collector, block, 1);
     double count = block_count(block).value;
     if (!(block->flags & BLOCK_MAPPING))
         histogram_add(&stats->sizes, block->size, count);

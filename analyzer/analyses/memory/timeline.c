@@ -24,6 +24,7 @@ struct step {
 struct builder {
     struct loader *loader;
     struct profile *profile;
+    const struct heap_sites *sites;
     uint64_t from_ns;
     uint64_t to_ns;
     uint64_t step_ns;
@@ -120,14 +121,24 @@ static enum timeline_series level_of(const struct block *block)
     return block->flags & BLOCK_MAPPING ? TIMELINE_MAPPED : TIMELINE_HEAP;
 }
 
+/* A block's bytes, less those that it takes from its pool's chunk, as far as each is selected. */
+static double net_bytes(const struct builder *builder, const struct block *block, double from_chunk)
+{
+    double bytes = selects(builder, METRIC_ALLOC, block->context) ? block_bytes(block) : 0;
+    if (block->flags & BLOCK_IN_CHUNK &&
+        selects(builder, METRIC_ALLOC, builder->sites->items[block->chunk.site].context))
+        bytes -= from_chunk;
+    return bytes;
+}
+
 static void block_began(void *state, struct memory_event event)
 {
     const struct block *block = event.block;
     struct builder *builder = state;
-    if (!selects(builder, METRIC_ALLOC, block->context))
-        return;
-    double bytes = block_bytes(block);
+    double bytes = net_bytes(builder, block, block->chunk.bytes);
     move_level(builder, level_of(block), block->context.time_ns, bytes);
+    if (block->flags & BLOCK_IN_CHUNK)
+        bytes = fmax(net_bytes(builder, block, block->chunk.allocated), 0);
     if (!(block->flags & (BLOCK_MAPPING | BLOCK_RESTORED)))
         add(builder, TIMELINE_ALLOCATED, block->context.time_ns, bytes);
 }
@@ -135,8 +146,9 @@ static void block_began(void *state, struct memory_event event)
 static void block_ended(void *state, struct memory_event event)
 {
     const struct block *block = event.block;
-    if (!(block->flags & BLOCK_AT_EXIT) && selects(state, METRIC_ALLOC, block->context))
-        move_level(state, level_of(block), event.time_ns, -block_bytes(block));
+    if (!(block->flags & BLOCK_AT_EXIT))
+        move_level(state, level_of(block), event.time_ns,
+                   -net_bytes(state, block, block->chunk.bytes));
 }
 
 static void add_sample(struct builder *builder, const struct record *record)
@@ -217,6 +229,7 @@ static void *timeline_create(struct loader *loader)
     builder->from_ns = builder->profile->query.filter.from_ns;
     builder->to_ns = filter_end_ns(&builder->profile->query.filter);
     builder->step_ns = FIRST_STEP_NS;
+    builder->sites = heap_sites(profile_observer(builder->profile, &heap_observer));
     memory_subscribe(loader, SMALL_BLOCK_BEGAN, block_began, builder);
     memory_subscribe(loader, LARGE_BLOCK_BEGAN, block_began, builder);
     memory_subscribe(loader, SMALL_BLOCK_ENDED, block_ended, builder);
