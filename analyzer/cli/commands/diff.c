@@ -4,6 +4,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/views/compare/comparison_table.h"
+#include "analyzer/views/compare/gate.h"
 #include "analyzer/views/export/formats.h"
 #include "analyzer/views/render/messages.h"
 
@@ -46,7 +47,7 @@ static int load_side(const struct arguments *arguments, struct query query, enum
     query.paths += side;
     query.path_count = 1;
     query.metrics |= METRIC_BIT(METRIC_PEAK);
-    query.detail = arguments_detail(arguments);
+    query.detail = arguments->by == BY_THREAD ? DETAIL_THREADS : DETAIL_PROCESSES;
     if (side == AFTER) {
         query.metrics &= ~QUERY_DEFAULT_METRIC;
         query.required = METRIC_BIT(profiles[BEFORE]->metric);
@@ -72,29 +73,14 @@ static void gather_warnings(const struct comparison *comparison, struct warnings
                      profiles[AFTER]->run_directory);
 }
 
-/* Whether the limit of --fail-above is passed. Growth that chance explains is only a warning. */
-static bool judge(const struct comparison *comparison, struct warnings *warnings)
-{
-    const struct change *overall = &comparison->overall;
-    if (fail_above < 0 || !(change_ratio(overall) * 100 > fail_above))
-        return false;
-    if (change_is_significant(overall))
-        return true;
-    warnings_add(warnings, "growth-within-error",
-                 "%s grew by more than %g%% (%s), but by less than its sampling error; run longer "
-                 "or sample more often to tell",
-                 metric_table[comparison->metric].name, fail_above,
-                 change_readable_ratio(overall).text);
-    return false;
-}
-
 static void print_json(const struct comparison *comparison, const struct warnings *warnings,
-                       bool has_failed)
+                       enum gate_verdict verdict)
 {
     struct json json = {.out = stdout};
     json_begin_object(&json, NULL);
     comparison_write_json(comparison, &json);
-    json_bool(&json, "failed", has_failed);
+    json_bool(&json, "failed", verdict == GATE_FAILED);
+    json_bool(&json, "refused", verdict == GATE_REFUSED);
     warnings_write_json(warnings, &json);
     json_end_object(&json);
 }
@@ -103,9 +89,11 @@ static int report_comparison(const struct comparison *comparison)
 {
     __attribute__((cleanup(warnings_deinit))) struct warnings warnings = {0};
     gather_warnings(comparison, &warnings);
-    bool has_failed = judge(comparison, &warnings);
+    gate_warn_if_busy(comparison, &warnings);
+    enum gate_verdict verdict =
+        fail_above < 0 ? GATE_PASSED : gate_judge(comparison, fail_above, &warnings);
     if (format == FORMAT_JSON)
-        print_json(comparison, &warnings, has_failed);
+        print_json(comparison, &warnings, verdict);
     else if (format == FORMAT_CSV)
         comparison_print_csv(comparison);
     else if (format == FORMAT_SVG)
@@ -115,11 +103,15 @@ static int report_comparison(const struct comparison *comparison)
     else
         comparison_print_text(comparison);
     warnings_print(&warnings);
-    if (has_failed)
+    if (verdict == GATE_REFUSED) {
+        message_print("--fail-above cannot judge these runs; record them again");
+        return STATUS_BAD_INPUT;
+    }
+    if (verdict == GATE_FAILED)
         message_print("%s grew by more than the limit of %g%% (%s)",
                       metric_table[comparison->metric].name, fail_above,
                       change_readable_ratio(&comparison->overall).text);
-    return has_failed ? STATUS_LIMIT_PASSED : STATUS_OK;
+    return verdict == GATE_FAILED ? STATUS_LIMIT_PASSED : STATUS_OK;
 }
 
 static int run_diff(struct arguments *arguments)
@@ -155,7 +147,8 @@ const struct command command_diff = {
     .operands = "BEFORE AFTER",
     .summary = "Show what changed between two runs, and whether by more than chance",
     .description = "The totals come first, and then the rows that changed most, matched by name "
-                   "across a rebuild. '~' marks a change that is within sampling error.",
+                   "across a rebuild. '~' marks a change that is within its error. Runs of "
+                   "`record --repeat` are compared by their means.",
     .groups = OPTIONS_PROFILE | OPTIONS_METRIC | OPTIONS_BY | OPTIONS_FORMAT | OPTIONS_TRIM |
               OPTIONS_SORT | OPTIONS_OUTPUT,
     .options =

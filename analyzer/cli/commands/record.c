@@ -6,11 +6,12 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
 #include "analyzer/cli/commands/dispatch.h"
-#include "analyzer/cli/launch/launch.h"
+#include "analyzer/cli/launch/repeat.h"
 #include "analyzer/symbols/from_dump.h"
 #include "analyzer/views/render/messages.h"
 
 static bool wants_report;
+static uint64_t repeat = 1;
 
 /* The library's closing line never comes from a program that was killed. */
 static void point_to_profile(const struct launch *launch)
@@ -26,10 +27,12 @@ static void point_to_profile(const struct launch *launch)
 
 static int run_record(struct arguments *arguments)
 {
+    if (repeat == 0)
+        return usage_error(arguments, "--repeat must be at least 1");
     AUTO_LAUNCH struct launch launch = {0};
     int status = launch_init(&launch, arguments);
     if (status == STATUS_OK)
-        status = launch_run(&launch);
+        status = launch_repeat(&launch, repeat);
     if (status != STATUS_OK)
         return status;
     if (launch.run_directory)
@@ -55,6 +58,8 @@ const struct command command_record = {
         (const struct option_spec[]){
             {"report", NULL, "Print the overview when CMD has ended", OPTION_FLAG,
              .target = &wants_report},
+            {"repeat", "N", "Run CMD N times into one run, whose repetitions diff tells apart",
+             OPTION_COUNT, .target = &repeat},
             {0},
         },
     .run = run_record,

@@ -17,5 +17,6 @@ analyzer_sources += files(
   'launch.c',
   'library.c',
   'program.c',
+  'repeat.c',
   'run_directory.c',
 )

@@ -11,22 +11,45 @@ struct keyed_row {
     char *key;
     const struct row *row;
     enum side side;
+    bool is_part;      /* the row of one repetition, which only tells the spread */
+    size_t repetition; /* of a part */
 };
 
 static void add_measured(struct comparison *comparison, const char *name, const char *title,
                          enum metric_unit unit, uint64_t before, uint64_t after)
 {
-    comparison->totals[comparison->total_count++] = (struct changed_total){
-        name, title, unit, .change = {{{.value = (double)before}, {.value = (double)after}}}};
+    /* A peak is no sum over the repetitions. */
+    bool is_sum = unit != METRIC_UNIT_BYTES;
+    struct change change = {.sides = {{.value = (double)before}, {.value = (double)after}}};
+    for (enum side side = BEFORE; side < SIDE_COUNT && is_sum; side++)
+        change.sides[side].value /= (double)comparison->repetitions[side].count;
+    comparison->totals[comparison->total_count++] =
+        (struct changed_total){name, title, unit, .change = change};
+}
+
+/* The figure of one repetition, from a series that has been divided by their number. */
+static void add_square(struct change *change, enum side side, double divided)
+{
+    change->squares[side] += pow(divided * (double)change->repetitions[side], 2);
+}
+
+static struct change empty_change(const struct comparison *comparison)
+{
+    return (struct change){.repetitions = {comparison->repetitions[BEFORE].count,
+                                           comparison->repetitions[AFTER].count}};
 }
 
 static struct change add_sampled(struct comparison *comparison, enum metric metric)
 {
-    struct change change;
+    struct change change = empty_change(comparison);
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
         const struct profile *profile = comparison->profiles[side];
+        const struct repetitions *repetitions = &comparison->repetitions[side];
         change.sides[side] = profile->gathered & METRIC_BIT(metric) ? profile->series[metric].total
                                                                     : (struct weight){.value = NAN};
+        for (size_t i = 0; i < repetitions->count; i++)
+            add_square(&change, side,
+                       repetitions_series(repetitions, i, profile, metric).total.value);
     }
     const struct metric_info *info = &metric_table[metric];
     comparison->totals[comparison->total_count++] =
@@ -90,6 +113,10 @@ static int compare_keys(const void *left, const void *right)
     const struct keyed_row *a = left;
     const struct keyed_row *b = right;
     int order = strcmp(a->key, b->key);
+    if (order == 0 && a->is_part != b->is_part)
+        return COMPARE(a->is_part, b->is_part);
+    if (order == 0 && a->side == b->side && a->repetition != b->repetition)
+        return COMPARE(a->repetition, b->repetition);
     if (order == 0 && a->side == b->side)
         return COMPARE(b->row, a->row);
     return order ? order : (int)a->side - (int)b->side;
@@ -103,10 +130,34 @@ static struct weight as_if_sampled(struct weight part, struct weight whole)
     return part;
 }
 
-static struct changed_row merge_rows(const struct comparison *comparison,
-                                     const struct keyed_row *rows, size_t count)
+/* Several parts may be of one repetition, and are then next to each other. */
+static void add_spread(struct changed_row *merged, const struct keyed_row *parts, size_t count)
 {
-    struct changed_row merged = {.row = *rows[count - 1].row, .side = rows[count - 1].side};
+    double self = 0, total = 0;
+    for (size_t i = 0; i < count; i++) {
+        self += parts[i].row->self.value;
+        total += parts[i].row->total.value;
+        if (i + 1 < count && parts[i + 1].side == parts[i].side &&
+            parts[i + 1].repetition == parts[i].repetition)
+            continue;
+        add_square(&merged->self, parts[i].side, self);
+        add_square(&merged->total, parts[i].side, total);
+        self = total = 0;
+    }
+}
+
+/* The rows have one key, and the parts come last. */
+static struct changed_row merge_rows(const struct comparison *comparison,
+                                     const struct keyed_row *rows, size_t count_with_parts)
+{
+    size_t count = 1;
+    while (count < count_with_parts && !rows[count].is_part)
+        count++;
+    struct changed_row merged = {.row = *rows[count - 1].row,
+                                 .side = rows[count - 1].side,
+                                 .self = empty_change(comparison),
+                                 .total = empty_change(comparison)};
+    add_spread(&merged, rows + count, count_with_parts - count);
     for (size_t i = 0; i < count; i++) {
         struct weight whole = comparison->overall.sides[rows[i].side];
         weight_add(&merged.self.sides[rows[i].side], as_if_sampled(rows[i].row->self, whole));
@@ -150,20 +201,48 @@ static int compare_changes(const void *left, const void *right, void *options)
     return COMPARE(gap, 0);
 }
 
-static void compare_rows(struct comparison *comparison, const struct rows rows[SIDE_COUNT],
+/* The rows of each side, and of each repetition of a side that has several. */
+struct row_sets {
+    struct rows *sets;
+    size_t set_count;
+    size_t set_capacity;
+    struct keyed_row *keyed;
+    size_t count;
+    size_t capacity;
+};
+
+static void add_rows(struct row_sets *sets, const struct comparison *comparison,
+                     const struct profile *profile, struct keyed_row keyed)
+{
+    enum row_key by = comparison->options.by;
+    struct rows *rows = ARRAY_PUSH(sets->sets, sets->set_count, sets->set_capacity);
+    rows_init(profile, comparison->metric, &(struct rows_options){.by = by}, rows);
+    for (size_t i = 0; i < rows->count; i++) {
+        keyed.row = &rows->items[i];
+        keyed.key = key_of(&comparison->matching, by, keyed.side, keyed.row);
+        *ARRAY_PUSH(sets->keyed, sets->count, sets->capacity) = keyed;
+    }
+}
+
+static void add_side(struct row_sets *sets, const struct comparison *comparison, enum side side)
+{
+    const struct profile *profile = comparison->profiles[side];
+    const struct repetitions *repetitions = &comparison->repetitions[side];
+    add_rows(sets, comparison, profile, (struct keyed_row){.side = side});
+    for (size_t i = 0; i < repetitions->count && repetitions->count > 1; i++) {
+        struct profile part = *profile;
+        part.series[comparison->metric] =
+            repetitions_series(repetitions, i, profile, comparison->metric);
+        add_rows(sets, comparison, &part,
+                 (struct keyed_row){.side = side, .is_part = true, .repetition = i});
+    }
+}
+
+static void compare_rows(struct comparison *comparison, struct keyed_row *keyed, size_t count,
                          const struct rows_options *options)
 {
-    AUTO_FREE struct keyed_row *keyed =
-        xcalloc(rows[BEFORE].count + rows[AFTER].count, sizeof(*keyed));
-    size_t count = 0;
-    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-        for (size_t i = 0; i < rows[side].count; i++) {
-            const struct row *row = &rows[side].items[i];
-            keyed[count++] = (struct keyed_row){
-                key_of(&comparison->matching, options->by, side, row), row, side};
-        }
-    }
-    qsort(keyed, count, sizeof(*keyed), compare_keys);
+    if (count)
+        qsort(keyed, count, sizeof(*keyed), compare_keys);
     comparison->rows = xcalloc(count, sizeof(*comparison->rows));
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && strcmp(keyed[end].key, keyed[start].key) == 0)
@@ -183,19 +262,27 @@ static void compare_rows(struct comparison *comparison, const struct rows rows[S
 void comparison_init(struct comparison *comparison, struct profile *before, struct profile *after,
                      enum metric metric, const struct rows_options *options)
 {
-    *comparison = (struct comparison){{before, after}, metric, .options = *options};
+    *comparison = (struct comparison){{before, after}, .metric = metric, .options = *options};
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        repetitions_init(&comparison->repetitions[side], comparison->profiles[side]);
+        repetitions_average(&comparison->repetitions[side], comparison->profiles[side]);
+    }
     matching_init(&comparison->matching, comparison->profiles);
     compare_totals(comparison);
-    struct rows rows[SIDE_COUNT];
-    rows_init(before, metric, &(struct rows_options){.by = options->by}, &rows[BEFORE]);
-    rows_init(after, metric, &(struct rows_options){.by = options->by}, &rows[AFTER]);
-    compare_rows(comparison, rows, options);
-    rows_deinit(&rows[BEFORE]);
-    rows_deinit(&rows[AFTER]);
+    struct row_sets sets = {0};
+    add_side(&sets, comparison, BEFORE);
+    add_side(&sets, comparison, AFTER);
+    compare_rows(comparison, sets.keyed, sets.count, options);
+    for (size_t i = 0; i < sets.set_count; i++)
+        rows_deinit(&sets.sets[i]);
+    free(sets.sets);
+    free(sets.keyed);
 }
 
 void comparison_deinit(struct comparison *comparison)
 {
     matching_deinit(&comparison->matching);
+    repetitions_deinit(&comparison->repetitions[BEFORE]);
+    repetitions_deinit(&comparison->repetitions[AFTER]);
     free(comparison->rows);
 }

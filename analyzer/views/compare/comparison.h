@@ -4,10 +4,14 @@
 
 #include "analyzer/profile/rows.h"
 #include "analyzer/views/compare/matching.h"
+#include "analyzer/views/compare/repetitions.h"
 
-/* One figure on both sides. NAN is unknown. */
+/* One figure on both sides. NAN is unknown. With repetitions, each side is their mean. */
 struct change {
     struct weight sides[SIDE_COUNT];
+    /* These are 0 where the spread of the repetitions is not known. */
+    size_t repetitions[SIDE_COUNT];
+    double squares[SIDE_COUNT]; /* the sum of the squares of the repetitions' figures */
 };
 
 double change_amount(const struct change *change);
@@ -42,6 +46,7 @@ enum {
 
 struct comparison {
     struct profile *profiles[SIDE_COUNT];
+    struct repetitions repetitions[SIDE_COUNT];
     enum metric metric;
     struct rows_options options;
     struct matching matching;
@@ -53,7 +58,15 @@ struct comparison {
     size_t untrimmed_count;
 };
 
-/* Both profiles must have gathered `metric`, and outlive the comparison. */
+static inline bool comparison_has_repetitions(const struct comparison *comparison)
+{
+    return comparison->repetitions[BEFORE].count > 1 || comparison->repetitions[AFTER].count > 1;
+}
+
+/*
+ * Both profiles must have gathered `metric` with at least DETAIL_PROCESSES, and outlive the
+ * comparison. It turns their series into the means of their repetitions.
+ */
 void comparison_init(struct comparison *comparison, struct profile *before, struct profile *after,
                      enum metric metric, const struct rows_options *options);
 void comparison_deinit(struct comparison *comparison);

@@ -106,12 +106,19 @@ static void fill_rows(const struct comparison *comparison, struct table *table, 
     }
 }
 
+static void print_side(const struct comparison *comparison, enum side side, const char *title)
+{
+    size_t count = comparison->repetitions[side].count;
+    AUTO_FREE char *note =
+        count > 1 ? xasprintf(" (the mean of %zu repetitions)", count) : xstrdup("");
+    terminal_print_line(stdout, STYLE_PLAIN, "%s %s%s", title,
+                        comparison->profiles[side]->run_directory, note);
+}
+
 void comparison_print_text(const struct comparison *comparison)
 {
-    terminal_print_line(stdout, STYLE_PLAIN, "Before: %s",
-                        comparison->profiles[BEFORE]->run_directory);
-    terminal_print_line(stdout, STYLE_PLAIN, "After:  %s",
-                        comparison->profiles[AFTER]->run_directory);
+    print_side(comparison, BEFORE, "Before:");
+    print_side(comparison, AFTER, "After: ");
     putchar('\n');
     struct table table = {0};
     fill_totals(comparison, &table);
@@ -125,9 +132,13 @@ void comparison_print_text(const struct comparison *comparison)
                         row_key_names[comparison->options.by]);
     fill_rows(comparison, &table, FORMAT_TEXT);
     table_print_text(&table, stdout);
-    terminal_print_line(stdout, STYLE_DIM,
-                        "%zu of %zu rows; ~ marks a change within sampling error",
-                        table_row_count(&table), comparison->untrimmed_count);
+    bool is_repeated = comparison_has_repetitions(comparison);
+    terminal_print_line(stdout, STYLE_DIM, "%zu of %zu rows; ~ marks a change within %s",
+                        table_row_count(&table), comparison->untrimmed_count,
+                        is_repeated ? "the spread of the repetitions" : "sampling error");
+    if (!is_repeated)
+        terminal_print_line(stdout, STYLE_DIM,
+                            "The error leaves out how runs vary; `record --repeat` measures that");
     table_deinit(&table);
 }
 
@@ -146,6 +157,8 @@ void comparison_write_json(const struct comparison *comparison, struct json *jso
     json_string(json, "by", row_key_names[comparison->options.by]);
     json_string(json, "before_run", comparison->profiles[BEFORE]->run_directory);
     json_string(json, "after_run", comparison->profiles[AFTER]->run_directory);
+    json_integer(json, "before_repetitions", (int64_t)comparison->repetitions[BEFORE].count);
+    json_integer(json, "after_repetitions", (int64_t)comparison->repetitions[AFTER].count);
     struct table table = {0};
     fill_totals(comparison, &table);
     table_write_json(&table, json, "totals");
