@@ -10,6 +10,11 @@ enum {
     MAX_WAIT_PIECES = 512
 };
 
+/* About the least time that a page fault takes. */
+enum {
+    FAULT_NS = 500
+};
+
 struct weight record_weight(const struct record *record)
 {
     double amount = (double)record->amount;
@@ -61,7 +66,17 @@ const struct observer cpu_observer = {
 
 static void faults_record(void *loader, const struct record *record)
 {
-    loader_add(loader, METRIC_FAULTS, &record->context, record_weight(record));
+    const struct sample_context *context = &record->context;
+    struct weight weight = record_weight(record);
+    enum loader_stack stack = loader_stack_of(context->stack);
+    if (context->flags & DUMP_SAMPLE_COUNTED && !context->stack) {
+        stack = loader_label(loader, 0, NODE_LABEL, UNPLACED_LABEL);
+    } else if (context->flags & DUMP_SAMPLE_COUNTED && !record_is_sample(record)) {
+        /* A guessed stack rests on one tick, which stands for as many faults as fit in it. */
+        double tick_ns = ((struct loader *)loader)->process->dump->header.kernel_tick_ns;
+        weight.variance = weight.value * fmax(weight.value, tick_ns / FAULT_NS);
+    }
+    loader_add_to(loader, METRIC_FAULTS, context, stack, weight);
 }
 
 static void faults_end(void *loader, struct profile_process *process)

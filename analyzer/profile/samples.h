@@ -11,6 +11,9 @@ extern const struct observer cpu_observer;
 extern const struct observer wall_observer;
 extern const struct observer faults_observer;
 
+/* Stands for faults that the kernel counted while no tick fell in code that can take one. */
+#define UNPLACED_LABEL "[unplaced]"
+
 bool cpu_is_in_dump(const struct dump *dump);
 
 /* Whether a DUMP_CPU, DUMP_WAIT or DUMP_FAULT record is a sample, and not just weight. */

@@ -148,6 +148,20 @@ bool arch_code_follows_call(const struct code_window *code, uintptr_t *target);
 /* Whether the bytes before the address look like the end of a function. */
 bool arch_code_may_start_function(const struct code_window *code);
 
+enum {
+    SYSCALL_UNKNOWN = -1
+};
+
+struct finished_syscall {
+    long number; /* or SYSCALL_UNKNOWN */
+    long result;
+    long arguments[ARCH_SYSCALL_ARGUMENTS]; /* the result may have replaced the first */
+};
+
+/* For a context that is in a system call, and the code before its PC. False if it will restart. */
+bool arch_finished_syscall(const ucontext_t *context, const struct code_window *code,
+                           struct finished_syscall *call);
+
 /* Whether the code makes the rt_sigreturn system call. */
 bool arch_code_returns_from_signal(const struct code_window *code);
 

@@ -1,1 +1,8 @@
-arch_sources = files('code.c', 'decode.c', 'operands.c', 'signal_frame.c', 'stack_switch.S')
+arch_sources = files(
+  'code.c',
+  'decode.c',
+  'operands.c',
+  'signal_frame.c',
+  'stack_switch.S',
+  'system_call.c',
+)

@@ -1,6 +1,6 @@
 /*
  * A perf event samples the page faults of user code, with their addresses. getrusage counts all of
- * a thread's faults; those that no event saw are charged to the stacks of CPU ticks.
+ * a thread's faults; those that no event saw are charged as witness.h describes.
  *
  * The first perf_event_open on a machine can take tens of ms. So by default a thread opens its
  * events only once it faults often, or has just been given much memory.
@@ -8,6 +8,7 @@
 #include "preload/sources/faults/faults.h"
 
 #include "preload/sources/faults/stream.h"
+#include "preload/sources/faults/witness.h"
 #include "preload/sys/usage.h"
 #include "preload/thread/window.h"
 
@@ -16,8 +17,6 @@ enum {
     BYTES_TO_OPEN = 1 << 20,
     /* Once any thread has an event, this many new threads open theirs as they start. */
     EAGER_THREADS = 64,
-    /* Pending faults wait this many ticks for a tick in the kernel, where faults are handled. */
-    MAX_PENDING_TICKS = 4,
 };
 
 enum fault_kind {
@@ -31,10 +30,7 @@ struct faults_state {
     uint64_t counted; /* minor faults that no event saw */
     uint64_t expected_bytes;
     uint64_t last_total;
-    uint32_t pending_stack; /* gets the pending faults if no kernel tick comes */
-    uint32_t pending_ticks;
-    uint32_t kernel_stack; /* of the last tick that may have been in a fault */
-    uint32_t ticks_since_kernel;
+    struct witnesses witnesses;
 };
 
 static _Atomic bool process_has_event;
@@ -45,6 +41,7 @@ static void start(struct thread *thread)
     (void)thread;
     process_has_event = false;
     eager_threads = 0;
+    witnesses_start();
 }
 
 /* Also takes out the profiler's own faults that no event saw. */
@@ -65,6 +62,16 @@ static void read_totals(struct thread *thread, uint64_t totals[FAULT_KINDS])
     }
 }
 
+static void write_counted(struct thread *self, struct fault_stream *stream, struct witness witness,
+                          uint32_t flags)
+{
+    uint64_t context = atomic_exchange(&self->writer.context, witness.context);
+    fault_stream_write(stream, self, witness.stack, stream->pending, flags | DUMP_SAMPLE_COUNTED,
+                       0);
+    self->writer.context = context;
+    stream->pending = 0;
+}
+
 /* Earlier faults are written now, or they would be taken for faults inside system calls. */
 static void open_minor_stream(void *argument)
 {
@@ -80,10 +87,11 @@ static void open_minor_stream(void *argument)
     uint64_t earlier = SATURATING_SUB(totals[FAULT_MINOR], stream->accounted);
     stream->accounted += earlier;
     thread->work_stack.counts_faults = false;
-    if (window_is_open(thread))
-        fault_stream_write(stream, thread, state->pending_stack, stream->pending + earlier,
-                           DUMP_SAMPLE_COUNTED | DUMP_SAMPLE_REMAINDER, 0);
-    stream->pending = 0;
+    stream->pending = window_is_open(thread) ? stream->pending + earlier : 0;
+    write_counted(thread, stream, witnesses_guess(&state->witnesses, thread),
+                  DUMP_SAMPLE_REMAINDER);
+    /* It may be user code, whose faults the event sees from now on. */
+    state->witnesses.last.stack = 0;
 }
 
 void faults_expect(struct thread *thread, size_t bytes)
@@ -124,7 +132,6 @@ static void begin_thread(struct thread *thread)
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     state->streams[FAULT_MAJOR].is_major = true;
-    state->ticks_since_kernel = MAX_PENDING_TICKS;
     thread->work_stack.counts_faults = true;
     if (thread->origin.kind != THREAD_CREATED)
         write_earlier_faults(thread, state);
@@ -136,21 +143,19 @@ static void begin_thread(struct thread *thread)
     }
 }
 
-static void write_pending(struct thread *self, struct faults_state *state, uint32_t stack,
+static void write_pending(struct thread *self, struct faults_state *state, struct witness witness,
                           uint32_t flags)
 {
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         struct fault_stream *stream = &state->streams[kind];
         uint32_t where = fault_stream_has_event(stream) ? DUMP_SAMPLE_KERNEL : 0;
-        fault_stream_write(stream, self, stack, stream->pending,
-                           flags | where | DUMP_SAMPLE_COUNTED, 0);
-        stream->pending = 0;
+        write_counted(self, stream, witness, flags | where);
     }
 }
 
-static bool has_pending(const struct faults_state *state)
+static uint64_t pending_count(const struct faults_state *state)
 {
-    return state->streams[FAULT_MINOR].pending || state->streams[FAULT_MAJOR].pending;
+    return state->streams[FAULT_MINOR].pending + state->streams[FAULT_MAJOR].pending;
 }
 
 /* Adds the faults that getrusage has counted, and no event has, to the pending ones. */
@@ -175,30 +180,23 @@ static void update_pending(struct thread *thread, struct faults_state *state, bo
 static void charge_tick(struct thread *thread, struct interrupt *interrupt)
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
-    bool had_pending = has_pending(state);
+    uint64_t earlier = pending_count(state);
     update_pending(thread, state, interrupt->is_paused);
-    if (interrupt->is_paused)
+    witnesses_age(&state->witnesses, pending_count(state) > earlier);
+    if (interrupt->is_paused || !pending_count(state))
         return;
 
-    bool has_event = fault_stream_has_event(&state->streams[FAULT_MINOR]);
-    bool could_be_fault =
-        interrupt->in_kernel && (!has_event || state->streams[FAULT_MAJOR].pending ||
-                                 arch_context_in_syscall(interrupt->context));
-    state->ticks_since_kernel++;
-    if (!has_pending(state))
-        return;
-    uint32_t stack = interrupt_stack(thread, interrupt);
-    if (could_be_fault) {
-        state->kernel_stack = state->pending_stack = stack;
-        state->ticks_since_kernel = 0;
-        write_pending(thread, state, stack, interrupt->flags);
-    } else if (!had_pending) {
-        bool is_recent = state->ticks_since_kernel <= MAX_PENDING_TICKS;
-        state->pending_stack = is_recent ? state->kernel_stack : stack;
-        state->pending_ticks = 0;
-    } else if (++state->pending_ticks >= MAX_PENDING_TICKS) {
-        write_pending(thread, state, state->pending_stack, 0);
-    }
+    /* An event sees the faults of user code, so those that are left were in system calls. */
+    const struct fault_stream *major = &state->streams[FAULT_MAJOR];
+    bool only_in_calls = fault_stream_has_event(&state->streams[FAULT_MINOR]) &&
+                         (!major->pending || fault_stream_has_event(major));
+    enum witness_outcome outcome =
+        witnesses_examine(&state->witnesses, thread, interrupt, only_in_calls);
+    if (outcome == WITNESS_FOUND)
+        write_pending(thread, state, state->witnesses.last, interrupt->flags);
+    else if (outcome == WITNESS_MISSED)
+        write_pending(thread, state, witnesses_guess(&state->witnesses, thread),
+                      DUMP_SAMPLE_REMAINDER);
 }
 
 static void open_streams_if_due(struct thread *thread, struct faults_state *state)
@@ -234,11 +232,16 @@ static void flush_thread(struct thread *self, struct thread *thread)
 {
     struct faults_state *state = thread->source_state[SOURCE_FAULTS];
     bool is_paused = !window_is_open(self);
-    bool has_stack = has_pending(state) || state->ticks_since_kernel < MAX_PENDING_TICKS;
     for (enum fault_kind kind = 0; thread == self && kind < FAULT_KINDS; kind++)
         fault_stream_take_samples(&state->streams[kind], thread, NULL);
     update_pending(thread, state, is_paused);
-    write_pending(self, state, has_stack ? state->pending_stack : 0, DUMP_SAMPLE_REMAINDER);
+    struct fault_stream *minor = &state->streams[FAULT_MINOR];
+    witnesses_offer(thread, minor->event_stack);
+    struct witness guess = witnesses_guess(&state->witnesses, thread);
+    /* A similar thread's stack may be user code, which cannot have taken what an event missed. */
+    if (fault_stream_has_event(minor) && !state->witnesses.last.stack)
+        guess = (struct witness){0, thread->writer.context};
+    write_pending(self, state, guess, DUMP_SAMPLE_REMAINDER);
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
         fault_stream_flush(&state->streams[kind], self, thread);
 }
