@@ -16,6 +16,7 @@ runtime_sources = files(
   'hooks/mmap.c',
   'hooks/new.c',
   'hooks/privileges.c',
+  'hooks/prctl.c',
   'hooks/profil.c',
   'hooks/shm.c',
   'hooks/sigaction.c',

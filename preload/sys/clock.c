@@ -9,7 +9,15 @@
 struct clock_origin clock_origin;
 
 /* Not libc's clock_gettime, which a library such as libfaketime may have replaced. */
-static int (*vdso_clock_gettime)(clockid_t, struct timespec *);
+static int (*_Atomic vdso_clock_gettime)(clockid_t, struct timespec *);
+
+/* After clock_avoid_cycles(), cycles are computed from one reading of both clocks. */
+static struct {
+    bool is_needed;
+    uint64_t cycles;
+    uint64_t ns;
+    uint64_t cycles_per_ns; /* times 2^32 */
+} computed;
 
 static uint64_t ns_of(struct timespec time)
 {
@@ -26,14 +34,40 @@ uint64_t clock_read_ns(clockid_t clock)
 uint64_t clock_monotonic_ns(void)
 {
     struct timespec time;
-    if (vdso_clock_gettime && vdso_clock_gettime(CLOCK_MONOTONIC, &time) == 0)
+    int (*vdso)(clockid_t, struct timespec *) = vdso_clock_gettime;
+    if (vdso && vdso(CLOCK_MONOTONIC, &time) == 0)
         return ns_of(time);
     return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+static uint64_t computed_cycles(uint64_t ns)
+{
+    unsigned __int128 since_ns = SATURATING_SUB(ns, computed.ns);
+    return computed.cycles + (uint64_t)(since_ns * computed.cycles_per_ns >> 32);
+}
+
+uint64_t clock_counter_slow(void)
+{
+    uint64_t ns = clock_monotonic_ns();
+    return clock_origin.uses_cycles ? computed_cycles(ns) : ns;
+}
+
+uint64_t clock_timestamp_slow(void)
+{
+    uint64_t counter = clock_counter_slow();
+    if (!clock_origin.uses_cycles)
+        return (counter - clock_origin.monotonic_ns) >> CLOCK_NS_SHIFT;
+    return SATURATING_SUB(counter, clock_origin.cycles) >> CLOCK_CYCLE_SHIFT;
 }
 
 /* Reads both clocks at the same time. Any try may be preempted, so the quickest of three counts. */
 static void read_both(uint64_t *cycles, uint64_t *ns)
 {
+    if (!clock_origin.reads_cycles) {
+        *ns = clock_monotonic_ns();
+        *cycles = computed_cycles(*ns);
+        return;
+    }
     uint64_t best = UINT64_MAX;
     for (int i = 0; i < 3; i++) {
         uint64_t before = arch_cycles_ordered();
@@ -50,12 +84,15 @@ static void read_both(uint64_t *cycles, uint64_t *ns)
 /* A forked child inherits these results. */
 static void probe_clocks(void)
 {
-    vdso_clock_gettime = next_find_first("__vdso_clock_gettime");
-
     char source[32];
     descriptors_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
                           source, sizeof(source));
-    clock_origin.uses_cycles = strcmp(source, ARCH_CLOCKSOURCE "\n") == 0;
+    /* An earlier constructor may have turned the counter off. */
+    if (!computed.is_needed) {
+        vdso_clock_gettime = next_find_first("__vdso_clock_gettime");
+        clock_origin.uses_cycles = strcmp(source, ARCH_CLOCKSOURCE "\n") == 0;
+        clock_origin.reads_cycles = clock_origin.uses_cycles;
+    }
 
     struct timespec tick = {0};
     SYSCALL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
@@ -71,6 +108,23 @@ void clock_start(void)
     else
         clock_origin.monotonic_ns = clock_monotonic_ns();
     clock_origin.realtime_ns = clock_read_ns(CLOCK_REALTIME);
+}
+
+void clock_avoid_cycles(void)
+{
+    computed.is_needed = true;
+    /* Threads that do this at the same time store nearly the same values. */
+    if (clock_origin.reads_cycles) {
+        uint64_t cycles = 0, ns = 0;
+        read_both(&cycles, &ns);
+        unsigned __int128 elapsed = SATURATING_SUB(cycles, clock_origin.cycles);
+        computed.cycles_per_ns = (elapsed << 32) / MAX(ns - clock_origin.monotonic_ns, 1);
+        computed.cycles = clock_origin.cycles;
+        computed.ns = clock_origin.monotonic_ns;
+    }
+    /* The vDSO reads the counter too. */
+    vdso_clock_gettime = NULL;
+    clock_origin.reads_cycles = false;
 }
 
 uint64_t clock_ns_per_unit(void)

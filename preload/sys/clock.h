@@ -22,7 +22,8 @@ enum {
 #define NS_PER_SECOND UINT64_C(1000000000)
 
 struct clock_origin {
-    bool uses_cycles; /* the kernel's clock source is the cycle counter */
+    bool uses_cycles;  /* the kernel's clock source is the cycle counter */
+    bool reads_cycles; /* and the program has not turned it off */
     uint64_t cycles;
     uint64_t monotonic_ns;
     uint64_t realtime_ns;
@@ -33,6 +34,13 @@ extern HIDDEN struct clock_origin clock_origin;
 
 /* Makes the present time timestamp 0. */
 void clock_start(void);
+
+/* Call it before the cycle counter is turned off. Timestamps keep their unit. */
+void clock_avoid_cycles(void);
+
+/* Where `reads_cycles` is false: ns, or computed cycles if `uses_cycles`; and the timestamp. */
+uint64_t clock_counter_slow(void);
+uint64_t clock_timestamp_slow(void);
 
 /* CLOCK_MONOTONIC, without a system call where the kernel offers that. */
 uint64_t clock_monotonic_ns(void);
@@ -60,8 +68,8 @@ static inline clockid_t clock_of_thread(uint32_t tid, enum thread_clock kind)
 /* With `ordered`, the time is taken after all earlier loads have finished. */
 static ALWAYS_INLINE uint64_t clock_timestamp(bool ordered)
 {
-    if (UNLIKELY(!clock_origin.uses_cycles))
-        return (clock_monotonic_ns() - clock_origin.monotonic_ns) >> CLOCK_NS_SHIFT;
+    if (UNLIKELY(!clock_origin.reads_cycles))
+        return clock_timestamp_slow();
     uint64_t cycles = ordered ? arch_cycles_ordered() : arch_cycles();
     return SATURATING_SUB(cycles, clock_origin.cycles) >> CLOCK_CYCLE_SHIFT;
 }

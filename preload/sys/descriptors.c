@@ -258,6 +258,11 @@ size_t descriptors_read_task_file(uint32_t tid, const char *name, char *buffer, 
 {
     char path[48];
     text_format(path, sizeof(path), "/proc/self/task/%u/%s", tid, name);
+    size_t length = descriptors_read_file(path, buffer, size);
+    if (length || tid != SYSCALL(SYS_gettid))
+        return length;
+    /* /proc may be of another pid namespace, where the thread has another id. */
+    text_format(path, sizeof(path), "/proc/thread-self/%s", name);
     return descriptors_read_file(path, buffer, size);
 }
 

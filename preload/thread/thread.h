@@ -61,6 +61,7 @@ struct thread {
     _Atomic bool is_live; /* set after the fields below, which hold while it is */
     uint32_t number;      /* in the dump; never used again */
     uint32_t tid;
+    uint32_t proc_tid;          /* in wall mode: its id in the pid namespace of /proc */
     uintptr_t handle;           /* its pthread_t */
     uint64_t start_ns;          /* on the monotonic clock */
     struct address_range stack; /* empty where unknown */

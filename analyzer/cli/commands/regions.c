@@ -131,12 +131,12 @@ static void print_notes(const struct region_row *rows, size_t count)
                             readable_as(COLUMN_FINE_NS, of_kind[false]->overhead_ns).text);
     if (of_kind[true])
         terminal_print_line(stdout, STYLE_PLAIN,
-                            "An empty function took %s in profinj_measure, which is subtracted.",
+                            "In profinj_measure a call itself added %s, which is subtracted.",
                             readable_as(COLUMN_FINE_NS, of_kind[true]->overhead_ns).text);
     if (has_unmeasurable)
         terminal_print_line(
             stdout, STYLE_PLAIN,
-            "\"too small\" cannot be told from empty; profinj_measure resolves about 1 ns.");
+            "\"too small\" cannot be told from empty, and may take as long as what is subtracted.");
     if (has_faults)
         terminal_print_line(
             stdout, STYLE_PLAIN,

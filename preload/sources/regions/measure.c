@@ -2,6 +2,10 @@
  * profinj_measure: times batches of calls, each beside a batch of an empty function, and takes the
  * difference of the medians. A batch is much shorter than a kernel tick, so a sample or a switch of
  * threads spoils few of them, and the median does not move.
+ *
+ * The processor runs a function's first few nanoseconds of work while it is still completing the
+ * call, so the empty function's time is too much to subtract. Two chains of multiplications, one
+ * twice as long as the other, show how much a call adds to work that outlasts it.
  */
 #include "preload/sources/heap/heap.h"
 #include "preload/sources/regions/marks.h"
@@ -15,10 +19,14 @@ enum {
     MAX_TOTAL_NS = 1000000000,
     MIN_BATCHES = 4,
     MAX_BATCHES = 1 << 14,
+    CHAIN_BATCHES = 101,
+    CHAIN_CALLS = 200,
 };
 
 static const double settled_share = 0.01;
 static const double settled_ns = 0.1;
+/* A function outlasts an empty one if it takes this much longer, as a share of that. */
+static const double outlasting_share = 0.05;
 
 /* Times are ns for one call. */
 struct measurement {
@@ -29,6 +37,7 @@ struct measurement {
     uint64_t batch_calls;
     size_t batch_count;
     bool is_settled;
+    double overlapped_share;
     struct heap_totals heap; /* before the first call */
     float times[MAX_BATCHES];
     float empty[MAX_BATCHES];
@@ -39,6 +48,27 @@ EXPORT double profinj_measure(const char *name, void (*function)(void *), void *
 static void do_nothing(void *argument)
 {
     (void)argument;
+}
+
+static ALWAYS_INLINE void multiply(uint64_t *value, int count)
+{
+    uint64_t product = *value;
+#pragma GCC unroll 32
+    for (int i = 0; i < count; i++) {
+        product *= product;
+        __asm__ volatile("" : "+r"(product));
+    }
+    *value = product;
+}
+
+static void short_chain(void *value)
+{
+    multiply(value, 16);
+}
+
+static void long_chain(void *value)
+{
+    multiply(value, 32);
 }
 
 /* Each call waits for the one before, or the processor would overlap them and hide part of each. */
@@ -104,6 +134,21 @@ static double net_median(struct measurement *measurement, size_t first, size_t c
            sort_for_median(measurement->empty + first, count);
 }
 
+/* The part of an empty call's time that a function's own work overlaps, from 0 to 1. */
+static double overlapped_share(void)
+{
+    float shares[CHAIN_BATCHES];
+    uint64_t value = 3;
+    for (size_t i = 0; i < CHAIN_BATCHES; i++) {
+        double empty = time_calls(do_nothing, NULL, CHAIN_CALLS);
+        double added = 2 * time_calls(short_chain, &value, CHAIN_CALLS);
+        added -= time_calls(long_chain, &value, CHAIN_CALLS);
+        shares[i] = empty > 0 ? (float)(1 - added / empty) : 0;
+    }
+    double share = sort_for_median(shares, CHAIN_BATCHES);
+    return MIN(MAX(share, 0), 1);
+}
+
 /* Doubles the number of batches until the new half agrees with the old. */
 static void repeat_until_settled(struct measurement *measurement)
 {
@@ -153,6 +198,7 @@ static void repeat_undisturbed(struct measurement *measurement)
     uint64_t countdown = heap_counter.countdown;
     heap_set_countdown(INT64_MAX);
     repeat_until_settled(measurement);
+    measurement->overlapped_share = overlapped_share();
     heap_set_countdown(countdown);
     run_in_profiler(enable_events);
 }
@@ -168,7 +214,10 @@ static double record(struct measurement *measurement, uint32_t region, double fi
     size_t count = measurement->batch_count;
     const float *times = measurement->times;
     double empty = sort_for_median(measurement->empty, count);
-    double median = sort_for_median(measurement->times, count) - empty;
+    double median = sort_for_median(measurement->times, count);
+    if (median > empty * (1 + outlasting_share))
+        empty *= 1 - measurement->overlapped_share;
+    median -= empty;
     double spread = (quantile(times, count, 0.75) - quantile(times, count, 0.25)) / 2;
     struct heap_totals heap = heap_thread_totals();
     struct thread *thread = thread_enter();

@@ -7,8 +7,8 @@
 /* Waits for earlier instructions to finish, so that they count before the reading. */
 static ALWAYS_INLINE uint64_t stopwatch_read(void)
 {
-    if (UNLIKELY(!clock_origin.uses_cycles))
-        return clock_monotonic_ns();
+    if (UNLIKELY(!clock_origin.reads_cycles))
+        return clock_counter_slow();
     arch_serialize();
     return arch_cycles();
 }

@@ -53,7 +53,7 @@ static bool open_task(struct task_files *files, const struct thread *thread)
     files->thread = thread->number;
     for (int i = 0; i < TASK_FILES; i++) {
         char path[32];
-        text_format(path, sizeof(path), "%u/%s", thread->tid, file_names[i]);
+        text_format(path, sizeof(path), "%u/%s", thread->proc_tid, file_names[i]);
         files->descriptors[i] = SYSCALL(SYS_openat, task_directory, path, O_RDONLY | O_CLOEXEC);
     }
     return files->descriptors[TASK_FILES - 1] != -EMFILE;
@@ -76,6 +76,15 @@ static const struct task_files *files_of(const struct thread *thread)
                      "changed its user or made itself undumpable");
     }
     return files;
+}
+
+/* The link reads "PID/task/TID". */
+void wall_poll_identify(struct thread *self)
+{
+    char link[48] = "";
+    SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/thread-self", link, sizeof(link) - 1);
+    uint32_t found = text_number_after(link, "/task/");
+    self->proc_tid = found ? found : self->tid;
 }
 
 long wall_poll_start(const struct thread *first)
@@ -101,9 +110,9 @@ int wall_poll_exit_status(void)
 static void read_file(const struct thread *thread, const struct task_files *files,
                       enum task_file file, char *text, size_t size)
 {
-    long length = files
-                      ? SYSCALL(SYS_pread64, files->descriptors[file], text, size - 1, 0)
-                      : (long)descriptors_read_task_file(thread->tid, file_names[file], text, size);
+    long length =
+        files ? SYSCALL(SYS_pread64, files->descriptors[file], text, size - 1, 0)
+              : (long)descriptors_read_task_file(thread->proc_tid, file_names[file], text, size);
     text[MAX(length, 0)] = '\0';
 }
 
@@ -113,6 +122,7 @@ static void read_scheduler(const struct thread *thread, const struct task_files 
     char text[STATUS_BYTES];
     const char *cursor = text;
     read_file(thread, files, FILE_SCHEDSTAT, text, sizeof(text));
+    times->lacks_scheduler = !*text;
     text_take_number(&cursor);
     uint64_t queued_ns = text_take_number(&cursor), timeslices = text_take_number(&cursor);
     if (timeslices <= times->timeslices)

@@ -5,6 +5,9 @@
 #include "preload/sources/wall/wait_attribution.h"
 #include "preload/thread/thread.h"
 
+/* Sets `proc_tid`. Each thread calls it for itself, before it is polled. */
+void wall_poll_identify(struct thread *self);
+
 /*
  * Gives the calling thread its own descriptor table, and opens the files of `first` before the
  * program can drop its privileges. Returns 0 or a negated error number.

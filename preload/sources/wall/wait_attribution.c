@@ -55,6 +55,8 @@ static uint64_t take_queued(struct wait_attribution *attribution, const struct t
                             uint64_t off_ns)
 {
     const struct thread_times *before = &attribution->last.times, *after = &poll->times;
+    if (after->lacks_scheduler)
+        return 0;
     uint64_t queued_ns;
     if (after->timeslices == before->timeslices) {
         /* No timeslice since the last poll. Unless it was blocked, it was on the run queue. */

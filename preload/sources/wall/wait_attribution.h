@@ -23,7 +23,8 @@ struct thread_times {
     uint64_t now_ns, cpu_ns;
     uint64_t queued_ns; /* on the run queue; the kernel adds a stay when it ends */
     uint64_t preemptions;
-    uint64_t timeslices; /* times that it was given a CPU */
+    uint64_t timeslices;  /* times that it was given a CPU */
+    bool lacks_scheduler; /* /proc could not be read, so time on the run queue is unknown */
 };
 
 struct thread_poll {

@@ -134,6 +134,7 @@ static bool visit_threads(struct thread *self)
 static void begin_thread(struct thread *thread)
 {
     struct wall_state *state = state_of(thread);
+    wall_poll_identify(thread);
     if (thread->origin.kind == THREAD_FIRST)
         wall_sampler_start(thread, visit_threads);
     state->attribution.last.times = (struct thread_times){
