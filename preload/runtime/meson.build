@@ -1,9 +1,9 @@
 runtime_sources = files(
+  'allocator/binding.c',
+  'allocator/extensions.c',
   'environment.c',
   'exit_summary.c',
   'handler.c',
-  'hooks/allocator_binding.c',
-  'hooks/allocator_extensions.c',
   'hooks/close.c',
   'hooks/constructor.c',
   'hooks/control.c',

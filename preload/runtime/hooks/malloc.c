@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "preload/runtime/hooks/allocator.h"
+#include "preload/runtime/allocator/hook_macros.h"
 
 /* Whether a library replaces this function but not malloc, and so may build it on malloc's hook. */
 static bool may_call_hooks(const char *name)

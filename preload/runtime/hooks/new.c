@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "preload/dump/modules.h"
-#include "preload/runtime/hooks/allocator.h"
+#include "preload/runtime/allocator/hook_macros.h"
 
 /* Whether the allocator serves the operators itself. */
 static bool is_direct;

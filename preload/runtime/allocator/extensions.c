@@ -1,9 +1,9 @@
-#include "preload/runtime/hooks/allocator_extensions.h"
+#include "preload/runtime/allocator/extensions.h"
 
 #include <string.h>
 
 #include "preload/dump/process.h"
-#include "preload/runtime/hooks/allocator.h"
+#include "preload/runtime/allocator/hook_macros.h"
 
 /* Each of these functions takes up to six words, so the hooks pass on six. */
 #define PARAMETERS (size_t a, size_t b, size_t c, size_t d, size_t e, size_t f)

@@ -1,10 +1,10 @@
-#include "preload/runtime/hooks/allocator_binding.h"
+#include "preload/runtime/allocator/binding.h"
 
 #include <string.h>
 
 #include "preload/dump/message.h"
 #include "preload/dump/modules.h"
-#include "preload/runtime/hooks/allocator_extensions.h"
+#include "preload/runtime/allocator/extensions.h"
 #include "preload/sources/heap/heap.h"
 #include "preload/sys/next.h"
 #include "preload/sys/redirect.h"

@@ -1,6 +1,6 @@
 /* What the hooks of malloc's family and of operator new have in common. */
-#ifndef PROFINJ_RUNTIME_HOOKS_ALLOCATOR_H
-#define PROFINJ_RUNTIME_HOOKS_ALLOCATOR_H
+#ifndef PROFINJ_RUNTIME_ALLOCATOR_HOOK_MACROS_H
+#define PROFINJ_RUNTIME_ALLOCATOR_HOOK_MACROS_H
 
 #include "preload/common/format.h"
 #include "preload/sources/heap/heap.h"

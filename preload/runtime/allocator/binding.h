@@ -1,6 +1,6 @@
 /* Fits the hooks to an allocator other than libc's. */
-#ifndef PROFINJ_RUNTIME_HOOKS_ALLOCATOR_BINDING_H
-#define PROFINJ_RUNTIME_HOOKS_ALLOCATOR_BINDING_H
+#ifndef PROFINJ_RUNTIME_ALLOCATOR_BINDING_H
+#define PROFINJ_RUNTIME_ALLOCATOR_BINDING_H
 
 /*
  * Sends the program's calls of the allocator's own functions to their hooks, and the allocator's
