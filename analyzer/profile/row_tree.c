@@ -20,11 +20,12 @@ static uint32_t row_for(struct row_maker *maker, const void *key, uint32_t numbe
     return id;
 }
 
-static uint32_t row_of_function(struct row_maker *maker, const struct function *function)
+static uint32_t row_of_function(struct row_maker *maker, const struct function *function,
+                                bool is_system)
 {
-    return row_for(
-        maker, function, 0,
-        &(struct row){function, function->file, function->line, .module = function->module});
+    return row_for(maker, function, 0,
+                   &(struct row){function, function->file, function->line,
+                                 .module = function->module, .is_system = is_system});
 }
 
 static uint32_t row_of_line(struct row_maker *maker, const struct frame *frame)
@@ -32,7 +33,7 @@ static uint32_t row_of_line(struct row_maker *maker, const struct frame *frame)
     uint32_t line = id_map_intern(&maker->line_ids, (uintptr_t)frame->file, frame->line);
     return row_for(maker, frame->function, line,
                    &(struct row){frame->function, frame->file, frame->line,
-                                 .module = frame->function->module});
+                                 .module = frame->function->module, .is_system = frame->is_system});
 }
 
 static uint32_t row_of_node(struct row_maker *maker, enum row_key by,
@@ -46,7 +47,7 @@ static uint32_t row_of_node(struct row_maker *maker, enum row_key by,
         return row_for(maker, frame->function, 0,
                        &(struct row){.function = frame->function, .is_label = true});
     if (by == BY_FUNCTION)
-        return row_of_function(maker, frame->function);
+        return row_of_function(maker, frame->function, frame->is_system);
     if (by == BY_LINE)
         return row_of_line(maker, frame);
     if (by == BY_FILE && frame->file)
@@ -131,7 +132,7 @@ void row_tree_init(struct row_tree *tree, struct rows *rows)
     for (size_t i = 1; i < tree->node_count; i++)
         tree->nodes[i] = make_node(&maker, tree, i);
     for (size_t i = 0; by == BY_FUNCTION && i < profile->call_count; i++) {
-        uint32_t id = row_of_function(&maker, profile->calls[i].function);
+        uint32_t id = row_of_function(&maker, profile->calls[i].function, false);
         rows->items[id - 1].has_calls = true;
         rows->items[id - 1].calls = profile->calls[i].count;
     }

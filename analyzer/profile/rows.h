@@ -36,6 +36,7 @@ struct row {
     const struct profile_thread *thread;   /* by thread */
     const struct profile_process *process; /* by thread, process, host */
     const struct profile_region *region;   /* by region */
+    bool is_system;                        /* by function, line: not the user's code */
     bool is_label; /* stands for no code, as "[startup]": `function` has the name, by any key */
 
     struct weight self;

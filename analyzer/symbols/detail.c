@@ -48,6 +48,20 @@ static char *list_modules(struct symbols *symbols, const struct module *const *m
     return xasprintf("%s and %zu more", first, matches - MAX_LISTED);
 }
 
+static void warn_if_unread(struct symbols *symbols, const struct module *module)
+{
+    if (module->is_interpreter && !symbols->has_scripts)
+        warnings_add(symbols->warnings, "unread-runtime",
+                     "no %s frames were recorded, so stacks show the interpreter's functions; "
+                     "`profinj info` has the library's messages and PROFINJ_INTERPRETERS",
+                     module->language);
+    else if (module->language && !module->is_interpreter)
+        warnings_add(symbols->warnings, "unread-runtime",
+                     "profinj cannot read %s's frames, so stacks show the interpreter's functions "
+                     "and not the script's; the language's own profiler has those",
+                     module->language);
+}
+
 void symbols_warn_undetailed(struct symbols *symbols, const struct module *const *modules,
                              size_t count)
 {
@@ -77,7 +91,10 @@ void symbols_warn_undetailed(struct symbols *symbols, const struct module *const
     for (size_t i = 0; i < count; i++) {
         if (modules[i] == symbols->unknown && symbols->has_unknown_code)
             warnings_add(symbols->warnings, "unnamed-code",
-                         "some code lies in no file and has no name; if a JIT compiler made it, "
-                         "run again under `profinj record --jit`");
+                         "some code lies in no file and has no name; %s",
+                         symbols->lacks_jit_option
+                             ? "if a JIT compiler made it, run again under `profinj record --jit`"
+                             : "the runtime that made it did not name it");
+        warn_if_unread(symbols, modules[i]);
     }
 }

@@ -39,6 +39,7 @@ struct jit *symbols_dump_jit(struct symbols *symbols, const struct dump *dump,
         .end_realtime_ns = has_ended ? file_mtime_ns(&status) : 0,
         .directory = directory ? directory->text : NULL,
         .jitdump_path = jitdump_path,
+        .has_jit_option = dump_setting(dump, "JIT"),
     };
     return symbols_jit(symbols, &info);
 }

@@ -36,7 +36,9 @@ struct symbols {
     struct id_map placeholders; /* from a function's id to a location's number */
     struct id_map script_lines; /* the same, from a script's function and line */
     bool has_expected;
+    bool has_scripts;      /* some dump describes an interpreted function */
     bool has_unknown_code; /* an address was in no module and in no generated function */
+    bool lacks_jit_option; /* and its runtime was not asked for names */
     struct jit *jits;      /* a list */
 };
 

@@ -159,9 +159,12 @@ static const struct jit_line *find_line(const struct jit_table *table,
 static struct frame version_frame(struct jit *jit, const struct jit_version *version)
 {
     const struct function *function = version_function(jit, version - jit->table.versions);
-    return (struct frame){.function = function,
-                          .file = function->file,
-                          .is_system = function->file && starts_with(function->file, "node:")};
+    static const char *const v8_own[] = {
+        "Builtin:", "BytecodeHandler:", "Handler:", "RegExp:", "RegExp.", "Stub:", NULL};
+    bool is_system = function->file ? starts_with(function->file, "node:") ||
+                                          strstr(function->file, "/node_modules/")
+                                    : starts_with_any(version->label, v8_own);
+    return (struct frame){.function = function, .file = function->file, .is_system = is_system};
 }
 
 static const struct location *locate(struct jit *jit, const struct jit_version *version,
@@ -190,6 +193,7 @@ const struct location *jit_lookup(struct jit *jit, uint64_t address, uint64_t ti
     const struct range_entry *best = range_index_find(&jit->ranges, address, NULL);
     if (!best) {
         symbols->has_unknown_code = true;
+        symbols->lacks_jit_option |= !jit->info.has_jit_option && jit->table.count == 0;
         return symbols_lookup(symbols, symbols_unknown_module(symbols), address);
     }
     for (const struct range_entry *entry = best;

@@ -19,7 +19,8 @@ bool python_file_is_system(const char *file, bool has_inline_program)
     if (file[0] == '<')
         return !starts_with_any(file, typed);
     return is_distribution_path(file) || strstr(file, "/site-packages/") ||
-           strstr(file, "/dist-packages/") || fnmatch("*/lib*/python3.[0-9]*/*", file, 0) == 0;
+           strstr(file, "/dist-packages/") ||
+           fnmatch("*/lib?(64)/python3.[0-9]*/*", file, FNM_EXTMATCH) == 0;
 }
 
 /* A class or a function. */

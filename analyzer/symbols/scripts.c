@@ -47,6 +47,7 @@ struct scripts *scripts_create(struct symbols *symbols, const struct dump *dump)
         memcpy(code->lines + code->line_bytes, fields->lines.data, fields->lines.length);
         code->line_bytes += fields->lines.length;
     }
+    symbols->has_scripts |= scripts->count > 0;
     return scripts;
 }
 

@@ -152,6 +152,7 @@ struct jit_process {
     uint64_t end_realtime_ns; /* 0 if it is not known to have ended */
     const char *directory;    /* the working directory at start, or NULL */
     const char *jitdump_path; /* of a mapped file named jit-PID.dump, or NULL */
+    bool has_jit_option;      /* it ran under `record --jit` */
 };
 
 /* One version of a generated function. */

@@ -27,6 +27,10 @@ struct keep_setting {
     bool is_on;
 };
 
+/* Not a setting: `profinj record --jit` sets it, so that the dump tells that the option was used.
+ */
+#define SETTINGS_JIT "PROFINJ_JIT"
+
 /* Strings point into the parsed value, and are NULL if unset. */
 struct settings {
     const char *out;

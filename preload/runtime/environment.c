@@ -36,6 +36,8 @@ static size_t variable_count;
 static char command[DUMP_MAX_TEXT];
 static size_t command_size;
 
+static bool has_jit_option;
+
 static bool has_name(const char *entry, const char *name)
 {
     size_t length = strlen(name);
@@ -47,7 +49,7 @@ static void copy_variables(void)
     for (char **entry = environ; entry && *entry && variable_count < MAX_VARIABLES; entry++) {
         if (strncmp(*entry, SETTINGS_PREFIX, strlen(SETTINGS_PREFIX)) != 0 ||
             !strchr(*entry, '=') || has_name(*entry, SETTINGS_ORIGIN) ||
-            has_name(*entry, SETTINGS_RECORD_SELF))
+            has_name(*entry, SETTINGS_RECORD_SELF) || has_name(*entry, SETTINGS_JIT))
             continue;
         variables[variable_count] = env_copy(*entry);
         variable_count += variables[variable_count] != NULL;
@@ -188,6 +190,7 @@ bool environment_read(void)
     if (getauxval(AT_SECURE) || (is_the_analyzer() && !env_get(SETTINGS_RECORD_SELF)))
         return false;
     copy_variables();
+    has_jit_option = env_get(SETTINGS_JIT);
     uint64_t errors_hash = apply_variables();
     read_origin();
     if (!process.is_first && !process.settings.children)
@@ -254,6 +257,9 @@ void environment_record(struct writer *writer)
             WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_SETTING,
                          .text = {variables[i], strlen(variables[i])});
     }
+    static const char jit[] = SETTINGS_JIT "=on";
+    if (has_jit_option)
+        WRITE_RECORD(writer, DUMP_TEXT, .kind = DUMP_TEXT_SETTING, .text = {jit, strlen(jit)});
     environment_record_command(writer);
 }
 

@@ -18,8 +18,8 @@ from tools import Setup
 Benchmark = Callable[[Setup, Targets], None]
 
 GROUPS: dict[str, list[Benchmark]] = {
-    "recording": [overhead.sqlite, overhead.python, overhead.python_pools, overhead.compiler,
-                  overhead.xz, overhead.malloc, overhead.exact, overhead.faults],
+    "recording": [overhead.sqlite, overhead.python, overhead.python_pools, overhead.python_deep,
+                  overhead.compiler, overhead.xz, overhead.malloc, overhead.exact, overhead.faults],
     "footprint": [footprint.startup, footprint.memory, footprint.server, footprint.dump_size,
                   footprint.unwind, footprint.regions],
     "reading": [reading.lines, reading.allocations, reading.scaling],

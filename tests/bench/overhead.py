@@ -102,9 +102,19 @@ def python(setup: Setup, targets: Targets) -> None:
 
 
 def python_pools(setup: Setup, targets: Targets) -> None:
-    """the same with Python's own allocator, which maps and unmaps its pools"""
+    """the same with Python's own allocator, whose small objects are sampled too"""
     work = python_work("/usr/bin/python3", 12 * setup.longer, "pymalloc")
-    real_program(setup, targets, "python3 with its pools", work, 1.03)
+    real_program(setup, targets, "python3 with its pools", work, 1.04,
+                 (tools.HEAPTRACK, tools.PY_SPY, tools.MEMRAY))
+
+
+def python_deep(setup: Setup, targets: Targets) -> None:
+    """python3 allocating under 900 Python frames"""
+    work = Command([need("/usr/bin/python3"), INPUTS / "recursion.py", str(100 * setup.longer)])
+    print_overhead_head("Recording deep Python stacks")
+    ours, *_ = compare(setup, "900 frames", work,
+                       [tools.profinj(setup), tools.PY_SPY, tools.MEMRAY])
+    targets.at_most("Default mode on deep Python stacks", ours.ratio, 1.10)
 
 
 def compiler(setup: Setup, targets: Targets) -> None:

@@ -69,6 +69,13 @@ def perf(name: str, *options: str) -> Tool:
     return Tool(name, launch, max_rounds=2)
 
 
+def memray(command: Command) -> Command:
+    """It is a module of the interpreter that runs the script."""
+    interpreter, *script = command.words
+    return Command([interpreter, "-m", "memray", "run", "--quiet", "--output", "memray.bin",
+                    *script], command.variables, "memray.bin")
+
+
 CONTROL = Tool("bare (control)", bare, is_peer=False)
 GPERFTOOLS_CPU = Tool("gperftools, CPU alone", preloading(
     GPERFTOOLS, "cpu.prof*", CPUPROFILE="cpu.prof", CPUPROFILE_FREQUENCY="250"))
@@ -80,3 +87,7 @@ HEAPTRACK = Tool("heaptrack", launching("heaptrack", "--output", "heap", leaves=
                  max_rounds=1)
 PERF_DWARF = perf("perf, DWARF stacks", "--freq", "250", "--call-graph", "dwarf")
 PERF_FAULTS = perf("perf -e page-faults", "--event", "page-faults")
+PY_SPY = Tool("py-spy, CPU alone", launching(
+    "py-spy", "record", "--rate", "250", "--format", "raw", "--output", "py-spy.txt", "--",
+    leaves="py-spy.txt"), max_rounds=2)
+MEMRAY = Tool("memray, heap alone", memray, max_rounds=2)

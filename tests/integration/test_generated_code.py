@@ -104,6 +104,10 @@ def test_node(record_jit):
     assert (top["function"], top["file"], top["line"]) == (
         "step", str(WORKLOADS / "hot_helper.js"), line_of("hot_helper.js", "hot line"))
     assert "hotLoop" in recording.functions()
+    assert "--jit" not in warnings_of(recording.report()).get("unnamed-code", "")
+    own = recording.report("cpu", "function", "--user-code", "--focus", "^driver$")["rows"]
+    assert {row["module"] for row in own if row["self"] and row["function"] != "[profiler]"} == {
+        "[jit]"}
     assert share_of(recording.stacks(), "step", lambda f: is_whole(f) and "driver" in f) >= 0.95
 
 
@@ -131,7 +135,8 @@ def test_python(record_jit):
     if not working:
         pytest.skip("Python 3.12 or later is not installed")
     recording = record_jit(working[0], WORKLOADS / "hot_loop.py")
-    row = recording.functions()["py::hot_loop"]
+    assert "hot_loop" in recording.functions() and "py::hot_loop" not in recording.functions()
+    row = recording.functions("cpu", "--frames", "native")["py::hot_loop"]
     assert row["file"] == str(WORKLOADS / "hot_loop.py")
     assert row["total"] > recording.report()["total"] / 2
-    assert share_of(recording.stacks(), "py::hot_loop", is_whole) >= 0.95
+    assert share_of(recording.stacks(), "hot_loop", is_whole) >= 0.95

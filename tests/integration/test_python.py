@@ -94,7 +94,8 @@ def test_frames_chooses_the_kind_and_keeps_the_total(record):
     assert "(spinning line)" in recording.text("annotate")
     assert "-g" not in warnings_of(mixed).get("no-debug-info", "").split()
     own = recording.report("cpu", "line", "--user-code", "--focus", "asyncio|serve")["rows"]
-    assert {row["file"] for row in own if row["self"]} == {str(SCRIPTS / "shapes.py")}
+    assert {row["file"] for row in own if row["self"] and row["function"] != "[profiler]"} == {
+        str(SCRIPTS / "shapes.py")}
 
 
 @pytest.mark.parametrize("variables", [{}, {"PYTHONMALLOC": "pymalloc"}, {"PYTHONDEVMODE": 1},
@@ -178,6 +179,30 @@ def test_off_leaves_the_interpreter_alone(record):
     recording = record(DEBIAN, SCRIPTS / "memory.py", 50000, INTERPRETERS="off")
     assert "[python]" not in {row["module"] for row in recording.report("alloc")["rows"]}
     assert recording.report("mapped")["total"] >= recording.truth()["small"]
+
+
+def test_marks_of_the_manual_work_with_and_without_the_library(record, tmp_path):
+    (marks,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)
+    script = tmp_path / "marks.py"
+    script.write_text(marks + """
+import time
+for name in ["nap", "pan", "nap"]:
+    with region(name):
+        time.sleep(0.01)
+print("ns", measure("sleep", lambda: time.sleep(0.001)))
+""")
+    assert run([DEBIAN, script]).stdout == "ns -1\n"
+    recording = record(DEBIAN, script)
+    assert recording.truth()["ns"] >= 1e6
+    rows = {row["name"]: row for row in recording.json("regions")["rows"]}
+    assert (rows["nap"]["calls"], rows["pan"]["calls"]) == (2, 1)
+
+
+@pytest.mark.analyzer
+def test_an_interpreter_that_cannot_be_read_is_named_once(record):
+    report = record(need("perl"), "-e", "$x += $_ for 1..5e6").report()
+    assert [warning["code"] for warning in report["warnings"]].count("unread-runtime") == 1
+    assert "Perl" in warnings_of(report)["unread-runtime"]
 
 
 @pytest.mark.slow

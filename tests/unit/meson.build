@@ -7,6 +7,7 @@ unit_tests = [
   'names',
   'memory',
   'loops',
+  'python',
 ]
 
 foreach name : unit_tests

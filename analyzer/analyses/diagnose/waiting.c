@@ -28,7 +28,8 @@ struct line_wait {
 static bool delays_program(const struct profile *profile, enum node_id stack, bool is_idle)
 {
     static const char *const locks[] = {"*mutex*lock*", "*rwlock*", "*flock*", "*lll_lock*", NULL};
-    static const char *const joins[] = {"*pthread_*join*", "*std::*thread::join*", NULL};
+    static const char *const joins[] = {"*pthread_*join*", "*std::*thread::join*", "Thread.join",
+                                        NULL};
     static const char *const reaps[] = {"wait", "wait[34]", "wait*id", NULL};
     struct library_call call = library_call_of(profile, stack);
     if (!is_idle)

@@ -43,14 +43,15 @@ static void suggest_function_option(const struct arguments *arguments)
                       word, word);
 }
 
-static const struct function *find_hottest(const struct profile *profile, bool user_code)
+/* Its `function` is NULL if no function has samples. */
+static struct row find_hottest(const struct profile *profile, bool user_code)
 {
     struct rows rows;
     rows_init(profile, profile->metric, &(struct rows_options){.user_code = user_code}, &rows);
-    const struct function *hottest = NULL;
-    for (size_t i = 0; !hottest && i < rows.count; i++) {
+    struct row hottest = {0};
+    for (size_t i = 0; !hottest.function && i < rows.count; i++) {
         if (!rows.items[i].is_label && rows.items[i].self.value > 0)
-            hottest = rows.items[i].function;
+            hottest = rows.items[i];
     }
     rows_deinit(&rows);
     return hottest;
@@ -62,10 +63,11 @@ static bool has_source(const struct profile *profile, const struct function *fun
            symbols_source_path(profile->symbols, function->module, function->file);
 }
 
-/* The user cannot change `memset`, so for a library without source, show its caller. */
+/* Nobody can change `memset`, or a script's libraries, so they give way to the user's caller. */
 static int choose_hottest(struct profile *profile, struct function_choice *choice)
 {
-    const struct function *hottest = find_hottest(profile, false);
+    struct row top = find_hottest(profile, false);
+    const struct function *hottest = top.function;
     if (!hottest) {
         message_print("no function has samples of %s, so there is nothing to annotate",
                       metric_table[profile->metric].name);
@@ -73,10 +75,14 @@ static int choose_hottest(struct profile *profile, struct function_choice *choic
         return STATUS_BAD_INPUT;
     }
     *choice = (struct function_choice){.function = hottest};
-    if (wants_asm || !hottest->module->is_system || has_source(profile, hottest))
+    if (wants_asm || !top.is_system)
         return STATUS_OK;
-    const struct function *own = find_hottest(profile, true);
-    if (own && has_source(profile, own)) {
+    const struct function *own = find_hottest(profile, true).function;
+    if (!own || own == hottest || !has_source(profile, own))
+        return STATUS_OK;
+    if (own->module->is_script || own->module->is_generated) {
+        choice->function = own;
+    } else if (hottest->module->is_system && !has_source(profile, hottest)) {
         choice->function = own;
         warnings_add(&profile->warnings, "hottest-has-no-source",
                      "the hottest function, %s in %s, has no source here; this is the hottest of "
@@ -99,7 +105,10 @@ static void add_rows(struct listing *listing, enum format format)
 {
     const struct function *function = listing->choice->function;
     bool lacks_lines = !has_lines(&listing->costs);
-    if (lacks_lines)
+    if (lacks_lines && (function->module->is_generated || function->module->is_script))
+        warnings_add(&listing->profile->warnings, "no-lines", "the runtime gave no lines for %s",
+                     symbols_short_name(listing->profile->symbols, function));
+    else if (lacks_lines)
         warnings_add(&listing->profile->warnings, "no-lines",
                      "%s has no source lines; build %s with -g, or install its debug package",
                      symbols_short_name(listing->profile->symbols, function),

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "analyzer/base/alloc.h"
+#include "preload/common/settings.h"
 
 static const struct {
     const char *name;
@@ -18,6 +19,7 @@ static const struct {
     {"PYTHONPERFSUPPORT", "1", false},
     {"ENABLE_JITPROFILING", "1", false}, /* Julia */
     {"DOTNET_PerfMapEnabled", "1", false},
+    {SETTINGS_JIT, "on", false},
 };
 
 void jit_variables_set(struct environment *environment)

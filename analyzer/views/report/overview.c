@@ -153,11 +153,21 @@ static void add_section_columns(struct table *table)
     table_add_column(table, NULL, "In", COLUMN_TEXT)->optional = true;
 }
 
+/* A JIT compiler's lower tiers give only a file. */
+static bool has_place(const struct row *row)
+{
+    return row->line || (row->file && row->module->is_generated);
+}
+
+/* Lines of system code are kept only if the user's code has none. */
 static void keep_known_lines(struct rows *rows)
 {
+    bool has_own = false;
+    for (size_t i = 0; i < rows->count; i++)
+        has_own |= has_place(&rows->items[i]) && !rows->items[i].is_system;
     size_t kept = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        if (rows->items[i].line)
+        if (has_place(&rows->items[i]) && !(has_own && rows->items[i].is_system))
             rows->items[kept++] = rows->items[i];
     }
     rows->count = kept;

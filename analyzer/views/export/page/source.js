@@ -204,7 +204,7 @@ export class SourceView {
     const listing = byId("source-listing");
     if (!place) {
       listing.replaceChildren(
-        element("p", "empty", "No cost here has a line. Build with -g to get them."),
+        element("p", "empty", "No cost here has a line. Compiled code needs -g."),
       );
       return;
     }
