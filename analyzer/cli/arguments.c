@@ -171,7 +171,13 @@ static bool parse_short(struct arguments *arguments, const char *word, char ***n
 
 static bool check_together(const struct arguments *arguments)
 {
-    if (arguments->from_ns >= arguments->to_ns) {
+    struct moment from = arguments->from, to = arguments->to;
+    if (from.kind && arguments->last_ns) {
+        usage_error(arguments, "give either --from or --last, not both");
+        return false;
+    }
+    bool is_comparable = from.kind ? from.kind == to.kind : to.kind == MOMENT_ELAPSED;
+    if (is_comparable && to.kind != MOMENT_TIME_OF_DAY && from.ns >= to.ns) {
         usage_error(arguments, "--to must be later than --from");
         return false;
     }

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_CLI_ARGUMENTS_H
 #define PROFINJ_CLI_ARGUMENTS_H
 
+#include "analyzer/base/moment.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/views/render/table.h"
 
@@ -39,8 +40,9 @@ struct arguments {
     struct text_list regions;
     bool first_call;
     bool later_calls;
-    uint64_t from_ns;
-    uint64_t to_ns; /* UINT64_MAX if not given */
+    struct moment from;
+    struct moment to;
+    uint64_t last_ns;
 
     int frames; /* an enum frame_choice */
     bool user_code;

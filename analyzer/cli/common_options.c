@@ -5,6 +5,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/arguments.h"
 #include "analyzer/profile/rows.h"
+#include "preload/common/quantity.h"
 #include "preload/common/settings.h"
 
 static const char *metric_choice(size_t index)
@@ -40,6 +41,12 @@ static const char *frames_choice(size_t index)
 static char *check_source_map(const char *value)
 {
     return strchr(value, '=') ? NULL : xstrdup("expected OLD=NEW, two directories");
+}
+
+static char *check_not_zero(const char *value)
+{
+    uint64_t ns;
+    return quantity_parse_time(value, &ns) && ns == 0 ? xstrdup("expected a time above 0") : NULL;
 }
 
 static void add_option(struct arguments *arguments, struct option_spec option)
@@ -108,11 +115,14 @@ static void add_common_options(struct arguments *a)
          {"later-calls", NULL, "Keep only the calls after that one", OPTION_FLAG,
           .target = &a->later_calls}},
         {OPTIONS_FILTER,
-         {"from", "TIME", "Begin this long after the start of the run", OPTION_TIME,
-          .target = &a->from_ns}},
+         {"from", "TIME", "Begin this long after the start of the run, or at a clock time",
+          OPTION_MOMENT, .target = &a->from}},
         {OPTIONS_FILTER,
-         {"to", "TIME", "End this long after the start of the run", OPTION_TIME,
-          .target = &a->to_ns}},
+         {"to", "TIME", "End this long after the start of the run, or at a clock time",
+          OPTION_MOMENT, .target = &a->to}},
+        {OPTIONS_FILTER,
+         {"last", "TIME", "Keep only this much time before the end, or before --to", OPTION_TIME,
+          &a->last_ns, .check = check_not_zero}},
         {OPTIONS_FRAMES,
          {"user-code", NULL,
           "Charge each sample to its innermost frame outside system libraries and headers",
@@ -171,7 +181,6 @@ void arguments_init(struct arguments *arguments, const struct command *command)
         .sort = NOT_GIVEN,
         .top = NOT_GIVEN,
         .min_percent = NOT_GIVEN,
-        .to_ns = UINT64_MAX,
         .settings = xcalloc(settings_count, sizeof(*arguments->settings)),
         .setting_names = xcalloc(settings_count, sizeof(*arguments->setting_names)),
     };

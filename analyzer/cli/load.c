@@ -27,8 +27,11 @@ static struct filter filter_of(const struct arguments *arguments)
         .calls = arguments->first_call == arguments->later_calls ? FILTER_ALL_CALLS
                  : arguments->first_call                         ? FILTER_FIRST_CALL
                                                                  : FILTER_LATER_CALLS,
-        .from_ns = arguments->from_ns,
-        .to_ns = arguments->to_ns == UINT64_MAX ? 0 : arguments->to_ns,
+        .from_ns = arguments->from.kind == MOMENT_ELAPSED ? arguments->from.ns : 0,
+        .to_ns = arguments->to.kind == MOMENT_ELAPSED ? arguments->to.ns : 0,
+        .from = arguments->from,
+        .to = arguments->to,
+        .last_ns = arguments->last_ns,
         .user_code = arguments->user_code,
     };
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/moment.h"
 #include "analyzer/cli/suggest.h"
 #include "preload/common/quantity.h"
 #include "preload/common/settings.h"
@@ -95,6 +96,10 @@ char *option_store(const struct option_spec *option, const char *value)
     case OPTION_TIME:
         return expect(quantity_parse_time(value, option->target),
                       "a time such as 500ms, 10s or 2m");
+    case OPTION_MOMENT:
+        return expect(moment_parse(value, option->target),
+                      "a time such as 500ms, 10s or 2m, or a clock time such as 14:05 or "
+                      "2025-03-01T14:05");
     case OPTION_SIZE:
         return expect(quantity_parse_size(value, option->target), "a size such as 4096, 64K or 1G");
     case OPTION_CHOICE:

@@ -14,6 +14,7 @@ enum option_type {
     OPTION_COUNT,   /* uint64_t */
     OPTION_PERCENT, /* double: 10 for "10" or "10%" */
     OPTION_TIME,    /* uint64_t, in ns */
+    OPTION_MOMENT,  /* struct moment */
     OPTION_SIZE,    /* uint64_t, in bytes */
     OPTION_CHOICE,  /* int: the index of one of `choice`'s names */
     OPTION_SETTING, /* const char *: a value that `setting` accepts */

@@ -20,6 +20,8 @@ struct accounting {
     struct profile_process *process;
     struct usage recorded; /* in all its records */
     uint64_t status_ns;    /* the time of process.status */
+    struct usage at_begin; /* of a partial dump: in its first status */
+    uint64_t at_begin_ns;
     struct toggle *toggles;
     size_t toggle_count;
     size_t toggle_capacity;
@@ -46,6 +48,8 @@ static void accounting_begin(void *state, struct profile_process *process)
     accounting->process = process;
     accounting->recorded = (struct usage){0};
     accounting->status_ns = 0;
+    accounting->at_begin = (struct usage){0};
+    accounting->at_begin_ns = DUMP_NEVER;
     accounting->toggle_count = 0;
 }
 
@@ -136,8 +140,9 @@ static void count_pauses(struct accounting *accounting, struct profile_process *
     const struct toggle *toggles = accounting->toggles;
     qsort(accounting->toggles, accounting->toggle_count, sizeof(*toggles), toggle_compare);
     for (size_t i = 1; i < accounting->toggle_count; i++) {
+        uint64_t from_ns = MAX(toggles[i - 1].time_ns, process->dump->begin_ns);
         if (!toggles[i - 1].is_recording)
-            process->paused_ns += toggles[i].time_ns - toggles[i - 1].time_ns;
+            process->paused_ns += SATURATING_SUB(toggles[i].time_ns, from_ns);
     }
 }
 
@@ -159,6 +164,11 @@ static void accounting_record(void *state, const struct record *record)
         count_stack(accounting, &record->context, record->wait.samples);
         break;
     case DUMP_STATUS:
+        if (record->context.time_ns >= process->dump->begin_ns &&
+            record->context.time_ns < accounting->at_begin_ns) {
+            accounting->at_begin = USAGE_OF(record->status);
+            accounting->at_begin_ns = record->context.time_ns;
+        }
         if (record->context.time_ns >= accounting->status_ns) {
             process->status = (struct process_status){
                 .usage = USAGE_OF(record->status), .peak_resident = record->status.peak_resident};
@@ -172,12 +182,25 @@ static void accounting_record(void *state, const struct record *record)
     }
 }
 
+static struct usage usage_since(struct usage usage, struct usage earlier)
+{
+    return (struct usage){
+        SATURATING_SUB(usage.user_ns, earlier.user_ns),
+        SATURATING_SUB(usage.kernel_ns, earlier.kernel_ns),
+        SATURATING_SUB(usage.minor_faults, earlier.minor_faults),
+        SATURATING_SUB(usage.major_faults, earlier.major_faults),
+        SATURATING_SUB(usage.voluntary_switches, earlier.voluntary_switches),
+        SATURATING_SUB(usage.involuntary_switches, earlier.involuntary_switches),
+    };
+}
+
 /* Compares the kernel's figures in the process's last status with the sum of its records. */
 static void reconcile(struct profile_process *process, const struct usage *recorded)
 {
     const struct dump_header *header = &process->dump->header;
     struct usage *usage = &process->status.usage;
-    if (header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE) {
+    if (header->end == DUMP_END_NONE || header->stop != DUMP_STOP_NONE ||
+        dump_is_partial(process->dump)) {
         /* There was no final status, so the records may have gone on after the last one. */
         uint64_t later_ns = SATURATING_SUB(usage_cpu_ns(recorded), usage_cpu_ns(usage));
         uint64_t kernel_ns = SATURATING_SUB(recorded->kernel_ns, usage->kernel_ns);
@@ -208,7 +231,7 @@ static void add_to_totals(struct accounting *accounting, const struct profile_pr
     totals->usage.involuntary_switches += usage->involuntary_switches;
     totals->peak_resident += SATURATING_SUB(process->status.peak_resident, totals->peak_resident);
     /* Processes come oldest first. The gap between two runs that are merged does not count. */
-    accounting->latest_end_ns += SATURATING_SUB(process->start_ns, accounting->latest_end_ns);
+    accounting->latest_end_ns += SATURATING_SUB(process->dump->begin_ns, accounting->latest_end_ns);
     uint64_t beyond = SATURATING_SUB(process->end_ns, accounting->latest_end_ns);
     accounting->latest_end_ns += beyond;
     totals->elapsed_ns += beyond;
@@ -220,10 +243,13 @@ static void accounting_end(void *state, struct profile_process *process)
 {
     struct accounting *accounting = state;
     count_pauses(accounting, process);
+    if (dump_is_partial(process->dump))
+        process->status.usage = usage_since(process->status.usage, accounting->at_begin);
     reconcile(process, &accounting->recorded);
     for (size_t i = 0; i < process->dump->thread_count; i++) {
         struct profile_thread *thread = thread_of(accounting, i);
-        if (thread->facts->end_ns != DUMP_NEVER)
+        if (thread->facts->end_ns != DUMP_NEVER &&
+            thread->facts->start_ns >= process->dump->begin_ns)
             thread->cpu_ns = thread->facts->cpu_ns;
     }
     add_to_totals(accounting, process);

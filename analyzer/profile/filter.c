@@ -61,7 +61,8 @@ bool filter_is_set(const struct filter *filter)
 {
     return filter->focus.count || filter->ignore.count || filter->threads.count ||
            filter->pids.count || filter->regions.count || filter->calls != FILTER_ALL_CALLS ||
-           filter->from_ns || filter->to_ns;
+           filter->from_ns || filter->to_ns || filter->from.kind > MOMENT_ELAPSED ||
+           filter->to.kind || filter->last_ns;
 }
 
 struct patterns *patterns_create(const struct filter_words *words)

@@ -131,29 +131,16 @@ static void start_observers(struct loader *loader)
         observers_add(loader, profile->query.observers[i]);
 }
 
-static uint64_t run_end_ns(const struct profile *profile, const struct dump_files *files)
-{
-    uint64_t end_ns = 0;
-    for (size_t i = 0; i < files->count; i++) {
-        AUTO_FREE char *error = NULL;
-        struct dump *dump = dump_open(files->items[i].path, profile->start_realtime_ns, &error);
-        uint64_t last_ns = dump ? dump_last_time_ns(dump) : 0;
-        end_ns = last_ns > end_ns ? last_ns : end_ns;
-        dump_destroy(dump);
-    }
-    return end_ns;
-}
-
 /* The shortest of 1, 2, 5, 10... us that cuts the window into no more buckets than asked for. */
 static uint64_t choose_bucket(const struct profile *profile, const struct dump_files *files)
 {
     const struct query *query = &profile->query;
     if (query->bucket_ns || !query->bucket_count)
         return query->bucket_ns;
-    uint64_t end_ns = run_end_ns(profile, files);
+    uint64_t end_ns = window_run_end_ns(profile, files, false);
     if (query->filter.to_ns && query->filter.to_ns < end_ns)
         end_ns = query->filter.to_ns;
-    uint64_t length = end_ns > query->filter.from_ns ? end_ns - query->filter.from_ns : 0;
+    uint64_t length = end_ns > profile_begin_ns(profile) ? end_ns - profile_begin_ns(profile) : 0;
     uint64_t bucket_ns = 1000;
     for (unsigned step = 0; bucket_ns < length / query->bucket_count; step++)
         bucket_ns = step % 3 == 1 ? bucket_ns / 2 * 5 : bucket_ns * 2;
@@ -184,17 +171,23 @@ static char *read_dumps(struct loader *loader, const struct dump_files *files)
     struct profile *profile = loader->profile;
     for (size_t i = 0; i < files->count; i++)
         loader->bytes += (double)files->items[i].size;
+    struct dump_window window = {profile_begin_ns(profile), profile->query.filter.to_ns};
     profile->processes = xcalloc(files->count, sizeof(*profile->processes));
     for (size_t i = 0; i < files->count; i++) {
         AUTO_FREE char *error = NULL;
-        struct dump *dump = dump_open(files->items[i].path, profile->start_realtime_ns, &error);
+        struct dump *dump =
+            dump_open_window(files->items[i].path, profile->start_realtime_ns, window, &error);
         if (!dump && profile->process_count == 0 && i + 1 == files->count)
             return xstrdup(error);
         if (!dump) {
-            warnings_add(&profile->warnings, "unreadable-dump", "left out %s", error);
+            if (!dump_file_is_gone(files->items[i].path))
+                warnings_add(&profile->warnings, "unreadable-dump", "left out %s", error);
             continue;
         }
         struct profile_process *process = process_add(loader, dump);
+        if (process->is_selected && dump_is_partial(dump) &&
+            dump->begin_ns > profile_begin_ns(profile))
+            profile->horizon_ns = dump->begin_ns;
         if (process->is_selected)
             load_process(loader, process);
         else
@@ -207,15 +200,18 @@ static char *read_dumps(struct loader *loader, const struct dump_files *files)
     return NULL;
 }
 
-static char *read_run(struct loader *loader, const struct dump_files *files)
+static char *read_run(struct loader *loader, struct dump_files *files)
 {
     struct profile *profile = loader->profile;
     profile->run_directory = path_directory(files->items[0].path);
     profile->start_realtime_ns = files->items[0].start_realtime_ns;
+    char *error = window_resolve(profile, files);
+    if (error)
+        return error;
     profile->bucket_ns = choose_bucket(profile, files);
     choose_metrics(profile, files);
     start_observers(loader);
-    char *error = read_dumps(loader, files);
+    error = read_dumps(loader, files);
     if (!error)
         error = confirm_metrics(profile);
     if (!error)

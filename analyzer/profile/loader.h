@@ -3,6 +3,7 @@
 #define PROFINJ_PROFILE_LOADER_H
 
 #include "analyzer/base/name_ids.h"
+#include "analyzer/dump/paths.h"
 #include "analyzer/profile/observer.h"
 
 /* Finds 1 + the position of an entry in a series. Most stacks have one entry, and need no hash. */
@@ -80,6 +81,14 @@ void observers_destroy(struct observers *observers);
 /* process.c. The profile takes over the dump. */
 struct profile_process *process_add(struct loader *loader, struct dump *dump);
 void process_open_jit(struct profile *profile, struct profile_process *process, bool has_frames);
+bool process_is_running(const struct dump *dump);
+
+/* window.c. Sets the filter's times and profile.horizon_ns. Returns NULL, or an error to free. */
+char *window_resolve(struct profile *profile, struct dump_files *files);
+/* The time of the run's last record; or the present, if it `may_be_now` and a process is running.
+ */
+uint64_t window_run_end_ns(const struct profile *profile, const struct dump_files *files,
+                           bool may_be_now);
 
 /* nodes.c */
 void nodes_init(struct loader *loader);

@@ -17,4 +17,5 @@ analyzer_sources += files(
   'script_frames.c',
   'series.c',
   'stack_pairs.c',
+  'window.c',
 )

@@ -42,7 +42,7 @@ static char *quoted_command(const struct dump *dump, const char *name)
 }
 
 /* A pid may have been reused, so the process must also have a dump of this name mapped. */
-static bool is_running(const struct dump *dump)
+bool process_is_running(const struct dump *dump)
 {
     struct utsname system;
     if (dump->header.end != DUMP_END_NONE || uname(&system) != 0 ||
@@ -112,7 +112,7 @@ struct profile_process *process_add(struct loader *loader, struct dump *dump)
         .name = program_name(dump),
         .metrics = metrics_in_dump(loader->table, dump),
         .first_thread = profile->thread_count,
-        .is_running = is_running(dump),
+        .is_running = process_is_running(dump),
         .start_ns = dump->offset_ns,
         .end_ns = dump->offset_ns,
     };

@@ -153,6 +153,7 @@ struct profile {
     char *run_directory;        /* of the first dump */
     uint64_t start_realtime_ns; /* time 0 */
     uint64_t end_ns;            /* of the last record of any process */
+    uint64_t horizon_ns;        /* under PROFINJ_KEEP, earlier samples have expired; else 0 */
     uint64_t bucket_ns;         /* or 0 */
     struct profile_totals totals;
 
@@ -178,6 +179,13 @@ struct profile {
 
     struct observers *observers; /* see profile_observer() */
 };
+
+/* Where the samples begin: at the start of the window, unless some of it has expired. */
+static inline uint64_t profile_begin_ns(const struct profile *profile)
+{
+    uint64_t from_ns = profile->query.filter.from_ns;
+    return profile->horizon_ns > from_ns ? profile->horizon_ns : from_ns;
+}
 
 void profile_destroy(struct profile *profile);
 

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_PROFILE_QUERY_H
 #define PROFINJ_PROFILE_QUERY_H
 
+#include "analyzer/base/moment.h"
 #include "analyzer/profile/metrics.h"
 #include "analyzer/symbols/symbols.h"
 
@@ -26,6 +27,10 @@ struct filter {
     enum filter_calls calls;
     uint64_t from_ns; /* since the start of the run */
     uint64_t to_ns;   /* 0 is the end */
+    /* A window as it was typed. Loading turns these into the two above. */
+    struct moment from;
+    struct moment to;
+    uint64_t last_ns;
     bool user_code;
 };
 

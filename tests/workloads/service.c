@@ -142,6 +142,7 @@ static void serve(long requests)
     printf("last_ns %ld\n", clock_ns(CLOCK_REALTIME));
     last_phase();
     printf("leaked %ld\nresident %ld\n", leaked, resident_bytes() - leaked);
+    printf("end_ns %ld\n", clock_ns(CLOCK_REALTIME));
 }
 
 /* Short threads with ever new stacks, which crowd the table of frames. */

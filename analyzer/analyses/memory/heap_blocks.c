@@ -173,6 +173,9 @@ HOT uint32_t *link_for_new_block(struct heap *heap, uint64_t address, uint64_t t
 
 HOT void count_allocation(struct heap *heap, const struct block *block, bool is_plain)
 {
+    /* Of the allocations that have expired, only a few are known: those that stayed live. */
+    if (UNLIKELY(block->context.time_ns < heap->now.process->dump->begin_ns))
+        return;
     struct heap_site *site = &heap->now.sites.items[block->site];
     add_one(&site->bytes, bytes_of(block, is_plain), is_plain);
     add_one(&site->count, count_of(block, is_plain), is_plain);

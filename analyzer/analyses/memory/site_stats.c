@@ -59,6 +59,8 @@ static __attribute__((noinline)) void add_any_block(struct collector *collector,
     }
     if (outlives_window)
         add_growth(collector, block, 1);
+    if (block->address & DUMP_STAND_IN)
+        return;
     double count = block_count(block).value;
     if (!(block->flags & BLOCK_MAPPING))
         histogram_add(&stats->sizes, block->size, count);
@@ -75,7 +77,8 @@ static void block_ended(void *state, struct memory_event event)
     struct collector *collector = state;
     uint64_t start_ns = block->context.time_ns, time_ns = event.time_ns;
     if (start_ns >= collector->from_ns && time_ns <= collector->to_ns &&
-        !(block->flags & (BLOCK_AT_EXIT | BLOCK_MAPPING)) && block->chance >= 1) {
+        !(block->flags & (BLOCK_AT_EXIT | BLOCK_MAPPING)) && block->chance >= 1 &&
+        !(block->address & DUMP_STAND_IN)) {
         struct site_stats *stats = &collector->sites->items[block->site].stats;
         struct histogram_bin *size = histogram_find(&stats->sizes, block->size);
         struct histogram_bin *lifetime = histogram_find(&stats->lifetimes, time_ns - start_ns);

@@ -139,7 +139,8 @@ static void block_began(void *state, struct memory_event event)
     move_level(builder, level_of(block), block->context.time_ns, bytes);
     if (block->flags & BLOCK_IN_CHUNK)
         bytes = fmax(net_bytes(builder, block, block->chunk.allocated), 0);
-    if (!(block->flags & (BLOCK_MAPPING | BLOCK_RESTORED)))
+    if (!(block->flags & (BLOCK_MAPPING | BLOCK_RESTORED)) &&
+        block->context.time_ns >= builder->profile->horizon_ns)
         add(builder, TIMELINE_ALLOCATED, block->context.time_ns, bytes);
 }
 
@@ -226,8 +227,11 @@ static void *timeline_create(struct loader *loader)
     struct builder *builder = xcalloc(1, sizeof(*builder));
     builder->loader = loader;
     builder->profile = loader_profile(loader);
-    builder->from_ns = builder->profile->query.filter.from_ns;
-    builder->to_ns = filter_end_ns(&builder->profile->query.filter);
+    const struct filter *filter = &builder->profile->query.filter;
+    /* What has expired has only a coarse history, so it is shown only on request. */
+    builder->from_ns =
+        filter->from.kind || filter->from_ns ? filter->from_ns : profile_begin_ns(builder->profile);
+    builder->to_ns = filter_end_ns(filter);
     builder->step_ns = FIRST_STEP_NS;
     builder->sites = heap_sites(profile_observer(builder->profile, &heap_observer));
     memory_subscribe(loader, SMALL_BLOCK_BEGAN, block_began, builder);
@@ -266,8 +270,11 @@ static void fill_point(const struct builder *builder, size_t first, size_t count
     struct step merged = {0};
     for (size_t at = first; at < first + count && at < FINE_STEPS; at++)
         step_merge(&merged, &builder->sums[at]);
+    uint64_t horizon_ns = builder->profile->horizon_ns;
+    bool has_expired = horizon_ns && point->end_ns <= horizon_ns;
     for (size_t i = 0; i < TIMELINE_SERIES_COUNT; i++)
-        point->values[i] = is_recorded(builder, i) ? merged.values[i] : NAN;
+        point->values[i] =
+            is_recorded(builder, i) && !(has_expired && i < FIRST_LEVEL) ? merged.values[i] : NAN;
 }
 
 /* CPU time arrives a sample at a time, so a shorter step would show only when the samples came. */

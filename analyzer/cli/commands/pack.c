@@ -1,6 +1,7 @@
 /* profinj pack: copies into a run all that its names and lines come from. */
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
+#include "analyzer/cli/launch/run_directory.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/symbols/from_dump.h"
 #include "analyzer/views/render/messages.h"
@@ -49,6 +50,8 @@ static int run_pack(struct arguments *arguments)
         add_columns(&table);
         error = pack_all(symbols, &table);
         symbols_destroy(symbols);
+        for (size_t i = 0; i < files.count; i++)
+            run_directory_cut_dump(files.items[i].path);
     }
     if (error)
         message_print("%s", error);
@@ -67,9 +70,10 @@ const struct command command_pack = {
     .name = "pack",
     .operands = "[PATH...]",
     .summary = "Make a run readable on a machine that lacks its binaries",
-    .description = "Copies the programs and libraries that the run's stacks pass through, their "
-                   "debug files, and the maps of generated code into the run's directory. Source "
-                   "files are not copied.",
+    .description =
+        "Copies the programs and libraries that the run's stacks pass through, their "
+        "debug files, and the maps of generated code into the run's directory. Source "
+        "files are not copied. It also cuts the sparse dumps of processes that were killed.",
     .groups = OPTIONS_PATHS | OPTIONS_SYMBOLS | OPTIONS_FORMAT,
     .run = run_pack,
 };

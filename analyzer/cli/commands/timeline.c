@@ -55,7 +55,7 @@ static void print_title(const struct timeline *timeline, enum timeline_series se
     const struct column *column = &series_columns[series];
     double sum = 0;
     for (size_t i = 0; i < timeline->count; i++)
-        sum += timeline->points[i].values[series];
+        sum += fmax(timeline->points[i].values[series], 0);
     if (column->type == COLUMN_BYTES)
         terminal_print_line(
             stdout, STYLE_BOLD, "%s: %s in the last step", column->title,

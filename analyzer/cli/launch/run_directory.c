@@ -22,6 +22,13 @@ static bool is_from_this_host(const struct dump_header *header)
     return uname(&system) == 0 && strncmp(header->host, system.nodename, sizeof(header->host)) == 0;
 }
 
+static bool read_header(int fd, struct dump_header *header)
+{
+    return pread(fd, header, sizeof(*header), 0) == sizeof(*header) &&
+           memcmp(header->magic, DUMP_MAGIC, sizeof(header->magic)) == 0 &&
+           header->version <= DUMP_RING_VERSION;
+}
+
 /* Visits this host's dumps whose names match, until the visitor returns true. */
 static bool visit_dumps(const char *directory, const char *pattern, dump_visitor *visit,
                         const void *context)
@@ -37,10 +44,8 @@ static bool visit_dumps(const char *directory, const char *pattern, dump_visitor
         if (fd < 0)
             continue;
         struct dump_header header;
-        done = pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
-               memcmp(header.magic, DUMP_MAGIC, sizeof(header.magic)) == 0 &&
-               header.version <= DUMP_RING_VERSION && is_from_this_host(&header) &&
-               visit(fd, &header, context);
+        done =
+            read_header(fd, &header) && is_from_this_host(&header) && visit(fd, &header, context);
         close(fd);
     }
     closedir(listing);
@@ -81,6 +86,10 @@ char *run_directory_find(const char *out, const char *name, const struct child *
  */
 static bool is_abandoned(int fd, const struct dump_header *header)
 {
+    if (header->end == DUMP_END_EXIT)
+        return true;
+    if (!is_from_this_host(header))
+        return false;
     if (kill((pid_t)header->pid, 0) == 0 || errno != ESRCH)
         return false;
     /* Whoever opens the file meanwhile has us signalled, and SIGIO would kill. */
@@ -105,4 +114,15 @@ static bool cut_to_size(int fd, const struct dump_header *header, const void *co
 void run_directory_tidy(const char *directory)
 {
     visit_dumps(directory, "*" DUMP_SUFFIX, cut_to_size, NULL);
+}
+
+void run_directory_cut_dump(const char *path)
+{
+    struct dump_header header;
+    int fd = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (read_header(fd, &header))
+        cut_to_size(fd, &header, NULL);
+    close(fd);
 }

@@ -13,4 +13,7 @@ char *run_directory_find(const char *out, const char *name, const struct child *
 /* Truncates killed processes' dumps to their used size, and saves binaries and JIT maps. */
 void run_directory_tidy(const char *directory);
 
+/* The same for one dump. It may be from any host if its process has exited. */
+void run_directory_cut_dump(const char *path);
+
 #endif

@@ -44,7 +44,7 @@ static struct window window_of(const struct profile *profile)
     const struct filter *filter = &profile->query.filter;
     uint64_t bucket_ns = MAX(profile->bucket_ns, 1);
     uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, profile->end_ns) : profile->end_ns;
-    uint64_t first = MIN(filter->from_ns, end_ns) / bucket_ns;
+    uint64_t first = MIN(profile_begin_ns(profile), end_ns) / bucket_ns;
     return (struct window){bucket_ns, first, MIN(end_ns / bucket_ns - first, MOST_BUCKETS) + 1};
 }
 

@@ -227,13 +227,14 @@ static void put_facts(struct pprof *pprof)
     const struct profile *profile = pprof->profile;
     const struct filter *filter = &profile->query.filter;
     const struct profile_process *process = profile_first_process(profile);
+    uint64_t begin_ns = profile_begin_ns(profile);
     uint64_t end_ns =
         filter->to_ns && filter->to_ns < profile->end_ns ? filter->to_ns : profile->end_ns;
     for (size_t i = 0; i < pprof->metric_count; i++)
         put_type(pprof, PROFILE_SAMPLE_TYPE, pprof->metrics[i]);
     put_string(pprof, PROFILE_DEFAULT_TYPE, metric_table[profile->metric].name);
-    put_number(pprof, PROFILE_TIME, profile->start_realtime_ns + filter->from_ns);
-    put_number(pprof, PROFILE_DURATION, end_ns > filter->from_ns ? end_ns - filter->from_ns : 0);
+    put_number(pprof, PROFILE_TIME, profile->start_realtime_ns + begin_ns);
+    put_number(pprof, PROFILE_DURATION, end_ns > begin_ns ? end_ns - begin_ns : 0);
     put_type(pprof, PROFILE_PERIOD_TYPE, profile->metric);
     put_number(pprof, PROFILE_PERIOD,
                metric_table[profile->metric].unit == METRIC_UNIT_NS ? export_interval_ns(profile)

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
@@ -29,15 +28,6 @@ static void list_append(char **list, const char *word)
     *list = before ? xasprintf("%s,%s", before, word) : xstrdup(word);
 }
 
-static void add_start(struct table *table, uint64_t realtime_ns)
-{
-    char text[64] = "";
-    struct tm parts;
-    if (localtime_r(&(time_t){(time_t)(realtime_ns / 1000000000)}, &parts))
-        strftime(text, sizeof(text), "%FT%T%z", &parts);
-    add_text(table, "started", "Started", text);
-}
-
 void info_run(const struct profile *profile, struct table *table)
 {
     const struct profile_totals *totals = &profile->totals;
@@ -51,7 +41,10 @@ void info_run(const struct profile *profile, struct table *table)
     add_text(table, "path", "Path", profile->run_directory);
     add_text(table, "command", "Command", first->command);
     add_text(table, "directory", "Directory", directory ? directory->text : NULL);
-    add_start(table, profile->start_realtime_ns);
+    add_text(table, "started", "Started", readable_clock(profile->start_realtime_ns).text);
+    if (profile->horizon_ns)
+        add_text(table, "kept_from", "Kept from",
+                 readable_clock(profile->start_realtime_ns + profile->horizon_ns).text);
     add_number(table, "elapsed_ns", "Elapsed", COLUMN_NS, (double)totals->elapsed_ns);
     add_number(table, "user_ns", "User time", COLUMN_NS, (double)totals->usage.user_ns);
     add_number(table, "kernel_ns", "Kernel time", COLUMN_NS, (double)totals->usage.kernel_ns);

@@ -35,7 +35,7 @@ static const struct {
     const char *remedy;
 } stops[] = {
     [DUMP_STOP_MAX_SIZE] = {"the dump reached PROFINJ_MAX_SIZE",
-                            "raise that, or lower PROFINJ_HZ, or raise PROFINJ_HEAP"},
+                            "raise that, or set PROFINJ_KEEP to keep the newest part"},
     [DUMP_STOP_FILE_LIMIT] = {"the dump reached the limit on file size (RLIMIT_FSIZE)",
                               "raise `ulimit -f`"},
     [DUMP_STOP_DISK_FULL] = {"the disk was full", "make room, or set PROFINJ_OUT"},
@@ -168,6 +168,22 @@ static void check_ends(struct profile *profile)
                      killed);
 }
 
+static void check_expiry(struct profile *profile)
+{
+    const struct filter *filter = &profile->query.filter;
+    if (profile->horizon_ns <= filter->from_ns)
+        return;
+    uint64_t start = profile->start_realtime_ns;
+    uint64_t end_ns = profile->end_ns > profile->horizon_ns ? profile->end_ns : profile->horizon_ns;
+    warnings_add(&profile->warnings, "expired",
+                 "PROFINJ_KEEP has kept the samples of the last %s of %s, from %s to %s; live "
+                 "blocks of any age count, and earlier peaks and growth come from snapshots",
+                 readable_duration((double)(end_ns - profile->horizon_ns)).text,
+                 readable_duration((double)end_ns).text,
+                 readable_clock(start + profile->horizon_ns).text,
+                 readable_clock(start + end_ns).text);
+}
+
 static void check_allocator(struct profile *profile)
 {
     bool shows_heap = false;
@@ -246,6 +262,7 @@ static void warn_about_recording(void *loader)
     check_damage(profile);
     check_stops(profile);
     check_ends(profile);
+    check_expiry(profile);
     check_losses(profile);
     check_allocator(profile);
     check_builds(profile);

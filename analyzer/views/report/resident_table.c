@@ -27,7 +27,7 @@ static void print_notes(const struct resident_peak *peak, FILE *out)
     if (!peak->has_rss_snapshot)
         terminal_print_line(out, STYLE_DIM,
                             "Only the heap and the files were measured; all else is in the rest.");
-    if (peak->process->dump->header.flags & DUMP_WINDOWED)
+    if (peak->process->paused_ns)
         terminal_print_line(out, STYLE_DIM,
                             "Blocks from while recording was paused are in the allocator's part.");
     if (peak->process->dump->header.flags & DUMP_FORKED)
