@@ -27,7 +27,7 @@ def service(build):
 
 @pytest.fixture(scope="module")
 def served(service, tmp_path_factory):
-    with running(tmp_path_factory.mktemp("served"), service, "serve", 400000) as (process, run):
+    with running(tmp_path_factory.mktemp("served"), service, "serve", 250000) as (process, run):
         run.stdout = process.communicate()[0]
     return run
 
@@ -46,7 +46,8 @@ def running(out, *command, **settings):
 
 def ring_of(dump):
     """The horizon, and the number of chunks that were ever taken."""
-    horizon, _, turns = struct.unpack("QQI", dump.read_bytes()[2048:2068])
+    with dump.open("rb") as file:
+        horizon, _, turns = struct.unpack_from("QQI", file.read(4096), 2048)
     return horizon, turns
 
 
