@@ -117,9 +117,9 @@ static bool take_value(struct arguments *arguments, const struct option_spec *op
                        const char *value, char ***next)
 {
     if (!value && option_is_switch(option)) {
-        bool is_on;
-        bool follows = option->type == OPTION_SETTING && **next && (*next)[1] &&
-                       quantity_parse_switch(**next, &is_on);
+        struct settings scratch;
+        bool follows = option->type == OPTION_SETTING && **next && (*next)[1] && ***next &&
+                       setting_parse(option->setting, **next, &scratch);
         /* In `--quiet true` and `--quiet yes word`, the words are programs. */
         if (follows && (strcmp(**next, "true") == 0 || strcmp(**next, "false") == 0 ||
                         strcmp(**next, "yes") == 0))

@@ -7,6 +7,7 @@
 #include "analyzer/analyses/memory/fault_owners.h"
 #include "analyzer/analyses/memory/heap.h"
 #include "analyzer/analyses/memory/residency.h"
+#include "analyzer/cli/launch/program.h"
 #include "analyzer/profile/samples.h"
 #include "analyzer/views/report/memory_notes.h"
 #include "analyzer/views/report/run_warnings.h"
@@ -32,10 +33,16 @@ static const struct observer_table table = {
     .metrics[METRIC_EVENT] = {&event_observer, event_is_in_dump},
 };
 
+static char *find_problem(const char *program)
+{
+    return program_check(program).explanation;
+}
+
 struct profile *load_profile(const struct query *query, char **error)
 {
     struct profile *profile = profile_load(query, &table, error);
     if (profile) {
+        warn_about_escapes(profile, find_problem);
         warn_about_memory(profile);
         warn_about_samples(profile);
         symbols_keep(profile->symbols);

@@ -3,6 +3,7 @@ analyzer_sources += files(
   'decode.c',
   'definitions.c',
   'dump.c',
+  'exit_note.c',
   'history.c',
   'merge.c',
   'modules.c',

@@ -34,7 +34,7 @@ static void listing_deinit(struct listing *listing)
 
 static bool listing_is_empty(const struct listing *listing)
 {
-    return listing->files.count == 0 && listing->error_count == 0;
+    return listing->files.count == 0 && listing->error_count == 0 && listing->files.exit_count == 0;
 }
 
 bool dump_file_is_gone(const char *path)
@@ -84,10 +84,32 @@ static void listing_add(struct listing *listing, const char *path, const struct 
         listing->newest_ns = start_ns;
 }
 
-static bool is_dump_name(const char *name)
+static void add_exit_note(struct dump_files *files, const struct exit_note *note)
 {
-    size_t length = strlen(name), suffix = strlen(DUMP_SUFFIX);
-    return name[0] != '.' && length > suffix && strcmp(name + length - suffix, DUMP_SUFFIX) == 0;
+    for (size_t i = 0; i < files->exit_count; i++) {
+        if (files->exits[i].pid == note->pid &&
+            files->exits[i].start_realtime_ns == note->start_realtime_ns)
+            return;
+    }
+    *ARRAY_PUSH(files->exits, files->exit_count, files->exit_capacity) = *note;
+}
+
+/* A note gives its run a time even if it has no dump, so that an older run is not read instead. */
+static void listing_add_exit_note(struct listing *listing, const char *path)
+{
+    struct exit_note note;
+    if (!exit_note_read(path, &note))
+        return;
+    add_exit_note(&listing->files, &note);
+    if (note.start_realtime_ns > listing->newest_ns)
+        listing->newest_ns = note.start_realtime_ns;
+}
+
+static bool has_suffix(const char *name, const char *suffix)
+{
+    size_t length = strlen(name);
+    return name[0] != '.' && length > strlen(suffix) &&
+           strcmp(name + length - strlen(suffix), suffix) == 0;
 }
 
 static char *path_join(const char *directory, const char *name)
@@ -103,9 +125,12 @@ static void list_run(const char *path, struct listing *listing)
         return;
     }
     for (struct dirent *entry; (entry = readdir(directory));) {
-        if (!is_dump_name(entry->d_name))
-            continue;
         AUTO_FREE char *child = path_join(path, entry->d_name);
+        listing->files.is_full |= strcmp(entry->d_name, DUMP_FULL_MARK) == 0;
+        if (has_suffix(entry->d_name, EXIT_NOTE_SUFFIX))
+            listing_add_exit_note(listing, child);
+        if (!has_suffix(entry->d_name, DUMP_SUFFIX))
+            continue;
         struct stat file = {0};
         if (stat(child, &file) != 0 || !S_ISDIR(file.st_mode))
             listing_add(listing, child, &file);
@@ -162,6 +187,14 @@ static char *missing_path_error(const char *path, int error)
     return xasprintf("%s: %s%s", path, strerror(error), path == default_path ? remedy : "");
 }
 
+static char *nothing_recorded_error(const char *path, const struct exit_note *note)
+{
+    return xasprintf("%s: nothing was recorded of the last command, %s: %s", path, note->program,
+                     *note->problem ? note->problem
+                                    : "the library did not start in it, or could not create a "
+                                      "dump; `profinj doctor` checks this machine");
+}
+
 /* Returns an error message if the path leads to no usable dump, else NULL. */
 static char *list_path(const char *path, struct listing *listing)
 {
@@ -170,6 +203,7 @@ static char *list_path(const char *path, struct listing *listing)
         return missing_path_error(path, errno);
     if (!S_ISDIR(file.st_mode)) {
         listing_add(listing, path, &file);
+        listing->files.has_single_dump = true;
     } else {
         list_run(path, listing);
         if (listing_is_empty(listing))
@@ -178,6 +212,8 @@ static char *list_path(const char *path, struct listing *listing)
     if (listing_is_empty(listing))
         return xasprintf("%s: no dump (*" DUMP_SUFFIX ") in this directory or one below it%s", path,
                          remedy);
+    if (!listing->files.count && !listing->error_count)
+        return nothing_recorded_error(path, listing->files.exits);
     return listing->files.count ? NULL : xstrdup(listing->errors[0]);
 }
 
@@ -192,6 +228,10 @@ static void listing_move_to(const char *path, struct listing *listing, struct wa
     for (size_t i = 0; i < listing->files.count; i++)
         *ARRAY_PUSH(files->items, files->count, files->capacity) = listing->files.items[i];
     listing->files.count = 0;
+    for (size_t i = 0; i < listing->files.exit_count; i++)
+        add_exit_note(files, &listing->files.exits[i]);
+    files->has_single_dump |= listing->files.has_single_dump;
+    files->is_full |= listing->files.is_full;
 }
 
 static int file_compare(const void *left, const void *right)
@@ -251,5 +291,6 @@ void dump_files_deinit(struct dump_files *files)
     for (size_t i = 0; i < files->count; i++)
         free(files->items[i].path);
     free(files->items);
+    free(files->exits);
     *files = (struct dump_files){0};
 }

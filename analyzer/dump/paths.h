@@ -4,6 +4,7 @@
 
 #include "analyzer/base/warnings.h"
 #include "analyzer/dump/dump.h"
+#include "analyzer/dump/exit_note.h"
 
 struct dump_file {
     char *path;
@@ -24,6 +25,11 @@ struct dump_files {
     struct dump_file *items;
     size_t count;
     size_t capacity;
+    bool has_single_dump; /* a path named a dump, not the directory of its run */
+    bool is_full;         /* a run has reached PROFINJ_MAX_RUN_SIZE */
+    struct exit_note *exits;
+    size_t exit_count;
+    size_t exit_capacity;
 };
 
 /*

@@ -20,6 +20,28 @@ int profile_perf_errno(const struct profile *profile)
     return error;
 }
 
+bool profile_has_notable_escapes(const struct profile *profile)
+{
+    const double least_share = 0.01, least_ns = 1e6;
+    double ns = 0;
+    for (size_t i = 0; i < profile->escape_count; i++) {
+        if (profile->escapes[i].has_unknown_time)
+            return true;
+        ns += (double)profile->escapes[i].cpu_ns;
+    }
+    return ns > fmax(least_share * (double)usage_cpu_ns(&profile->totals.usage), least_ns);
+}
+
+bool profile_escapes_hide_waiting(const struct profile *profile)
+{
+    /* Less than this share of the elapsed time is no explanation, even on a busy machine. */
+    const double least_share = 0.02;
+    double ns = 0;
+    for (size_t i = 0; i < profile->escape_count; i++)
+        ns += profile->escapes[i].has_unknown_time ? INFINITY : (double)profile->escapes[i].cpu_ns;
+    return ns > least_share * (double)profile->totals.elapsed_ns;
+}
+
 static void cover_thread(struct coverage *coverage, const struct profile_thread *thread)
 {
     coverage->samples += (double)thread->cpu_samples;
@@ -45,6 +67,8 @@ struct coverage profile_coverage(const struct profile *profile)
         coverage.hz = coverage.hz ? coverage.hz : process->dump->header.hz;
         coverage.cpu += (double)process->recorded_ns + (double)process->unrecorded_ns;
         coverage.startup += (double)process->startup_ns;
+        coverage.exit += (double)process->exit_ns;
+        coverage.escaped += (double)process->escaped_ns;
         coverage.profiler += (double)process->profiler_ns;
         coverage.unsampled += (double)process->unrecorded_ns;
         coverage.stacks.whole += process->stacks.whole;

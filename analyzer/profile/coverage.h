@@ -14,6 +14,12 @@ uint64_t profile_losses(const struct profile *profile, enum dump_loss kind);
 /* The first perf_errno of any process that is not 0, or 0. */
 int profile_perf_errno(const struct profile *profile);
 
+/* Whether programs that ran without the library used CPU time that matters, or may have. */
+bool profile_has_notable_escapes(const struct profile *profile);
+
+/* Whether time that looks idle may be that of such programs, running or waiting for a CPU. */
+bool profile_escapes_hide_waiting(const struct profile *profile);
+
 /* How much of what the kernel counted the samples cover. Times are in ns. */
 struct coverage {
     uint32_t hz;      /* as asked for; 0 if no process took CPU samples */
@@ -25,6 +31,8 @@ struct coverage {
     double guessed;   /* after a thread's last sample, charged to a likely stack */
     double late;      /* in samples whose signal was delivered late */
     double profiler;
+    double exit;     /* after the last record of a process; not a part of `cpu` */
+    double escaped;  /* in unrecorded programs; not a part of it either */
     double runnable; /* waiting for a CPU, as far as is known */
     double paused;   /* the most of any process */
     struct stack_counts stacks;

@@ -5,6 +5,7 @@
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
+#include "preload/common/compiler.h"
 
 static void loader_init(struct loader *loader, const struct query *query,
                         const struct observer_table *table)
@@ -29,6 +30,7 @@ static void loader_deinit(struct loader *loader)
     patterns_destroy(loader->focus);
     patterns_destroy(loader->ignore);
     free(loader->matches);
+    lineage_deinit(&loader->lineage);
     id_map_deinit(&loader->node_ids);
     id_map_deinit(&loader->call_ids);
     id_map_deinit(&loader->wait_ids);
@@ -62,6 +64,11 @@ void profile_destroy(struct profile *profile)
         free(profile->waits[i].name);
     for (size_t i = 0; i < profile->region_count; i++)
         free(profile->regions[i].name);
+    for (size_t i = 0; i < profile->escape_count; i++) {
+        free(profile->escapes[i].program);
+        free(profile->escapes[i].problem);
+    }
+    free(profile->escapes);
     symbols_destroy(profile->symbols);
     warnings_deinit(&profile->warnings);
     free(profile->run_directory);
@@ -188,10 +195,13 @@ static char *read_dumps(struct loader *loader, const struct dump_files *files)
         if (process->is_selected && dump_is_partial(dump) &&
             dump->begin_ns > profile_begin_ns(profile))
             profile->horizon_ns = dump->begin_ns;
+        process->end_ns = process_alive_until_ns(dump, files);
         if (process->is_selected)
             load_process(loader, process);
         else
-            process->end_ns = dump_last_time_ns(dump);
+            process->last_record_ns = dump_last_time_ns(dump);
+        process->end_ns = MAX(process->end_ns, process->last_record_ns);
+        lineage_add(&loader->lineage, process);
         dump_close(dump);
         profile->recorded |= process->metrics;
         profile->end_ns = process->end_ns > profile->end_ns ? process->end_ns : profile->end_ns;
@@ -214,9 +224,11 @@ static char *read_run(struct loader *loader, struct dump_files *files)
     error = read_dumps(loader, files);
     if (!error)
         error = confirm_metrics(profile);
-    if (!error)
-        observers_finish(profile->observers);
-    return error;
+    if (error)
+        return error;
+    reconcile_run(loader, files);
+    observers_finish(profile->observers);
+    return NULL;
 }
 
 struct profile *profile_load(const struct query *query, const struct observer_table *table,

@@ -4,6 +4,7 @@
 
 #include "analyzer/base/name_ids.h"
 #include "analyzer/dump/paths.h"
+#include "analyzer/profile/lineage.h"
 #include "analyzer/profile/observer.h"
 
 /* Finds 1 + the position of an entry in a series. Most stacks have one entry, and need no hash. */
@@ -37,6 +38,7 @@ struct loader {
     struct patterns *ignore;
     double bytes;      /* of all dumps */
     double bytes_done; /* of those before the current one */
+    struct lineage lineage;
 
     /* For adding to the profile's arrays. */
     struct node_matches *matches; /* by node */
@@ -90,6 +92,12 @@ char *window_resolve(struct profile *profile, struct dump_files *files);
 uint64_t window_run_end_ns(const struct profile *profile, const struct dump_files *files,
                            bool may_be_now);
 
+/* The latest time at which a dump's process is known to have been alive without a record; or 0. */
+uint64_t process_alive_until_ns(const struct dump *dump, const struct dump_files *files);
+
+/* reconcile.c. After the last process: adds the CPU time that no dump holds. */
+void reconcile_run(struct loader *loader, const struct dump_files *files);
+
 /* nodes.c */
 void nodes_init(struct loader *loader);
 /* These find or add a node for each frame at a location, and return the innermost. */
@@ -122,6 +130,9 @@ const struct module *stacks_truncated_in(struct loader *loader, enum dump_stack 
 
 /* series.c. Flushing moves the pending series into the profile. */
 void series_flush(struct loader *loader);
+/* Adds a measured amount under a label of its own, after the process has been replayed. */
+void series_add_label(struct loader *loader, struct profile_process *process, enum metric metric,
+                      const struct sample_context *context, const char *label, uint64_t amount);
 void series_index_deinit(struct series_index *index);
 
 /* region_tree.c */

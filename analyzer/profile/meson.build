@@ -1,7 +1,9 @@
 analyzer_sources += files(
   'accounting.c',
   'coverage.c',
+  'escapes.c',
   'filter.c',
+  'lineage.c',
   'load.c',
   'loader_stacks.c',
   'merged_tree.c',
@@ -10,6 +12,7 @@ analyzer_sources += files(
   'observers.c',
   'process.c',
   'profile.c',
+  'reconcile.c',
   'region_tree.c',
   'row_tree.c',
   'rows.c',

@@ -4,6 +4,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
+#include "preload/common/compiler.h"
 
 /* Batches of records between two calls of query.progress. */
 enum {
@@ -102,7 +103,9 @@ static void replay_records(const struct loader *loader, const struct observers *
             progress((loader->bytes_done + (double)replay_bytes_done(replay)) /
                      (loader->bytes + 1));
     }
-    loader->process->end_ns = replay_time_ns(replay);
+    struct profile_process *process = loader->process;
+    process->last_record_ns = replay_time_ns(replay);
+    process->end_ns = MAX(process->end_ns, process->last_record_ns);
     replay_destroy(replay);
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
@@ -10,6 +11,7 @@
 #include "analyzer/dump/replay.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/symbols/from_dump.h"
+#include "preload/common/compiler.h"
 
 static const char *program_name(const struct dump *dump)
 {
@@ -59,6 +61,27 @@ bool process_is_running(const struct dump *dump)
         is_mapped = strstr(line, path_base(dump->path)) != NULL;
     fclose(maps);
     return is_mapped;
+}
+
+/* An idle process writes nothing, so its last record may be long before its end. */
+uint64_t process_alive_until_ns(const struct dump *dump, const struct dump_files *files)
+{
+    const struct dump_header *header = &dump->header;
+    if (header->end != DUMP_END_NONE || header->stop != DUMP_STOP_NONE)
+        return 0;
+    for (size_t i = 0; i < files->exit_count; i++) {
+        const struct exit_note *note = &files->exits[i];
+        uint64_t start_ns = header->start_realtime_ns - note->start_realtime_ns;
+        if (note->pid == header->pid && strcmp(note->host, header->host) == 0 &&
+            start_ns < note->elapsed_ns)
+            return dump->offset_ns + note->elapsed_ns - start_ns;
+    }
+    if (!process_is_running(dump))
+        return 0;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t now_ns = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+    return dump->offset_ns + SATURATING_SUB(now_ns, header->start_realtime_ns);
 }
 
 static void add_modules(struct profile *profile, struct profile_process *process)

@@ -94,10 +94,13 @@ struct profile_process {
     const struct module **modules; /* for each of dump.modules */
     struct jit *jit;
     bool is_selected;
-    bool is_running; /* known only for a process on this host */
+    bool is_running;       /* known only for a process on this host */
+    bool was_seen_to_exit; /* it ran no exit handler, but its parent saw a normal exit */
+    int seen_exit_status;
 
     uint64_t start_ns; /* since the start of the run */
-    uint64_t end_ns;   /* of its last record */
+    uint64_t last_record_ns;
+    uint64_t end_ns; /* the same, or later where it is known to have lived on, idle */
     uint64_t paused_ns;
     struct process_status status; /* the last; after a kill, brought up to date from the samples */
 
@@ -107,6 +110,8 @@ struct profile_process {
     uint64_t startup_ns;
     uint64_t profiler_ns;
     uint64_t unrecorded_ns; /* counted by the kernel, and in no thread's records */
+    uint64_t exit_ns;       /* counted by the kernel after its last record; a part of `status` */
+    uint64_t escaped_ns;    /* of the unrecorded programs that it started */
     uint64_t unrecorded_faults;
     uint64_t event_faults;   /* faults that perf sampled, with their address */
     uint64_t counted_faults; /* faults that were charged to the next CPU sample */
@@ -132,6 +137,26 @@ struct profile_totals {
 struct profile_truncation {
     const struct module *module;
     uint64_t samples;
+};
+
+enum escape_cause {
+    ESCAPE_NOT_LOADED, /* for none of the reasons below: it may be static or setuid */
+    ESCAPE_LOST_LIBRARY,
+    ESCAPE_LOST_RUN,
+    ESCAPE_DESPITE_FORCE, /* one of those two, though PROFINJ_CHILDREN is force */
+    ESCAPE_CHILDREN_OFF,
+    ESCAPE_RUN_FULL,
+};
+
+/* Processes that ran one program without the library, for one cause. */
+struct profile_escape {
+    char *program;                    /* NULL if unknown */
+    char *problem;                    /* what `profinj record` found in the program, or NULL */
+    const struct profile_process *by; /* one that started it */
+    enum escape_cause cause;
+    size_t count;
+    uint64_t cpu_ns;
+    bool has_unknown_time; /* of some of them, nobody recorded the end */
 };
 
 struct profile_calls {
@@ -172,6 +197,8 @@ struct profile {
     size_t region_count;
     struct profile_truncation *truncations; /* most samples first */
     size_t truncation_count;
+    struct profile_escape *escapes; /* most CPU time first */
+    size_t escape_count;
     struct profile_calls *calls; /* functions whose calls were counted */
     size_t call_count;
     struct profile_wait *waits;

@@ -41,7 +41,7 @@ static void add_unrecorded(struct loader *loader, enum metric metric,
                            const struct profile_process *process, uint64_t amount)
 {
     if (amount)
-        loader_add(loader, metric, &(struct sample_context){.time_ns = process->end_ns},
+        loader_add(loader, metric, &(struct sample_context){.time_ns = process->last_record_ns},
                    (struct weight){.value = (double)amount});
 }
 

@@ -162,3 +162,26 @@ void series_flush(struct loader *loader)
             flush_metric(loader, metric);
     }
 }
+
+void series_add_label(struct loader *loader, struct profile_process *process, enum metric metric,
+                      const struct sample_context *context, const char *label, uint64_t amount)
+{
+    struct profile *profile = loader->profile;
+    if (amount == 0 || !(profile->gathered & process->metrics & METRIC_BIT(metric)))
+        return;
+    loader->process = process;
+    uint64_t time_ns = context->time_ns;
+    struct profile_entry entry = {
+        .stack = node_for_label(loader, 0, label),
+        .thread = first_thread_of_entries(loader),
+        .flags = context->flags,
+        .time_ns = profile->bucket_ns ? time_ns - time_ns % profile->bucket_ns : 0,
+        .weight.value = (double)amount,
+    };
+    struct node_matches matches = loader->matches[entry.stack];
+    if (loader_selects(loader, context) && matches.is_focused && !matches.is_ignored) {
+        series_add(&profile->series[metric], &loader->indexes[metric], entry.stack, &entry);
+        weight_add(&profile->series[metric].total, entry.weight);
+    }
+    loader->process = NULL;
+}

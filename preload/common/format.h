@@ -15,6 +15,8 @@
 
 #define DUMP_MAGIC "PROFINJ"
 #define DUMP_SUFFIX ".profinj"
+/* An empty file in the directory of a run that has reached PROFINJ_MAX_RUN_SIZE. */
+#define DUMP_FULL_MARK ".full"
 
 enum {
     DUMP_VERSION = 1,

@@ -164,6 +164,17 @@ static bool parse_signal(const struct setting *setting, const char *value, void 
 }
 
 #define FIELD(name) offsetof(struct settings, name)
+
+static bool parse_children(const struct setting *setting, const char *value, void *field)
+{
+    struct settings *settings = (struct settings *)((char *)field - FIELD(children));
+    bool is_forced = substring_is(trimmed(value), "force");
+    if (!parse_switch(setting, is_forced ? "on" : value, field))
+        return false;
+    settings->forces_children = is_forced;
+    return true;
+}
+
 #define SWITCH "on or off"
 #define SIGNAL "a signal such as PROF, USR2, 12 or RTMIN+3 that no fault, child or pipe raises"
 #define TIME "a time such as 500ms, 10s or 2m"
@@ -204,8 +215,9 @@ const struct setting settings_table[] = {
      "be either)",
      "Record without end, and keep the newest part of each process", parse_keep, FIELD(keep),
      256 << 10, 1ULL << 40},
-    {"CHILDREN", NULL, "on", SWITCH, "Profile child processes", parse_switch, FIELD(children), 0,
-     0},
+    {"CHILDREN", NULL, "on", "on, off or force",
+     "Profile child processes; with force, also where LD_PRELOAD is cleared", parse_children,
+     FIELD(children), 0, 0},
     {"INTERPRETERS", NULL, "on", SWITCH, "Record the frames of Python code", parse_switch,
      FIELD(interpreters), 0, 0},
     {"DELAY", "TIME", NULL, TIME, "Begin to record this long after the run starts", parse_time,

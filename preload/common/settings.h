@@ -52,6 +52,7 @@ struct settings {
     uint64_t toggle; /* 0 is none */
     bool perf;
     bool children;
+    bool forces_children;
     bool interpreters;
     bool quiet;
 };

@@ -160,8 +160,10 @@ bool directory_is_full(int directory)
     /* The first process has at least a header and a chunk, which it has not counted. */
     if (!run_size || run_size->bytes + 2 * page_size() < process.settings.max_run_size)
         return false;
-    if (!atomic_exchange(&run_size->was_reported_full, true))
+    if (!atomic_exchange(&run_size->was_reported_full, true)) {
         message_say("%s has reached PROFINJ_MAX_RUN_SIZE; new processes are not profiled", path);
+        SYSCALL(SYS_mknodat, directory, DUMP_FULL_MARK, S_IFREG | 0600, 0);
+    }
     return true;
 }
 

@@ -11,6 +11,8 @@
 #include "preload/dump/modules.h"
 #include "preload/dump/stacks.h"
 #include "preload/runtime/allocator/binding.h"
+#include "preload/runtime/child_environment.h"
+#include "preload/runtime/children.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/exit_summary.h"
 #include "preload/runtime/handler.h"
@@ -47,6 +49,7 @@ static void begin_recording(struct thread *thread)
     process.page->is_unfinished = true;
     process.page->is_recording = true;
     environment_record(&thread->writer);
+    children_begin(&thread->writer);
     decoder_failures_record(&thread->writer);
     message_record(&thread->writer);
     modules_start(&thread->writer, heap_serving_address());
@@ -95,6 +98,7 @@ static bool start_first_image(void)
     struct thread *thread = prepare_first_thread();
     bool has_dump = thread && dump_file_create();
     environment_export(has_dump);
+    child_environment_start();
     if (!has_dump)
         return false;
 
@@ -191,6 +195,7 @@ static void finish_dump(void *argument)
     if (self) {
         window_is_open(self);
         thread_flush_all(self);
+        children_finish(&self->writer);
         sources_finish(self);
         decoder_failures_record(&self->writer);
         message_record(&self->writer);

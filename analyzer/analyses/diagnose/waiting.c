@@ -35,7 +35,8 @@ static bool delays_program(const struct profile *profile, enum node_id stack, bo
     if (!is_idle)
         return library_call_matches(call, locks);
     return !library_call_matches(call, joins) &&
-           !(profile->totals.process_count > 1 && name_matches(call.name, reaps));
+           !((profile->totals.process_count > 1 || profile->escape_count) &&
+             name_matches(call.name, reaps));
 }
 
 static bool is_blocked(const struct profile_entry *entry)
@@ -129,7 +130,7 @@ static double idle_ns(const struct profile *profile)
     const struct filter *filter = &profile->query.filter;
     if (filter->focus.count || filter->ignore.count || filter->threads.count ||
         filter->pids.count || filter->regions.count || filter->from_ns || filter->to_ns ||
-        profile->totals.usage.voluntary_switches == 0)
+        profile->totals.usage.voluntary_switches == 0 || profile_escapes_hide_waiting(profile))
         return 0;
     const struct usage *usage = &profile->totals.usage;
     double idle = (double)profile->totals.elapsed_ns - (double)(usage->user_ns + usage->kernel_ns);

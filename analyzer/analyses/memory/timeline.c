@@ -209,7 +209,7 @@ static void timeline_end(void *state, struct profile_process *process)
 {
     struct builder *builder = state;
     /* As in a report, time and faults that no thread recorded count at the end. */
-    struct sample_context end = {.time_ns = process->end_ns};
+    struct sample_context end = {.time_ns = process->last_record_ns};
     add_sample(builder, &(struct record){DUMP_CPU, end, .amount = process->unrecorded_ns});
     add_sample(builder, &(struct record){DUMP_FAULT, end, .amount = process->unrecorded_faults});
     advance(builder, process->end_ns);

@@ -1,7 +1,9 @@
 #include "analyzer/cli/launch/launch.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 #include "analyzer/cli/launch/library.h"
 #include "analyzer/cli/launch/program.h"
 #include "analyzer/cli/launch/run_directory.h"
+#include "analyzer/dump/exit_note.h"
 #include "analyzer/views/render/messages.h"
 
 #define RUN_VARIABLE SETTINGS_PREFIX "RUN"
@@ -91,7 +94,7 @@ int launch_init(struct launch *launch, const struct arguments *arguments)
     if (problem.explanation && !launch->settings.quiet)
         message_print("%s", problem.explanation);
     launch->names_run = problem.explanation && !launch->settings.run;
-    free(problem.explanation);
+    launch->problem = problem.explanation;
     library_preload(environment, problem.forbids_preload ? NULL : library);
     return STATUS_OK;
 }
@@ -100,20 +103,56 @@ void launch_deinit(struct launch *launch)
 {
     environment_deinit(&launch->environment);
     free(launch->out);
+    free(launch->problem);
     free(launch->run_directory);
 }
 
-/* Without a name, each child of an unprofiled program would begin a run of its own. */
-static void name_run(struct launch *launch)
+static char *make_run_name(const struct launch *launch)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     char date[32];
     strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime(&now.tv_sec));
-    AUTO_FREE char *name = xasprintf("%.64s-%s.%06ld-%d", basename(launch->program[0]), date,
-                                     now.tv_nsec / 1000, (int)getpid());
+    return xasprintf("%.64s-%s.%06ld-%d", basename(launch->program[0]), date, now.tv_nsec / 1000,
+                     (int)getpid());
+}
+
+/* Without a name, each child of an unprofiled program would begin a run of its own. */
+static void name_run(struct launch *launch)
+{
+    AUTO_FREE char *name = make_run_name(launch);
     environment_set(&launch->environment, RUN_VARIABLE, name);
     launch->settings.run = environment_get(&launch->environment, RUN_VARIABLE);
+}
+
+static uint64_t ns_of(struct timeval time)
+{
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_usec * UINT64_C(1000);
+}
+
+/* If nothing was recorded, the note gets a run of its own, so that `report` can say so. */
+static void write_exit_note(const struct launch *launch)
+{
+    const struct child *child = &launch->child;
+    struct exit_note note = {
+        .pid = child->pid,
+        .wait_status = child->wait_status,
+        .start_realtime_ns = child->start_realtime_ns,
+        .elapsed_ns = child->elapsed_ns,
+        .user_ns = ns_of(child->usage.ru_utime),
+        .kernel_ns = ns_of(child->usage.ru_stime),
+    };
+    struct utsname system = {0};
+    uname(&system);
+    snprintf(note.host, sizeof(note.host), "%s", system.nodename);
+    snprintf(note.program, sizeof(note.program), "%s", launch->program[0]);
+    snprintf(note.problem, sizeof(note.problem), "%s", launch->problem ? launch->problem : "");
+    AUTO_FREE char *name =
+        launch->settings.run ? xstrdup(launch->settings.run) : make_run_name(launch);
+    AUTO_FREE char *directory = launch->run_directory ? xstrdup(launch->run_directory)
+                                                      : run_directory_create(launch->out, name);
+    if (directory)
+        exit_note_write(directory, &note);
 }
 
 int launch_run(struct launch *launch)
@@ -128,6 +167,7 @@ int launch_run(struct launch *launch)
     launch->run_directory = run_directory_find(launch->out, launch->settings.run, &launch->child);
     if (launch->run_directory)
         run_directory_tidy(launch->run_directory);
+    write_exit_note(launch);
     return STATUS_OK;
 }
 

@@ -21,6 +21,8 @@ struct launch {
     char *out;                /* settings.out, with "~" expanded */
     bool names_run;           /* the first process is not profiled, so profinj names the run */
 
+    char *problem; /* why not, or NULL */
+
     /* Of the last run. */
     struct child child;
     char *run_directory; /* NULL if nothing was recorded */

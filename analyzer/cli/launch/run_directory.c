@@ -80,6 +80,22 @@ char *run_directory_find(const char *out, const char *name, const struct child *
     return found;
 }
 
+/* As in the library, another user's symbolic link is not followed. */
+char *run_directory_create(const char *out, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", out, name);
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        struct stat status;
+        *slash = '\0';
+        mkdir(path, 0777);
+        if (lstat(path, &status) != 0 ||
+            (S_ISLNK(status.st_mode) && status.st_uid != geteuid() && status.st_uid != 0))
+            return NULL;
+        *slash = '/';
+    }
+    return mkdir(path, 0777) == 0 || errno == EEXIST ? xstrdup(path) : NULL;
+}
+
 /*
  * Cutting the file under a live writer would lose the rest of its profile. A pid means nothing
  * across namespaces, but a lease is refused while anyone else has the file open or mapped.

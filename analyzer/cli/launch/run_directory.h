@@ -16,4 +16,7 @@ void run_directory_tidy(const char *directory);
 /* The same for one dump. It may be from any host if its process has exited. */
 void run_directory_cut_dump(const char *path);
 
+/* Makes the directory of a run that has no dump. Returns its path, or NULL. */
+char *run_directory_create(const char *out, const char *name);
+
 #endif

@@ -123,6 +123,8 @@ static void add_cpu_sampling(struct table *table, const struct coverage *coverag
     add_part(table, "guessed_ns", "CPU with a likely stack", COLUMN_NS, coverage->guessed, cpu);
     add_part(table, "late_ns", "CPU sampled late", COLUMN_NS, coverage->late, cpu);
     add_part(table, "profiler_ns", "CPU in the profiler", COLUMN_NS, coverage->profiler, cpu);
+    add_number(table, "exit_ns", "CPU in exits", COLUMN_NS, coverage->exit);
+    add_number(table, "unrecorded_ns", "CPU not recorded", COLUMN_NS, coverage->escaped);
     add_number(table, "runnable_ns", "Waiting for a CPU", COLUMN_NS,
                coverage->runnable > 0 ? coverage->runnable : NAN);
 }

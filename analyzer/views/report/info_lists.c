@@ -13,7 +13,7 @@ static void add_known(struct table *table, bool is_known, uint64_t number)
 
 static const char *process_state(const struct profile_process *process)
 {
-    if (process->dump->header.end == DUMP_END_EXIT)
+    if (process->dump->header.end == DUMP_END_EXIT || process->was_seen_to_exit)
         return "exit";
     if (process->dump->header.end == DUMP_END_EXEC)
         return "exec";
@@ -32,7 +32,10 @@ static void add_process(struct table *table, const struct profile_process *proce
     table_add_number(table, (double)usage->user_ns);
     table_add_number(table, (double)usage->kernel_ns);
     table_add_text(table, process_state(process));
-    add_known(table, dump->header.end == DUMP_END_EXIT, dump->header.exit_status & 0xff);
+    if (process->was_seen_to_exit)
+        table_add_number(table, process->seen_exit_status);
+    else
+        add_known(table, dump->header.end == DUMP_END_EXIT, dump->header.exit_status & 0xff);
     table_add_text(table, process->command);
     table_add_text(table, stop_cause_text(dump));
     table_add_text(table, dump->header.host);

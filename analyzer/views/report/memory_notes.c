@@ -52,9 +52,10 @@ struct fault_method fault_method(const struct profile *profile)
 void warn_about_memory(struct profile *profile)
 {
     if (profile->gathered & METRIC_BIT(METRIC_UNTOUCHED) && residency_is_stale(profile))
-        warnings_add(&profile->warnings, "stale-untouched",
-                     "a process was killed or its recording stopped, so pages that it touched "
-                     "after its last RSS snapshot count as untouched; record it up to its exit");
+        warnings_add(
+            &profile->warnings, "stale-untouched",
+            "a process ran no exit handler or its recording stopped, so pages that it touched "
+            "after its last RSS snapshot count as untouched; record it up to its exit");
     double inferred = fault_owners_inferred_share(profile);
     if (profile->query.required & METRIC_BIT(METRIC_FAULT_OWNERS) && inferred > max_inferred_share)
         warnings_add(&profile->warnings, "inferred-owners",

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'escape_warnings.c',
   'info_facts.c',
   'info_lists.c',
   'memory_notes.c',

@@ -130,7 +130,7 @@ static bool is_running(const struct profile_process *process)
 static bool was_killed(const struct profile_process *process)
 {
     return process->dump->header.end == DUMP_END_NONE && !process->is_running &&
-           !was_stopped(process);
+           !process->was_seen_to_exit && !was_stopped(process);
 }
 
 static bool hides_allocator(const struct profile_process *process)

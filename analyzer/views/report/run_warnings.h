@@ -11,6 +11,12 @@ extern const struct observer recording_warnings_observer;
 /* Warns where the samples are too few or too rough for what a report seems to say. */
 void warn_about_samples(struct profile *profile);
 
+/* Says what keeps the library out of a program, with the remedy; or NULL. The caller frees it. */
+typedef char *problem_finder(const char *program);
+
+/* Warns about programs that ran without the library. */
+void warn_about_escapes(struct profile *profile, problem_finder *find_problem);
+
 enum {
     LOSS_KINDS = DUMP_LOSS_KEPT + 1
 };

@@ -40,6 +40,9 @@ static void check_length(struct profile *profile, const struct coverage *coverag
             "PROFINJ_TOGGLE and profinj_pause");
         return;
     }
+    /* A longer run would not help, and another warning says what would. */
+    if (coverage->escaped > coverage->cpu && profile_has_notable_escapes(profile))
+        return;
     struct readable used = readable_ns(coverage->cpu), interval = readable_ns(1e9 / coverage->hz);
     AUTO_FREE char *count =
         coverage->samples == 0
@@ -116,11 +119,14 @@ static void check_waiting(struct profile *profile, const struct coverage *covera
 {
     const struct usage *usage = &profile->totals.usage;
     double elapsed = (double)profile->totals.elapsed_ns - coverage->paused;
-    double waited =
-        elapsed - coverage->cpu - coverage->runnable - most_unknown_runnable_ns(profile);
+    double waited = elapsed - coverage->cpu - coverage->exit - coverage->escaped -
+                    coverage->runnable - most_unknown_runnable_ns(profile);
     /* One that was only ever preempted did not wait: the machine was busy. */
     bool never_blocked = usage->voluntary_switches == 0 && usage->involuntary_switches > 0;
     if (waited < shortest_wait_ns || waited < elapsed / 2 || never_blocked)
+        return;
+    /* Nothing tells whether an unrecorded program waited, or for what. */
+    if (profile_escapes_hide_waiting(profile))
         return;
     warnings_add(&profile->warnings, "mostly-waiting",
                  "the program mostly waited: it used %s of CPU in %s, and CPU samples do not show "

@@ -145,8 +145,8 @@ static void add_figure(const struct stat_report *report, bool is_text, struct ta
         return;
     if (isnan(spread.mean))
         line.note = figure == FIGURE_IPC ? "it needs cycles and instructions"
-                    : is_heap            ? "a process was killed, or its malloc was out of reach"
-                                         : "nothing was recorded";
+                    : is_heap ? "a process ran no exit handler, or its malloc was out of reach"
+                              : "nothing was recorded";
     else if (is_heap && figures_mean(report->runs, report->run_count).estimates_allocations)
         line.note = "estimated from samples";
     add_line(table, is_text, line, spread);

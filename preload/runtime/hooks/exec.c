@@ -11,7 +11,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "preload/runtime/child_environment.h"
+#include "preload/runtime/children.h"
 #include "preload/runtime/process_lifecycle.h"
+#include "preload/sys/libc.h"
 #include "preload/sys/next.h"
 #include "preload/thread/signal_actions.h"
 #include "preload/thread/signal_mask.h"
@@ -33,9 +36,11 @@ static struct exec_state prepare_spawn(void)
 }
 
 /* A shell tries each directory of PATH in turn, and a missing file is not worth ending the dump. */
-static struct exec_state prepare_exec(const char *path)
+static struct exec_state prepare_exec(const char *program, bool is_path, char *const variables[])
 {
-    bool is_missing = path && SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT;
+    bool is_missing = is_path && SYSCALL(SYS_faccessat, AT_FDCWD, program, F_OK) == -ENOENT;
+    if (!is_missing && process_is_recording())
+        children_note_program(SYSCALL(SYS_getpid), program, variables);
     bool is_suspended = thread_current && !thread_current->signals.is_suspended;
     if (is_suspended)
         timer_suspend(thread_current);
@@ -59,33 +64,46 @@ static void undo_preparation(const struct exec_state *saved)
 #define UNDONE_ON_RETURN(preparation) \
     __attribute__((cleanup(undo_preparation), unused)) const struct exec_state saved = preparation
 
+/* For PROFINJ_CHILDREN=force. The new array is on the stack, which a child of vfork cannot leak. */
+#define RESTORE_LIBRARY(variables)                                           \
+    const struct child_environment plan = child_environment_plan(variables); \
+    void *room = plan.room ? alloca(plan.room) : NULL;                       \
+    (variables) = child_environment_restore(&plan, room)
+
 EXPORT int execve(const char *path, char *const arguments[], char *const variables[])
 {
-    UNDONE_ON_RETURN(prepare_exec(path));
+    RESTORE_LIBRARY(variables);
+    UNDONE_ON_RETURN(prepare_exec(path, true, variables));
     return NEXT(execve)(path, arguments, variables);
 }
 
 EXPORT int execv(const char *path, char *const arguments[])
 {
-    UNDONE_ON_RETURN(prepare_exec(path));
+    if (process.settings.forces_children)
+        return execve(path, arguments, environ);
+    UNDONE_ON_RETURN(prepare_exec(path, true, environ));
     return NEXT(execv)(path, arguments);
 }
 
 EXPORT int execvp(const char *file, char *const arguments[])
 {
-    UNDONE_ON_RETURN(prepare_exec(NULL));
+    if (process.settings.forces_children)
+        return execvpe(file, arguments, environ);
+    UNDONE_ON_RETURN(prepare_exec(file, false, environ));
     return NEXT(execvp)(file, arguments);
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const variables[])
 {
-    UNDONE_ON_RETURN(prepare_exec(NULL));
+    RESTORE_LIBRARY(variables);
+    UNDONE_ON_RETURN(prepare_exec(file, false, variables));
     return NEXT(execvpe)(file, arguments, variables);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const variables[])
 {
-    UNDONE_ON_RETURN(prepare_exec(NULL));
+    RESTORE_LIBRARY(variables);
+    UNDONE_ON_RETURN(prepare_exec(NULL, false, variables));
     return NEXT(fexecve)(fd, arguments, variables);
 }
 
@@ -93,7 +111,8 @@ EXPORT_SINCE(2.34, int, execveat,
              (int directory, const char *path, char *const arguments[], char *const variables[],
               int flags))
 {
-    UNDONE_ON_RETURN(prepare_exec(NULL));
+    RESTORE_LIBRARY(variables);
+    UNDONE_ON_RETURN(prepare_exec(directory == AT_FDCWD ? path : NULL, false, variables));
     return NEXT(execveat)(directory, path, arguments, variables, flags);
 }
 
@@ -135,12 +154,21 @@ DEFINE_EXEC_LIST(execl, LIST_PLAIN)
 DEFINE_EXEC_LIST(execlp, LIST_SEARCHED)
 DEFINE_EXEC_LIST(execle, LIST_WITH_VARIABLES)
 
+static int note_spawned(int error, const pid_t *child, const char *program, char *const variables[])
+{
+    if (!error && child)
+        children_note_program(*child, program, variables);
+    return error;
+}
+
 EXPORT int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
                        const posix_spawnattr_t *attributes, char *const arguments[],
                        char *const variables[])
 {
     UNDONE_ON_RETURN(prepare_spawn());
-    return NEXT(posix_spawn)(child, path, actions, attributes, arguments, variables);
+    RESTORE_LIBRARY(variables);
+    int error = NEXT(posix_spawn)(child, path, actions, attributes, arguments, variables);
+    return note_spawned(error, child, path, variables);
 }
 
 EXPORT int posix_spawnp(pid_t *child, const char *file, const posix_spawn_file_actions_t *actions,
@@ -148,7 +176,9 @@ EXPORT int posix_spawnp(pid_t *child, const char *file, const posix_spawn_file_a
                         char *const variables[])
 {
     UNDONE_ON_RETURN(prepare_spawn());
-    return NEXT(posix_spawnp)(child, file, actions, attributes, arguments, variables);
+    RESTORE_LIBRARY(variables);
+    int error = NEXT(posix_spawnp)(child, file, actions, attributes, arguments, variables);
+    return note_spawned(error, child, file, variables);
 }
 
 EXPORT_SINCE(2.39, int, pidfd_spawn,
@@ -157,6 +187,7 @@ EXPORT_SINCE(2.39, int, pidfd_spawn,
               char *const variables[]))
 {
     UNDONE_ON_RETURN(prepare_spawn());
+    RESTORE_LIBRARY(variables);
     return NEXT(pidfd_spawn)(pidfd, path, actions, attributes, arguments, variables);
 }
 
@@ -166,17 +197,53 @@ EXPORT_SINCE(2.39, int, pidfd_spawnp,
               char *const variables[]))
 {
     UNDONE_ON_RETURN(prepare_spawn());
+    RESTORE_LIBRARY(variables);
     return NEXT(pidfd_spawnp)(pidfd, file, actions, attributes, arguments, variables);
+}
+
+struct shell_state {
+    char **original;
+    bool is_replaced;
+};
+
+/*
+ * libc gives the shell `environ`, so that is replaced for the call. With other threads that could
+ * undo their changes to it, so there the shell gets it as it is.
+ */
+static struct shell_state prepare_shell(const char *command, char *const variables[])
+{
+    struct shell_state shell = {environ, variables != environ && libc_is_single_threaded()};
+    if (shell.is_replaced)
+        environ = (char **)variables;
+    children_note_program(0, command, environ);
+    return shell;
+}
+
+static void finish_shell(struct shell_state shell)
+{
+    if (shell.is_replaced)
+        environ = shell.original;
 }
 
 EXPORT int system(const char *command)
 {
     UNDONE_ON_RETURN(prepare_spawn());
-    return NEXT(system)(command);
+    char *const *variables = environ;
+    RESTORE_LIBRARY(variables);
+    struct shell_state shell = prepare_shell(command, variables);
+    int status = NEXT(system)(command);
+    finish_shell(shell);
+    children_note_reaped(0, NULL);
+    return status;
 }
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
     UNDONE_ON_RETURN(prepare_spawn());
-    return NEXT(popen)(command, mode);
+    char *const *variables = environ;
+    RESTORE_LIBRARY(variables);
+    struct shell_state shell = prepare_shell(command, variables);
+    FILE *stream = NEXT(popen)(command, mode);
+    finish_shell(shell);
+    return stream;
 }

@@ -1,6 +1,8 @@
 /*
  * Thread creation. A thread's end needs no hook: the destructor of a thread-specific key sees it.
  */
+#include "preload/runtime/hooks/thread.h"
+
 #include <pthread.h>
 #include <threads.h>
 
@@ -12,7 +14,7 @@
 #include "preload/thread/backtrace.h"
 #include "preload/thread/thread_lifecycle.h"
 
-static void find_stack(const pthread_attr_t *attributes, struct thread_origin *origin)
+void thread_origin_find_stack(const pthread_attr_t *attributes, struct thread_origin *origin)
 {
     pthread_attr_t defaults;
     if (!attributes) {
@@ -44,7 +46,7 @@ static struct thread *prepare(void *routine, void *argument, const pthread_attr_
     }
     thread->origin =
         (struct thread_origin){.kind = THREAD_CREATED, .routine = routine, .argument = argument};
-    find_stack(attributes, &thread->origin);
+    thread_origin_find_stack(attributes, &thread->origin);
     thread->signals.view = thread_current ? thread_current->signals.view : (struct mask_view){0};
 
     struct thread *creator = thread_enter_or_adopt();
