@@ -6,8 +6,8 @@ project('profinj', 'c',
 
 cc = meson.get_compiler('c')
 
-if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
-  error('profinj supports Linux on x86-64 only; this is @0@ on @1@'.format(
+if host_machine.system() != 'linux' or host_machine.cpu_family() not in ['x86_64', 'aarch64']
+  error('profinj supports Linux on x86-64 and aarch64 only; this is @0@ on @1@'.format(
     host_machine.system(), host_machine.cpu_family()))
 endif
 

@@ -12,17 +12,21 @@ static bool decodes_table(struct memory_reader *reader, uintptr_t function)
 {
     struct rule rule;
     return private_library_use(&tables_library) &&
-           tables_rule(reader, function, &rule) == function && rule.kind == RULE_FRAME &&
-           rule.base == UNWIND_SP && rule.offset == 8;
+           tables_rule(reader, function, &rule) == function && rule_has_no_frame(&rule);
+}
+
+static void do_nothing(void)
+{
 }
 
 static bool decodes_instruction(struct memory_reader *reader)
 {
-    static const uint8_t push_rbp[16] = {0x55};
-    struct operation operation = {0};
-    if (private_library_use(&decoder_library))
-        decoder_decode(reader, (uintptr_t)push_rbp, &operation);
-    return operation.kind == OPERATION_PUSH && operation.value == UNWIND_FP;
+    struct operation operation = {.next = (uintptr_t)do_nothing};
+    if (!private_library_use(&decoder_library))
+        return false;
+    for (int i = 0; i < 16 && operation.kind < OPERATION_CALL; i++)
+        decoder_decode(reader, operation.next, &operation);
+    return operation.kind == OPERATION_RETURN;
 }
 
 static bool report(bool works, const char *name, const char *failure)
@@ -41,6 +45,6 @@ int main(void)
     bool has_tables = decodes_table(&reader, (uintptr_t)main);
     bool has_instructions = decodes_instruction(&reader);
     has_tables = report(has_tables, "libunwind", unwind_tables_failure());
-    has_instructions = report(has_instructions, "Zydis", unwind_analysis_failure());
+    has_instructions = report(has_instructions, ARCH_DECODER_NAME, unwind_analysis_failure());
     return !(has_tables && has_instructions);
 }

@@ -12,7 +12,8 @@
 #include "analyzer/base/cursor.h"
 
 enum {
-    ARCH_MAX_REGISTERS = 16
+    ARCH_MAX_REGISTERS = 32,
+    ARCH_MAX_STEPS = 3,
 };
 
 /* One entry of a procedure linkage table. */
@@ -28,7 +29,6 @@ struct arch {
     const char *display_name; /* for messages: "x86-64" */
     const char *family_name;  /* with its 32-bit form: "x86" */
     uint16_t elf_machine;
-    uint32_t page_size;
     unsigned address_bits; /* of user space */
 
     /* The general registers, by their DWARF numbers. DUMP_REGISTERS has them all. */
@@ -46,6 +46,12 @@ struct arch {
     /* These two take the instruction at the start of `code`, and fail if it is invalid. */
     bool (*decode)(struct cursor code, uint64_t address, struct operation *operation);
     char *(*disassemble)(struct cursor code, uint64_t address); /* the caller frees it */
+    /*
+     * NULL if one operation can express any instruction. Else all its operations, of which `decode`
+     * gives the chief one. Those after the first have the next address and a length of 0.
+     */
+    size_t (*decode_steps)(struct cursor code, uint64_t address,
+                           struct operation steps[ARCH_MAX_STEPS]);
 
     uint32_t irelative; /* the relocation type R_*_IRELATIVE */
     /* Finds the stub that holds `address` in a PLT section, whose sh_entsize is `entry_size`. */
@@ -63,6 +69,12 @@ const struct arch *arch_native(void);
 static inline uint8_t arch_flags(const struct arch *arch)
 {
     return arch->register_count;
+}
+
+/* The storage location in which the steps of one instruction keep an intermediate result. */
+static inline uint8_t arch_scratch(const struct arch *arch)
+{
+    return arch_flags(arch) + 1;
 }
 
 static inline bool arch_is_pointer_like(const struct arch *arch, int64_t value)

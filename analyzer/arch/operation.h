@@ -10,7 +10,7 @@
 
 /*
  * Whatever can hold a value has a number: first the general registers in DWARF order, then the
- * flags (arch_flags), the function's stack slots, and the vector registers.
+ * flags (arch_flags), arch_scratch, the function's stack slots, and the vector registers.
  */
 enum storage_location {
     STORAGE_FIRST_VECTOR = 95, /* a vector stands for its first lane */

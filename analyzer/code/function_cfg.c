@@ -11,7 +11,8 @@ enum {
 
 static bool sets_frame_pointer(const struct arch *arch, const struct operation *operation)
 {
-    return operation->opcode == OP_MOVE && operation->result.kind == OPERAND_STORAGE &&
+    return (operation->opcode == OP_MOVE || operation->opcode == OP_ADD) &&
+           operation->result.kind == OPERAND_STORAGE &&
            operation->result.storage == arch->frame_pointer &&
            operation->a.kind == OPERAND_STORAGE && operation->a.storage == arch->stack_pointer;
 }
@@ -38,7 +39,7 @@ static void collect_slots(struct function_cfg *cfg)
 {
     const struct arch *arch = cfg->arch;
     bool has_frame_pointer = false;
-    cfg->slot_end = cfg->first_slot = arch_flags(arch) + 1;
+    cfg->slot_end = cfg->first_slot = arch_scratch(arch) + 1;
     for (size_t i = 0; i < cfg->operation_count && cfg->slot_end < STORAGE_FIRST_VECTOR; i++) {
         const struct operation *operation = &cfg->operations[i];
         const struct memory_operand *memory = &operation->memory;
@@ -78,11 +79,13 @@ static bool takes_from_vector(const struct arch *arch, const struct operation *o
 
 /* Decodes an accessor: a short function with no branch and no frame. Returns 0 for any other. */
 static size_t decode_accessor(struct symbols *symbols, const struct module *module,
-                              uint64_t address, struct operation body[MAX_ACCESSOR_LENGTH])
+                              uint64_t address, struct operation *body)
 {
     const struct arch *arch = module->arch;
+    size_t count = 0;
     for (size_t i = 0; address && i < MAX_ACCESSOR_LENGTH; address += body[i++].length) {
-        instruction_decode(symbols, module, address, &body[i]);
+        if (i == count)
+            count += instruction_decode_steps(symbols, module, address, &body[i]);
         if (body[i].returns)
             return i;
         if (body[i].opcode >= OP_CALL || (body[i].clobbers & STORAGE_BIT(arch->stack_pointer)) ||
@@ -96,7 +99,7 @@ static size_t decode_accessor(struct symbols *symbols, const struct module *modu
 static void inline_last_call(struct function_cfg *cfg, struct symbols *symbols, size_t *capacity)
 {
     struct operation *call = &cfg->operations[cfg->operation_count - 1];
-    struct operation body[MAX_ACCESSOR_LENGTH];
+    struct operation body[MAX_ACCESSOR_LENGTH + ARCH_MAX_STEPS];
     size_t count = decode_accessor(symbols, cfg->module, call->target, body);
     if (count == 0)
         return;
@@ -117,11 +120,12 @@ static void decode_ranges(struct function_cfg *cfg, struct symbols *symbols,
     size_t capacity = 0;
     for (size_t i = 0; i < count; i++) {
         for (uint64_t address = ranges[i].start; address < ranges[i].end;) {
-            struct operation *operation =
-                ARRAY_PUSH(cfg->operations, cfg->operation_count, capacity);
-            instruction_decode(symbols, cfg->module, address, operation);
-            address += operation->length;
-            if (operation->opcode == OP_CALL)
+            struct operation steps[ARCH_MAX_STEPS];
+            size_t step_count = instruction_decode_steps(symbols, cfg->module, address, steps);
+            for (size_t k = 0; k < step_count; k++)
+                *ARRAY_PUSH(cfg->operations, cfg->operation_count, capacity) = steps[k];
+            address += steps[0].length;
+            if (steps[0].opcode == OP_CALL)
                 inline_last_call(cfg, symbols, &capacity);
         }
     }

@@ -15,6 +15,18 @@ void instruction_decode(struct symbols *symbols, const struct module *module, ui
     }
 }
 
+size_t instruction_decode_steps(struct symbols *symbols, const struct module *module,
+                                uint64_t address, struct operation steps[ARCH_MAX_STEPS])
+{
+    const struct arch *arch = module->arch;
+    size_t count = 0;
+    if (arch->decode_steps)
+        count = arch->decode_steps(symbols_code(symbols, module, address), address, steps);
+    if (count == 0)
+        instruction_decode(symbols, module, address, &steps[count++]);
+    return count;
+}
+
 bool instruction_follows_system_call(struct symbols *symbols, const struct location *location)
 {
     const struct arch *arch = location->module->arch;

@@ -8,6 +8,10 @@
 void instruction_decode(struct symbols *symbols, const struct module *module, uint64_t address,
                         struct operation *operation);
 
+/* The same, with every operation that the instruction takes. Returns their number. */
+size_t instruction_decode_steps(struct symbols *symbols, const struct module *module,
+                                uint64_t address, struct operation steps[ARCH_MAX_STEPS]);
+
 /* Whether the instruction that ends at the location is a system call. */
 bool instruction_follows_system_call(struct symbols *symbols, const struct location *location);
 

@@ -125,7 +125,7 @@ static struct dump *dump_create(const char *path, const struct dump_header *head
     dump->path = xstrdup(path);
     memcpy(&dump->header, header, sizeof(*header));
     dump->arch = arch_for_elf_machine(header->machine);
-    dump->page_size = dump->arch->page_size;
+    dump->page_size = header->header_size; /* the library gives its header one page */
     dump->ns_per_unit = header->ns_per_unit;
     dump->bytes = bytes;
     dump->size = size;

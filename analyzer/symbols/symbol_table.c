@@ -20,8 +20,9 @@ static bool is_function(const struct elf_file *file, const Elf64_Sym *entry, con
     if (entry->st_shndx == SHN_UNDEF || !name[0] ||
         !range_index_find(&file->code, entry->st_value, NULL))
         return false;
-    /* Assembly often leaves out the type. */
-    return type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && name[0] != '.');
+    /* Assembly often leaves out the type. On aarch64, $x and $d only mark code and data. */
+    return type == STT_FUNC || type == STT_GNU_IFUNC ||
+           (type == STT_NOTYPE && name[0] != '.' && name[0] != '$');
 }
 
 void symbol_table_add(struct symbol_table *table, struct elf_file *file, const char *name)

@@ -8,12 +8,12 @@
  *   2. arch_inline.h: the static functions declared below, and THIS_CALLER().
  *   3. The other functions below, in files that its meson.build lists.
  *
- * unwind/loading/meson.build names the instruction decoder that is embedded.
+ * Its meson.build also names the instruction decoder to embed, if it needs one.
  *
  * The unwinder also assumes 8-byte words, a stack that grows down, and a frame pointer that points
- * to the caller's frame pointer, with the return address above it. It has no link register yet:
- * unwind/ uses ARCH_CALL_PUSH_BYTES wherever it expects a return address just below the caller's
- * stack pointer. `struct rule` must hold ARCH_RESTORED_REGISTERS in 24 bytes.
+ * to the caller's frame pointer, with the return address above it. A call either pushes its return
+ * address or puts it in the ARCH_LINK_REGISTER, which the callee may save anywhere in its frame.
+ * `struct rule` must hold ARCH_RESTORED_REGISTERS in 24 bytes.
  */
 #ifndef PROFINJ_ARCH_ARCH_H
 #define PROFINJ_ARCH_ARCH_H
@@ -31,14 +31,17 @@
 /* Returns the result, or a negated error number. Use it through SYSCALL(). */
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f);
 
-/* The counter behind the kernel's ARCH_CLOCKSOURCE. The ordered read waits for earlier loads. */
+/*
+ * The counter behind the kernel's ARCH_CLOCKSOURCE. The ordered read waits for earlier loads, and
+ * its timestamp is below that of anything that another thread does because of a later store.
+ */
 static ALWAYS_INLINE uint64_t arch_cycles(void);
 static ALWAYS_INLINE uint64_t arch_cycles_ordered(void);
 
 /* No later instruction starts until all earlier ones have finished. */
 static ALWAYS_INLINE void arch_serialize(void);
 
-/* `index` is that of a perf event's control page, less one. */
+/* `index` is that of a perf event's control page, less one. Only if ARCH_READS_PMU. */
 static inline uint64_t arch_read_pmu_counter(uint32_t index);
 
 /* A memcpy that no sanitizer intercepts. */
@@ -75,6 +78,14 @@ static inline enum relocation_kind arch_relocation_kind(uint32_t type);
 /* Registers */
 
 #define REGISTER_BIT(number) ((register_set)1 << (number))
+
+enum {
+    /* The link register is known only in an interrupted frame: any call overwrites it. */
+    ARCH_HAS_LINK_REGISTER = (int)ARCH_LINK_REGISTER != (int)UNWIND_PC
+};
+
+/* Removes the pointer authentication code that a saved return address may carry. */
+static ALWAYS_INLINE uintptr_t arch_strip_signature(uintptr_t address);
 
 struct unwind_registers {
     uint64_t value[UNWIND_REGISTER_COUNT];
@@ -123,16 +134,22 @@ static inline uintptr_t arch_context_sp(const ucontext_t *context);
 /* Whether the signal interrupted a system call, or arrived on the return from one. */
 static inline bool arch_context_in_syscall(const ucontext_t *context);
 
-/* Whether the kernel itself entered the handler that has this __builtin_frame_address(0). */
-static inline bool arch_kernel_entered_handler(const void *frame_address,
-                                               const ucontext_t *context);
+/* Whether the kernel itself entered the handler that has this caller. */
+static inline bool arch_kernel_entered_handler(const struct caller *caller,
+                                               const ucontext_t *context)
+{
+    return caller->sp + ARCH_SIGNAL_CONTEXT_OFFSET == (uintptr_t)context;
+}
 
 /* Moves a signal frame to end at `top`, unless it would reach below `floor`. Returns how far. */
 intptr_t arch_move_signal_frame(ucontext_t *context, uintptr_t top, uintptr_t floor);
 
-/* Enters a handler as the kernel would, on the signal frame that holds `context`. */
+/*
+ * Enters a handler as the kernel would, on the signal frame that holds `context`. `restorer` is the
+ * return address that the kernel gave the library's own handler.
+ */
 _Noreturn void arch_enter_handler(int number, siginfo_t *info, ucontext_t *context, void *handler,
-                                  bool sets_mask, uint64_t mask);
+                                  bool sets_mask, uint64_t mask, uintptr_t restorer);
 
 /* Patterns in machine code, which need no decoder */
 
@@ -192,11 +209,12 @@ void arch_scan_operands(const uint8_t code[ARCH_OPERAND_SCAN_BYTES],
 /* Decoded instructions */
 
 enum operation_kind {
-    OPERATION_OTHER, /* only changes the registers in `clobbers` */
-    OPERATION_ADD,   /* value = base + offset, which includes moves */
-    OPERATION_LOAD,  /* value = [base + offset] */
-    OPERATION_STORE, /* [base + offset] = value */
-    OPERATION_SWAP,  /* exchanges value and base */
+    OPERATION_OTHER,        /* has no effect but for `clobbers` and `writeback` */
+    OPERATION_ADD,          /* value = base + offset, which includes moves; no base counts as 0 */
+    OPERATION_ADD_REGISTER, /* value = base + second * offset */
+    OPERATION_LOAD,         /* value = [base + offset], and second = the next word */
+    OPERATION_STORE,        /* [base + offset] = value, and the next word = second */
+    OPERATION_SWAP,         /* exchanges value and base */
     OPERATION_PUSH,
     OPERATION_POP,
     OPERATION_LEAVE, /* moves the frame pointer to the stack pointer, and pops it */
@@ -208,8 +226,8 @@ enum operation_kind {
     OPERATION_BRANCH,
     OPERATION_COMPUTED_JUMP,
     OPERATION_TAIL_CALL, /* a jump through a global pointer */
-    OPERATION_RETURN,
-    OPERATION_STOP, /* traps, or cannot be read */
+    OPERATION_RETURN,    /* with a link register: to the address in `value` */
+    OPERATION_STOP,      /* traps, or cannot be read */
 };
 
 enum {
@@ -219,7 +237,8 @@ enum {
 /* What an instruction does to the general registers, the stack and the flow of control. */
 struct operation {
     enum operation_kind kind;
-    uint8_t value, base; /* general registers, or OPERAND_NONE */
+    uint8_t value, base, second; /* general registers, or OPERAND_NONE */
+    int32_t writeback;           /* is added to the base afterwards */
     register_set clobbers;
     int64_t offset;
     uintptr_t target; /* 0 unless it is in the instruction */

@@ -6,3 +6,6 @@ common_sources = files(
   'quantity.c',
   'settings.c',
 )
+
+# For every analyzer, and for the library of that architecture alone.
+aarch64_sources = files('aarch64.c')

@@ -90,5 +90,5 @@ void handle_reserved_signal(int number, siginfo_t *info, void *context)
     else if (number == reserved.toggle)
         window_toggle();
     else if (prepare_delivery(&delivery))
-        frame_deliver(&delivery, __builtin_frame_address(0));
+        frame_deliver(&delivery, &THIS_CALLER());
 }

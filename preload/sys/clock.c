@@ -84,12 +84,13 @@ static void read_both(uint64_t *cycles, uint64_t *ns)
 /* A forked child inherits these results. */
 static void probe_clocks(void)
 {
-    char source[32];
-    descriptors_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                          source, sizeof(source));
+    char source[32] = "\n";
+    if (*ARCH_CLOCKSOURCE)
+        descriptors_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                              source, sizeof(source));
     /* An earlier constructor may have turned the counter off. */
     if (!computed.is_needed) {
-        vdso_clock_gettime = next_find_first("__vdso_clock_gettime");
+        vdso_clock_gettime = next_find_first(ARCH_VDSO_CLOCK_GETTIME);
         clock_origin.uses_cycles = strcmp(source, ARCH_CLOCKSOURCE "\n") == 0;
         clock_origin.reads_cycles = clock_origin.uses_cycles;
     }

@@ -14,7 +14,7 @@
 
 enum {
     /* Coarse enough for short records, fine enough to order two threads' uses of an address. */
-    CLOCK_CYCLE_SHIFT = 5,
+    CLOCK_CYCLE_SHIFT = ARCH_CYCLE_SHIFT,
     CLOCK_NS_SHIFT = 3,
 };
 

@@ -36,12 +36,12 @@ bool action_is_handler(int number)
     return is_function(actions[number].handler);
 }
 
-/* Stands in for a handler of the program's that has SA_ONSTACK, with the same flags and mask. */
+/* Stands in for a handler of the program's that has SA_ONSTACK, with the same mask. */
 static void handler_on_altstack(int number, siginfo_t *info, void *context)
 {
     struct delivery delivery = {number, info, context, action_of(number)->handler,
                                 .wants_altstack = true};
-    frame_deliver(&delivery, __builtin_frame_address(0));
+    frame_deliver(&delivery, &THIS_CALLER());
 }
 
 static sighandler_t handler_as_seen(int number, sighandler_t handler)
@@ -163,7 +163,9 @@ static bool adapt_action(int number, struct sigaction *action)
     signal_set_store(&action->sa_mask, mask & ~reserved.unblockable);
     if (wants_altstack && action->sa_sigaction != handler_on_altstack) {
         actions[number].handler = action->sa_handler;
+        actions[number].flags = action->sa_flags;
         action->sa_sigaction = handler_on_altstack;
+        action->sa_flags |= ARCH_CONTEXT_FLAGS;
     }
     actions[number].mask = mask & reserved.unblockable;
     return true;
@@ -177,6 +179,7 @@ int action_change(int number, const struct sigaction *action, struct sigaction *
         return change_reserved(number, action, old);
 
     sighandler_t old_handler = actions[number].handler;
+    int old_added_flags = ARCH_CONTEXT_FLAGS & ~actions[number].flags;
     uint64_t old_unblockable = actions[number].mask;
     struct sigaction adapted;
     if (action) {
@@ -186,8 +189,10 @@ int action_change(int number, const struct sigaction *action, struct sigaction *
     }
     int result = NEXT(sigaction)(number, action ? &adapted : NULL, old);
     if (result == 0 && old && is_function(old->sa_handler)) {
-        if (old->sa_sigaction == handler_on_altstack)
+        if (old->sa_sigaction == handler_on_altstack) {
             old->sa_handler = old_handler;
+            old->sa_flags &= ~old_added_flags;
+        }
         signal_set_store(&old->sa_mask, signal_set_bits(&old->sa_mask) | old_unblockable);
     }
     return result;

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "preload/arch/arch.h"
+
 struct delivery {
     int number;
     siginfo_t *info;
@@ -18,9 +20,9 @@ struct delivery {
 
 /*
  * Moves the signal's frame to the stack that it would have had, and enters the handler as the
- * kernel would have: it returns straight to the interrupted code. `frame_address` is that of the
+ * kernel would have: it returns straight to the interrupted code. `caller` is that of the
  * library's handler; if that was merely called, by a handler that chains, this calls and returns.
  */
-void frame_deliver(const struct delivery *delivery, const void *frame_address);
+void frame_deliver(const struct delivery *delivery, const struct caller *caller);
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/unwind/caller.h"
 
 #include "preload/unwind/frame_pointer_search.h"
+#include "preload/unwind/link_register_search.h"
 #include "preload/unwind/rule_search.h"
 
 enum {
@@ -15,13 +16,26 @@ static const struct rule frame_pointer_rule = {
     .slots = {{RULE_AT_CFA, -2}, {RULE_AT_CFA, -1}, [2 ... RULE_SLOTS - 1] = {RULE_LOST, 0}},
 };
 
+/* Whether the memo can check the return address. */
+static bool note_return_slot(const struct rule *rule, const struct unwind_registers *frame,
+                             uintptr_t cfa, struct step *step)
+{
+    struct rule_slot pc = rule->slots[RULE_SLOT_PC];
+    if (!ARCH_HAS_LINK_REGISTER)
+        return rule_returns_from_frame(rule);
+    uintptr_t slot = rule_slot_address(rule, pc, frame, cfa);
+    step_set_return_slot(step, slot);
+    return (pc.place == RULE_AT_CFA || pc.place == RULE_AT_BASE) && slot >= step->sp &&
+           slot < cfa && slot % 8 == 0;
+}
+
 /* Tells the memo which words of the stack a rule has read. */
 static void note_dependencies(const struct rule *rule, const struct unwind_registers *frame,
                               uintptr_t cfa, struct step *step)
 {
     struct rule_slot fp = rule->slots[RULE_SLOT_FP];
-    bool checkable = rule->kind == RULE_FRAME && rule_returns_below_cfa(rule) && !rule->addend &&
-                     (rule->base == UNWIND_SP || rule->base == UNWIND_FP);
+    bool checkable = rule->kind == RULE_FRAME && note_return_slot(rule, frame, cfa, step) &&
+                     !rule->addend && (rule->base == UNWIND_SP || rule->base == UNWIND_FP);
     if (rule->base == UNWIND_FP)
         step->flags |= STEP_USES_FP;
     if (rule->flags & RULE_INDIRECT) {
@@ -85,6 +99,39 @@ static bool restore_moved_stack(struct memory_reader *reader, const struct frame
     return true;
 }
 
+/*
+ * With a link register, an interrupted function may have no frame record, and the frame pointer
+ * would skip its caller. Only for JIT code, which mostly has one, is that risk taken.
+ */
+static bool may_lack_frame_record(const struct frame *frame, const struct frame *caller)
+{
+    const struct unwind_registers *registers = &frame->registers;
+    return ARCH_HAS_LINK_REGISTER && !registers->after_call && !(frame->rule.flags & RULE_JIT) &&
+           (!register_is_known(registers, ARCH_LINK_REGISTER) ||
+            arch_strip_signature(registers->value[ARCH_LINK_REGISTER]) !=
+                caller->registers.value[UNWIND_PC]);
+}
+
+/*
+ * With a link register, a frame record may lie anywhere in its frame, and so gives only a lower
+ * bound of the caller's sp. The caller's table tells how far below its own record that is.
+ */
+static bool place_stack_by_record(struct frame *caller)
+{
+    const struct rule *rule = &caller->rule;
+    struct unwind_registers *registers = &caller->registers;
+    struct rule_slot fp = rule->slots[RULE_SLOT_FP];
+    if (!ARCH_HAS_LINK_REGISTER || rule->kind != RULE_FRAME || rule->base != UNWIND_SP)
+        return true;
+    uintptr_t sp = registers->value[UNWIND_SP];
+    uintptr_t record = rule_slot_address(rule, fp, registers, sp + rule->offset);
+    if ((fp.place != RULE_AT_CFA && fp.place != RULE_AT_BASE) ||
+        registers->value[UNWIND_FP] < record)
+        return false;
+    registers->value[UNWIND_SP] += registers->value[UNWIND_FP] - record;
+    return true;
+}
+
 static void analyse(struct memory_reader *reader, const struct frame *frame, struct rule *rule)
 {
     rule_search(reader, frame->registers.value[UNWIND_PC], frame->registers.after_call,
@@ -109,12 +156,14 @@ static bool unwind_by(struct memory_reader *reader, const struct frame *frame,
                may_call_code_without_table(reader, caller);
     case CALLER_BY_FRAME_POINTER_SEARCH:
         *rule = (struct rule){.kind = RULE_NONE};
-        return frame_pointer_search(reader, frame, caller);
+        return frame_pointer_search(reader, frame, caller) ||
+               link_register_search(reader, frame, caller);
     default:
         *rule = frame_pointer_rule;
         return !has_table && frame_unwind(reader, frame, rule, caller) &&
                may_call_code_without_table(reader, caller) &&
-               !inherits_frame_pointer(reader, frame);
+               !inherits_frame_pointer(reader, frame) && !may_lack_frame_record(frame, caller) &&
+               place_stack_by_record(caller);
     }
 }
 
@@ -128,7 +177,8 @@ bool caller_find(struct memory_reader *reader, const struct frame *frame,
         if (*method != CALLER_BY_TABLES)
             step->flags |= STEP_RECOVERED;
         note_dependencies(&rule, &frame->registers, caller->registers.value[UNWIND_SP], step);
-        if (restore_moved_stack(reader, frame, &rule, caller))
+        if (restore_moved_stack(reader, frame, &rule, caller) ||
+            (ARCH_HAS_LINK_REGISTER && *method == CALLER_BY_FRAME_POINTER))
             step->flags |= STEP_UNVERIFIABLE;
         return true;
     }

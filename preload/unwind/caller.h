@@ -9,7 +9,7 @@
 enum caller_method {
     CALLER_BY_TABLES,
     CALLER_BY_ANALYSIS,
-    CALLER_BY_FRAME_POINTER_SEARCH,
+    CALLER_BY_FRAME_POINTER_SEARCH, /* or by that for the link register */
     CALLER_BY_FRAME_POINTER,
     CALLER_METHODS,
 };

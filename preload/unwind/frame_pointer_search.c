@@ -28,7 +28,7 @@ static bool is_possible(struct memory_reader *reader, struct candidate *candidat
     uint64_t pc;
     /* The module lookup rejects most words before the costlier unwinding. */
     return memory_reader_word(reader, frame->registers.value[UNWIND_FP] + 8, &pc) &&
-           loader_find_module(pc, &module) &&
+           loader_find_module(arch_strip_signature(pc), &module) &&
            frame_unwind(reader, frame, &frame->rule, &candidate->caller);
 }
 

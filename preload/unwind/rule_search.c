@@ -92,9 +92,7 @@ static void rule_without_call(struct memory_reader *reader, uintptr_t pc, struct
 static bool omits_frame(struct memory_reader *reader, uintptr_t function, uintptr_t pc,
                         bool after_call, const struct rule *table)
 {
-    if (!(table->flags & RULE_SIMPLE) || table->base != UNWIND_SP ||
-        table->offset != ARCH_CALL_PUSH_BYTES ||
-        !(after_call || has_made_frame(reader, function, pc)))
+    if (!rule_has_no_frame(table) || !(after_call || has_made_frame(reader, function, pc)))
         return false;
     struct rule found;
     rule_search(reader, pc, after_call, RULE_BY_ANALYSIS, &found);

@@ -48,7 +48,7 @@ struct unwinder *unwinder_init(void *memory, uint32_t depth);
 /* Gives the bounds of the stack to walk, and forgets the last walk. Both are 0 when unknown. */
 void unwinder_set_stack(struct unwinder *unwinder, uintptr_t low, uintptr_t high);
 
-/* Walks from `registers`. Needs up to 64 KB of stack, with all signals blocked. */
+/* Walks from `registers`. Needs up to 80 KB of stack, with all signals blocked. */
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_registers *registers,
                    struct unwind_stack *stack);
 

@@ -24,6 +24,8 @@ struct step {
     uintptr_t pc, sp, fp;
     uintptr_t fp_slot;  /* where the caller's fp was saved, or 0 if it stayed in the register */
     uintptr_t cfa_slot; /* where the caller's sp was saved, or 0 if it was computed */
+    /* Where the return address was saved. It has no element if that is always just below sp. */
+    uintptr_t return_slot[ARCH_HAS_LINK_REGISTER];
     uint32_t flags;
 };
 
@@ -141,13 +143,29 @@ static inline bool memo_joins(struct memo_cursor *cursor, uintptr_t pc, uintptr_
     return cursor->frame == frame;
 }
 
+static inline void step_set_return_slot(struct step *step, uintptr_t slot)
+{
+    if (ARCH_HAS_LINK_REGISTER)
+        *step->return_slot = slot;
+}
+
+/* A saved return address may be signed, so it need not equal the caller's PC. */
+static inline struct memo_check return_check(const struct memo_frame *caller,
+                                             const struct step *step)
+{
+    if (!ARCH_HAS_LINK_REGISTER)
+        return (struct memo_check){(const uintptr_t *)(caller->sp - ARCH_CALL_PUSH_BYTES),
+                                   caller->pc};
+    const uintptr_t *slot = (const uintptr_t *)*step->return_slot;
+    return (struct memo_check){slot, *slot};
+}
+
 /* Adds a step below a frame, which is not the sentinel. Returns the new frame. */
 static inline struct memo_frame *memo_extend(struct memo_frame *caller, const struct step *step)
 {
     struct memo_check *check = caller->checks_end;
     uint32_t flags = step->flags | (caller->flags & STEP_RECOVERED);
-    *check++ =
-        (struct memo_check){(const uintptr_t *)(caller->sp - ARCH_CALL_PUSH_BYTES), caller->pc};
+    *check++ = return_check(caller, step);
     if (UNLIKELY(step->cfa_slot))
         *check++ = (struct memo_check){(const uintptr_t *)step->cfa_slot, caller->sp};
     if (caller->flags & STEP_USES_FP) {

@@ -9,13 +9,15 @@ static inline bool is_usable(const struct rule *rule)
 static inline bool find_simple_rule(uintptr_t pc, uint32_t *flags, struct rule *rule)
 {
     bool after_call = *flags & STEP_AFTER_CALL;
-    if (UNLIKELY(!rule_cache_find(rule_key(pc, after_call, RULE_BY_TABLES), 1, rule)))
+    if (UNLIKELY(
+            !rule_cache_find(rule_key(pc, after_call, RULE_BY_TABLES), RULE_SIMPLE_WORDS, rule)))
         return false;
     if (LIKELY(is_usable(rule)))
         return true;
     *flags |= STEP_RECOVERED;
     return rule->kind == RULE_NONE &&
-           rule_cache_find(rule_key(pc, after_call, RULE_BY_ANALYSIS), 1, rule) && is_usable(rule);
+           rule_cache_find(rule_key(pc, after_call, RULE_BY_ANALYSIS), RULE_SIMPLE_WORDS, rule) &&
+           is_usable(rule);
 }
 
 /* Makes the stack of the memo up to `joined`, and the steps before `step`. */
@@ -61,13 +63,15 @@ bool unwinder_walk_cached(struct unwinder *unwinder, const struct unwind_registe
         }
         if (rule.slots[RULE_SLOT_FP].place == RULE_AT_CFA)
             fp_slot = cfa + (intptr_t)rule.slots[RULE_SLOT_FP].words * 8;
+        uintptr_t return_slot = rule_return_slot(&rule, cfa);
         if (UNLIKELY(cfa <= sp || cfa > unwinder->stack_high || cfa % 8 ||
-                     (fp_slot && fp_slot < sp)))
+                     (fp_slot && fp_slot < sp) || (ARCH_HAS_LINK_REGISTER && return_slot < sp)))
             return false;
         *step = (struct step){.pc = pc, .sp = sp, .fp = fp, .fp_slot = fp_slot, .flags = flags};
+        step_set_return_slot(step, return_slot);
         if (fp_slot)
             fp = *(const uintptr_t *)fp_slot;
-        pc = *(const uintptr_t *)(cfa - ARCH_CALL_PUSH_BYTES);
+        pc = arch_strip_signature(*(const uintptr_t *)return_slot);
         sp = cfa;
         flags = STEP_AFTER_CALL;
     }

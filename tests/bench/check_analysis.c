@@ -43,11 +43,30 @@ static bool same_slot(struct rule_slot a, struct rule_slot b)
     return a.place == b.place && a.words == b.words;
 }
 
-/* While rbp is saved and not yet changed, or changed back, both places are right. */
-static bool same_rbp(struct rule_slot table, struct rule_slot found)
+/* While the frame pointer is saved and not yet changed, or changed back, both places are right. */
+static bool same_fp(struct rule_slot table, struct rule_slot found)
 {
     return same_slot(table, found) || found.place == RULE_LOST || found.place == UNWIND_FP ||
            table.place == UNWIND_FP || table.place == RULE_AT_BASE;
+}
+
+/* From the save or the restore of the link register to the next call, both places are right. */
+static bool is_link_in_both(struct check *check, uintptr_t pc, const struct rule *table,
+                            const struct rule *found)
+{
+    const int max_distance = 64;
+    if (rule_returns_through_link(table) == rule_returns_through_link(found))
+        return false;
+    for (int i = 0; i < max_distance; i++) {
+        struct operation before;
+        pc -= ARCH_CODE_ALIGNMENT;
+        decoder_decode(&check->reader, pc, &before);
+        if (before.kind >= OPERATION_CALL && before.kind != OPERATION_BRANCH)
+            break;
+        if (before.value == ARCH_LINK_REGISTER || before.second == ARCH_LINK_REGISTER)
+            return before.kind == OPERATION_LOAD || before.kind == OPERATION_STORE;
+    }
+    return false;
 }
 
 static enum verdict compare(struct check *check, uintptr_t pc, struct rule table,
@@ -67,8 +86,9 @@ static enum verdict compare(struct check *check, uintptr_t pc, struct rule table
     if (table.base != found->base || (table.flags ^ found->flags) & RULE_INDIRECT)
         return INCOMPARABLE;
     bool right = table.offset == found->offset && table.addend == found->addend &&
-                 same_slot(table.slots[RULE_SLOT_PC], found->slots[RULE_SLOT_PC]) &&
-                 same_rbp(table.slots[RULE_SLOT_FP], found->slots[RULE_SLOT_FP]);
+                 (same_slot(table.slots[RULE_SLOT_PC], found->slots[RULE_SLOT_PC]) ||
+                  is_link_in_both(check, pc, &table, found)) &&
+                 same_fp(table.slots[RULE_SLOT_FP], found->slots[RULE_SLOT_FP]);
     if (found->flags & RULE_GUESS)
         return right ? DOUBTS_NEEDLESSLY : DOUBTS_RIGHTLY;
     return right ? AGREES : WRONG;
@@ -134,7 +154,7 @@ int main(int count, char **arguments)
     }
     if (!private_library_start(&tables_library) || !private_library_use(&tables_library) ||
         !private_library_start(&decoder_library) || !private_library_use(&decoder_library)) {
-        fputs("check_analysis: cannot load libunwind and Zydis\n", stderr);
+        fputs("check_analysis: cannot load the decoders\n", stderr);
         return 1;
     }
     for (int i = optind; i < count; i++)

@@ -157,11 +157,11 @@ def test_zsh_completion(prefix, tmp_path, typed, completed):
 
 def test_other_architecture_stops_the_build_with_a_message(tmp_path):
     (tmp_path / "cross").write_text(
-        "[binaries]\nc = 'gcc'\n[host_machine]\nsystem = 'linux'\ncpu_family = 'aarch64'\n"
-        "cpu = 'aarch64'\nendian = 'little'\n")
+        "[binaries]\nc = 'gcc'\n[host_machine]\nsystem = 'linux'\ncpu_family = 'riscv64'\n"
+        "cpu = 'riscv64'\nendian = 'little'\n")
     result = run([need("meson"), "setup", "--cross-file", "cross", "build", ROOT], cwd=tmp_path,
                  status=1)
-    assert "x86-64 only; this is linux on aarch64" in result.stdout
+    assert "x86-64 and aarch64 only; this is linux on riscv64" in result.stdout
 
 
 @pytest.mark.slow

@@ -47,7 +47,6 @@ const struct arch arch_x86_64 = {
     .display_name = "x86-64",
     .family_name = "x86",
     .elf_machine = EM_X86_64,
-    .page_size = 4096,
     .address_bits = 47,
     .register_count = REGISTER_COUNT,
     .stack_pointer = RSP,

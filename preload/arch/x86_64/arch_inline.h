@@ -94,6 +94,11 @@ static inline enum relocation_kind arch_relocation_kind(uint32_t type)
     return RELOCATION_UNSUPPORTED;
 }
 
+static ALWAYS_INLINE uintptr_t arch_strip_signature(uintptr_t address)
+{
+    return address;
+}
+
 /* A function that uses this thereby gets a frame pointer. */
 #define THIS_CALLER()                                            \
     ((struct caller){(uintptr_t)__builtin_return_address(0),     \
@@ -166,12 +171,6 @@ static inline bool arch_context_in_syscall(const ucontext_t *context)
     const greg_t *registers = context->uc_mcontext.gregs;
     greg_t distance = registers[REG_RCX] - registers[REG_RIP];
     return (distance == 0 || distance == 2) && registers[REG_R11] == registers[REG_EFL];
-}
-
-/* The kernel puts the context just above the handler's return address. */
-static inline bool arch_kernel_entered_handler(const void *frame_address, const ucontext_t *context)
-{
-    return (const char *)frame_address + 2 * sizeof(void *) == (const char *)context;
 }
 
 /* For this folder alone: instructions number the first eight registers in another order. */

@@ -6,3 +6,5 @@ arch_sources = files(
   'stack_switch.S',
   'system_call.c',
 )
+arch_decoders = ['zydis']
+arch_link_args = []

@@ -22,8 +22,9 @@ arch_call_on_stack:
         .size   arch_call_on_stack, . - arch_call_on_stack
 
 /*
- * arch_enter_handler(number, info, context, handler, sets_mask, mask)
- * Enters a handler as the kernel would have, on the signal frame that holds `context`.
+ * arch_enter_handler(number, info, context, handler, sets_mask, mask, restorer)
+ * Enters a handler as the kernel would have, on the signal frame that holds `context`. That frame
+ * has the restorer's address already.
  */
         .globl  arch_enter_handler
         .hidden arch_enter_handler

@@ -45,7 +45,7 @@ void thread_counters_read(const struct thread_counters *own, struct dump_count *
     for (size_t i = 0; i < counter_count; i++) {
         const struct event_set *event = &own->events[i];
         const struct perf_event_mmap_page *page = event->members[0].page;
-        if (!page || !counter_page_read(page, arch_read_pmu_counter, &counts[i]))
+        if (!ARCH_READS_PMU || !page || !counter_page_read(page, arch_read_pmu_counter, &counts[i]))
             event_set_read(event, &counts[i]);
         counts[i].value = SATURATING_SUB(counts[i].value, own->excluded[i]);
     }

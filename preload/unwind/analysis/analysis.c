@@ -213,7 +213,10 @@ static bool begins_frame(struct memory_reader *reader, uintptr_t pc)
         if (operation.kind == OPERATION_PUSH)
             return operation.value != OPERAND_NONE &&
                    (ARCH_CALL_PRESERVED >> operation.value & 1 || i == 0);
-        if (operation.kind == OPERATION_ADD && operation.value == UNWIND_SP)
+        if (operation.writeback && operation.base == UNWIND_SP)
+            return operation.writeback < 0;
+        if ((operation.kind == OPERATION_ADD || operation.kind == OPERATION_ADD_REGISTER) &&
+            operation.value == UNWIND_SP)
             return operation.offset < 0;
         if (operation.kind >= OPERATION_CALL && operation.kind != OPERATION_BRANCH)
             break;
@@ -226,8 +229,9 @@ static void search_from_start(struct search *search, uintptr_t pc)
 {
     search->goal = pc;
     search->budget = MAX_INSTRUCTIONS;
-    uintptr_t start = pc - 1;
-    for (int tried = 0; tried < MAX_STARTS && pc - start < MAX_START_DISTANCE; start--) {
+    uintptr_t start = pc - ARCH_CODE_ALIGNMENT;
+    for (int tried = 0; tried < MAX_STARTS && pc - start < MAX_START_DISTANCE;
+         start -= ARCH_CODE_ALIGNMENT) {
         struct code_window code;
         if (!code_read(search->reader, start, &code) || !arch_code_may_start_function(&code) ||
             !begins_frame(search->reader, start))
@@ -256,10 +260,12 @@ void analysis_rule(struct memory_reader *reader, uintptr_t pc, bool after_call, 
     *rule = (struct rule){.kind = RULE_NONE};
     struct path path;
     begin(&search, pc, &path);
-    if (after_call)
+    if (after_call) {
+        emulation_forget_link(&path.state);
         call(&search, &path);
-    else
+    } else {
         paths_defer(&search.paths, &path);
+    }
     explore(&search);
     if (rule->kind == RULE_NONE)
         search_from_start(&search, pc);

@@ -17,9 +17,8 @@ static bool prepare(void)
     return arch_decoder_prepare(find);
 }
 
-extern HIDDEN const struct embedded_image ARCH_DECODER_IMAGE;
 struct private_library decoder_library = {
-    .name = ARCH_DECODER_NAME, .image = &ARCH_DECODER_IMAGE, .prepare = prepare};
+    .name = ARCH_DECODER_NAME, .image = ARCH_DECODER_IMAGE, .prepare = prepare};
 
 static bool decode(void *argument)
 {
@@ -31,8 +30,11 @@ void decoder_decode(struct memory_reader *reader, uintptr_t address, struct oper
 {
     struct request request = {.address = address, .operation = operation};
     request.size = memory_reader_copy(reader, address, sizeof(request.bytes), request.bytes);
-    *operation = (struct operation){
-        .kind = OPERATION_STOP, .value = OPERAND_NONE, .base = OPERAND_NONE, .next = address + 1};
+    *operation = (struct operation){.kind = OPERATION_STOP,
+                                    .value = OPERAND_NONE,
+                                    .base = OPERAND_NONE,
+                                    .second = OPERAND_NONE,
+                                    .next = address + ARCH_CODE_ALIGNMENT};
     if (request.size)
         private_library_call(&decoder_library, decode, &request);
 }

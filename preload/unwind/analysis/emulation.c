@@ -53,11 +53,21 @@ static bool is_preserved(uint8_t number)
     return ARCH_CALL_PRESERVED >> number & 1;
 }
 
+static void assign(struct emulated_state *state, uint8_t number, struct symbolic value)
+{
+    if (number != OPERAND_NONE)
+        state->registers[number] = value;
+}
+
 /* Space is limited, so only stores that might save one of the caller's registers are tracked. */
 static bool store_if_needed(struct emulation *emulation, struct emulated_state *state,
-                            struct symbolic address, struct symbolic value)
+                            struct symbolic address, uint8_t number)
 {
-    bool may_be_saved = value.symbol != SYMBOL_UNKNOWN && emulation->store_count < PLAIN_STORES &&
+    struct symbolic value = value_of(state, number);
+    /* Such a store does the work of a push, so even an unknown value must hide the old word. */
+    if (ARCH_HAS_LINK_REGISTER && (number == ARCH_LINK_REGISTER || number == UNWIND_FP))
+        return store(emulation, state, address, value);
+    bool may_be_saved = value.symbol < SYMBOL_LIMIT && emulation->store_count < PLAIN_STORES &&
                         (address.symbol == state->registers[UNWIND_SP].symbol ||
                          address.symbol == state->registers[UNWIND_FP].symbol);
     return (!may_be_saved && !find_store(emulation, state, address)) ||
@@ -72,9 +82,27 @@ static void pop(struct emulation *emulation, struct emulated_state *state, uint8
         state->registers[number] = load(emulation, state, top);
 }
 
+static void load_if_needed(struct emulation *emulation, struct emulated_state *state,
+                           struct symbolic address, uint8_t base, uint8_t number)
+{
+    if (number != OPERAND_NONE)
+        state->registers[number] = is_preserved(number) || base == UNWIND_SP || base == UNWIND_FP
+                                       ? load(emulation, state, address)
+                                       : SYMBOLIC_UNKNOWN;
+}
+
+static struct symbolic sum_of_registers(const struct emulated_state *state,
+                                        const struct operation *operation)
+{
+    struct symbolic amount = value_of(state, operation->second);
+    return amount.symbol == SYMBOL_CONSTANT
+               ? symbolic_add(value_of(state, operation->base), amount.offset * operation->offset)
+               : SYMBOLIC_UNKNOWN;
+}
+
 static void clobber(struct emulated_state *state, register_set registers)
 {
-    for (int number = 0; number < SYMBOL_FIRST_DERIVED; number++)
+    for (int number = 0; number < SYMBOL_FIRST_DERIVED && registers >> number; number++)
         if (registers >> number & 1)
             state->registers[number] = SYMBOLIC_UNKNOWN;
 }
@@ -84,24 +112,35 @@ bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
 {
     struct symbolic *registers = state->registers;
     struct symbolic value = value_of(state, operation->value);
-    struct symbolic address = symbolic_add(value_of(state, operation->base), operation->offset);
+    struct symbolic base = value_of(state, operation->base);
+    struct symbolic address = symbolic_add(base, operation->offset);
     switch (operation->kind) {
     case OPERATION_SWAP:
         registers[operation->base] = value;
         registers[operation->value] = address;
         break;
     case OPERATION_ADD:
-        registers[operation->value] = address;
+        registers[operation->value] = operation->base == OPERAND_NONE
+                                          ? symbolic_add(SYMBOLIC_ZERO, operation->offset)
+                                          : address;
+        break;
+    case OPERATION_ADD_REGISTER:
+        registers[operation->value] = sum_of_registers(state, operation);
         break;
     case OPERATION_LOAD:
-        registers[operation->value] = is_preserved(operation->value) ||
-                                              operation->base == UNWIND_SP ||
-                                              operation->base == UNWIND_FP
-                                          ? load(emulation, state, address)
-                                          : SYMBOLIC_UNKNOWN;
+        load_if_needed(emulation, state, address, operation->base, operation->value);
+        load_if_needed(emulation, state, symbolic_add(address, 8), operation->base,
+                       operation->second);
         break;
     case OPERATION_STORE:
-        return store_if_needed(emulation, state, address, value);
+        if (!store_if_needed(emulation, state, address, operation->value) ||
+            (operation->second != OPERAND_NONE &&
+             !store_if_needed(emulation, state, symbolic_add(address, 8), operation->second)))
+            return false;
+        break;
+    case OPERATION_RETURN:
+        assign(state, ARCH_LINK_REGISTER, value);
+        break;
     case OPERATION_PUSH:
         registers[UNWIND_SP] = symbolic_add(registers[UNWIND_SP], -8);
         return store(emulation, state, registers[UNWIND_SP], value);
@@ -118,10 +157,17 @@ bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
     default:
         clobber(state, operation->clobbers);
     }
+    if (operation->writeback)
+        registers[operation->base] = symbolic_add(base, operation->writeback);
     /* After a realignment, what is stored on the stack must still be found again. */
-    if (registers[UNWIND_SP].symbol == SYMBOL_UNKNOWN)
+    if (registers[UNWIND_SP].symbol >= SYMBOL_LIMIT)
         registers[UNWIND_SP] = symbolic_fresh(&emulation->symbols);
     return true;
+}
+
+void emulation_forget_link(struct emulated_state *state)
+{
+    assign(state, ARCH_LINK_REGISTER, SYMBOLIC_UNKNOWN);
 }
 
 bool emulation_return(struct emulation *emulation, const struct emulated_state *state,
@@ -129,8 +175,9 @@ bool emulation_return(struct emulation *emulation, const struct emulated_state *
 {
     struct symbolic top = state->registers[UNWIND_SP], values[RULE_SLOTS];
     for (int i = 0; i < RULE_SLOTS; i++)
-        values[i] =
-            i == RULE_SLOT_PC ? load(emulation, state, top) : state->registers[rule_registers[i]];
+        values[i] = value_of(state, rule_registers[i]);
+    values[RULE_SLOT_PC] =
+        ARCH_HAS_LINK_REGISTER ? value_of(state, ARCH_LINK_REGISTER) : load(emulation, state, top);
     return symbolic_to_rule(&emulation->symbols, symbolic_add(top, ARCH_CALL_PUSH_BYTES), values,
                             rule);
 }
@@ -159,6 +206,7 @@ static struct symbolic find_saved(const struct emulation *emulation,
                                   const struct emulated_state *state, uint8_t number,
                                   struct symbolic cfa, struct symbolic_table *present)
 {
+    number = number == UNWIND_PC ? ARCH_LINK_REGISTER : number;
     struct symbolic original = {number, 0}, place = SYMBOLIC_UNKNOWN;
     if (number == UNWIND_PC)
         return symbolic_load(present, symbolic_add(cfa, -ARCH_CALL_PUSH_BYTES));

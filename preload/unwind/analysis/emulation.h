@@ -31,6 +31,9 @@ void emulation_init(struct emulation *emulation, struct emulated_state *state);
 bool emulation_apply(struct emulation *emulation, struct emulated_state *state,
                      const struct operation *operation);
 
+/* For a path that begins after a call, which has overwritten the link register, if there is one. */
+void emulation_forget_link(struct emulated_state *state);
+
 /* The rule where the path began, if the path were to return now. */
 bool emulation_return(struct emulation *emulation, const struct emulated_state *state,
                       struct rule *rule);

@@ -21,14 +21,18 @@ static uint32_t frame_size(struct memory_reader *reader, uintptr_t function)
     uint32_t size = 0;
     for (int i = 0; i < MAX_PROLOGUE; i++) {
         decoder_decode(reader, operation.next, &operation);
-        if (!has_pointer)
-            has_pointer = assigns(&operation, UNWIND_FP) && !operation.offset;
-        else if (operation.kind == OPERATION_PUSH)
+        if (!has_pointer) {
+            /* Where a call pushes nothing, the frame record need not be the first thing saved. */
+            has_pointer =
+                assigns(&operation, UNWIND_FP) && (ARCH_HAS_LINK_REGISTER || !operation.offset);
+            size = has_pointer ? (uint32_t)operation.offset : 0;
+        } else if (operation.kind == OPERATION_PUSH) {
             size += 8;
-        else if (assigns(&operation, UNWIND_SP) && operation.offset < 0)
+        } else if (assigns(&operation, UNWIND_SP) && operation.offset < 0) {
             return size - (uint32_t)operation.offset;
-        else if (operation.kind >= OPERATION_CALL)
+        } else if (operation.kind >= OPERATION_CALL) {
             break;
+        }
     }
     return size;
 }
@@ -41,7 +45,8 @@ static bool is_variable(struct memory_reader *reader, uintptr_t start, uintptr_t
         decoder_decode(reader, operation.next, &operation);
         bool is_copied = operation.kind == OPERATION_ADD && operation.value == UNWIND_SP &&
                          operation.base != UNWIND_SP && operation.base != UNWIND_FP;
-        if (is_copied || operation.clobbers >> UNWIND_SP & 1)
+        bool is_computed = operation.kind == OPERATION_ADD_REGISTER && operation.value == UNWIND_SP;
+        if (is_copied || is_computed || operation.clobbers >> UNWIND_SP & 1)
             return true;
     }
     return false;

@@ -29,6 +29,11 @@ static long change_data(const struct embedded_image *image, long system_call, in
 
 bool private_library_start(struct private_library *library)
 {
+    if (!library->image) {
+        library->usable = library->prepare();
+        atomic_store(&library->linked, true);
+        return library->usable;
+    }
     long error = change_data(library->image, SYS_mprotect, PROT_READ | PROT_WRITE);
     if (error)
         return fail(library, "cannot make the data of %s writable (%s)", library->name,
@@ -120,7 +125,7 @@ bool private_library_use(struct private_library *library)
 
 bool private_library_is_broken(const struct private_library *library)
 {
-    return !library->base || (atomic_load(&library->linked) && !library->usable);
+    return atomic_load(&library->linked) ? !library->usable : !library->base;
 }
 
 bool private_library_call(struct private_library *library, bool (*function)(void *), void *argument)

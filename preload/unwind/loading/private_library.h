@@ -25,8 +25,8 @@ struct embedded_image {
 struct private_library {
     /* Its definition sets these three. */
     const char *name;
-    const struct embedded_image *image;
-    bool (*prepare)(void); /* runs once, after linking */
+    const struct embedded_image *image; /* NULL for a decoder of the library's own */
+    bool (*prepare)(void);              /* runs once, after linking */
 
     char *base; /* NULL until it has started */
     private_lock lock;

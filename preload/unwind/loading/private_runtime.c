@@ -133,7 +133,7 @@ static void *copy_checked(void *to, const void *from, size_t size, size_t room)
 #define REFUSED_IMPORTS(X) \
     X(abort) X(__assert_fail) X(__stack_chk_fail) \
     X(_ITM_deregisterTMCloneTable) X(_ITM_registerTMCloneTable) X(__cxa_finalize) X(__gmon_start__) \
-    X(_U_dyn_info_list_addr)  X(__tls_get_addr) X(dl_iterate_phdr) X(getpid) \
+    X(_U_dyn_info_list_addr)  X(__tls_get_addr) X(dl_iterate_phdr) X(getpid) X(__getauxval) \
     X(pthread_key_create) X(pthread_once) X(pthread_setspecific) \
     X(open) X(read) X(__read_chk) X(write) X(stat) X(fstat) X(__xstat) X(__fxstat) \
     X(msync) X(munmap) X(free) \

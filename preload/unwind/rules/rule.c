@@ -26,7 +26,8 @@ bool rule_apply(const struct rule *rule, struct memory_reader *reader,
         cfa += rule->addend;
     }
     /* Assembly code may address its frame through a scratch register that its callees preserve. */
-    register_set known = REGISTER_BIT(UNWIND_SP) | (frame->known & ~ARCH_CALL_PRESERVED);
+    register_set known = REGISTER_BIT(UNWIND_SP) |
+                         (frame->known & ~ARCH_CALL_PRESERVED & ~REGISTER_BIT(ARCH_LINK_REGISTER));
     *caller = *frame;
     caller->value[UNWIND_SP] = cfa;
     for (int i = 0; i < RULE_SLOTS; i++) {
@@ -46,6 +47,7 @@ bool rule_apply(const struct rule *rule, struct memory_reader *reader,
         if (found)
             known |= REGISTER_BIT(rule_registers[i]);
     }
+    caller->value[UNWIND_PC] = arch_strip_signature(caller->value[UNWIND_PC]);
     caller->known = known;
     caller->after_call = true;
     return register_is_known(caller, UNWIND_PC);

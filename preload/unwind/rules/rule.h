@@ -20,7 +20,7 @@ enum rule_kind {
 enum rule_flag {
     RULE_INDIRECT = 1 << 0, /* the CFA is the word at base + offset, plus the addend */
     /*
-     * The CFA is sp or fp plus the offset, the return address is just below it, and the frame
+     * The CFA is sp or fp plus the offset, rule_returns_from_frame() holds, and the frame
      * pointer is unchanged or saved in the frame.
      */
     RULE_SIMPLE = 1 << 1,
@@ -50,11 +50,12 @@ enum {
     RULE_SLOT_PC,
     RULE_SLOTS = COUNT_OF(rule_registers),
     RULE_MAX_WORDS = (1 << (14 - ARCH_REGISTER_BITS)) - 1,
+    /* A simple rule needs only the first word, or two if its return address has no fixed place. */
+    RULE_SIMPLE_WORDS = 1 + ARCH_HAS_LINK_REGISTER,
     /* The caller's frame pointer and the return address, where a frame pointer points. */
     FRAME_RECORD_BYTES = 16,
 };
 
-/* The first eight bytes are all that a simple rule needs. */
 struct rule {
     int32_t offset;
     uint8_t kind : 8 - ARCH_REGISTER_BITS;
@@ -70,10 +71,32 @@ static inline bool register_is_known(const struct unwind_registers *registers, u
     return registers->known >> number & 1;
 }
 
-static inline bool rule_returns_below_cfa(const struct rule *rule)
+/* Whether the return address is below the CFA: just below it, if a call pushes it. */
+static inline bool rule_returns_from_frame(const struct rule *rule)
 {
-    return rule->slots[RULE_SLOT_PC].place == RULE_AT_CFA &&
-           rule->slots[RULE_SLOT_PC].words == -ARCH_CALL_PUSH_BYTES / 8;
+    struct rule_slot slot = rule->slots[RULE_SLOT_PC];
+    return slot.place == RULE_AT_CFA &&
+           (ARCH_HAS_LINK_REGISTER ? slot.words < 0 : slot.words == -ARCH_CALL_PUSH_BYTES / 8);
+}
+
+/* The address of the return address, if rule_returns_from_frame(). */
+static inline uintptr_t rule_return_slot(const struct rule *rule, uintptr_t cfa)
+{
+    return ARCH_HAS_LINK_REGISTER ? cfa + (intptr_t)rule->slots[RULE_SLOT_PC].words * 8
+                                  : cfa - ARCH_CALL_PUSH_BYTES;
+}
+
+static inline bool rule_returns_through_link(const struct rule *rule)
+{
+    return ARCH_HAS_LINK_REGISTER && rule->kind == RULE_FRAME &&
+           rule->slots[RULE_SLOT_PC].place == ARCH_LINK_REGISTER;
+}
+
+/* Whether the rule is that of a function's first instruction. */
+static inline bool rule_has_no_frame(const struct rule *rule)
+{
+    return (ARCH_HAS_LINK_REGISTER ? rule_returns_through_link(rule) : rule->flags & RULE_SIMPLE) &&
+           rule->base == UNWIND_SP && rule->offset == ARCH_CALL_PUSH_BYTES;
 }
 
 /* The register that a slot counts from, if it is RULE_AT_BASE or RULE_AT_FP. */

@@ -15,7 +15,7 @@ struct symbolic symbolic_fresh(struct symbolic_table *table)
 
 struct symbolic symbolic_load(struct symbolic_table *table, struct symbolic address)
 {
-    if (address.symbol == SYMBOL_UNKNOWN)
+    if (address.symbol >= SYMBOL_LIMIT)
         return SYMBOLIC_UNKNOWN;
     for (uint32_t i = 0; i < table->count; i++)
         if (symbolic_equal(table->loaded_from[i], address))
@@ -25,7 +25,7 @@ struct symbolic symbolic_load(struct symbolic_table *table, struct symbolic addr
 
 static struct symbolic origin(const struct symbolic_table *table, struct symbolic value)
 {
-    if (value.symbol < SYMBOL_FIRST_DERIVED || value.symbol == SYMBOL_UNKNOWN)
+    if (value.symbol < SYMBOL_FIRST_DERIVED || value.symbol >= SYMBOL_LIMIT)
         return SYMBOLIC_UNKNOWN;
     return table->loaded_from[value.symbol - SYMBOL_FIRST_DERIVED];
 }
@@ -44,8 +44,10 @@ static struct rule_slot locate(const struct symbolic_table *table, struct symbol
     if (value.offset == 0) {
         if (value.symbol < SYMBOL_FIRST_DERIVED)
             return (struct rule_slot){.place = value.symbol};
-        if (address.symbol == cfa.symbol)
-            return slot_at(RULE_AT_CFA, (int64_t)address.offset - cfa.offset);
+        /* What is saved at the bottom of a large frame is in reach only from the base. */
+        struct rule_slot slot = slot_at(RULE_AT_CFA, (int64_t)address.offset - cfa.offset);
+        if (address.symbol == cfa.symbol && slot.place != RULE_LOST)
+            return slot;
         if (address.symbol == base)
             return slot_at(RULE_AT_BASE, address.offset);
         if (address.symbol == UNWIND_FP)
@@ -58,7 +60,7 @@ static bool is_simple(const struct rule *rule)
 {
     struct rule_slot fp = rule->slots[RULE_SLOT_FP];
     return !(rule->flags & RULE_INDIRECT) && (rule->base == UNWIND_SP || rule->base == UNWIND_FP) &&
-           rule_returns_below_cfa(rule) &&
+           rule_returns_from_frame(rule) &&
            (fp.place == UNWIND_FP || (fp.place == RULE_AT_CFA && fp.words < 0));
 }
 

@@ -11,8 +11,9 @@
 /* Symbols below SYMBOL_FIRST_DERIVED are the frame's registers. */
 enum {
     SYMBOL_FIRST_DERIVED = UNWIND_PC,
-    SYMBOL_LIMIT = 255,
-    SYMBOL_UNKNOWN = SYMBOL_LIMIT,
+    SYMBOL_LIMIT = 254,
+    SYMBOL_CONSTANT = SYMBOL_LIMIT, /* stands for 0 */
+    SYMBOL_UNKNOWN,
 };
 
 struct symbolic {
@@ -20,6 +21,7 @@ struct symbolic {
     int32_t offset;
 };
 
+#define SYMBOLIC_ZERO ((struct symbolic){SYMBOL_CONSTANT, 0})
 #define SYMBOLIC_UNKNOWN ((struct symbolic){SYMBOL_UNKNOWN, 0})
 
 struct symbolic_table {

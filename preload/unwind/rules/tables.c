@@ -3,6 +3,7 @@
 #include <libunwind.h>
 
 #include "preload/sys/loader.h"
+#include "preload/unwind/rules/signing_filter.h"
 #include "preload/unwind/rules/symbolic.h"
 
 enum {
@@ -29,6 +30,7 @@ struct query {
     uint32_t reads;
     uint64_t last_address, last_word; /* it reads each word once for each of its bytes */
     bool covered, root;
+    struct signing_filter filter;
     struct unwind_registers caller;
     unw_proc_info_t function;
 };
@@ -76,9 +78,13 @@ static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t
         *value = tag_of(symbolic_load(query->symbols, symbolic_of(query->symbols, address)));
         return 0;
     }
-    if (address != query->last_address &&
-        !memory_reader_word(query->reader, address, &query->last_word))
-        return -UNW_EINVAL;
+    if (address != query->last_address) {
+        if (!memory_reader_word(query->reader, address, &query->last_word))
+            return -UNW_EINVAL;
+        if (ARCH_CFI_SIGNING_OPCODE != 0)
+            query->last_word =
+                signing_filter_word(&query->filter, query->reader, address, query->last_word);
+    }
     query->last_address = address;
     *value = query->last_word;
     return 0;
@@ -118,7 +124,15 @@ static uintptr_t find_entry(struct memory_reader *reader, uintptr_t entry, uint3
     return count ? entry : 0;
 }
 
-/* Never returns UNW_ENOINFO, on which libunwind would follow the frame pointer and succeed. */
+static void start_filter(struct query *query, uintptr_t index, uintptr_t entry)
+{
+    int32_t start_and_fde[2] = {0};
+    memory_reader_copy(query->reader, entry, sizeof(start_and_fde), start_and_fde);
+    signing_filter_init(&query->filter, query->reader, index + start_and_fde[1],
+                        index + start_and_fde[0]);
+}
+
+/* On any error but UNW_ESTOPUNWIND, libunwind may guess a caller and succeed. */
 static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *function,
                          int need_unwind_info, void *argument)
 {
@@ -127,15 +141,17 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
     struct loaded_module module;
     struct index_header header;
     if (!loader_find_module(address, &module))
-        return -UNW_EINVAL;
+        return -UNW_ESTOPUNWIND;
     uintptr_t index = loader_eh_frame_hdr(query->reader, &module);
     if (memory_reader_copy(query->reader, index, sizeof(header), &header) != sizeof(header) ||
         header.version != 1 || header.entry_encoding != ENCODING_INDEX ||
         header.count_encoding != ENCODING_FOUR_BYTES ||
         (header.pointer_encoding & ENCODING_SIZE_MASK) != ENCODING_FOUR_BYTES)
-        return -UNW_EINVAL;
+        return -UNW_ESTOPUNWIND;
     uintptr_t entry =
         find_entry(query->reader, index + sizeof(header), header.count, (int64_t)(address - index));
+    if (ARCH_CFI_SIGNING_OPCODE != 0 && entry && need_unwind_info)
+        start_filter(query, index, entry);
     unw_dyn_info_t table = {
         .start_ip = module.range.start,
         .end_ip = module.range.end,
@@ -144,7 +160,7 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
     };
     if (!entry || libunwind.dwarf_search_unwind_table(space, address, &table, function,
                                                       need_unwind_info, query) < 0)
-        return -UNW_EINVAL;
+        return -UNW_ESTOPUNWIND;
     query->covered = true;
     query->function = *function;
     return 0;
@@ -189,6 +205,17 @@ extern HIDDEN const struct embedded_image libunwind_image;
 struct private_library tables_library = {
     .name = "libunwind", .image = &libunwind_image, .prepare = prepare};
 
+/*
+ * If a table cannot be evaluated, libunwind takes the link register for the return address. Only
+ * then does it change the register that is numbered as the PC.
+ */
+static bool has_guessed(unw_cursor_t *cursor, const struct query *query)
+{
+    unw_word_t pc;
+    return ARCH_HAS_LINK_REGISTER &&
+           (libunwind.get_reg(cursor, UNWIND_PC, &pc) != 0 || pc != query->address);
+}
+
 static bool step(void *argument)
 {
     struct query *query = argument;
@@ -197,12 +224,13 @@ static bool step(void *argument)
         return false;
     int result = libunwind.step(&cursor);
     query->root = result == 0 && query->covered;
-    if (result <= 0)
+    if (result <= 0 || has_guessed(&cursor, query))
         return false;
     query->caller.after_call = true;
     for (int number = 0; number < UNWIND_REGISTER_COUNT; number++)
         if (ARCH_CALL_PRESERVED >> number & 1 &&
-            libunwind.get_reg(&cursor, number, &query->caller.value[number]) == 0)
+            libunwind.get_reg(&cursor, number == UNWIND_PC ? UNW_REG_IP : number,
+                              &query->caller.value[number]) == 0)
             query->caller.known |= REGISTER_BIT(number);
     return register_is_known(&query->caller, UNWIND_PC);
 }
@@ -235,6 +263,7 @@ bool tables_evaluate(struct memory_reader *reader, const struct unwind_registers
     };
     bool found = private_library_call(&tables_library, step, &query);
     *caller = query.caller;
+    caller->value[UNWIND_PC] = arch_strip_signature(caller->value[UNWIND_PC]);
     return found;
 }
 

@@ -71,7 +71,7 @@ static long duplicate_by_libc(int old, int new)
 
 static long duplicate_raw(int old, int new)
 {
-    return syscall(SYS_dup2, old, new);
+    return syscall(SYS_dup3, old, new, 0);
 }
 
 static void duplicates_over_all(void)

@@ -53,7 +53,7 @@ static void forks_and_works_in_child(void)
 /* No fork handler runs, so the child is not recorded. It must not write to its parent's dump. */
 static void clones_raw(void)
 {
-    pid_t child = (pid_t)syscall(SYS_fork);
+    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (child == 0) {
         work();
         exit(0);

@@ -261,13 +261,26 @@ static void jumps_out(void)
 void call_with_false_table(void (*function)(void), uintptr_t frame);
 void call_with_false_expression(void (*function)(void), uintptr_t frame);
 void call_without_table(void (*function)(void), uintptr_t frame);
+#ifdef __aarch64__
+#define BEFORE_LIE "stp x29, x30, [sp, -16]!; mov x29, x1"
+#define AFTER_LIE "blr x0; ldp x29, x30, [sp], 16; ret"
+#define FP "29"
+#define SAVED_PC "; .cfi_offset 30, -8; .cfi_offset 29, -16"
+#define RETURN_OFFSET 12
+#else
+#define BEFORE_LIE "push %rbp; mov %rsi, %rbp"
+#define AFTER_LIE "call *%rdi; pop %rbp; ret"
+#define FP "6"
+#define SAVED_PC ""
+#define RETURN_OFFSET 6
+#endif
 #define LIAR(name, begin, lie, end)                                                   \
     __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" begin \
-            "\npush %rbp\nmov %rsi, %rbp\n" lie "\ncall *%rdi\npop %rbp\nret\n" end "\n")
-LIAR(call_with_false_table, ".cfi_startproc", ".cfi_def_cfa %rbp, 16", ".cfi_endproc");
-/* DW_CFA_def_cfa_expression: rbp, dereferenced. */
-LIAR(call_with_false_expression, ".cfi_startproc", ".cfi_escape 0x0f, 3, 0x76, 0, 0x06",
-     ".cfi_endproc");
+            "\n" BEFORE_LIE "\n" lie "\n" AFTER_LIE "\n" end "\n")
+LIAR(call_with_false_table, ".cfi_startproc", ".cfi_def_cfa " FP ", 16" SAVED_PC, ".cfi_endproc");
+/* DW_CFA_def_cfa_expression: the frame pointer, dereferenced. */
+LIAR(call_with_false_expression, ".cfi_startproc",
+     ".cfi_escape 0x0f, 3, 0x70 + " FP ", 0, 0x06" SAVED_PC, ".cfi_endproc");
 LIAR(call_without_table, "", "", "");
 
 static void work_briefly(void)
@@ -282,7 +295,7 @@ static void has_false_tables(void)
 {
     static uintptr_t loop[4];
     loop[0] = (uintptr_t)loop;
-    loop[1] = (uintptr_t)call_with_false_table + 6;
+    loop[1] = (uintptr_t)call_with_false_table + RETURN_OFFSET;
     char *guard = map_guarded(PAGE) + PAGE;
     const uintptr_t frames[] = {
         0, 8, (uintptr_t)guard, (uintptr_t)guard - 12, (uintptr_t)loop, UINTPTR_MAX - 8, 1UL << 47,
