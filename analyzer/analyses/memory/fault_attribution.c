@@ -256,5 +256,6 @@ void fault_attribution_close(struct fault_attribution *attribution, enum loader_
     free(attribution->active);
     *attribution = (struct fault_attribution){.loader = attribution->loader,
                                               .pairs = attribution->pairs,
+                                              .hints = attribution->hints,
                                               .inferred = attribution->inferred};
 }
