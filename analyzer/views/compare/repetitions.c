@@ -110,6 +110,7 @@ struct profile_series repetitions_series(const struct repetitions *repetitions, 
 static void divide(struct weight *weight, double count)
 {
     weight->value /= count;
+    weight->biased /= count;
     weight->variance /= count * count;
 }
 
