@@ -18,7 +18,7 @@ library_sources = [common_sources, arch_sources, sys_sources, unwind_sources, du
 # Handlers are entered by a jump, which a shadow stack forbids. Lazy binding would run the loader
 # inside a handler. The exported symbols' table is written to at the start, so code keeps off its
 # pages. Hooks must end in tail calls, whatever the build type. Before glibc 2.34, hooks forward to
-# libpthread and libdl, which the program may lack or load later; since then those are empty.
+# libpthread, libdl and librt, which the program may lack or load later; since then those are empty.
 library = shared_library('profinj', library_sources,
   include_directories: library_include,
   implicit_include_directories: false, # or sys/ would hide the headers of the system
@@ -27,7 +27,7 @@ library = shared_library('profinj', library_sources,
            '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS'],
   link_args: ['-Wl,-z,now,-z,relro', '-Wl,-z,nodelete', '-Wl,-z,separate-code',
               '-Wl,-Bsymbolic-functions', '-Wl,--exclude-libs,ALL',
-              '-Wl,--push-state,--no-as-needed,-lpthread,-ldl,--pop-state',
+              '-Wl,--push-state,--no-as-needed,-lpthread,-ldl,-lrt,--pop-state',
               '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'] + arch_link_args,
   link_depends: 'exports.map',
   gnu_symbol_visibility: 'hidden',

@@ -144,7 +144,7 @@ static uint64_t choose_bucket(const struct profile *profile, const struct dump_f
     const struct query *query = &profile->query;
     if (query->bucket_ns || !query->bucket_count)
         return query->bucket_ns;
-    uint64_t end_ns = window_run_end_ns(profile, files, false);
+    uint64_t end_ns = window_run_end_ns(profile, files);
     if (query->filter.to_ns && query->filter.to_ns < end_ns)
         end_ns = query->filter.to_ns;
     uint64_t length = end_ns > profile_begin_ns(profile) ? end_ns - profile_begin_ns(profile) : 0;

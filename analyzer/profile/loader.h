@@ -83,14 +83,11 @@ void observers_destroy(struct observers *observers);
 /* process.c. The profile takes over the dump. */
 struct profile_process *process_add(struct loader *loader, struct dump *dump);
 void process_open_jit(struct profile *profile, struct profile_process *process, bool has_frames);
-bool process_is_running(const struct dump *dump);
 
 /* window.c. Sets the filter's times and profile.horizon_ns. Returns NULL, or an error to free. */
 char *window_resolve(struct profile *profile, struct dump_files *files);
-/* The time of the run's last record; or the present, if it `may_be_now` and a process is running.
- */
-uint64_t window_run_end_ns(const struct profile *profile, const struct dump_files *files,
-                           bool may_be_now);
+/* The latest time at which a process of the run is known to have been alive. */
+uint64_t window_run_end_ns(const struct profile *profile, const struct dump_files *files);
 
 /* The latest time at which a dump's process is known to have been alive without a record; or 0. */
 uint64_t process_alive_until_ns(const struct dump *dump, const struct dump_files *files);

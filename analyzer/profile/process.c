@@ -44,7 +44,7 @@ static char *quoted_command(const struct dump *dump, const char *name)
 }
 
 /* A pid may have been reused, so the process must also have a dump of this name mapped. */
-bool process_is_running(const struct dump *dump)
+static bool process_is_running(const struct dump *dump)
 {
     struct utsname system;
     if (dump->header.end != DUMP_END_NONE || uname(&system) != 0 ||

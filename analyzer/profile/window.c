@@ -12,16 +12,7 @@ static uint64_t run_time_ns(const struct profile *profile, uint64_t realtime_ns)
     return SATURATING_SUB(realtime_ns, profile->start_realtime_ns);
 }
 
-static uint64_t present_ns(const struct dump *dump)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t now_ns = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-    return dump->offset_ns + SATURATING_SUB(now_ns, dump->header.start_monotonic_ns);
-}
-
-uint64_t window_run_end_ns(const struct profile *profile, const struct dump_files *files,
-                           bool may_be_now)
+uint64_t window_run_end_ns(const struct profile *profile, const struct dump_files *files)
 {
     uint64_t end_ns = 0;
     for (const struct dump_file *file = files->items; file < files->items + files->count; file++) {
@@ -32,8 +23,9 @@ uint64_t window_run_end_ns(const struct profile *profile, const struct dump_file
             last_ns ? NULL
                     : dump_open_window(file->path, profile->start_realtime_ns, newest, &error);
         if (dump)
-            last_ns =
-                may_be_now && process_is_running(dump) ? present_ns(dump) : dump_last_time_ns(dump);
+            last_ns = process_alive_until_ns(dump, files);
+        if (dump && !last_ns)
+            last_ns = dump_last_time_ns(dump);
         end_ns = MAX(end_ns, last_ns);
         dump_destroy(dump);
     }
@@ -51,7 +43,7 @@ static char *resolve_times(struct profile *profile, const struct dump_files *fil
     struct filter *filter = &profile->query.filter;
     if (!filter->last_ns && !is_clock(filter->from) && !is_clock(filter->to))
         return NULL;
-    uint64_t end_ns = window_run_end_ns(profile, files, true);
+    uint64_t end_ns = window_run_end_ns(profile, files);
     uint64_t start = profile->start_realtime_ns, end = start + end_ns;
     uint64_t from = moment_realtime_ns(filter->from, start, end);
     uint64_t to = filter->to.kind ? moment_realtime_ns(filter->to, start, end) : end;

@@ -21,6 +21,7 @@ EXPORTS = """
     epoll_pwait close dup dup2 dup3 fcntl fcntl64 profinj_begin profinj_end profinj_measure
     profinj_pause profinj_resume profinj_alloc profinj_free __cyg_profile_func_enter
     _Fork@GLIBC_2.34 close_range@GLIBC_2.34 closefrom@GLIBC_2.34 execveat@GLIBC_2.34
+    wait waitpid wait3 wait4 waitid pclose timer_create mq_notify
     epoll_pwait2@GLIBC_2.35 pidfd_spawn@GLIBC_2.39 pidfd_spawnp@GLIBC_2.39
 """
 
@@ -37,7 +38,8 @@ def test_exports_and_dependencies_are_pinned():
     assert exported - operators == set(EXPORTS.split())
     assert len(operators) == 20
     needed = re.findall(r"NEEDED +(\S+)", run(["objdump", "-p", LIBRARY]).stdout)
-    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2", "libpthread.so.0", "libdl.so.2"}
+    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2", "libpthread.so.0", "libdl.so.2",
+                           "librt.so.1"}
 
 
 def test_default_run_is_silent_private_and_named(tmp_path):

@@ -26,7 +26,9 @@ double metric_total_error(const struct profile *profile, enum metric metric)
     bool is_counted = metric_table[metric].unit == METRIC_UNIT_NS ||
                       metric_table[metric].modes & DUMP_MODE_FAULTS;
     bool is_part = filter->focus.count || filter->ignore.count || filter->regions.count;
-    return is_counted && !is_part ? 0 : weight_error(profile->series[metric].total);
+    struct weight total = profile->series[metric].total;
+    double bias = weight_is_biased(total) ? total.biased : 0;
+    return is_counted && !is_part ? 0 : weight_error(total) + bias;
 }
 
 struct readable metric_readable_error(enum metric metric, double value, double error)

@@ -65,7 +65,7 @@ static double value_error(const struct row_report *report, struct weight part)
 {
     struct weight whole = report->rows->total;
     return metric_total_error(report->profile, report->metric) > 0
-               ? weight_error(part)
+               ? weight_error(part) + (weight_is_biased(whole) ? whole.biased : 0)
                : weight_share_error(part, whole) * whole.value;
 }
 

@@ -104,7 +104,8 @@ static int show_module(struct dl_phdr_info *module, size_t size, void *unused)
     (void)size;
     /* A library that was built against an old glibc needs the last two. */
     const char *name = module->dlpi_name;
-    if (!strstr(name, "libprofinj") && !strstr(name, "libpthread") && !strstr(name, "libdl"))
+    if (!strstr(name, "libprofinj") && !strstr(name, "libpthread") && !strstr(name, "libdl") &&
+        !strstr(name, "librt"))
         puts(module->dlpi_name);
     return unused != NULL;
 }
