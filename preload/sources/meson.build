@@ -31,6 +31,7 @@ sources_sources = files(
   'residency/residency.c',
   'residency/rss_snapshot.c',
   'residency/watches.c',
+  'status/inherited.c',
   'status/status.c',
   'wall/poll.c',
   'wall/sampler.c',

@@ -127,6 +127,13 @@ const struct observer residency_observer = {
     .destroy = free,
 };
 
+bool residency_is_mostly_outside_heap(const struct resident_peak *peak)
+{
+    uint64_t heap = peak->parts[RESIDENT_HEAP] + peak->parts[RESIDENT_ALLOCATOR];
+    uint64_t outside = peak->seen_bytes - heap - peak->parts[RESIDENT_FILES];
+    return peak->has_rss_snapshot && outside >= NOTABLE_BYTES && outside > heap;
+}
+
 bool residency_is_stale(const struct profile *profile)
 {
     const struct residency *residency = profile_observer(profile, &residency_observer);

@@ -45,6 +45,10 @@ struct resident_peak {
 /* For the selected process with the highest peak in the query's window. */
 const struct resident_peak *residency_peak(const struct profile *profile);
 
+/* Whether much memory was resident that is neither the heap's nor a file's, and more than the heap.
+ */
+bool residency_is_mostly_outside_heap(const struct resident_peak *peak);
+
 /* Whether many untouched bytes are from a process that ended without a final RSS snapshot. */
 bool residency_is_stale(const struct profile *profile);
 

@@ -15,10 +15,16 @@ enum {
     FINE_STEPS = 8192,
     FIRST_STEP_NS = 15625, /* doubles to 1 ms */
     FIRST_LEVEL = TIMELINE_HEAP,
+    /*
+     * One more level: the resident bytes that a forked process shares with its relatives. Its
+     * TIMELINE_RESIDENT has only the others. Over processes, this is a maximum and not a sum.
+     */
+    SHARED_LEVEL = TIMELINE_SERIES_COUNT,
+    STEP_VALUES,
 };
 
 struct step {
-    double values[TIMELINE_SERIES_COUNT];
+    double values[STEP_VALUES];
 };
 
 struct builder {
@@ -39,11 +45,13 @@ struct builder {
     size_t at;
     bool is_in_window;
     bool is_backdated;
+    bool is_forked;
+    uint64_t inherited; /* from its last status */
 };
 
 static void step_merge(struct step *into, const struct step *next)
 {
-    for (size_t i = 0; i < TIMELINE_SERIES_COUNT; i++)
+    for (size_t i = 0; i < STEP_VALUES; i++)
         into->values[i] = i < FIRST_LEVEL ? into->values[i] + next->values[i]
                                           : fmax(into->values[i], next->values[i]);
 }
@@ -94,8 +102,7 @@ static void add(struct builder *builder, enum timeline_series series, uint64_t t
         builder->own[builder->at].values[series] += amount;
 }
 
-static void move_level(struct builder *builder, enum timeline_series series, uint64_t time_ns,
-                       double change)
+static void move_level(struct builder *builder, size_t series, uint64_t time_ns, double change)
 {
     if (time_ns > builder->to_ns)
         return;
@@ -168,13 +175,20 @@ static void add_sample(struct builder *builder, const struct record *record)
  * Applies the first RSS reading back to the start. A process that begins by sleeping is first
  * measured after the sleep, and has grown little by then.
  */
-static void backdate_resident(struct builder *builder, uint64_t time_ns, double bytes)
+static void backdate(struct builder *builder, size_t series, uint64_t time_ns, double bytes)
 {
     advance(builder, time_ns);
     if (!builder->is_in_window)
         return;
     for (size_t at = step_of(builder, builder->start_ns); at <= builder->at; at++)
-        builder->own[at].values[TIMELINE_RESIDENT] = bytes;
+        builder->own[at].values[series] = bytes;
+}
+
+static void set_resident(struct builder *builder, size_t series, uint64_t time_ns, double bytes)
+{
+    if (!builder->is_backdated)
+        backdate(builder, series, time_ns, bytes);
+    move_level(builder, series, time_ns, bytes - builder->levels.values[series]);
 }
 
 static void timeline_record(void *state, const struct record *record)
@@ -184,14 +198,17 @@ static void timeline_record(void *state, const struct record *record)
         add_sample(builder, record);
         return;
     }
-    uint64_t resident =
-        record->kind == DUMP_STATUS ? record->status.resident : record->rss_snapshot.resident;
-    if (!resident)
+    bool is_status = record->kind == DUMP_STATUS;
+    double resident = (double)(is_status ? record->status.resident : record->rss_snapshot.resident);
+    uint64_t files = is_status ? record->status.resident_shared : record->rss_snapshot.shared;
+    if (resident == 0 || (builder->is_forked && !builder->is_backdated && !is_status))
         return;
-    if (!builder->is_backdated)
-        backdate_resident(builder, record->context.time_ns, (double)resident);
-    move_level(builder, TIMELINE_RESIDENT, record->context.time_ns,
-               (double)resident - builder->levels.values[TIMELINE_RESIDENT]);
+    if (is_status)
+        builder->inherited = record->status.resident_inherited;
+    double shared =
+        builder->is_forked ? fmin((double)files + (double)builder->inherited, resident) : 0;
+    set_resident(builder, TIMELINE_RESIDENT, record->context.time_ns, resident - shared);
+    set_resident(builder, SHARED_LEVEL, record->context.time_ns, shared);
     builder->is_backdated = builder->has_resident = true;
 }
 
@@ -203,6 +220,18 @@ static void timeline_begin(void *state, struct profile_process *process)
     builder->at_end_ns = 0;
     builder->is_in_window = false;
     builder->is_backdated = false;
+    builder->is_forked = process->dump->header.flags & DUMP_FORKED;
+}
+
+/* The selected process that forked this one, or NULL. It has been replayed already. */
+static const struct profile_process *parent_of(const struct profile *profile,
+                                               const struct profile_process *child)
+{
+    for (const struct profile_process *older = child; older-- != profile->processes;)
+        if (older->dump->header.pid == child->dump->header.parent_pid &&
+            strcmp(older->dump->header.host, child->dump->header.host) == 0)
+            return older->is_selected ? older : NULL;
+    return NULL;
 }
 
 static void timeline_end(void *state, struct profile_process *process)
@@ -215,7 +244,15 @@ static void timeline_end(void *state, struct profile_process *process)
     advance(builder, process->end_ns);
     if (!builder->is_in_window)
         return;
+    const struct profile_process *parent =
+        builder->is_forked ? parent_of(builder->profile, process) : NULL;
     for (size_t at = step_of(builder, builder->start_ns); at <= builder->at; at++) {
+        /* While its parent lives, the parent's RSS has the pages that they share. */
+        double shared = builder->own[at].values[SHARED_LEVEL];
+        if (parent && builder->from_ns + at * builder->step_ns <= parent->end_ns)
+            shared -= (double)parent->status.peak_resident;
+        builder->sums[at].values[SHARED_LEVEL] =
+            fmax(builder->sums[at].values[SHARED_LEVEL], shared);
         for (size_t i = 0; i < TIMELINE_SERIES_COUNT; i++)
             builder->sums[at].values[i] += builder->own[at].values[i];
         builder->own[at] = (struct step){0};
@@ -268,8 +305,11 @@ static void fill_point(const struct builder *builder, size_t first, size_t count
                        struct timeline_point *point)
 {
     struct step merged = {0};
-    for (size_t at = first; at < first + count && at < FINE_STEPS; at++)
-        step_merge(&merged, &builder->sums[at]);
+    for (size_t at = first; at < first + count && at < FINE_STEPS; at++) {
+        struct step step = builder->sums[at];
+        step.values[TIMELINE_RESIDENT] += step.values[SHARED_LEVEL];
+        step_merge(&merged, &step);
+    }
     uint64_t horizon_ns = builder->profile->horizon_ns;
     bool has_expired = horizon_ns && point->end_ns <= horizon_ns;
     for (size_t i = 0; i < TIMELINE_SERIES_COUNT; i++)

@@ -144,6 +144,10 @@ static void print_text(const struct site_report *report, const struct table *tab
     terminal_print_line(stdout, STYLE_PLAIN, "Heap: %s at its peak, %s live at the end",
                         metric_readable_total(profile, METRIC_PEAK).text,
                         metric_readable_total(profile, METRIC_LIVE).text);
+    if (residency_is_mostly_outside_heap(residency_peak(profile)))
+        terminal_print_line(
+            stdout, STYLE_PLAIN,
+            "That is only the malloc heap. Most memory is elsewhere; see the last table.");
     if (profile->series[METRIC_MAPPED].count)
         printf("Mapped: %s\n", metric_readable_total(profile, METRIC_MAPPED).text);
     putchar('\n');

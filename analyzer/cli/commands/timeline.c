@@ -149,9 +149,9 @@ const struct command command_timeline = {
     .name = "timeline",
     .operands = "[PATH...]",
     .summary = "Plot CPU, heap, resident memory and page faults over time",
-    .description =
-        "Processes are added up. Heap, mapped and resident bytes are the most at any time "
-        "in a step. JSON and CSV have one row for each step.",
+    .description = "Processes are added up, and pages that they share since a fork count once. "
+                   "Heap, mapped and resident bytes are the most at any time "
+                   "in a step. JSON and CSV have one row for each step.",
     .groups = OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_OUTPUT,
     .options = options,
     .run = run_timeline,

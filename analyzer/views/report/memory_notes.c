@@ -1,6 +1,7 @@
 #include "analyzer/views/report/memory_notes.h"
 
 #include "analyzer/analyses/memory/fault_owners.h"
+#include "analyzer/analyses/memory/heap.h"
 #include "analyzer/analyses/memory/residency.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/units.h"
@@ -49,8 +50,49 @@ struct fault_method fault_method(const struct profile *profile)
             sampling, readable_share(counted / (sampled + counted)).text, counting)};
 }
 
+static void warn_unseen(struct profile *profile, const struct heap_caveats *caveats)
+{
+    const char *touched =
+        profile->recorded & METRIC_BIT(METRIC_FAULTS)
+            ? "`profinj report --metric faults --user-code` shows the code that first touched it"
+            : "to see the code that first touched it, add `faults` to PROFINJ_MODE";
+    const char *cause =
+        caveats->is_static_data
+            ? "most of it is static data, so arrays or the arena of a built-in allocator"
+            : "it was mapped by the program or by a built-in allocator, such as a language "
+              "runtime's; "
+              "`profinj report --metric mapped` shows the stacks that called mmap";
+    warnings_add(&profile->warnings, "unseen-allocator",
+                 "%s of the resident memory of %s (pid %u) did not come from malloc, and is in no "
+                 "heap figure: %s; %s",
+                 readable_bytes(caveats->unseen_bytes).text, caveats->unseen_in->name,
+                 caveats->unseen_in->dump->header.pid, cause, touched);
+}
+
+static void warn_about_heap(struct profile *profile)
+{
+    const uint32_t heap_metrics = METRIC_BIT(METRIC_ALLOC) | METRIC_BIT(METRIC_ALLOCS) |
+                                  METRIC_BIT(METRIC_PEAK) | METRIC_BIT(METRIC_LIVE) |
+                                  METRIC_BIT(METRIC_TEMP);
+    if (!(profile->query.required & heap_metrics))
+        return;
+    struct heap_caveats caveats = heap_caveats(profile);
+    if (caveats.unseen_in)
+        warn_unseen(profile, &caveats);
+    const struct profile_process *rough = caveats.rough_peak_in;
+    if (rough && profile->gathered & METRIC_BIT(METRIC_PEAK))
+        warnings_add(
+            &profile->warnings, "rough-peak",
+            "the peak heap of %s (pid %u) cannot be measured with one sample per %s: the "
+            "samples put it above what the process had resident, so it is likely too high; "
+            "lower PROFINJ_HEAP, or set it to exact",
+            rough->name, rough->dump->header.pid,
+            readable_bytes((double)rough->dump->header.heap_period).text);
+}
+
 void warn_about_memory(struct profile *profile)
 {
+    warn_about_heap(profile);
     if (profile->gathered & METRIC_BIT(METRIC_UNTOUCHED) && residency_is_stale(profile))
         warnings_add(
             &profile->warnings, "stale-untouched",

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/analyses/diagnose/diagnose.h"
+#include "analyzer/analyses/memory/heap.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/coverage.h"
 #include "analyzer/views/findings/finding_text.h"
@@ -74,7 +75,13 @@ static void print_time(const struct profile *profile, FILE *out)
 static void print_heap(const struct profile *profile, FILE *out)
 {
     uint64_t period = profile_first_process(profile)->dump->header.heap_period;
-    if (period && profile->series[METRIC_ALLOC].count == 0)
+    struct heap_caveats caveats = heap_caveats(profile);
+    if (caveats.unseen_in)
+        terminal_print_line(out, STYLE_PLAIN,
+                            "Heap    peak %s from malloc; %s is elsewhere, see `profinj memory`",
+                            metric_readable_total(profile, METRIC_PEAK).text,
+                            readable_bytes(caveats.unseen_bytes).text);
+    else if (period && profile->series[METRIC_ALLOC].count == 0)
         terminal_print_line(out, STYLE_PLAIN,
                             "Heap    no samples, at one for each %s; PROFINJ_HEAP=exact counts all",
                             readable_bytes((double)period).text);

@@ -4,6 +4,8 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/name_ids.h"
+#include "analyzer/base/path.h"
+#include "analyzer/base/text.h"
 #include "analyzer/base/units.h"
 #include "analyzer/views/report/run_warnings.h"
 
@@ -184,17 +186,37 @@ static void check_expiry(struct profile *profile)
                  readable_clock(start + end_ns).text);
 }
 
+/* The library whose malloc comes ahead of the hook; NULL if that is the program's own. */
+static const char *allocator_ahead(const struct dump *dump)
+{
+    for (size_t i = 0; i < dump->module_count; i++) {
+        const struct dump_module *module = &dump->modules[i];
+        /* Older dumps flag libc here. */
+        if (module->flags & DUMP_MODULE_ALLOCATOR && !(module->flags & DUMP_MODULE_PROGRAM) &&
+            !starts_with(path_base(module->path), "libc."))
+            return path_base(module->path);
+    }
+    return NULL;
+}
+
 static void check_allocator(struct profile *profile)
 {
     bool shows_heap = false;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         shows_heap |= profile->gathered & METRIC_BIT(metric) && metric_table[metric].is_allocation;
-    AUTO_FREE char *hiding = affected(profile, hides_allocator).text;
-    if (hiding && shows_heap)
+    struct affected hiding = affected(profile, hides_allocator);
+    const char *ahead = hiding.first ? allocator_ahead(hiding.first->dump) : NULL;
+    if (ahead && shows_heap)
+        warnings_add(&profile->warnings, "unseen-allocator",
+                     "%s comes ahead of libprofinj.so in LD_PRELOAD of %s, so its allocations are "
+                     "not seen; put libprofinj.so first",
+                     ahead, hiding.text);
+    else if (hiding.first && shows_heap)
         warnings_add(&profile->warnings, "unseen-allocator",
                      "an allocator is linked statically into %s, so its allocations are not seen; "
                      "link it as a shared library, or mark blocks with profinj_alloc",
-                     hiding);
+                     hiding.text);
+    free(hiding.text);
 }
 
 static void check_damage(struct profile *profile)

@@ -84,6 +84,10 @@ static void check_count(struct profile *profile, const struct coverage *coverage
     bool is_time = metric == METRIC_CPU || metric == METRIC_WALL;
     if (total.samples >= FEW_SAMPLES)
         return;
+    /* A shorter period would not show memory that bypasses the hooks. */
+    if (total.samples == 0 && is_sampled_heap(profile, metric) &&
+        warnings_count(&profile->warnings, "unseen-allocator"))
+        return;
     if (is_time && coverage->samples < FEW_SAMPLES && coverage->hz &&
         (metric == METRIC_CPU || total.samples == 0))
         check_length(profile, coverage);

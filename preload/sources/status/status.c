@@ -4,6 +4,7 @@
 
 #include "preload/dump/decoder_failures.h"
 #include "preload/dump/message.h"
+#include "preload/sources/status/inherited.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/text.h"
 #include "preload/sys/usage.h"
@@ -38,6 +39,7 @@ static void start(struct thread *thread)
     statm_file = NULL;
     seen_peak = 0;
     usage_of_process(&inherited_peak);
+    inherited_start(process.is_forked ? inherited_peak : 0);
 }
 
 /* Kept open, because each open() would briefly take the lowest free descriptor from the program. */
@@ -107,7 +109,8 @@ static void write_status(struct thread *thread, bool is_last)
                  .minor_faults = used.minor_faults, .major_faults = used.major_faults,
                  .voluntary_switches = used.voluntary_switches,
                  .involuntary_switches = used.involuntary_switches, .peak_resident = peak,
-                 .resident = resident.all, .resident_shared = resident.files);
+                 .resident = resident.all, .resident_shared = resident.files,
+                 .resident_inherited = inherited_estimate(resident, used.minor_faults));
 }
 
 static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
