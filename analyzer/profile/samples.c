@@ -137,12 +137,13 @@ static void add_wait(struct loader *loader, const struct record *record)
 {
     const struct filter *filter = &loader->profile->query.filter;
     uint64_t last = record->context.time_ns;
-    if (record->amount == 0 || last < filter->from_ns)
+    uint64_t from_ns = profile_begin_ns(loader->profile);
+    if (record->amount == 0 || last < from_ns)
         return;
     /* These count back from the wait's end. */
     uint64_t start = record->amount;
-    if (filter->from_ns && start > last - filter->from_ns)
-        start = last - filter->from_ns;
+    if (from_ns && start > last - from_ns)
+        start = last - from_ns;
     uint64_t end = filter->to_ns && last > filter->to_ns ? last - filter->to_ns : 0;
     struct sample_context context = record->context;
     context.flags |= record->wait.reason == DUMP_WAIT_RUNNABLE ? SAMPLE_RUNNABLE : 0;
