@@ -14,7 +14,10 @@
 
 struct script_frame {
     uintptr_t word; /* from dump_script_frame() */
-    /* An address in the stack frame of the native function that runs it, which it will follow. */
+    /*
+     * An address in the stack frame of the native function that runs it. The script frame is put
+     * just before that one, whose changing PC then does not make a new stack of all script frames.
+     */
     uintptr_t anchor;
 };
 

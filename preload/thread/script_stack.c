@@ -80,15 +80,12 @@ static ALWAYS_INLINE void add_word(struct merge *merge, uintptr_t word)
     buffers->merged[index] = word;
 }
 
-/* Adds the native frames down to the one that holds `anchor`. One of unknown place counts too. */
+/* Adds the callers of the native frame that holds `anchor`. One of unknown place counts as such. */
 static ALWAYS_INLINE void add_native_frames(struct merge *merge, uintptr_t anchor)
 {
     const struct unwind_stack *native = merge->walk->native;
     while (anchor != ANCHOR_AT_CALLER && merge->next_native < native->count) {
-        uint32_t index = merge->next_native;
-        /* It may be in the part of the stack that a marker stands for. */
-        bool follows_marker = index && native->frames[index - 1] < DUMP_FRAME_FIRST_ADDRESS;
-        uintptr_t sp = index ? script_walk_native_sp(merge->walk, index - !follows_marker) : 0;
+        uintptr_t sp = script_walk_native_sp(merge->walk, merge->next_native);
         if (sp && sp <= anchor)
             return;
         add_word(merge, native->frames[merge->next_native++]);

@@ -28,7 +28,7 @@ static ALWAYS_INLINE uintptr_t field(struct walk *walk, uintptr_t object, size_t
 }
 
 /* The index of the frame's current instruction, in units of two bytes. */
-static uint64_t position_of(struct walk *walk, uintptr_t frame, uintptr_t code)
+static ALWAYS_INLINE uint64_t position_of(struct walk *walk, uintptr_t frame, uintptr_t code)
 {
     uint64_t value = field(walk, frame, offsets->frame_position);
     int64_t position = python.layout.minor == 9 ? (int32_t)value / 2
@@ -39,7 +39,7 @@ static uint64_t position_of(struct walk *walk, uintptr_t frame, uintptr_t code)
 }
 
 /* Returns false if the walk must end. A frame that runs no function is left out. */
-static bool add_frame(struct walk *walk, uintptr_t frame, uintptr_t anchor)
+static ALWAYS_INLINE bool add_frame(struct walk *walk, uintptr_t frame, uintptr_t anchor)
 {
     if (++walk->steps > MAX_STEPS)
         return false;
@@ -54,7 +54,7 @@ static bool add_frame(struct walk *walk, uintptr_t frame, uintptr_t anchor)
     return script_walk_add(walk->out, (struct script_frame){word, anchor});
 }
 
-static bool is_entry_frame(struct walk *walk, uintptr_t frame)
+static ALWAYS_INLINE bool is_entry_frame(struct walk *walk, uintptr_t frame)
 {
     return offsets->frame_owner &&
            (uint8_t)field(walk, frame, offsets->frame_owner) >= FIRST_STACK_OWNER;

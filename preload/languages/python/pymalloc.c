@@ -128,6 +128,14 @@ static void wrap_object_allocator(void)
     }
 }
 
+static void note_pages(void *start, size_t size, bool is_mapped)
+{
+    uintptr_t first = (uintptr_t)start / MIN_PAGE_BYTES;
+    for (uintptr_t page = first; page < first + size / MIN_PAGE_BYTES; page++)
+        atomic_store_explicit(&python_known_pages[page % KNOWN_PAGE_SLOTS], is_mapped ? page : 0,
+                              memory_order_relaxed);
+}
+
 /* As CPython's own, but past the mmap hook. Stacks of frames are not recorded, like C stacks. */
 static void *allocate_arena(void *context, size_t size)
 {
@@ -143,6 +151,7 @@ static void *allocate_arena(void *context, size_t size)
         NEXT(mmap)(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (arena == MAP_FAILED)
         return NULL;
+    note_pages(arena, size, true);
     if (size >= MIN_ARENA_BYTES)
         mappings_mapped(arena, size, DUMP_MAP_ALLOCATOR, -1, &THIS_CALLER());
     return arena;
@@ -155,6 +164,7 @@ static void release_arena(void *context, void *arena, size_t size)
         return;
     if (size >= MIN_ARENA_BYTES)
         mappings_unmapping(arena, size);
+    note_pages(arena, size, false);
     NEXT(munmap)(arena, size);
 }
 

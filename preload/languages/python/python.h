@@ -26,12 +26,31 @@ struct python {
 
 extern HIDDEN struct python python;
 
+enum {
+    KNOWN_PAGE_SLOTS = 1 << 12
+};
+
+/* 0 on failure. */
+uint64_t python_read_word(struct memory_reader *reader, uintptr_t address);
+
+/*
+ * Page numbers of live arenas and stacks of frames, direct-mapped. A thread that holds the GIL may
+ * read these pages without a test.
+ */
+extern HIDDEN _Atomic uintptr_t python_known_pages[KNOWN_PAGE_SLOTS];
+
 /* Reads a field of up to 8 bytes that is aligned to its size; cast it to that size. 0 on failure.
  */
-static inline uint64_t python_read(struct memory_reader *reader, uintptr_t address)
+static ALWAYS_INLINE uint64_t python_read(struct memory_reader *reader, uintptr_t address)
 {
-    uint64_t word;
-    return memory_reader_word(reader, address & -8, &word) ? word >> address % 8 * 8 : 0;
+    uintptr_t page = address / MIN_PAGE_BYTES;
+    /* Relaxed: the GIL orders it. */
+    uintptr_t known =
+        atomic_load_explicit(&python_known_pages[page % KNOWN_PAGE_SLOTS], memory_order_relaxed);
+    bool is_known = reader->pages_stay_mapped && known == page && page;
+    return (is_known ? *(const uint64_t *)(address & -8)
+                     : python_read_word(reader, address & -8)) >>
+           address % 8 * 8;
 }
 
 /* frames.c */
