@@ -101,7 +101,7 @@ def test_frames_chooses_the_kind_and_keeps_the_total(record):
 @pytest.mark.parametrize("variables", [{}, {"PYTHONMALLOC": "pymalloc"}, {"PYTHONDEVMODE": 1},
                                        {"PYTHONMALLOC": "malloc"}], ids=str)
 def test_small_objects_are_counted_once(python, record, variables):
-    period = 16384
+    period = 65536
     recording = record(python, SCRIPTS / "memory.py", 50000, HEAP=period, env=variables)
     small, large = recording.truth()["small"], recording.truth()["large"]
     kept, dropped, block = (line("memory.py", f"{mark} line")

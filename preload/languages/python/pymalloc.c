@@ -1,6 +1,10 @@
 /*
  * Samples the small objects that pymalloc serves from its arenas, through CPython's documented
- * allocator hooks. They are recorded as pool blocks, and the arenas as an allocator's mappings.
+ * allocator hooks. The arenas are recorded as an allocator's mappings.
+ *
+ * A hook on every free is costly. So a block that may be sampled is diverted: it is asked for with
+ * a size that pymalloc passes on to malloc, whose hooks then see it freed. Where that would take
+ * too much memory or cannot work, frees are hooked, and the blocks recorded as those of a pool.
  *
  * Initialization may replace the object allocator, but it leaves the arena allocator alone. So the
  * object allocator is wrapped when pymalloc asks for its first arena.
@@ -17,6 +21,8 @@ enum {
     DOMAIN_OBJECTS = 2,
     /* Less is for a thread's stack of Python frames, which shares the arena allocator. */
     MIN_ARENA_BYTES = 256 << 10,
+    /* From this sampling period on, diverted blocks add a few percent at most to the heap. */
+    MIN_DIVERTING_PERIOD = 64 << 10,
 };
 
 /* PyMemAllocatorEx */
@@ -36,6 +42,7 @@ struct arena_allocator {
 };
 
 static struct allocator next; /* its functions serve both domains */
+static bool diverts;
 static void (*get_allocator)(int domain, struct allocator *allocator);
 static void (*set_allocator)(int domain, const struct allocator *allocator);
 
@@ -44,66 +51,68 @@ static ALWAYS_INLINE bool is_pooled(size_t size)
     return LIKELY(size - 1 < MAX_POOLED_BYTES);
 }
 
-static ALWAYS_INLINE void *as_pool_block(void *block)
+/* The address under which a block is recorded. */
+static ALWAYS_INLINE void *recorded_address(void *block)
 {
-    return block ? (void *)((uintptr_t)block | DUMP_POOL_BLOCK) : NULL;
+    return block && !diverts ? (void *)((uintptr_t)block | DUMP_POOL_BLOCK) : block;
 }
 
-static NOINLINE void *slow_allocate(void *context, size_t size)
+/* Allocates a block that may be sampled. `old` is the block to resize, or NULL. */
+static NOINLINE void *slow_allocate(void *context, void *old, size_t size, bool is_zeroed)
 {
     heap_uncount(size);
-    void *block = next.allocate(context, size);
-    heap_allocated(as_pool_block(block), size, &THIS_CALLER(), DUMP_ALLOC);
+    /* The malloc hook must not count a diverted block as well. */
+    struct heap_counter counter = heap_counter;
+    heap_counter.countdown = UINT32_MAX;
+    size_t asked = diverts ? MAX_POOLED_BYTES + 1 : size;
+    void *block = old         ? next.resize(context, old, asked)
+                  : is_zeroed ? next.allocate_zeroed(context, 1, asked)
+                              : next.allocate(context, asked);
+    heap_counter = counter;
+    heap_allocated(recorded_address(block), size, &THIS_CALLER(), old ? DUMP_REALLOC : DUMP_ALLOC);
     return block;
 }
 
 static void *allocate(void *context, size_t size)
 {
     if (is_pooled(size) && heap_is_due(size))
-        return slow_allocate(context, size);
+        return slow_allocate(context, NULL, size, false);
     return next.allocate(context, size);
-}
-
-static NOINLINE void *slow_allocate_zeroed(void *context, size_t count, size_t size)
-{
-    heap_uncount(count * size);
-    void *block = next.allocate_zeroed(context, count, size);
-    heap_allocated(as_pool_block(block), count * size, &THIS_CALLER(), DUMP_ALLOC);
-    return block;
 }
 
 static void *allocate_zeroed(void *context, size_t count, size_t size)
 {
-    if (is_pooled(count * size) && heap_is_due(count * size))
-        return slow_allocate_zeroed(context, count, size);
+    size_t total;
+    if (!__builtin_mul_overflow(count, size, &total) && is_pooled(total) && heap_is_due(total))
+        return slow_allocate(context, NULL, total, true);
     return next.allocate_zeroed(context, count, size);
 }
 
-/* A block that came from malloc stays there when it shrinks, and the realloc hook counts it. */
-static NOINLINE void *resize_to_pooled(void *context, void *block, size_t size)
+/* A block that came from malloc stays there when it shrinks, so the realloc hook would count it
+ * too. */
+static NOINLINE void *resize_uncounted(void *context, void *block, size_t size)
 {
-    uint64_t count_before = heap_thread_totals().count;
+    struct heap_counter counter = heap_counter;
+    heap_counter.countdown = UINT32_MAX;
     void *moved = next.resize(context, block, size);
-    if (heap_thread_totals().count == count_before && heap_is_due(size)) {
-        heap_uncount(size);
-        heap_allocated(as_pool_block(moved), size, &THIS_CALLER(),
-                       block ? DUMP_REALLOC : DUMP_ALLOC);
-    }
+    heap_counter = counter;
     return moved;
 }
 
-/* Ends in a tail call, since the realloc hook ignores calls from the library's own code. */
+/* Ends in tail calls, since the hooks ignore calls from the library's own code. */
 static void *resize(void *context, void *block, size_t size)
 {
-    if (sampled_blocks_may_hold(block))
-        heap_freeing(as_pool_block(block));
-    return is_pooled(size) ? resize_to_pooled(context, block, size)
-                           : next.resize(context, block, size);
+    if (!diverts && sampled_blocks_may_hold(block))
+        heap_freeing(recorded_address(block));
+    if (!is_pooled(size))
+        return next.resize(context, block, size);
+    return heap_is_due(size) ? slow_allocate(context, block, size, false)
+                             : resize_uncounted(context, block, size);
 }
 
 static NOINLINE void slow_release(void *context, void *block)
 {
-    heap_freeing(as_pool_block(block));
+    heap_freeing(recorded_address(block));
     next.release(context, block);
 }
 
@@ -119,12 +128,15 @@ static void release(void *context, void *block)
 static void wrap_object_allocator(void)
 {
     get_allocator(DOMAIN_OBJECTS, &next);
+    /* The debug allocator, which has a context, returns addresses inside malloc's blocks. */
+    diverts = process.settings.heap_period >= MIN_DIVERTING_PERIOD && !next.context &&
+              heap_hooks_come_first();
     for (int domain = DOMAIN_MEMORY; domain <= DOMAIN_OBJECTS; domain++) {
         struct allocator current;
         get_allocator(domain, &current);
         if (current.allocate == next.allocate)
             set_allocator(domain, &(struct allocator){current.context, allocate, allocate_zeroed,
-                                                      resize, release});
+                                                      resize, diverts ? next.release : release});
     }
 }
 
