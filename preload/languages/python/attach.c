@@ -17,7 +17,7 @@ _Atomic uintptr_t python_known_pages[KNOWN_PAGE_SLOTS];
 uint64_t python_read_word(struct memory_reader *reader, uintptr_t address)
 {
     uint64_t word;
-    return memory_reader_word(reader, address, &word) ? word : 0;
+    return address && memory_reader_word(reader, address, &word) ? word : 0;
 }
 
 /* A program that embeds libpython may have its own copy of a variable, which is the one in use. */
