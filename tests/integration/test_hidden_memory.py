@@ -55,7 +55,8 @@ def test_the_heap_is_called_mallocs_when_most_memory_is_elsewhere(program, recor
 
 def test_an_allocator_that_is_preloaded_first_is_named(program, record):
     first = f"{need_library('libjemalloc.so')}:{LIBRARY}"
-    text = warnings(record(program, "pool", env={"LD_PRELOAD": first}), "memory")["unseen-allocator"]
+    recording = record(program, "pool", env={"LD_PRELOAD": first})
+    text = warnings(recording, "memory")["unseen-allocator"]
     assert "libjemalloc" in text and "LD_PRELOAD" in text and "statically" not in text
 
 
@@ -68,8 +69,13 @@ def test_a_segment_has_a_row_and_owns_its_faults(program, record, perf):
     assert recording.functions("fault-owners")["attach"]["self"] == pytest.approx(4096, rel=0.05)
 
 
+def test_a_segment_owns_a_childs_faults_without_perf(program, record):
+    owners = record(program, "inherited-segment", PERF="off").functions("fault-owners")
+    assert owners["attach"]["self"] == pytest.approx(4096, rel=0.05)
+
+
 def test_pages_that_workers_share_count_once(program, record):
-    """A worker's estimate is read anew when its faults double, so it lags by under half of them."""
+    """It lies between the pages that were copied, and a whole copy for each worker."""
     recording = record(program, "workers")
 
     parent = recording.json("memory")["resident"]["peak"]

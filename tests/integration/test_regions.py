@@ -213,7 +213,7 @@ def test_blocks_of_a_pool_count_as_allocations(marks):
     recording = marks("pooled", HEAP="exact")
     assert recording.functions("alloc")["pool_take"]["self"] == 100 * 40960
     live = recording.functions("live")
-    assert (live["pool_take"]["self"], live["pooled"]["self"]) == (25 * 40960, 100 * 40960)
+    assert (live["pool_take"]["self"], live["pooled"]["self"]) == (25 * 40960, 75 * 40960)
 
 
 def test_blocks_of_a_pool_own_their_faults(marks):

@@ -65,6 +65,14 @@ static void segments(void)
     touch(attach(16 * MIB), 8 * MIB);
 }
 
+static void inherited_segment(void)
+{
+    char *segment = attach(16 * MIB);
+    if (fork() == 0)
+        touch(segment, 16 * MIB);
+    wait(NULL);
+}
+
 /* Three workers share 40 MiB. Each copies 16 MiB of that, and faults in and releases much more. */
 static void workers(void)
 {
@@ -118,6 +126,7 @@ int main(int count, char **arguments)
                  {"mapped", mapped},
                  {"allocated", allocated},
                  {"segments", segments},
+                 {"inherited-segment", inherited_segment},
                  {"workers", workers},
                  {"waves", waves},
                  {"many-blocks", many_blocks}};

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/analyses/memory/inheritance.h"
 #include "analyzer/base/alloc.h"
 
 void fault_hints_deinit(struct fault_hints *hints)
@@ -90,9 +91,12 @@ enum loader_stack fault_hints_take(struct fault_hints *hints, double *faults)
             most = hints->changed[i];
     if (most && take(&hints->pages[most].count, faults))
         return loader_stack_of(most);
-    if (!hints->mapped_file_bytes || !take(&hints->files.count, faults))
+    enum loader_stack inherited = inherited_shared_stack(hints->loader);
+    if ((!hints->mapped_file_bytes && !inherited) || !take(&hints->files.count, faults))
         return 0;
-    return hints->has_several_file_stacks
+    if (!hints->mapped_file_bytes)
+        return inherited;
+    return hints->has_several_file_stacks || inherited
                ? loader_label(hints->loader, 0, NODE_LABEL, "[mapped files]")
                : loader_stack_of(hints->file_stack);
 }

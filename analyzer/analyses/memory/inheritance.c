@@ -12,6 +12,7 @@ struct fork_block {
     enum dump_stack stack;
     uint64_t start_ns;
     uint64_t end_ns;
+    bool is_shared;
 };
 
 /* A process that forked, and the blocks that its children may have inherited. */
@@ -34,6 +35,8 @@ struct inheritance {
     /* Of the process being replayed. */
     struct ancestor own;
     struct range_map inherited; /* each value is a node */
+    size_t shared_node;         /* of an inherited shared mapping, or 0 */
+    bool has_several_shared;
     bool is_gathered;
 };
 
@@ -44,7 +47,8 @@ static void block_ended(void *state, struct memory_event event)
     struct range range = {block->address, block->address + block->size, 0};
     if (own->fork_count && block->context.time_ns <= own->fork_times[own->fork_count - 1])
         *ARRAY_PUSH(own->blocks, own->block_count, own->block_capacity) =
-            (struct fork_block){range, block->context.stack, block->context.time_ns, event.time_ns};
+            (struct fork_block){range, block->context.stack, block->context.time_ns, event.time_ns,
+                                block->flags & DUMP_MAP_SHARED};
 }
 
 static void inheritance_record(void *state, const struct record *record)
@@ -57,6 +61,8 @@ static void inheritance_begin(void *state, struct profile_process *process)
 {
     struct inheritance *inheritance = state;
     inheritance->own = (struct ancestor){.process = process};
+    inheritance->shared_node = 0;
+    inheritance->has_several_shared = false;
     inheritance->is_gathered = false;
 }
 
@@ -82,17 +88,25 @@ static bool is_parent(const struct ancestor *ancestor, const struct profile_proc
 }
 
 /* Adds the blocks that were live at the child's fork, except where a nearer ancestor has one. */
-static void inherit(struct range_map *inherited, const struct ancestor *ancestor, uint64_t start_ns)
+static void inherit(struct inheritance *inheritance, const struct ancestor *ancestor,
+                    uint64_t start_ns)
 {
+    struct range_map *inherited = &inheritance->inherited;
     size_t fork = ancestor->fork_count - 1;
     while (fork && ancestor->fork_times[fork] > start_ns)
         fork--;
     uint64_t fork_ns = ancestor->fork_times[fork];
     for (size_t i = 0; i < ancestor->block_count; i++) {
         const struct fork_block *fork_block = &ancestor->blocks[i];
-        if (fork_block->start_ns <= fork_ns && fork_ns <= fork_block->end_ns &&
-            !range_map_overlapping(inherited, fork_block->range.start, fork_block->range.end))
-            range_map_put(inherited, fork_block->range);
+        if (fork_block->start_ns > fork_ns || fork_ns > fork_block->end_ns ||
+            range_map_overlapping(inherited, fork_block->range.start, fork_block->range.end))
+            continue;
+        range_map_put(inherited, fork_block->range);
+        if (fork_block->is_shared) {
+            inheritance->has_several_shared |=
+                inheritance->shared_node && inheritance->shared_node != fork_block->range.value;
+            inheritance->shared_node = fork_block->range.value;
+        }
     }
 }
 
@@ -103,20 +117,33 @@ static void gather(struct inheritance *inheritance)
          i-- > 0 && child->dump->header.flags & DUMP_FORKED;) {
         const struct ancestor *ancestor = &inheritance->ancestors[i];
         if (is_parent(ancestor, child)) {
-            inherit(&inheritance->inherited, ancestor, child->start_ns);
+            inherit(inheritance, ancestor, child->start_ns);
             child = ancestor->process;
         }
     }
     inheritance->is_gathered = true;
 }
 
-enum loader_stack inherited_stack(struct loader *loader, uint64_t address)
+static const struct inheritance *gathered(struct loader *loader)
 {
     struct inheritance *inheritance =
         profile_observer(loader_profile(loader), &inheritance_observer);
     if (!inheritance->is_gathered)
         gather(inheritance);
-    const struct range *range = range_map_holding(&inheritance->inherited, address);
+    return inheritance;
+}
+
+enum loader_stack inherited_shared_stack(struct loader *loader)
+{
+    const struct inheritance *inheritance = gathered(loader);
+    if (inheritance->has_several_shared)
+        return loader_label(loader, 0, NODE_LABEL, "[mapped files]");
+    return inheritance->shared_node ? loader_import_stack(loader, inheritance->shared_node) : 0;
+}
+
+enum loader_stack inherited_stack(struct loader *loader, uint64_t address)
+{
+    const struct range *range = range_map_holding(&gathered(loader)->inherited, address);
     return range && range->value ? loader_import_stack(loader, range->value) : 0;
 }
 

@@ -15,4 +15,10 @@ extern const struct observer inheritance_observer;
  */
 enum loader_stack inherited_stack(struct loader *loader, uint64_t address);
 
+/*
+ * The stack that made the shared mappings which the process inherited, or a label if there are
+ * several such stacks, or 0. A child faults on each of their pages anew.
+ */
+enum loader_stack inherited_shared_stack(struct loader *loader);
+
 #endif
