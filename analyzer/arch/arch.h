@@ -38,6 +38,7 @@ struct arch {
     uint8_t arguments[2]; /* the first two of a call */
 
     size_t max_instruction_size;
+    size_t direct_call_size;
     const char *system_call_instruction; /* its bytes */
     size_t system_call_instruction_size;
     /* NULL for an unknown number. */

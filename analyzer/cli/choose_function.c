@@ -59,7 +59,9 @@ static struct candidates list_functions(const struct profile *profile)
 static enum name_fit fit_of(struct symbols *symbols, const struct function *function,
                             const char *typed)
 {
-    enum name_fit fit = function_name_fit(function->name, typed);
+    AUTO_FREE char *owner = xstrndup(function->name, function_owner_length(function));
+    enum name_fit fit =
+        strcmp(function->name, typed) == 0 ? FIT_WHOLE : function_name_fit(owner, typed);
     /* A name as a report shows it must be accepted. */
     if (fit < FIT_PLAIN && strcmp(symbols_short_name(symbols, function), typed) == 0)
         return FIT_PLAIN;
@@ -131,7 +133,8 @@ static int choose_among(const struct candidates *candidates, const char *name,
     const struct function *first = candidates->items[0].function;
     const char *at = strrchr(name, '@');
     bool names_module = at && strcmp(at + 1, first->module->name) == 0;
-    *choice = (struct function_choice){first, names_module ? first->module : NULL};
+    *choice = (struct function_choice){first, names_module ? first->module : NULL,
+                                       .has_regions = !strstr(name, "[OpenMP")};
     for (size_t i = 1; i < candidates->count; i++) {
         if (!function_choice_has(choice, candidates->items[i].function)) {
             message_print("'%s' matches %zu functions; give one of:", name, candidates->count);

@@ -18,6 +18,7 @@ struct slot {
         const struct dump_module *module; /* SLOT_MODULE */
         const struct location *label;     /* SLOT_LABEL and SLOT_STATE */
     };
+    const struct location *location; /* of a SLOT_MODULE, once it is resolved */
     enum loader_stack parent;
     enum node_id node;
     uint32_t epoch;            /* for which `node` was resolved; 0 until it is */
@@ -158,12 +159,40 @@ void stacks_prefetch(struct loader *loader, enum loader_stack stack)
     }
 }
 
+/* Adds the frames that tail calls removed below `caller`; see symbols_complete_call(). */
+static enum node_id complete_call(struct loader *loader, enum node_id parent,
+                                  const struct location *caller, const struct location **callee)
+{
+    const struct location *inferred[MAX_TAIL_CALLS];
+    size_t count = symbols_complete_call(loader->profile->symbols, caller, callee, inferred);
+    for (size_t i = 0; i < count; i++)
+        parent = node_for_frame(loader, parent, NODE_CODE, inferred[i]);
+    return parent;
+}
+
+static enum node_id module_node(struct loader *loader, enum loader_stack stack, enum node_id parent)
+{
+    struct slot *slots = loader->stacks->slots;
+    const struct dump_node *frames = loader->process->dump->nodes;
+    const struct location *location =
+        locate_in(loader, slots[stack].module, frames[stack].address, 0);
+    slots[stack].location = location;
+    enum loader_stack caller = slots[stack].parent;
+    while (slots[caller].kind == SLOT_PROFILER)
+        caller = slots[caller].parent;
+    if (slots[caller].kind == SLOT_MODULE)
+        parent = complete_call(loader, parent, slots[caller].location, &location);
+    return node_for_frame(loader, parent, NODE_CODE, location);
+}
+
 static enum node_id slot_node(struct loader *loader, enum loader_stack stack, enum node_id parent,
                               const uint64_t *time_ns)
 {
     const struct slot *slot = &loader->stacks->slots[stack];
     if (slot->kind == SLOT_PROFILER)
         return parent;
+    if (slot->kind == SLOT_MODULE)
+        return module_node(loader, stack, parent);
     if (slot->kind == SLOT_LABEL)
         return stack < loader->process->dump->node_count
                    ? node_for_frame(loader, parent, NODE_LABEL, slot->label)
@@ -261,6 +290,9 @@ enum node_id stacks_labelled_node(struct loader *loader, enum metric metric,
                                   enum loader_stack stack, uint32_t flags)
 {
     enum node_id node = resolve(loader, stack, EPOCH_DEFINED, NULL);
+    const struct profile_node *leaf = &loader->profile->nodes[node];
+    if (metric_table[metric].is_allocation && leaf->kind == NODE_CODE)
+        node = complete_call(loader, node, leaf->location, NULL);
     bool is_own =
         stacks_ends_in_profiler(loader, stack) && !(node && metric_table[metric].is_allocation);
     if (flags & DUMP_SAMPLE_STARTUP)

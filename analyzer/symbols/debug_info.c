@@ -20,6 +20,7 @@ struct unit {
     struct line_table *lines;
     struct scope_tree scopes;
     struct split_unit split;
+    struct range_context context; /* of the entries in `scopes` */
 };
 
 struct unit_slot {
@@ -45,8 +46,10 @@ static struct shard *open_shard(struct debug_info *info, size_t number)
     struct shard *shard = &info->shards[number];
     if (shard->functions.view)
         return shard;
-    shard->functions = (struct source_functions){
-        .symbols = info->symbols, .view = &shard->view, .shared = &shard->shared};
+    shard->functions = (struct source_functions){.symbols = info->symbols,
+                                                 .code = info->code,
+                                                 .view = &shard->view,
+                                                 .shared = &shard->shared};
     if (dwarf_view_init(&shard->view, &info->image, number, &info->image.sections) &&
         dwarf_view_init(&shard->shared, &info->shared_image, number, &info->shared_image.sections))
         dwarf_setalt(shard->view.dwarf, shard->shared.dwarf);
@@ -122,6 +125,7 @@ static void read_scopes(const struct debug_info *info, struct unit *unit, Dwarf_
     struct range_context context = range_context_of(&info->image.sections, die);
     bool is_split = split_unit_id(die) != 0;
     if (is_split && split_unit_init(&unit->split, info->files, die, &context)) {
+        unit->context = unit->split.context;
         scope_tree_init(&unit->scopes, &unit->split.die, &unit->split.context, info->code);
         return;
     }
@@ -129,6 +133,7 @@ static void read_scopes(const struct debug_info *info, struct unit *unit, Dwarf_
         unit->shard->error = unit->split.error;
     else if (is_split && !unit->shard->missing_split)
         unit->shard->missing_split = split_unit_path(die);
+    unit->context = context;
     scope_tree_init(&unit->scopes, die, &context, info->code);
 }
 
@@ -188,17 +193,70 @@ size_t debug_info_find(struct debug_info *info, uint64_t address,
     return count;
 }
 
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+    const struct range_entry *entry = range_index_find(&info->ranges, address, NULL);
+    return entry ? read_unit(info, entry->value) : NULL;
+}
+
+static struct scope *compiled_function_at(const struct unit *unit, uint64_t address)
+{
+    struct scope *scope = unit ? scope_tree_find(&unit->scopes, address) : NULL;
+    while (scope && scope->parent)
+        scope = scope_parent(&unit->scopes, scope);
+    return scope;
+}
+
+const struct call_sites *debug_info_call_sites(struct debug_info *info, uint64_t address)
+{
+    const struct unit *unit = unit_at(info, address);
+    struct scope *function = compiled_function_at(unit, address);
+    if (function && !function->calls)
+        function->calls = call_sites_create(&function->die, &unit->context);
+    return function ? function->calls : NULL;
+}
+
+struct call_target debug_info_call_target(struct debug_info *info, const struct call_site *site)
+{
+    const struct unit *unit = unit_at(info, site->address);
+    return unit ? call_site_target(site, &unit->context, info->code) : (struct call_target){0};
+}
+
+bool debug_info_defines(struct debug_info *info, uint64_t address, const char *symbol)
+{
+    const struct unit *unit = unit_at(info, address);
+    Dwarf_Die die;
+    int result = unit && unit->scopes.count ? dwarf_child(&unit->scopes.scopes[0].die, &die) : -1;
+    for (; result == 0; result = dwarf_siblingof(&die, &die)) {
+        if (dwarf_tag(&die) != DW_TAG_subprogram ||
+            !(dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
+            continue;
+        const char *name = die_name(&die);
+        if (name && strcmp(name, symbol) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool debug_info_is_ambiguous(struct debug_info *info, uint64_t address)
+{
+    const struct unit *unit = unit_at(info, address);
+    size_t count = 0;
+    for (const struct range_entry *entry = NULL;
+         unit && (entry = range_index_find(&unit->scopes.ranges, address, entry));)
+        count += unit->scopes.scopes[entry->value].parent == 0;
+    return count > 1;
+}
+
 void debug_info_function_ranges(struct debug_info *info, uint64_t address,
                                 struct range_index *ranges)
 {
-    const struct range_entry *entry = range_index_find(&info->ranges, address, NULL);
-    if (!entry)
+    const struct unit *unit = unit_at(info, address);
+    const struct scope *scope = compiled_function_at(unit, address);
+    if (!scope)
         return;
-    const struct scope_tree *tree = &read_unit(info, entry->value)->scopes;
-    const struct scope *scope = scope_tree_find(tree, address);
-    while (scope && scope->parent)
-        scope = scope_parent(tree, scope);
-    for (size_t i = 0; scope && i < tree->ranges.count; i++) {
+    const struct scope_tree *tree = &unit->scopes;
+    for (size_t i = 0; i < tree->ranges.count; i++) {
         const struct range_entry *range = &tree->ranges.entries[i];
         if (&tree->scopes[range->value] == scope)
             range_index_add(ranges, range->start, range->end, 0);
@@ -208,8 +266,7 @@ void debug_info_function_ranges(struct debug_info *info, uint64_t address,
 bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *root,
                      struct line_table **lines)
 {
-    const struct range_entry *entry = range_index_find(&info->ranges, address, NULL);
-    const struct unit *unit = entry ? read_unit(info, entry->value) : NULL;
+    const struct unit *unit = unit_at(info, address);
     if (!unit || unit->scopes.count == 0)
         return false;
     *root = unit->scopes.scopes[0].die;

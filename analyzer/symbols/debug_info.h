@@ -38,6 +38,16 @@ size_t debug_info_find(struct debug_info *info, uint64_t address,
 void debug_info_function_ranges(struct debug_info *info, uint64_t address,
                                 struct range_index *ranges);
 
+/* The calls that the compiled function at `address` makes; NULL if there is no such function. */
+const struct call_sites *debug_info_call_sites(struct debug_info *info, uint64_t address);
+struct call_target debug_info_call_target(struct debug_info *info, const struct call_site *site);
+
+/* Whether the unit at `address` has a body for this symbol, even one that the linker dropped. */
+bool debug_info_defines(struct debug_info *info, uint64_t address, const char *symbol);
+
+/* Whether the unit at `address` puts several compiled functions there, as gold's folding does. */
+bool debug_info_is_ambiguous(struct debug_info *info, uint64_t address);
+
 /* The root entry and the table of files of the unit at `address`. */
 bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *root,
                      struct line_table **lines);

@@ -140,6 +140,13 @@ static bool attribute_address(const struct range_context *context, Dwarf_Attribu
     }
 }
 
+bool die_address(const struct range_context *context, Dwarf_Die *die, unsigned attribute,
+                 uint64_t *address)
+{
+    Dwarf_Attribute value;
+    return dwarf_attr(die, attribute, &value) && attribute_address(context, &value, address);
+}
+
 bool die_ranges_add(const struct range_context *context, Dwarf_Die *die,
                     const struct range_index *code, struct range_index *index, size_t value)
 {

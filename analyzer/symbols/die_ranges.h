@@ -23,6 +23,10 @@ struct range_context range_context_of(const struct debug_sections *sections, Dwa
 struct range_context range_context_split(const struct range_context *context, Dwarf_Die *skeleton,
                                          const struct debug_sections *sections);
 
+/* Reads an attribute that is an address. Returns false if the entry has none. */
+bool die_address(const struct range_context *context, Dwarf_Die *die, unsigned attribute,
+                 uint64_t *address);
+
 /*
  * Adds the entry's ranges to `index`, with `value`. Those that do not start in `code` belong to
  * something that the linker discarded, and are left out. Returns whether any was added.

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/image.h"
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/symbols/asm_labels.h"
 #include "analyzer/symbols/inflate.h"
 #include "analyzer/symbols/plt.h"
 #include "analyzer/symbols/unwind_bounds.h"
@@ -32,6 +33,8 @@ static void read_symbols(struct image *image)
     if (binary && image->files.build->image)
         symbol_table_follow_jumps(table, image->files.build->arch, binary);
     symbol_table_sort(table);
+    if (binary)
+        asm_labels_drop(table, image->files.build->arch, binary);
 }
 
 struct image *image_create(const struct build *build, const struct symbols_options *options)
@@ -39,6 +42,8 @@ struct image *image_create(const struct build *build, const struct symbols_optio
     struct image *image = xcalloc(1, sizeof(*image));
     module_files_init(&image->files, build, options);
     read_symbols(image);
+    if (image->files.binary)
+        image->go = go_table_of(image->files.binary);
     if (module_files_dwarf(&image->files))
         image->debug = debug_info_create(&image->files, &image->symbols);
     return image;
@@ -57,7 +62,7 @@ void image_destroy(struct image *image)
 
 enum module_detail image_detail(const struct image *image)
 {
-    if (image->debug && !debug_info_is_empty(image->debug))
+    if ((image->debug && !debug_info_is_empty(image->debug)) || image->go.function_count > 0)
         return MODULE_LINES;
     if (image->symbols.is_complete)
         return MODULE_NAMES;
@@ -68,10 +73,13 @@ struct image_extent image_find(const struct image *image, uint64_t address)
 {
     struct image_extent extent = {.range = {address, address + 1}};
     const struct elf_file *binary = image->files.binary;
+    struct go_function go_function;
     extent.symbol = symbol_table_find(&image->symbols, address);
     if (extent.symbol)
         extent.range = (struct address_range){extent.symbol->start,
                                               extent.symbol->start + extent.symbol->size};
+    else if (go_table_find(&image->go, address, &go_function))
+        return (struct image_extent){.range = go_function.range};
     else if (binary)
         extent.stub_target =
             plt_target(image->files.build->arch, binary, &image->symbols, address, &extent.range);

@@ -3,12 +3,14 @@
 #define PROFINJ_SYMBOLS_IMAGE_H
 
 #include "analyzer/symbols/debug_info.h"
+#include "analyzer/symbols/go_table.h"
 
 struct image {
     struct module_files files;
     struct elf_file *mini; /* the symbols in .gnu_debugdata, or NULL */
     struct symbol_table symbols;
     struct debug_info *debug; /* NULL if it has no DWARF */
+    struct go_table go;
 };
 
 /* Both arguments must outlive it. It is empty where no file was found. */

@@ -1,10 +1,14 @@
 /* Copies of the files that a run needs: in the cache, and in the run itself. */
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "analyzer/symbols/internal.h"
 #include "analyzer/symbols/jit.h"
 #include "analyzer/symbols/store.h"
 #include "analyzer/symbols/system_code.h"
+#include "preload/common/module_path.h"
 
 /* Files, and the role of each. */
 struct manifest {
@@ -107,7 +111,10 @@ static void cache_module(struct symbols *symbols, const struct module_entry *ent
     utimensat(AT_FDCWD, directory, NULL, 0);
     /* The binary is copied last, so the rest is there too, unless more has been found since. */
     AUTO_FREE char *binary = xasprintf("%s/" ROLE_BINARY, directory);
-    bool is_cached = file_is_regular(binary);
+    AUTO_FREE char *early = xasprintf("%s/" ROLE_EARLY_BINARY, directory);
+    bool is_cached = file_is_regular(binary) && !file_is_regular(early);
+    if (!is_cached)
+        rename(early, binary);
     if (entry->image && (!is_cached || entry->image->files.debug)) {
         cache_files(&entry->image->files, directory, symbols->warnings);
     } else if (!is_cached) {
@@ -128,6 +135,39 @@ void symbols_keep(struct symbols *symbols)
             cache_module(symbols, entry);
     }
     free(jit_keep_all(symbols->jits));
+}
+
+static bool is_at_path(const struct elf_file *file, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == file->status.st_dev &&
+           status.st_ino == file->status.st_ino;
+}
+
+void symbols_keep_open_file(int fd, const char *path)
+{
+    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+    char target[PATH_MAX] = "";
+    if (!module_path_is_lasting(path) && readlink(link, target, sizeof(target) - 1) > 0) {
+        module_path_strip_deleted(target);
+        path = target;
+    }
+    struct elf_file *file = elf_file_open(link);
+    if (file && !file->is_damaged && !(is_system_library(path) && is_at_path(file, path))) {
+        const struct module_info info = {.path = path,
+                                         .file_size = file->status.st_size,
+                                         .mtime_ns = file_mtime_ns(&file->status)};
+        AUTO_FREE char *key = file->build_id[0] ? xstrdup(file->build_id) : build_key(&info);
+        AUTO_FREE char *directory = store_cache_directory(&(struct build){.key = key});
+        AUTO_FREE char *copy = directory ? xasprintf("%s/" ROLE_EARLY_BINARY, directory) : NULL;
+        AUTO_FREE char *whole = directory ? xasprintf("%s/" ROLE_BINARY, directory) : NULL;
+        struct warnings ignored = {0}; /* the first report gives the same */
+        if (copy && !file_is_regular(copy) && !file_is_regular(whole) &&
+            store_make_room(info.file_size, &ignored))
+            file_copy(link, copy);
+        warnings_deinit(&ignored);
+    }
+    elf_file_destroy(file);
 }
 
 char *symbols_pack(struct symbols *symbols, const struct module *module, uint64_t *size)

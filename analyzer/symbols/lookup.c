@@ -6,6 +6,7 @@
 #include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/demangle.h"
 #include "analyzer/symbols/internal.h"
+#include "analyzer/symbols/openmp.h"
 #include "analyzer/symbols/system_code.h"
 
 /* Under --merge-templates, the name that all instances of a template share; else NULL. */
@@ -21,8 +22,8 @@ static char *merged_name(const struct symbols *symbols, const char *name)
     return NULL;
 }
 
-static const struct function *named_function(struct symbols *symbols, struct function function,
-                                             uint64_t instance, const char *unit)
+const struct function *symbols_named_function(struct symbols *symbols, struct function function,
+                                              uint64_t instance, const char *unit)
 {
     AUTO_FREE char *merged = merged_name(symbols, function.name);
     if (merged)
@@ -39,8 +40,9 @@ static const struct function *symbol_function(struct symbols *symbols, struct mo
     /* Pieces whose function was not compiled whole have only their unit in common. */
     bool is_piece = whole->name[symbol_stem_length(whole->name)] == '.' && whole->unit_number != 0;
     uint64_t instance = is_piece ? whole->unit_number : whole->start;
-    return named_function(symbols, (struct function){.name = name, .module = &entry->module},
-                          whole->is_local ? instance : 0, whole->unit);
+    return symbols_named_function(
+        symbols, (struct function){.name = name, .module = &entry->module},
+        whole->is_local || is_legacy_rust(whole->name) ? instance : 0, whole->unit);
 }
 
 /* The frame at an address, without using DWARF. */
@@ -80,12 +82,12 @@ static struct frame source_frame(struct symbols *symbols, struct module_entry *e
         const char *file = function->file ? function->file : source->file;
         if (!function->interned)
             function->interned =
-                named_function(symbols,
-                               (struct function){.name = function->name,
-                                                 .module = &entry->module,
-                                                 .file = symbols_mapped_file(symbols, file),
-                                                 .line = function->line},
-                               0, NULL);
+                symbols_named_function(symbols,
+                                       (struct function){.name = function->name,
+                                                         .module = &entry->module,
+                                                         .file = symbols_mapped_file(symbols, file),
+                                                         .line = function->line},
+                                       0, NULL);
         frame.function = function->interned;
     } else {
         frame = plain_frame(symbols, entry, address);
@@ -107,6 +109,43 @@ static bool is_own_tail(const struct source_frame *inner, const struct source_fr
            (outer->line == 0 || outer->line == outer->function->line);
 }
 
+/* clang wraps the body of an OpenMP region in a second function. */
+static bool is_region_body(const struct source_frame *inner, const struct source_frame *outer)
+{
+    const char *name = inner->function->name;
+    return name && outer->function->name && strcmp(name, outer->function->name) == 0 &&
+           strstr(name, OPENMP_SUFFIX);
+}
+
+size_t function_owner_length(const struct function *function)
+{
+    return openmp_owner_length(function->name);
+}
+
+bool function_is_region_of(const struct function *region, const char *name)
+{
+    size_t length = openmp_owner_length(region->name);
+    return region->name[length] && strncmp(region->name, name, length) == 0 && !name[length];
+}
+
+/* For Go code that has no DWARF. Returns false for any other code. */
+static bool go_frame(struct symbols *symbols, struct module_entry *entry, uint64_t address,
+                     struct frame *frame)
+{
+    struct go_function found;
+    if (!entry->image || !go_table_find(&entry->image->go, address, &found))
+        return false;
+    const struct go_table *table = &entry->image->go;
+    struct function function = {.name = found.name, .module = &entry->module, .is_named = true};
+    function.file = symbols_mapped_file(
+        symbols, go_table_line(table, &found, found.range.start, &function.line));
+    *frame = (struct frame){.function = registry_function(&symbols->registry, function, 0, NULL)};
+    const char *file = go_table_line(table, &found, address, &frame->line);
+    frame->file = symbols_mapped_file(symbols, file);
+    frame->is_system = entry->module.is_system || (file && is_system_source(file));
+    return true;
+}
+
 static const struct location *locate(struct symbols *symbols, struct module_entry *entry,
                                      uint64_t address)
 {
@@ -119,13 +158,20 @@ static const struct location *locate(struct symbols *symbols, struct module_entr
         bool is_inlined = i + 1 < total;
         if (is_inlined && is_own_tail(&sources[i], &sources[i + 1]))
             sources[i + 1] = sources[i];
+        else if (is_inlined && is_region_body(&sources[i], &sources[i + 1]))
+            sources[i + 1] =
+                (struct source_frame){sources[i + 1].function, sources[i].file, sources[i].line};
         else if (!is_inlined || (!symbols->options.no_inline && sources[i].function->name)) {
             frames[count] = source_frame(symbols, entry, &sources[i], address);
             frames[count++].is_inlined = is_inlined;
         }
     }
-    if (count == 0)
-        frames[count++] = plain_frame(symbols, entry, address);
+    if (count == 0) {
+        if (!go_frame(symbols, entry, address, &frames[0]))
+            frames[0] = plain_frame(symbols, entry, address);
+        count = 1;
+    }
+    folded_code_mark(symbols, &entry->module, address, &frames[count - 1]);
     if (entry->module.is_system || !frames[count - 1].is_system)
         entry->source_balance += frames[count - 1].file ? 1 : -1;
     if (image)

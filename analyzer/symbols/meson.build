@@ -11,7 +11,9 @@ analyzer_dependencies += [
 
 analyzer_sources += files(
   'abridge.c',
+  'asm_labels.c',
   'build.c',
+  'call_sites.c',
   'data_names.c',
   'debug_info.c',
   'debuginfod.c',
@@ -21,7 +23,9 @@ analyzer_sources += files(
   'dwarf_image.c',
   'dwarf_view.c',
   'elf_file.c',
+  'folded_code.c',
   'from_dump.c',
+  'go_table.c',
   'image.c',
   'inflate.c',
   'jit.c',
@@ -32,6 +36,7 @@ analyzer_sources += files(
   'line_table.c',
   'lookup.c',
   'module_files.c',
+  'openmp.c',
   'perf_map.c',
   'plt.c',
   'python_lines.c',
@@ -49,6 +54,7 @@ analyzer_sources += files(
   'symbol_table.c',
   'symbols.c',
   'system_code.c',
+  'tail_calls.c',
   'unwind_bounds.c',
   'v8_lines.c',
 )

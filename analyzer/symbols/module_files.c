@@ -61,8 +61,13 @@ static void try_paths(struct module_files *files, const struct path_list *list,
 static char *describe_problem(const struct build *build)
 {
     struct elf_file *file = elf_file_open(build->paths.paths[0]);
+    if (!file && errno == ENOENT && starts_with(build->paths.paths[0], "/memfd:"))
+        return xstrdup("was loaded from memory (a memfd), which only `profinj record` can copy");
+    if (!file && errno == ENOENT && build->file_size == 0)
+        return xstrdup("was deleted while the program ran, and only `profinj record` copies a "
+                       "library before that");
     if (!file && errno == ENOENT)
-        return xstrdup("is gone");
+        return xstrdup("is gone, or was only in the program's mount namespace");
     if (!file)
         return errno == ENOEXEC ? xstrdup("is damaged: it is no longer an ELF file")
                                 : xasprintf("cannot be read (%m)");
@@ -90,6 +95,7 @@ static void find_by_identity(struct module_files *files)
 
     AUTO_PATHS struct path_list kept = {0};
     store_list_copies(build, ROLE_BINARY, &kept);
+    store_list_copies(build, ROLE_EARLY_BINARY, &kept);
     if (build->id[0])
         store_list_copies(build, ROLE_DEBUG, &kept);
     try_paths(files, &kept, build_matches_copy);

@@ -78,6 +78,8 @@ void scope_tree_init(struct scope_tree *tree, Dwarf_Die *unit, const struct rang
 
 void scope_tree_deinit(struct scope_tree *tree)
 {
+    for (size_t i = 0; i < tree->count; i++)
+        call_sites_destroy(tree->scopes[i].calls);
     free(tree->scopes);
     range_index_deinit(&tree->ranges);
     *tree = (struct scope_tree){0};

@@ -2,7 +2,7 @@
 #ifndef PROFINJ_SYMBOLS_SCOPES_H
 #define PROFINJ_SYMBOLS_SCOPES_H
 
-#include "analyzer/symbols/die_ranges.h"
+#include "analyzer/symbols/call_sites.h"
 
 struct scope {
     Dwarf_Die die;
@@ -10,6 +10,7 @@ struct scope {
     uint64_t entry;     /* the start of its first range */
     const void *origin; /* of a compiled function: the entry that all its copies refer to */
     struct source_function *function; /* for the user of the tree to fill in */
+    struct call_sites *calls;         /* likewise, for a compiled function; the tree frees them */
 };
 
 /* Starts as all zero. */

@@ -5,6 +5,7 @@
 #include "analyzer/base/hash.h"
 #include "analyzer/base/path.h"
 #include "analyzer/symbols/demangle.h"
+#include "analyzer/symbols/openmp.h"
 #include "analyzer/symbols/qualifiers.h"
 
 struct known_function {
@@ -85,14 +86,17 @@ static const struct symbol *find_copy(const struct source_functions *functions,
     return symbol && symbol->start == scope->entry ? symbol : NULL;
 }
 
-static bool is_cplusplus(const struct scope *scope)
+/* Whether a function's name includes those of the entries around it. */
+static bool has_qualified_names(const struct scope *scope)
 {
     Dwarf_Die die = scope->die, unit;
     if (!dwarf_diecu(&die, &unit, NULL, NULL))
         return false;
     uint64_t language = die_number(&unit, DW_AT_language, 0);
     return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+           language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
+           language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
 }
 
 /* The public name of a function that the source knows by an internal one, or NULL. */
@@ -105,12 +109,21 @@ static const struct symbol *find_alias(const struct source_functions *functions,
     return alias == copy || die_inherited(*die, DW_AT_external, &value) ? alias : NULL;
 }
 
+/* Adds the generic arguments from DWARF, as Rust's newer mangling writes them: "sum::<u32>". */
+static char *rust_name(const char *linkage, const char *name)
+{
+    AUTO_FREE char *path = demangle(linkage);
+    const char *arguments = name ? strchr(name, '<') : NULL;
+    return xasprintf("%s%s%s", path, arguments ? "::" : "", arguments ? arguments : "");
+}
+
 static char *make_name(struct source_functions *functions, const struct scope_tree *tree,
                        struct scope *scope, Dwarf_Die *origin)
 {
     const char *linkage = die_linkage_name(&scope->die);
     if (linkage && is_mangled(linkage))
-        return demangle(linkage);
+        return is_legacy_rust(linkage) ? rust_name(linkage, die_name(&scope->die))
+                                       : demangle(linkage);
     const char *name = die_name(&scope->die);
     const struct symbol *copy = find_copy(functions, tree, scope, origin);
     const struct symbol *alias = find_alias(functions, origin, linkage, copy);
@@ -123,10 +136,87 @@ static char *make_name(struct source_functions *functions, const struct scope_tr
     /* Julia ends the name of an inlined function with a semicolon. */
     if (name[strlen(name) - 1] == ';')
         return xstrndup(name, strlen(name) - 1);
-    if (is_mangled(name) || !is_cplusplus(scope))
+    if (is_mangled(name) || !has_qualified_names(scope))
         return demangle(name);
     Dwarf_Die declaration = die_follow(*origin, DW_AT_specification);
     return qualifiers_apply(&find_unit(functions, declaration.cu)->qualifiers, &declaration, name);
+}
+
+static bool is_region(Dwarf_Die *die)
+{
+    const char *name = die_name(die);
+    size_t owner_length;
+    return name && openmp_is_region(name, &owner_length);
+}
+
+static uint64_t declared(const struct scope *scope, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    return attribute_number(die_inherited(scope->die, attribute, &value), 0);
+}
+
+/*
+ * clang does not say whose a region is, so take the function that begins last before it in the
+ * file. Of a template's instances, that is the one that was compiled last before the region.
+ */
+static struct scope *find_owner_by_line(const struct scope_tree *tree, const struct scope *region)
+{
+    uint64_t file = declared(region, DW_AT_decl_file), line = declared(region, DW_AT_decl_line);
+    struct scope *owner = NULL;
+    uint64_t owner_line = 0;
+    for (struct scope *scope = tree->scopes + 1; scope < tree->scopes + tree->count; scope++) {
+        uint64_t start = declared(scope, DW_AT_decl_line);
+        if (start == 0 || start > line || start < owner_line ||
+            (start == owner_line && scope > region) || declared(scope, DW_AT_decl_file) != file)
+            continue;
+        /* A lambda may well have ended before the region. */
+        const char *name = die_name(&scope->die);
+        if (name && !is_region(&scope->die) && !starts_with(name, "operator()")) {
+            owner = scope;
+            owner_line = start;
+        }
+    }
+    return owner;
+}
+
+/* gcc nests a region's entry in that of its function. */
+static struct scope *find_owner_by_nesting(struct source_functions *functions,
+                                           const struct scope_tree *tree, Dwarf_Die *region)
+{
+    struct qualifiers *qualifiers = &find_unit(functions, region->cu)->qualifiers;
+    Dwarf_Die *owner = qualifiers_container(qualifiers, region);
+    while (owner && (dwarf_tag(owner) != DW_TAG_subprogram || is_region(owner)))
+        owner = qualifiers_container(qualifiers, owner);
+    if (!owner)
+        return NULL;
+    const void *origin = die_follow(*owner, DW_AT_abstract_origin).addr;
+    for (struct scope *scope = tree->scopes + 1; scope < tree->scopes + tree->count; scope++) {
+        if (die_follow(scope->die, DW_AT_abstract_origin).addr == origin)
+            return scope;
+    }
+    return NULL;
+}
+
+static void describe_region(struct source_functions *functions, const struct scope_tree *tree,
+                            struct scope *scope, struct line_table *lines,
+                            struct source_function *region)
+{
+    Dwarf_Die origin = die_follow(scope->die, DW_AT_abstract_origin);
+    struct scope *owner = die_name(&origin)[0] == '.'
+                              ? find_owner_by_line(tree, scope)
+                              : find_owner_by_nesting(functions, tree, &origin);
+    const char *name = owner ? source_functions_get(functions, tree, owner, lines)->name : NULL;
+    if (name) {
+        free(region->name);
+        region->name = xasprintf("%s" OPENMP_SUFFIX, name);
+    }
+    /* gcc gives it no place, but its first instruction has the line of the directive. */
+    const struct line_row *row =
+        region->line ? NULL : line_table_find(lines, functions->code, scope->entry);
+    if (row) {
+        region->file = line_table_file(lines, row->file);
+        region->line = row->line;
+    }
 }
 
 struct source_function *source_functions_get(struct source_functions *functions,
@@ -144,6 +234,8 @@ struct source_function *source_functions_get(struct source_functions *functions,
         known->function.name = make_name(functions, tree, scope, &origin);
         find_definition(functions, &scope->die, lines, &known->function);
         HASH_ADD_PTR(functions->functions, origin, known);
+        if (is_region(&origin))
+            describe_region(functions, tree, scope, lines, &known->function);
     }
     return scope->function = &known->function;
 }

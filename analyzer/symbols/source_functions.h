@@ -13,9 +13,10 @@ struct source_function {
     const struct function *interned; /* for the user to fill in */
 };
 
-/* Those of one libdw session and its split units. Set the first three fields; the rest is zero. */
+/* Those of one libdw session and its split units. Set the first four fields; the rest is zero. */
 struct source_functions {
     const struct symbol_table *symbols;
+    const struct range_index *code;
     const struct dwarf_view *view;
     const struct dwarf_view *shared; /* dwz's file */
     struct known_function *functions;

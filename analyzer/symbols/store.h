@@ -9,6 +9,8 @@
 #include "analyzer/symbols/build.h"
 
 #define ROLE_BINARY "binary"
+/* A copy made while the program ran. It becomes ROLE_BINARY when its debug files are copied too. */
+#define ROLE_EARLY_BINARY "early-binary"
 #define ROLE_DEBUG "debug"
 #define ROLE_SHARED "dwz"
 #define ROLE_PACKAGE "dwp"

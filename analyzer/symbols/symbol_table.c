@@ -14,6 +14,8 @@ enum {
     VERSION_HIDDEN = 0x8000
 };
 
+#define NAME_AMBIGUOUS UINT32_MAX /* in `by_name` */
+
 static bool is_function(const struct elf_file *file, const Elf64_Sym *entry, const char *name)
 {
     unsigned type = ELF64_ST_TYPE(entry->st_info);
@@ -56,6 +58,7 @@ void symbol_table_add(struct symbol_table *table, struct elf_file *file, const c
             .size = entry.st_size,
             .type = ELF64_ST_TYPE(entry.st_info),
             .is_local = is_local,
+            .is_weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK,
             .is_old_version = is_hidden || (version && version[1] != '@'),
         };
         table->is_complete |= !is_dynamic;
@@ -123,9 +126,13 @@ static void merge_aliases(struct symbol_table *table)
             if (is_preferred(&table->symbols[entries[end].value], &table->symbols[best.value]))
                 best = entries[end];
         }
-        const struct symbol *public = &table->symbols[best.value];
+        struct symbol *public = &table->symbols[best.value];
         for (size_t i = first; i < end; i++) {
-            const struct symbol *symbol = &table->symbols[entries[i].value];
+            struct symbol *symbol = &table->symbols[entries[i].value];
+            if (symbol != public) {
+                symbol->next_at_address = public->next_at_address;
+                public->next_at_address = symbol;
+            }
             if (privacy_rank(symbol) > privacy_rank(public))
                 add_alias(table, symbol->name, public);
         }
@@ -148,6 +155,7 @@ void symbol_table_sort(struct symbol_table *table)
 void symbol_table_deinit(struct symbol_table *table)
 {
     HASH_DESTROY(table->aliases, free);
+    id_map_deinit(&table->by_name);
     range_index_deinit(&table->index);
     free(table->symbols);
 }
@@ -176,6 +184,38 @@ const struct symbol *symbol_table_alias(const struct symbol_table *table, const 
     struct alias *alias;
     HASH_FIND_STR(table->aliases, name, alias);
     return alias ? alias->symbol : NULL;
+}
+
+static struct id_slot name_key(const char *name)
+{
+    size_t length = strcspn(name, "@");
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (uint8_t)name[i]) * 0x100000001b3;
+    return (struct id_slot){.wide = hash, .narrow = length};
+}
+
+static void index_names(struct symbol_table *table)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        const struct symbol *symbol = &table->symbols[i];
+        struct id_slot key = name_key(symbol->name);
+        uint32_t known = id_map_find(&table->by_name, key.wide, key.narrow);
+        bool is_ambiguous =
+            known == NAME_AMBIGUOUS || (known && table->symbols[known - 1].start != symbol->start);
+        if (!symbol->is_old_version)
+            id_map_put(&table->by_name, key.wide, key.narrow,
+                       is_ambiguous ? NAME_AMBIGUOUS : i + 1);
+    }
+}
+
+const struct symbol *symbol_table_unique(struct symbol_table *table, const char *name)
+{
+    if (table->by_name.count == 0)
+        index_names(table);
+    struct id_slot key = name_key(name);
+    uint32_t number = id_map_find(&table->by_name, key.wide, key.narrow);
+    return number && number != NAME_AMBIGUOUS ? &table->symbols[number - 1] : NULL;
 }
 
 const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name,

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_SYMBOLS_SYMBOL_TABLE_H
 #define PROFINJ_SYMBOLS_SYMBOL_TABLE_H
 
+#include "analyzer/base/id_map.h"
 #include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/symbols.h"
 
@@ -14,6 +15,9 @@ struct symbol {
     uint8_t type;
     bool is_local;
     bool is_old_version;
+    bool is_weak;
+    /* The symbols that share an address form a list. The most public is its head. */
+    const struct symbol *next_at_address;
 };
 
 /* Starts as all zero. The files must outlive it. */
@@ -23,7 +27,8 @@ struct symbol_table {
     size_t capacity;
     struct range_index index;
     struct alias *aliases;
-    bool is_complete; /* it has more than the exported names */
+    struct id_map by_name; /* from the hash of a name; filled when first needed */
+    bool is_complete;      /* it has more than the exported names */
 };
 
 /* Adds the symbols of the section `name`, ".symtab" or ".dynsym". */
@@ -47,6 +52,9 @@ const struct symbol *symbol_table_narrow(const struct symbol_table *table, uint6
 /* The symbol of this name in that unit, or else a global one; NULL if there is none. It is slow. */
 const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name,
                                         uint32_t unit_number);
+
+/* The symbol of this name; NULL if there is none, or if several functions have it. */
+const struct symbol *symbol_table_unique(struct symbol_table *table, const char *name);
 
 /* A more public symbol for the same code as `name`, or NULL. */
 const struct symbol *symbol_table_alias(const struct symbol_table *table, const char *name);

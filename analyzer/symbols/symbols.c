@@ -32,6 +32,7 @@ static void module_entry_destroy(struct module_entry *entry)
     image_destroy(entry->image);
     build_deinit(&entry->build);
     id_map_deinit(&entry->plain_ids);
+    id_map_deinit(&entry->folded_ids);
     free(entry->plain_frames);
     free(entry->expected);
     free(entry->key);
@@ -46,6 +47,8 @@ void symbols_destroy(struct symbols *symbols)
     HASH_DESTROY(symbols->modules, module_entry_destroy);
     registry_deinit(&symbols->registry);
     id_map_deinit(&symbols->located);
+    id_map_deinit(&symbols->inferred);
+    id_map_deinit(&symbols->plain_calls);
     id_map_deinit(&symbols->placeholders);
     id_map_deinit(&symbols->script_lines);
     free(symbols);

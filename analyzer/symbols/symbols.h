@@ -83,6 +83,8 @@ struct frame {
     uint32_t line;    /* 0 if unknown. In all but the innermost frame, the line of the call */
     bool is_inlined;  /* into the next frame */
     bool is_system;   /* in a system library or from a system header: not the user's code */
+    bool is_inferred; /* it left the stack by a tail call, and DWARF call sites restored it */
+    bool is_folded;   /* it stands for several functions that the linker made one */
 };
 
 /* The frames at one address, innermost first. There is at least one. */
@@ -105,6 +107,26 @@ const struct location *symbols_lookup(struct symbols *symbols, const struct modu
  * optional, and lets the first lookup do the slow work for all on every core.
  */
 void symbols_expect(struct symbols *symbols, const struct module *module, uint64_t address);
+
+enum {
+    MAX_TAIL_CALLS = 16
+};
+
+/*
+ * Uses the call site at `caller` for two things. It fills `inferred` with the frames that tail
+ * calls removed between the two, outermost first, and returns their number. If `*callee` is folded
+ * code, it replaces that by the function that was called. A NULL `callee` stands for malloc and its
+ * kin.
+ */
+size_t symbols_complete_call(struct symbols *symbols, const struct location *caller,
+                             const struct location **callee,
+                             const struct location *inferred[MAX_TAIL_CALLS]);
+
+/* The length of its name; for an OpenMP region, of the name of the function that holds it. */
+size_t function_owner_length(const struct function *function);
+
+/* Whether `region` is an OpenMP region that was written in the function of this name. */
+bool function_is_region_of(const struct function *region, const char *name);
 
 /* A frame that stands for no code, as "[truncated]". Its module is "[unknown]". */
 const struct location *symbols_placeholder(struct symbols *symbols, const char *name);
@@ -223,6 +245,12 @@ uint64_t symbols_module_mtime_ns(const struct module *module);
  * cannot write. Every command that reads a run calls it once.
  */
 void symbols_keep(struct symbols *symbols);
+
+/*
+ * Copies an open module of a running program into the cache, unless it is a system library of this
+ * mount namespace. `path` is the one that the program opened. Any thread may call it.
+ */
+void symbols_keep_open_file(int fd, const char *path);
 
 /*
  * These two copy the files of a module, and those of all generated code, into the directories of

@@ -20,6 +20,12 @@
 /* Not a setting: `profinj record` sets it to have the library record `profinj` itself. */
 #define SETTINGS_RECORD_SELF "PROFINJ_RECORD_SELF"
 
+/*
+ * Not a setting either: the abstract socket on which `profinj record` takes the files of modules.
+ * The name starts with the number of seccomp filters that the recorder itself runs under.
+ */
+#define SETTINGS_RECORDER "PROFINJ_RECORDER"
+
 /* PROFINJ_KEEP: a size or a time. */
 struct keep_setting {
     uint64_t bytes;

@@ -4,6 +4,7 @@ dump_sources = files(
   'directory.c',
   'expiry.c',
   'file.c',
+  'handover.c',
   'keep.c',
   'kept_frames.c',
   'kept_heap.c',

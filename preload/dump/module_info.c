@@ -5,8 +5,8 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "preload/common/module_path.h"
 #include "preload/dump/process.h"
-#include "preload/sys/clock.h"
 #include "preload/sys/elf.h"
 #include "preload/sys/loader.h"
 #include "preload/sys/text.h"
@@ -143,9 +143,11 @@ static void find_path(const struct module_info *info, char path[PATH_MAX])
     if (!name[0] && getauxval(AT_BASE))
         name = process.program;
     bool has_no_file = info->range.start == getauxval(AT_SYSINFO_EHDR);
+    if (!module_path_is_lasting(name) && !has_no_file && find_mapped_path(info, path))
+        return;
     if (name[0] == '/' || has_no_file) {
         text_format(path, PATH_MAX, "%s", name);
-    } else if (!find_mapped_path(info, path)) {
+    } else {
         long length = SYSCALL(SYS_getcwd, path, PATH_MAX);
         length = MAX(length - 1, 0);
         text_format(path + length, PATH_MAX - length, "/%s", name[0] ? name : process.program);
@@ -156,8 +158,9 @@ void module_file_find(const struct module_info *info, struct module_file *file)
 {
     find_path(info, file->path);
     struct stat status = {0};
-    if (file->path[0] == '/')
+    if (!module_path_strip_deleted(file->path) && file->path[0] == '/')
         SYSCALL(SYS_newfstatat, AT_FDCWD, file->path, &status, 0);
-    file->size = status.st_size;
-    file->modified_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+    file->version = file_version_of(&status);
+    if (process.recorder)
+        handover_recall(info->loader_name, &file->version);
 }

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "preload/common/format.h"
+#include "preload/dump/handover.h"
 #include "preload/sys/memory.h"
 
 struct module_info {
@@ -18,8 +19,7 @@ struct module_info {
 
 struct module_file {
     char path[PATH_MAX];
-    uint64_t size; /* 0 where unknown, like the time */
-    uint64_t modified_ns;
+    struct file_version version;
 };
 
 /* Reads are checked, unless the caller knows that the module `stays_loaded` meanwhile. */

@@ -21,6 +21,7 @@ struct slot {
     _Atomic uintptr_t start; /* stored last */
     uintptr_t end;
     uint64_t identity; /* 0 for a module that was there at the start */
+    _Atomic bool is_handed_over;
 };
 
 static struct slot slots[MAX_MODULES];
@@ -37,14 +38,14 @@ struct address_range modules_range_of(const void *code)
     return loader_find_module((uintptr_t)code, &found) ? found.range : (struct address_range){0};
 }
 
-static bool is_recorded(uintptr_t address)
+static struct slot *find_slot(uintptr_t address)
 {
     for (unsigned i = 0; i < slots_used; i++) {
         uintptr_t start = slots[i].start;
         if (start > SLOT_FILLING && address >= start && address < slots[i].end)
-            return true;
+            return &slots[i];
     }
-    return false;
+    return NULL;
 }
 
 static struct slot *take_slot(void)
@@ -82,16 +83,16 @@ static bool write_module(struct writer *writer, const struct module_info *module
     struct module_file file;
     module_file_find(module, &file);
     return WRITE_RECORD(writer, DUMP_MODULE, .start = module->range.start, .end = module->range.end,
-                        .bias = module->bias, .flags = flags_of(module), .file_size = file.size,
-                        .mtime_ns = file.modified_ns,
+                        .bias = module->bias, .flags = flags_of(module),
+                        .file_size = file.version.size, .mtime_ns = file.version.modified_ns,
                         .build_id = {module->build_id, module->build_id_size},
                         .path = {file.path, strlen(file.path)});
 }
 
-static void record(struct writer *writer, uintptr_t address, bool is_pinned)
+static NOINLINE void record(struct writer *writer, uintptr_t address, bool is_pinned)
 {
     struct module_info module;
-    if (is_recorded(address) || !module_info_read(address, is_pinned, &module))
+    if (find_slot(address) || !module_info_read(address, is_pinned, &module))
         return;
     struct slot *slot = take_slot();
     if (!slot) {
@@ -99,6 +100,7 @@ static void record(struct writer *writer, uintptr_t address, bool is_pinned)
         return;
     }
     slot->end = module.range.end;
+    slot->is_handed_over = false;
     slot->identity = is_pinned ? 0 : identity_of(&module);
     slot->start = write_module(writer, &module) ? module.range.start : SLOT_FREE;
     if (listener && !is_pinned)
@@ -123,12 +125,29 @@ static void keep_vdso_image(struct writer *writer, uintptr_t address)
         WRITE_RECORD(writer, DUMP_MODULE_IMAGE, .start = vdso_start, .image = {image, size});
 }
 
+/* Only a module that a stack passes through needs names, so start-up pays nothing for this. */
+static NOINLINE void hand_over(uintptr_t address)
+{
+    struct slot *slot = find_slot(address);
+    struct module_info module;
+    if (!slot || slot->is_handed_over || atomic_exchange(&slot->is_handed_over, true) ||
+        modules_is_own_code(address) || slot->start == vdso_start ||
+        !module_info_read(address, false, &module))
+        return;
+    struct module_file file;
+    module_file_find(&module, &file);
+    if (!handover_send(file.path))
+        handover_send(module.loader_name[0] ? module.loader_name : "/proc/self/exe");
+}
+
 void modules_note(struct writer *writer, uintptr_t address)
 {
     if (address < DUMP_FRAME_FIRST_ADDRESS || dump_frame_is_script(address))
         return;
     record(writer, address, false);
     keep_vdso_image(writer, address);
+    if (process.recorder)
+        hand_over(address);
 }
 
 void modules_start(struct writer *writer, uintptr_t malloc_address)

@@ -37,6 +37,7 @@ struct process {
     int rank;              /* in a parallel job, or -1 */
     uint64_t run_start_ns; /* on CLOCK_MONOTONIC */
     const char *program;   /* its path */
+    const char *recorder;  /* the value of SETTINGS_RECORDER, or NULL */
     /* process_start(), for a source that the program calls before the library's constructor. */
     void (*const start)(void);
 };

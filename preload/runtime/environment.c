@@ -49,7 +49,8 @@ static void copy_variables(void)
     for (char **entry = environ; entry && *entry && variable_count < MAX_VARIABLES; entry++) {
         if (strncmp(*entry, SETTINGS_PREFIX, strlen(SETTINGS_PREFIX)) != 0 ||
             !strchr(*entry, '=') || has_name(*entry, SETTINGS_ORIGIN) ||
-            has_name(*entry, SETTINGS_RECORD_SELF) || has_name(*entry, SETTINGS_JIT))
+            has_name(*entry, SETTINGS_RECORD_SELF) || has_name(*entry, SETTINGS_JIT) ||
+            has_name(*entry, SETTINGS_RECORDER))
             continue;
         variables[variable_count] = env_copy(*entry);
         variable_count += variables[variable_count] != NULL;
@@ -199,6 +200,8 @@ bool environment_read(void)
         report_bad_variables(errors_hash == origin.errors_hash ? MESSAGE_DUMP : MESSAGE_STDERR);
     origin.errors_hash = errors_hash;
 
+    const char *recorder = env_get(SETTINGS_RECORDER);
+    process.recorder = recorder ? env_copy(recorder) : NULL;
     process.rank = run_rank();
     process.settings.out = make_absolute(expand_home(process.settings.out));
     if (!process.settings.run) {

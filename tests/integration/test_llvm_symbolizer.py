@@ -61,6 +61,10 @@ def without_own_tails(frames):
 
 
 def compare_names(ours, theirs, places):
+    ours = ours.partition(" [folded with ")[0]
+    # Rust's default mangling has no generic arguments; we add them from DWARF.
+    ours = next((ours[:found.start()] for found in re.finditer("::<", ours) if ours.endswith(">")
+                 and (ours[:found.start()] == theirs or places[ours[:found.start()]])), ours)
     if ours == theirs:
         return "same"
     if not theirs:

@@ -23,7 +23,10 @@ static void symbols_lose_their_decoration(void **state)
     static const char *const cases[][2] = {
         {"parse.isra.0.cold", "parse"},
         {"memcpy@@GLIBC_2.14", "memcpy"},
-        {"main._omp_fn.1", "main._omp_fn.1"},
+        {"main._omp_fn.1", "main [OpenMP region]"},
+        {"_Z5solvev.omp_outlined.2", "solve() [OpenMP region]"},
+        {"__mesh_MOD_refine", "mesh::refine"},
+        {"_D3app5parseFiZv", "app.parse(int)"},
         {"_ZN2ns3sumIiEET_PKS1_i.part.0", "ns::sum<int>(int const*, int)"},
         {"_ZN3app6worker17h0123456789abcdefE.llvm.77", "app::worker"},
         {"_ZN26_$LT$app..part..Engine$GT$3run17h0123456789abcdefE", "<app::part::Engine>::run"},

@@ -63,6 +63,7 @@ const struct arch arch_aarch64 = {
     .frame_pointer = AARCH64_FP,
     .arguments = {0, 1},
     .max_instruction_size = WORD,
+    .direct_call_size = 4,
     .system_call_instruction = "\x01\x00\x00\xd4",
     .system_call_instruction_size = WORD,
     .system_call_name = aarch64_system_call_name,

@@ -53,6 +53,7 @@ const struct arch arch_x86_64 = {
     .frame_pointer = RBP,
     .arguments = {RDI, RSI},
     .max_instruction_size = 15,
+    .direct_call_size = 5,
     .system_call_instruction = "\x0f\x05",
     .system_call_instruction_size = 2,
     .system_call_name = x86_64_system_call_name,

@@ -31,6 +31,7 @@ static int run_record(struct arguments *arguments)
         return usage_error(arguments, "--repeat must be at least 1");
     AUTO_LAUNCH struct launch launch = {0};
     int status = launch_init(&launch, arguments);
+    launch.keeps_modules = true;
     if (status == STATUS_OK)
         status = launch_repeat(&launch, repeat);
     if (status != STATUS_OK)

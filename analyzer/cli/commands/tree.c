@@ -49,6 +49,7 @@ static void add_columns(struct table *table, enum metric metric)
         ->spare = true;
     call_add_columns(table, COLUMN_PROSE);
     table_add_column(table, "recursive", NULL, COLUMN_BOOL);
+    table_add_column(table, "inferred", NULL, COLUMN_BOOL);
 }
 
 static void add_rows(struct table *table, struct symbols *symbols, const struct call_tree *tree,
@@ -67,11 +68,13 @@ static void add_rows(struct table *table, struct symbols *symbols, const struct 
         AUTO_FREE char *label = NULL;
         if (format == FORMAT_TEXT) {
             AUTO_FREE char *branches = draw_branches(row, is_open);
-            label = xasprintf("%s%s%s", branches, symbols_short_name(symbols, call->function),
-                              node->is_recursive ? " (recursive)" : "");
+            label = xasprintf("%s%s%s%s", branches, symbols_short_name(symbols, call->function),
+                              node->is_recursive ? " (recursive)" : "",
+                              call->is_inferred ? " (inferred)" : "");
         }
         call_add_cells(table, call, label);
         table_add_number(table, node->is_recursive);
+        table_add_number(table, call->is_inferred);
     }
 }
 

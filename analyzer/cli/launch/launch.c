@@ -12,6 +12,7 @@
 #include "analyzer/base/path.h"
 #include "analyzer/cli/launch/jit_variables.h"
 #include "analyzer/cli/launch/library.h"
+#include "analyzer/cli/launch/module_receiver.h"
 #include "analyzer/cli/launch/program.h"
 #include "analyzer/cli/launch/run_directory.h"
 #include "analyzer/dump/exit_note.h"
@@ -161,7 +162,10 @@ int launch_run(struct launch *launch)
     launch->run_directory = NULL;
     if (launch->names_run)
         name_run(launch);
+    struct module_receiver *receiver =
+        launch->keeps_modules ? module_receiver_start(&launch->environment) : NULL;
     int error = child_run(launch->program, &launch->environment, &launch->child);
+    module_receiver_stop(receiver);
     if (error)
         return refuse_program(launch->program[0], error);
     launch->run_directory = run_directory_find(launch->out, launch->settings.run, &launch->child);

@@ -19,6 +19,7 @@ struct launch {
     struct environment environment;
     struct settings settings; /* as the library will see them */
     char *out;                /* settings.out, with "~" expanded */
+    bool keeps_modules;       /* the caller sets it to have modules copied while the program runs */
     bool names_run;           /* the first process is not profiled, so profinj names the run */
 
     char *problem; /* why not, or NULL */

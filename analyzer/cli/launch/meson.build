@@ -16,6 +16,7 @@ analyzer_sources += files(
   'jit_variables.c',
   'launch.c',
   'library.c',
+  'module_receiver.c',
   'program.c',
   'repeat.c',
   'run_directory.c',

@@ -19,7 +19,15 @@ uint32_t call_set_add(struct call_set *set, const struct function *function,
     uint32_t number = id_map_intern(&set->calls, function->id, place);
     if (number > set->count)
         *ARRAY_PUSH(set->items, set->count, set->capacity) =
-            (struct call){function, has_site ? site->file : NULL, has_site ? site->line : 0};
+            (struct call){function, has_site ? site->file : NULL, has_site ? site->line : 0, false};
+    return number;
+}
+
+uint32_t call_set_add_frame(struct call_set *set, const struct frame *frame,
+                            const struct frame *site)
+{
+    uint32_t number = call_set_add(set, frame->function, site);
+    set->items[number - 1].is_inferred |= frame->is_inferred;
     return number;
 }
 

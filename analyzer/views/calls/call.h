@@ -9,6 +9,7 @@ struct call {
     const struct function *function;
     const char *file; /* of the call, in the caller; NULL if unknown or not wanted */
     uint32_t line;
+    bool is_inferred; /* its frame was restored from a tail call */
 };
 
 /* Numbers distinct calls from 1. Starts as all zero, but for `no_lines`. */
@@ -26,6 +27,10 @@ void call_set_deinit(struct call_set *set);
 /* The number of a call. `site` is the calling frame, or NULL. */
 uint32_t call_set_add(struct call_set *set, const struct function *function,
                       const struct frame *site);
+
+/* The same for the function of `frame`. It counts as inferred if any frame of that call is. */
+uint32_t call_set_add_frame(struct call_set *set, const struct frame *frame,
+                            const struct frame *site);
 
 static inline const struct call *call_set_get(const struct call_set *set, uint32_t number)
 {

@@ -69,7 +69,7 @@ static void add_step(struct builder *builder, const struct call_path *path,
         paths->step_count = earlier + 1 - paths->steps;
     } else {
         *ARRAY_PUSH(paths->steps, paths->step_count, paths->step_capacity) =
-            (struct call_step){.call = call_set_add(builder->calls, frame->function, site)};
+            (struct call_step){.call = call_set_add_frame(builder->calls, frame, site)};
     }
 }
 

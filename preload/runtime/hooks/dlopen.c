@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "preload/dump/handover.h"
 #include "preload/dump/message.h"
 #include "preload/dump/modules.h"
 #include "preload/dump/process.h"
@@ -15,6 +16,7 @@
 #include "preload/sys/loader.h"
 #include "preload/sys/next.h"
 #include "preload/sys/redirect.h"
+#include "preload/thread/thread.h"
 
 static _Atomic bool is_redirected;
 
@@ -92,10 +94,29 @@ static NOINLINE void prepare_deep_binding(void)
                     "allocations of libraries loaded with RTLD_DEEPBIND are not recorded");
 }
 
+static void send_file(void *path)
+{
+    handover_before_load(path);
+}
+
+/* Programs that unpack a library often delete it as soon as it is loaded. */
+static NOINLINE void keep_file(const char *path, int flags)
+{
+    if (!path || !strchr(path, '/') || flags & RTLD_NOLOAD || !process_is_recording())
+        return;
+    struct thread *thread = thread_enter_or_borrow();
+    if (thread) {
+        thread_run(thread, send_file, (void *)path);
+        thread_leave(thread);
+    }
+}
+
 EXPORT void *dlopen(const char *path, int flags)
 {
     if (flags & RTLD_DEEPBIND)
         prepare_deep_binding();
+    if (process.recorder)
+        keep_file(path, flags);
     return NEXT(dlopen)(path, flags);
 }
 
@@ -103,5 +124,7 @@ EXPORT void *dlmopen(Lmid_t namespace, const char *path, int flags)
 {
     if (flags & RTLD_DEEPBIND && namespace == LM_ID_BASE)
         prepare_deep_binding();
+    if (process.recorder)
+        keep_file(path, flags);
     return NEXT(dlmopen)(namespace, path, flags);
 }
