@@ -1,6 +1,7 @@
 #include "analyzer/cli/observers.h"
 
 #include "analyzer/analyses/diagnose/cpu_owners.h"
+#include "analyzer/analyses/diagnose/locks.h"
 #include "analyzer/analyses/measure/calls.h"
 #include "analyzer/analyses/measure/counters.h"
 #include "analyzer/analyses/measure/regions.h"
@@ -9,6 +10,7 @@
 #include "analyzer/analyses/memory/residency.h"
 #include "analyzer/cli/launch/program.h"
 #include "analyzer/profile/samples.h"
+#include "analyzer/views/findings/lock_text.h"
 #include "analyzer/views/report/memory_notes.h"
 #include "analyzer/views/report/run_warnings.h"
 
@@ -30,6 +32,8 @@ static const struct observer_table table = {
     .metrics[METRIC_FAULTS].observer = &faults_observer,
     .metrics[METRIC_FAULT_OWNERS].observer = &fault_owners_observer,
     .metrics[METRIC_UNTOUCHED].observer = &residency_observer,
+    .metrics[METRIC_LOCK_WAIT].observer = &locks_observer,
+    .metrics[METRIC_LOCK_HOLDERS].observer = &locks_observer,
     .metrics[METRIC_EVENT] = {&event_observer, event_is_in_dump},
 };
 
@@ -45,6 +49,7 @@ struct profile *load_profile(const struct query *query, char **error)
         warn_about_escapes(profile, find_problem);
         warn_about_memory(profile);
         warn_about_samples(profile);
+        warn_about_locks(profile);
         symbols_keep(profile->symbols);
     }
     return profile;

@@ -31,6 +31,10 @@ const struct metric_info metric_table[METRIC_COUNT] = {
                              .is_allocation = true},
     [METRIC_UNTOUCHED] = HEAP_METRIC("untouched", "Untouched bytes", METRIC_UNIT_BYTES),
     [METRIC_EVENT] = {"event", "Events", "PROFINJ_EVENT=NAME", METRIC_UNIT_COUNT, .modes = 0},
+    [METRIC_LOCK_WAIT] = {"lock-wait", "Lock waits", "PROFINJ_MODE=locks", METRIC_UNIT_NS,
+                          .modes = DUMP_MODE_LOCKS},
+    [METRIC_LOCK_HOLDERS] = {"lock-holders", "Lock waits by holder", "PROFINJ_MODE=locks",
+                             METRIC_UNIT_NS, .modes = DUMP_MODE_LOCKS},
 };
 
 const char *metric_unit_name(enum metric_unit unit)

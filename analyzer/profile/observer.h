@@ -100,6 +100,10 @@ enum node_id loader_node(struct loader *loader, enum metric metric, enum dump_st
 enum node_id loader_export_stack(struct loader *loader, enum dump_stack stack);
 enum loader_stack loader_import_stack(struct loader *loader, enum node_id node);
 
+/* An unfiltered stack with one more frame, such as one that a tail call removed. */
+enum node_id loader_node_with_callee(struct loader *loader, enum node_id caller,
+                                     const struct location *callee);
+
 /* The code that was at an absolute address at that time. */
 const struct location *loader_locate(struct loader *loader, uint64_t address, uint64_t time_ns);
 

@@ -62,6 +62,12 @@ bool loader_observer_is_needed(const struct loader *loader, const struct observe
     return false;
 }
 
+enum node_id loader_node_with_callee(struct loader *loader, enum node_id caller,
+                                     const struct location *callee)
+{
+    return node_for(loader, caller, NODE_CODE, callee);
+}
+
 static void push(struct running_list *list, struct running running)
 {
     *ARRAY_PUSH(list->items, list->count, list->capacity) = running;

@@ -31,6 +31,7 @@ enum dump_mode {
     DUMP_MODE_WALL = 1 << 1,
     DUMP_MODE_HEAP = 1 << 2,
     DUMP_MODE_FAULTS = 1 << 3,
+    DUMP_MODE_LOCKS = 1 << 4,
 };
 
 enum dump_flag {
@@ -68,7 +69,8 @@ enum dump_loss {
     DUMP_LOSS_FAULT_EVENTS, /* threads that perf refused a fault event; see perf_errno */
     DUMP_LOSS_CLOCK_EVENTS, /* threads sampled only at kernel ticks, below the rate set */
     DUMP_LOSS_MODULES,
-    DUMP_LOSS_KEPT, /* records and frames that did not fit in the tables of PROFINJ_KEEP */
+    DUMP_LOSS_KEPT,       /* records and frames that did not fit in the tables of PROFINJ_KEEP */
+    DUMP_LOSS_LOCK_WAITS, /* in threads that have no state */
     DUMP_LOSS_SLOTS = 32,
 };
 

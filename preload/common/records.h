@@ -165,6 +165,12 @@ enum dump_wait {
     DUMP_WAIT_UNKNOWN,
 };
 
+enum dump_lock_flag {
+    DUMP_LOCK_FUTEX = 1 << 0, /* in syscall(SYS_futex), which may also wait for something else */
+    DUMP_LOCK_FUTEX_VALUE_2 = 1 << 1, /* which a futex mutex has while it is locked with waiters */
+    DUMP_LOCK_SAW_RELEASE = 1 << 2,   /* a thread of this process released the lock meanwhile */
+};
+
 enum dump_resident_when {
     DUMP_RESIDENT_AT_BEGIN,
     DUMP_RESIDENT_AT_SNAPSHOT,

@@ -111,7 +111,7 @@ static bool parse_keep(const struct setting *setting, const char *value, void *f
 static bool parse_modes(const struct setting *setting, const char *value, void *field)
 {
     /* In the order of the dump_mode bits. */
-    static const char *const names[] = {"cpu", "wall", "heap", "faults"};
+    static const char *const names[] = {"cpu", "wall", "heap", "faults", "locks"};
     const size_t count = COUNT_OF(names);
     uint64_t modes = 0;
     while (*value) {
@@ -127,6 +127,9 @@ static bool parse_modes(const struct setting *setting, const char *value, void *
             return false;
         modes |= 1U << i;
     }
+    /* CPU samples tell whether the holder of a lock was computing. */
+    if (modes & DUMP_MODE_LOCKS)
+        modes |= DUMP_MODE_CPU;
     return store_in_range(setting, modes, field);
 }
 
@@ -184,8 +187,8 @@ const struct setting settings_table[] = {
      parse_path, FIELD(out), 0, PATH_MAX - 512},
     {"RUN", "NAME", NULL, "a name of up to 255 bytes without '/'",
      "The run's name (default: program, time and pid)", parse_file_name, FIELD(run), 0, NAME_MAX},
-    {"MODE", "LIST", "cpu,heap,faults", "a list of cpu, wall, heap and faults",
-     "What to record: cpu, wall, heap, faults", parse_modes, FIELD(modes), 1, UINT64_MAX},
+    {"MODE", "LIST", "cpu,heap,faults", "a list of cpu, wall, heap, faults and locks",
+     "What to record: cpu, wall, heap, faults, locks", parse_modes, FIELD(modes), 1, UINT64_MAX},
     {"HZ", "N", "250", "a number from 1 to 10000", "Samples a second for each thread", parse_count,
      FIELD(hz), 1, 10000},
     {"HEAP", "SIZE", "512K", "exact, or a size from 1 to 1024G such as 64K",

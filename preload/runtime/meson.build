@@ -13,6 +13,7 @@ runtime_sources = files(
   'hooks/dlopen.c',
   'hooks/exec.c',
   'hooks/exit.c',
+  'hooks/locks.c',
   'hooks/longjmp.c',
   'hooks/malloc.c',
   'hooks/mmap.c',

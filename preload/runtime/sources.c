@@ -3,7 +3,7 @@
 
 extern HIDDEN const struct source cpu_source, wall_source, heap_source, residency_source,
     allocated_source, totals_source, counters_source, calls_source, event_source, regions_source,
-    status_source, faults_source;
+    status_source, locks_source, faults_source;
 
 /*
  * Sources are called in this order, which matters in two places. `totals` comes before `counters`
@@ -21,6 +21,7 @@ const struct source_entry all_sources[] = {
     {SOURCE_CALLS, &calls_source},
     {SOURCE_EVENT, &event_source},
     {SOURCE_REGIONS, &regions_source},
+    {SOURCE_LOCKS, &locks_source},
     {SOURCE_STATUS, &status_source},
     {SOURCE_FAULTS, &faults_source},
 };

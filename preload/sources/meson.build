@@ -22,6 +22,7 @@ sources_sources = files(
   'heap/heap.c',
   'heap/mappings.c',
   'heap/sampled_blocks.c',
+  'locks/locks.c',
   'regions/marks.c',
   'regions/measure.c',
   'regions/recorder.c',

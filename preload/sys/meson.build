@@ -4,6 +4,7 @@ sys_sources = files(
   'elf.c',
   'env.c',
   'key_table.c',
+  'libc_patch.c',
   'link_maps.c',
   'loader.c',
   'memory.c',

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import footprint
+import locks
 import overhead
 import reading
 from measure import CORES, Unavailable
@@ -22,6 +23,7 @@ GROUPS: dict[str, list[Benchmark]] = {
                   overhead.compiler, overhead.xz, overhead.malloc, overhead.exact, overhead.faults],
     "footprint": [footprint.startup, footprint.memory, footprint.server, footprint.dump_size,
                   footprint.unwind, footprint.regions],
+    "locks": [locks.lock_pair, locks.lock_server],
     "reading": [reading.lines, reading.allocations, reading.scaling],
 }
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark

@@ -54,7 +54,7 @@ def test_default_run_is_silent_private_and_named(tmp_path):
 
 @pytest.mark.parametrize("name, value, accepted", [
     ("HZ", "0", "1 to 10000"),
-    ("MODE", "cpu,disk", "cpu, wall, heap and faults"),
+    ("MODE", "cpu,disk", "cpu, wall, heap, faults and locks"),
     ("HEAP", "12 parsecs", "exact"),
     ("SIGNAL", "KILL", "a signal"),
     ("RUN", "a/b", "without '/'"),

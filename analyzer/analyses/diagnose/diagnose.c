@@ -11,7 +11,8 @@ void diagnose_prepare(struct query *query)
 {
     query->metrics |= METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_WALL) | METRIC_BIT(METRIC_PEAK) |
                       METRIC_BIT(METRIC_FAULT_OWNERS) | METRIC_BIT(METRIC_UNTOUCHED) |
-                      METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_EVENT);
+                      METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_EVENT) |
+                      METRIC_BIT(METRIC_LOCK_WAIT);
     query_add_observer(query, &cpu_owners_observer);
     query_add_observer(query, &sites_observer);
     query_add_observer(query, &counters_observer);
@@ -20,6 +21,8 @@ void diagnose_prepare(struct query *query)
 /* Lost time matters more than memory, so a share of memory is divided by 4 for the ranking. */
 static double cost_of(const struct finding *finding)
 {
+    if (finding->kind == FINDING_CONTENTION)
+        return finding->contention.lost_share;
     bool is_memory = finding->kind == FINDING_GROWTH || finding->kind == FINDING_UNTOUCHED;
     return is_memory ? finding->share / 4 : finding->share;
 }
@@ -59,6 +62,7 @@ void findings_init(const struct profile *profile, struct findings *findings)
     detect_untouched(profile, &costs, findings);
     detect_growth(profile, findings);
     detect_waiting(profile, &costs, findings);
+    detect_contention(profile, findings);
     line_costs_deinit(&costs);
     if (findings->count)
         qsort(findings->items, findings->count, sizeof(*findings->items), compare_costs);

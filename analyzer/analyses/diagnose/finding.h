@@ -7,6 +7,7 @@
 
 #include "analyzer/analyses/diagnose/blocking_calls.h"
 #include "analyzer/analyses/diagnose/library_call.h"
+#include "analyzer/analyses/diagnose/locks.h"
 
 enum finding_kind {
     FINDING_STRIDE,
@@ -16,6 +17,7 @@ enum finding_kind {
     FINDING_GROWTH,
     FINDING_UNTOUCHED,
     FINDING_KERNEL,
+    FINDING_CONTENTION,
     FINDING_MEASURED_WAIT, /* from wall mode's samples */
     FINDING_INFERRED_WAIT, /* from the kernel's totals and the machine code */
 };
@@ -108,6 +110,12 @@ struct inferred_wait_finding {
     struct blocking_calls candidates;
 };
 
+struct contention_finding {
+    const struct lock *lock;
+    const struct lock_holder *holder;
+    double lost_share; /* of the time that threads ran or waited for this lock */
+};
+
 struct finding {
     enum finding_kind kind;
     const struct frame *frame; /* in user code if the stack has any; NULL if the line is unknown */
@@ -122,6 +130,7 @@ struct finding {
         struct churn_finding churn;
         struct growth_finding growth;
         struct untouched_finding untouched;
+        struct contention_finding contention;
         struct call_finding kernel;
         struct call_finding measured_wait;
         struct inferred_wait_finding inferred_wait;

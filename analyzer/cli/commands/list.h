@@ -20,6 +20,7 @@ COMMAND(stat)
 COMMAND(events)
 COMMAND(regions)
 COMMAND(jit)
+COMMAND(locks)
 COMMAND(diagnose)
 
 /* Comparing and sharing. */

@@ -3,6 +3,7 @@ analyzer_sources += files(
 
   # Recording.
   'doctor.c',
+  'locks.c',
   'record.c',
 
   # Reading stacks.

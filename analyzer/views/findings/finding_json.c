@@ -4,6 +4,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/views/findings/finding_text.h"
+#include "analyzer/views/findings/lock_text.h"
 
 static void write_line(struct json *json, const char *key, const struct frame *frame)
 {
@@ -24,7 +25,8 @@ static void write_wait(struct json *json, const char *call, double ns, const cha
     json_string(json, "method", method);
 }
 
-static void write_evidence(struct json *json, const struct finding *finding)
+static void write_evidence(const struct profile *profile, struct json *json,
+                           const struct finding *finding)
 {
     static const char *const stride_sources[] = {
         [STRIDE_CONSTANT] = "constant", [STRIDE_REGISTER] = "register", [STRIDE_ROWS] = "rows"};
@@ -66,6 +68,9 @@ static void write_evidence(struct json *json, const struct finding *finding)
         json_number(json, "asked_bytes", round(finding->untouched.asked_bytes));
         json_number(json, "resident_bytes", round(finding->untouched.resident_bytes));
         break;
+    case FINDING_CONTENTION:
+        contention_write_json(profile, &finding->contention, json);
+        break;
     case FINDING_KERNEL:
         json_string(json, "call", finding->kernel.call.name);
         json_number(json, "kernel_ns", round(finding->kernel.ns));
@@ -98,7 +103,7 @@ void finding_write_json(const struct profile *profile, const struct finding *fin
     json_string(json, "module", frame ? frame->function->module->name : NULL);
     json_number(json, "share", finding->share);
     json_string(json, "share_of", finding_share_of(finding));
-    write_evidence(json, finding);
+    write_evidence(profile, json, finding);
     json_string(json, "text", text);
     json_string(json, "advice", finding_advice(finding));
     json_end_object(json);

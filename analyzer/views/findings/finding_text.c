@@ -9,6 +9,7 @@
 #include "analyzer/base/path.h"
 #include "analyzer/base/patterns.h"
 #include "analyzer/base/units.h"
+#include "analyzer/views/findings/lock_text.h"
 
 enum {
     MAX_LISTED_CALLS = 3
@@ -202,6 +203,9 @@ char *finding_description(const struct profile *profile, const struct finding *f
                 readable_bytes(finding->untouched.asked_bytes).text,
                 readable_bytes(finding->untouched.resident_bytes).text);
         break;
+    case FINDING_CONTENTION:
+        contention_describe(out, profile, &finding->contention);
+        break;
     case FINDING_KERNEL:
         fprintf(out, "Spends %s in the kernel, in calls of ", readable_ns(finding->kernel.ns).text);
         print_call(out, finding->kernel.call);
@@ -214,6 +218,7 @@ char *finding_description(const struct profile *profile, const struct finding *f
         describe_inferred_wait(out, profile, finding);
         break;
     }
+    finding_suggest_locks(out, profile, finding);
     if (fclose(out) != 0)
         alloc_fail();
     return text;
@@ -267,6 +272,8 @@ const char *finding_advice(const struct finding *finding)
         return "Free what is no longer needed, or put a bound on the container.";
     case FINDING_UNTOUCHED:
         return "Ask for what is needed, or let it grow on demand.";
+    case FINDING_CONTENTION:
+        return contention_advice(&finding->contention);
     case FINDING_KERNEL:
         return kernel_advice(finding->kernel.call.name);
     case FINDING_MEASURED_WAIT:
@@ -287,6 +294,7 @@ static const struct {
     [FINDING_CHURN] = {"churn", "CPU"},
     [FINDING_GROWTH] = {"growth", "memory"},
     [FINDING_UNTOUCHED] = {"untouched", "memory"},
+    [FINDING_CONTENTION] = {"contention", "its waiters' time"},
     [FINDING_KERNEL] = {"kernel", "CPU"},
     [FINDING_MEASURED_WAIT] = {"waiting", "wall time"},
     [FINDING_INFERRED_WAIT] = {"waiting", "elapsed time"},

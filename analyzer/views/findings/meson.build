@@ -1,4 +1,5 @@
 analyzer_sources += files(
   'finding_json.c',
   'finding_text.c',
+  'lock_text.c',
 )

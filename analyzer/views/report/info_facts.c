@@ -60,7 +60,7 @@ void info_run(const struct profile *profile, struct table *table)
 /* The value that the library went by, for the settings that the header holds; else NULL. */
 static char *setting_in_force(const struct dump_header *header, const char *name)
 {
-    static const char *const modes[] = {"cpu", "wall", "heap", "faults"};
+    static const char *const modes[] = {"cpu", "wall", "heap", "faults", "locks"};
     if (strcmp(name, "HZ") == 0)
         return xasprintf("%u", header->hz);
     if (strcmp(name, "DEPTH") == 0)

@@ -18,6 +18,7 @@ static const struct section {
 } sections[] = {
     {METRIC_CPU, 5, 1},
     {METRIC_WALL, 5, 1},
+    {METRIC_LOCK_HOLDERS, 3, 1e6},
     {METRIC_EVENT, 3, 1},
     {METRIC_ALLOC, 3, 1},
     /* Any program takes some hundreds while it is loaded. */

@@ -26,6 +26,8 @@ const struct loss_info loss_table[LOSS_KINDS] = {
                             "mapped bytes and the owners of faults may be wrong"},
     [DUMP_LOSS_FAULT_EVENTS] = {"fault_events", "threads with no perf event for faults", NULL},
     [DUMP_LOSS_CLOCK_EVENTS] = {"clock_events", "threads held to the kernel's tick", NULL},
+    [DUMP_LOSS_LOCK_WAITS] = {"lock_waits", "lock waits in threads that were not profiled",
+                              "the waited time is too low"},
     [DUMP_LOSS_MODULES] = {"modules", "modules that were not recorded", "their code has no names"},
     [DUMP_LOSS_KEPT] = {"kept", "records that did not fit in PROFINJ_KEEP",
                         "live blocks, stacks or whole threads are missing; raise PROFINJ_KEEP or "

@@ -18,7 +18,7 @@ typedef char *problem_finder(const char *program);
 void warn_about_escapes(struct profile *profile, problem_finder *find_problem);
 
 enum {
-    LOSS_KINDS = DUMP_LOSS_KEPT + 1
+    LOSS_KINDS = DUMP_LOSS_LOCK_WAITS + 1
 };
 
 struct loss_info {

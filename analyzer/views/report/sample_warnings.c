@@ -62,6 +62,8 @@ static const char *remedy_for_few(const struct profile *profile)
     int perf_errno = profile_perf_errno(profile);
     if (metric == METRIC_EVENT)
         return "lower the period in PROFINJ_EVENT";
+    if (metric_table[metric].modes & DUMP_MODE_LOCKS)
+        return "give it more work";
     if (metric_table[metric].unit == METRIC_UNIT_NS)
         return "raise PROFINJ_HZ";
     if (metric_table[metric].modes & DUMP_MODE_FAULTS)

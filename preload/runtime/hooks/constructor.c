@@ -1,5 +1,6 @@
 /* Where the dynamic loader starts the library, unless a hook was called first and has done so. */
 #include "preload/runtime/environment.h"
+#include "preload/runtime/hooks/locks.h"
 #include "preload/runtime/hooks/new.h"
 #include "preload/runtime/interpreters.h"
 #include "preload/runtime/process_lifecycle.h"
@@ -16,5 +17,6 @@ __attribute__((constructor)) static void start_on_load(int count, char **argumen
     }
     process_start();
     new_hooks_configure();
+    lock_hooks_install();
     interpreters_before_main();
 }
