@@ -178,11 +178,10 @@ static void check_bias(struct profile *profile)
     int perf_errno = profile_perf_errno(profile);
     AUTO_FREE char *cause = perf_refusal_cause(perf_errno);
     warnings_add(&profile->warnings, "biased-samples",
-                 "%s of the time is in threads that were often preempted or ran between the "
-                 "kernel's ticks, and ticks never sample what such a thread does first in its "
-                 "turn; the threads' totals are right, but whole functions may be missing, so the "
-                 "errors are widened; perf's clock would be fair, but %s; give each thread a core "
-                 "of its own, or %s",
+                 "%s of the time was sampled in threads that were often preempted, or ran between "
+                 "the kernel's ticks. Ticks miss what such a thread does first when it resumes, so "
+                 "whole functions may be missing, and the errors are widened. Perf's clock avoids "
+                 "that, but %s; give each thread a core of its own, or %s",
                  readable_share(total.biased / total.value).text, cause,
                  perf_refusal_remedy(perf_errno));
 }
