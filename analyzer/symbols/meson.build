@@ -39,6 +39,7 @@ analyzer_sources += files(
   'openmp.c',
   'perf_map.c',
   'plt.c',
+  'program.c',
   'python_lines.c',
   'python_source.c',
   'qualifiers.c',

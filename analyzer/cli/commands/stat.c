@@ -7,9 +7,9 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
 #include "analyzer/cli/launch/launch.h"
-#include "analyzer/cli/launch/program.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/symbols/program.h"
 #include "analyzer/views/render/messages.h"
 #include "analyzer/views/report/stat_table.h"
 

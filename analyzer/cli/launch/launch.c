@@ -13,9 +13,9 @@
 #include "analyzer/cli/launch/jit_variables.h"
 #include "analyzer/cli/launch/library.h"
 #include "analyzer/cli/launch/module_receiver.h"
-#include "analyzer/cli/launch/program.h"
 #include "analyzer/cli/launch/run_directory.h"
 #include "analyzer/dump/exit_note.h"
+#include "analyzer/symbols/program.h"
 #include "analyzer/views/render/messages.h"
 
 #define RUN_VARIABLE SETTINGS_PREFIX "RUN"

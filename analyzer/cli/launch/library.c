@@ -9,7 +9,7 @@
 
 #include "analyzer/base/hash.h"
 #include "analyzer/cli/launch/places.h"
-#include "analyzer/cli/launch/program.h"
+#include "analyzer/symbols/program.h"
 #include "analyzer/views/render/messages.h"
 
 #define LIBRARY_NAME "libprofinj.so"

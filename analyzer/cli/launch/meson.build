@@ -17,7 +17,6 @@ analyzer_sources += files(
   'launch.c',
   'library.c',
   'module_receiver.c',
-  'program.c',
   'repeat.c',
   'run_directory.c',
 )

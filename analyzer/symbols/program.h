@@ -1,6 +1,6 @@
 /* Checks, before a program starts, whether the library can be preloaded into it. */
-#ifndef PROFINJ_CLI_LAUNCH_PROGRAM_H
-#define PROFINJ_CLI_LAUNCH_PROGRAM_H
+#ifndef PROFINJ_SYMBOLS_PROGRAM_H
+#define PROFINJ_SYMBOLS_PROGRAM_H
 
 #include <stdbool.h>
 

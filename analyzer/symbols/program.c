@@ -1,4 +1,4 @@
-#include "analyzer/cli/launch/program.h"
+#include "analyzer/symbols/program.h"
 
 #include <fcntl.h>
 #include <gelf.h>
