@@ -125,6 +125,8 @@ char *python_qualified_name(struct cursor source, const char *name, uint32_t fir
     bool is_expression = name[0] == '<', opens = false;
     while (cursor_left(&scanner.text) && (scanner.line <= first_line || (!is_expression && !opens)))
         opens = scan_statement(&scanner);
+    if (scanner.line < first_line)
+        return NULL;
     if (!is_expression) {
         const struct scope *own = opens ? &scanner.scopes[--scanner.count] : NULL;
         if (!own || strlen(name) != (size_t)own->name_length ||
