@@ -25,6 +25,8 @@ static inline void *next_or(const char *name, void *fallback)
         return next_##name arguments;                          \
     }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `linkage` is a specifier. */
+
 /*
  * Defines a hook that returns a block of `size` bytes. Both of its paths are tail calls, so the
  * slow one has the program's frame right above its own. `linkage` is EXPORT or static.
@@ -100,5 +102,7 @@ static inline void *next_or(const char *name, void *fallback)
             return slow_##name(result, alignment, size);                          \
         return next_##name(result, alignment, size);                              \
     }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

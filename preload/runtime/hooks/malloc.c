@@ -18,7 +18,8 @@ static bool may_call_hooks(const char *name)
     {                                                    \
         struct heap_counter before = heap_counter;       \
         heap_set_countdown(INT64_MAX);                   \
-        type returned = NEXT(name) arguments;            \
+        __typeof__(&(name)) next = NEXT(name);           \
+        type returned = next arguments;                  \
         heap_counter = before;                           \
         return returned;                                 \
     }                                                    \
