@@ -147,7 +147,8 @@ static void build_threads(struct dump *dump, const struct definition_list *recor
             thread->end_ns = definition->time_ns;
             thread->cpu_ns = record.thread_end.cpu_ns;
             thread->usage = USAGE_OF(record.thread_end);
-            thread->runnable_ns = record.thread_end.runnable_ns;
+            if (thread->start_ns >= dump->begin_ns)
+                thread->runnable_ns = record.thread_end.runnable_ns;
         } else if (is_valid) {
             free(thread->name);
             thread->name = dump_bytes_to_string(record.thread_name.name);

@@ -109,10 +109,12 @@ static size_t add_snapshot(struct history *history, size_t index, double total, 
         index--;
     struct record record;
     for (; index < history->record_count && records[index].timestamp == timestamp; index++) {
-        struct site *site =
-            level_at(history, index, &record) ? find_site(history, record.heap_level.stack) : NULL;
-        if (!site)
+        uint32_t id = level_at(history, index, &record)
+                          ? id_map_find(&history->site_ids, record.heap_level.stack, 0)
+                          : 0;
+        if (!id)
             continue;
+        struct site *site = &history->sites[id];
         site->levels[moment].freed = beyond(history, (double)record.heap_level.bytes, site->known);
         known += site->levels[moment].freed;
     }

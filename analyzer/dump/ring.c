@@ -68,7 +68,7 @@ static int compare_found(const void *left, const void *right)
 static void find_chunks(struct source source, struct found_chunks *found)
 {
     struct dump *dump = source.dump;
-    uint32_t last_turn = read_ring_header(source).turn;
+    struct dump_ring_header before = read_ring_header(source);
     uint64_t size = 0;
     read_at(source, offsetof(struct dump_header, size), &size, sizeof(size));
     if (size > dump->file_size)
@@ -81,7 +81,7 @@ static void find_chunks(struct source source, struct found_chunks *found)
         bool has_size = header->size >= DUMP_PAGE && header->size <= DUMP_MAX_CHUNK &&
                         header->size % DUMP_PAGE == 0;
         if (dump_chunk_is_valid(header)) {
-            if (header->turn - last_turn - 1 >= MAX_NEWER_TURNS)
+            if (header->turn - before.turn - 1 >= MAX_NEWER_TURNS)
                 *ARRAY_PUSH(found->items, found->count, found->capacity) = chunk;
         } else if (header->magic && dump->header.end == DUMP_END_EXIT) {
             dump_mark_damaged(dump, chunk.offset, "a chunk's header is malformed");
@@ -259,7 +259,8 @@ void dump_copy_ring(struct dump *dump, int fd, struct dump_window window)
     copy_tables(source, &found, &copy);
     free(found.items);
 
-    uint64_t horizon = read_ring_header(source).horizon;
+    struct dump_ring_header after = read_ring_header(source);
+    uint64_t horizon = after.horizon;
     if (horizon > copy.cut && horizon < SCAN_TIME_LIMIT)
         copy.cut = horizon;
     dump->begin_ns = dump_time_ns(dump, copy.cut);

@@ -5,7 +5,8 @@
 
 bool cells_start(struct cell_table *table, uint64_t max_bytes)
 {
-    table->page_count = table->used = 0;
+    table->page_count = 0;
+    table->used = 0;
     table->free = 0;
     if (!table->pages) {
         table->max_pages = max_bytes / DUMP_PAGE;

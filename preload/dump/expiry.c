@@ -68,7 +68,7 @@ static long open_ended(int directory, const char *name, struct headers *headers)
 /* A killed process has left its file sparse, and its end unknown. */
 static void finish_killed(long fd, const struct headers *headers)
 {
-    if (headers->ring.ended_realtime_ns || headers->dump.size > ring_capacity())
+    if (headers->ring.ended_realtime_ns || headers->dump.size < DUMP_PAGE)
         return;
     SYSCALL(SYS_ftruncate, fd, headers->dump.size);
     SYSCALL(SYS_pwrite64, fd, &clock_origin.realtime_ns, sizeof(uint64_t),

@@ -35,6 +35,9 @@ static struct {
     ino_t inode;
     struct descriptor *_Atomic held;
     _Atomic uint64_t capacity;
+    uint64_t length; /* of the file, while it is open */
+    _Atomic uint64_t growth_owed;
+    _Atomic bool is_growing;
     enum dump_stop stop_at_capacity;
     _Atomic uint64_t reserved; /* bytes, and FILE_CLOSED */
 } file;
@@ -140,8 +143,11 @@ static long create_in(int directory)
     uint64_t allowed = file_size_limit();
     uint64_t keep_bytes = process.settings.keep.bytes;
     file.held = NULL;
+    file.growth_owed = 0;
+    file.is_growing = false;
     file.capacity =
         MIN(page_round_down(keep_bytes ? keep_bytes : process.settings.max_size), allowed);
+    file.length = file.capacity;
     file.stop_at_capacity = file.capacity == allowed ? DUMP_STOP_FILE_LIMIT : DUMP_STOP_MAX_SIZE;
     if (file.capacity < page_size())
         return -EFBIG;
@@ -352,6 +358,23 @@ static bool resize(uint64_t size)
     else
         descriptors_close_brief(fd);
     return is_resized;
+}
+
+/* One thread at a time, or the later of two truncations could cut off a chunk that is in use. */
+void dump_file_grow(uint32_t bytes)
+{
+    if (!bytes)
+        return;
+    file.growth_owed += bytes;
+    if (file.reserved & FILE_CLOSED || atomic_exchange(&file.is_growing, true))
+        return;
+    /* Never below the file's length, though a full disk lowers the capacity. */
+    uint64_t length = file.length + atomic_exchange(&file.growth_owed, 0);
+    if (resize(length)) {
+        file.length = length;
+        file.capacity = length;
+    }
+    file.is_growing = false;
 }
 
 bool dump_file_close(struct chunk_mapping *last)

@@ -25,6 +25,9 @@ bool dump_file_create(void);
 
 void dump_file_name(char name[NAME_MAX], const char *host, uint32_t pid, uint32_t image);
 
+/* Raises the size that the file may reach, if it can. Signals are blocked. */
+void dump_file_grow(uint32_t bytes);
+
 /* Keeps the file open from now on, for dump_file_close(). Signals are blocked. */
 void dump_file_hold_open(void);
 

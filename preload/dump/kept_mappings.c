@@ -20,7 +20,8 @@ static _Atomic size_t mapping_count;
 
 void kept_mappings_start(void)
 {
-    mappings.used_levels = mapping_count = 0;
+    mappings.used_levels = 0;
+    mapping_count = 0;
 }
 
 void kept_mappings_expect_overlap(struct writer *writer)

@@ -12,10 +12,14 @@ enum {
     LARGEST_CHUNK = 32 << 10,
     /* How many chunks are tried for a record that needs more than a page. */
     MAX_TRIES = 8,
+    /* Writers may hold this part of the size. The file grows for more, up to a limit. */
+    WRITERS_SHARE = 8,
+    MAX_WRITERS = 1 << 14,
 };
 
 static struct {
     uint64_t capacity;
+    _Atomic uint32_t writer_count;
     struct queue chunks;       /* each entry is a chunk's first page << 32 | its size */
     uint64_t *last_timestamps; /* by a chunk's first page */
 } ring;
@@ -23,14 +27,17 @@ static struct {
 bool ring_start(uint64_t capacity)
 {
     /* A forked child reuses the memory, and may have a lower ulimit -f but never more pages. */
-    size_t pages = MAX(process.settings.keep.bytes, process.settings.max_size) / page_size();
+    uint64_t most = MAX(process.settings.keep.bytes, process.settings.max_size);
+    size_t pages = (most + (uint64_t)MAX_WRITERS * MAX(LARGEST_CHUNK, page_size())) / page_size();
     ring.capacity = capacity;
+    ring.writer_count = 0;
     if (ring.chunks.words)
         return true;
     uint64_t *memory = memory_map_wipe_on_fork((pages + QUEUE_WORDS(pages)) * sizeof(*memory));
     if (!memory)
         return false;
-    ring.chunks = (struct queue){(_Atomic uint64_t *)memory, capacity / page_size()};
+    ring.chunks =
+        (struct queue){(_Atomic uint64_t *)memory, MIN(2 * capacity / page_size(), pages)};
     ring.last_timestamps = memory + QUEUE_WORDS(pages);
     return true;
 }
@@ -43,6 +50,14 @@ uint64_t ring_capacity(void)
 uint32_t ring_chunk_limit(void)
 {
     return MAX(page_round_down(MIN(ring.capacity / LEAST_CHUNKS, LARGEST_CHUNK)), page_size());
+}
+
+uint32_t ring_count_writer(void)
+{
+    uint64_t count = ++ring.writer_count;
+    bool is_crowded = count * ring_chunk_limit() > ring.capacity / WRITERS_SHARE;
+    return is_crowded && process.settings.keep.bytes && count <= MAX_WRITERS ? ring_chunk_limit()
+                                                                             : 0;
 }
 
 void ring_add(const struct chunk_mapping *mapping, uint64_t last_timestamp)
@@ -87,7 +102,8 @@ void ring_begin_chunk(struct dump_chunk *chunk, uint32_t size)
     uint64_t now = clock_timestamp(false);
     chunk->size = size;
     if (atomic_exchange(&chunk->magic, 0)) {
-        chunk->used = chunk->flags = 0;
+        chunk->used = 0;
+        chunk->flags = 0;
         chunk->start_timestamp = 0;
         memset(chunk + 1, 0, size - sizeof(*chunk));
     }

@@ -27,6 +27,12 @@ uint64_t ring_capacity(void);
 /* No chunk is larger, unless one record needs it. */
 uint32_t ring_chunk_limit(void);
 
+/*
+ * Counts a new writer, and returns the bytes by which the file should grow for it. Each holds a
+ * chunk, so that hundreds of idle threads would otherwise leave no room for the others' records.
+ */
+uint32_t ring_count_writer(void);
+
 /* Adds a chunk whose last record is at that timestamp. It must not be written again. */
 void ring_add(const struct chunk_mapping *mapping, uint64_t last_timestamp);
 

@@ -86,7 +86,7 @@ void stacks_uncache(uint32_t parent, uintptr_t frame, uint32_t id)
 static bool define_kept(struct writer *writer, struct stack_memo *memo, const uintptr_t *frames,
                         uint32_t count)
 {
-    cache_grow_for(last_id += count);
+    cache_grow_for(atomic_fetch_add(&last_id, count) + count);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t parent = memo->count ? memo->ids[memo->count - 1] : 0;
         uint32_t id = kept_frames_add(writer, parent, frames[i]);

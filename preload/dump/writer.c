@@ -42,10 +42,13 @@ static bool begin_chunk(struct writer *writer, size_t needed)
         ring_add(&writer->mapping, writer->last_timestamp);
         writer->cursor = writer->limit = NULL;
     }
+    if (!writer->id) {
+        writer->id = ++last_writer_id;
+        if (ring_is_on())
+            dump_file_grow(ring_count_writer());
+    }
     if (!dump_file_next_chunk(&writer->mapping, least, MAX(least, next_chunk_size(writer))))
         return false;
-    if (!writer->id)
-        writer->id = ++last_writer_id;
     writer->chunk_count++;
     writer->last_address = 0;
     writer->written_context = 0;

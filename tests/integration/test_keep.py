@@ -27,7 +27,7 @@ def service(build):
 
 @pytest.fixture(scope="module")
 def served(service, tmp_path_factory):
-    with running(tmp_path_factory.mktemp("served"), service, "serve", 250000) as (process, run):
+    with running(tmp_path_factory.mktemp("served"), service, "serve", 750000) as (process, run):
         run.stdout = process.communicate()[0]
     return run
 
@@ -144,7 +144,8 @@ def test_a_bad_window_is_refused(served, arguments, status, text):
 
 
 @pytest.mark.parametrize("value, version", [
-    ("30m", 2), (" 7D ", 2), ("200MB", 2), ("1g", 2), ("200M", 1), ("200", 1), ("1K", 1), ("5ms", 1)])
+    ("30m", 2), (" 7D ", 2), ("200MB", 2), ("1g", 2),
+    ("200M", 1), ("200", 1), ("1K", 1), ("5ms", 1)])
 def test_the_setting_is_a_time_or_a_size(record, value, version):
     run = record("true", KEEP=value)
     assert run.dumps()[0].read_bytes()[8] == version
@@ -198,6 +199,14 @@ def test_stacks_stay_whole_when_threads_and_frames_come_and_go(record, service):
     stacks = [frames for frames, _ in run.stacks("alloc")]
     assert stacks and all(frames[-1] == "parse" and frames.count("descend") == 15
                           for frames in stacks if "pthread_create" not in ";".join(frames))
+
+
+def test_idle_threads_leave_room_for_the_busy_one(record, service):
+    run = record(service, "idle", 200, KEEP="512K", HEAP=PERIOD)
+    (dump,) = run.dumps()
+    assert dump.stat().st_size <= (512 << 10) + 200 * 4096 and ring_of(dump)[0]
+    assert sites(run)["load_table"]["live"] == TABLE
+    assert run.functions()["last_phase"]["total"] == pytest.approx(200e6, abs=30e6)
 
 
 def test_the_dumps_of_ended_processes_expire(record, service):

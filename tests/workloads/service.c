@@ -158,6 +158,24 @@ static void run_threads(long rounds)
     }
 }
 
+static void *idle(void *barrier)
+{
+    parse();
+    pthread_barrier_wait(barrier);
+    pause();
+    return NULL;
+}
+
+static void serve_beside_idle_threads(long count)
+{
+    static pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    for (long i = 0; i < count; i++)
+        pthread_create(&(pthread_t){0}, NULL, idle, &barrier);
+    pthread_barrier_wait(&barrier);
+    serve(20000);
+}
+
 /* Every fourth child is killed. One lives throughout. */
 static void fork_children(long count)
 {
@@ -188,6 +206,8 @@ int main(int count, char **words)
         serve(number);
     else if (strcmp(words[1], "threads") == 0)
         run_threads(number);
+    else if (strcmp(words[1], "idle") == 0)
+        serve_beside_idle_threads(number);
     else
         fork_children(number);
     return 0;

@@ -18,12 +18,14 @@ static void hold_dump_open(void)
     signal_mask_restore(mask);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists have their own */
 #define HOOK(name, parameters, arguments) \
     EXPORT int name parameters            \
     {                                     \
         hold_dump_open();                 \
         return NEXT(name) arguments;      \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 HOOK(setuid, (uid_t user), (user))
 HOOK(seteuid, (uid_t effective), (effective))
