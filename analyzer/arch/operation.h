@@ -59,6 +59,7 @@ struct memory_operand {
     uint8_t index;
     uint8_t scale;
     bool is_in_module; /* the displacement is an address of the module */
+    bool is_page;      /* of such an address, to which a later operation adds the rest */
     uint8_t lanes;     /* of a gather or a scatter, whose index is a vector; else 0 */
     bool is_written;
 };
@@ -79,6 +80,7 @@ struct operation {
     bool is_expanded;    /* a call whose callee's operations follow it, each of length 0 */
     bool is_narrow;      /* works on 32 bits */
     bool sets_flags;     /* to its result */
+    bool has_hidden_access; /* to memory, which `memory` cannot describe, as with SVE */
     bool is_slow;        /* has a long latency without any cache miss, as a division does */
 
     /* Filled in by cfg_create(). */

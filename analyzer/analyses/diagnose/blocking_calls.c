@@ -127,7 +127,14 @@ static void add_call(struct search *search, const char *stub, const struct frame
 static uint64_t callee_of(const struct function_cfg *cfg, const struct operation *operation)
 {
     if (operation->opcode == OP_ADDRESS && operation->memory.is_in_module)
-        return operation->memory.displacement;
+        return operation->memory.is_page ? 0 : operation->memory.displacement;
+    if (operation->opcode == OP_ADD && operation->result.kind == OPERAND_STORAGE &&
+        operation->result.storage < cfg->arch->register_count) {
+        const struct term *sum = &cfg->terms[cfg->assignments[operation->first_assignment].term];
+        const struct term *page = &cfg->terms[sum->a], *rest = &cfg->terms[sum->b];
+        if (sum->kind == TERM_ADD && page->kind == TERM_IN_MODULE && rest->kind == TERM_CONSTANT)
+            return (uint64_t)page->constant + (uint64_t)rest->constant;
+    }
     bool leaves = operation->opcode == OP_CALL || cfg_find(cfg, operation->target) == NO_INDEX;
     return leaves ? operation->target : 0;
 }

@@ -248,6 +248,7 @@ static void decode_address(struct steps *steps)
     add_step(steps, OP_ADDRESS, field(steps, 0), unknown, unknown)->memory =
         (struct memory_operand){
             .displacement = (int64_t)aarch64_adr_target(steps->word, steps->address),
+.is_page = aarch64_is_adrp(steps->word),
             .is_in_module = true,
         };
 }
@@ -268,6 +269,7 @@ static void decode_other(struct steps *steps)
         aarch64_matches(word, 0xff203c00, 0x1e202000) || /* fcmp */
         word >> 24 == 0x25)                              /* SVE's comparisons, as whilelo */
         operation->clobbers |= STORAGE_BIT(FLAGS);
+    operation->has_hidden_access = aarch64_matches(word, 0x9e000000, 0x84000000);
     operation->is_slow = aarch64_matches(word, 0x7fe0f800, 0x1ac00800) || /* sdiv, udiv */
                          aarch64_matches(word, 0xff20fc00, 0x1e201800) || /* fdiv */
                          aarch64_matches(word, 0xff3ffc00, 0x1e21c000) || /* fsqrt */
