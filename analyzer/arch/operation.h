@@ -75,13 +75,13 @@ struct operation {
     struct memory_operand memory;
     uint8_t length;
     bool returns;
-    bool is_landing_pad; /* only marks a valid target of indirect branches, as endbr64 does */
-    bool is_vector;      /* moves or computes integers in vector registers */
-    bool is_expanded;    /* a call whose callee's operations follow it, each of length 0 */
-    bool is_narrow;      /* works on 32 bits */
-    bool sets_flags;     /* to its result */
+    bool is_landing_pad;    /* only marks a valid target of indirect branches, as endbr64 does */
+    bool is_vector;         /* moves or computes integers in vector registers */
+    bool is_expanded;       /* a call whose callee's operations follow it, each of length 0 */
+    bool is_narrow;         /* works on 32 bits */
+    bool sets_flags;        /* to its result */
     bool has_hidden_access; /* to memory, which `memory` cannot describe, as with SVE */
-    bool is_slow;        /* has a long latency without any cache miss, as a division does */
+    bool is_slow;           /* has a long latency without any cache miss, as a division does */
 
     /* Filled in by cfg_create(). */
     uint32_t block;

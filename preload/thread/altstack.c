@@ -4,11 +4,8 @@
 
 #include "preload/sys/signal_set.h"
 
-/* The kernel's SS_AUTODISARM and MINSIGSTKSZ, which glibc's headers lack or redefine. */
+/* The kernel's SS_AUTODISARM, which glibc's headers lack. */
 #define FLAG_AUTODISARM (1U << 31)
-enum {
-    KERNEL_LEAST_STACK = 2048
-};
 
 static bool holds(const stack_t *stack, uintptr_t sp)
 {
@@ -53,7 +50,7 @@ static int set_program_stack(stack_t *kept, stack_t wanted)
     unsigned mode = wanted.ss_flags & ~FLAG_AUTODISARM;
     if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK)
         return EINVAL;
-    if (mode != SS_DISABLE && wanted.ss_size < KERNEL_LEAST_STACK)
+    if (mode != SS_DISABLE && wanted.ss_size < ARCH_MIN_SIGNAL_STACK)
         return ENOMEM;
     wanted.ss_flags = (int)(wanted.ss_flags & FLAG_AUTODISARM);
     uint64_t mask = signal_mask_block_all();

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, line_of, need, run
+from harness import WORKLOADS, line_of, need, run, share_tolerance
 
 pytestmark = pytest.mark.skipif("TEST_MACHINE" not in os.environ,
                                 reason="it needs the virtual machine of scripts/test-systems")
@@ -37,13 +37,18 @@ def is_whole(frames):
 def test_link_register_in_leaves_prologues_and_signal_frames(build, record, how):
     recording = record(build("aarch64.c", *BUILDS[how]), "calls", HZ=1000, HEAP="exact")
     stacks = recording.stacks() + recording.stacks("allocs")
-    chains = [[name for name in frames if name in CHAIN] for frames, _ in stacks]
+    chains = [[name for name in frames if name in CHAIN]
+              for frames, _ in stacks if is_whole(frames)]
     assert CHAIN in chains and all(chain == CHAIN[:len(chain)] for chain in chains)
-    assert share_of(recording.stacks(), is_whole) >= 0.99
     handled = [pair for pair in recording.stacks("allocs") if pair[0][-1] == "in_handler"]
-    assert sum(count for frames, count in handled if "calls" in frames) == 60
     assert any("leaf" in frames for frames, _ in handled)
-    if "tables" not in how:
+    if "tables" in how:
+        # At 2 of the loop's 32 instructions, the size of the large frame is in a register.
+        cut = 2 / 32
+        assert share_of(recording.stacks(), is_whole) >= 1 - cut - share_tolerance(cut, 60)
+    else:
+        assert share_of(recording.stacks(), is_whole) == 1
+        assert sum(count for frames, count in handled if "calls" in frames) == 60
         sampling = recording.json("info")["sampling"]
         assert sampling["recovered_stacks"] <= 0.05 * sampling["whole_stacks"]
 
@@ -66,7 +71,7 @@ def test_signal_frame_with_wide_vectors_is_moved_whole(build, record):
 
 def test_region_is_timed_by_single_counts(build, record):
     """QEMU's counter has a period of 16 ns, and each instruction takes 4 ns."""
-    (region,) = record(build("aarch64.c"), "times_short_region").json("regions")["regions"]
+    (region,) = record(build("aarch64.c"), "times_short_region").json("regions")["rows"]
     assert region["calls"] == 1000
     assert abs(region["median_ns"] - 25 * 4) <= 3 * 16
 

@@ -24,8 +24,8 @@ def unpacked(tmp_path_factory):
     return top
 
 
-def test_aarch64_is_refused():
-    assert "does not run on aarch64" in run([SCRIPT, "aarch64"], status=1).stderr
+def test_other_architecture_is_refused():
+    assert "[x86_64|aarch64]" in run([SCRIPT, "riscv64"], status=2).stderr
 
 
 def test_file_that_needs_a_newer_glibc_is_named(tmp_path):
@@ -43,7 +43,7 @@ def test_archive_has_a_notice_for_each_library(unpacked):
     assert {path.name for path in unpacked.iterdir()} == {"bin", "include", "lib", "share"}
     packages = {"libbz2": "bzip2", "libdeflate": "libdeflate", "libdw": "elfutils",
                 "libelf": "elfutils", "liblzma": "liblzma", "libz": "libzlib", "libzstd": "zstd",
-                "libZydis": "zydis"}
+                "libZydis": "zydis", "libcapstone": "capstone"}
     bundled = {path.name.split(".")[0] for path in unpacked.glob("lib/*/*.so*")}
     assert bundled == set(packages)
     for package in [*packages.values(), "libiberty", "libunwind", "uthash"]:

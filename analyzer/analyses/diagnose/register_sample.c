@@ -62,6 +62,22 @@ static void describe_target(struct owner_finder *finder, uint64_t time_ns, struc
     }
 }
 
+/* Such a loop gets no finding, and that must not be taken for health. */
+static void warn_of_hidden_accesses(struct profile *profile, const struct frame_position *position)
+{
+    const struct function_cfg *cfg = position->cfg;
+    const struct basic_block *block = &cfg->blocks[cfg->operations[position->operation].block];
+    for (uint32_t i = block->first; block->loop && i <= block_last(block); i++) {
+        if (!cfg->operations[i].has_hidden_access)
+            continue;
+        warnings_add(&profile->warnings, "unchecked-code",
+                     "loops in %s use SVE instructions, whose memory accesses are not checked for "
+                     "stride or pointer-chase and have no owner in cpu-owners",
+                     cfg->module->name);
+        return;
+    }
+}
+
 bool register_sample_init(struct register_sample *sample, struct owner_finder *finder,
                           struct cfg_cache *cfg_cache, const struct sample_context *context,
                           const struct registers_record *fields)
@@ -75,6 +91,7 @@ bool register_sample_init(struct register_sample *sample, struct owner_finder *f
     find_places(&sample->snapshot, loader, finder->process->dump, cfg_cache, context);
     if (sample->snapshot.position_count == 0)
         return false;
+    warn_of_hidden_accesses(finder->profile, &sample->snapshot.positions[0]);
     sample->stack = loader_node(loader, METRIC_CPU, context->stack);
 
     struct eval_context eval;

@@ -248,7 +248,7 @@ static void decode_address(struct steps *steps)
     add_step(steps, OP_ADDRESS, field(steps, 0), unknown, unknown)->memory =
         (struct memory_operand){
             .displacement = (int64_t)aarch64_adr_target(steps->word, steps->address),
-.is_page = aarch64_is_adrp(steps->word),
+            .is_page = aarch64_is_adrp(steps->word),
             .is_in_module = true,
         };
 }

@@ -55,6 +55,7 @@ enum {
     ARCH_CALL_PUSH_BYTES = 8,
     ARCH_STACK_ALIGNMENT = 16, /* before each call */
     ARCH_RED_ZONE = 128,
+    ARCH_MIN_SIGNAL_STACK = 2048, /* the kernel's MINSIGSTKSZ, which glibc redefines */
     ARCH_SYSCALL_ARGUMENTS = 6,
     ARCH_SIGACTION_FLAGS = 0x04000000, /* that glibc adds to every action: SA_RESTORER */
     ARCH_CONTEXT_FLAGS = 0, /* that an action needs for its handler to be given the context */

@@ -7,6 +7,13 @@
 
 #include "scenario.h"
 
+/* The least that the kernel accepts. */
+#ifdef __aarch64__
+#define MIN_SIGNAL_STACK 5120
+#else
+#define MIN_SIGNAL_STACK 2048
+#endif
+
 enum {
     PAGE = 4096,
     CANARY = 0x5a,
@@ -99,7 +106,7 @@ static void has_alternate_stack(void)
 
 static void has_tiny_alternate_stack(void)
 {
-    set_own_stack(2048);
+    set_own_stack(MIN_SIGNAL_STACK);
     work();
     size_t touched = 0;
     for (size_t i = 0; i < own_stack.ss_size; i++)
