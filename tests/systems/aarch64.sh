@@ -15,7 +15,7 @@ make_sysroot() {
     # The cross compiler's C library is that of this computer's release.
     release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
     bootstrap "$release" "$sysroot" --variant=extract --architectures=arm64 --skip=check/qemu \
-        --include="$(library_packages | xargs) base-files busybox-static libopenblas-dev \
+        --include="$(library_packages | xargs) base-files busybox-static dash libopenblas-dev \
             libstdc++6 linux-image-cloud-arm64 python3 sqlite3 $*"
     link_within "$sysroot"
     # In place of update-alternatives.

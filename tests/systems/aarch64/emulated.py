@@ -4,6 +4,7 @@ The tests, the compiler and the analyzer run on this computer, and each aarch64 
 virtual machine whose files are in $TEST_MACHINE. So the analyzer also reads foreign dumps.
 """
 
+import functools
 import importlib
 import os
 import shutil
@@ -18,7 +19,6 @@ from machine import Machine
 DIRECTORY = Path(os.environ["TEST_MACHINE"])
 SYSROOT = (DIRECTORY / "root").resolve()
 ELF_AARCH64 = (183).to_bytes(2, "little")
-STARTS_PROGRAMS = ("record", "stat", "doctor")
 
 harness: Any = importlib.import_module("harness")
 run_here = subprocess.run
@@ -49,13 +49,18 @@ harness.need, harness.need_library = need, need_library
 harness.need_perf = lambda breakpoint=False: breakpoint and pytest.skip("QEMU has no breakpoints")
 
 
+@functools.cache
+def takes_sysroot(name: str) -> bool:
+    return b"--sysroot" in run_here([harness.ANALYZER, name, "--help"], capture_output=True).stdout
+
+
 def adapt(command: list[str]) -> list[str]:
     """Turns a command of this computer's into one that makes or reads the machine's files."""
     if command[0] in ("gcc", "g++"):
         compiler = shutil.which(f"aarch64-linux-gnu-{command[0]}")
         return [compiler or pytest.skip(f"aarch64-linux-gnu-{command[0]} is not installed"),
                 f"--sysroot={SYSROOT}", *os.environ.get("TEST_CFLAGS", "").split(), *command[1:]]
-    if command[0] == str(harness.ANALYZER) and command[1] not in STARTS_PROGRAMS:
+    if command[0] == str(harness.ANALYZER) and takes_sysroot(command[1]):
         return [*command, "--sysroot", str(SYSROOT)]
     return command
 
