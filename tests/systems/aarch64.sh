@@ -6,7 +6,7 @@ source "$root/scripts/cross.sh"
 sysroot=$system/root
 libraries=$sysroot/usr/lib/aarch64-linux-gnu
 
-# make_sysroot [PACKAGE...]: what the build and the tests need, and a kernel.
+# What the build and the tests need, and a kernel.
 make_sysroot() {
     local release path
     "$root/scripts/install-packages" build
@@ -16,7 +16,7 @@ make_sysroot() {
     release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
     bootstrap "$release" "$sysroot" --variant=extract --architectures=arm64 --skip=check/qemu \
         --include="$(library_packages | xargs) base-files busybox-static dash libopenblas-dev \
-            libstdc++6 linux-image-cloud-arm64 python3 sqlite3 $*"
+            libjemalloc2 linux-image-cloud-arm64 python3 sqlite3"
     link_within "$sysroot"
     # In place of update-alternatives.
     for path in "$libraries"/openblas-pthread/libopenblas.so* \

@@ -45,7 +45,7 @@ class Mirror:
         self.copied: dict[str, int] = {}
 
     def changes(self, roots: Iterable[str]) -> dict[str, tuple[Any, ...]]:
-        changed = {}
+        changed: dict[str, tuple[Any, ...]] = {}
         for path in (path for root in roots for path in walk(root)):
             status = os.lstat(path)
             if self.copied.get(path) != status.st_mtime_ns:

@@ -35,8 +35,8 @@ def is_aarch64(program: str) -> bool:
 def need(program: str) -> object:
     if program in ("gcc", "g++"):
         return program
-    paths = [SYSROOT / folder / program for folder in ("usr/bin", "bin")]
-    return next(filter(Path.exists, paths), None) or pytest.skip(f"the virtual machine has no {program}")
+    paths = [*SYSROOT.glob(f"usr/bin/{program}"), *SYSROOT.glob(f"bin/{program}")]
+    return paths[0] if paths else pytest.skip(f"the virtual machine has no {program}")
 
 
 def need_library(name: str) -> object:
@@ -77,9 +77,9 @@ def machine(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Machine]:
         options.pop("preexec_fn", None)
         outputs = [str(options["cwd"])] if options.get("cwd") else []
         options["env"] = options["env"] | {"PATH": "/usr/bin:/bin"}
-        is_installed = command[0].startswith(f"{SYSROOT}/")
+        program = [] if command[0].startswith(f"{SYSROOT}/") else command[:1]
         command = [command[0].removeprefix(str(SYSROOT)), *command[1:]]
-        return started.run(command, options, inputs + ([] if is_installed else command[:1]), outputs)
+        return started.run(command, options, inputs + program, outputs)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(subprocess, "run", run)
