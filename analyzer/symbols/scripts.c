@@ -42,6 +42,11 @@ struct scripts *scripts_create(struct symbols *symbols, const struct dump *dump)
             *ARRAY_PUSH(scripts->codes, scripts->count, scripts->capacity) =
                 (struct script_code){.record = *fields};
         struct script_code *code = &scripts->codes[number - 1];
+        /* A function may be described again, and the earlier description may be incomplete. */
+        if (fields->language) {
+            code->record = *fields;
+            code->line_bytes = 0;
+        }
         code->lines = array_reserve(code->lines, 1, code->line_bytes + fields->lines.length + 1,
                                     &code->line_capacity);
         memcpy(code->lines + code->line_bytes, fields->lines.data, fields->lines.length);

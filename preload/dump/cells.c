@@ -28,6 +28,7 @@ static uint64_t next_head(uint64_t head, uint32_t index)
 static void push(struct cell_table *table, uint32_t first, uint32_t last)
 {
     uint64_t head = table->free;
+    /* Relaxed, here and below: the exchange publishes the links. */
     do
         atomic_store_explicit(link_of(table, last), (uint32_t)head, memory_order_relaxed);
     while (!atomic_compare_exchange_weak(&table->free, &head, next_head(head, first)));
@@ -85,6 +86,9 @@ uint32_t cells_take(struct cell_table *table)
 void cells_give_back(struct cell_table *table, uint32_t index)
 {
     table->used--;
+    /* Release: a reader that sees the link, or a later content, must see that the cell was freed.
+     */
+    atomic_thread_fence(memory_order_release);
     push(table, index, index);
 }
 

@@ -1,6 +1,7 @@
 /*
- * A process locks its dump with flock, and the lock lasts as long as the file is mapped. So a dump
- * that can be locked has ended, even after SIGKILL and whatever the pid namespace.
+ * A process locks its dump with flock. So a dump that can be locked has ended, even after SIGKILL
+ * and whatever the pid namespace. The descriptor stays open, because on overlayfs a mapping alone
+ * does not keep the lock.
  */
 #include "preload/dump/expiry.h"
 
@@ -123,11 +124,8 @@ static bool expire_oldest(int directory, struct queue ended)
     return true;
 }
 
-void expiry_start(int directory, int fd)
+static void join_lists(int directory)
 {
-    /* The run's first dump stays, because times count from its start. */
-    if (SYSCALL(SYS_flock, fd, LOCK_EX | LOCK_NB) != 0 || (process.is_first && !dump_header->image))
-        return;
     char name[NAME_MAX];
     text_format(name, sizeof(name), LIST_FILE ".%lx", text_hash(1, dump_header->host));
     if (!lists)
@@ -142,4 +140,14 @@ void expiry_start(int directory, int fd)
     queue_push(running,
                (uint64_t)process.pid << PID_SHIFT | (uint64_t)dump_header->image << IMAGE_SHIFT);
     ring_header()->expired_realtime_ns = lists->expired_realtime_ns;
+}
+
+struct descriptor *expiry_start(int directory, int fd)
+{
+    bool is_locked = SYSCALL(SYS_flock, fd, LOCK_EX | LOCK_NB) == 0;
+    struct descriptor *held = descriptor_adopt(fd);
+    /* The run's first dump stays, because times count from its start. */
+    if (is_locked && held && !(process.is_first && !dump_header->image))
+        join_lists(directory);
+    return held;
 }

@@ -5,7 +5,12 @@
 #ifndef PROFINJ_DUMP_EXPIRY_H
 #define PROFINJ_DUMP_EXPIRY_H
 
-/* At the start of a process image, with its header filled in. `fd` is its dump. */
-void expiry_start(int directory, int fd);
+#include "preload/sys/descriptors.h"
+
+/*
+ * At the start of a process image, with its header filled in. Takes over `fd`, which is its dump,
+ * and returns it, to be kept open. Without room for that it returns NULL, and the dump will stay.
+ */
+struct descriptor *expiry_start(int directory, int fd);
 
 #endif

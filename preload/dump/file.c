@@ -161,12 +161,12 @@ static long create_in(int directory)
     if (fd < 0)
         return fd;
     long result = map_header(fd);
-    if (result == 0) {
+    if (result == 0)
         fill_header(system.nodename, image);
-        if (ring_is_on())
-            expiry_start(directory, (int)fd);
-    }
-    SYSCALL(SYS_close, fd);
+    if (result == 0 && ring_is_on())
+        file.held = expiry_start(directory, (int)fd);
+    else
+        SYSCALL(SYS_close, fd);
     if (result < 0) {
         SYSCALL(SYS_unlinkat, directory, strrchr(file.path, '/') + 1, 0);
         return result;

@@ -1,8 +1,8 @@
 #include "preload/dump/handover.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -28,15 +28,18 @@ struct file_version file_version_of(const struct stat *status)
                                  status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec};
 }
 
-/* A sandbox that the program has entered may kill it for opening a socket. */
-static bool has_more_filters(uint64_t recorder_filters)
+/* The address begins with the number of seccomp filters that the recorder itself runs under. */
+bool handover_is_allowed(void)
 {
-    if (SYSCALL(SYS_prctl, PR_GET_SECCOMP) <= 0)
+    if (!syscalls_are_filtered())
+        return true;
+    const char *address = process.recorder;
+    uint64_t recorder_filters = text_take_number(&address);
+    if (!recorder_filters)
         return false;
     char status[4096];
     descriptors_read_file("/proc/thread-self/status", status, sizeof(status));
-    uint64_t filters = text_number_after(status, "Seccomp_filters:");
-    return filters == 0 || filters > recorder_filters;
+    return text_number_after(status, "Seccomp_filters:") == recorder_filters;
 }
 
 /* Once the recorder has ended, another user could take its address. */
@@ -76,11 +79,10 @@ static void send_descriptor(int file, const char *path)
 
 static bool send_file(const char *path, struct stat *status)
 {
-    const char *address = process.recorder;
-    if (has_more_filters(text_take_number(&address)) ||
-        SYSCALL(SYS_newfstatat, AT_FDCWD, path, status, 0) != 0 || !S_ISREG(status->st_mode))
+    if (SYSCALL(SYS_newfstatat, AT_FDCWD, path, status, 0) != 0 || !S_ISREG(status->st_mode))
         return false;
-    int file = descriptors_open_briefly(path, O_RDONLY | O_NONBLOCK);
+    /* Closing any other kind of descriptor would release the program's fcntl locks on the file. */
+    int file = descriptors_open_briefly(path, O_PATH);
     if (file >= 0)
         send_descriptor(file, path);
     descriptors_close_brief(file);
@@ -96,11 +98,13 @@ bool handover_send(const char *path)
 void handover_before_load(const char *path)
 {
     struct stat status = {0};
-    if (!send_file(path, &status))
+    if (!handover_is_allowed() || !send_file(path, &status))
         return;
     uint64_t hash = text_hash(0, path);
     struct noted_file *noted = &noted_files[hash % NOTED_FILES];
     noted->path_hash = 0;
+    /* Release: whoever sees part of the new version must see that the old hash is gone. */
+    atomic_thread_fence(memory_order_release);
     noted->version = file_version_of(&status);
     noted->path_hash = hash;
 }
@@ -112,6 +116,7 @@ void handover_recall(const char *path, struct file_version *version)
     if (!path[0] || noted->path_hash != hash)
         return;
     struct file_version found = noted->version;
+    /* Acquire: the version is read before the hash is checked again. */
     atomic_thread_fence(memory_order_acquire);
     if (noted->path_hash == hash)
         *version = found;

@@ -18,10 +18,13 @@ struct file_version {
 
 struct file_version file_version_of(const struct stat *status);
 
-/* Returns false if the file could not be opened. */
+/* False in a sandbox that the program has entered, which may kill it for opening a socket. */
+bool handover_is_allowed(void);
+
+/* Only if that is allowed. Returns false if the file could not be opened. */
 bool handover_send(const char *path);
 
-/* The same for the argument of a dlopen that is about to run. It also notes the file's version. */
+/* Both, for the argument of a dlopen that is about to run. It also notes the file's version. */
 void handover_before_load(const char *path);
 
 /* Replaces `version` with the one that was noted for this argument of dlopen, if there is one. */

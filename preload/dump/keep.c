@@ -16,6 +16,7 @@ enum {
 
 static struct key_table in_force = KEPT_INDEX(struct kept_record);
 static _Atomic uint64_t permanent_bytes;
+static _Atomic bool has_overflowed;
 
 static struct {
     _Atomic unsigned count;
@@ -84,7 +85,14 @@ static bool keep_for_ever(const struct new_record *written)
         dump_count_loss(DUMP_LOSS_KEPT);
     if (record.cell)
         permanent_bytes += kept_record_size(record);
+    else
+        has_overflowed = true;
     return record.cell || append(written);
+}
+
+bool keep_has_overflowed(void)
+{
+    return has_overflowed;
 }
 
 static bool put_thread_start(const struct new_record *written)
@@ -201,6 +209,7 @@ bool keep_start(void)
 {
     in_force.used_levels = 0;
     permanent_bytes = 0;
+    has_overflowed = false;
     for (size_t i = 0; i < COUNT_OF(unloaded.records); i++)
         unloaded.records[i] = (struct kept_record){0};
     kept_mappings_start();

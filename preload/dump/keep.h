@@ -14,6 +14,9 @@ bool keep_start(void);
 /* writer_put() under PROFINJ_KEEP. */
 bool keep_put(struct writer *writer, enum dump_kind kind, const void *fields);
 
+/* Whether a definition has found no room to stay, so that it will expire like an event. */
+bool keep_has_overflowed(void);
+
 /* See cells_give_scratch(). */
 void keep_give_scratch(void);
 

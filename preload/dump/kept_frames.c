@@ -45,6 +45,8 @@ static uint32_t index_of(uint32_t id)
 
 bool kept_frames_hold(uint32_t stack)
 {
+    /* Acquire: the id may come from a relaxed load of the stack cache; see define_kept(). */
+    atomic_thread_fence(memory_order_acquire);
     _Atomic uint64_t *word = &states[index_of(stack)].word;
     for (uint64_t seen = *word; seen >> 32 == stack && seen & IN_TABLE;) {
         if (atomic_compare_exchange_weak(word, &seen, seen + 1))

@@ -117,8 +117,9 @@ static bool take_overlapping(struct address_range range, struct kept_mapping *fo
     bool is_taken = key_table_remove(&mappings, range.start, found);
     for (struct key_cursor at = {0}; !is_taken && key_table_next(&mappings, &at);) {
         const struct kept_mapping *stored = at.value;
+        /* Relaxed: the key's load orders it, and the removal fails if the entry has changed. */
         is_taken = at.key < range.end &&
-                   range.start < __atomic_load_n(&stored->range.end, __ATOMIC_ACQUIRE) &&
+                   range.start < __atomic_load_n(&stored->range.end, __ATOMIC_RELAXED) &&
                    key_table_remove_at(&mappings, at, found);
     }
     if (is_taken)

@@ -101,6 +101,7 @@ struct kept_record kept_record_add(struct record_origin origin, enum dump_kind k
         dump_count_loss(DUMP_LOSS_KEPT);
         return (struct kept_record){0};
     }
+    /* Release: a reader that sees the length must see the bytes. */
     atomic_store_explicit(&cell_at(chain.first)->length, chain.length, memory_order_release);
     return (struct kept_record){chain.first, kept_frames_hold(stack) ? stack : 0};
 }
@@ -127,6 +128,7 @@ void kept_record_drop(struct kept_record record)
 {
     if (!record.cell)
         return;
+    /* Release: a reader that misses the record here must find its retired copy. */
     atomic_store_explicit(&cell_at(record.cell)->length, 0, memory_order_release);
     give_back(record.cell);
     kept_frames_release(record.stack);

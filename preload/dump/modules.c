@@ -131,7 +131,7 @@ static NOINLINE void hand_over(uintptr_t address)
     struct slot *slot = find_slot(address);
     struct module_info module;
     if (!slot || slot->is_handed_over || atomic_exchange(&slot->is_handed_over, true) ||
-        modules_is_own_code(address) || slot->start == vdso_start ||
+        modules_is_own_code(address) || slot->start == vdso_start || !handover_is_allowed() ||
         !module_info_read(address, false, &module))
         return;
     struct module_file file;

@@ -20,8 +20,8 @@ enum {
 static struct {
     uint64_t capacity;
     _Atomic uint32_t writer_count;
-    struct queue chunks;       /* each entry is a chunk's first page << 32 | its size */
-    uint64_t *last_timestamps; /* by a chunk's first page */
+    struct queue chunks;               /* each entry is a chunk's first page << 32 | its size */
+    _Atomic uint64_t *last_timestamps; /* by a chunk's first page */
 } ring;
 
 bool ring_start(uint64_t capacity)
@@ -33,11 +33,11 @@ bool ring_start(uint64_t capacity)
     ring.writer_count = 0;
     if (ring.chunks.words)
         return true;
-    uint64_t *memory = memory_map_wipe_on_fork((pages + QUEUE_WORDS(pages)) * sizeof(*memory));
+    _Atomic uint64_t *memory =
+        memory_map_wipe_on_fork((pages + QUEUE_WORDS(pages)) * sizeof(*memory));
     if (!memory)
         return false;
-    ring.chunks =
-        (struct queue){(_Atomic uint64_t *)memory, MIN(2 * capacity / page_size(), pages)};
+    ring.chunks = (struct queue){memory, MIN(2 * capacity / page_size(), pages)};
     ring.last_timestamps = memory + QUEUE_WORDS(pages);
     return true;
 }
@@ -102,6 +102,8 @@ void ring_begin_chunk(struct dump_chunk *chunk, uint32_t size)
     uint64_t now = clock_timestamp(false);
     chunk->size = size;
     if (atomic_exchange(&chunk->magic, 0)) {
+        /* Release: a reader that sees an erased byte must see that the chunk was taken. */
+        atomic_thread_fence(memory_order_release);
         chunk->used = 0;
         chunk->flags = 0;
         chunk->start_timestamp = 0;

@@ -8,11 +8,14 @@
 
 #include <stdint.h>
 
-/* The id under which the dump describes this function, or 0. */
+/* The id under which the dump describes this function, or 0 if it needs a description. */
 uint32_t script_code_find(uintptr_t key);
 
 /* An id that has never been used, or 0 if none is left. */
 uint32_t script_code_new_id(void);
+
+/* The id for a description: the function's own if its last one is expiring, or else a new one. */
+uint32_t script_code_id_for(uintptr_t key);
 
 /* Call after writing the description. */
 void script_code_remember(uintptr_t key, uint32_t id);

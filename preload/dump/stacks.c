@@ -48,6 +48,7 @@ static void cache_add(uint32_t parent, uintptr_t frame, uint32_t id)
     if ((uint32_t)victim->link && chance >> 61 == 0)
         victim = &set[(chance >> 32) % STACK_CACHE_WAYS];
     uint64_t link = (uint64_t)parent << 32 | id;
+    /* Relaxed, here and in stacks_forget(): an entry validates itself. */
     atomic_store_explicit(&victim->link, link, memory_order_relaxed);
     atomic_store_explicit(&victim->check, frame ^ link * HASH_MULTIPLIER, memory_order_relaxed);
 }
@@ -94,6 +95,8 @@ static bool define_kept(struct writer *writer, struct stack_memo *memo, const ui
             memo->count = 0;
             return false;
         }
+        /* Release: a thread that finds the id in the cache must be able to hold its frame. */
+        atomic_thread_fence(memory_order_release);
         cache_add(parent, frames[i], id);
         memo->ids[memo->count++] = id;
     }

@@ -60,7 +60,7 @@ static ALWAYS_INLINE struct stack_cache_entry *stack_cache_set(uint32_t parent, 
                          STACK_CACHE_WAYS];
 }
 
-/* Relaxed, here and below: an entry validates itself, and nothing else is published with it. */
+/* Relaxed, here and below: an entry validates itself, and a stale id is still a defined one. */
 static ALWAYS_INLINE uint32_t stack_cache_find(uint32_t parent, uintptr_t frame)
 {
     struct stack_cache_entry *set = stack_cache_set(parent, frame);

@@ -1,5 +1,6 @@
 #include "preload/sys/clock.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "preload/sys/descriptors.h"
@@ -42,6 +43,9 @@ uint64_t clock_monotonic_ns(void)
 
 static uint64_t computed_cycles(uint64_t ns)
 {
+    /* Acquire: the caller has seen `reads_cycles` cleared, which follows the stores to `computed`.
+     */
+    atomic_thread_fence(memory_order_acquire);
     unsigned __int128 since_ns = SATURATING_SUB(ns, computed.ns);
     return computed.cycles + (uint64_t)(since_ns * computed.cycles_per_ns >> 32);
 }
@@ -125,6 +129,8 @@ void clock_avoid_cycles(void)
     }
     /* The vDSO reads the counter too. */
     vdso_clock_gettime = NULL;
+    /* Release: for computed_cycles(). */
+    atomic_thread_fence(memory_order_release);
     clock_origin.reads_cycles = false;
 }
 

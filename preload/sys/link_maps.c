@@ -222,6 +222,8 @@ static NOINLINE bool search_lists(uintptr_t address, bool has_lock, struct entry
     bool is_complete = true;
     for (size_t i = 0; i < *layout.namespace_count; i++)
         is_complete &= walk_namespace(&walk, i);
+    /* Acquire: the lists are read before the counts that vouch for them. */
+    atomic_thread_fence(memory_order_acquire);
     is_complete &= counts_equal(counts, read_counts());
     if (has_lock) {
         table.position = walk.position;
@@ -239,12 +241,15 @@ static bool search_unloadable(uintptr_t address, struct entry *found)
     if (is_stable && counts_equal(table.counts, read_counts())) {
         size_t used = table.position.used;
         *found = search_table(table.permanent.used, MIN(used, MAX_MODULES), address);
+        /* Acquire: the entries are read before the sequence is checked again. */
         atomic_thread_fence(memory_order_acquire);
         if (table.sequence == sequence)
             return true;
     }
     bool has_lock =
         is_stable && atomic_compare_exchange_strong(&table.sequence, &sequence, sequence + 1);
+    /* Release: whoever sees a changed entry must see the odd sequence. */
+    atomic_thread_fence(memory_order_release);
     bool is_certain = search_lists(address, has_lock, found);
     if (has_lock)
         table.sequence = sequence + 2;

@@ -1,12 +1,19 @@
 #include "preload/sys/memory_reader.h"
 
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/uio.h>
 
 enum {
     NO_COPYING = -1
 };
+
+/* 1 + the descriptor of memory_reader_use_file(). */
+static THREAD_LOCAL int memory_file;
+
+void memory_reader_use_file(int fd)
+{
+    memory_file = fd + 1;
+}
 
 void memory_reader_init(struct memory_reader *reader)
 {
@@ -17,7 +24,7 @@ void memory_reader_init(struct memory_reader *reader)
 static int tid_for_copying(void)
 {
     /* Not the process id, which has no address space once the main thread has ended. */
-    return SYSCALL(SYS_prctl, PR_GET_SECCOMP) > 0 ? NO_COPYING : (int)SYSCALL(SYS_gettid);
+    return syscalls_are_filtered() ? NO_COPYING : (int)SYSCALL(SYS_gettid);
 }
 
 /* Copies whole windows. Returns the bytes up to the first page that cannot be read. */
@@ -31,6 +38,10 @@ static size_t copy_in(struct memory_reader *reader, uintptr_t start, size_t size
         if (copied >= 0 || copied == -EFAULT || copied == -ENOMEM)
             return MAX(copied, 0);
         reader->tid = NO_COPYING;
+    }
+    if (memory_file) {
+        long copied = SYSCALL(SYS_pread64, memory_file - 1, buffer, size, start);
+        return MAX(copied, 0);
     }
     size_t readable = 0;
     while (readable < size && page_is_readable(start + readable))

@@ -37,6 +37,9 @@ struct memory_reader {
 
 void memory_reader_init(struct memory_reader *reader);
 
+/* Where process_vm_readv is not used, the calling thread will copy from this /proc/self/mem. */
+void memory_reader_use_file(int fd);
+
 /* Returns how many of the bytes could be read. */
 size_t memory_reader_copy(struct memory_reader *reader, uintptr_t address, size_t size,
                           void *bytes);

@@ -36,7 +36,7 @@ bool next_keep_definition(const Elf64_Sym *symbol, void *function)
 static void *find_definition(const struct elf_dynamic *dynamic, const char *name)
 {
     void *address = elf_dynamic_find(dynamic, name);
-    /* A definition is kept before its symbol changes, so the symbol is read first. */
+    /* Acquire: a definition is kept before its symbol changes, so the symbol is read first. */
     atomic_thread_fence(memory_order_acquire);
     size_t count = address ? redirected_count : 0;
     const Elf64_Sym *symbol = count ? &dynamic->symbols[elf_dynamic_search(dynamic, name)] : NULL;

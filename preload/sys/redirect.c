@@ -72,7 +72,10 @@ void redirect_export(const struct redirect_exports *exports, const char *name, v
     if (ELF64_ST_TYPE(current->st_info) != STT_FUNC || old_value == value ||
         !next_keep_definition(current, (void *)(dynamic->bias + old_value)))
         return;
-    /* Older versions of the name are redirected too, where they are the same function. */
+    /*
+     * Older versions of the name are redirected too, where they are the same function.
+     * Release: whoever finds the hook must also find the definition that was kept for it.
+     */
     for (uint32_t i = 1; i < exports->count; i++)
         if (symbols[i].st_value == old_value &&
             strcmp(dynamic->names + symbols[i].st_name, name) == 0)
@@ -90,7 +93,8 @@ static void redirect_slots(const struct dl_phdr_info *module, const struct elf_d
         void **slot = (void **)(dynamic->bias + relocation->r_offset);
         void *function = choose(elf_relocation_name(dynamic, relocation), *slot);
         if (function != *slot && protect(module, slot, sizeof(*slot), PROT_WRITE)) {
-            *slot = function;
+            /* Release: as in redirect_export(). */
+            __atomic_store_n(slot, function, __ATOMIC_RELEASE);
             protect(module, slot, sizeof(*slot), 0);
         }
     }

@@ -5,7 +5,10 @@
 #ifndef PROFINJ_SYS_SYSCALL_H
 #define PROFINJ_SYS_SYSCALL_H
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "preload/arch/arch.h"
@@ -15,5 +18,12 @@
 
 /* SYSCALL(SYS_read, fd, buffer, size) returns the result, or a negated error number. */
 #define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* Whether seccomp applies to this thread. A filter may also refuse the question. */
+static inline bool syscalls_are_filtered(void)
+{
+    long mode = SYSCALL(SYS_prctl, PR_GET_SECCOMP);
+    return mode != 0 && mode != -EINVAL;
+}
 
 #endif

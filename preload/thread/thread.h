@@ -85,6 +85,8 @@ static ALWAYS_INLINE struct thread *thread_enter(void)
         return NULL;
     thread->hook_sp = arch_sp();
     thread->in_profiler = true;
+    /* A signal fence, here and in thread_leave(): the flag guards against this thread's handlers.
+     */
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
 }

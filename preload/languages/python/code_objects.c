@@ -3,7 +3,9 @@
  * so the type's deallocator is wrapped. A known address is then a live object, and is not read.
  */
 #include "preload/dump/script_code.h"
+
 #include "preload/languages/python/python.h"
+#include <stdatomic.h>
 
 enum {
     MAX_CHARACTERS = 1024,
@@ -17,6 +19,8 @@ static _Atomic uint64_t freed_count;
 
 static void dealloc(void *code)
 {
+    /* Acquire: the interpreter found this function by a plain load, and `next_dealloc` is older. */
+    atomic_thread_fence(memory_order_acquire);
     freed_count++;
     script_code_forget((uintptr_t)code);
     next_dealloc(code);
@@ -122,7 +126,7 @@ static NOINLINE uint32_t describe(struct memory_reader *reader, struct writer *w
 
     uint8_t texts[2][MAX_CHARACTERS * MAX_UTF8_BYTES];
     struct script_code_record record = {
-        .id = script_code_new_id(),
+        .id = script_code_id_for(code),
         .language = DUMP_LANGUAGE_PYTHON,
         .first_line = first_line,
         .line_format = line_format(),

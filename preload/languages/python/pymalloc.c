@@ -143,6 +143,7 @@ static void wrap_object_allocator(void)
 static void note_pages(void *start, size_t size, bool is_mapped)
 {
     uintptr_t first = (uintptr_t)start / MIN_PAGE_BYTES;
+    /* Relaxed: the GIL orders it. */
     for (uintptr_t page = first; page < first + size / MIN_PAGE_BYTES; page++)
         atomic_store_explicit(&python_known_pages[page % KNOWN_PAGE_SLOTS], is_mapped ? page : 0,
                               memory_order_relaxed);

@@ -14,7 +14,8 @@ static inline void *next_or(const char *name, void *fallback)
 
 /*
  * Defines `next_NAME`, a pointer to the function that the hook forwards to. It first points to a
- * resolver, so the fast path needs no check. `lookup` finds the function.
+ * resolver, so the fast path needs no check. `lookup` finds the function. Threads that race here
+ * store the same address, and publish nothing else, so the pointer needs no ordering.
  */
 #define DEFINE_NEXT(type, name, parameters, arguments, lookup) \
     static type find_##name parameters;                        \

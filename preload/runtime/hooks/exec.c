@@ -15,6 +15,7 @@
 #include "preload/runtime/children.h"
 #include "preload/runtime/process_lifecycle.h"
 #include "preload/sys/libc.h"
+#include "preload/sys/memory.h"
 #include "preload/sys/next.h"
 #include "preload/thread/signal_actions.h"
 #include "preload/thread/signal_mask.h"
@@ -35,12 +36,23 @@ static struct exec_state prepare_spawn(void)
                                .ignored = actions_apply_ignored()};
 }
 
+/*
+ * A child of vfork may use the state of its parent's thread, which is suspended. A child of clone
+ * may run beside that thread, and then has a stack of its own.
+ */
+static bool may_use_thread_state(uint32_t pid)
+{
+    return pid == process.pid ||
+           (thread_current && address_range_holds(thread_current->stack, arch_sp()));
+}
+
 /* A shell tries each directory of PATH in turn, and a missing file is not worth ending the dump. */
 static struct exec_state prepare_exec(const char *program, bool is_path, char *const variables[])
 {
     bool is_missing = is_path && SYSCALL(SYS_faccessat, AT_FDCWD, program, F_OK) == -ENOENT;
-    if (!is_missing && process_is_recording())
-        children_note_program(SYSCALL(SYS_getpid), program, variables);
+    uint32_t pid = !is_missing && process_is_recording() ? SYSCALL(SYS_getpid) : 0;
+    if (pid && may_use_thread_state(pid))
+        children_note_program(pid, program, variables);
     bool is_suspended = thread_current && !thread_current->signals.is_suspended;
     if (is_suspended)
         timer_suspend(thread_current);
@@ -203,34 +215,38 @@ EXPORT_SINCE(2.39, int, pidfd_spawnp,
 
 struct shell_state {
     char **original;
-    bool is_replaced;
+    void *room; /* NULL if `environ` was not replaced */
+    size_t room_size;
 };
 
 /*
  * libc gives the shell `environ`, so that is replaced for the call. With other threads that could
- * undo their changes to it, so there the shell gets it as it is.
+ * undo their changes to it, so there the shell gets it as it is. The array is not on the stack,
+ * because a signal handler may leave the call by longjmp.
  */
-static struct shell_state prepare_shell(const char *command, char *const variables[])
+static struct shell_state prepare_shell(const char *command)
 {
-    struct shell_state shell = {environ, variables != environ && libc_is_single_threaded()};
-    if (shell.is_replaced)
-        environ = (char **)variables;
+    const struct child_environment plan = child_environment_plan(environ);
+    void *room = plan.room && libc_is_single_threaded() ? memory_map(plan.room) : NULL;
+    struct shell_state shell = {environ, room, plan.room};
+    if (room)
+        environ = (char **)child_environment_restore(&plan, room);
     children_note_program(0, command, environ);
     return shell;
 }
 
 static void finish_shell(struct shell_state shell)
 {
-    if (shell.is_replaced)
-        environ = shell.original;
+    if (!shell.room)
+        return;
+    environ = shell.original;
+    memory_unmap(shell.room, shell.room_size);
 }
 
 EXPORT int system(const char *command)
 {
     UNDONE_ON_RETURN(prepare_spawn());
-    char *const *variables = environ;
-    RESTORE_LIBRARY(variables);
-    struct shell_state shell = prepare_shell(command, variables);
+    struct shell_state shell = prepare_shell(command);
     int status = NEXT(system)(command);
     finish_shell(shell);
     children_note_reaped(0, NULL);
@@ -240,9 +256,7 @@ EXPORT int system(const char *command)
 EXPORT FILE *popen(const char *command, const char *mode)
 {
     UNDONE_ON_RETURN(prepare_spawn());
-    char *const *variables = environ;
-    RESTORE_LIBRARY(variables);
-    struct shell_state shell = prepare_shell(command, variables);
+    struct shell_state shell = prepare_shell(command);
     FILE *stream = NEXT(popen)(command, mode);
     finish_shell(shell);
     return stream;

@@ -22,6 +22,7 @@ enum {
 typedef int lock_function(void *lock, long second, long third, long fourth);
 typedef long blocking_function(long a, long b, long c, long d, long e, long f);
 
+/* Relaxed: it only chooses a path, and both end in libc's function. */
 #define PEEK(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
 
 static bool mutex_is_busy(const pthread_mutex_t *mutex)
@@ -48,7 +49,7 @@ static NOINLINE int wait_for(void *lock, long second, long third, lock_function 
 {
     struct lock_wait wait = lock_wait_begin(lock, 0, &THIS_CALLER());
     int result = take(lock, second, third, 0);
-    lock_wait_end(&wait, result != EDEADLK && result != EINVAL);
+    lock_wait_end(&wait, result != EDEADLK && result != EINVAL, &THIS_CALLER());
     return result;
 }
 
@@ -217,7 +218,7 @@ static NOINLINE long futex(long number, long word, long operation, long value, l
         uint32_t flags = DUMP_LOCK_FUTEX | ((int)value == 2 ? DUMP_LOCK_FUTEX_VALUE_2 : 0);
         struct lock_wait wait = lock_wait_begin(lock, flags, &THIS_CALLER());
         long result = libc_syscall(number, word, operation, value, d, e, f);
-        lock_wait_end(&wait, true);
+        lock_wait_end(&wait, true, &THIS_CALLER());
         return result;
     }
     if ((command != FUTEX_WAKE && command != FUTEX_WAKE_BITSET) || !lock_has_waiters(lock))

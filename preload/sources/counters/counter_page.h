@@ -14,6 +14,7 @@
 static inline bool counter_page_read(const volatile struct perf_event_mmap_page *page,
                                      uint64_t (*rdpmc)(uint32_t index), struct dump_count *count)
 {
+    /* Signal fences: the kernel changes the page only on the CPU that runs this thread. */
     uint32_t version;
     do {
         version = page->lock;

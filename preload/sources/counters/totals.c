@@ -59,6 +59,7 @@ void totals_follow(const struct process_event *event, struct dump_count *count,
 
 static void add_to(uint64_t *sum, uint64_t amount)
 {
+    /* Relaxed: a sum orders nothing. */
     __atomic_fetch_add(sum, amount, __ATOMIC_RELAXED);
 }
 

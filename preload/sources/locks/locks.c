@@ -62,7 +62,7 @@ static struct lock_state *current_state(void)
     return thread && process_is_recording() ? thread->source_state[SOURCE_LOCKS] : NULL;
 }
 
-/* Only `waiters` and `counts` must be exact. The other fields of a slot order nothing. */
+/* Relaxed: only `waiters` and `counts` must be exact, and the other fields order nothing. */
 static uint64_t peek(const _Atomic uint64_t *field)
 {
     return atomic_load_explicit(field, memory_order_relaxed);
@@ -157,12 +157,13 @@ struct lock_wait lock_wait_begin(const volatile void *lock, uint32_t flags,
     stop_waiting(state);
     add_waiters(slot, 1, wait.start_ns);
     state->waiting = slot;
+    wait.generation = stack_cache.generation;
     wait.stack = stack_of_caller(thread, caller);
     thread_leave(thread);
     return wait;
 }
 
-void lock_wait_end(const struct lock_wait *wait, bool has_waited)
+void lock_wait_end(const struct lock_wait *wait, bool has_waited, const struct caller *caller)
 {
     struct lock_state *state = wait->start_ns ? current_state() : NULL;
     if (!state)
@@ -174,7 +175,8 @@ void lock_wait_end(const struct lock_wait *wait, bool has_waited)
     note_taken(state, wait->lock, now_ns);
     if (wait->flags & DUMP_LOCK_FUTEX)
         poke(&lock_slots[lock_hash(wait->lock)].handoff_ns, now_ns);
-    record_wait(state, wait, now_ns, NULL);
+    /* Under PROFINJ_KEEP, the stack's frames may have expired during a long wait. */
+    record_wait(state, wait, now_ns, wait->generation == stack_cache.generation ? NULL : caller);
 }
 
 void lock_taken(const volatile void *lock)
@@ -295,7 +297,8 @@ void condition_wait_end(bool was_signalled, const struct caller *caller)
     const struct condition_slot *slot = state ? state->sleeping : NULL;
     if (!slot)
         return;
-    struct lock_wait wait = {slot->mutex, peek(&slot->signal_ns), peek(&slot->signal_sum), 0, 0};
+    struct lock_wait wait = {slot->mutex, peek(&slot->signal_ns),
+                             .held_ns = peek(&slot->signal_sum)};
     uint64_t now_ns = clock_monotonic_ns();
     note_taken(state, wait.lock, now_ns);
     if (!stop_sleeping(state, was_signalled) || wait.start_ns < state->sleeping_since_ns)

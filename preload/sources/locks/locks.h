@@ -38,7 +38,8 @@ struct lock_wait {
     uint64_t start_ns; /* 0 if the wait is not recorded */
     uint64_t held_ns;  /* the slot's, at the start */
     uint32_t stack;
-    uint32_t flags; /* dump_lock_flag */
+    uint32_t flags;      /* dump_lock_flag */
+    uint32_t generation; /* of the stack cache, when `stack` was found */
 };
 
 struct lock_hold {
@@ -50,7 +51,7 @@ struct lock_hold {
 /* Before and after a call that waits. The stack is unwound first, while the lock is another's. */
 struct lock_wait lock_wait_begin(const volatile void *lock, uint32_t flags,
                                  const struct caller *caller);
-void lock_wait_end(const struct lock_wait *wait, bool has_waited);
+void lock_wait_end(const struct lock_wait *wait, bool has_waited, const struct caller *caller);
 
 /* The thread took a lock without a wait, ahead of its waiters. */
 void lock_taken(const volatile void *lock);

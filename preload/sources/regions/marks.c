@@ -19,6 +19,7 @@ static ALWAYS_INLINE const char *or_unnamed(const char *name)
     return LIKELY(name) ? name : "[unnamed]";
 }
 
+/* Signal fences: only handlers of the same thread read the flag. */
 static ALWAYS_INLINE void set_busy(struct recorder *recorder, bool is_busy)
 {
     atomic_signal_fence(memory_order_seq_cst);

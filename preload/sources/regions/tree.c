@@ -243,7 +243,8 @@ static bool add_stats(struct region_tree *tree, struct region_node *node)
         .thread = tree->thread,
     };
     memcpy((char *)stats + name_offset, node->name, name_length);
-    atomic_signal_fence(memory_order_seq_cst);
+    /* Release: a reader of the running process takes a size to mean that the rest is there. */
+    atomic_thread_fence(memory_order_release);
     stats->size = sizeof *stats;
     node->stats = stats;
     return true;

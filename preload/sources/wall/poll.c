@@ -9,6 +9,7 @@
 #include "preload/dump/message.h"
 #include "preload/dump/modules.h"
 #include "preload/sys/descriptors.h"
+#include "preload/sys/memory_reader.h"
 #include "preload/sys/text.h"
 #include "preload/thread/backtrace.h"
 #include "preload/thread/interpreter.h"
@@ -87,12 +88,23 @@ void wall_poll_identify(struct thread *self)
     self->proc_tid = found ? found : self->tid;
 }
 
+/* A thread may wake while its stack is walked, and unmap a page between the test and the read. */
+static void prepare_safe_reads(void)
+{
+    if (!syscalls_are_filtered())
+        return;
+    long memory = SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    if (memory >= 0)
+        memory_reader_use_file((int)memory);
+}
+
 long wall_poll_start(const struct thread *first)
 {
     memset(open_files, 0, sizeof(open_files));
     long result = SYSCALL(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
     if (result < 0)
         return result;
+    prepare_safe_reads();
     task_directory = SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_PATH | O_CLOEXEC);
     return MIN(task_directory < 0 ? task_directory : files_of(first)->descriptors[FILE_SYSCALL], 0);
 }

@@ -62,7 +62,10 @@ static inline bool rule_cache_find(uint64_t key, int words, struct rule *rule)
 {
     struct rule_entry *entry = rule_cache_set(key);
     for (int way = 0; way < RULE_CACHE_WAYS; way++, entry++) {
-        /* A sequence lock: the words count only if the tag is the same before and after them. */
+        /*
+         * A sequence lock: the words count only if the tag is the same before and after them.
+         * Acquire keeps each load ahead of the later ones, so the last may be relaxed.
+         */
         uint64_t tag = atomic_load_explicit(&entry->tag, memory_order_acquire);
         if (UNLIKELY(tag >> RULE_VERSION_BITS != key))
             continue;
