@@ -20,9 +20,9 @@ static const struct rule frame_pointer_rule = {
 static bool note_return_slot(const struct rule *rule, const struct unwind_registers *frame,
                              uintptr_t cfa, struct step *step)
 {
-    struct rule_slot pc = rule->slots[RULE_SLOT_PC];
     if (!ARCH_HAS_LINK_REGISTER)
         return rule_returns_from_frame(rule);
+    struct rule_slot pc = rule->slots[RULE_SLOT_PC];
     uintptr_t slot = rule_slot_address(rule, pc, frame, cfa);
     step_set_return_slot(step, slot);
     return (pc.place == RULE_AT_CFA || pc.place == RULE_AT_BASE) && slot >= step->sp &&
@@ -105,8 +105,10 @@ static bool restore_moved_stack(struct memory_reader *reader, const struct frame
  */
 static bool may_lack_frame_record(const struct frame *frame, const struct frame *caller)
 {
+    if (!ARCH_HAS_LINK_REGISTER)
+        return false;
     const struct unwind_registers *registers = &frame->registers;
-    return ARCH_HAS_LINK_REGISTER && !registers->after_call && !(frame->rule.flags & RULE_JIT) &&
+    return !registers->after_call && !(frame->rule.flags & RULE_JIT) &&
            (!register_is_known(registers, ARCH_LINK_REGISTER) ||
             arch_strip_signature(registers->value[ARCH_LINK_REGISTER]) !=
                 caller->registers.value[UNWIND_PC]);
@@ -118,11 +120,12 @@ static bool may_lack_frame_record(const struct frame *frame, const struct frame 
  */
 static bool place_stack_by_record(struct frame *caller)
 {
+    if (!ARCH_HAS_LINK_REGISTER || caller->rule.kind != RULE_FRAME ||
+        caller->rule.base != UNWIND_SP)
+        return true;
     const struct rule *rule = &caller->rule;
     struct unwind_registers *registers = &caller->registers;
     struct rule_slot fp = rule->slots[RULE_SLOT_FP];
-    if (!ARCH_HAS_LINK_REGISTER || rule->kind != RULE_FRAME || rule->base != UNWIND_SP)
-        return true;
     uintptr_t sp = registers->value[UNWIND_SP];
     uintptr_t record = rule_slot_address(rule, fp, registers, sp + rule->offset);
     if ((fp.place != RULE_AT_CFA && fp.place != RULE_AT_BASE) ||

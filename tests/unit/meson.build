@@ -6,9 +6,12 @@ unit_tests = [
   'jit_maps',
   'names',
   'memory',
-  'loops',
   'python',
 ]
+
+# These loops, and some of the unwinder's tests, are written in assembly.
+is_x86_64 = host_machine.cpu_family() == 'x86_64'
+unit_tests += is_x86_64 ? ['loops'] : []
 
 foreach name : unit_tests
   test(name, executable('test_' + name, 'test_@0@.c'.format(name),
