@@ -5,6 +5,7 @@ analyzer_sources += files(
   'files.c',
   'histogram.c',
   'id_map.c',
+  'library.c',
   'moment.c',
   'name_ids.c',
   'parallel.c',

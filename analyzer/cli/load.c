@@ -74,8 +74,9 @@ enum query_detail arguments_detail(const struct arguments *arguments)
 {
     if (arguments->by == BY_THREAD)
         return DETAIL_THREADS;
-    return arguments->by == BY_PROCESS || arguments->by == BY_HOST ? DETAIL_PROCESSES
-                                                                   : DETAIL_RANKS;
+    return arguments->by == BY_PROCESS || arguments->by == BY_HOST || arguments->by == BY_PROGRAM
+               ? DETAIL_PROCESSES
+               : DETAIL_RANKS;
 }
 
 struct rows_options arguments_rows_options(const struct arguments *arguments, size_t text_rows)

@@ -163,7 +163,7 @@ bool filter_selects_process(const struct filter *filter, const struct profile_pr
     const struct filter_words *words = &filter->pids;
     const struct dump_text *command = dump_text(process->dump, DUMP_TEXT_COMMAND);
     return words->count == 0 || matches_number(words, process->dump->header.pid) ||
-           matches_name(words, process->name) ||
+           matches_name(words, process->name) || matches_name(words, process->program) ||
            (command && matches_name(words, path_base(command->text)));
 }
 

@@ -3,6 +3,7 @@
 #include "analyzer/base/path.h"
 #include "analyzer/dump/paths.h"
 #include "analyzer/dump/replay.h"
+#include "analyzer/profile/follow.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
 #include "preload/common/compiler.h"
@@ -12,12 +13,14 @@ static void loader_init(struct loader *loader, const struct query *query,
 {
     struct profile *profile = xcalloc(1, sizeof(*profile));
     profile->query = *query;
-    profile->symbols = symbols_create(&profile->query.symbols, &profile->warnings);
+    profile->symbols = query->follower
+                           ? follower_symbols(query->follower, &query->symbols)
+                           : symbols_create(&profile->query.symbols, &profile->warnings);
     profile->observers = observers_create();
     *loader = (struct loader){
         .profile = profile,
         .table = table,
-        .has_filter = filter_is_set(&query->filter),
+        .has_filter = filter_is_set(&query->filter) || query->follower,
         .focus = patterns_create(&query->filter.focus),
         .ignore = patterns_create(&query->filter.ignore),
     };
@@ -58,6 +61,8 @@ void profile_destroy(struct profile *profile)
     for (size_t i = 0; i < profile->process_count; i++) {
         dump_destroy(profile->processes[i].dump);
         free(profile->processes[i].command);
+        free(profile->processes[i].program);
+        free(profile->processes[i].title);
         free(profile->processes[i].modules);
     }
     for (size_t i = 0; i < profile->wait_count; i++)
@@ -69,7 +74,8 @@ void profile_destroy(struct profile *profile)
         free(profile->escapes[i].problem);
     }
     free(profile->escapes);
-    symbols_destroy(profile->symbols);
+    if (!profile->query.follower)
+        symbols_destroy(profile->symbols);
     warnings_deinit(&profile->warnings);
     free(profile->run_directory);
     free(profile->nodes);
@@ -215,6 +221,9 @@ static char *read_run(struct loader *loader, struct dump_files *files)
     struct profile *profile = loader->profile;
     profile->run_directory = path_directory(files->items[0].path);
     profile->start_realtime_ns = files->items[0].start_realtime_ns;
+    struct follower *follower = profile->query.follower;
+    if (follower)
+        follower_begin(follower, profile, files);
     char *error = window_resolve(profile, files);
     if (error)
         return error;
@@ -226,7 +235,11 @@ static char *read_run(struct loader *loader, struct dump_files *files)
         error = confirm_metrics(profile);
     if (error)
         return error;
-    reconcile_run(loader, files);
+    /* A follower leaves out ended dumps, whose time would count as unrecorded. */
+    if (follower)
+        follower_end(follower, profile);
+    else
+        reconcile_run(loader, files);
     observers_finish(profile->observers);
     return NULL;
 }

@@ -84,6 +84,9 @@ void observers_destroy(struct observers *observers);
 struct profile_process *process_add(struct loader *loader, struct dump *dump);
 void process_open_jit(struct profile *profile, struct profile_process *process, bool has_frames);
 
+/* title.c. Sets `title` and `program`. */
+void process_name_program(struct profile_process *process);
+
 /* window.c. Sets the filter's times and profile.horizon_ns. Returns NULL, or an error to free. */
 char *window_resolve(struct profile *profile, struct dump_files *files);
 /* The latest time at which a process of the run is known to have been alive. */

@@ -3,6 +3,7 @@ analyzer_sources += files(
   'coverage.c',
   'escapes.c',
   'filter.c',
+  'follow.c',
   'lineage.c',
   'load.c',
   'loader_stacks.c',
@@ -20,5 +21,6 @@ analyzer_sources += files(
   'script_frames.c',
   'series.c',
   'stack_pairs.c',
+  'title.c',
   'window.c',
 )

@@ -140,6 +140,7 @@ struct profile_process *process_add(struct loader *loader, struct dump *dump)
         .end_ns = dump->offset_ns,
     };
     process->command = quoted_command(dump, process->name);
+    process_name_program(process);
     process->is_selected = filter_selects_process(&profile->query.filter, process);
     add_modules(profile, process);
     add_threads(loader, process);

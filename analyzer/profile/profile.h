@@ -89,6 +89,8 @@ struct profile_process {
     struct dump *dump;             /* header (pid, host, rank, settings, losses), modules, notes */
     const char *name;              /* the program's file name */
     char *command;                 /* its arguments, quoted as for a shell */
+    char *title;                   /* that it gave itself, or NULL */
+    char *program;                 /* the part of the title that does not vary, or else the name */
     uint32_t metrics;              /* those that it has */
     uint32_t first_thread;         /* dump.threads[i] is profile.threads[first_thread + i] */
     const struct module **modules; /* for each of dump.modules */

@@ -85,6 +85,8 @@ struct query {
     uint32_t bucket_count;
     enum query_detail detail;
 
+    struct follower *follower; /* NULL, or it sets the window; see follow.h */
+
     /* Set by query_add_observer. */
     const struct observer *observers[QUERY_MAX_OBSERVERS];
     size_t observer_count;

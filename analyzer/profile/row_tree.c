@@ -63,8 +63,8 @@ static uint32_t row_of_thread(struct row_maker *maker, const struct row_tree *tr
         return row_for(maker, thread, 0, &(struct row){.thread = thread, .process = process});
     if (tree->options->by == BY_PROCESS)
         return row_for(maker, process, 0, &(struct row){.process = process});
-    return row_for(maker, NULL, name_id(&maker->names, process->dump->header.host),
-                   &(struct row){.process = process});
+    const char *name = tree->options->by == BY_HOST ? process->dump->header.host : process->program;
+    return row_for(maker, NULL, name_id(&maker->names, name), &(struct row){.process = process});
 }
 
 static bool groups_code(enum row_key by)

@@ -9,7 +9,7 @@
 const char *const row_key_names[ROW_KEY_COUNT] = {
     [BY_FUNCTION] = "function", [BY_LINE] = "line",     [BY_FILE] = "file",
     [BY_MODULE] = "module",     [BY_THREAD] = "thread", [BY_PROCESS] = "process",
-    [BY_HOST] = "host",         [BY_REGION] = "region",
+    [BY_HOST] = "host",         [BY_REGION] = "region", [BY_PROGRAM] = "program",
 };
 
 /* The weight at and below a node. */

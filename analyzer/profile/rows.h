@@ -13,6 +13,7 @@ enum row_key {
     BY_PROCESS,
     BY_HOST,
     BY_REGION,
+    BY_PROGRAM,
     ROW_KEY_COUNT,
 };
 
@@ -34,7 +35,7 @@ struct row {
     uint32_t line;                         /* by function (its first), line */
     const struct module *module;           /* by function, line, module; by file if that is NULL */
     const struct profile_thread *thread;   /* by thread */
-    const struct profile_process *process; /* by thread, process, host */
+    const struct profile_process *process; /* by thread, process, host, program */
     const struct profile_region *region;   /* by region */
     bool is_system;                        /* by function, line: not the user's code */
     bool is_label; /* stands for no code, as "[startup]": `function` has the name, by any key */

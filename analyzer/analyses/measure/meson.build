@@ -7,6 +7,7 @@ analyzer_sources += files(
   'counters.c',
   'distribution.c',
   'figures.c',
+  'process_tree.c',
   'region_rows.c',
   'regions.c',
 )

@@ -23,6 +23,10 @@ COMMAND(jit)
 COMMAND(locks)
 COMMAND(diagnose)
 
+/* Services and many processes. */
+COMMAND(processes)
+COMMAND(top)
+
 /* Comparing and sharing. */
 COMMAND(diff)
 COMMAND(export)

@@ -24,6 +24,10 @@ analyzer_sources += files(
   'regions.c',
   'stat.c',
 
+  # Services and many processes.
+  'processes.c',
+  'top.c',
+
   # Comparing and sharing.
   'diff.c',
   'export.c',

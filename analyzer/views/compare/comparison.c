@@ -99,6 +99,8 @@ static char *key_of(const struct matching *matching, enum row_key by, enum side 
         return thread_key(row);
     if (by == BY_PROCESS)
         return xstrdup(row->process->name);
+    if (by == BY_PROGRAM)
+        return xstrdup(row->process->program);
     if (by == BY_HOST)
         return xstrdup(row->process->dump->header.host);
     if (by == BY_REGION)

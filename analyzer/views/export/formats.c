@@ -18,6 +18,7 @@ static const struct export_format formats[] = {
      .has_all_metrics = true,
      .detail = DETAIL_RANKS},
     {"firefox", {".firefox.json"}, firefox_write, .bucket_count = 250000},
+    {"chrome", {".trace.json", ".chrome.json"}, chrome_write, .prepare = chrome_prepare},
     {"svg", {".svg"}, svg_write, .detail = DETAIL_RANKS},
     {"html",
      {".html", ".htm"},

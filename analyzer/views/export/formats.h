@@ -37,6 +37,8 @@ void pprof_write(const struct export_job *job);
 void speedscope_write(const struct export_job *job);
 void callgrind_write(const struct export_job *job);
 void firefox_write(const struct export_job *job);
+void chrome_prepare(struct query *query);
+void chrome_write(const struct export_job *job);
 void svg_write(const struct export_job *job);
 void html_prepare(struct query *query);
 void html_write(const struct export_job *job);

@@ -1,6 +1,7 @@
 analyzer_dependencies += dependency('zlib')
 analyzer_sources += files(
   'callgrind.c',
+  'chrome.c',
   'common.c',
   'firefox.c',
   'firefox_tables.c',

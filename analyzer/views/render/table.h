@@ -66,6 +66,7 @@ struct table {
     size_t cell_count;
     size_t cell_capacity;
     bool headless;   /* text has no line of titles */
+    size_t width;    /* of text; 0 is the terminal's */
     unsigned indent; /* spaces before each line of text */
 };
 

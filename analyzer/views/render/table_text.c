@@ -180,8 +180,10 @@ static void print_line(const struct layout *layout, const struct cell *cells)
 void table_print_text(const struct table *table, FILE *out)
 {
     AUTO_FREE size_t *widths = xcalloc(table->column_count, sizeof(*widths));
-    struct layout layout = {
-        .table = table, .out = out, .widths = widths, .limit = terminal_width(out)};
+    struct layout layout = {.table = table,
+                            .out = out,
+                            .widths = widths,
+                            .limit = table->width ? table->width : terminal_width(out)};
     for (size_t style = 0; style < ARRAY_LENGTH(layout.styles); style++)
         layout.styles[style] = terminal_style(out, style);
     choose_widths(&layout);

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'command_line.c',
   'escape_warnings.c',
   'info_facts.c',
   'info_lists.c',

@@ -13,6 +13,7 @@ enum field {
     FIELD_RANK,
     FIELD_HOST,
     FIELD_COMMAND,
+    FIELD_PROGRAM,
     FIELD_REGION,
     FIELD_LINE_PLACE,
     FIELD_FUNCTION,
@@ -41,6 +42,9 @@ static const struct {
     [FIELD_COMMAND] = {{"command", "Command", COLUMN_PROSE, .optional = true},
                        KEY(BY_PROCESS),
                        KEY(BY_PROCESS)},
+    [FIELD_PROGRAM] = {{"program", "Program", .type = COLUMN_TEXT},
+                       KEY(BY_PROGRAM),
+                       KEY(BY_PROGRAM)},
     [FIELD_REGION] = {{"region", "Region", .type = COLUMN_TEXT}, KEY(BY_REGION), KEY(BY_REGION)},
     [FIELD_LINE_PLACE] = {{NULL, "Line", .type = COLUMN_PATH}, KEY(BY_LINE), 0},
     [FIELD_FUNCTION] = {{"function", "Function", .type = COLUMN_TEXT}, CODE_KEYS, CODE_KEYS},
@@ -85,13 +89,16 @@ static void add_id(struct table *table, bool is_known, double id)
     table_add_number(table, is_known ? id : NAN);
 }
 
-static void add_task_cell(struct table *table, enum field field, const struct row *row)
+static void add_task_cell(struct table *table, enum field field, enum format format,
+                          const struct row *row)
 {
     const struct dump_header *header = &row->process->dump->header;
     if (field == FIELD_THREAD)
         table_add_text(table, row->thread->name);
     else if (field == FIELD_TID)
         add_id(table, row->thread->facts->tid, row->thread->facts->tid);
+    else if (field == FIELD_PROGRAM || (field == FIELD_PROCESS && format == FORMAT_TEXT))
+        table_add_text(table, row->process->program);
     else if (field == FIELD_PROCESS)
         table_add_text(table, row->process->name);
     else if (field == FIELD_PID)
@@ -136,7 +143,7 @@ void row_keys_add_cells(struct table *table, const struct profile *profile, enum
         if (!is_shown(field, by, format))
             continue;
         if (field < FIELD_REGION)
-            add_task_cell(table, field, row);
+            add_task_cell(table, field, format, row);
         else if (field == FIELD_REGION)
             table_add_text(table, row->region->name);
         else

@@ -10,7 +10,7 @@
 
 static bool nests(enum row_key by)
 {
-    return by != BY_THREAD && by != BY_PROCESS && by != BY_HOST;
+    return by != BY_THREAD && by != BY_PROCESS && by != BY_HOST && by != BY_PROGRAM;
 }
 
 static bool has_ranks(const struct row_report *report)

@@ -1,0 +1,4 @@
+analyzer_sources += files(
+  'top_header.c',
+  'top_table.c',
+)
