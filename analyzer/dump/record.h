@@ -12,6 +12,7 @@ enum sample_context_flag {
     SAMPLE_FIRST_CALL = 1 << 16, /* inside the first call of its region */
     SAMPLE_WAITING = 1 << 17,    /* off the CPU */
     SAMPLE_RUNNABLE = 1 << 18,   /* off the CPU, and waiting only for that */
+    SAMPLE_IDLE = 1 << 19,       /* off the CPU, in a thread that has nothing to do */
 };
 
 /* An index of dump.nodes. Each kind of stack id is an enum, so that the compiler keeps them apart.

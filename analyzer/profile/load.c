@@ -3,6 +3,7 @@
 #include "analyzer/base/path.h"
 #include "analyzer/dump/paths.h"
 #include "analyzer/dump/replay.h"
+#include "analyzer/profile/barriers.h"
 #include "analyzer/profile/follow.h"
 #include "analyzer/profile/loader.h"
 #include "analyzer/profile/samples.h"
@@ -21,6 +22,7 @@ static void loader_init(struct loader *loader, const struct query *query,
         .profile = profile,
         .table = table,
         .has_filter = filter_is_set(&query->filter) || query->follower,
+        .cfg_cache.symbols = profile->symbols,
         .focus = patterns_create(&query->filter.focus),
         .ignore = patterns_create(&query->filter.ignore),
     };
@@ -38,6 +40,8 @@ static void loader_deinit(struct loader *loader)
     id_map_deinit(&loader->call_ids);
     id_map_deinit(&loader->wait_ids);
     id_map_deinit(&loader->region_ids);
+    id_map_deinit(&loader->barrier_nodes);
+    cfg_cache_deinit(&loader->cfg_cache);
     name_ids_deinit(&loader->region_names);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         series_index_deinit(&loader->indexes[metric]);
@@ -160,11 +164,21 @@ static uint64_t choose_bucket(const struct profile *profile, const struct dump_f
     return bucket_ns;
 }
 
+static bool is_parallel(const struct profile_process *process)
+{
+    for (size_t i = 0; i < process->dump->module_count; i++) {
+        if (process->modules[i] && module_is_openmp_runtime(process->modules[i]))
+            return true;
+    }
+    return process->dump->header.rank >= 0;
+}
+
 static void load_process(struct loader *loader, struct profile_process *process)
 {
     const struct profile *profile = loader->profile;
     loader->process = process;
     loader->metrics = profile->gathered & process->metrics;
+    loader->is_parallel = is_parallel(process);
     stacks_begin(loader);
     observers_replay(loader);
     series_flush(loader);
@@ -174,6 +188,7 @@ static void load_process(struct loader *loader, struct profile_process *process)
     }
     stacks_end(loader);
     id_map_deinit(&loader->dump_regions);
+    loader->is_parallel = false;
     loader->process = NULL;
     loader->metrics = 0;
 }
@@ -240,6 +255,7 @@ static char *read_run(struct loader *loader, struct dump_files *files)
         follower_end(follower, profile);
     else
         reconcile_run(loader, files);
+    idle_waits_mark(profile);
     observers_finish(profile->observers);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #define PROFINJ_PROFILE_LOADER_H
 
 #include "analyzer/base/name_ids.h"
+#include "analyzer/code/cfg_cache.h"
 #include "analyzer/dump/paths.h"
 #include "analyzer/profile/lineage.h"
 #include "analyzer/profile/observer.h"
@@ -53,6 +54,8 @@ struct loader {
     struct id_map wait_ids;
     struct name_ids region_names;
     struct id_map region_ids;
+    struct id_map barrier_nodes; /* from a leaf to its label, or to itself if it does not wait */
+    struct cfg_cache cfg_cache;
     struct series_index indexes[METRIC_COUNT];
 
     /* Of the process being replayed. */
@@ -61,6 +64,7 @@ struct loader {
     struct stack_table *stacks;
     bool has_timed_jit_code; /* the function at an address depends on the time */
     struct id_map dump_regions;
+    bool is_parallel; /* it is a rank, or has an OpenMP runtime */
     struct pending_series pending[METRIC_COUNT];
 };
 
@@ -76,7 +80,7 @@ bool filter_names_region(const struct filter *filter, const char *name);
 struct observers *observers_create(void);
 void observers_add(struct loader *loader, const struct observer *observer);
 /* Runs `begin`, `record` and `end` for loader.process. */
-void observers_replay(const struct loader *loader);
+void observers_replay(struct loader *loader);
 void observers_finish(const struct observers *observers);
 void observers_destroy(struct observers *observers);
 
@@ -98,12 +102,17 @@ uint64_t process_alive_until_ns(const struct dump *dump, const struct dump_files
 /* reconcile.c. After the last process: adds the CPU time that no dump holds. */
 void reconcile_run(struct loader *loader, const struct dump_files *files);
 
+/* idle_waits.c. After the last process: sets SAMPLE_IDLE and profile.idle_ns. */
+void idle_waits_mark(struct profile *profile);
+
 /* nodes.c */
 void nodes_init(struct loader *loader);
 /* These find or add a node for each frame at a location, and return the innermost. */
 enum node_id node_for(struct loader *loader, enum node_id parent, enum node_kind kind,
                       const struct location *location);
 enum node_id node_for_label(struct loader *loader, enum node_id parent, const char *name);
+/* The stack with a label below its code, if that waits at a barrier; see barriers.h. */
+enum node_id node_with_barrier(struct loader *loader, enum node_id stack);
 /* Drops the leaf frames that --user-code or an allocation metric leaves out. */
 enum node_id node_trimmed(struct loader *loader, enum metric metric, enum node_id stack);
 

@@ -301,6 +301,8 @@ enum node_id stacks_labelled_node(struct loader *loader, enum metric metric,
         node = node_for_label(loader, profile_code_leaf(loader->profile, node), "[profiler]");
     else if (!node)
         node = node_for_label(loader, 0, "[unsampled]");
+    else if (metric == METRIC_CPU || metric == METRIC_WALL)
+        node = node_with_barrier(loader, node);
     return node;
 }
 

@@ -1,8 +1,10 @@
 analyzer_sources += files(
   'accounting.c',
+  'barriers.c',
   'coverage.c',
   'escapes.c',
   'filter.c',
+  'idle_waits.c',
   'follow.c',
   'lineage.c',
   'load.c',

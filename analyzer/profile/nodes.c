@@ -3,6 +3,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
+#include "analyzer/profile/barriers.h"
 #include "analyzer/profile/loader.h"
 
 static enum node_id node_add(struct loader *loader, struct profile_node node,
@@ -68,6 +69,22 @@ enum node_id node_for_label(struct loader *loader, enum node_id parent, const ch
 {
     return node_for(loader, parent, NODE_LABEL,
                     symbols_placeholder(loader->profile->symbols, name));
+}
+
+enum node_id node_with_barrier(struct loader *loader, enum node_id stack)
+{
+    const struct profile *profile = loader->profile;
+    enum node_id code = profile_code_leaf(profile, stack);
+    if (profile->nodes[code].kind != NODE_CODE)
+        return stack;
+    enum node_id leaf = id_map_find(&loader->barrier_nodes, code, 0);
+    if (!leaf) {
+        const char *label = barrier_label(profile, &loader->cfg_cache, code);
+        leaf = label ? node_for_label(loader, code, label) : code;
+        id_map_put(&loader->barrier_nodes, code, 0, leaf);
+    }
+    return code == stack ? leaf
+                         : node_for(loader, leaf, NODE_STATE, profile->nodes[stack].location);
 }
 
 /* One overload may call another, and the last calls malloc: together they are the allocator. */

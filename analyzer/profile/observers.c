@@ -115,7 +115,7 @@ static void replay_records(const struct loader *loader, const struct observers *
     replay_destroy(replay);
 }
 
-void observers_replay(const struct loader *loader)
+void observers_replay(struct loader *loader)
 {
     const struct running_list *all = &loader->profile->observers->all;
     for (size_t i = 0; i < all->count; i++) {

@@ -1,6 +1,7 @@
 #include "analyzer/profile/profile.h"
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/profile/barriers.h"
 
 const struct profile_process *profile_first_process(const struct profile *profile)
 {
@@ -30,7 +31,8 @@ enum node_id profile_user_leaf(const struct profile *profile, enum node_id stack
 {
     enum node_id code = profile_code_leaf(profile, stack);
     enum node_id user = profile->nodes[code].user_leaf;
-    return user && profile->nodes[code].kind == NODE_CODE ? user : code;
+    const struct profile_node *leaf = &profile->nodes[code];
+    return user && (leaf->kind == NODE_CODE || node_is_barrier(leaf)) ? user : code;
 }
 
 struct weight *profile_self_weights(const struct profile *profile, enum metric metric)

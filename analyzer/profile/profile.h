@@ -182,6 +182,7 @@ struct profile {
     uint64_t end_ns;            /* of the last record of any process */
     uint64_t horizon_ns;        /* under PROFINJ_KEEP, earlier samples have expired; else 0 */
     uint64_t bucket_ns;         /* or 0 */
+    double idle_ns;             /* the part of the metric `wall` that has SAMPLE_IDLE */
     struct profile_totals totals;
 
     uint32_t recorded;  /* the metrics that some process has */

@@ -16,6 +16,7 @@ const char *const row_key_names[ROW_KEY_COUNT] = {
 struct subtotal {
     struct weight weight;
     double waiting;
+    double idle;
     bool is_listed;
 };
 
@@ -76,10 +77,13 @@ static void add_entry(struct row_sums *sums, const struct profile_entry *entry)
     list_with_parents(sums, node);
     weight_add(&sums->subtotals[node].weight, entry->weight);
     sums->subtotals[node].waiting += waiting;
+    double idle = entry->flags & SAMPLE_IDLE ? value : 0;
+    sums->subtotals[node].idle += idle;
 
     struct row *row = &sums->rows->items[index];
     weight_add(&row->self, entry->weight);
     row->waiting += waiting;
+    row->idle += idle;
     row->kernel += entry->flags & DUMP_SAMPLE_KERNEL && !waiting ? value : 0;
     sums->parts[index].self += value;
     const struct profile_node *leaf = &sums->tree.profile->nodes[entry->stack];
@@ -97,11 +101,13 @@ static void add_totals(struct row_sums *sums)
         sums->subtotals[at] = (struct subtotal){0};
         weight_add(&sums->subtotals[node->parent].weight, subtotal.weight);
         sums->subtotals[node->parent].waiting += subtotal.waiting;
+        sums->subtotals[node->parent].idle += subtotal.idle;
         if (!node->is_outermost)
             continue;
         uint32_t index = node->row - 1;
         weight_add(&sums->rows->items[index].total, subtotal.weight);
         sums->rows->items[index].total_waiting += subtotal.waiting;
+        sums->rows->items[index].total_idle += subtotal.idle;
         sums->parts[index].total += subtotal.weight.value;
         if (!sums->parts[index].is_listed)
             sums->listed_rows[sums->listed_row_count++] = index;
@@ -230,8 +236,9 @@ static void sum_rows(const struct profile *profile, enum metric metric,
 static int row_compare(const void *left, const void *right, void *options)
 {
     const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
-    int self = COMPARE(b->self.value, a->self.value);
-    int total = COMPARE(b->total.value, a->total.value);
+    int self = COMPARE(b->self.value - b->idle, a->self.value - a->idle);
+    int total = COMPARE(b->total.value - b->total_idle, a->total.value - a->total_idle);
+    self = self ? self : COMPARE(b->idle, a->idle);
     if (self && !(total && ((const struct rows_options *)options)->sort_by_total))
         return self;
     return total ? total : COMPARE(a, b);

@@ -45,6 +45,8 @@ struct row {
     double kernel;       /* the part of self in the kernel */
     double waiting;      /* the part of self off the CPU */
     double total_waiting;
+    double idle; /* the part of self in idle threads; rows are sorted without it */
+    double total_idle;
     const char *state; /* the NODE_STATE with the most weight in self */
     bool has_calls;
     uint64_t calls;

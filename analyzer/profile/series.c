@@ -87,6 +87,13 @@ bool loader_selects(const struct loader *loader, const struct sample_context *co
            selects_region(loader, region_tree_find(loader, context->region));
 }
 
+/* Idle threads and uneven teams can be recognized only from each thread's own time. */
+static bool keeps_threads(const struct loader *loader, enum metric metric)
+{
+    return loader->profile->query.detail == DETAIL_THREADS || metric == METRIC_WALL ||
+           (metric == METRIC_CPU && loader->is_parallel);
+}
+
 void loader_add_to(struct loader *loader, enum metric metric, const struct sample_context *context,
                    enum loader_stack stack, struct weight weight)
 {
@@ -96,7 +103,7 @@ void loader_add_to(struct loader *loader, enum metric metric, const struct sampl
         stack = stacks_at_time(loader, stack, context->time_ns);
     uint64_t bucket_ns = loader->profile->bucket_ns;
     struct profile_entry entry = {
-        .thread = loader->profile->query.detail == DETAIL_THREADS ? context->thread : 0,
+        .thread = keeps_threads(loader, metric) ? context->thread : 0,
         .region = context->region,
         .flags = context->flags & (KEPT_FLAGS | LABEL_FLAGS),
         .time_ns = bucket_ns ? context->time_ns - context->time_ns % bucket_ns : 0,
@@ -130,7 +137,8 @@ static void flush_metric(struct loader *loader, enum metric metric)
 {
     struct pending_series *pending = &loader->pending[metric];
     struct profile_series *series = &loader->profile->series[metric];
-    uint32_t first_thread = first_thread_of_entries(loader);
+    uint32_t first_thread = keeps_threads(loader, metric) ? loader->process->first_thread
+                                                          : first_thread_of_entries(loader);
     series_index_deinit(&pending->index);
     for (size_t i = 0; i < pending->series.count; i++) {
         struct profile_entry entry = pending->series.entries[i];

@@ -33,6 +33,7 @@ void detect_untouched(const struct profile *profile, const struct line_costs *co
 void detect_growth(const struct profile *profile, struct findings *findings);
 void detect_waiting(const struct profile *profile, const struct line_costs *costs,
                     struct findings *findings);
+void detect_imbalance(const struct profile *profile, struct findings *findings);
 void detect_contention(const struct profile *profile, struct findings *findings);
 
 #endif

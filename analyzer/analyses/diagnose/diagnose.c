@@ -62,6 +62,7 @@ void findings_init(const struct profile *profile, struct findings *findings)
     detect_untouched(profile, &costs, findings);
     detect_growth(profile, findings);
     detect_waiting(profile, &costs, findings);
+    detect_imbalance(profile, findings);
     detect_contention(profile, findings);
     line_costs_deinit(&costs);
     if (findings->count)

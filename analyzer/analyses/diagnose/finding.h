@@ -18,6 +18,8 @@ enum finding_kind {
     FINDING_UNTOUCHED,
     FINDING_KERNEL,
     FINDING_CONTENTION,
+    FINDING_IMBALANCE,
+    FINDING_SERIAL_PHASE,
     FINDING_MEASURED_WAIT, /* from wall mode's samples */
     FINDING_INFERRED_WAIT, /* from the kernel's totals and the machine code */
 };
@@ -116,6 +118,18 @@ struct contention_finding {
     double lost_share; /* of the time that threads ran or waited for this lock */
 };
 
+/* How some work was split among threads or ranks. */
+struct imbalance_finding {
+    size_t members;
+    bool is_over_ranks;
+    bool is_dynamic; /* the region hands out its iterations or tasks on demand */
+    const struct profile_thread *slowest;
+    struct weight total;
+    struct weight max;
+    double min_ns;
+    double saving_ns; /* by an even split */
+};
+
 struct finding {
     enum finding_kind kind;
     const struct frame *frame; /* in user code if the stack has any; NULL if the line is unknown */
@@ -131,6 +145,7 @@ struct finding {
         struct growth_finding growth;
         struct untouched_finding untouched;
         struct contention_finding contention;
+        struct imbalance_finding imbalance; /* also of a serial phase */
         struct call_finding kernel;
         struct call_finding measured_wait;
         struct inferred_wait_finding inferred_wait;

@@ -4,6 +4,7 @@
 
 #include "analyzer/analyses/diagnose/blame.h"
 #include "analyzer/base/alloc.h"
+#include "analyzer/profile/barriers.h"
 
 /* From glibc 2.41, every call that is a cancellation point enters the kernel through these. */
 static const char *const cancellation_helpers[] = {
@@ -31,14 +32,17 @@ struct library_call library_call_of(const struct profile *profile, enum node_id 
          node = profile->nodes[node].parent) {
         const struct frame *frame = profile->nodes[node].frame;
         const char *name = libc_public_name(symbols_short_name(profile->symbols, frame->function));
-        if (!frame->function->is_named || name_matches(name, cancellation_helpers))
+        if (node_is_barrier(&profile->nodes[node]) || !frame->function->is_named ||
+            name_matches(name, cancellation_helpers))
             continue;
         outer = name;
         if (!inner && !frame->is_inlined)
             inner = name;
     }
     inner = inner ? inner : "syscall";
-    return (struct library_call){inner, outer && strcmp(outer, inner) != 0 ? outer : NULL};
+    return (struct library_call){
+        inner, outer && strcmp(outer, inner) != 0 ? outer : NULL,
+        node_is_barrier(&profile->nodes[profile_code_leaf(profile, stack)])};
 }
 
 bool library_call_matches(struct library_call call, const char *const *patterns)

@@ -9,6 +9,7 @@
 struct library_call {
     const char *name;    /* the innermost function with a name, or "syscall" if there is none */
     const char *through; /* the one that the user's line called; NULL if that is the same */
+    bool is_barrier;     /* a parallel runtime made it, to wait for other threads or ranks */
 };
 
 struct library_call library_call_of(const struct profile *profile, enum node_id stack);

@@ -7,6 +7,7 @@ analyzer_sources += files(
   'diagnose.c',
   'finding.c',
   'footprint.c',
+  'imbalance.c',
   'kernel.c',
   'library_call.c',
   'line_costs.c',

@@ -136,8 +136,9 @@ const struct command command_diagnose = {
     .operands = "[PATH...]",
     .summary = "Say what is wrong, on which line, with the evidence",
     .description = "Looks for long strides, pointer chasing, buffers that are faulted in again and "
-                   "again, allocator churn, growth, untouched memory, system calls and waiting. It "
-                   "needs no hardware counters. The costliest finding comes first.",
+                   "again, allocator churn, growth, untouched memory, system calls, uneven "
+                   "parallel work and waiting. It needs no hardware counters. The costliest "
+                   "finding comes first.",
     .groups = OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_TRIM | OPTIONS_OUTPUT,
     .run = run_diagnose,
 };

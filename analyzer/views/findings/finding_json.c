@@ -4,6 +4,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/views/findings/finding_text.h"
+#include "analyzer/views/findings/imbalance_text.h"
 #include "analyzer/views/findings/lock_text.h"
 
 static void write_line(struct json *json, const char *key, const struct frame *frame)
@@ -70,6 +71,10 @@ static void write_evidence(const struct profile *profile, struct json *json,
         break;
     case FINDING_CONTENTION:
         contention_write_json(profile, &finding->contention, json);
+        break;
+    case FINDING_IMBALANCE:
+    case FINDING_SERIAL_PHASE:
+        imbalance_write_json(profile, &finding->imbalance, json);
         break;
     case FINDING_KERNEL:
         json_string(json, "call", finding->kernel.call.name);

@@ -9,6 +9,7 @@
 #include "analyzer/base/path.h"
 #include "analyzer/base/patterns.h"
 #include "analyzer/base/units.h"
+#include "analyzer/views/findings/imbalance_text.h"
 #include "analyzer/views/findings/lock_text.h"
 
 enum {
@@ -206,6 +207,10 @@ char *finding_description(const struct profile *profile, const struct finding *f
     case FINDING_CONTENTION:
         contention_describe(out, profile, &finding->contention);
         break;
+    case FINDING_IMBALANCE:
+    case FINDING_SERIAL_PHASE:
+        imbalance_describe(out, profile, finding);
+        break;
     case FINDING_KERNEL:
         fprintf(out, "Spends %s in the kernel, in calls of ", readable_ns(finding->kernel.ns).text);
         print_call(out, finding->kernel.call);
@@ -274,6 +279,9 @@ const char *finding_advice(const struct finding *finding)
         return "Ask for what is needed, or let it grow on demand.";
     case FINDING_CONTENTION:
         return contention_advice(&finding->contention);
+    case FINDING_IMBALANCE:
+    case FINDING_SERIAL_PHASE:
+        return imbalance_advice(finding);
     case FINDING_KERNEL:
         return kernel_advice(finding->kernel.call.name);
     case FINDING_MEASURED_WAIT:
@@ -295,6 +303,8 @@ static const struct {
     [FINDING_GROWTH] = {"growth", "memory"},
     [FINDING_UNTOUCHED] = {"untouched", "memory"},
     [FINDING_CONTENTION] = {"contention", "its waiters' time"},
+    [FINDING_IMBALANCE] = {"imbalance", "the critical path"},
+    [FINDING_SERIAL_PHASE] = {"serial-phase", "the critical path"},
     [FINDING_KERNEL] = {"kernel", "CPU"},
     [FINDING_MEASURED_WAIT] = {"waiting", "wall time"},
     [FINDING_INFERRED_WAIT] = {"waiting", "elapsed time"},

@@ -131,7 +131,9 @@ static void add_function(struct table *table, const struct profile *profile, enu
     table_add_share_error(table, row->self, whole);
     table_add_textf(table, "%9s", metric_readable(metric, row->self.value).text);
     table_add_text(table, symbols_short_name(profile->symbols, row->function));
-    table_add_text(table, row->waiting > row->self.value / 2 ? row->state : NULL);
+    table_add_text(table, row->idle > row->self.value / 2      ? "[idle]"
+                          : row->waiting > row->self.value / 2 ? row->state
+                                                               : NULL);
 }
 
 static void add_line(struct table *table, const struct profile *profile, struct weight whole,
@@ -189,10 +191,10 @@ static void print_ranks(const struct profile *profile, enum metric metric,
     const struct rank_spread *spread = &functions->items[0].self_by_rank;
     terminal_print_line(
         out, STYLE_PLAIN,
-        "  Over %zu ranks: min %s, mean %s, max %s in %s; --by function has the others",
+        "  Over %zu ranks: min %s, mean %s, max %s in %s, on rank %d; see --by function",
         functions->rank_count, metric_readable(metric, spread->min).text,
         metric_readable(metric, spread->mean).text, metric_readable(metric, spread->max).text,
-        symbols_short_name(profile->symbols, functions->items[0].function));
+        symbols_short_name(profile->symbols, functions->items[0].function), spread->max_rank);
 }
 
 /* On the left the functions where the cost falls, and on the right the user's lines behind it. */
@@ -216,6 +218,7 @@ static void print_section(const struct profile *profile, const struct section *s
     metric_print_heading(profile, section->metric,
                          lines.count ? "function and by line" : "function", out);
     table_print_text(&table, out);
+    row_print_idle_note(profile, section->metric, "  ", out);
     if (section->metric == profile->metric)
         print_ranks(profile, section->metric, &functions, out);
     rows_deinit(&functions);

@@ -48,9 +48,15 @@ static void add_data_columns(struct table *table, const struct row_report *repor
         table_add_column(table, "waiting", NULL, type);
         table_add_column(table, "total_waiting", NULL, type);
         table_add_column(table, "waiting_in", NULL, COLUMN_TEXT);
+        table_add_column(table, "idle", NULL, type);
+        table_add_column(table, "total_idle", NULL, type);
     }
     for (size_t i = 0; has_ranks(report) && i < ARRAY_LENGTH(spreads); i++)
         table_add_column(table, spreads[i], NULL, type);
+    if (has_ranks(report)) {
+        table_add_column(table, "rank_slowest", NULL, COLUMN_ID);
+        table_add_column(table, "total_rank_slowest", NULL, COLUMN_ID);
+    }
 }
 
 static void add_spread(struct table *table, const struct rank_spread *spread)
@@ -58,6 +64,16 @@ static void add_spread(struct table *table, const struct rank_spread *spread)
     table_add_number(table, spread->min);
     table_add_number(table, spread->mean);
     table_add_number(table, spread->max);
+}
+
+static void add_slowest(struct table *table, const struct rank_spread *spread)
+{
+    table_add_number(table, spread->max > 0 ? (double)spread->max_rank : NAN);
+}
+
+static bool has_idle(const struct row_report *report)
+{
+    return report->metric == METRIC_WALL && report->profile->idle_ns > 0;
 }
 
 /* Where the whole is known, a part is as certain as its share. */
@@ -86,10 +102,14 @@ static void add_data_cells(struct table *table, const struct row_report *report,
         table_add_number(table, row->waiting);
         table_add_number(table, row->total_waiting);
         table_add_text(table, profile_wait_name(report->profile, row->state));
+        table_add_number(table, row->idle);
+        table_add_number(table, row->total_idle);
     }
     if (has_ranks(report)) {
         add_spread(table, &row->self_by_rank);
         add_spread(table, &row->total_by_rank);
+        add_slowest(table, &row->self_by_rank);
+        add_slowest(table, &row->total_by_rank);
     }
 }
 
@@ -121,12 +141,19 @@ static void add_text_columns(struct table *table, const struct row_report *repor
     if (report->metric == METRIC_WALL) {
         table_add_column(table, NULL, "Running", type)->optional = true;
         table_add_column(table, NULL, "Waiting", type)->spare = true;
+        if (has_idle(report))
+            table_add_column(table, NULL, "Idle", type);
         table_add_column(table, NULL, "In", COLUMN_PROSE)->spare = true;
     }
     if (has_ranks(report)) {
         table_add_column(table, NULL, "Min", type)->spare = true;
         table_add_column(table, NULL, "Mean", type)->spare = true;
         table_add_column(table, NULL, "Max", type)->spare = true;
+        table_add_column(table, NULL,
+                         report->metric == METRIC_CPU || report->metric == METRIC_WALL ? "Slowest"
+                                                                                       : "Max rank",
+                         COLUMN_ID)
+            ->spare = true;
     }
 }
 
@@ -154,10 +181,14 @@ static void add_text_cells(struct table *table, const struct row_report *report,
         double waiting = by_total ? row->total_waiting : row->waiting;
         table_add_number(table, figure.value - waiting);
         table_add_number(table, waiting);
+        if (has_idle(report))
+            table_add_number(table, by_total ? row->total_idle : row->idle);
         table_add_text(table, profile_wait_name(report->profile, row->state));
     }
-    if (has_ranks(report))
+    if (has_ranks(report)) {
         add_spread(table, by_total ? &row->total_by_rank : &row->self_by_rank);
+        add_slowest(table, by_total ? &row->total_by_rank : &row->self_by_rank);
+    }
 }
 
 static void fill_table(struct table *table, const struct row_report *report, enum format format)
@@ -180,6 +211,17 @@ static void fill_table(struct table *table, const struct row_report *report, enu
     }
 }
 
+void row_print_idle_note(const struct profile *profile, enum metric metric, const char *indent,
+                         FILE *out)
+{
+    if (metric == METRIC_WALL && profile->idle_ns > 0)
+        terminal_print_line(
+            out, STYLE_PLAIN,
+            "%sIdle threads waited for work for %s (%s); rows are sorted without that", indent,
+            readable_ns(profile->idle_ns).text,
+            readable_share(profile->idle_ns / profile->series[metric].total.value).text);
+}
+
 static void print_text(const struct row_report *report, const struct table *table, FILE *out)
 {
     const struct rows *rows = report->rows;
@@ -191,6 +233,7 @@ static void print_text(const struct row_report *report, const struct table *tabl
         fputc('\n', out);
         table_print_text(table, out);
     }
+    row_print_idle_note(report->profile, report->metric, "", out);
     if (rows->count < rows->untrimmed_count)
         terminal_print_line(out, STYLE_DIM, "%zu of %zu rows%s", rows->count, rows->untrimmed_count,
                             report->options->top && rows->count >= report->options->top

@@ -18,4 +18,8 @@ void row_report_print(const struct row_report *report, enum format format, FILE 
 /* A row's total for each of its calls; NAN where those were not counted. */
 double row_per_call(const struct row *row);
 
+/* Prints a line on the time of idle threads, if the metric has any. */
+void row_print_idle_note(const struct profile *profile, enum metric metric, const char *indent,
+                         FILE *out);
+
 #endif

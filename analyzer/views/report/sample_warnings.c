@@ -121,6 +121,14 @@ static double most_unknown_runnable_ns(const struct profile *profile)
     return preemptions * MAX_PREEMPTION_NS;
 }
 
+static const char *remedy_for_waiting(const struct profile *profile)
+{
+    if (profile->recorded & METRIC_BIT(METRIC_WALL))
+        return "pass --metric wall";
+    return profile->recorded & METRIC_BIT(METRIC_LOCK_WAIT) ? "run `profinj locks`"
+                                                            : "record it with PROFINJ_MODE=wall";
+}
+
 static void check_waiting(struct profile *profile, const struct coverage *coverage)
 {
     const struct usage *usage = &profile->totals.usage;
@@ -138,8 +146,7 @@ static void check_waiting(struct profile *profile, const struct coverage *covera
                  "the program mostly waited: it used %s of CPU in %s, and CPU samples do not show "
                  "waiting; %s to see where",
                  readable_ns(coverage->cpu).text, readable_ns(elapsed).text,
-                 profile->recorded & METRIC_BIT(METRIC_WALL) ? "pass --metric wall"
-                                                             : "record it with PROFINJ_MODE=wall");
+                 remedy_for_waiting(profile));
 }
 
 static void check_unsampled(struct profile *profile, const struct coverage *coverage)

@@ -1,0 +1,55 @@
+"""Uneven OpenMP loops and MPI ranks, and idle threads."""
+
+import pytest
+from harness import LIBRARY, Recording, line_of, need, need_library, run
+
+MS = 1e6
+LOOPS = "parallel/loops.c"
+TWO_THREADS = {"OMP_NUM_THREADS": 2}
+
+
+def findings(recording, kind):
+    return [it for it in recording.json("diagnose")["findings"] if it["kind"] == kind]
+
+
+@pytest.mark.parametrize("compiler, shape", [("gcc", "triangle"), ("gcc", "front"),
+                                             ("clang", "spike")])
+def test_uneven_loop(build, record, compiler, shape):
+    recording = record(build(LOOPS, "-fopenmp", compiler=compiler), shape, 40, env=TWO_THREADS)
+    busy = [int(line) for line in recording.stdout.split()]
+    (finding,) = findings(recording, "imbalance")
+    assert finding["function"] == "sweep [OpenMP region]"
+    assert finding["line"] == line_of(LOOPS, "/* sweep */")
+    # Each of the 40 rounds has two ends, and each end is uncertain by one tick of up to 10 ms.
+    assert finding["max_ns"] == pytest.approx(max(busy), abs=4.5 * (80 / 12) ** 0.5 * 10 * MS)
+    assert not findings(recording, "serial-phase")
+
+
+def test_serial_phase_is_not_an_uneven_loop(build, record):
+    recording = record(build(LOOPS, "-fopenmp"), "serial", 12,
+                       env=TWO_THREADS | {"OMP_WAIT_POLICY": "active"})
+    assert not findings(recording, "imbalance")
+    assert [finding["threads"] for finding in findings(recording, "serial-phase")] == [2]
+    stacks = recording.stacks()
+    assert any(stack[-1] == "[OpenMP barrier]" for stack, _ in stacks)
+    assert not any("work" in stack and "[OpenMP barrier]" in stack for stack, _ in stacks)
+
+
+@pytest.mark.parametrize("extra", [0, 3])
+def test_ranks(build, tmp_path, extra):
+    program = build("parallel/ranks.c", "-fPIC", need_library("libmpich.so"))
+    run([need("mpiexec.hydra"), "-launcher", "fork", "-iface", "lo", "-n", 2,
+         "env", f"LD_PRELOAD={LIBRARY}", program, extra], cwd=tmp_path)
+    recording = Recording(tmp_path / "profinj.data", "", "", 0)
+    found = [(it["function"], it["slowest_rank"]) for it in findings(recording, "imbalance")]
+    assert found == ([("relax", 1)] if extra else [])
+    if extra:
+        rows = recording.functions()
+        assert (rows["relax"]["rank_slowest"], rows["[MPI wait]"]["rank_slowest"]) == (1, 0)
+
+
+def test_idle_threads(build, record):
+    recording = record(build("parallel/requests.c"), MODE="cpu,wall,heap", HEAP="exact")
+    rows = recording.report("wall", "function", "--user-code")["rows"]
+    assert rows[0]["function"] == "rehash"
+    assert [row["function"] for row in rows if row["idle"]] == ["await_work"]
