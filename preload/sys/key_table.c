@@ -84,6 +84,23 @@ bool key_table_find(struct key_table *table, uint64_t key, void *value)
     return false;
 }
 
+bool key_table_next_of(struct key_table *table, uint64_t key, struct key_cursor *cursor)
+{
+    for (; cursor->level < table->used_levels; cursor->level++, cursor->next_index = 0) {
+        _Atomic uint64_t *bucket = bucket_of(table, cursor->level, key);
+        while (cursor->next_index < BUCKET_SLOTS) {
+            _Atomic uint64_t *slot = &bucket[cursor->next_index++];
+            if (*slot != key)
+                continue;
+            cursor->slot = slot;
+            cursor->key = key;
+            cursor->value = value_of(table, cursor->level, slot);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool key_table_remove_at(struct key_table *table, struct key_cursor cursor, void *value)
 {
     if (!replace(cursor.slot, cursor.key, value ? KEY_BUSY : KEY_FREE))

@@ -55,6 +55,9 @@ bool key_table_find(struct key_table *table, uint64_t key, void *value);
 bool key_table_remove(struct key_table *table, uint64_t key, void *value);
 bool key_table_remove_at(struct key_table *table, struct key_cursor cursor, void *value);
 
+/* Moves to the next entry that has this key, or returns false. */
+bool key_table_next_of(struct key_table *table, uint64_t key, struct key_cursor *cursor);
+
 static inline unsigned key_table_bits(const struct key_table *table, unsigned level)
 {
     return table->first_bits + level * table->growth_bits;

@@ -89,7 +89,7 @@ void mappings_remapped(void *old_address, size_t old_length, void *address, size
                                    .old_address = (uintptr_t)old_address, .old_length = old_length,
                                    .address = (uintptr_t)address, .length = length,
                                    .flags = flags));
-        residency_mapped(thread, (uintptr_t)address, length, flags, stack);
+        residency_mapped(thread, (uintptr_t)address, length, flags | RESIDENCY_REMAPPED, stack);
     } else if (!(flags & DUMP_MAP_KEEP_OLD)) {
         WRITE_RECORD(&thread->writer, DUMP_UNMAP, .address = (uintptr_t)old_address,
                      .length = old_length);

@@ -10,6 +10,16 @@ struct page_count {
     uint64_t in_spans; /* those in aligned, fully resident spans of huge-page size */
 };
 
+/* Counting takes about 1 us for each 16 MB of address space, resident or not. */
+#define PAGES_VAST_RANGE (UINT64_C(2) << 30)
+
+/* Whether counting a range takes long beside the faults that made so many bytes resident. */
+static inline bool pages_are_sparse(struct address_range range, uint64_t resident)
+{
+    const uint64_t least_ratio = 64, size = range.end - range.start;
+    return size >= PAGES_VAST_RANGE && resident < size / least_ratio;
+}
+
 /* False if part of the range is not mapped. */
 bool pages_count(struct address_range range, struct page_count *count);
 

@@ -25,6 +25,10 @@ enum {
      * rest.
      */
     MAX_COUNTED_SIZE = 4 << 20,
+    PROBED_BYTES = 16 << 20,
+    /* A sparse range costs more to measure than to use, so it counts N times toward the threshold.
+     */
+    SPARSE_FACTOR = 16,
 };
 
 /* Larger ranges, and larger PROT_NONE reservations, would take mincore too long. */
@@ -45,6 +49,7 @@ struct job {
     struct thread *thread;
     struct watch watch;
     struct address_range part; /* of the watch, to release */
+    bool is_new;               /* a mapping that was made, and not moved or resized */
 };
 
 static uint64_t size_of(struct address_range range)
@@ -57,7 +62,12 @@ static void begin_watch(void *argument)
     struct job *job = argument;
     struct watch *watch = &job->watch;
     struct page_count count;
-    if (!pages_count(watch->range, &count))
+    /* A new range is populated from its start or not at all, so its first part tells. */
+    uintptr_t start = watch->range.start;
+    bool is_blank = job->is_new && size_of(watch->range) >= PAGES_VAST_RANGE &&
+                    pages_count((struct address_range){start, start + PROBED_BYTES}, &count) &&
+                    count.resident <= DUMP_HUGE_PAGE;
+    if (!is_blank && !pages_count(watch->range, &count))
         return;
     watch->resident = count.resident;
     uint64_t represented_bytes = size_of(watch->range) * watch->weight;
@@ -67,7 +77,7 @@ static void begin_watch(void *argument)
 }
 
 static void maybe_watch(struct thread *thread, struct address_range range, enum watch_kind kind,
-                        uint32_t stack)
+                        uint32_t stack, bool is_new)
 {
     uint16_t site = (stack * HASH_MULTIPLIER >> 32) % SITE_COUNT;
     uint64_t size = size_of(range);
@@ -77,7 +87,8 @@ static void maybe_watch(struct thread *thread, struct address_range range, enum 
     if (size > MAX_WATCHED_SIZE || (weight > 1 && thread_random(thread) % weight != 0))
         return;
     atomic_fetch_add(&volumes.watched, MIN(size, MAX_COUNTED_SIZE) * weight);
-    struct job job = {thread, {.range = range, .weight = weight, .site = site, .kind = kind}, {0}};
+    struct job job = {
+        thread, {.range = range, .weight = weight, .site = site, .kind = kind}, .is_new = is_new};
     thread_run(thread, begin_watch, &job);
 }
 
@@ -85,7 +96,7 @@ static void maybe_watch(struct thread *thread, struct address_range range, enum 
 static void keep_part(struct watch watch, uintptr_t start, uintptr_t end)
 {
     watch.range = (struct address_range){start, end};
-    watch.resident = UINT64_MAX;
+    watch.resident = WATCH_UNMEASURED;
     if (start < end)
         watch_add(&watch);
 }
@@ -97,6 +108,9 @@ static void release_part(void *argument)
     if (!pages_count(job->part, &count))
         return;
     pages_write(&job->thread->writer, job->part, DUMP_RESIDENT_AT_RELEASE, count, 0);
+    if (pages_are_sparse(job->part, count.resident))
+        atomic_fetch_add(&volumes.released[job->watch.site],
+                         size_of(job->part) * job->watch.weight * (SPARSE_FACTOR - 1));
     job->watch.range = job->part;
     job->watch.resident = count.resident;
     rss_snapshot_if_peak(job->thread, &job->watch);
@@ -105,13 +119,13 @@ static void release_part(void *argument)
 static void release(struct thread *thread, const struct watch *watch, struct address_range part)
 {
     atomic_fetch_add(&volumes.released[watch->site], size_of(part) * watch->weight);
-    struct job job = {thread, *watch, part};
+    struct job job = {thread, *watch, .part = part};
     thread_run(thread, release_part, &job);
 }
 
 void residency_watch_block(struct thread *thread, uintptr_t block, size_t size, uint32_t stack)
 {
-    maybe_watch(thread, (struct address_range){block, block + size}, WATCH_BLOCK, stack);
+    maybe_watch(thread, (struct address_range){block, block + size}, WATCH_BLOCK, stack, false);
 }
 
 void residency_release_block(struct thread *thread, uintptr_t block)
@@ -136,25 +150,27 @@ void residency_mapped(struct thread *thread, uintptr_t address, size_t length, u
         (flags & DUMP_MAP_NO_ACCESS && length > MAX_WATCHED_RESERVATION))
         return;
     if (!(flags & DUMP_MAP_ALLOCATOR))
-        maybe_watch(thread, range, WATCH_MAPPING, stack);
+        maybe_watch(thread, range, WATCH_MAPPING, stack, !(flags & RESIDENCY_REMAPPED));
     else if (!(flags & DUMP_MAP_BREAK))
-        watch_add(&(struct watch){.range = range, .weight = 1, .kind = WATCH_ALLOCATOR});
+        watch_add(&(struct watch){
+            .range = range, .resident = WATCH_UNMEASURED, .weight = 1, .kind = WATCH_ALLOCATOR});
+}
+
+static void unmap_part(struct watch *watch, void *argument)
+{
+    const struct job *unmapping = argument;
+    struct address_range part = {MAX(unmapping->part.start, watch->range.start),
+                                 MIN(unmapping->part.end, watch->range.end)};
+    keep_part(*watch, watch->range.start, part.start);
+    keep_part(*watch, part.end, watch->range.end);
+    if (watch->kind == WATCH_MAPPING)
+        release(unmapping->thread, watch, part);
 }
 
 void residency_unmapping(struct thread *thread, uintptr_t address, size_t length)
 {
-    struct address_range range = mapped_range(address, length, false);
-    struct watch watch;
-    while (range.start < range.end && watch_take_mapping(range, &watch)) {
-        struct address_range part = {MAX(range.start, watch.range.start),
-                                     MIN(range.end, watch.range.end)};
-        keep_part(watch, watch.range.start, part.start);
-        keep_part(watch, part.end, watch.range.end);
-        if (watch.kind == WATCH_MAPPING)
-            release(thread, &watch, part);
-        if (part.start == range.start)
-            range.start = part.end;
-    }
+    struct job unmapping = {thread, .part = mapped_range(address, length, false)};
+    watch_take_mappings(unmapping.part, unmap_part, &unmapping);
 }
 
 static void start(struct thread *thread)

@@ -30,7 +30,11 @@ static ALWAYS_INLINE void residency_freeing(struct thread *thread, const void *b
         residency_release_block(thread, (uintptr_t)block);
 }
 
-/* `flags` are the record's dump_map_flag bits. */
+enum {
+    RESIDENCY_REMAPPED = 1 << 30
+};
+
+/* `flags` are the record's dump_map_flag bits, and RESIDENCY_REMAPPED after an mremap. */
 void residency_mapped(struct thread *thread, uintptr_t address, size_t length, uint32_t flags,
                       uint32_t stack);
 

@@ -19,6 +19,9 @@ enum {
     RELEASE_DIVISOR = 32,
     RISE_DIVISOR = 256,
     MIN_RELEASE = 256 << 10,
+    /* Sparse ranges are measured again once the RSS outside all else has changed by 1/N of RSS. */
+    CHANGE_DIVISOR = 32,
+    MIN_CHANGE = 256 << 10,
 };
 
 static struct schedule {
@@ -27,6 +30,8 @@ static struct schedule {
     _Atomic uint64_t budget_ns;
     _Atomic uint64_t cost_ns; /* of the last snapshot */
     _Atomic uint64_t peak;    /* the highest RSS of any snapshot */
+    _Atomic int64_t rest;     /* the RSS outside all else, when sparse ranges were last measured */
+    _Atomic bool has_rest;
 } schedule;
 
 struct rss_snapshot {
@@ -34,45 +39,98 @@ struct rss_snapshot {
     struct glibc_heaps heaps;
     uint64_t in_mapped_blocks;   /* outside glibc's heaps */
     uint64_t in_other_allocator; /* in the mappings of one that is not glibc's */
+    uint64_t in_mappings;
+    uint64_t resident; /* in the whole process */
+    bool has_sparse;
 };
 
-static void measure_watch(struct watch *watch, void *argument)
+static void count_watch(struct rss_snapshot *snapshot, const struct watch *watch, uint64_t bytes)
 {
-    struct rss_snapshot *snapshot = argument;
+    if (watch->kind == WATCH_ALLOCATOR)
+        snapshot->in_other_allocator += bytes;
+    else if (watch->kind == WATCH_MAPPING)
+        snapshot->in_mappings += bytes * watch->weight;
+    else if (!areas_heaps_hold(&snapshot->heaps, watch->range.start))
+        snapshot->in_mapped_blocks += bytes * watch->weight;
+}
+
+static void measure_watch(struct watch *watch, struct rss_snapshot *snapshot)
+{
     struct page_count count;
     if (!pages_count(watch->range, &count))
         return;
-    if (watch->kind == WATCH_ALLOCATOR) {
-        snapshot->in_other_allocator += count.resident;
-        return;
-    }
-    if (watch->kind == WATCH_BLOCK && !areas_heaps_hold(&snapshot->heaps, watch->range.start))
-        snapshot->in_mapped_blocks += count.resident * watch->weight;
-    if (count.resident != watch->resident)
+    count_watch(snapshot, watch, count.resident);
+    if (count.resident != watch->resident && watch->kind != WATCH_ALLOCATOR)
         pages_write(snapshot->writer, watch->range, DUMP_RESIDENT_AT_SNAPSHOT, count, 0);
     watch->resident = count.resident;
 }
 
+static bool is_sparse(const struct watch *watch, const struct rss_snapshot *snapshot)
+{
+    return snapshot->resident && pages_are_sparse(watch->range, snapshot->resident);
+}
+
+static void measure_if_dense(struct watch *watch, void *argument)
+{
+    struct rss_snapshot *snapshot = argument;
+    if (is_sparse(watch, snapshot))
+        snapshot->has_sparse = true;
+    else
+        measure_watch(watch, snapshot);
+}
+
+static void measure_if_sparse(struct watch *watch, void *snapshot)
+{
+    if (is_sparse(watch, snapshot))
+        measure_watch(watch, snapshot);
+}
+
+static void recall_if_sparse(struct watch *watch, void *snapshot)
+{
+    if (is_sparse(watch, snapshot) && watch->resident != WATCH_UNMEASURED)
+        count_watch(snapshot, watch, watch->resident);
+    else
+        measure_if_sparse(watch, snapshot);
+}
+
+/*
+ * Another malloc's blocks lie in its mappings. No hook sees glibc map its large blocks, so any
+ * allocator's mappings beside it are those of an interpreter.
+ */
+static uint64_t in_allocator(const struct rss_snapshot *snapshot)
+{
+    uint64_t mapped = snapshot->in_other_allocator, blocks = snapshot->in_mapped_blocks;
+    return snapshot->heaps.resident +
+           (areas_allocator_is_glibc ? mapped + blocks : MAX(mapped, blocks));
+}
+
+/* `rest` is the RSS that nothing else explains. While that stays the same, so do sparse ranges. */
+static void add_sparse_ranges(struct rss_snapshot *snapshot, int64_t rest)
+{
+    int64_t least = MAX(snapshot->resident / CHANGE_DIVISOR, MIN_CHANGE);
+    bool has_changed = !atomic_exchange(&schedule.has_rest, true) ||
+                       __builtin_llabs(rest - atomic_load(&schedule.rest)) >= least;
+    if (has_changed)
+        atomic_store(&schedule.rest, rest);
+    watch_for_each(has_changed ? measure_if_sparse : recall_if_sparse, snapshot);
+}
+
 static void take_snapshot(struct thread *thread, struct resident_size size, struct watch *releasing)
 {
-    struct rss_snapshot snapshot = {.writer = &thread->writer};
+    struct rss_snapshot snapshot = {.writer = &thread->writer, .resident = size.all};
     areas_find_heaps(&snapshot.heaps);
-    watch_for_each(measure_watch, &snapshot);
+    watch_for_each(measure_if_dense, &snapshot);
     if (releasing)
-        measure_watch(releasing, &snapshot);
-    /*
-     * Another malloc's blocks lie in its mappings. No hook sees glibc map its large blocks, so any
-     * allocator's mappings beside it are those of an interpreter.
-     */
-    uint64_t mapped = snapshot.in_other_allocator, blocks = snapshot.in_mapped_blocks;
-    uint64_t in_allocator = snapshot.heaps.resident +
-                            (areas_allocator_is_glibc ? mapped + blocks : MAX(mapped, blocks));
+        count_watch(&snapshot, releasing, releasing->resident);
+    uint64_t stacks = areas_resident_in_stacks(), data = areas_resident_in_program_data();
+    if (snapshot.has_sparse)
+        add_sparse_ranges(&snapshot, (int64_t)(size.all - stacks - data - in_allocator(&snapshot) -
+                                               snapshot.in_mappings));
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_SELF, &usage);
     WRITE_RECORD(&thread->writer, DUMP_RSS_SNAPSHOT, .faults = usage.ru_minflt + usage.ru_majflt,
-                 .resident = size.all, .shared = size.files, .allocator = in_allocator,
-                 .stacks = areas_resident_in_stacks(),
-                 .program_data = areas_resident_in_program_data());
+                 .resident = size.all, .shared = size.files, .allocator = in_allocator(&snapshot),
+                 .stacks = stacks, .program_data = data);
     if (size.all > atomic_load(&schedule.peak))
         atomic_store(&schedule.peak, size.all);
 }

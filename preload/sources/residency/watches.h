@@ -13,9 +13,11 @@ enum watch_kind {
     WATCH_ALLOCATOR, /* a mapping that the allocator made */
 };
 
+#define WATCH_UNMEASURED UINT64_MAX
+
 struct watch {
     struct address_range range;
-    uint64_t resident; /* as last written to the dump */
+    uint64_t resident; /* as last measured, or WATCH_UNMEASURED */
     uint32_t weight;   /* how many ranges it represents */
     uint16_t site;
     uint8_t kind;
@@ -45,9 +47,13 @@ void watches_after_fork(void);
 /* False if there is no room. */
 bool watch_add(const struct watch *watch);
 
-/* Each of these removes a watch and copies it out, or returns false. */
+typedef void watch_visitor(struct watch *watch, void *argument);
+
+/* Removes a watch and copies it out, or returns false. */
 bool watch_take_block(uintptr_t block, struct watch *watch);
-bool watch_take_mapping(struct address_range overlapping, struct watch *watch);
+
+/* Removes and visits each mapping that overlaps the range. `visit` may add others outside it. */
+void watch_take_mappings(struct address_range range, watch_visitor *visit, void *argument);
 
 bool watch_has_mappings(void);
 
@@ -58,6 +64,6 @@ bool watch_has_been_used(void);
  * Visits a copy of each watch. `visit` may change `resident`. The range may have just been
  * released.
  */
-void watch_for_each(void (*visit)(struct watch *watch, void *argument), void *argument);
+void watch_for_each(watch_visitor *visit, void *argument);
 
 #endif
