@@ -2,6 +2,7 @@ analyzer_sources += files(
   'accounting.c',
   'barriers.c',
   'coverage.c',
+  'depth_limit.c',
   'escapes.c',
   'filter.c',
   'idle_waits.c',

@@ -207,3 +207,18 @@ def test_static_functions_of_one_name_are_told_apart(build, record, tmp_path):
                                                status=2).stderr)
     totals = [run.json("callers", name, *ALLOC)["subject"]["total"] for name in listed]
     assert totals == [40000, 777]
+
+
+def test_a_sample_at_each_level_of_a_deep_recursion(tmp_path):
+    levels = 20000
+    dump = DumpBuilder()
+    dump.module("/no/such/app", 0x400000, flags=1)
+    leaf = dump.stack(0x400100, *[0x400200] * levels)
+    for level in range(levels):
+        dump.cpu(leaf - level, ns=1000)
+    path = dump.write(tmp_path)
+    # Spelled out, the stacks have 200 million frames.
+    for command in (["tree", "--no-fold", "--depth", "3"],
+                    ["export", "--format", "pprof", "-o", tmp_path / "out.pb.gz"]):
+        assert analyzer_peak_bytes(*command, path) < 300 << 20
+    assert "[skipped]" in profinj("tree", path).stdout

@@ -1,6 +1,7 @@
 #include "analyzer/views/calls/call_paths.h"
 
 #include "analyzer/base/alloc.h"
+#include "analyzer/profile/depth_limit.h"
 #include "analyzer/views/render/progress.h"
 
 enum {
@@ -19,6 +20,7 @@ struct builder {
     const struct frame **frames; /* of the current stack, leaf first */
     size_t frame_count;
     size_t frame_capacity;
+    struct depth_limit limit;
 };
 
 static const struct function *function_at(const struct builder *builder, size_t step)
@@ -80,8 +82,11 @@ static void push_frame(struct builder *builder, const struct frame *frame)
 
 static void push_stack(struct builder *builder, enum node_id stack)
 {
-    for (enum node_id node = stack; node; node = builder->profile->nodes[node].parent)
+    for (enum node_id node = stack; node; node = builder->profile->nodes[node].parent) {
+        if (depth_limit_skips(&builder->limit, stack, &node))
+            push_frame(builder, builder->limit.skipped.frame);
         push_frame(builder, builder->profile->nodes[node].frame);
+    }
 }
 
 static void push_creators(struct builder *builder, uint32_t index)
@@ -148,6 +153,7 @@ void call_paths_init(struct call_paths *paths, const struct profile *profile, en
         .options = options,
         .thread_mark = symbols_placeholder(profile->symbols, "[new thread]")->frames,
     };
+    depth_limit_init(&builder.limit, profile, METRIC_BIT(metric));
     for (size_t i = 0; i < series->count; i++) {
         progress_update("building the tree", i, series->count);
         builder.frame_count = 0;
@@ -159,6 +165,7 @@ void call_paths_init(struct call_paths *paths, const struct profile *profile, en
     }
     qsort_r(paths->items, paths->count, sizeof(*paths->items), compare_paths, paths);
     progress_end();
+    depth_limit_deinit(&builder.limit);
     free(builder.frames);
     free(builder.last_paths);
 }

@@ -1,5 +1,6 @@
 /* pprof's profile.proto, gzipped: one sample type for each metric, with lines and labels. */
 #include "analyzer/base/alloc.h"
+#include "analyzer/profile/depth_limit.h"
 #include "analyzer/views/export/common.h"
 #include "analyzer/views/export/formats.h"
 #include "analyzer/views/export/numbering.h"
@@ -62,6 +63,7 @@ struct pprof {
     struct numbering locations; /* of the node of the innermost frame */
     struct numbering functions; /* of a frame: a line has no file but its function's */
     struct numbering modules;
+    struct depth_limit limit;
 };
 
 static void put_number(struct pprof *pprof, unsigned field, uint64_t number)
@@ -130,13 +132,20 @@ static const struct profile_node *inlined_into(const struct profile *profile,
     return node->frame->is_inlined && parent->location == node->location ? parent : NULL;
 }
 
-static void put_stack(struct pprof *pprof, enum node_id stack)
+static void put_location_id(struct pprof *pprof, const struct profile_node *node)
+{
+    protobuf_varint(&pprof->message,
+                    numbering_of_key(&pprof->locations, (uintptr_t)node->frame, 0, node) + 1);
+}
+
+static void put_stack(struct pprof *pprof, enum node_id leaf)
 {
     size_t list = protobuf_begin(&pprof->message, SAMPLE_LOCATIONS);
-    while (stack) {
+    for (enum node_id stack = leaf; stack;) {
+        if (depth_limit_skips(&pprof->limit, leaf, &stack))
+            put_location_id(pprof, &pprof->limit.skipped);
         const struct profile_node *node = &pprof->profile->nodes[stack];
-        protobuf_varint(&pprof->message,
-                        numbering_of_key(&pprof->locations, (uintptr_t)node->frame, 0, node) + 1);
+        put_location_id(pprof, node);
         for (; node; node = inlined_into(pprof->profile, node))
             stack = node->parent;
     }
@@ -261,6 +270,10 @@ void pprof_write(const struct export_job *job)
     const struct profile *profile = job->profile;
     struct pprof pprof = {.profile = profile};
     pprof.metric_count = export_metrics(profile, pprof.metrics);
+    uint32_t metrics = 0;
+    for (size_t i = 0; i < pprof.metric_count; i++)
+        metrics |= METRIC_BIT(pprof.metrics[i]);
+    depth_limit_init(&pprof.limit, profile, metrics);
     string_table_number(&pprof.strings, "");
     number_programs_first(&pprof);
 
@@ -277,6 +290,7 @@ void pprof_write(const struct export_job *job)
         protobuf_text(&pprof.message, PROFILE_STRING, pprof.strings.escaped[i]);
     protobuf_write_gzip(&pprof.message, job->out);
 
+    depth_limit_deinit(&pprof.limit);
     protobuf_deinit(&pprof.message);
     string_table_deinit(&pprof.strings);
     numbering_deinit(&pprof.locations);
