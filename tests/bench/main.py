@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import cliffs
 import footprint
 import locks
 import overhead
@@ -21,6 +22,7 @@ Benchmark = Callable[[Setup, Targets], None]
 GROUPS: dict[str, list[Benchmark]] = {
     "recording": [overhead.sqlite, overhead.python, overhead.python_pools, overhead.python_deep,
                   overhead.compiler, overhead.xz, overhead.malloc, overhead.exact, overhead.faults],
+    "cliffs": [cliffs.patterns, cliffs.scripts, cliffs.dump_growth],
     "footprint": [footprint.startup, footprint.memory, footprint.server, footprint.dump_size,
                   footprint.unwind, footprint.regions],
     "locks": [locks.lock_pair, locks.lock_server],

@@ -10,7 +10,7 @@ bench_programs += executable('check_analysis', 'check_analysis.c',
   dependencies: unwinder_dependency,
   override_options: unsanitized)
 
-foreach name : ['fault_loop', 'lock_pair', 'malloc_loop', 'region_pair', 'resident']
+foreach name : ['fault_loop', 'lock_pair', 'malloc_loop', 'patterns', 'region_pair', 'resident']
   bench_programs += executable('bench_' + name, name + '.c',
     include_directories: root_include,
     dependencies: [cc.find_library('m'), dependency('threads')],

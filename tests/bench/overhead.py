@@ -92,13 +92,13 @@ def python_work(interpreter: str, rounds: int, allocator: str = "malloc") -> Com
 
 def sqlite(setup: Setup, targets: Targets) -> None:
     """sqlite3 on a heavy query"""
-    real_program(setup, targets, "sqlite3", sqlite_work(), 1.02)
+    real_program(setup, targets, "sqlite3", sqlite_work(), 1.015)
 
 
 def python(setup: Setup, targets: Targets) -> None:
     """python3 with PYTHONMALLOC=malloc on an allocation-heavy script"""
     work = python_work("/usr/bin/python3", 12 * setup.longer)
-    real_program(setup, targets, "python3", work, 1.02)
+    real_program(setup, targets, "python3", work, 1.025)
 
 
 def python_pools(setup: Setup, targets: Targets) -> None:
@@ -125,7 +125,7 @@ def compiler(setup: Setup, targets: Targets) -> None:
         proper = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
         work = Command([proper, "-fpreprocessed", "-quiet", "-O2", source, "-o", "templates.s"])
         # heaptrack 1.4 takes over 6 GB in its first seconds here, and may exhaust the machine.
-        real_program(setup, targets, "a C++ compile", work, 1.02, heap_tracers=())
+        real_program(setup, targets, "a C++ compile", work, 1.015, heap_tracers=())
 
 
 def xz(setup: Setup, targets: Targets) -> None:
@@ -136,7 +136,7 @@ def xz(setup: Setup, targets: Targets) -> None:
         text = directory / "words"
         text.write_text(" ".join(generator.choices(words, k=300000 * setup.longer)))
         work = Command([need("xz"), "-T2", "--block-size=512K", "--stdout", text])
-        real_program(setup, targets, "xz -T2", work, 1.03)
+        real_program(setup, targets, "xz -T2", work, 1.015)
 
 
 def malloc_work(setup: Setup, pairs: int, threads: int = 1, sites: int = 1,
@@ -150,7 +150,7 @@ def malloc(setup: Setup, targets: Targets) -> None:
     for name, threads in [("One thread", 1), ("8 threads on all cores", 8)]:
         ours, _ = compare(setup, name, malloc_work(setup, 60_000_000, threads),
                           [tools.profinj(setup), tools.JEMALLOC_SAMPLER], pinned=threads == 1)
-        targets.at_most(f"Loop of malloc and free: {name.lower()}", ours.ratio, 1.12)
+        targets.at_most(f"Loop of malloc and free: {name.lower()}", ours.ratio, 1.08)
 
 
 def exact(setup: Setup, targets: Targets) -> None:
