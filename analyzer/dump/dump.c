@@ -36,10 +36,10 @@ static char *header_parse(const char *path, const uint8_t *bytes, size_t size,
         return xasprintf("%s: not a profinj dump%s", path, file_type_hint(bytes, size));
     memset(header, 0, sizeof(*header));
     memcpy(header, bytes, size < sizeof(*header) ? size : sizeof(*header));
-    if (header->version > DUMP_RING_VERSION)
+    if (header->version > DUMP_NEWEST_VERSION)
         return xasprintf("%s: dump format version %u is newer than version %d, which this profinj "
                          "reads; use a newer profinj",
-                         path, header->version, DUMP_RING_VERSION);
+                         path, header->version, DUMP_NEWEST_VERSION);
     if (size < sizeof(*header))
         return xasprintf("%s: the file is cut short at offset %zu, inside its header", path, size);
     if (header->version == 0 || header->header_size == 0 || header->header_size % DUMP_PAGE != 0 ||
@@ -244,9 +244,20 @@ void dump_mark_damaged(struct dump *dump, uint64_t offset, const char *what)
     pthread_mutex_unlock(&lock);
 }
 
-double dump_block_chance(const struct dump *dump, uint64_t size)
+struct dump_sampling dump_block_sampling(const struct dump *dump, uint64_t size)
 {
-    if (dump->header.heap_period == 0 || size >= dump->header.heap_always)
-        return 1;
-    return -expm1(-((double)size + 1) / (double)dump->header.heap_period);
+    double period = (double)dump->header.heap_period;
+    uint64_t doublings = size >> DUMP_DOUBLINGS_SHIFT;
+    if (dump->header.flags & DUMP_HEAP_AUTO && doublings <= DUMP_MAX_DOUBLINGS) {
+        size -= doublings << DUMP_DOUBLINGS_SHIFT;
+        period = ldexp(period, (int)doublings);
+    }
+    if (period == 0 || size >= dump->header.heap_always)
+        return (struct dump_sampling){size, 1, 0};
+    return (struct dump_sampling){size, -expm1(-((double)size + 1) / period), period};
+}
+
+double dump_duration_ns(const struct dump *dump, uint64_t timestamp_units)
+{
+    return ldexp((double)timestamp_units * (double)dump->ns_per_unit, -32);
 }

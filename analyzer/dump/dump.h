@@ -207,7 +207,15 @@ struct dump_count dump_region_count(const struct dump_region_tail *tail, size_t 
 /* Private to the reader. Keeps the first damage, and may be called on any thread. */
 __attribute__((cold)) void dump_mark_damaged(struct dump *dump, uint64_t offset, const char *what);
 
-/* The probability that a block of this size was sampled. Its inverse is the weight of the block. */
-double dump_block_chance(const struct dump *dump, uint64_t size);
+struct dump_sampling {
+    uint64_t size;
+    double chance; /* that the block was recorded */
+    double period; /* 0 if that was certain */
+};
+
+/* From the size in an allocation's record, which may also hold its period. */
+struct dump_sampling dump_block_sampling(const struct dump *dump, uint64_t size);
+
+double dump_duration_ns(const struct dump *dump, uint64_t timestamp_units);
 
 #endif

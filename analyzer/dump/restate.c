@@ -194,6 +194,16 @@ static void sort_restated(struct ring_copy *copy)
     copy->record_count = count;
 }
 
+/* An allocation's record has its period in the high bits of its size. */
+static struct kept_block_record with_doublings(const struct dump *dump,
+                                               struct kept_block_record block)
+{
+    for (uint64_t doublings = 1; doublings <= DUMP_MAX_DOUBLINGS; doublings++)
+        if (block.period && block.period == dump->header.heap_period << doublings)
+            block.size |= doublings << DUMP_DOUBLINGS_SHIFT;
+    return block;
+}
+
 static void add_restated_chunk(struct ring_copy *copy)
 {
     struct encoder out = {0};
@@ -206,7 +216,7 @@ static void add_restated_chunk(struct ring_copy *copy)
             put_numbers(&out, DUMP_CONTEXT, at->timestamp, context, ARRAY_LENGTH(context));
         }
         if (at->kind >= DUMP_ALLOC)
-            put_heap_record(&out, at->kind, at->timestamp, at->block);
+            put_heap_record(&out, at->kind, at->timestamp, with_doublings(copy->dump, at->block));
         else if (at->kind != DUMP_HEAP_LEVEL)
             put_record(&out, at->kind, at->timestamp, fields_of(copy, at));
     }

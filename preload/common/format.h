@@ -20,6 +20,9 @@
 
 enum {
     DUMP_VERSION = 1,
+    /* Version 1 with a DUMP_REPEATED or a doubled heap period. Version 2 may have both as well. */
+    DUMP_THINNED_VERSION = 3,
+    DUMP_NEWEST_VERSION = DUMP_THINNED_VERSION,
     /* The header's size, and the unit of chunk offsets and sizes, whatever the page size is. */
     DUMP_PAGE = 4096,
     DUMP_CHUNK_MAGIC = 0x4b4e4843,
@@ -42,6 +45,7 @@ enum dump_flag {
     DUMP_TABLES_FAILED = 1 << 4,    /* libunwind failed; a DUMP_TEXT_DECODER_FAILURE says why */
     DUMP_ANALYSIS_FAILED = 1 << 5,  /* the same for Zydis */
     DUMP_HAS_POOLS = 1 << 6,        /* the program called profinj_alloc() */
+    DUMP_HEAP_AUTO = 1 << 7,        /* an allocation's size may tell of a longer heap period */
 };
 
 enum dump_end {

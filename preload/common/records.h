@@ -26,6 +26,9 @@ enum {
     DUMP_HISTOGRAM_COLUMNS = 64,
     DUMP_HUGE_PAGE = 2 << 20,
     DUMP_MIN_WATCHED_BLOCK = 16 << 10,
+    /* With DUMP_HEAP_AUTO, these bits of a size tell how often the heap period was doubled. */
+    DUMP_DOUBLINGS_SHIFT = 48,
+    DUMP_MAX_DOUBLINGS = 5,
     /* Precedes a live record's struct, to align it to 8 bytes. Such a record's time is 0. */
     DUMP_LIVE_PADDING = 4,
 };

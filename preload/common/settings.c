@@ -74,12 +74,6 @@ static bool parse_switch(const struct setting *setting, const char *value, void 
     return quantity_parse_switch(value, field);
 }
 
-static bool parse_heap(const struct setting *setting, const char *value, void *field)
-{
-    return substring_is(trimmed(value), "exact") ? store(0, field)
-                                                 : parse_size(setting, value, field);
-}
-
 static bool parse_faults(const struct setting *setting, const char *value, void *field)
 {
     if (substring_is(trimmed(value), "auto"))
@@ -168,6 +162,18 @@ static bool parse_signal(const struct setting *setting, const char *value, void 
 
 #define FIELD(name) offsetof(struct settings, name)
 
+static bool parse_heap(const struct setting *setting, const char *value, void *field)
+{
+    struct settings *settings = (struct settings *)((char *)field - FIELD(heap_period));
+    bool is_auto = substring_is(trimmed(value), "auto");
+    if (substring_is(trimmed(value), "exact"))
+        store(0, field);
+    else if (!parse_size(setting, is_auto ? "512K" : value, field))
+        return false;
+    settings->heap_is_auto = is_auto;
+    return true;
+}
+
 static bool parse_children(const struct setting *setting, const char *value, void *field)
 {
     struct settings *settings = (struct settings *)((char *)field - FIELD(children));
@@ -191,8 +197,9 @@ const struct setting settings_table[] = {
      "What to record: cpu, wall, heap, faults, locks", parse_modes, FIELD(modes), 1, UINT64_MAX},
     {"HZ", "N", "250", "a number from 1 to 10000", "Samples a second for each thread", parse_count,
      FIELD(hz), 1, 10000},
-    {"HEAP", "SIZE", "512K", "exact, or a size from 1 to 1024G such as 64K",
-     "Mean bytes between heap samples, or exact", parse_heap, FIELD(heap_period), 1, 1ULL << 40},
+    {"HEAP", "SIZE", "auto", "auto, exact, or a size from 1 to 1024G such as 64K",
+     "Mean bytes between heap samples, exact, or auto", parse_heap, FIELD(heap_period), 1,
+     1ULL << 40},
     {"FAULTS", "N", "auto", "auto, exact, or a number from 1 to 1048576",
      "Mean page faults between samples, exact, or auto", parse_faults, FIELD(fault_period), 1,
      1 << 20},

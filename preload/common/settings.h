@@ -56,6 +56,7 @@ struct settings {
     uint64_t duration_ns; /* 0 is no limit */
     uint64_t signal;
     uint64_t toggle; /* 0 is none */
+    bool heap_is_auto;
     bool perf;
     bool children;
     bool forces_children;

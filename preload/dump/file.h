@@ -51,4 +51,11 @@ static inline void dump_count_loss(enum dump_loss loss)
     atomic_fetch_add(&dump_header->losses[loss], 1);
 }
 
+/* Call it before writing what a reader of version 1 would take for fewer allocations. */
+static inline void dump_mark_thinned(void)
+{
+    if (dump_header->version == DUMP_VERSION)
+        dump_header->version = DUMP_THINNED_VERSION;
+}
+
 #endif

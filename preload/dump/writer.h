@@ -11,7 +11,8 @@
 #include "preload/sys/clock.h"
 
 enum {
-    NUMBER_MAX_BYTES = 10
+    NUMBER_MAX_BYTES = 10,
+    WRITER_MAX_HEAP_RECORD = 1 + 4 * NUMBER_MAX_BYTES,
 };
 
 /* A writer of all zeros is ready for use. */
@@ -111,7 +112,7 @@ static ALWAYS_INLINE void writer_publish(struct writer *writer, uint8_t *end)
 static ALWAYS_INLINE uint8_t *writer_begin_heap(struct writer *writer, uint8_t kind,
                                                 uintptr_t address, bool ordered)
 {
-    if (!writer_reserve(writer, 1 + 4 * NUMBER_MAX_BYTES))
+    if (!writer_reserve(writer, WRITER_MAX_HEAP_RECORD))
         return NULL;
     uint64_t delta = writer_advance_time(writer, ordered);
     int64_t step = (int64_t)(address - writer->last_address);

@@ -21,6 +21,7 @@ sources_sources = files(
   'heap/allocation_totals.c',
   'heap/heap.c',
   'heap/mappings.c',
+  'heap/repeats.c',
   'heap/sampled_blocks.c',
   'locks/locks.c',
   'regions/marks.c',

@@ -35,7 +35,7 @@ def warning(result, code):
     (lambda path: path.write_text("some text\n" * 1000), "not a profinj dump"),
     (lambda path: path.symlink_to(ANALYZER), "it is a program"),
     (lambda path: path.write_bytes(dump_of(1).bytes()[:100]), "offset 100"),
-    (lambda path: path.write_bytes(dump_of(1, version=3).bytes()), "version 3 is newer"),
+    (lambda path: path.write_bytes(dump_of(1, version=4).bytes()), "version 4 is newer"),
     (lambda path: path.write_bytes(dump_of(1, machine=43).bytes()), "ELF machine 43"),
     (lambda path: path.mkdir(), "no dump"),
     (os.mkfifo, "not a regular file"),

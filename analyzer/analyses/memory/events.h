@@ -24,6 +24,8 @@ enum memory_event_kind {
      * at `time_ns`. It is published before the next RSS snapshot.
      */
     SITE_WAS_ACTIVE,
+    /* 1 / `chance` large blocks, without an address, that came and went. One lasts to `time_ns`. */
+    BLOCKS_REPEATED,
     PAGES_BECAME_RESIDENT, /* from residency_observer; it has no time */
     MEMORY_EVENT_KINDS,
 };

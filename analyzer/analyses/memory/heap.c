@@ -78,7 +78,7 @@ static void heap_destroy(void *state)
 const struct observer heap_observer = {
     .kinds = KIND_BIT(RECORD_HEAP) | KIND_BIT(DUMP_REALLOC_FAILED) | KIND_BIT(DUMP_MAP) |
              KIND_BIT(DUMP_UNMAP) | KIND_BIT(DUMP_REMAP) | KIND_BIT(DUMP_RSS_SNAPSHOT) |
-             KIND_BIT(DUMP_STATUS),
+             KIND_BIT(DUMP_STATUS) | KIND_BIT(DUMP_REPEATED),
     .create = heap_create,
     .begin = heap_begin,
     .record = heap_take_record,

@@ -191,11 +191,18 @@ HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_p
     uint32_t site = find_site(heap, record);
     uint32_t id = block_table_reserve(&now->blocks);
     uint32_t *link = link_for_new_block(heap, record->address, record->time_ns);
+    struct dump_sampling sampling = is_plain
+                                        ? (struct dump_sampling){record->size, 1, 0}
+                                        : dump_block_sampling(now->process->dump, record->size);
+    if (!is_plain && sampling.period > 0) {
+        now->noise.samples++;
+        now->noise.period_sum += sampling.period;
+    }
     struct block block = {
         .context = heap_record_context(record),
         .address = record->address,
-        .size = record->size,
-        .chance = is_plain ? 1 : dump_block_chance(now->process->dump, record->size),
+        .size = sampling.size,
+        .chance = sampling.chance,
         .flags = record->kind == DUMP_REALLOC ? BLOCK_RESIZED : 0,
         .site = site,
         .epoch = now->epoch,
@@ -328,6 +335,8 @@ void heap_take_record(void *state, const struct record *record)
     heap_advance(heap, record->context.time_ns);
     if (record->kind == DUMP_REALLOC_FAILED)
         undo_free(heap, record);
+    else if (record->kind == DUMP_REPEATED)
+        heap_repeats_record(heap, record);
     else if (record->kind == DUMP_RSS_SNAPSHOT || record->kind == DUMP_STATUS)
         heap_resident_record(&heap->now, record);
     else

@@ -82,7 +82,7 @@ static void correct_peak(struct heap *heap)
     if (variance <= 0)
         return;
     struct peak_correction correction =
-        peak_noise_correction(&now->noise, (double)now->process->dump->header.heap_period);
+        peak_noise_correction(&now->noise, now->noise.period_sum / fmax(now->noise.samples, 1));
     correction.excess +=
         excess_over_rss(heap, correction.excess, variance * correction.variance_factor);
     double least = fmax(now->certain_peak_bytes, now->live_bytes);

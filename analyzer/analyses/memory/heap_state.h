@@ -140,6 +140,7 @@ void heap_forget_recent_sites(struct heap_process *now);
 void heap_start_activity(struct heap_process *now, struct heap_site *site);
 
 /* heap_mappings.c */
+void heap_repeats_record(struct heap *heap, const struct record *record);
 void heap_mappings_record(struct heap *heap, const struct record *record);
 void heap_mappings_end(struct heap *heap);
 const struct block *heap_mapping_at(const struct heap *heap, uint64_t address);

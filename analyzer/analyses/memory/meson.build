@@ -9,6 +9,7 @@ analyzer_sources += files(
   'heap_mappings.c',
   'heap_metrics.c',
   'heap_pools.c',
+  'heap_repeats.c',
   'heap_resident.c',
   'heap_time_slices.c',
   'inheritance.c',

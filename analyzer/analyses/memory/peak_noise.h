@@ -15,7 +15,9 @@ enum {
 
 /* Starts as all zero. All bytes are estimates, and cover only the randomly sampled blocks. */
 struct peak_noise {
-    double bytes; /* that are live */
+    double samples;
+    double period_sum; /* over the samples, since the period may change */
+    double bytes;      /* that are live */
     double bytes_at_peak;
     uint64_t frees;
     uint64_t frees_at_peak;

@@ -114,6 +114,7 @@ static void *residency_create(struct loader *loader)
     residency->profile = loader_profile(loader);
     residency->heap = profile_observer(residency->profile, &heap_observer);
     memory_subscribe(loader, LARGE_BLOCK_ENDED, watches_end_block, residency);
+    memory_subscribe(loader, BLOCKS_REPEATED, watches_end_block, residency);
     return residency;
 }
 

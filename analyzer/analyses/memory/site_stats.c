@@ -121,6 +121,7 @@ static void *site_stats_create(struct loader *loader)
     memory_subscribe(loader, LARGE_BLOCK_BEGAN, large_block_began, collector);
     memory_subscribe(loader, LARGE_BLOCK_ENDED, block_ended, collector);
     memory_subscribe(loader, SMALL_BLOCK_ENDED, block_ended, collector);
+    memory_subscribe(loader, BLOCKS_REPEATED, block_ended, collector);
     return collector;
 }
 

@@ -151,6 +151,11 @@ static void block_began(void *state, struct memory_event event)
         add(builder, TIMELINE_ALLOCATED, block->context.time_ns, bytes);
 }
 
+static void blocks_repeated(void *state, struct memory_event event)
+{
+    add(state, TIMELINE_ALLOCATED, event.block->context.time_ns, net_bytes(state, event.block, 0));
+}
+
 static void block_ended(void *state, struct memory_event event)
 {
     const struct block *block = event.block;
@@ -275,6 +280,7 @@ static void *timeline_create(struct loader *loader)
     memory_subscribe(loader, LARGE_BLOCK_BEGAN, block_began, builder);
     memory_subscribe(loader, SMALL_BLOCK_ENDED, block_ended, builder);
     memory_subscribe(loader, LARGE_BLOCK_ENDED, block_ended, builder);
+    memory_subscribe(loader, BLOCKS_REPEATED, blocks_repeated, builder);
     return builder;
 }
 

@@ -26,7 +26,7 @@ static bool read_header(int fd, struct dump_header *header)
 {
     return pread(fd, header, sizeof(*header), 0) == sizeof(*header) &&
            memcmp(header->magic, DUMP_MAGIC, sizeof(header->magic)) == 0 &&
-           header->version <= DUMP_RING_VERSION;
+           header->version <= DUMP_NEWEST_VERSION;
 }
 
 /* Visits this host's dumps whose names match, until the visitor returns true. */

@@ -65,6 +65,8 @@ static char *setting_in_force(const struct dump_header *header, const char *name
         return xasprintf("%u", header->hz);
     if (strcmp(name, "DEPTH") == 0)
         return xasprintf("%u", header->depth);
+    if (strcmp(name, "HEAP") == 0 && header->flags & DUMP_HEAP_AUTO)
+        return xstrdup("auto");
     if (strcmp(name, "HEAP") == 0 && header->heap_period == 0)
         return xstrdup("exact");
     if (strcmp(name, "HEAP") == 0)
