@@ -46,6 +46,8 @@ static bool insert(struct key_table *table, uint64_t key, const void *value, boo
         for (_Atomic uint64_t *slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
             if (replace(slot, KEY_FREE, value ? KEY_BUSY : key)) {
                 if (value) {
+                    /* Release: a reader that sees part of this value must see the old key gone. */
+                    atomic_thread_fence(memory_order_release);
                     memcpy(value_of(table, level, slot), value, table->value_size);
                     *slot = key;
                 }

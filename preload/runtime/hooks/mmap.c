@@ -5,6 +5,7 @@
 
 #include "preload/common/format.h"
 #include "preload/sources/heap/mappings.h"
+#include "preload/sources/residency/residency.h"
 #include "preload/sys/memory.h"
 #include "preload/sys/next.h"
 #include "preload/sys/syscall.h"
@@ -23,7 +24,8 @@ EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int fd, 
         mappings_mapped(address, length,
                         (flags & MAP_ANONYMOUS ? 0 : DUMP_MAP_FILE) |
                             (flags & MAP_SHARED ? DUMP_MAP_SHARED : 0) |
-                            (protection == PROT_NONE ? DUMP_MAP_NO_ACCESS : 0),
+                            (protection == PROT_NONE ? DUMP_MAP_NO_ACCESS : 0) |
+                            (flags & (MAP_POPULATE | MAP_LOCKED) ? 0 : RESIDENCY_BLANK),
                         fd, &THIS_CALLER());
     return address;
 }

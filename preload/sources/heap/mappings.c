@@ -35,19 +35,36 @@ static void write_mapping(const struct mapping *mapping, const char *path, size_
 {
     count_if_lost(WRITE_RECORD(&mapping->thread->writer, DUMP_MAP, .stack = mapping->stack,
                                .address = mapping->address, .length = mapping->length,
-                               .flags = mapping->flags, .path = {path, path_length}));
+                               .flags = mapping->flags & ~RESIDENCY_BLANK,
+                               .path = {path, path_length}));
     residency_mapped(mapping->thread, mapping->address, mapping->length, mapping->flags,
                      mapping->stack);
 }
 
-static void write_file_mapping(void *argument)
+static size_t read_path(int fd, char *path, size_t size)
+{
+    char link[40];
+    text_format(link, sizeof(link), "/proc/self/fd/%u", (unsigned)fd);
+    long length = SYSCALL(SYS_readlinkat, AT_FDCWD, link, path, size);
+    return MAX(length, 0);
+}
+
+static void write_with_long_path(void *argument)
 {
     const struct mapping *mapping = argument;
-    char link[40];
     char path[PATH_MAX];
-    text_format(link, sizeof(link), "/proc/self/fd/%u", (unsigned)mapping->fd);
-    long length = SYSCALL(SYS_readlinkat, AT_FDCWD, link, path, sizeof(path));
-    write_mapping(mapping, path, MAX(length, 0));
+    write_mapping(mapping, path, read_path(mapping->fd, path, sizeof(path)));
+}
+
+/* A short path needs no work stack, which would take several system calls. */
+static NOINLINE void write_file_mapping(struct mapping *mapping)
+{
+    char path[160];
+    size_t length = read_path(mapping->fd, path, sizeof(path));
+    if (length < sizeof(path))
+        write_mapping(mapping, path, length);
+    else
+        thread_run(mapping->thread, write_with_long_path, mapping);
 }
 
 void mappings_mapped(void *address, size_t length, uint32_t flags, int fd,
@@ -63,7 +80,7 @@ void mappings_mapped(void *address, size_t length, uint32_t flags, int fd,
     } else if (window_is_open(thread)) {
         mapping.stack = stack_of_caller(thread, caller);
         if (flags & DUMP_MAP_FILE)
-            thread_run(thread, write_file_mapping, &mapping);
+            write_file_mapping(&mapping);
         else
             write_mapping(&mapping, "", 0);
         if (!(flags & DUMP_MAP_NO_ACCESS))
@@ -89,7 +106,7 @@ void mappings_remapped(void *old_address, size_t old_length, void *address, size
                                    .old_address = (uintptr_t)old_address, .old_length = old_length,
                                    .address = (uintptr_t)address, .length = length,
                                    .flags = flags));
-        residency_mapped(thread, (uintptr_t)address, length, flags | RESIDENCY_REMAPPED, stack);
+        residency_mapped(thread, (uintptr_t)address, length, flags, stack);
     } else if (!(flags & DUMP_MAP_KEEP_OLD)) {
         WRITE_RECORD(&thread->writer, DUMP_UNMAP, .address = (uintptr_t)old_address,
                      .length = old_length);

@@ -6,7 +6,7 @@
 
 #include "preload/arch/arch.h"
 
-/* After the real call. `flags` are dump_map_flag bits; `fd` counts with DUMP_MAP_FILE. */
+/* After the real call. `flags` are as for residency_mapped(); `fd` counts with DUMP_MAP_FILE. */
 void mappings_mapped(void *address, size_t length, uint32_t flags, int fd,
                      const struct caller *caller);
 

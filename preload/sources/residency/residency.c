@@ -25,7 +25,6 @@ enum {
      * rest.
      */
     MAX_COUNTED_SIZE = 4 << 20,
-    PROBED_BYTES = 16 << 20,
     /* A sparse range costs more to measure than to use, so it counts N times toward the threshold.
      */
     SPARSE_FACTOR = 16,
@@ -49,7 +48,7 @@ struct job {
     struct thread *thread;
     struct watch watch;
     struct address_range part; /* of the watch, to release */
-    bool is_new;               /* a mapping that was made, and not moved or resized */
+    bool is_blank;             /* none of its pages is resident yet */
 };
 
 static uint64_t size_of(struct address_range range)
@@ -61,13 +60,8 @@ static void begin_watch(void *argument)
 {
     struct job *job = argument;
     struct watch *watch = &job->watch;
-    struct page_count count;
-    /* A new range is populated from its start or not at all, so its first part tells. */
-    uintptr_t start = watch->range.start;
-    bool is_blank = job->is_new && size_of(watch->range) >= PAGES_VAST_RANGE &&
-                    pages_count((struct address_range){start, start + PROBED_BYTES}, &count) &&
-                    count.resident <= DUMP_HUGE_PAGE;
-    if (!is_blank && !pages_count(watch->range, &count))
+    struct page_count count = {0};
+    if (!job->is_blank && !pages_count(watch->range, &count))
         return;
     watch->resident = count.resident;
     uint64_t represented_bytes = size_of(watch->range) * watch->weight;
@@ -77,7 +71,7 @@ static void begin_watch(void *argument)
 }
 
 static void maybe_watch(struct thread *thread, struct address_range range, enum watch_kind kind,
-                        uint32_t stack, bool is_new)
+                        uint32_t stack, bool is_blank)
 {
     uint16_t site = (stack * HASH_MULTIPLIER >> 32) % SITE_COUNT;
     uint64_t size = size_of(range);
@@ -87,9 +81,13 @@ static void maybe_watch(struct thread *thread, struct address_range range, enum 
     if (size > MAX_WATCHED_SIZE || (weight > 1 && thread_random(thread) % weight != 0))
         return;
     atomic_fetch_add(&volumes.watched, MIN(size, MAX_COUNTED_SIZE) * weight);
-    struct job job = {
-        thread, {.range = range, .weight = weight, .site = site, .kind = kind}, .is_new = is_new};
-    thread_run(thread, begin_watch, &job);
+    struct job job = {thread,
+                      {.range = range, .weight = weight, .site = site, .kind = kind},
+                      .is_blank = is_blank};
+    if (is_blank)
+        begin_watch(&job);
+    else
+        thread_run(thread, begin_watch, &job);
 }
 
 /* Keeps watching what is left of a mapping. The next RSS snapshot writes its resident size. */
@@ -150,7 +148,7 @@ void residency_mapped(struct thread *thread, uintptr_t address, size_t length, u
         (flags & DUMP_MAP_NO_ACCESS && length > MAX_WATCHED_RESERVATION))
         return;
     if (!(flags & DUMP_MAP_ALLOCATOR))
-        maybe_watch(thread, range, WATCH_MAPPING, stack, !(flags & RESIDENCY_REMAPPED));
+        maybe_watch(thread, range, WATCH_MAPPING, stack, flags & RESIDENCY_BLANK);
     else if (!(flags & DUMP_MAP_BREAK))
         watch_add(&(struct watch){
             .range = range, .resident = WATCH_UNMEASURED, .weight = 1, .kind = WATCH_ALLOCATOR});

@@ -30,11 +30,12 @@ static ALWAYS_INLINE void residency_freeing(struct thread *thread, const void *b
         residency_release_block(thread, (uintptr_t)block);
 }
 
-enum {
-    RESIDENCY_REMAPPED = 1 << 30
+/* Beside the dump_map_flag bits, and in no record. */
+enum residency_flag {
+    RESIDENCY_BLANK = 1 << 30, /* a new mapping that the kernel was not asked to populate */
 };
 
-/* `flags` are the record's dump_map_flag bits, and RESIDENCY_REMAPPED after an mremap. */
+/* `flags` are dump_map_flag and residency_flag bits. */
 void residency_mapped(struct thread *thread, uintptr_t address, size_t length, uint32_t flags,
                       uint32_t stack);
 
