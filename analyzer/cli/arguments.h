@@ -40,6 +40,7 @@ struct arguments {
     struct text_list regions;
     bool first_call;
     bool later_calls;
+    uint64_t slower_than_ns;
     struct moment from;
     struct moment to;
     uint64_t last_ns;

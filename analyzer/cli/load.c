@@ -27,6 +27,7 @@ static struct filter filter_of(const struct arguments *arguments)
         .calls = arguments->first_call == arguments->later_calls ? FILTER_ALL_CALLS
                  : arguments->first_call                         ? FILTER_FIRST_CALL
                                                                  : FILTER_LATER_CALLS,
+        .slower_than_ns = arguments->slower_than_ns,
         .from_ns = arguments->from.kind == MOMENT_ELAPSED ? arguments->from.ns : 0,
         .to_ns = arguments->to.kind == MOMENT_ELAPSED ? arguments->to.ns : 0,
         .from = arguments->from,

@@ -53,6 +53,8 @@ char *filter_check(const struct filter *filter)
 {
     if (filter->to_ns && filter->to_ns <= filter->from_ns)
         return xstrdup("--to must be later than --from");
+    if (filter->slower_than_ns && filter->regions.count == 0)
+        return xstrdup("--slower-than needs --region; `profinj regions` lists the names");
     char *error = check_patterns("--focus", &filter->focus);
     return error ? error : check_patterns("--ignore", &filter->ignore);
 }

@@ -11,6 +11,7 @@
 /* The most work that an idle thread does, as a share of its own time and of the busiest thread's.
  */
 #define MAX_IDLE_WORK 0.1
+#define MAX_IDLE_WORK_OF_BUSIEST 0.5
 /* If even the busiest thread does less, the waits are all that there is to show. */
 #define MIN_BUSIEST_SHARE 0.02
 #define MIN_BUSIEST_NS 50e6
@@ -73,8 +74,8 @@ void idle_waits_mark(struct profile *profile)
     for (size_t i = 0; i < wall->count; i++) {
         struct profile_entry *entry = &wall->entries[i];
         const struct thread_time *time = &times[entry->thread];
-        if (is_event[i] &&
-            time->work_ns < MAX_IDLE_WORK * fmin(busiest_ns, time->work_ns + time->event_ns)) {
+        if (is_event[i] && time->work_ns < MAX_IDLE_WORK * (time->work_ns + time->event_ns) &&
+            time->work_ns < MAX_IDLE_WORK_OF_BUSIEST * busiest_ns) {
             entry->flags |= SAMPLE_IDLE;
             profile->idle_ns += entry->weight.value;
         }

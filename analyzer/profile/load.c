@@ -40,6 +40,7 @@ static void loader_deinit(struct loader *loader)
     id_map_deinit(&loader->call_ids);
     id_map_deinit(&loader->wait_ids);
     id_map_deinit(&loader->region_ids);
+    free(loader->slow_calls.items);
     id_map_deinit(&loader->barrier_nodes);
     cfg_cache_deinit(&loader->cfg_cache);
     name_ids_deinit(&loader->region_names);

@@ -7,6 +7,7 @@
 #include "analyzer/dump/paths.h"
 #include "analyzer/profile/lineage.h"
 #include "analyzer/profile/observer.h"
+#include "analyzer/profile/slow_calls.h"
 
 /* Finds 1 + the position of an entry in a series. Most stacks have one entry, and need no hash. */
 struct series_index {
@@ -64,6 +65,7 @@ struct loader {
     struct stack_table *stacks;
     bool has_timed_jit_code; /* the function at an address depends on the time */
     struct id_map dump_regions;
+    struct slow_calls slow_calls;
     bool is_parallel; /* it is a rank, or has an OpenMP runtime */
     struct pending_series pending[METRIC_COUNT];
 };

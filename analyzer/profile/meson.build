@@ -23,6 +23,7 @@ analyzer_sources += files(
   'samples.c',
   'script_frames.c',
   'series.c',
+  'slow_calls.c',
   'stack_pairs.c',
   'title.c',
   'window.c',

@@ -93,6 +93,9 @@ static inline void loader_add(struct loader *loader, enum metric metric,
 /* Whether a sample passes the filters on thread, region and time. */
 bool loader_selects(const struct loader *loader, const struct sample_context *context);
 
+/* Whether it passes --slower-than. Sums over time must keep those that do apart. */
+bool loader_selects_call(const struct loader *loader, const struct sample_context *context);
+
 /* A stack as the reports of this metric show it; 0 if --focus or --ignore drops it. */
 enum node_id loader_node(struct loader *loader, enum metric metric, enum dump_stack stack);
 

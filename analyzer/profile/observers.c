@@ -122,6 +122,8 @@ void observers_replay(struct loader *loader)
         if (all->items[i].observer->begin)
             all->items[i].observer->begin(all->items[i].state, loader->process);
     }
+    if (loader->profile->query.filter.slower_than_ns)
+        slow_calls_read(loader);
     replay_records(loader, loader->profile->observers);
     for (size_t i = 0; i < all->count; i++) {
         if (all->items[i].observer->end)

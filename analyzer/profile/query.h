@@ -25,8 +25,9 @@ struct filter {
     struct filter_words pids;    /* a pid, or a program's name */
     struct filter_words regions; /* a name; the regions inside it count too */
     enum filter_calls calls;
-    uint64_t from_ns; /* since the start of the run */
-    uint64_t to_ns;   /* 0 is the end */
+    uint64_t slower_than_ns; /* keeps only the calls of `regions` that took longer; or 0 */
+    uint64_t from_ns;        /* since the start of the run */
+    uint64_t to_ns;          /* 0 is the end */
     /* A window as it was typed. Loading turns these into the two above. */
     struct moment from;
     struct moment to;

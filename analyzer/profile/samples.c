@@ -4,6 +4,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/loader.h"
+#include "preload/common/compiler.h"
 
 /* A wait that spans more buckets than this is cut into this many pieces. */
 enum {
@@ -132,19 +133,18 @@ static struct weight wait_piece(const struct record *record, uint64_t start, uin
                                                  ceil(samples * ((double)end / length)))};
 }
 
-/* One record may stand for minutes of waiting, so it is cut to the window and to the buckets. */
-static void add_wait(struct loader *loader, const struct record *record)
+/* One record may stand for minutes of waiting, so it is cut to a window and to the buckets. */
+static void add_wait(struct loader *loader, const struct record *record, uint64_t from_ns,
+                     uint64_t to_ns)
 {
-    const struct filter *filter = &loader->profile->query.filter;
     uint64_t last = record->context.time_ns;
-    uint64_t from_ns = profile_begin_ns(loader->profile);
     if (record->amount == 0 || last < from_ns)
         return;
     /* These count back from the wait's end. */
     uint64_t start = record->amount;
     if (from_ns && start > last - from_ns)
         start = last - from_ns;
-    uint64_t end = filter->to_ns && last > filter->to_ns ? last - filter->to_ns : 0;
+    uint64_t end = last > to_ns ? last - to_ns : 0;
     struct sample_context context = record->context;
     context.flags |= record->wait.reason == DUMP_WAIT_RUNNABLE ? SAMPLE_RUNNABLE : 0;
     enum loader_stack stack = wait_stack(loader, record);
@@ -163,10 +163,37 @@ static void add_wait(struct loader *loader, const struct record *record)
     }
 }
 
+/* A wait is written at the poll after its end, which on average is half an interval later. */
+static void add_wait_in_slow_calls(struct loader *loader, struct record wait, uint64_t from_ns,
+                                   uint64_t to_ns)
+{
+    const struct slow_calls *calls = &loader->slow_calls;
+    struct sample_context *context = &wait.context;
+    uint32_t hz = loader->process->dump->header.hz;
+    context->time_ns = SATURATING_SUB(context->time_ns, hz ? 500000000 / hz : 0);
+    uint64_t start_ns = SATURATING_SUB(context->time_ns, wait.amount);
+    for (size_t i = slow_calls_search(calls, context->thread, start_ns); i < calls->count; i++) {
+        const struct slow_call *call = &calls->items[i];
+        if (call->thread != context->thread || call->start_ns > context->time_ns)
+            break;
+        add_wait(loader, &wait, MAX(from_ns, call->start_ns), MIN(to_ns, call->end_ns));
+    }
+}
+
+static void add_wait_record(struct loader *loader, const struct record *record)
+{
+    const struct filter *filter = &loader->profile->query.filter;
+    uint64_t from_ns = profile_begin_ns(loader->profile), to_ns = filter_end_ns(filter);
+    if (filter->slower_than_ns)
+        add_wait_in_slow_calls(loader, *record, from_ns, to_ns);
+    else
+        add_wait(loader, record, from_ns, to_ns);
+}
+
 static void wall_record(void *loader, const struct record *record)
 {
     if (record->kind == DUMP_WAIT)
-        add_wait(loader, record);
+        add_wait_record(loader, record);
     else if (record->context.thread != 0) /* thread 0 is the library's own wall sampler */
         loader_add(loader, METRIC_WALL, &record->context, time_weight(loader, record));
 }

@@ -63,12 +63,19 @@ static inline void series_add(struct profile_series *series, struct series_index
         series_add_slowly(series, index, key, entry);
 }
 
+bool loader_selects_call(const struct loader *loader, const struct sample_context *context)
+{
+    return !loader->profile->query.filter.slower_than_ns ||
+           slow_calls_contain(&loader->slow_calls, context);
+}
+
 static inline bool selects_time_and_thread(const struct loader *loader,
                                            const struct sample_context *context)
 {
     const struct filter *filter = &loader->profile->query.filter;
     return context->time_ns >= filter->from_ns && context->time_ns <= filter_end_ns(filter) &&
-           loader->profile->threads[loader->process->first_thread + context->thread].is_selected;
+           loader->profile->threads[loader->process->first_thread + context->thread].is_selected &&
+           loader_selects_call(loader, context);
 }
 
 static bool selects_region(const struct loader *loader, struct region_use use)

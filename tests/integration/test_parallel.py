@@ -1,7 +1,7 @@
-"""Uneven OpenMP loops and MPI ranks, and idle threads."""
+"""Uneven OpenMP loops and MPI ranks, the slow calls of a region, and idle threads."""
 
 import pytest
-from harness import LIBRARY, Recording, line_of, need, need_library, run
+from harness import LIBRARY, Recording, line_of, need, need_library, profinj, run
 
 MS = 1e6
 LOOPS = "parallel/loops.c"
@@ -48,8 +48,20 @@ def test_ranks(build, tmp_path, extra):
         assert (rows["relax"]["rank_slowest"], rows["[MPI wait]"]["rank_slowest"]) == (1, 0)
 
 
-def test_idle_threads(build, record):
+def test_slow_calls_and_idle_threads(build, record):
     recording = record(build("parallel/requests.c"), MODE="cpu,wall,heap", HEAP="exact")
+    slow = ("--region", "request", "--slower-than", "500ms")
+    allocated = recording.functions("alloc", *slow)
+    assert (allocated["rehash"]["self"], allocated["parse"]["self"]) == (4 << 20, 4000)
+    for metric in ("cpu", "wall"):
+        report = recording.report(metric, "function", *slow)
+        (rehash,) = [row for row in report["rows"] if row["function"] == "rehash"]
+        assert rehash["total"] > 0.9 * report["total"]
+    assert recording.report("cpu", "function", "--region", "request",
+                            "--slower-than", "1h")["total"] == 0
+    assert recording.json("regions")["rows"][0]["slow_function"] == "rehash"
+    assert "needs --region" in profinj("report", *slow[2:], recording.path, status=2).stderr
+
     rows = recording.report("wall", "function", "--user-code")["rows"]
     assert rows[0]["function"] == "rehash"
     assert [row["function"] for row in rows if row["idle"]] == ["await_work"]

@@ -10,4 +10,5 @@ analyzer_sources += files(
   'process_tree.c',
   'region_rows.c',
   'regions.c',
+  'slowest_calls.c',
 )

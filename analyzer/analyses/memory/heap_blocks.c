@@ -36,7 +36,8 @@ uint32_t heap_site_of(struct heap *heap, const struct sample_context *context)
     struct heap_process *now = &heap->now;
     bool is_in_window = now->phase == HEAP_IN_WINDOW;
     uint64_t wide = (uint64_t)context->stack << 32 | context->thread;
-    uint32_t narrow = context->region << 1 | is_in_window;
+    uint32_t narrow =
+        context->region << 2 | loader_selects_call(heap->loader, context) << 1 | is_in_window;
     uint32_t id = id_map_intern(&now->site_ids, wide, narrow);
     if (id > now->sites.count)
         *ARRAY_PUSH(now->sites.items, now->sites.count, now->sites.capacity) =
@@ -50,6 +51,9 @@ HOT uint32_t find_site(struct heap *heap, const struct heap_record *record)
     if (UNLIKELY(!recent->id || recent->thread != record->thread ||
                  recent->region != record->region)) {
         struct sample_context context = heap_record_context(record);
+        /* Slow and fast calls have separate sites, which the cache cannot tell apart. */
+        if (heap->profile->query.filter.slower_than_ns)
+            return heap_site_of(heap, &context);
         *recent =
             (struct recent_site){context.thread, context.region, 1 + heap_site_of(heap, &context)};
     }

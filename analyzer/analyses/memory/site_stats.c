@@ -97,7 +97,8 @@ static void site_stats_end(void *state, struct profile_process *process)
     for (size_t i = 0; i < collector->sites->count; i++) {
         struct site_stats *stats = &collector->sites->items[i].stats;
         struct sample_context context = collector->sites->items[i].context;
-        context.time_ns = collector->from_ns;
+        if (!loader_profile(collector->loader)->query.filter.slower_than_ns)
+            context.time_ns = collector->from_ns;
         enum node_id stack = 0;
         if ((stats->sizes.count || stats->growth != 0) &&
             loader_selects(collector->loader, &context))

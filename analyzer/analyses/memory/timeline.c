@@ -117,7 +117,8 @@ static bool selects(const struct builder *builder, enum metric metric,
                     struct sample_context context)
 {
     const struct filter *filter = &builder->profile->query.filter;
-    context.time_ns = filter->from_ns;
+    if (!filter->slower_than_ns)
+        context.time_ns = filter->from_ns;
     return loader_selects(builder->loader, &context) &&
            (!(filter->focus.count || filter->ignore.count) ||
             loader_node(builder->loader, metric, context.stack));

@@ -4,10 +4,19 @@
 #include "analyzer/analyses/measure/caveats.h"
 #include "analyzer/analyses/measure/region_rows.h"
 #include "analyzer/analyses/measure/regions.h"
+#include "analyzer/analyses/measure/slowest_calls.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
 #include "analyzer/cli/load.h"
+#include "analyzer/cli/observers.h"
 #include "analyzer/views/render/messages.h"
+
+enum {
+    /* Looking into a region's slowest calls reads the run twice more. */
+    MOST_EXPLAINED = 3,
+    MIN_EXPLAINED_CALLS = 100,
+    MIN_SLOW_NS = 500000,
+};
 
 static bool as_tree;
 static uint64_t top;
@@ -29,7 +38,7 @@ static const struct {
     FIGURE(median_ns, "Median", .type = COLUMN_FINE_NS),
     FIGURE(spread_ns, "+/-", COLUMN_FINE_NS, .optional = true),
     FIGURE(p99_ns, "P99", COLUMN_FINE_NS, .spare = true),
-    FIGURE(max_ns, NULL, .type = COLUMN_FINE_NS),
+    FIGURE(max_ns, "Max", COLUMN_FINE_NS, .spare = true),
     FIGURE(total_ns, "Total", .type = COLUMN_FINE_NS),
     FIGURE(overhead_ns, NULL, .type = COLUMN_FINE_NS),
     FIGURE(allocations, "Allocs", COLUMN_COUNT, .optional = true),
@@ -51,10 +60,13 @@ static void add_columns(struct table *table, const struct counters *counters)
     table_add_column(table, "kind", NULL, COLUMN_LABEL);
     table_add_column(table, "parent", NULL, COLUMN_TEXT);
     table_add_column(table, "depth", NULL, COLUMN_ID);
+    table_add_column(table, "slow_function", NULL, COLUMN_TEXT);
+    table_add_column(table, "slow_share", NULL, COLUMN_SHARE);
+    table_add_column(table, "other_share", NULL, COLUMN_SHARE);
 }
 
 static void add_row(struct table *table, const struct region_row *row,
-                    const struct counters *counters, bool is_text)
+                    const struct slow_cause *cause, const struct counters *counters, bool is_text)
 {
     table_add_text(table, row->name);
     table_add_textf(table, "%*s%s", 2 * (int)row->depth, "", row->name);
@@ -74,6 +86,50 @@ static void add_row(struct table *table, const struct region_row *row,
     table_add_text(table, row->is_measurement ? "measure" : "region");
     table_add_text(table, row->parent);
     table_add_number(table, row->depth);
+    table_add_text(table, cause->function);
+    table_add_number(table, cause->function ? cause->share : NAN);
+    table_add_number(table, cause->function ? cause->other_share : NAN);
+}
+
+static bool has_slow_calls(const struct region_row *row)
+{
+    return !row->is_measurement && row->calls >= MIN_EXPLAINED_CALLS &&
+           row->max_ns >= fmax(2 * row->median_ns, MIN_SLOW_NS);
+}
+
+/* Just under P99, which has an error of 0.8%, so that the call at P99 is one of the slowest. */
+static uint64_t slow_limit_ns(const struct region_row *row)
+{
+    return (uint64_t)fmax(0.99 * row->p99_ns, 1);
+}
+
+static struct slow_cause explain_slow_calls(const struct profile *profile,
+                                            const struct region_row *row)
+{
+    struct query query = profile->query;
+    bool has_wall = profile->recorded & METRIC_BIT(METRIC_WALL);
+    query.metrics = 0;
+    query.required = METRIC_BIT(has_wall ? METRIC_WALL : METRIC_CPU);
+    query.progress = NULL;
+    query.filter.regions = (struct filter_words){&row->name, 1};
+    query.filter.calls = FILTER_LATER_CALLS;
+    AUTO_FREE char *error = NULL;
+    AUTO_PROFILE struct profile *all = load_profile(&query, &error);
+    query.filter.slower_than_ns = slow_limit_ns(row);
+    AUTO_PROFILE struct profile *slow = all ? load_profile(&query, &error) : NULL;
+    return slow ? slow_cause_find(slow, all) : (struct slow_cause){0};
+}
+
+static void print_slow_cause(const struct region_row *row, const struct slow_cause *cause)
+{
+    AUTO_FREE char *quoted = text_shell_quoted(row->name);
+    terminal_print_line(stdout, STYLE_PLAIN,
+                        "The slowest 1%% of %s spent %s in %s; the other calls spent %s there.",
+                        quoted, readable_share(cause->share).text, cause->function,
+                        readable_share(cause->other_share).text);
+    terminal_print_line(stdout, STYLE_PLAIN,
+                        "For those calls, see: profinj report --region %s --slower-than %.0fus",
+                        quoted, ceil((double)slow_limit_ns(row) / 1000));
 }
 
 static void warn_of_counters(struct warnings *warnings, const struct counters *counters)
@@ -158,13 +214,22 @@ static void print(const struct arguments *arguments, struct profile *profile)
     bool is_text = arguments->format == FORMAT_TEXT;
     AUTO_TABLE struct table table = {0};
     add_columns(&table, counters);
-    for (size_t i = 0; i < count; i++)
-        add_row(&table, &rows.items[i], counters, is_text);
+    AUTO_FREE struct slow_cause *causes = xcalloc(count, sizeof(*causes));
+    for (size_t i = 0, explained = 0; i < count; i++) {
+        if (has_slow_calls(&rows.items[i]) && explained++ < MOST_EXPLAINED)
+            causes[i] = explain_slow_calls(profile, &rows.items[i]);
+        add_row(&table, &rows.items[i], &causes[i], counters, is_text);
+    }
     warn_of_counters(&profile->warnings, counters);
     warn_of_missing_rows(profile, rows.count);
     if (is_text && count) {
         table_print_text(&table, stdout);
         print_notes(rows.items, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (is_text && causes[i].function)
+            print_slow_cause(&rows.items[i], &causes[i]);
+        free(causes[i].function);
     }
     if (is_text)
         warnings_print(&profile->warnings);
@@ -191,8 +256,9 @@ const struct command command_regions = {
     .name = "regions",
     .operands = "[PATH...]",
     .summary = "Show the calls and times of the regions that profinj.h marks",
-    .description = "Min, Median and P99 leave out the first call. Total, allocations, faults and "
-                   "counters are sums over all calls, with the regions inside.",
+    .description =
+        "Min, Median, P99 and Max leave out the first call. Total, allocations, faults and "
+        "counters are sums over all calls, with the regions inside.",
     .groups = OPTIONS_PATHS | OPTIONS_FORMAT | OPTIONS_OUTPUT,
     .options =
         (const struct option_spec[]){

@@ -32,6 +32,8 @@ static void write_filters(struct json *json, const struct filter *filter)
         fprintf(out, " --from %gs", (double)filter->from_ns / 1e9);
     if (filter->to_ns)
         fprintf(out, " --to %gs", (double)filter->to_ns / 1e9);
+    if (filter->slower_than_ns)
+        fprintf(out, " --slower-than %gms", (double)filter->slower_than_ns / 1e6);
     if (filter->calls != FILTER_ALL_CALLS)
         fputs(filter->calls == FILTER_FIRST_CALL ? " --first-call" : " --later-calls", out);
     if (filter->user_code)

@@ -150,6 +150,8 @@ const char *profinj_begin(const char *name)
         open->heap = heap_thread_totals();
         if (UNLIKELY(recorder->counters) && !open->cached.is_recursive)
             begin_counts(recorder, open);
+        open->last_timestamp = thread_current->writer.last_timestamp;
+        open->excluded = recorder->excluded;
         open->start = stopwatch_read() - recorder->excluded;
     }
     set_busy(recorder, false);
@@ -196,6 +198,20 @@ static ALWAYS_INLINE void count_duration(struct recorder *recorder, struct regio
     stats->calls++;
 }
 
+/* Lets the analyzer tell the samples of slow calls from those of fast ones. */
+static NOINLINE void record_call(struct recorder *recorder, const struct open_region *open,
+                                 uint64_t duration)
+{
+    struct thread *thread = open->cached.to->flags == DUMP_REGION_EMPTY ? NULL : thread_enter();
+    if (!thread)
+        return;
+    uint64_t now = stopwatch_read();
+    WRITE_RECORD(&thread->writer, DUMP_REGION_CALL, .duration = duration >> stopwatch_unit_shift(),
+                 .start = stopwatch_timestamp(open->start + open->excluded));
+    thread_leave(thread);
+    exclude_since(recorder, now);
+}
+
 static ALWAYS_INLINE void count_call(struct recorder *recorder, const struct open_region *open,
                                      uint64_t end)
 {
@@ -212,6 +228,9 @@ static ALWAYS_INLINE void count_call(struct recorder *recorder, const struct ope
         stats->allocated_bytes += heap.bytes - open->heap.bytes;
     }
     count_duration(recorder, open->cached.to, stats, duration);
+    if (UNLIKELY(thread_current->writer.last_timestamp != open->last_timestamp ||
+                 duration > recorder->long_call))
+        record_call(recorder, open, duration);
 }
 
 /*

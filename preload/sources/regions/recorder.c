@@ -1,10 +1,20 @@
 #include "preload/sources/regions/recorder.h"
 
 #include "preload/dump/message.h"
+#include "preload/sources/regions/stopwatch.h"
 #include "preload/thread/source.h"
 #include "preload/thread/thread_lifecycle.h"
 
 THREAD_LOCAL struct recorder *recorder_current;
+
+/* Waits are sampled by another thread, so a call cannot tell whether it has such a sample. */
+static uint64_t long_call(void)
+{
+    if (!process_has_mode(DUMP_MODE_WALL))
+        return UINT64_MAX;
+    const uint64_t long_call_ns = 200000;
+    return (long_call_ns << 32) / MAX(clock_ns_per_unit(), 1) << stopwatch_unit_shift();
+}
 
 static struct recorder *_Atomic recorders;
 
@@ -46,6 +56,7 @@ static void take(void *argument)
             message_say("no memory for a thread's regions; its marks are not recorded");
         return;
     }
+    recorder->long_call = long_call();
     recorder->is_busy = false;
     recorder->current = &recorder->tree.root;
     recorder->bottom = recorder->top = 0;

@@ -18,7 +18,9 @@ enum {
 /* A region that has begun, and the running totals at that moment. */
 struct open_region {
     struct cached_edge cached;
-    uint64_t start;
+    uint64_t start;          /* by the stopwatch, less `excluded` */
+    uint64_t excluded;       /* the recorder's */
+    uint64_t last_timestamp; /* of the thread's latest record */
     uint64_t ended;
     struct heap_totals heap;
     bool is_timed; /* false while paused, and for one that began before a fork */
@@ -29,8 +31,9 @@ struct recorder {
     struct region_node *current;
     uint32_t bottom; /* the open regions are from here up to `top`, modulo RECORDER_MAX_OPEN */
     uint32_t top;
-    uint64_t ended;    /* how many regions have ended */
-    uint64_t excluded; /* time in the marks' slow paths, which is charged to no region */
+    uint64_t ended;     /* how many regions have ended */
+    uint64_t excluded;  /* time in the marks' slow paths, which is charged to no region */
+    uint64_t long_call; /* a call that takes longer is recorded even if it has no sample yet */
     struct thread_counters *counters; /* NULL unless some are asked for */
     struct dump_count *open_counts;   /* counter_count of them for each of `open` */
 

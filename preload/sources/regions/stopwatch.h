@@ -19,6 +19,13 @@ static inline unsigned stopwatch_unit_shift(void)
     return clock_origin.uses_cycles ? CLOCK_CYCLE_SHIFT : CLOCK_NS_SHIFT;
 }
 
+/* The dump's timestamp at a reading. */
+static inline uint64_t stopwatch_timestamp(uint64_t reading)
+{
+    uint64_t origin = clock_origin.uses_cycles ? clock_origin.cycles : clock_origin.monotonic_ns;
+    return SATURATING_SUB(reading, origin) >> stopwatch_unit_shift();
+}
+
 static inline double stopwatch_unit_ns(void)
 {
     return (double)clock_ns_per_unit() / (double)(UINT64_C(1) << (32 + stopwatch_unit_shift()));
