@@ -78,6 +78,7 @@ bool key_table_find(struct key_table *table, uint64_t key, void *value)
             if (*slot != key)
                 continue;
             memcpy(value, value_of(table, level, slot), table->value_size);
+            /* Acquire: the value is read before the key is checked again. */
             atomic_thread_fence(memory_order_acquire);
             if (*slot == key)
                 return true;

@@ -38,6 +38,7 @@ static ALWAYS_INLINE bool replace(_Atomic uint64_t *slot, uint64_t old, uint64_t
         return false;
     if (!libc_is_single_threaded())
         return atomic_compare_exchange_strong(slot, &old, new);
+    /* Relaxed: creating a second thread will order it. */
     atomic_store_explicit(slot, new, memory_order_relaxed);
     return true;
 }

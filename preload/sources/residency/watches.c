@@ -98,10 +98,11 @@ struct search {
     void *argument;
 };
 
+/* Relaxed: in the table this is only a hint, and is checked again on the removed copy. */
 static bool overlaps(const struct watch *watch, struct address_range range)
 {
-    return __atomic_load_n(&watch->range.start, __ATOMIC_ACQUIRE) < range.end &&
-           range.start < __atomic_load_n(&watch->range.end, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&watch->range.start, __ATOMIC_RELAXED) < range.end &&
+           range.start < __atomic_load_n(&watch->range.end, __ATOMIC_RELAXED);
 }
 
 static void take_in_cell(const struct search *search, uint64_t key)
@@ -160,6 +161,7 @@ static void visit_table(struct key_table *table, watch_visitor *visit, void *arg
     for (struct key_cursor at = {0}; key_table_next(table, &at);) {
         struct watch *stored = at.value, watch = *stored;
         uint64_t resident = watch.resident;
+        /* Acquire: the watch is read before its key is checked again. */
         atomic_thread_fence(memory_order_acquire);
         if (*at.slot != at.key)
             continue;
