@@ -7,6 +7,22 @@
 #include "analyzer/base/path.h"
 #include "analyzer/profile/loader.h"
 
+/* The last title, unless that only adds words to an earlier one, such as "is shutting down". */
+static const char *choose_title(const struct dump *dump)
+{
+    const struct dump_text *command = dump_text(dump, DUMP_TEXT_COMMAND);
+    const char *title = NULL;
+    for (size_t i = 0; i < dump->text_count; i++) {
+        const char *text = dump->texts[i].text;
+        /* dirname() and strtok() cut argv[0] short in place. */
+        if (dump->texts[i].kind != DUMP_TEXT_TITLE || (command && starts_with(command->text, text)))
+            continue;
+        if (!title || !starts_with(text, title) || text[strlen(title)] != ' ')
+            title = text;
+    }
+    return title;
+}
+
 /* An idle process records nothing, so a running one is asked. Returns NULL if it has no title. */
 static char *read_title(const struct dump *dump)
 {
@@ -38,8 +54,9 @@ static size_t constant_length(const char *title)
 
 void process_name_program(struct profile_process *process)
 {
+    const char *recorded = choose_title(process->dump);
     char *title = process->is_running ? read_title(process->dump) : NULL;
-    process->title = title;
+    process->title = title = title || !recorded ? title : xstrdup(recorded);
     size_t length = title ? constant_length(title) : 0;
     process->program = length ? xstrndup(title, length) : xstrdup(process->name);
 }

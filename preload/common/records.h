@@ -121,6 +121,7 @@ enum dump_text_kind {
     DUMP_TEXT_SETTING = 3,         /* PROFINJ_NAME=value, as the user gave it */
     DUMP_TEXT_MESSAGE = 4,         /* a message of the library, whether or not it was printed */
     DUMP_TEXT_DECODER_FAILURE = 5, /* why libunwind or Zydis failed */
+    DUMP_TEXT_TITLE = 6,           /* what the process has written over its first argument */
 };
 
 /*

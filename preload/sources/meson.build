@@ -35,6 +35,7 @@ sources_sources = files(
   'residency/watches.c',
   'status/inherited.c',
   'status/status.c',
+  'status/title.c',
   'wall/poll.c',
   'wall/sampler.c',
   'wall/wait_attribution.c',

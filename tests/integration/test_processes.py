@@ -34,6 +34,19 @@ def test_the_tree_of_a_build_keeps_what_tells_compiles_apart(record, tmp_path):
     assert [row["depth"] for row in recording.json("processes", "--top", 2)["rows"]] == [0, 1]
 
 
+@pytest.mark.parametrize("settings", [{}, {"KEEP": "1MB"}])
+def test_a_process_is_shown_by_its_title(record, watched, settings):
+    recording = record(watched, "titles", "x" * 64, **settings)
+    assert [row["title"] for row in recording.json("processes")["rows"]] == [
+        None, "db: app shop 10.0.0.1(4001) idle", "db: app shop [local] SELECT",
+        "db: writer\033[31m"]
+    assert "\033" not in recording.text("processes")
+    rows = {row["program"]: row["self"] for row in recording.report("cpu", "program")["rows"]}
+    assert set(rows) == {"watched", "db: app shop", "db: writer\033[31m"}
+    assert rows["db: app shop"] >= 120e6
+    assert len(recording.report("cpu", "process", "--pid", "db: app shop")["rows"]) == 2
+
+
 def test_chrome_reads_regions_and_waits(record, watched):
     node_package("@paulirish/trace_engine")
     recording = record(watched, "steps", MODE="cpu,wall")

@@ -1,14 +1,22 @@
-"""`top` in a real terminal."""
+"""`top` in a real terminal, and `push` against a loopback mock of Pyroscope's /ingest."""
 
+import gzip
+import http.server
 import re
 import shlex
+import socket
 import subprocess
 import tempfile
+import threading
 import time
+import urllib.parse
 from contextlib import contextmanager
 
 import pytest
-from harness import ANALYZER, LIBRARY, Recording, environment, line_of, need, profinj, run
+from export_tools import pprof, pprof_top
+from harness import ANALYZER, LIBRARY, TIMEOUT, Recording, environment, line_of, need, profinj, run
+
+TOKEN = "a-secret-token"
 
 
 @pytest.fixture
@@ -89,3 +97,92 @@ def test_top_shows_where_a_hung_program_is(start):
 def test_other_commands_load_neither_curl_nor_ncurses():
     loaded = profinj("--version", env={"LD_DEBUG": "libs"}).stderr
     assert "libc.so" in loaded and not re.search("curl|ncurses|tinfo", loaded)
+
+
+class Ingest(http.server.BaseHTTPRequestHandler):
+    """Gives the server's `answers` in turn, and then 200. None stores and hangs up."""
+
+    def do_POST(self):
+        address = urllib.parse.urlsplit(self.path)
+        query = dict(urllib.parse.parse_qsl(address.query))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        answer = self.server.answers.pop(0) if self.server.answers else 200
+        if address.path != "/ingest" or query["format"] != "pprof":
+            answer = 404
+        if answer in (200, None):
+            self.server.stored.append((query, self.headers, body))
+        if answer:
+            self.send_response(answer)
+            self.end_headers()
+            self.wfile.write(str(self.headers).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with http.server.HTTPServer(("127.0.0.1", 0), Ingest) as mock:
+        mock.answers, mock.stored = [], []
+        threading.Thread(target=mock.serve_forever, args=(0.05,), daemon=True).start()
+        yield mock
+        mock.shutdown()
+
+
+def push(port, recording, *options, status=0):
+    result = profinj("push", "--url", f"http://127.0.0.1:{port}", "--interval", "1s", *options,
+                     recording.path, status=status,
+                     env={"PYROSCOPE_AUTH_TOKEN": TOKEN, "no_proxy": "*"})
+    assert TOKEN not in result.stdout + result.stderr
+    return result.stderr
+
+
+def merged(server, directory, kind):
+    """The stored profiles of one kind, merged by Go's pprof."""
+    paths = []
+    for number, (_, _, body) in enumerate(server.stored):
+        if kind.encode() in gzip.decompress(body):
+            paths.append(directory / f"{number}.pb.gz")
+            paths[-1].write_bytes(body)
+    result = directory / f"{kind}.pb.gz"
+    pprof(paths[0], "-proto", f"-output={result}", *paths[1:])
+    return result
+
+
+@pytest.mark.parametrize("settings", [{}, {"KEEP": "1MB"}])
+def test_push_sends_each_sample_once_across_retries_and_restarts(start, server, tmp_path, settings):
+    server.answers += [503]
+    with start("busy", **settings) as (process, recording):
+        wait_for(lambda: push(server.server_port, recording, "--once"), "sent [1-9]")
+        closer = threading.Timer(1, process.stdin.close)
+        closer.start()
+        threading.Thread(target=process.wait, args=(TIMEOUT,)).start()
+        push(server.server_port, recording)
+    assert not server.answers and "sent 0 " in push(server.server_port, recording)
+
+    query, headers, _ = server.stored[0]
+    assert query["name"] == f"watched{{host={socket.gethostname()}}}"
+    assert int(query["until"]) - int(query["from"]) == 1
+    assert headers["Authorization"] == f"Bearer {TOKEN}"
+    sent = pprof_top(merged(server, tmp_path, "nanoseconds"), "cpu", "ns")["serve"][1]
+    assert sent == recording.functions()["serve"]["total"]
+    sent = pprof_top(merged(server, tmp_path, "alloc_space"), "alloc_space", "B")["allocate"][0]
+    assert sent == recording.functions("alloc")["allocate"]["self"]
+
+
+def test_push_resends_only_what_was_surely_not_stored(record, build, server, tmp_path):
+    recording = record(build("watched.c"), "steps", MODE="cpu", env={"PMI_RANK": 3})
+    options = "--service", "my shop", "--label", "env=test", "--tenant", "team", "--retries", 0
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert "cannot send" in push(closed.getsockname()[1], recording, *options, status=1)
+    server.answers += [401, None]
+    assert "PYROSCOPE_AUTH_TOKEN" in push(server.server_port, recording, *options, status=1)
+    assert "may be lost" in push(server.server_port, recording, *options, status=1)
+    assert "sent 0 " in push(server.server_port, recording, *options)
+
+    assert {(query["name"], headers["X-Scope-OrgID"]) for query, headers, _ in server.stored} == {
+        (f"my_shop{{host={socket.gethostname()},rank=3,env=test}}", "team")}
+    sent = pprof_top(merged(server, tmp_path, "nanoseconds"), "cpu", "ns")["spin"][1]
+    assert sent == recording.functions()["spin"]["total"]
+    assert "no default" in profinj("push", recording.path, status=2).stderr

@@ -26,6 +26,7 @@ COMMAND(diagnose)
 /* Services and many processes. */
 COMMAND(processes)
 COMMAND(top)
+COMMAND(push)
 
 /* Comparing and sharing. */
 COMMAND(diff)

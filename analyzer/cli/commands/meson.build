@@ -26,6 +26,7 @@ analyzer_sources += files(
 
   # Services and many processes.
   'processes.c',
+  'push.c',
   'top.c',
 
   # Comparing and sharing.

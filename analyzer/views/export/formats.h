@@ -43,6 +43,25 @@ void svg_write(const struct export_job *job);
 void html_prepare(struct query *query);
 void html_write(const struct export_job *job);
 
+struct pprof_type {
+    enum metric metric;
+    const char *name;
+};
+
+/* Metrics of one unit or subject, under the names that a store of profiles expects. */
+struct pprof_kind {
+    const char *period_name;    /* in the unit of the first type */
+    struct pprof_type types[4]; /* ended by one without a name */
+};
+
+struct pprof_part {
+    const struct pprof_kind *kind;
+    const struct dump_header *header; /* only processes of its host and rank count */
+};
+
+/* Returns whether it has any sample. */
+bool pprof_write_part(const struct profile *profile, const struct pprof_part *part, FILE *out);
+
 /* Differential flame graphs. The comparison's rows must be by function. */
 void svg_write_comparison(const struct comparison *comparison, const struct warnings *warnings,
                           FILE *out);

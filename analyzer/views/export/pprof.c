@@ -1,4 +1,6 @@
 /* pprof's profile.proto, gzipped: one sample type for each metric, with lines and labels. */
+#include <string.h>
+
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/depth_limit.h"
 #include "analyzer/views/export/common.h"
@@ -56,6 +58,7 @@ enum {
 /* An id in the file is a number in these tables plus one. */
 struct pprof {
     const struct profile *profile;
+    const struct pprof_part *part; /* or NULL for all */
     struct protobuf message;
     enum metric metrics[METRIC_COUNT];
     size_t metric_count;
@@ -76,13 +79,13 @@ static void put_string(struct pprof *pprof, unsigned field, const char *text)
     put_number(pprof, field, string_table_number(&pprof->strings, text ? text : ""));
 }
 
-static void put_type(struct pprof *pprof, unsigned field, enum metric metric)
+static void put_type(struct pprof *pprof, unsigned field, enum metric metric, const char *name)
 {
     static const char *const units[] = {[METRIC_UNIT_NS] = "nanoseconds",
                                         [METRIC_UNIT_BYTES] = "bytes",
                                         [METRIC_UNIT_COUNT] = "count"};
     size_t type = protobuf_begin(&pprof->message, field);
-    put_string(pprof, TYPE_NAME, metric_table[metric].name);
+    put_string(pprof, TYPE_NAME, name);
     put_string(pprof, TYPE_UNIT, units[metric_table[metric].unit]);
     protobuf_end(&pprof->message, type);
 }
@@ -111,6 +114,11 @@ static void put_labels(struct pprof *pprof, const struct profile_entry *entry)
     const struct profile_thread *thread = &profile->threads[entry->thread];
     const struct profile_process *process = &profile->processes[thread->process];
     const struct dump_header *header = &process->dump->header;
+    /* A store makes a series of each set of labels, so it gets only a few. */
+    if (pprof->part) {
+        put_text_label(pprof, "program", process->program);
+        return;
+    }
     put_text_label(pprof, "thread", thread->name);
     put_text_label(pprof, "process", process->name);
     put_text_label(pprof, "host", header->host);
@@ -152,6 +160,19 @@ static void put_stack(struct pprof *pprof, enum node_id leaf)
     protobuf_end(&pprof->message, list);
 }
 
+static bool is_in_part(const struct pprof *pprof, enum metric metric, uint32_t thread)
+{
+    if (!pprof->part)
+        return true;
+    const struct profile *profile = pprof->profile;
+    const struct profile_process *process = &profile->processes[profile->threads[thread].process];
+    const struct dump_header *header = &process->dump->header, *wanted = pprof->part->header;
+    /* What a process had not freed at its end is in use no longer. */
+    bool is_gone = !process->is_running && process->end_ns < profile->query.filter.to_ns;
+    return header->rank == wanted->rank && strcmp(header->host, wanted->host) == 0 &&
+           !(metric == METRIC_LIVE && is_gone);
+}
+
 /* The entries of all metrics that agree in their stack and labels make one sample. */
 static void put_samples(struct pprof *pprof)
 {
@@ -164,6 +185,8 @@ static void put_samples(struct pprof *pprof)
         double carry = 0;
         for (size_t i = 0; i < series->count; i++) {
             const struct profile_entry *entry = &series->entries[i];
+            if (!is_in_part(pprof, pprof->metrics[column], entry->thread))
+                continue;
             size_t row =
                 numbering_of_key(&samples, (uint64_t)entry->stack << 32 | entry->thread,
                                  entry->region << 1 | !!(entry->flags & DUMP_SAMPLE_KERNEL), entry);
@@ -231,6 +254,12 @@ static void put_mapping(struct pprof *pprof, size_t number)
     protobuf_end(&pprof->message, mapping);
 }
 
+static const char *type_name(const struct pprof *pprof, size_t index)
+{
+    return pprof->part ? pprof->part->kind->types[index].name
+                       : metric_table[pprof->metrics[index]].name;
+}
+
 static void put_facts(struct pprof *pprof)
 {
     const struct profile *profile = pprof->profile;
@@ -240,14 +269,19 @@ static void put_facts(struct pprof *pprof)
     uint64_t end_ns =
         filter->to_ns && filter->to_ns < profile->end_ns ? filter->to_ns : profile->end_ns;
     for (size_t i = 0; i < pprof->metric_count; i++)
-        put_type(pprof, PROFILE_SAMPLE_TYPE, pprof->metrics[i]);
-    put_string(pprof, PROFILE_DEFAULT_TYPE, metric_table[profile->metric].name);
+        put_type(pprof, PROFILE_SAMPLE_TYPE, pprof->metrics[i], type_name(pprof, i));
+    enum metric metric = pprof->part ? pprof->metrics[0] : profile->metric;
+    const char *name = pprof->part ? type_name(pprof, 0) : metric_table[metric].name;
+    put_string(pprof, PROFILE_DEFAULT_TYPE, name);
     put_number(pprof, PROFILE_TIME, profile->start_realtime_ns + begin_ns);
     put_number(pprof, PROFILE_DURATION, end_ns > begin_ns ? end_ns - begin_ns : 0);
-    put_type(pprof, PROFILE_PERIOD_TYPE, profile->metric);
+    put_type(pprof, PROFILE_PERIOD_TYPE, metric,
+             pprof->part ? pprof->part->kind->period_name : name);
     put_number(pprof, PROFILE_PERIOD,
-               metric_table[profile->metric].unit == METRIC_UNIT_NS ? export_interval_ns(profile)
-                                                                    : 1);
+               metric_table[metric].unit == METRIC_UNIT_NS ? export_interval_ns(profile) : 1);
+    /* A command line may hold a password, so it is not sent to a server. */
+    if (pprof->part)
+        return;
     put_string(pprof, PROFILE_COMMENT, process->command);
     for (size_t i = 0; i < profile->warnings.count; i++) {
         AUTO_FREE char *comment = xasprintf("warning: %s", profile->warnings.items[i].text);
@@ -265,11 +299,12 @@ static void number_programs_first(struct pprof *pprof)
     }
 }
 
-void pprof_write(const struct export_job *job)
+static bool write_profile(const struct profile *profile, const struct pprof_part *part, FILE *out)
 {
-    const struct profile *profile = job->profile;
-    struct pprof pprof = {.profile = profile};
-    pprof.metric_count = export_metrics(profile, pprof.metrics);
+    struct pprof pprof = {.profile = profile, .part = part};
+    pprof.metric_count = part ? 0 : export_metrics(profile, pprof.metrics);
+    for (size_t i = 0; part && part->kind->types[i].name; i++)
+        pprof.metrics[pprof.metric_count++] = part->kind->types[i].metric;
     uint32_t metrics = 0;
     for (size_t i = 0; i < pprof.metric_count; i++)
         metrics |= METRIC_BIT(pprof.metrics[i]);
@@ -288,7 +323,8 @@ void pprof_write(const struct export_job *job)
         put_mapping(&pprof, i);
     for (size_t i = 0; i < pprof.strings.count; i++)
         protobuf_text(&pprof.message, PROFILE_STRING, pprof.strings.escaped[i]);
-    protobuf_write_gzip(&pprof.message, job->out);
+    protobuf_write_gzip(&pprof.message, out);
+    bool has_samples = pprof.locations.count > 0;
 
     depth_limit_deinit(&pprof.limit);
     protobuf_deinit(&pprof.message);
@@ -296,4 +332,15 @@ void pprof_write(const struct export_job *job)
     numbering_deinit(&pprof.locations);
     numbering_deinit(&pprof.functions);
     numbering_deinit(&pprof.modules);
+    return has_samples;
+}
+
+void pprof_write(const struct export_job *job)
+{
+    write_profile(job->profile, NULL, job->out);
+}
+
+bool pprof_write_part(const struct profile *profile, const struct pprof_part *part, FILE *out)
+{
+    return write_profile(profile, part, out);
 }

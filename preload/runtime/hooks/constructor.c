@@ -4,11 +4,14 @@
 #include "preload/runtime/hooks/new.h"
 #include "preload/runtime/interpreters.h"
 #include "preload/runtime/process_lifecycle.h"
+#include "preload/sources/status/title.h"
 #include "preload/thread/thread.h"
 
 __attribute__((constructor)) static void start_on_load(int count, char **arguments)
 {
     environment_keep_command(count, arguments);
+    if (count > 0 && arguments[0])
+        title_watch(arguments[0]);
     struct thread *thread = thread_enter();
     if (thread) {
         /* An earlier constructor has started the library. */

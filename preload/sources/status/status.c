@@ -5,6 +5,7 @@
 #include "preload/dump/decoder_failures.h"
 #include "preload/dump/message.h"
 #include "preload/sources/status/inherited.h"
+#include "preload/sources/status/title.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/text.h"
 #include "preload/sys/usage.h"
@@ -38,6 +39,7 @@ static void start(struct thread *thread)
     is_reading = false;
     statm_file = NULL;
     seen_peak = 0;
+    title_start();
     usage_of_process(&inherited_peak);
     inherited_start(process.is_forked ? inherited_peak : 0);
 }
@@ -129,6 +131,7 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
         return;
     dump_header->ns_per_unit = clock_ns_per_unit();
     write_status(thread, false);
+    title_record(&thread->writer, false);
     decoder_failures_record(&thread->writer);
     message_record(&thread->writer);
 }
@@ -136,6 +139,7 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
 static void finish(struct thread *self)
 {
     write_status(self, true);
+    title_record(&self->writer, true);
 }
 
 const struct source status_source = {
