@@ -193,6 +193,17 @@ static bool send_part(struct pusher *pusher, const struct profile *profile,
            deliver(pusher, &(struct upload){url, tenant, name, from, until, body, size});
 }
 
+/* The last program of the first process, since a wrapper script ends with an exec. */
+static const char *default_service(const struct profile *profile)
+{
+    const struct profile_process *last = profile->processes;
+    for (size_t i = 1; i < profile->process_count; i++) {
+        if (profile->processes[i].dump->header.pid == last->dump->header.pid)
+            last = &profile->processes[i];
+    }
+    return last->name;
+}
+
 /* One profile of each kind for each host and rank. */
 static bool send_window(struct pusher *pusher, const struct profile *profile)
 {
@@ -200,7 +211,7 @@ static bool send_window(struct pusher *pusher, const struct profile *profile)
     bool is_ok = true;
     pusher->has_sent_part = false;
     if (!pusher->service)
-        pusher->service = plain_name(service ? service : profile_first_process(profile)->name);
+        pusher->service = plain_name(service ? service : default_service(profile));
     for (size_t i = 0, count = 0; is_ok && i < profile->process_count; i++) {
         const struct dump_header *header = &profile->processes[i].dump->header;
         AUTO_FREE char *key = xasprintf("%d %s", header->rank, header->host);
