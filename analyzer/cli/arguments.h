@@ -15,6 +15,11 @@ enum sort_order {
     SORT_TOTAL,
 };
 
+enum wrapper_choice {
+    WRAPPERS_SKIP,
+    WRAPPERS_KEEP,
+};
+
 struct arguments {
     const struct command *command;
     bool help;
@@ -45,7 +50,8 @@ struct arguments {
     struct moment to;
     uint64_t last_ns;
 
-    int frames; /* an enum frame_choice */
+    int frames;   /* an enum frame_choice */
+    int wrappers; /* an enum wrapper_choice, or NOT_GIVEN */
     bool user_code;
     bool no_inline;
     bool merge_templates;

@@ -20,17 +20,18 @@ enum exit_status {
 
 /* The common options that a command takes. One of its own hides a common one of the same name. */
 enum option_group {
-    OPTIONS_PATHS = 1 << 0,   /* PATH... and -i */
-    OPTIONS_METRIC = 1 << 1,  /* --metric */
-    OPTIONS_BY = 1 << 2,      /* --by */
-    OPTIONS_FORMAT = 1 << 3,  /* --format text|json|csv */
-    OPTIONS_TRIM = 1 << 4,    /* --top, --min-percent, --min-samples */
-    OPTIONS_SORT = 1 << 5,    /* --sort self|total */
-    OPTIONS_FILTER = 1 << 6,  /* --focus, --ignore, --thread, --pid, --region, --from, --to */
-    OPTIONS_FRAMES = 1 << 7,  /* --user-code, --no-inline, --merge-templates */
-    OPTIONS_SYMBOLS = 1 << 8, /* --debug-dir, --sysroot, --source-map, --debuginfod */
-    OPTIONS_OUTPUT = 1 << 9,  /* -o FILE, which takes the place of stdout */
-    OPTIONS_LAUNCH = 1 << 10, /* one for each setting, --jit, and `-- CMD...` */
+    OPTIONS_PATHS = 1 << 0,     /* PATH... and -i */
+    OPTIONS_METRIC = 1 << 1,    /* --metric */
+    OPTIONS_BY = 1 << 2,        /* --by */
+    OPTIONS_FORMAT = 1 << 3,    /* --format text|json|csv */
+    OPTIONS_TRIM = 1 << 4,      /* --top, --min-percent, --min-samples */
+    OPTIONS_SORT = 1 << 5,      /* --sort self|total */
+    OPTIONS_FILTER = 1 << 6,    /* --focus, --ignore, --thread, --pid, --region, --from, --to */
+    OPTIONS_FRAMES = 1 << 7,    /* --user-code, --no-inline, --merge-templates */
+    OPTIONS_SYMBOLS = 1 << 8,   /* --debug-dir, --sysroot, --source-map, --debuginfod */
+    OPTIONS_OUTPUT = 1 << 9,    /* -o FILE, which takes the place of stdout */
+    OPTIONS_LAUNCH = 1 << 10,   /* one for each setting, --jit, and `-- CMD...` */
+    OPTIONS_WRAPPERS = 1 << 11, /* --wrappers */
 
     /* What any command that reads stacks takes. */
     OPTIONS_PROFILE = OPTIONS_PATHS | OPTIONS_FILTER | OPTIONS_FRAMES | OPTIONS_SYMBOLS,

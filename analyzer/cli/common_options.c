@@ -38,6 +38,12 @@ static const char *frames_choice(size_t index)
     return names[index];
 }
 
+static const char *wrappers_choice(size_t index)
+{
+    static const char *const names[] = {[WRAPPERS_SKIP] = "skip", [WRAPPERS_KEEP] = "keep", NULL};
+    return names[index];
+}
+
 static char *check_source_map(const char *value)
 {
     return strchr(value, '=') ? NULL : xstrdup("expected OLD=NEW, two directories");
@@ -139,6 +145,10 @@ static void add_common_options(struct arguments *a)
         {OPTIONS_FRAMES,
          {"merge-templates", NULL, "Fold a template's instances into one function", OPTION_FLAG,
           .target = &a->merge_templates}},
+        {OPTIONS_WRAPPERS,
+         {"wrappers", "WHAT",
+          "What to do with xmalloc and the like (default: skip in text, else keep)", OPTION_CHOICE,
+          &a->wrappers, .choice = wrappers_choice}},
         {OPTIONS_SYMBOLS,
          {"debug-dir", "DIR", "Also look here for binaries and debug files", OPTION_LIST,
           .target = &a->debug_dirs}},
@@ -182,6 +192,7 @@ void arguments_init(struct arguments *arguments, const struct command *command)
         .metric = NOT_GIVEN,
         .by = NOT_GIVEN,
         .sort = NOT_GIVEN,
+        .wrappers = NOT_GIVEN,
         .top = NOT_GIVEN,
         .min_percent = NOT_GIVEN,
         .settings = xcalloc(settings_count, sizeof(*arguments->settings)),

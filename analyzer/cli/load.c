@@ -1,5 +1,6 @@
 #include "analyzer/cli/load.h"
 
+#include "analyzer/analyses/memory/wrappers.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/cli/observers.h"
 #include "analyzer/views/render/messages.h"
@@ -90,6 +91,13 @@ struct rows_options arguments_rows_options(const struct arguments *arguments, si
         .min_percent = arguments->min_percent > 0 ? arguments->min_percent : 0,
         .min_samples = arguments->min_samples,
     };
+}
+
+bool *arguments_wrappers(const struct arguments *arguments, const struct profile *profile)
+{
+    bool skips = arguments->wrappers == NOT_GIVEN ? arguments->format == FORMAT_TEXT
+                                                  : arguments->wrappers == WRAPPERS_SKIP;
+    return skips ? wrappers_mark(profile) : NULL;
 }
 
 int command_load(const struct arguments *arguments, const struct query *query,

@@ -42,4 +42,7 @@ static inline void profile_destroy_indirect(struct profile **profile)
 
 #define AUTO_PROFILE __attribute__((cleanup(profile_destroy_indirect)))
 
+/* For rows_options.skipped: NULL if wrappers keep their own rows. The caller frees it. */
+bool *arguments_wrappers(const struct arguments *arguments, const struct profile *profile);
+
 #endif

@@ -6,6 +6,7 @@ analyzer_sources += files(
   'function_code.c',
   'instruction.c',
   'iteration_delta.c',
+  'pass_through.c',
   'pointer_chain.c',
   'ssa_terms.c',
   'stall.c',

@@ -42,6 +42,12 @@ bool profile_escapes_hide_waiting(const struct profile *profile)
     return ns > least_share * (double)profile->totals.elapsed_ns;
 }
 
+double profile_child_runnable_ns(const struct profile *profile)
+{
+    double children = fmax((double)profile->totals.process_count - 1, 0);
+    return fmin(children, (double)profile->totals.usage.involuntary_switches) * MAX_PREEMPTION_NS;
+}
+
 static void cover_thread(struct coverage *coverage, const struct profile_thread *thread)
 {
     coverage->samples += (double)thread->cpu_samples;

@@ -20,6 +20,9 @@ bool profile_has_notable_escapes(const struct profile *profile);
 /* Whether time that looks idle may be that of such programs, running or waiting for a CPU. */
 bool profile_escapes_hide_waiting(const struct profile *profile);
 
+/* The most that child processes can have waited for a CPU as they began and ended, unrecorded. */
+double profile_child_runnable_ns(const struct profile *profile);
+
 /* How much of what the kernel counted the samples cover. Times are in ns. */
 struct coverage {
     uint32_t hz;      /* as asked for; 0 if no process took CPU samples */

@@ -92,8 +92,32 @@ uint32_t row_tree_node_of(const struct row_tree *tree, const struct profile_entr
 {
     if (!groups_code(tree->options->by))
         return 1 + (tree->options->by == BY_REGION ? entry->region : entry->thread);
-    return tree->options->user_code ? profile_user_leaf(tree->profile, entry->stack)
-                                    : profile_code_leaf(tree->profile, entry->stack);
+    const struct rows_options *options = tree->options;
+    enum node_id (*leaf_of)(const struct profile *, enum node_id) =
+        options->user_code ? profile_user_leaf : profile_code_leaf;
+    enum node_id leaf = leaf_of(tree->profile, entry->stack);
+    while (options->skipped && options->skipped[leaf])
+        leaf = leaf_of(tree->profile, tree->profile->nodes[leaf].parent);
+    return leaf;
+}
+
+static void mark_namesakes(struct rows *rows)
+{
+    struct name_ids names = {0};
+    AUTO_FREE const struct module **modules = xcalloc(rows->count + 1, sizeof(*modules));
+    AUTO_FREE bool *is_shared = xcalloc(rows->count + 1, sizeof(*is_shared));
+    AUTO_FREE uint32_t *ids = xcalloc(rows->count + 1, sizeof(*ids));
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct row *row = &rows->items[i];
+        if (!row->function || row->is_label)
+            continue;
+        uint32_t id = ids[i] = name_id(&names, row->function->name);
+        is_shared[id] |= modules[id] && modules[id] != row->module;
+        modules[id] = row->module;
+    }
+    for (size_t i = 0; i < rows->count; i++)
+        rows->items[i].has_namesake = is_shared[ids[i]];
+    name_ids_deinit(&names);
 }
 
 /* Walks the tree depth first, and counts how often each row occurs on the path from the root. */
@@ -140,6 +164,7 @@ void row_tree_init(struct row_tree *tree, struct rows *rows)
     id_map_deinit(&maker.line_ids);
     name_ids_deinit(&maker.names);
     mark_outermost(tree, rows->count);
+    mark_namesakes(rows);
 }
 
 void row_tree_deinit(struct row_tree *tree)

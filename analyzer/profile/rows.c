@@ -254,6 +254,8 @@ static void sort_and_trim(const struct rows_options *options, struct rows *rows)
             continue;
         rows->untrimmed_count++;
         struct weight figure = options->sort_by_total ? row->total : row->self;
+        if (options->drops_zeros && !row->has_calls && figure.value * 2000 < rows->total.value)
+            continue;
         if (figure.value * 100 >= options->min_percent * rows->total.value &&
             figure.samples >= options->min_samples)
             order[kept++] = row;

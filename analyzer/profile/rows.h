@@ -38,7 +38,8 @@ struct row {
     const struct profile_process *process; /* by thread, process, host, program */
     const struct profile_region *region;   /* by region */
     bool is_system;                        /* by function, line: not the user's code */
-    bool is_label; /* stands for no code, as "[startup]": `function` has the name, by any key */
+    bool has_namesake; /* by function, line: another module has a function of this name */
+    bool is_label;     /* stands for no code, as "[startup]": `function` has the name, by any key */
 
     struct weight self;
     struct weight total; /* with its callees or inner regions; a sample counts once */
@@ -58,11 +59,13 @@ struct row {
 struct rows_options {
     enum row_key by;
     bool sort_by_total;
-    bool user_code; /* like filter.user_code, for this table alone */
+    bool user_code;      /* like filter.user_code, for this table alone */
+    const bool *skipped; /* by node, or NULL: leaves whose cost goes to their callers */
     /* These trim by the figure that is sorted on; 0 keeps all. */
     size_t top;
     double min_percent;
     uint64_t min_samples;
+    bool drops_zeros;   /* rows that would show as 0.0%, unless their calls were counted */
     bool keeps_counted; /* a function whose calls were counted stays, beyond `top` */
 };
 

@@ -1,4 +1,7 @@
 /* How much is known of each module, and how the user can get more. */
+#include <string.h>
+
+#include "analyzer/symbols/debug_advice.h"
 #include "analyzer/symbols/internal.h"
 #include "analyzer/symbols/system_code.h"
 
@@ -25,27 +28,60 @@ static bool has_libdw_error(const struct module_entry *entry)
     return entry->image->debug && debug_info_libdw_error(entry->image->debug);
 }
 
-/* The names of those modules that have this detail and origin, or NULL if there are none. */
-static char *list_modules(struct symbols *symbols, const struct module *const *modules,
-                          size_t count, enum module_detail detail, bool is_installed)
+enum origin {
+    ORIGIN_OWN,
+    ORIGIN_DISTRIBUTION,
+    ORIGIN_PACKAGE, /* of conda, pip or a vendor, which have no debug packages */
+};
+
+static enum origin origin_of(const struct module *module)
 {
-    char *list = NULL;
+    /* pip may install under /usr/lib too. */
+    if (is_distribution_path(module->path) && !strstr(module->path, "/site-packages/"))
+        return ORIGIN_DISTRIBUTION;
+    return is_installed_file(module->path) ? ORIGIN_PACKAGE : ORIGIN_OWN;
+}
+
+static char *advice_for(const struct symbols *symbols, enum module_detail detail,
+                        enum origin origin, const char *const *paths, size_t count)
+{
+    if (origin == ORIGIN_DISTRIBUTION)
+        return distribution_debug_advice(paths, count, symbols->options.debuginfod);
+    if (origin == ORIGIN_PACKAGE)
+        return xstrdup("it was packaged that way; --user-code charges its cost to your own lines, "
+                       "and --by module adds it up");
+    return xasprintf("build with -g%s, or pass --debug-dir with the debug file",
+                     detail == MODULE_STRIPPED ? " and do not strip" : "");
+}
+
+/* One warning for all the modules that have this detail and origin. */
+static void warn_about_kind(struct symbols *symbols, const struct module *const *modules,
+                            size_t count, enum module_detail detail, enum origin origin)
+{
+    AUTO_FREE char *list = NULL;
+    const char *paths[MAX_LISTED];
     size_t matches = 0;
     for (size_t i = 0; i < count; i++) {
         const struct module *module = modules[i];
         const struct module_entry *entry = module_entry_of(module);
-        if (!entry->has_file || entry->build.image ||
-            (module->is_system || is_distribution_path(module->path)) != is_installed ||
+        if (!entry->has_file || entry->build.image || origin_of(module) != origin ||
             symbols_module_detail(symbols, module) != detail || has_libdw_error(entry) ||
             ++matches > MAX_LISTED)
             continue;
+        paths[matches - 1] = module->path;
         AUTO_FREE char *before = list;
         list = before ? xasprintf("%s, %s", before, module->name) : xstrdup(module->name);
     }
-    if (matches <= MAX_LISTED)
-        return list;
-    AUTO_FREE char *first = list;
-    return xasprintf("%s and %zu more", first, matches - MAX_LISTED);
+    if (!matches)
+        return;
+    size_t listed = matches < MAX_LISTED ? matches : MAX_LISTED;
+    AUTO_FREE char *more = matches > listed ? xasprintf(" and %zu more", matches - listed) : NULL;
+    AUTO_FREE char *advice = advice_for(symbols, detail, origin, paths, listed);
+    warnings_add(symbols->warnings, "no-debug-info", "no debug information for %s%s (%s); %s", list,
+                 more ? more : "",
+                 detail == MODULE_STRIPPED ? "stripped, so functions show as module+0xOFFSET"
+                                           : "so no lines or inlined functions",
+                 advice);
 }
 
 static void warn_if_unread(struct symbols *symbols, const struct module *module)
@@ -65,28 +101,11 @@ static void warn_if_unread(struct symbols *symbols, const struct module *module)
 void symbols_warn_undetailed(struct symbols *symbols, const struct module *const *modules,
                              size_t count)
 {
-    static const char install[] =
-        "install the -dbgsym, -dbg or -debuginfo package, or pass --debuginfod";
-    static const char stripped[] = "stripped, so functions show as module+0xOFFSET";
-    static const char lineless[] = "so no lines or inlined functions";
-    static const struct {
-        enum module_detail detail;
-        bool is_installed;
-        const char *effect;
-        const char *advice;
-    } cases[] = {
-        {MODULE_STRIPPED, false, stripped,
-         "build with -g and do not strip, or pass --debug-dir with the debug file"},
-        {MODULE_STRIPPED, true, stripped, install},
-        {MODULE_NAMES, false, lineless, "build with -g, or pass --debug-dir with the debug file"},
-        {MODULE_NAMES, true, lineless, install},
-    };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        AUTO_FREE char *list =
-            list_modules(symbols, modules, count, cases[i].detail, cases[i].is_installed);
-        if (list)
-            warnings_add(symbols->warnings, "no-debug-info", "no debug information for %s (%s); %s",
-                         list, cases[i].effect, cases[i].advice);
+    for (enum origin origin = ORIGIN_OWN; origin <= ORIGIN_PACKAGE; origin++) {
+        warn_about_kind(symbols, modules, count, MODULE_STRIPPED, origin);
+        /* A package's functions have their names, and nothing can be done about its lines. */
+        if (origin != ORIGIN_PACKAGE)
+            warn_about_kind(symbols, modules, count, MODULE_NAMES, origin);
     }
     for (size_t i = 0; i < count; i++) {
         if (modules[i] == symbols->unknown && symbols->has_unknown_code)

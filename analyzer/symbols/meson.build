@@ -15,6 +15,7 @@ analyzer_sources += files(
   'build.c',
   'call_sites.c',
   'data_names.c',
+  'debug_advice.c',
   'debug_info.c',
   'debuginfod.c',
   'demangle.c',

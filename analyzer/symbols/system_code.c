@@ -25,11 +25,10 @@ bool is_distribution_path(const char *path)
     return starts_with_any(path, roots);
 }
 
-static bool is_in_conda(const char *path)
+static bool is_in_conda(const char *path, const char *folder)
 {
-    const char *library = strstr(path, "/lib/");
-    AUTO_FREE char *marker =
-        library ? xasprintf("%.*s/conda-meta", (int)(library - path), path) : NULL;
+    const char *end = strstr(path, folder);
+    AUTO_FREE char *marker = end ? xasprintf("%.*s/conda-meta", (int)(end - path), path) : NULL;
     return marker && access(marker, F_OK) == 0;
 }
 
@@ -75,7 +74,13 @@ bool is_system_library(const char *path)
                                            "/usr/local/cuda",
                                            NULL};
     return is_distribution_path(path) || starts_with_any(path_base(path), runtimes) ||
-           contains_any(path, packages) || is_in_conda(path);
+           contains_any(path, packages) || is_in_conda(path, "/lib/");
+}
+
+bool is_installed_file(const char *path)
+{
+    return is_system_library(path) || language_runtime_of(path) || is_in_conda(path, "/bin/") ||
+           is_in_conda(path, "/libexec/");
 }
 
 bool is_system_source(const char *path)

@@ -7,6 +7,9 @@
 /* Whether the distribution installed this file, so that the user does not rebuild it. */
 bool is_distribution_path(const char *path);
 
+/* The same for any package manager: also conda and pip. */
+bool is_installed_file(const char *path);
+
 /* The program or library that runs a language's code. It is system code, wherever it lies. */
 struct language_runtime {
     const char *pattern;              /* for its path */

@@ -1,9 +1,6 @@
 #include "analyzer/analyses/diagnose/blame.h"
 
-static const char *const wrappers[] = {
-    "*[mM]alloc",    "*[cC]alloc",   "*[rR]ealloc",   "*[mM]alloc(*", "*[cC]alloc(*",
-    "*[rR]ealloc(*", "*malloc_or_*", "operator new*", NULL,
-};
+#include "analyzer/analyses/memory/wrappers.h"
 
 static const char *const runtimes[] = {
     "libc.so*", "libstdc++.so*", "libc++.so*", "ld-linux*", NULL,
@@ -24,7 +21,7 @@ enum node_id blame_node(const struct profile *profile, enum node_id stack)
             continue;
         innermost = innermost ? innermost : node;
         bool is_users = !frame->is_system && frame->function->is_named;
-        if ((!is_users && outside_runtime) || name_matches(frame->function->name, wrappers))
+        if ((!is_users && outside_runtime) || function_has_wrapper_name(frame->function))
             continue;
         if (is_users)
             return node;

@@ -67,8 +67,8 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
             (struct refault_finding){
                 .is_heap = site->is_heap,
                 .size_bytes = site->total.bytes / site->total.count,
-                .times = {site->total.count, site->is_exact},
-                .faults = line->faults,
+                .times = site_line_count(site, site->total.count),
+                .faults = {line->faults, line->fault_variance},
                 .fault_share = fault_share,
                 .kernel_ns = kernel_ns,
                 .caller = user_caller(profile, site),
@@ -81,8 +81,8 @@ static void add_churn(const struct profile *profile, const struct site_line *sit
 {
     findings_add(findings, FINDING_CHURN, site->frame, share)->churn = (struct churn_finding){
         .is_mostly_realloc = mostly_resizes(site),
-        .calls = {site->total.count, site->is_exact},
-        .reallocs = {site->total.resized, site->is_exact},
+        .calls = site_line_count(site, site->total.count),
+        .reallocs = site_line_count(site, site->total.resized),
         .size_bytes = site->total.bytes / site->total.count,
         .largest_bytes = (double)site->total.largest,
         .lifetime_ns = site->total.lifetime_ns / site->total.freed,

@@ -3,6 +3,7 @@
 #include "analyzer/analyses/diagnose/blame.h"
 #include "analyzer/analyses/diagnose/cpu_owners.h"
 #include "analyzer/analyses/diagnose/detectors.h"
+#include "analyzer/analyses/diagnose/relevance.h"
 #include "analyzer/analyses/diagnose/sites.h"
 #include "analyzer/analyses/measure/counters.h"
 #include "analyzer/base/alloc.h"
@@ -12,7 +13,8 @@ void diagnose_prepare(struct query *query)
     query->metrics |= METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_WALL) | METRIC_BIT(METRIC_PEAK) |
                       METRIC_BIT(METRIC_FAULT_OWNERS) | METRIC_BIT(METRIC_UNTOUCHED) |
                       METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_EVENT) |
-                      METRIC_BIT(METRIC_LOCK_WAIT);
+                      METRIC_BIT(METRIC_LOCK_WAIT) | METRIC_BIT(METRIC_LOCK_HOLDERS) |
+                      METRIC_BIT(METRIC_CPU_OWNERS);
     query_add_observer(query, &cpu_owners_observer);
     query_add_observer(query, &sites_observer);
     query_add_observer(query, &counters_observer);
@@ -65,6 +67,8 @@ void findings_init(const struct profile *profile, struct findings *findings)
     detect_imbalance(profile, findings);
     detect_contention(profile, findings);
     line_costs_deinit(&costs);
+    findings_find_processes(profile, findings);
+    findings_keep_actionable(profile, findings);
     if (findings->count)
         qsort(findings->items, findings->count, sizeof(*findings->items), compare_costs);
 }

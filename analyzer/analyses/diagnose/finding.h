@@ -34,6 +34,7 @@ struct data_origin {
 struct site_count {
     double value;
     bool is_exact;
+    double samples; /* that an estimate rests on */
 };
 
 enum stride_source {
@@ -70,7 +71,7 @@ struct refault_finding {
     bool is_heap; /* otherwise the line calls mmap */
     double size_bytes;
     struct site_count times;
-    double faults;
+    struct weight faults;
     double fault_share; /* of the run's faults */
     double kernel_ns;
     const struct frame *caller; /* of the allocating function; NULL if it is not user code */
@@ -90,6 +91,7 @@ struct churn_finding {
 struct growth_finding {
     double bytes_per_second;
     double live_bytes; /* at their highest */
+    double samples;    /* the recorded blocks among them */
     bool is_exact;
 };
 
@@ -134,6 +136,8 @@ struct finding {
     enum finding_kind kind;
     const struct frame *frame; /* in user code if the stack has any; NULL if the line is unknown */
     double share;              /* from 0 to 1; of CPU time, memory or wall time, by the kind */
+    const struct profile_process *process; /* with most of the cost; NULL if unknown */
+    size_t process_count;                  /* that have some of it */
     /* For a stride or a pointer chase: the function's share of the samples of PROFINJ_EVENT. */
     const char *event; /* NULL if there are too few samples */
     double event_share;
@@ -156,6 +160,8 @@ struct findings {
     struct finding *items;
     size_t count;
     size_t capacity;
+    size_t installed_count; /* left out, since only a change to installed code would help */
+    bool has_built_data;    /* memory grew, but as the work of a program that then ended */
 };
 
 /* The caller fills in the evidence. The result is valid until the next finding is added. */

@@ -112,6 +112,8 @@ void detect_growth(const struct profile *profile, struct findings *findings)
             continue;
 
         findings_add(findings, FINDING_GROWTH, site->frame, highest / held)->growth =
-            (struct growth_finding){highest / ns * 1e9, highest, site->is_exact};
+            (struct growth_finding){highest / ns * 1e9, highest,
+                                    (double)site->total.recorded * highest / site->total.bytes,
+                                    site->is_exact};
     }
 }

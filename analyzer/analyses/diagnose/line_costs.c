@@ -171,8 +171,11 @@ void line_costs_init(const struct profile *profile, struct line_costs *costs)
         if (entry->flags & DUMP_SAMPLE_KERNEL)
             add_kernel_time(&gatherer, entry, in_allocator[entry->stack]);
     }
-    for (size_t i = 0; i < faults->count; i++)
-        line_of(&gatherer, faults->entries[i].stack)->faults += faults->entries[i].weight.value;
+    for (size_t i = 0; i < faults->count; i++) {
+        struct line_cost *line = line_of(&gatherer, faults->entries[i].stack);
+        line->faults += faults->entries[i].weight.value;
+        line->fault_variance += faults->entries[i].weight.variance;
+    }
     find_faulting_calls(&gatherer);
     for (size_t i = 0; i < untouched->count; i++)
         line_of(&gatherer, untouched->entries[i].stack)->untouched +=

@@ -14,7 +14,8 @@ struct line_cost {
     double call_stack_ns;
     double call_faults; /* page faults inside those system calls */
     double faults;      /* in memory that it allocated */
-    double untouched;   /* bytes of that memory that never became resident */
+    double fault_variance;
+    double untouched; /* bytes of that memory that never became resident */
 };
 
 struct line_costs {

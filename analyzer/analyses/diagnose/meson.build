@@ -16,6 +16,7 @@ analyzer_sources += files(
   'loops.c',
   'pointer_chase.c',
   'register_sample.c',
+  'relevance.c',
   'sites.c',
   'slow_accesses.c',
   'stride.c',

@@ -156,7 +156,7 @@ void report_chase(const struct profile *profile, const struct slow_access_group 
         .origin = {blame_frame(profile, target->site), target->variable},
     };
     if (has_nodes) {
-        finding->chase.blocks = (struct site_count){site->peak_count, site->is_exact};
+        finding->chase.blocks = site_line_count(site, site->peak_count);
         finding->chase.node_bytes = site->total.bytes / site->total.count;
     }
 }

@@ -5,6 +5,7 @@
 #ifndef PROFINJ_ANALYSES_DIAGNOSE_SITES_H
 #define PROFINJ_ANALYSES_DIAGNOSE_SITES_H
 
+#include "analyzer/analyses/diagnose/finding.h"
 #include "analyzer/analyses/memory/site.h"
 #include "analyzer/profile/observer.h"
 
@@ -40,6 +41,13 @@ struct site_line {
     double earlier_peak_bytes;
     double earlier_peak_count;
 };
+
+/* `count` of the line's blocks, with their part of its samples. */
+static inline struct site_count site_line_count(const struct site_line *site, double count)
+{
+    return (struct site_count){count, site->is_exact,
+                               (double)site->total.recorded * count / site->total.count};
+}
 
 const struct site_line *sites_list(const struct profile *profile, size_t *count);
 

@@ -142,7 +142,8 @@ static double idle_ns(const struct profile *profile)
             (header->flags & DUMP_WINDOWED))
             return 0;
     }
-    return idle;
+    /* This only decides whether there was a wait; it is far too high to correct the figure. */
+    return idle > profile_child_runnable_ns(profile) ? idle : 0;
 }
 
 static void detect_inferred(const struct profile *profile, const struct line_costs *costs,

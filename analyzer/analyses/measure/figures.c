@@ -46,10 +46,30 @@ static const struct observer allocated_observer = {
     .destroy = free,
 };
 
+void figures_count_allocations(struct query *query)
+{
+    query_add_observer(query, &allocated_observer);
+}
+
+bool figures_counted_allocations(const struct profile *profile, double *blocks, double *bytes)
+{
+    const struct allocated *exact = profile_observer(profile, &allocated_observer);
+    if (!exact || exact->is_partial || exact->count == 0 || !allocations_are_counted(profile) ||
+        filter_is_set(&profile->query.filter) || profile->horizon_ns)
+        return false;
+    for (size_t i = 0; i < profile->process_count; i++) {
+        if (profile->processes[i].dump->header.flags & (DUMP_WINDOWED | DUMP_HAS_POOLS))
+            return false;
+    }
+    *blocks = exact->count;
+    *bytes = exact->bytes;
+    return true;
+}
+
 void figures_prepare(struct query *query)
 {
     query->metrics = METRIC_BIT(METRIC_ALLOC) | METRIC_BIT(METRIC_ALLOCS);
-    query_add_observer(query, &allocated_observer);
+    figures_count_allocations(query);
 }
 
 static void set_usage(struct figures *figures, uint64_t elapsed_ns, const struct usage *usage)

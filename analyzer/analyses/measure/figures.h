@@ -34,6 +34,12 @@ struct figures {
 /* Makes a query gather what figures_of() needs. */
 void figures_prepare(struct query *query);
 
+/* Makes a query gather only what figures_counted_allocations() needs. */
+void figures_count_allocations(struct query *query);
+
+/* The library's own counts. False unless they cover just what the metrics alloc and allocs do. */
+bool figures_counted_allocations(const struct profile *profile, double *blocks, double *bytes);
+
 /* `profile` may be NULL, for a program that could not be recorded. */
 struct figures figures_of(const struct profile *profile);
 

@@ -21,4 +21,5 @@ analyzer_sources += files(
   'timeline.c',
   'untouched.c',
   'watches.c',
+  'wrappers.c',
 )

@@ -34,6 +34,39 @@ static void print_blind_spots(const struct profile *profile)
                                 needs[i].kinds);
 }
 
+static void print_checked(const struct profile *profile)
+{
+    const uint32_t cpu = METRIC_BIT(METRIC_CPU), heap = METRIC_BIT(METRIC_PEAK);
+    const struct {
+        uint32_t metrics;
+        const char *problems;
+    } checks[] = {
+        {cpu, "loops with long strides, pointer chasing, and time in system calls"},
+        {cpu | heap, "allocator churn"},
+        {cpu | heap | METRIC_BIT(METRIC_FAULTS), "buffers that are faulted in again and again"},
+        {heap, "memory that keeps growing or is never used"},
+        {METRIC_BIT(METRIC_LOCK_WAIT), "contended locks"},
+        {0, "time spent blocked"},
+    };
+    terminal_print_line(stdout, STYLE_PLAIN, "Checked for:");
+    for (size_t i = 0; i < ARRAY_LENGTH(checks); i++)
+        if ((profile->recorded & checks[i].metrics) == checks[i].metrics)
+            terminal_print_line(stdout, STYLE_PLAIN, "  %s", checks[i].problems);
+}
+
+static void print_left_out(const struct findings *findings)
+{
+    if (findings->has_built_data)
+        terminal_print_line(stdout, STYLE_DIM,
+                            "Memory grew throughout, as in a program that builds data and ends; "
+                            "`profinj memory` shows where.");
+    if (findings->installed_count)
+        terminal_print_line(
+            stdout, STYLE_DIM,
+            "Left out: %zu finding%s inside installed programs, libraries or runtimes.",
+            findings->installed_count, findings->installed_count == 1 ? "" : "s");
+}
+
 static void print_paragraph(const char *text)
 {
     printf("%*s", INDENT, "");
@@ -66,6 +99,9 @@ static void print_text(const struct profile *profile, const struct findings *fin
             "Nothing stands out, but there are too few CPU samples to rule much out.");
     else if (count < findings->count)
         terminal_print_line(stdout, STYLE_DIM, "Findings left out: %zu.", findings->count - count);
+    if (findings->count == 0)
+        print_checked(profile);
+    print_left_out(findings);
     print_blind_spots(profile);
 }
 

@@ -1,6 +1,7 @@
 /* profinj memory: the allocation sites, and where the resident memory went. */
 #include <math.h>
 
+#include "analyzer/analyses/measure/figures.h"
 #include "analyzer/analyses/memory/residency.h"
 #include "analyzer/analyses/memory/site_rows.h"
 #include "analyzer/base/alloc.h"
@@ -99,14 +100,14 @@ static struct weight figure_of(const struct site_report *report, const struct si
 }
 
 /* The error of a figure, as a part of it. */
-static void add_error_cell(struct table *table, enum metric metric, struct weight weight)
+static void add_error_cell(struct table *table, struct weight weight)
 {
     if (weight.value <= 0 || weight_error(weight) < 0.0005 * weight.value) {
         table_add_null(table);
         return;
     }
-    struct readable error = metric_readable_error(metric, weight.value, weight_error(weight));
-    table_add_textf(table, "%s%s", terminal_plus_minus(), error.text)->style = STYLE_DIM;
+    table_add_text(table, readable_error(weight.value, weight_error(weight)).text)->style =
+        STYLE_DIM;
 }
 
 static void add_cells(const struct site_report *report, const struct site_row *row,
@@ -124,7 +125,7 @@ static void add_cells(const struct site_report *report, const struct site_row *r
         table_add_number(table, is_known && !is_blank ? weight.value : NAN);
         table_add_number(table, is_known ? weight_error(weight) : NAN);
         if (column->metric == profile->metric)
-            add_error_cell(table, column->metric, weight);
+            add_error_cell(table, weight);
         if (column->metric == last_before_site_stats) {
             table_add_number(table, histogram_typical(&row->site_stats.sizes));
             table_add_number(table, histogram_typical(&row->site_stats.lifetimes));
@@ -138,12 +139,12 @@ static void add_cells(const struct site_report *report, const struct site_row *r
 static void print_text(const struct site_report *report, const struct table *table)
 {
     const struct profile *profile = report->profile;
-    terminal_print_line(stdout, STYLE_PLAIN, "Allocated: %s in %s blocks",
-                        metric_readable_total(profile, METRIC_ALLOC).text,
-                        metric_readable_total(profile, METRIC_ALLOCS).text);
-    terminal_print_line(stdout, STYLE_PLAIN, "Heap: %s at its peak, %s live at the end",
+    AUTO_FREE char *allocated = allocation_total_text(profile, "block");
+    terminal_print_line(stdout, STYLE_PLAIN, "Allocated: %s", allocated);
+    terminal_print_line(stdout, STYLE_PLAIN, "Heap: %s at its peak, %s live at the end%s",
                         metric_readable_total(profile, METRIC_PEAK).text,
-                        metric_readable_total(profile, METRIC_LIVE).text);
+                        metric_readable_total(profile, METRIC_LIVE).text,
+                        process_sum_label(profile).text);
     if (residency_is_mostly_outside_heap(residency_peak(profile)))
         terminal_print_line(
             stdout, STYLE_PLAIN,
@@ -212,6 +213,7 @@ static int run_memory(struct arguments *arguments)
             query.metrics |= METRIC_BIT(site_columns[i].metric);
     query_add_observer(&query, &site_stats_observer);
     query_add_observer(&query, &residency_observer);
+    figures_count_allocations(&query);
     AUTO_PROFILE struct profile *profile = NULL;
     int status = command_load(arguments, &query, &profile);
     if (status != STATUS_OK)
@@ -219,6 +221,8 @@ static int run_memory(struct arguments *arguments)
 
     struct rows_options options = arguments_rows_options(arguments, TEXT_ROWS);
     options.by = arguments->by == NOT_GIVEN ? BY_LINE : options.by;
+    AUTO_FREE bool *wrappers = arguments_wrappers(arguments, profile);
+    options.skipped = wrappers;
     enum site_order order = has_window(profile) ? SITES_BY_GROWTH : SITES_BY_BYTES;
     struct site_rows rows;
     site_rows_init(profile, &options, has_metric ? SITES_BY_METRIC : order, &rows);
@@ -238,6 +242,6 @@ const struct command command_memory = {
         "Sites are sorted by bytes, or by --metric. With --from they are sorted by how much they "
         "grew in the window, which shows a slow leak.",
     .groups = OPTIONS_PROFILE | OPTIONS_METRIC | OPTIONS_BY | OPTIONS_FORMAT | OPTIONS_TRIM |
-              OPTIONS_OUTPUT,
+              OPTIONS_WRAPPERS | OPTIONS_OUTPUT,
     .run = run_memory,
 };

@@ -50,7 +50,7 @@ static void write_evidence(const struct profile *profile, struct json *json,
     case FINDING_REFAULT:
         json_number(json, "size_bytes", round(finding->refault.size_bytes));
         json_number(json, "times", round(finding->refault.times.value));
-        json_number(json, "faults", round(finding->refault.faults));
+        json_number(json, "faults", round(finding->refault.faults.value));
         json_number(json, "fault_share", finding->refault.fault_share);
         json_number(json, "kernel_ns", round(finding->refault.kernel_ns));
         break;
@@ -108,6 +108,8 @@ void finding_write_json(const struct profile *profile, const struct finding *fin
     json_string(json, "module", frame ? frame->function->module->name : NULL);
     json_number(json, "share", finding->share);
     json_string(json, "share_of", finding_share_of(finding));
+    json_string(json, "process", finding->process ? finding->process->name : NULL);
+    json_number(json, "pid", finding->process ? (double)finding->process->dump->header.pid : NAN);
     write_evidence(profile, json, finding);
     json_string(json, "text", text);
     json_string(json, "advice", finding_advice(finding));

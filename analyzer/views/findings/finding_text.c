@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/analyses/diagnose/relevance.h"
 #include "analyzer/analyses/measure/counters.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
@@ -11,6 +12,7 @@
 #include "analyzer/base/units.h"
 #include "analyzer/views/findings/imbalance_text.h"
 #include "analyzer/views/findings/lock_text.h"
+#include "analyzer/views/render/terminal.h"
 
 enum {
     MAX_LISTED_CALLS = 3
@@ -69,16 +71,37 @@ static void print_events(FILE *out, const struct profile *profile, const struct 
     }
 }
 
-/* "1,204", or "about 1,200" for an estimate. */
+/* " +-20%" for a relative error of 0.2. */
+static struct readable readable_margin(double error)
+{
+    struct readable margin = {" (too few samples)"};
+    if (error < 1)
+        snprintf(margin.text, sizeof(margin.text), " %s%.0f%%", terminal_plus_minus(),
+                 ceil(100 * error));
+    return margin;
+}
+
+/* The relative error of an estimate from this many equal samples. */
+static double error_of_samples(double samples)
+{
+    return samples > 0 ? weight_error((struct weight){.variance = samples}) / samples : 1;
+}
+
+/* "1,204", or "1,200 +-20%" for an estimate. */
+static struct readable readable_estimate(double value, double error)
+{
+    if (error == 0)
+        return readable_count(value);
+    double unit = pow(10, fmax(0, floor(log10(value)) - 1));
+    struct readable rough;
+    snprintf(rough.text, sizeof(rough.text), "%.20s%.19s",
+             readable_count(round(value / unit) * unit).text, readable_margin(error).text);
+    return rough;
+}
+
 static struct readable readable_blocks(struct site_count count)
 {
-    if (count.is_exact)
-        return readable_count(count.value);
-    double unit = pow(10, fmax(0, floor(log10(count.value)) - 1));
-    struct readable rough;
-    snprintf(rough.text, sizeof(rough.text), "about %.30s",
-             readable_count(round(count.value / unit) * unit).text);
-    return rough;
+    return readable_estimate(count.value, count.is_exact ? 0 : error_of_samples(count.samples));
 }
 
 static void describe_stride(FILE *out, const struct profile *profile, const struct finding *finding)
@@ -129,7 +152,10 @@ static void describe_refault(FILE *out, const struct profile *profile,
             "%s a block of %s %s times and gives it back, so the kernel provides its pages anew: "
             "%s page faults, %s of all. By that share they cost %s in the kernel.",
             refault->is_heap ? "Allocates" : "Maps", readable_bytes(refault->size_bytes).text,
-            readable_blocks(refault->times).text, readable_count(refault->faults).text,
+            readable_blocks(refault->times).text,
+            readable_estimate(refault->faults.value,
+                              weight_error(refault->faults) / refault->faults.value)
+                .text,
             readable_share(refault->fault_share).text, readable_ns(refault->kernel_ns).text);
     print_caller(out, profile, refault->caller);
 }
@@ -192,10 +218,13 @@ char *finding_description(const struct profile *profile, const struct finding *f
     case FINDING_GROWTH:
         fprintf(out,
                 "What it allocates stays live, and rises through the whole run by %s%s a second, "
-                "to %s.",
+                "to %s%s.",
                 finding->growth.is_exact ? "" : "about ",
                 readable_bytes(finding->growth.bytes_per_second).text,
-                readable_bytes(finding->growth.live_bytes).text);
+                readable_bytes(finding->growth.live_bytes).text,
+                finding->growth.is_exact
+                    ? ""
+                    : readable_margin(error_of_samples(finding->growth.samples)).text);
         break;
     case FINDING_UNTOUCHED:
         fprintf(out,
@@ -260,6 +289,9 @@ static const char *wait_advice(struct library_call call)
 
 const char *finding_advice(const struct finding *finding)
 {
+    if (finding->kind != FINDING_INFERRED_WAIT && finding_is_in_installed_code(finding))
+        return "This is installed code, so look for an option or an input that avoids it, or tell "
+               "its authors.";
     switch (finding->kind) {
     case FINDING_STRIDE:
         return stride_advice(&finding->stride);
@@ -274,7 +306,8 @@ const char *finding_advice(const struct finding *finding)
                    : "Use one object again, reserve its room, or keep it on the stack or in a "
                      "pool.";
     case FINDING_GROWTH:
-        return "Free what is no longer needed, or put a bound on the container.";
+        return "Unless the program needs all of it, free what it is done with, or put a bound on "
+               "the container.";
     case FINDING_UNTOUCHED:
         return "Ask for what is needed, or let it grow on demand.";
     case FINDING_CONTENTION:
@@ -320,11 +353,24 @@ const char *finding_share_of(const struct finding *finding)
     return kinds[finding->kind].share_of;
 }
 
+/* Empty in a run of one process. */
+static char *process_text(const struct profile *profile, const struct finding *finding)
+{
+    const struct profile_process *process = finding->process;
+    if (!process || profile->totals.process_count < 2)
+        return xstrdup("");
+    AUTO_FREE char *others = finding->process_count > 1
+                                 ? xasprintf(" and %zu more", finding->process_count - 1)
+                                 : xstrdup("");
+    return xasprintf(", in %s (pid %u)%s", process->name, process->dump->header.pid, others);
+}
+
 char *finding_title(const struct profile *profile, const struct finding *finding)
 {
     const struct frame *frame = finding->frame;
+    AUTO_FREE char *process = process_text(profile, finding);
     AUTO_FREE char *cost =
-        xasprintf("%.0f%% of %s", 100 * finding->share, finding_share_of(finding));
+        xasprintf("%.0f%% of %s%s", 100 * finding->share, finding_share_of(finding), process);
     if (!frame)
         return xasprintf("[unknown line]  %s", cost);
     const char *function = symbols_short_name(profile->symbols, frame->function);

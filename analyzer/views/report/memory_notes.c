@@ -96,8 +96,9 @@ void warn_about_memory(struct profile *profile)
     if (profile->gathered & METRIC_BIT(METRIC_UNTOUCHED) && residency_is_stale(profile))
         warnings_add(
             &profile->warnings, "stale-untouched",
-            "a process ran no exit handler or its recording stopped, so pages that it touched "
-            "after its last RSS snapshot count as untouched; record it up to its exit");
+            "untouched bytes may be too high: a process was killed, still runs or stopped "
+            "recording, so pages that it first used near the end count as untouched; a recording "
+            "that ends with a normal exit has the true figure");
     double inferred = fault_owners_inferred_share(profile);
     if (profile->query.required & METRIC_BIT(METRIC_FAULT_OWNERS) && inferred > max_inferred_share)
         warnings_add(&profile->warnings, "inferred-owners",

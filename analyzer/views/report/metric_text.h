@@ -17,8 +17,14 @@ void metric_write_json(const struct profile *profile, enum metric metric, struct
 /* A metric's value as people read it: "1.20 s". */
 struct readable metric_readable(enum metric metric, double value);
 
-/* A value's error as a share of it, or in the metric's unit where that would be over 200%. */
-struct readable metric_readable_error(enum metric metric, double value, double error);
+/* A value's error as a share of it, "+-7.1%"; from 100% on, "too few samples". */
+struct readable readable_error(double value, double error);
+
+/* "1.20 MiB in 300 " and `noun`, from the library's counts if it has them. The caller frees it. */
+char *allocation_total_text(const struct profile *profile, const char *noun);
+
+/* ", summed over the processes"; empty for one. */
+struct readable process_sum_label(const struct profile *profile);
 
 /* A metric's total, with its sampling error where it has one: "381 MiB +-7.1%". */
 struct readable metric_readable_total(const struct profile *profile, enum metric metric);

@@ -1,9 +1,11 @@
 #include "analyzer/views/report/overview.h"
 
 #include <math.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/analyses/diagnose/diagnose.h"
+#include "analyzer/analyses/measure/figures.h"
 #include "analyzer/analyses/memory/heap.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/coverage.h"
@@ -16,8 +18,8 @@ static const struct section {
     size_t rows;
     double least; /* a smaller total is not worth a section */
 } sections[] = {
-    {METRIC_CPU, 5, 1},
-    {METRIC_WALL, 5, 1},
+    {METRIC_CPU, 4, 1},
+    {METRIC_WALL, 4, 1},
     {METRIC_LOCK_HOLDERS, 3, 1e6},
     {METRIC_EVENT, 3, 1},
     {METRIC_ALLOC, 3, 1},
@@ -37,7 +39,8 @@ void overview_prepare(struct query *query)
     for (size_t i = 0; i < ARRAY_LENGTH(sections); i++)
         query->metrics |= METRIC_BIT(sections[i].metric);
     query->metrics |= METRIC_BIT(METRIC_ALLOCS) | METRIC_BIT(METRIC_PEAK);
-    query->detail = DETAIL_RANKS;
+    query->detail = DETAIL_PROCESSES;
+    figures_count_allocations(query);
     diagnose_prepare(query);
 }
 
@@ -64,9 +67,9 @@ static void print_time(const struct profile *profile, FILE *out)
                         threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
     struct coverage coverage = profile_coverage(profile);
     if (coverage.runnable > elapsed / 4)
-        terminal_print_line(out, STYLE_PLAIN,
-                            "Load    %s of waiting for a CPU: the machine was busy",
-                            readable_ns(coverage.runnable).text);
+        terminal_print_line(
+            out, STYLE_PLAIN, "Load    %s of waiting for a CPU%s: the machine was busy",
+            readable_ns(coverage.runnable).text, threads > 1 ? ", summed over the threads" : "");
     if (coverage.paused > 0)
         terminal_print_line(out, STYLE_PLAIN,
                             "Paused  for %s, which the heap figures and the sections leave out",
@@ -77,20 +80,26 @@ static void print_heap(const struct profile *profile, FILE *out)
 {
     uint64_t period = profile_first_process(profile)->dump->header.heap_period;
     struct heap_caveats caveats = heap_caveats(profile);
+    AUTO_FREE char *allocated = allocation_total_text(profile, "allocation");
+    double blocks, bytes;
     if (caveats.unseen_in)
         terminal_print_line(out, STYLE_PLAIN,
-                            "Heap    peak %s from malloc; %s is elsewhere, see `profinj memory`",
+                            "Heap    peak %s from malloc%s; %s is elsewhere, see `profinj memory`",
                             metric_readable_total(profile, METRIC_PEAK).text,
+                            process_sum_label(profile).text,
                             readable_bytes(caveats.unseen_bytes).text);
+    else if (profile->series[METRIC_ALLOC].count == 0 &&
+             figures_counted_allocations(profile, &blocks, &bytes))
+        terminal_print_line(out, STYLE_PLAIN, "Heap    %s; PROFINJ_HEAP=exact shows where",
+                            allocated);
     else if (period && profile->series[METRIC_ALLOC].count == 0)
         terminal_print_line(out, STYLE_PLAIN,
                             "Heap    no samples, at one for each %s; PROFINJ_HEAP=exact counts all",
                             readable_bytes((double)period).text);
     else
-        terminal_print_line(out, STYLE_PLAIN, "Heap    %s in %s allocations; peak %s",
-                            metric_readable_total(profile, METRIC_ALLOC).text,
-                            metric_readable_total(profile, METRIC_ALLOCS).text,
-                            metric_readable_total(profile, METRIC_PEAK).text);
+        terminal_print_line(out, STYLE_PLAIN, "Heap    %s; peak %s%s", allocated,
+                            metric_readable_total(profile, METRIC_PEAK).text,
+                            process_sum_label(profile).text);
 }
 
 static void print_totals(const struct profile *profile, FILE *out)
@@ -102,85 +111,55 @@ static void print_totals(const struct profile *profile, FILE *out)
     if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
         print_heap(profile, out);
     terminal_print_line(
-        out, STYLE_PLAIN, "Memory  %s page faults, %s of them major; peak resident %s",
+        out, STYLE_PLAIN, "Memory  %s page faults, %s of them major; peak resident %s%s",
         readable_count((double)usage_faults(usage)).text,
         readable_count((double)usage->major_faults).text,
-        totals->peak_resident ? readable_bytes((double)totals->peak_resident).text : "unknown");
+        totals->peak_resident ? readable_bytes((double)totals->peak_resident).text : "unknown",
+        totals->process_count > 1 ? " in the largest process" : "");
 }
 
-static const struct row *row_at(const struct rows *rows, size_t index)
+static void print_rows(const struct profile *profile, const struct section *section,
+                       const struct rows *rows, enum row_key by, FILE *out)
 {
-    return index < rows->count ? &rows->items[index] : NULL;
-}
-
-static void add_blanks(struct table *table, size_t count)
-{
-    while (count-- > 0)
-        table_add_text(table, "");
-}
-
-static void add_function(struct table *table, const struct profile *profile, enum metric metric,
-                         const struct row *row)
-{
-    struct weight whole = profile->series[metric].total;
-    if (!row) {
-        add_blanks(table, 5);
-        return;
+    AUTO_TABLE struct table table = {.headless = true, .indent = 2};
+    table_add_column(&table, NULL, "Share", COLUMN_SHARE)->heat = true;
+    table_add_column(&table, NULL, "Error", COLUMN_SHARE)->optional = true;
+    table_add_column(&table, NULL, "Self", COLUMN_REAL)->spare = true;
+    if (by == BY_LINE)
+        table_add_column(&table, NULL, "Line", COLUMN_PATH);
+    table_add_column(&table, NULL, "Function", COLUMN_TEXT);
+    table_add_column(&table, NULL, "State", COLUMN_PROSE)->optional = true;
+    for (size_t i = 0; i < section->rows && i < rows->count; i++) {
+        const struct row *row = &rows->items[i];
+        AUTO_FREE char *place = row_place(row);
+        table_add_number(&table, row->self.value / rows->total.value);
+        table_add_share_error(&table, row->self, rows->total);
+        table_add_textf(&table, "%9s", metric_readable(section->metric, row->self.value).text);
+        if (by == BY_LINE)
+            table_add_text(&table, place)->style = STYLE_CYAN;
+        table_add_function(&table, profile, row, by);
+        table_add_text(&table, row->idle > row->self.value / 2      ? "[idle]"
+                               : row->waiting > row->self.value / 2 ? row->state
+                                                                    : NULL);
     }
-    table_add_number(table, row->self.value / whole.value);
-    table_add_share_error(table, row->self, whole);
-    table_add_textf(table, "%9s", metric_readable(metric, row->self.value).text);
-    table_add_text(table, symbols_short_name(profile->symbols, row->function));
-    table_add_text(table, row->idle > row->self.value / 2      ? "[idle]"
-                          : row->waiting > row->self.value / 2 ? row->state
-                                                               : NULL);
+    table_print_text(&table, out);
 }
 
-static void add_line(struct table *table, const struct profile *profile, struct weight whole,
-                     const struct row *row)
+/* Returns the share of the total that the kept rows have. */
+static double keep_own_lines(struct rows *rows)
 {
-    if (!row) {
-        add_blanks(table, 4);
-        return;
-    }
-    AUTO_FREE char *place = row_place(row);
-    table_add_text(table, terminal_has_unicode() ? "│" : "|")->style = STYLE_DIM;
-    table_add_number(table, row->self.value / whole.value);
-    table_add_text(table, place)->style = STYLE_CYAN;
-    table_add_text(table, symbols_short_name(profile->symbols, row->function));
-}
-
-static void add_section_columns(struct table *table)
-{
-    table_add_column(table, NULL, "Share", COLUMN_SHARE)->heat = true;
-    table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
-    table_add_column(table, NULL, "Self", COLUMN_REAL)->spare = true;
-    table_add_column(table, NULL, "Function", COLUMN_TEXT);
-    table_add_column(table, NULL, "State", COLUMN_PROSE)->optional = true;
-    table_add_column(table, NULL, "", COLUMN_LABEL);
-    table_add_column(table, NULL, "Share", COLUMN_SHARE)->heat = true;
-    table_add_column(table, NULL, "Line", COLUMN_PATH);
-    table_add_column(table, NULL, "In", COLUMN_TEXT)->optional = true;
-}
-
-/* A JIT compiler's lower tiers give only a file. */
-static bool has_place(const struct row *row)
-{
-    return row->line || (row->file && row->module->is_generated);
-}
-
-/* Lines of system code are kept only if the user's code has none. */
-static void keep_known_lines(struct rows *rows)
-{
-    bool has_own = false;
-    for (size_t i = 0; i < rows->count; i++)
-        has_own |= has_place(&rows->items[i]) && !rows->items[i].is_system;
     size_t kept = 0;
+    double sum = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        if (has_place(&rows->items[i]) && !(has_own && rows->items[i].is_system))
-            rows->items[kept++] = rows->items[i];
+        const struct row *row = &rows->items[i];
+        /* A JIT compiler's lower tiers give only a file. */
+        if (!row->is_system && (row->line || (row->file && row->module->is_generated))) {
+            sum += row->self.value;
+            rows->items[kept++] = *row;
+        }
     }
     rows->count = kept;
+    return sum / rows->total.value;
 }
 
 static void print_ranks(const struct profile *profile, enum metric metric,
@@ -197,30 +176,35 @@ static void print_ranks(const struct profile *profile, enum metric metric,
         symbols_short_name(profile->symbols, functions->items[0].function), spread->max_rank);
 }
 
-/* On the left the functions where the cost falls, and on the right the user's lines behind it. */
-static void print_section(const struct profile *profile, const struct section *section, FILE *out)
+/*
+ * First the user's lines, each with the library code that it calls. Then the functions where the
+ * cost falls: always for time, and otherwise if those lines explain too little.
+ */
+static void print_section(const struct profile *profile, const struct section *section,
+                          const bool *wrappers, FILE *out)
 {
+    enum metric metric = section->metric;
     struct rows functions, lines;
-    struct rows_options options = {.min_percent = least_percent};
-    rows_init(profile, section->metric, &options, &functions);
+    struct rows_options options = {.min_percent = least_percent,
+                                   .skipped = metric_table[metric].is_allocation ? wrappers : NULL};
+    rows_init(profile, metric, &options, &functions);
     options.by = BY_LINE;
     options.user_code = true;
-    rows_init(profile, section->metric, &options, &lines);
-    keep_known_lines(&lines);
+    rows_init(profile, metric, &options, &lines);
+    bool shows_functions =
+        keep_own_lines(&lines) < 0.5 || metric == METRIC_CPU || metric == METRIC_WALL;
 
-    AUTO_TABLE struct table table = {.headless = true, .indent = 2};
-    add_section_columns(&table);
-    for (size_t i = 0; i < section->rows && (i < functions.count || i < lines.count); i++) {
-        add_function(&table, profile, section->metric, row_at(&functions, i));
-        add_line(&table, profile, lines.total, row_at(&lines, i));
-    }
     fputc('\n', out);
-    metric_print_heading(profile, section->metric,
-                         lines.count ? "function and by line" : "function", out);
-    table_print_text(&table, out);
-    row_print_idle_note(profile, section->metric, "  ", out);
-    if (section->metric == profile->metric)
-        print_ranks(profile, section->metric, &functions, out);
+    metric_print_heading(profile, metric, lines.count ? "line of your code" : "function", out);
+    if (lines.count)
+        print_rows(profile, section, &lines, BY_LINE, out);
+    if (lines.count && shows_functions)
+        terminal_print_line(out, STYLE_BOLD, "The same by function, libraries included");
+    if (shows_functions)
+        print_rows(profile, section, &functions, BY_FUNCTION, out);
+    row_print_idle_note(profile, metric, "  ", out);
+    if (metric == profile->metric)
+        print_ranks(profile, metric, &functions, out);
     rows_deinit(&functions);
     rows_deinit(&lines);
 }
@@ -264,25 +248,29 @@ static void print_findings(const struct profile *profile, FILE *out)
     findings_deinit(&findings);
 }
 
-/* The warnings go to stderr, so an overview that is saved to a file must at least name them. */
-static void print_warning_codes(const struct warnings *warnings, FILE *out)
+static bool is_beside_warnings(FILE *out)
 {
-    if (warnings->count == 0 || isatty(fileno(out)))
-        return;
-    fputs("Read with care:", out);
-    for (size_t i = 0; i < warnings->count; i++) {
-        if (i == 0 || warnings->items[i].code != warnings->items[i - 1].code)
-            fprintf(out, "%s %s", i ? "," : "", warnings->items[i].code);
-    }
-    fputc('\n', out);
+    struct stat ours, errors;
+    return isatty(fileno(out)) ||
+           (fstat(fileno(out), &ours) == 0 && fstat(STDERR_FILENO, &errors) == 0 &&
+            ours.st_dev == errors.st_dev && ours.st_ino == errors.st_ino);
 }
 
-void overview_print(const struct profile *profile, FILE *out)
+/* The warnings go to stderr, so an overview that is saved to a file must at least mention them. */
+static void print_warning_count(const struct warnings *warnings, FILE *out)
+{
+    if (warnings->count && !is_beside_warnings(out))
+        terminal_print_line(out, STYLE_PLAIN,
+                            "Read with care: %zu warning%s about this run went to standard error",
+                            warnings->count, warnings->count == 1 ? "" : "s");
+}
+
+void overview_print(const struct profile *profile, const bool *wrappers, FILE *out)
 {
     print_totals(profile, out);
     for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
         if (profile->series[sections[i].metric].total.value >= sections[i].least)
-            print_section(profile, &sections[i], out);
+            print_section(profile, &sections[i], wrappers, out);
     }
     if (profile->call_count)
         print_calls(profile, out);
@@ -290,5 +278,5 @@ void overview_print(const struct profile *profile, FILE *out)
     fputc('\n', out);
     terminal_print_line(out, STYLE_DIM,
                         "More: profinj report --by line, tree, annotate, memory, diagnose, info");
-    print_warning_codes(&profile->warnings, out);
+    print_warning_count(&profile->warnings, out);
 }

@@ -9,6 +9,7 @@
 /* Adds to a query what the overview shows. */
 void overview_prepare(struct query *query);
 
-void overview_print(const struct profile *profile, FILE *out);
+/* `wrappers` is as rows_options.skipped, for the section on allocations. */
+void overview_print(const struct profile *profile, const bool *wrappers, FILE *out);
 
 #endif

@@ -1,6 +1,7 @@
 #include "analyzer/views/report/row_keys.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/path.h"
@@ -84,6 +85,28 @@ char *row_place(const struct row *row)
     return row->module ? xstrdup(row->module->name) : NULL;
 }
 
+/* A short name may end in the place of its definition, which only confuses beside a line. */
+static size_t length_without_place(const char *name, const struct function *function)
+{
+    if (!function->file)
+        return strlen(name);
+    AUTO_FREE char *place = xasprintf(" (%s:%u)", path_base(function->file), function->line);
+    const char *found = strstr(name, place);
+    return found && strcmp(found, place) == 0 ? (size_t)(found - name) : strlen(name);
+}
+
+void table_add_function(struct table *table, const struct profile *profile, const struct row *row,
+                        enum row_key by)
+{
+    const char *name = symbols_short_name(profile->symbols, row->function);
+    int length = (int)(by == BY_LINE && row->line ? length_without_place(name, row->function)
+                                                  : strlen(name));
+    if (row->has_namesake)
+        table_add_textf(table, "%.*s (%s)", length, name, row->module->name);
+    else
+        table_add_textf(table, "%.*s", length, name);
+}
+
 static void add_id(struct table *table, bool is_known, double id)
 {
     table_add_number(table, is_known ? id : NAN);
@@ -130,7 +153,7 @@ static void add_code_cell(struct table *table, const struct profile *profile, en
         table_add_text(table,
                        by == BY_FUNCTION && module && row->module->is_system ? module : place);
     } else if (row->function && is_text) {
-        table_add_text(table, symbols_short_name(profile->symbols, row->function));
+        table_add_function(table, profile, row, by);
     } else {
         table_add_text(table, row->function ? row->function->name : NULL);
     }

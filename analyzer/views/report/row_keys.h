@@ -13,6 +13,10 @@ void row_keys_add_cells(struct table *table, const struct profile *profile, enum
 /* "parse.c:41", or else the module's name; NULL for a label. The caller frees it. */
 char *row_place(const struct row *row);
 
+/* Adds a cell with the short name, and the module too if another has that name. */
+void table_add_function(struct table *table, const struct profile *profile, const struct row *row,
+                        enum row_key by);
+
 /* The line under a table whose first row is in system code. */
 void row_print_user_code_hint(FILE *out);
 

@@ -118,16 +118,24 @@ static bool has_calls(const struct row_report *report)
     return report->profile->call_count && report->options->by == BY_FUNCTION;
 }
 
+static bool sorts_by_total(const struct row_report *report)
+{
+    return report->options->sort_by_total && nests(report->options->by);
+}
+
 static void add_text_columns(struct table *table, const struct row_report *report)
 {
     enum column_type type = metric_column_type(report->metric);
     table_add_column(table, NULL, "Self%", COLUMN_SHARE)->heat = true;
-    table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
+    if (!sorts_by_total(report))
+        table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
     table_add_column(table, NULL, "Self", type)->spare = true;
     table_add_column(table, NULL, "Sum%", COLUMN_SHARE)->optional = true;
     if (nests(report->options->by)) {
         table_add_column(table, NULL, "Total%", COLUMN_SHARE)->spare =
             !report->options->sort_by_total;
+        if (sorts_by_total(report))
+            table_add_column(table, NULL, "Error", COLUMN_SHARE)->optional = true;
         table_add_column(table, NULL, "Total", type)->optional = true;
     }
     struct column *samples = table_add_column(table, NULL, "Samples", COLUMN_COUNT);
@@ -165,11 +173,14 @@ static void add_text_cells(struct table *table, const struct row_report *report,
     bool by_total = report->options->sort_by_total;
     struct weight figure = by_total ? row->total : row->self;
     table_add_number(table, row->self.value / whole.value);
-    table_add_share_error(table, figure, whole);
+    if (!sorts_by_total(report))
+        table_add_share_error(table, figure, whole);
     table_add_number(table, row->self.value);
     table_add_number(table, sum / whole.value);
     if (nests(report->options->by)) {
         table_add_number(table, row->total.value / whole.value);
+        if (by_total)
+            table_add_share_error(table, figure, whole);
         table_add_number(table, row->total.value);
     }
     table_add_number(table, (double)figure.samples);
@@ -236,7 +247,8 @@ static void print_text(const struct row_report *report, const struct table *tabl
     row_print_idle_note(report->profile, report->metric, "", out);
     if (rows->count < rows->untrimmed_count)
         terminal_print_line(out, STYLE_DIM, "%zu of %zu rows%s", rows->count, rows->untrimmed_count,
-                            report->options->top && rows->count >= report->options->top
+                            report->options->drops_zeros ||
+                                    (report->options->top && rows->count >= report->options->top)
                                 ? "; --top 0 shows all"
                                 : "");
 }

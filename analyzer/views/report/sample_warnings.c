@@ -9,6 +9,8 @@
 enum {
     FEW_SAMPLES = 50,
     FEW_FAULTS = 1000,
+    DEFAULT_HZ = 250,
+    DEFAULT_HEAP_PERIOD = 512 << 10,
 };
 
 static const double noticeable_share = 0.05;
@@ -31,6 +33,23 @@ static bool check_filter(struct profile *profile)
     return !is_empty;
 }
 
+static bool has_short_processes(const struct profile *profile, const struct coverage *coverage)
+{
+    const size_t many = 10;
+    size_t count = profile->totals.process_count;
+    return coverage->hz && count >= many && coverage->cpu / (double)count < 5e9 / coverage->hz;
+}
+
+/* Without perf events, no timer fires more often than the kernel's tick. */
+static char *faster_rate_advice(const struct profile *profile)
+{
+    const struct dump_header *header = &profile_first_process(profile)->dump->header;
+    int perf_errno = profile_perf_errno(profile);
+    if (perf_errno && (double)header->hz * header->kernel_tick_ns > 0.9e9)
+        return xasprintf("%s and raise PROFINJ_HZ", perf_refusal_remedy(perf_errno));
+    return xstrdup("raise PROFINJ_HZ");
+}
+
 static void check_length(struct profile *profile, const struct coverage *coverage)
 {
     if (coverage->paused > 0 && coverage->cpu == 0) {
@@ -49,11 +68,14 @@ static void check_length(struct profile *profile, const struct coverage *coverag
             ? xstrdup("no samples")
             : xasprintf("only %.0f sample%s", coverage->samples, coverage->samples == 1 ? "" : "s");
     bool was_paused = coverage->paused > 0;
+    AUTO_FREE char *faster = faster_rate_advice(profile);
+    const char *longer = was_paused ? "record it longer" : "run it longer";
+    if (has_short_processes(profile, coverage))
+        longer = "its processes are too short to sample; use --by process, which needs no samples";
     warnings_add(&profile->warnings, coverage->samples == 0 ? "no-samples" : "few-samples",
-                 "%s: the program used %s of CPU%s and the interval is %s; %s it longer, or raise "
-                 "PROFINJ_HZ",
-                 count, used.text, was_paused ? " while recording was on," : "", interval.text,
-                 was_paused ? "record" : "run");
+                 "%s: the program used %s of CPU%s and the interval is %s; %s, or %s", count,
+                 used.text, was_paused ? " while recording was on," : "", interval.text, longer,
+                 faster);
 }
 
 static const char *remedy_for_few(const struct profile *profile)
@@ -137,7 +159,8 @@ static void check_waiting(struct profile *profile, const struct coverage *covera
                     coverage->runnable - most_unknown_runnable_ns(profile);
     /* One that was only ever preempted did not wait: the machine was busy. */
     bool never_blocked = usage->voluntary_switches == 0 && usage->involuntary_switches > 0;
-    if (waited < shortest_wait_ns || waited < elapsed / 2 || never_blocked)
+    if (waited < fmax(shortest_wait_ns, profile_child_runnable_ns(profile)) ||
+        waited < elapsed / 2 || never_blocked)
         return;
     /* Nothing tells whether an unrecorded program waited, or for what. */
     if (profile_escapes_hide_waiting(profile))
@@ -154,20 +177,23 @@ static void check_unsampled(struct profile *profile, const struct coverage *cove
     /* Any run has a few intervals of each kind. */
     double least = fmax(noticeable_share * coverage->cpu, 5e9 / coverage->hz);
     double missed = coverage->unsampled + coverage->guessed;
+    AUTO_FREE char *faster = faster_rate_advice(profile);
     if (coverage->unsampled > least || missed > 2 * least)
         warnings_add(
             &profile->warnings, "unsampled",
             "%s of the CPU time went unsampled, as in threads that are shorter than the "
             "interval of %s or that block the signal: %s shows as [unsampled] and %s under "
-            "likely stacks; raise PROFINJ_HZ, and see `profinj info` for the threads",
+            "likely stacks; `profinj info` lists the threads; for short ones, %s",
             readable_share(missed / coverage->cpu).text, readable_ns(1e9 / coverage->hz).text,
-            readable_ns(coverage->unsampled).text, readable_ns(coverage->guessed).text);
+            readable_ns(coverage->unsampled).text, readable_ns(coverage->guessed).text, faster);
     if (coverage->startup > 2 * least)
-        warnings_add(
-            &profile->warnings, "startup",
-            "%s of the CPU time was used before sampling began, and shows as [startup]: "
-            "exec, loading and constructors; start fewer processes, or load fewer libraries",
-            readable_share(coverage->startup / coverage->cpu).text);
+        warnings_add(&profile->warnings, "startup",
+                     "%s of the CPU time was used before sampling began, and shows as [startup]: "
+                     "exec, loading and constructors; %s",
+                     readable_share(coverage->startup / coverage->cpu).text,
+                     profile->totals.process_count > 1
+                         ? "each process pays that once, and --by process lists them"
+                         : "LD_DEBUG=statistics shows how much of it is the dynamic loader's");
     if (coverage->late > least)
         warnings_add(
             &profile->warnings, "late-samples",
@@ -184,25 +210,36 @@ static void check_bias(struct profile *profile)
         return;
     int perf_errno = profile_perf_errno(profile);
     AUTO_FREE char *cause = perf_refusal_cause(perf_errno);
-    warnings_add(&profile->warnings, "biased-samples",
-                 "%s of the time was sampled in threads that were often preempted, or ran between "
-                 "the kernel's ticks. Ticks miss what such a thread does first when it resumes, so "
-                 "whole functions may be missing, and the errors are widened. Perf's clock avoids "
-                 "that, but %s; give each thread a core of its own, or %s",
-                 readable_share(total.biased / total.value).text, cause,
-                 perf_refusal_remedy(perf_errno));
+    warnings_add(
+        &profile->warnings, "biased-samples",
+        "the shares are biased: they may be far off and short functions missing, though totals are "
+        "right. For %s of the time, threads shared a core or ran in short bursts, which only perf "
+        "events sample evenly, but %s; record on an idle machine if this one was busy, or %s",
+        readable_share(total.biased / total.value).text, cause, perf_refusal_remedy(perf_errno));
+}
+
+static const char *own_cost_advice(const struct profile *profile, const struct coverage *coverage)
+{
+    const struct dump *dump = profile_first_process(profile)->dump;
+    if (has_short_processes(profile, coverage))
+        return "it starts anew in each process; --ignore '[profiler]' leaves that out";
+    if (dump->header.heap_period < DEFAULT_HEAP_PERIOD && dump->header.modes & DUMP_MODE_HEAP)
+        return "for times, record without PROFINJ_HEAP";
+    if (coverage->hz > DEFAULT_HZ)
+        return "for times, record with a lower PROFINJ_HZ";
+    if (dump->header.modes & (DUMP_MODE_HEAP | DUMP_MODE_FAULTS | DUMP_MODE_LOCKS))
+        return "for times, record with PROFINJ_MODE=cpu";
+    return "--ignore '[profiler]' leaves it out";
 }
 
 static void check_own_cost(struct profile *profile, const struct coverage *coverage)
 {
-    if (coverage->profiler <= fmax(2 * large_share * coverage->cpu, 10e9 / coverage->hz))
-        return;
-    bool has_heap = profile->recorded & METRIC_BIT(METRIC_ALLOC);
-    warnings_add(&profile->warnings, "profiler-cost",
-                 "%s of the CPU time is the library's own, and shows as [profiler], so the program "
-                 "is faster without it; for times, record with %sthe default rates",
-                 readable_share(coverage->profiler / coverage->cpu).text,
-                 has_heap ? "PROFINJ_MODE=cpu and " : "");
+    if (coverage->profiler > fmax(2 * large_share * coverage->cpu, 10e9 / coverage->hz))
+        warnings_add(&profile->warnings, "profiler-cost",
+                     "%s of the CPU time is profinj's own, and shows as [profiler], so the program "
+                     "is faster without it; %s",
+                     readable_share(coverage->profiler / coverage->cpu).text,
+                     own_cost_advice(profile, coverage));
 }
 
 static void check_rate(struct profile *profile, const struct coverage *coverage)
@@ -230,14 +267,17 @@ static void check_rate(struct profile *profile, const struct coverage *coverage)
 static void check_fault_method(struct profile *profile, const struct coverage *coverage)
 {
     AUTO_FREE char *refusal = perf_refusal_text(profile);
-    if (refusal && coverage->counted_faults > coverage->event_faults)
-        warnings_add(&profile->warnings, "fault-method",
-                     "page faults were counted by the fallback, with getrusage at each CPU sample "
-                     "(%s), so they are right by function at best, not by line; for lines, %s",
-                     refusal, perf_refusal_remedy(profile_perf_errno(profile)));
+    bool matters = coverage->counted_faults >= FEW_FAULTS || profile->metric == METRIC_FAULTS ||
+                   profile->metric == METRIC_FAULT_OWNERS;
+    if (refusal && matters && coverage->counted_faults > coverage->event_faults)
+        warnings_add(
+            &profile->warnings, "fault-method",
+            "page faults are charged to the nearest CPU sample, because %s, so their total "
+            "is right but their lines may be wrong; for true lines, %s",
+            refusal, perf_refusal_remedy(profile_perf_errno(profile)));
 }
 
-static void check_unplaced(struct profile *profile)
+static void check_unplaced(struct profile *profile, const struct coverage *coverage)
 {
     const struct location *mark = symbols_placeholder(profile->symbols, UNPLACED_LABEL);
     const struct profile_series *series = &profile->series[METRIC_FAULTS];
@@ -250,7 +290,9 @@ static void check_unplaced(struct profile *profile)
         return;
     int perf_errno = profile_perf_errno(profile);
     const char *remedy = "run it longer, or look for the read or mmap that fills new memory";
-    if (perf_errno)
+    if (has_short_processes(profile, coverage))
+        remedy = "most processes were short, and --by process has their exact counts";
+    else if (perf_errno)
         remedy = perf_refusal_remedy(perf_errno);
     else if (!profile->processes[0].dump->header.fault_period)
         remedy = "unless they are in system calls, set PROFINJ_FAULTS=exact";
@@ -364,7 +406,7 @@ void warn_about_samples(struct profile *profile)
     if (profile->gathered & (METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_FAULT_OWNERS)))
         check_fault_method(profile, &coverage);
     if (profile->gathered & METRIC_BIT(METRIC_FAULTS))
-        check_unplaced(profile);
+        check_unplaced(profile, &coverage);
     check_decoders(profile);
     check_truncated(profile);
     check_detail(profile);
