@@ -2,6 +2,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/files.h"
+#include "analyzer/symbols/jit.h"
 
 const struct module *symbols_dump_module(struct symbols *symbols, const struct dump *dump,
                                          const struct dump_module *module)
@@ -41,7 +42,10 @@ struct jit *symbols_dump_jit(struct symbols *symbols, const struct dump *dump,
         .jitdump_path = jitdump_path,
         .has_jit_option = dump_setting(dump, "JIT"),
     };
-    return symbols_jit(symbols, &info);
+    struct jit *jit = symbols_jit(symbols, &info);
+    if (info.has_jit_option)
+        jit_add_objects(jit, dump);
+    return jit;
 }
 
 static void add_dump(struct symbols *symbols, const struct dump *dump)

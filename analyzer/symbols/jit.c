@@ -3,6 +3,8 @@
 #include "analyzer/symbols/internal.h"
 #include "analyzer/symbols/jit_files.h"
 #include "analyzer/symbols/jit_label.h"
+#include "analyzer/symbols/jit_objects.h"
+#include "analyzer/symbols/system_code.h"
 #include "analyzer/symbols/v8_lines.h"
 
 struct jit {
@@ -11,9 +13,10 @@ struct jit {
     bool is_read;
     struct cursor contents[JIT_FORMAT_COUNT];
     struct jit_table table;
-    struct jit_code *codes;    /* one for each version; a function is made when first needed */
-    struct range_index ranges; /* the value is the version's number */
-    struct id_map located;     /* from an address and a version to a location's number */
+    struct jit_objects *objects; /* or NULL */
+    struct jit_code *codes;      /* one for each version; a function is made when first needed */
+    struct range_index ranges;   /* the value is the version's number */
+    struct id_map located;       /* from an address and a version to a location's number */
     struct jit *next;
 };
 
@@ -26,6 +29,11 @@ struct jit *symbols_jit(struct symbols *symbols, const struct jit_process *info)
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
         *texts[i] = registry_text(&symbols->registry, *texts[i]);
     return symbols->jits = jit;
+}
+
+void jit_add_objects(struct jit *jit, const struct dump *dump)
+{
+    jit->objects = jit_objects_create(dump, &jit->symbols->options);
 }
 
 static void read_file(struct jit *jit, enum jit_format format)
@@ -49,7 +57,7 @@ static void read_file(struct jit *jit, enum jit_format format)
             damage);
 }
 
-/* A runtime may write both files. The map then adds only what the jitdump lacks. */
+/* A runtime may describe its code in several ways. A later one adds only what the others lack. */
 static void drop_repeated(struct jit_table *table, size_t dumped_count)
 {
     struct id_map starts = {0};
@@ -76,6 +84,9 @@ static void read_files(struct jit *jit)
     size_t dumped_count = jit->table.count;
     read_file(jit, JIT_PERF_MAP);
     drop_repeated(&jit->table, dumped_count);
+    size_t written_count = jit->table.count;
+    jit_objects_list(jit->objects, &jit->table);
+    drop_repeated(&jit->table, written_count);
     jit->codes = xcalloc(jit->table.count, sizeof(*jit->codes));
     uint64_t start_ns = jit->info.start_monotonic_ns;
     for (size_t i = 0; i < jit->table.count; i++) {
@@ -109,8 +120,19 @@ static const struct function *version_function(struct jit *jit, size_t number)
                                 .line = label.line,
                                 .is_named = true};
     if (!label.file && !v8_label_tier(code->label) && version->line_count > 0 &&
-        jit->table.lines[version->first_line].file[0])
+        jit->table.lines[version->first_line].file[0]) {
         function.file = jit->table.lines[version->first_line].file;
+        /* A Julia method begins at the line of its definition, which tells it from the others. */
+        if (jit_label_is_julia(code->label))
+            function.line = jit->table.lines[version->first_line].line;
+    }
+    struct source_frame sources[MAX_DIE_DEPTH];
+    size_t count =
+        function.file ? 0 : jit_objects_find(jit->objects, version, version->address, sources);
+    if (count && sources[count - 1].function) {
+        function.file = sources[count - 1].function->file;
+        function.line = sources[count - 1].function->line;
+    }
     function.file = symbols_mapped_file(symbols, function.file);
     code->function = registry_function(&symbols->registry, function, 0, NULL);
     jit_label_deinit(&label);
@@ -162,14 +184,60 @@ static struct frame version_frame(struct jit *jit, const struct jit_version *ver
     static const char *const v8_own[] = {
         "Builtin:", "BytecodeHandler:", "Handler:", "RegExp:", "RegExp.", "Stub:", NULL};
     bool is_system = function->file ? starts_with(function->file, "node:") ||
-                                          strstr(function->file, "/node_modules/")
+                                          strstr(function->file, "/node_modules/") ||
+                                          is_julia_library(function->file)
                                     : starts_with_any(version->label, v8_own);
+    is_system |= starts_with(version->label, "jfptr_");
     return (struct frame){.function = function, .file = function->file, .is_system = is_system};
+}
+
+static const struct function *inlined_function(struct symbols *symbols,
+                                               const struct source_frame *source)
+{
+    /* Julia does not say where an inlined function is defined. */
+    const struct source_function *function = source->function;
+    const char *file = symbols_mapped_file(symbols, function->file ? function->file : source->file);
+    return symbols_named_function(symbols,
+                                  (struct function){.name = function->name,
+                                                    .module = symbols_generated_module(symbols),
+                                                    .file = file,
+                                                    .line = function->line},
+                                  0, NULL);
+}
+
+/* By the DWARF of the version's object file. NULL if there is none. */
+static const struct location *locate_in_object(struct jit *jit, const struct jit_version *version,
+                                               uint64_t address)
+{
+    struct symbols *symbols = jit->symbols;
+    struct source_frame sources[MAX_DIE_DEPTH];
+    struct frame frames[MAX_DIE_DEPTH];
+    size_t total = jit_objects_find(jit->objects, version, address, sources), count = 0;
+    for (size_t i = 0; i < total; i++) {
+        const struct source_frame *source = &sources[i];
+        struct frame frame = version_frame(jit, version);
+        if (i + 1 < total) {
+            if (symbols->options.no_inline || !source->function || !source->function->name)
+                continue;
+            frame =
+                (struct frame){.function = inlined_function(symbols, source), .is_inlined = true};
+        }
+        if (source->file) {
+            frame.file = symbols_mapped_file(symbols, source->file);
+            frame.line = source->line;
+            frame.is_system |= is_system_source(source->file);
+        }
+        frames[count++] = frame;
+    }
+    return count ? registry_location(&symbols->registry, address, frames, count) : NULL;
 }
 
 static const struct location *locate(struct jit *jit, const struct jit_version *version,
                                      uint64_t address)
 {
+    const struct location *location = locate_in_object(jit, version, address);
+    if (location)
+        return location;
     const struct jit_line *line = find_line(&jit->table, version, address);
     struct frame outer = version_frame(jit, version), frames[] = {outer, outer};
     if (line && v8_label_tier(version->label)) {
@@ -237,6 +305,7 @@ void jit_destroy_all(struct jit *jits)
     for (struct jit *jit = jits, *next; jit; jit = next) {
         next = jit->next;
         jit_table_deinit(&jit->table);
+        jit_objects_destroy(jit->objects);
         for (size_t i = 0; i < JIT_FORMAT_COUNT; i++)
             file_unmap(&jit->contents[i]);
         free(jit->codes);

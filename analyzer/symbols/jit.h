@@ -4,6 +4,11 @@
 
 #include "analyzer/symbols/symbols.h"
 
+struct dump;
+
+/* Takes the object files that the process's dump holds. Call it before any lookup. */
+void jit_add_objects(struct jit *jit, const struct dump *dump);
+
 /* Both take the first of a list, or NULL. This one returns NULL, or a line on what failed. */
 char *jit_keep_all(struct jit *jits);
 void jit_destroy_all(struct jit *jits);

@@ -63,16 +63,21 @@ static struct jit_label parse_python(const char *text)
     return (struct jit_label){.name = xstrndup(text, colon - text), .file = xstrdup(colon + 1)};
 }
 
+bool jit_label_is_julia(const char *label)
+{
+    static const char *const prefixes[] = {"julia_", "japi1_", "japi3_", NULL};
+    return starts_with_any(label, prefixes) && label[strlen("julia_")];
+}
+
 struct jit_label jit_label_parse(const char *label)
 {
-    static const char *const julia[] = {"julia_", "japi1_", "japi3_", NULL};
     if (v8_label_tier(label))
         return parse_v8(v8_label_function(label));
     if (starts_with(label, "py::"))
         return parse_python(label);
     if (is_mangled(label))
         return (struct jit_label){.name = demangle(label)};
-    bool is_julia = starts_with_any(label, julia) && label[strlen("julia_")];
+    bool is_julia = jit_label_is_julia(label);
     char *name = xstrdup(!label[0] ? "(anonymous)" : label + (is_julia ? strlen("julia_") : 0));
     /* Julia numbers each compilation, and those of the wrappers through which it calls. */
     if (is_julia || starts_with(label, "jfptr_"))

@@ -2,6 +2,7 @@
 #ifndef PROFINJ_SYMBOLS_JIT_LABEL_H
 #define PROFINJ_SYMBOLS_JIT_LABEL_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct jit_label {
@@ -17,5 +18,7 @@ void jit_label_deinit(struct jit_label *label);
 const char *v8_label_tier(const char *label);
 /* What follows that sign, which is the same for all versions of the function. */
 const char *v8_label_function(const char *label);
+
+bool jit_label_is_julia(const char *label);
 
 #endif

@@ -32,6 +32,7 @@ analyzer_sources += files(
   'jit.c',
   'jit_files.c',
   'jit_label.c',
+  'jit_objects.c',
   'jitdump.c',
   'keep.c',
   'line_table.c',

@@ -5,11 +5,19 @@
 #include "analyzer/symbols/python_lines.h"
 #include "analyzer/symbols/python_source.h"
 
+static bool lisp_file_is_system(const char *file, bool has_inline_program)
+{
+    (void)has_inline_program;
+    return starts_with(file, "SYS:") || starts_with(file, "/usr/share/common-lisp/") ||
+           strstr(file, "/quicklisp/dists/");
+}
+
 static const struct language {
     const char *module;
     bool (*file_is_system)(const char *file, bool has_inline_program);
 } languages[] = {
     [DUMP_LANGUAGE_PYTHON] = {"[python]", python_file_is_system},
+    [DUMP_LANGUAGE_LISP] = {"[lisp]", lisp_file_is_system},
 };
 
 struct script_code {
@@ -73,14 +81,16 @@ static bool has_inline_program(const struct dump *dump)
     return command && memmem(command->text, command->length, option, sizeof(option));
 }
 
-/* NULL if the function has no file. A name such as "<string>" is no path. */
+/* NULL if the function has no file. A name such as "<string>" or "SYS:SRC;X.LISP" is no path. */
 static char *file_of(const struct dump *dump, const struct script_code_record *record)
 {
     if (record->file.length == 0)
         return NULL;
     AUTO_FREE char *file = dump_bytes_to_string(record->file);
     const struct dump_text *directory = dump_text(dump, DUMP_TEXT_DIRECTORY);
-    return file[0] == '<' ? xstrdup(file) : path_resolve(directory ? directory->text : NULL, file);
+    return file[0] == '<' || starts_with(file, "SYS:")
+               ? xstrdup(file)
+               : path_resolve(directory ? directory->text : NULL, file);
 }
 
 static char *qualified_from_source(struct symbols *symbols, const struct function *function)

@@ -46,7 +46,7 @@ const struct language_runtime *language_runtime_of(const char *path)
         {"*bin/php?(-fpm|-cgi)*([0-9.])", "PHP", false},
         {"*/bin/lua*([0-9.])", "Lua", false},
         {"*/liboctinterp.so*", "Octave", false},
-        {"*/bin/@(node|nodejs|java|julia|dotnet)", NULL, false},
+        {"*/bin/@(node|nodejs|java|julia|dotnet|sbcl)", NULL, false},
         {"*/libnode.so*", NULL, false},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(runtimes); i++) {
@@ -83,6 +83,13 @@ bool is_installed_file(const char *path)
            is_in_conda(path, "/libexec/");
 }
 
+bool is_julia_library(const char *path)
+{
+    static const char *const parts[] = {"/share/julia/", "/.julia/packages/", NULL};
+    /* Only the files of Base have relative names. */
+    return fnmatch("*.jl", path, 0) == 0 && (path[0] != '/' || contains_any(path, parts));
+}
+
 bool is_system_source(const char *path)
 {
     static const char *const roots[] = {"/usr/include/", "/usr/local/include/", "/rustc/",
@@ -92,7 +99,8 @@ bool is_system_source(const char *path)
                                         "/libstdc++-v3/", "/.cargo/registry/",
                                         "/lib/rustlib/",  "/sysdeps/",
                                         "/libgcc/",       NULL};
-    return starts_with_any(path, roots) || is_distribution_path(path) || contains_any(path, parts);
+    return starts_with_any(path, roots) || is_distribution_path(path) ||
+           contains_any(path, parts) || is_julia_library(path);
 }
 
 bool is_runtime_function(const char *name)

@@ -26,4 +26,7 @@ bool is_system_source(const char *path);
 /* For a function with no source file: whether it was linked in from a language's runtime. */
 bool is_runtime_function(const char *name);
 
+/* Whether a source file is of Julia's Base or standard library, or of an installed package. */
+bool is_julia_library(const char *path);
+
 #endif

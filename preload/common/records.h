@@ -98,6 +98,7 @@ static inline uint32_t dump_script_frame_position(uint64_t frame)
 
 enum dump_language {
     DUMP_LANGUAGE_PYTHON = 1,
+    DUMP_LANGUAGE_LISP = 2,
 };
 
 /* Each is the line table of that version and later ones. Positions count units of two bytes. */

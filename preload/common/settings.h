@@ -33,8 +33,7 @@ struct keep_setting {
     bool is_on;
 };
 
-/* Not a setting: `profinj record --jit` sets it, so that the dump tells that the option was used.
- */
+/* Not a setting: `profinj record --jit` sets it. It turns on reading of GDB's JIT interface. */
 #define SETTINGS_JIT "PROFINJ_JIT"
 
 /* Strings point into the parsed value, and are NULL if unset. */

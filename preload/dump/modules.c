@@ -6,14 +6,17 @@
 
 #include "preload/dump/module_info.h"
 #include "preload/dump/process.h"
+#include "preload/dump/ring.h"
 #include "preload/dump/stacks.h"
 #include "preload/sys/loader.h"
 #include "preload/sys/text.h"
+#include "preload/unwind/rules/jit_objects.h"
 
 enum {
     MAX_MODULES = 4096,
     SLOT_FREE = 0,
     SLOT_FILLING = 1,
+    OBJECT_BYTES_IN_RECORD = 8192,
 };
 
 /* A module that the dump has. Two threads may add one twice, which does no harm. */
@@ -103,6 +106,7 @@ static NOINLINE void record(struct writer *writer, uintptr_t address, bool is_pi
     slot->is_handed_over = false;
     slot->identity = is_pinned ? 0 : identity_of(&module);
     slot->start = write_module(writer, &module) ? module.range.start : SLOT_FREE;
+    jit_objects_search_module(address);
     if (listener && !is_pinned)
         listener(address, module.loader_name);
 }
@@ -140,12 +144,35 @@ static NOINLINE void hand_over(uintptr_t address)
         handover_send(module.loader_name[0] ? module.loader_name : "/proc/self/exe");
 }
 
+/* Under PROFINJ_KEEP, objects would fill the table of kept records. */
+static NOINLINE void keep_jit_object(struct writer *writer, uintptr_t address)
+{
+    if (ring_is_on() || find_slot(address))
+        return;
+    struct memory_reader reader;
+    memory_reader_init(&reader);
+    struct jit_object *object = jit_objects_find(&reader, address);
+    if (!object || atomic_exchange(&object->is_in_dump, true))
+        return;
+    uint8_t bytes[OBJECT_BYTES_IN_RECORD];
+    size_t size = object->image.end - object->image.start;
+    for (size_t offset = 0; offset < size; offset += sizeof(bytes)) {
+        size_t length = MIN(size - offset, sizeof(bytes));
+        if (memory_reader_copy(&reader, object->image.start + offset, length, bytes) != length ||
+            !WRITE_RECORD(writer, DUMP_JIT_OBJECT, .id = (uintptr_t)object, .size = size,
+                          .offset = offset, .bytes = {bytes, length}))
+            return;
+    }
+}
+
 void modules_note(struct writer *writer, uintptr_t address)
 {
     if (address < DUMP_FRAME_FIRST_ADDRESS || dump_frame_is_script(address))
         return;
     record(writer, address, false);
     keep_vdso_image(writer, address);
+    if (jit_objects_exist())
+        keep_jit_object(writer, address);
     if (process.recorder)
         hand_over(address);
 }
@@ -155,6 +182,7 @@ void modules_start(struct writer *writer, uintptr_t malloc_address)
     memset(slots, 0, slots_used * sizeof(*slots));
     slots_used = 0;
     has_vdso_image = false;
+    jit_objects_reset_dumped();
     allocator_address = malloc_address;
     if (process.is_forked) {
         /* The fork may have caught another thread changing the loader's list. */

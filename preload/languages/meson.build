@@ -3,4 +3,7 @@ languages_sources = files(
   'python/code_objects.c',
   'python/frames.c',
   'python/pymalloc.c',
+  'sbcl/attach.c',
+  'sbcl/frame_rules.c',
+  'sbcl/names.c',
 )

@@ -13,6 +13,7 @@
 #include "preload/sys/env.h"
 #include "preload/sys/loader.h"
 #include "preload/sys/text.h"
+#include "preload/unwind/rules/jit_objects.h"
 
 enum {
     MAX_VARIABLES = 64,
@@ -192,6 +193,8 @@ bool environment_read(void)
         return false;
     copy_variables();
     has_jit_option = env_get(SETTINGS_JIT);
+    if (has_jit_option)
+        jit_objects_enable();
     uint64_t errors_hash = apply_variables();
     read_origin();
     if (!process.is_first && !process.settings.children)

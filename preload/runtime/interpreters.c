@@ -6,9 +6,11 @@
 #include "preload/thread/interpreter.h"
 
 extern HIDDEN const struct interpreter python_interpreter;
+extern HIDDEN const struct interpreter sbcl_interpreter;
 
 static const struct interpreter *const interpreters[] = {
     &python_interpreter,
+    &sbcl_interpreter,
 };
 
 /* Set by the one thread that tries a module which was loaded later. */

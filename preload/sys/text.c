@@ -116,3 +116,12 @@ const char *text_of_error(long error)
         text = _sys_errlist[number];
     return text ? text : "unknown error";
 }
+
+uint8_t *text_put_utf8(uint8_t *out, uint32_t character)
+{
+    int trailing = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    *out++ = trailing ? 0xff80 >> trailing | character >> 6 * trailing : character;
+    while (trailing--)
+        *out++ = 0x80 | (character >> 6 * trailing & 0x3f);
+    return out;
+}

@@ -26,4 +26,11 @@ uint64_t text_hash(uint64_t hash, const char *text);
 /* "No such file or directory", for an error number of either sign. */
 const char *text_of_error(long error);
 
+enum {
+    MAX_UTF8_BYTES = 4
+};
+
+/* Encodes one character, and returns the end. */
+uint8_t *text_put_utf8(uint8_t *out, uint32_t character);
+
 #endif

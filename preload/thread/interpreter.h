@@ -56,6 +56,11 @@ struct interpreter {
      * on a work stack, also in a signal handler, so the runtime may be in any state.
      */
     void (*walk)(struct script_walk *walk);
+    /*
+     * In place of `walk`, for a runtime that compiles to native code: the script frame that stands
+     * for an address in a stack, or else that address. Runs where `walk` would.
+     */
+    uintptr_t (*name_frame)(struct memory_reader *reader, struct writer *writer, uintptr_t address);
     /* Whether a futex is part of the runtime's global lock. May be NULL. */
     bool (*is_global_lock)(uintptr_t address);
 };

@@ -102,6 +102,17 @@ static void add_script_frames(struct merge *merge, uint32_t first, uint32_t end)
     }
 }
 
+static NOINLINE void add_named_frames(struct merge *merge)
+{
+    const struct script_walk *walk = merge->walk;
+    struct memory_reader reader;
+    memory_reader_init(&reader);
+    while (merge->next_native < walk->native->count)
+        add_word(merge,
+                 interpreter_current->name_frame(&reader, &walk->self->writer,
+                                                 walk->native->frames[merge->next_native++]));
+}
+
 void script_stack_merge(struct thread *self, const struct thread *blocked,
                         struct unwind_stack *stack)
 {
@@ -111,7 +122,7 @@ void script_stack_merge(struct thread *self, const struct thread *blocked,
     uint32_t room = SATURATING_SUB((uint32_t)DUMP_MAX_DEPTH, stack->count);
     struct script_walk walk = {self, blocked, stack, self->script_stack->frames,
                                .capacity = MIN(process.settings.depth, room)};
-    if (walk.capacity >= 2)
+    if (walk.capacity >= 2 && interpreter_current->walk)
         interpreter_current->walk(&walk);
 
     struct merge merge = {&walk, self->script_stack,
@@ -128,6 +139,8 @@ void script_stack_merge(struct thread *self, const struct thread *blocked,
         leaf_end = walk.capacity - ring;
     }
     add_script_frames(&merge, 0, leaf_end);
+    if (interpreter_current->name_frame)
+        add_named_frames(&merge);
     add_native_frames(&merge, 0);
     self->script_stack->count = merge.result.count;
     *stack = merge.result;

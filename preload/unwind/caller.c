@@ -8,6 +8,9 @@ enum {
     MAX_JIT_FRAME_BYTES = 1024
 };
 
+bool (*unwind_runtime_rule)(struct memory_reader *reader, const struct unwind_registers *frame,
+                            struct rule *rule);
+
 static const struct rule frame_pointer_rule = {
     .kind = RULE_FRAME,
     .base = UNWIND_FP,
@@ -147,7 +150,9 @@ static bool unwind_by(struct memory_reader *reader, const struct frame *frame,
     bool has_table = frame->rule.kind != RULE_NONE;
     switch (method) {
     case CALLER_BY_TABLES:
-        *rule = frame->rule;
+        if (has_table || !unwind_runtime_rule ||
+            !unwind_runtime_rule(reader, &frame->registers, rule))
+            *rule = frame->rule;
         return frame_unwind(reader, frame, rule, caller);
     case CALLER_BY_ANALYSIS:
         if (frame->rule.flags & RULE_NOT_CALLED)

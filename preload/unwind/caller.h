@@ -15,6 +15,13 @@ enum caller_method {
 };
 
 /*
+ * A language runtime's own rule for a frame that has no table, which then counts as one. It returns
+ * false for code that is not the runtime's. NULL in most programs; set only at start-up.
+ */
+extern HIDDEN bool (*unwind_runtime_rule)(struct memory_reader *reader,
+                                          const struct unwind_registers *frame, struct rule *rule);
+
+/*
  * Tries the methods from `*method` on, and leaves it at the first that gives a plausible caller.
  * Records in `step` what that result depends on.
  */

@@ -14,6 +14,7 @@ unwind_sources = decoder_images + files(
   'loading/private_runtime.c',
   'memo.c',
   'rule_search.c',
+  'rules/jit_objects.c',
   'rules/rule.c',
   'rules/rule_cache.c',
   'rules/signing_filter.c',

@@ -121,8 +121,8 @@ def test_java(record_jit, tmp_path):
 @pytest.mark.slow
 def test_julia(record_jit):
     recording = record_jit(need("julia"), "--startup-file=no", WORKLOADS / "hot_loop.jl")
-    top = recording.report("cpu", "line", "--focus", "hot_loop")["rows"][0]
-    assert top["function"] == "hot_loop" and top["file"].endswith(".jl") and top["line"]
+    top = recording.report("cpu", "line", "--focus", "hot_loop", "--user-code")["rows"][0]
+    assert (top["function"], top["line"]) == ("hot_loop", line_of("hot_loop.jl", "hot line"))
     stacks = recording.stacks()
     assert share_of(stacks, "hot_loop", is_whole) >= 0.95
     assert share_of(stacks, "dgemm_kernel", lambda f: is_whole(f) and "multiply_often" in f) >= 0.95

@@ -4,6 +4,7 @@
 
 #include "analyzer/analyses/measure/compilation.h"
 #include "analyzer/base/alloc.h"
+#include "analyzer/base/path.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/views/render/messages.h"
 
@@ -73,6 +74,7 @@ static void add_columns(struct table *table)
     table_add_column(table, "versions", "Versions", COLUMN_COUNT)->spare = true;
     table_add_column(table, "size", "Size", COLUMN_BYTES)->spare = true;
     table_add_column(table, "function", "Function", COLUMN_TEXT);
+    table_add_column(table, NULL, "Defined at", COLUMN_TEXT)->optional = true;
     table_add_column(table, "file", NULL, COLUMN_PATH);
     table_add_column(table, "line", NULL, COLUMN_ID);
 }
@@ -88,6 +90,11 @@ static void add_row(struct table *table, const struct generated_function *row)
     table_add_number(table, (double)row->versions);
     table_add_number(table, (double)row->size);
     table_add_text(table, row->function->name);
+    const struct function *function = row->function;
+    AUTO_FREE char *place = function->file && function->line
+                                ? xasprintf("%s:%u", path_base(function->file), function->line)
+                                : NULL;
+    table_add_text(table, place);
     table_add_text(table, row->function->file);
     table_add_number(table, row->function->line ? (double)row->function->line : NAN);
 }

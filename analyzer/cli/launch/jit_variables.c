@@ -18,6 +18,7 @@ static const struct {
      true},
     {"PYTHONPERFSUPPORT", "1", false},
     {"ENABLE_JITPROFILING", "1", false}, /* Julia */
+    {"ENABLE_GDBLISTENER", "1", false},
     {"DOTNET_PerfMapEnabled", "1", false},
     {SETTINGS_JIT, "on", false},
 };

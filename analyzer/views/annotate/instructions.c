@@ -118,7 +118,7 @@ static void add_bare_address(struct listing *listing, const struct place_cost *p
                              .address = place->location->address};
     warnings_add(&listing->profile->warnings, "no-code",
                  "the instructions of %s cannot be shown: %s", module->name,
-                 module->is_script      ? "it is interpreted; --frames native shows the interpreter"
+                 module->is_script      ? "its code is not kept; --frames native shows the runtime"
                  : module->is_generated ? "generated code is not kept"
                                         : "its file or the function's bounds are missing");
 }

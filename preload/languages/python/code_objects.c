@@ -5,11 +5,11 @@
 #include "preload/dump/script_code.h"
 
 #include "preload/languages/python/python.h"
+#include "preload/sys/text.h"
 #include <stdatomic.h>
 
 enum {
     MAX_CHARACTERS = 1024,
-    MAX_UTF8_BYTES = 4,
     LINE_BYTES_IN_RECORD = 8192,
     MAX_LINE_BYTES = 1 << 22,
 };
@@ -55,15 +55,10 @@ static bool is_live_code(struct memory_reader *reader, uintptr_t code)
 static uint8_t *encode_utf8(uint8_t *out, uint32_t character)
 {
     /* Python decodes each byte of a file name that is not UTF-8 to one of these surrogates. */
-    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
-        *out++ = character;
-        return out;
-    }
-    int trailing = 1 + (character >= 0x800) + (character >= 0x10000);
-    *out++ = 0xff80 >> trailing | character >> 6 * trailing;
-    while (trailing--)
-        *out++ = 0x80 | (character >> 6 * trailing & 0x3f);
-    return out;
+    if (character < 0xdc80 || character > 0xdcff)
+        return text_put_utf8(out, character);
+    *out = character;
+    return out + 1;
 }
 
 /* Converts a str to UTF-8, in a buffer for MAX_CHARACTERS. Empty if it cannot be read. */

@@ -3,6 +3,7 @@
 #include <libunwind.h>
 
 #include "preload/sys/loader.h"
+#include "preload/unwind/rules/jit_objects.h"
 #include "preload/unwind/rules/signing_filter.h"
 #include "preload/unwind/rules/symbolic.h"
 
@@ -34,6 +35,9 @@ struct query {
     struct unwind_registers caller;
     unw_proc_info_t function;
 };
+
+/* An index of one entry, for the FDE at the index's base. It matches every address. */
+static const _Alignas(8) int32_t single_entry[2] = {INT32_MIN, 0};
 
 static unw_addr_space_t space;
 static struct {
@@ -132,6 +136,48 @@ static void start_filter(struct query *query, uintptr_t index, uintptr_t entry)
                         index + start_and_fde[0]);
 }
 
+/* Generated code has no index, but few functions in each object, so each FDE is tried. */
+static bool find_generated_function(struct query *query, uintptr_t address,
+                                    unw_proc_info_t *function, int need_unwind_info)
+{
+    const struct jit_object *object = jit_objects_find(query->reader, address);
+    if (!object)
+        return false;
+    unw_dyn_info_t table = {
+        .start_ip = object->code.start,
+        .end_ip = object->code.end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.table_len = 1, .table_data = (uintptr_t)single_entry},
+    };
+    struct {
+        uint32_t length, cie_distance;
+    } entry;
+    for (uintptr_t fde = object->eh_frame.start;
+         fde < object->eh_frame.end && query->reads <= MAX_READS &&
+         memory_reader_copy(query->reader, fde, sizeof(entry), &entry) == sizeof(entry) &&
+         entry.length;
+         fde += sizeof(entry.length) + entry.length) {
+        table.u.rti.segbase = fde;
+        if (!entry.cie_distance ||
+            libunwind.dwarf_search_unwind_table(space, address, &table, function, false, query) < 0)
+            continue;
+        if (!need_unwind_info)
+            return true;
+        if (ARCH_CFI_SIGNING_OPCODE != 0)
+            signing_filter_init(&query->filter, query->reader, fde, function->start_ip);
+        return libunwind.dwarf_search_unwind_table(space, address, &table, function, true, query) >=
+               0;
+    }
+    return false;
+}
+
+static int accept_function(struct query *query, const unw_proc_info_t *function)
+{
+    query->covered = true;
+    query->function = *function;
+    return 0;
+}
+
 /* On any error but UNW_ESTOPUNWIND, libunwind may guess a caller and succeed. */
 static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *function,
                          int need_unwind_info, void *argument)
@@ -141,7 +187,9 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
     struct loaded_module module;
     struct index_header header;
     if (!loader_find_module(address, &module))
-        return -UNW_ESTOPUNWIND;
+        return find_generated_function(query, address, function, need_unwind_info)
+                   ? accept_function(query, function)
+                   : -UNW_ESTOPUNWIND;
     uintptr_t index = loader_eh_frame_hdr(query->reader, &module);
     if (memory_reader_copy(query->reader, index, sizeof(header), &header) != sizeof(header) ||
         header.version != 1 || header.entry_encoding != ENCODING_INDEX ||
@@ -161,9 +209,7 @@ static int find_function(unw_addr_space_t unused, unw_word_t address, unw_proc_i
     if (!entry || libunwind.dwarf_search_unwind_table(space, address, &table, function,
                                                       need_unwind_info, query) < 0)
         return -UNW_ESTOPUNWIND;
-    query->covered = true;
-    query->function = *function;
-    return 0;
+    return accept_function(query, function);
 }
 
 static void release_function(unw_addr_space_t unused, unw_proc_info_t *function, void *argument)
