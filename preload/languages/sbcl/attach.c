@@ -37,7 +37,7 @@ static NOINLINE uint64_t describe(struct memory_reader *reader, struct writer *w
     uint64_t key = hash_text(hash_text(0, &name), &file) | 2;
     if (script_code_find(key))
         return key;
-    uint32_t id = script_code_new_id();
+    uint32_t id = script_code_id_for(key);
     if (id && WRITE_RECORD(writer, DUMP_SCRIPT_CODE, .id = id, .language = DUMP_LANGUAGE_LISP,
                            .line_format = DUMP_LINES_NONE, .name = {name.bytes, name.length},
                            .file = {file.bytes, file.length}, .lines = {name.bytes, 0}))
