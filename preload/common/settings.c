@@ -228,7 +228,7 @@ const struct setting settings_table[] = {
     {"CHILDREN", NULL, "on", "on, off or force",
      "Profile child processes; with force, also where LD_PRELOAD is cleared", parse_children,
      FIELD(children), 0, 0},
-    {"INTERPRETERS", NULL, "on", SWITCH, "Record the frames of Python code", parse_switch,
+    {"INTERPRETERS", NULL, "on", SWITCH, "Record the frames of Python and Lisp code", parse_switch,
      FIELD(interpreters), 0, 0},
     {"DELAY", "TIME", NULL, TIME, "Begin to record this long after the run starts", parse_time,
      FIELD(delay_ns), 0, 1ULL << 60},
