@@ -148,3 +148,22 @@ def test_a_dump_of_the_first_release_still_reads_the_same(tmp_path):
     regions = json.loads(profinj("regions", "--format", "json", path).stdout)
     assert {row["name"]: row["calls"] for row in regions["rows"]} == {"step": 100, "keep": 1}
     assert "damaged-dump" not in [each["code"] for each in report(path)["warnings"]]
+
+
+@pytest.mark.parametrize("version, totals", [
+    (2, {"cpu": 222106974, "alloc": 695033282, "peak": 116342446, "live": 15911816}),
+    (3, {"alloc": (3 << 20) + 300000 * 200000, "peak": (3 << 20) + 200000, "live": 3 << 20})])
+def test_dumps_of_later_versions_still_read_the_same(tmp_path, version, totals):
+    """Never record these files again either.
+
+    Version 2 is `service serve 40000` in a ring of 256K that has wrapped. In version 3, a program
+    kept 3 MiB, and then allocated and freed 200,000 bytes 300,000 times.
+    """
+    path = tmp_path / "dump"
+    packed = ROOT / f"tests/data/version-{version}.profinj.gz"
+    path.write_bytes(gzip.decompress(packed.read_bytes()))
+    assert path.read_bytes()[8] == version
+    for metric, total in totals.items():
+        result = report("--metric", metric, "--by", "thread", path)
+        assert result["total"] == total
+        assert "damaged-dump" not in [each["code"] for each in result["warnings"]]
