@@ -1,71 +1,17 @@
 // Scenarios for the HTML page. They use it as a person would, and return what it then shows.
 
-const ROW_HEIGHT = 22;
-
-/** The page draws before the next frame. */
-function settle(page) {
-  return page.evaluate(
-    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-  );
-}
-
-async function textOf(page, selector) {
-  await settle(page);
-  return page.locator(selector).first().textContent();
-}
-
-async function press(page, ...keys) {
-  for (const key of keys) {
-    await page.keyboard.press(key);
-    await settle(page);
-  }
-}
-
-async function openTab(page, name) {
-  await page.getByRole("tab", { name }).click();
-  await settle(page);
-}
-
-/** The texts of each row's cells. A cost is given by its share. */
-async function rowsOf(page, table) {
-  await settle(page);
-  return page
-    .locator(`${table} tbody tr`)
-    .evaluateAll((rows) =>
-      rows.map((row) =>
-        [...row.cells].map((cell) => (cell.querySelector(".share") ?? cell).textContent),
-      ),
-    );
-}
-
-/** Moves the mouse over a part of the width of an element, and some pixels below its top. */
-async function pointAt(page, selector, part, down) {
-  await page.locator(selector).scrollIntoViewIfNeeded();
-  const { x, y, width } = await page.locator(selector).boundingBox();
-  await page.mouse.move(x + width * part, y + down);
-}
-
-/** Goes down the flame graph at a part of its width, until the tooltip names a function. */
-async function pointAtBox(page, part, name) {
-  for (let row = 0; row < 20; row++) {
-    await pointAt(page, "#flame-canvas", part, (row + 0.5) * ROW_HEIGHT);
-    if ((await page.locator("#tooltip b").allTextContents())[0] === name) return;
-  }
-  throw new Error(`no box of ${name} at ${part} of the width`);
-}
-
-async function click(page) {
-  await page.mouse.down();
-  await page.mouse.up();
-  await settle(page);
-}
-
-async function drag(page, from, to) {
-  await pointAt(page, "#track", from, 30);
-  await page.mouse.down();
-  await pointAt(page, "#track", to, 30);
-  await page.mouse.up();
-}
+import {
+  ROW_HEIGHT,
+  click,
+  drag,
+  openTab,
+  pointAt,
+  pointAtBox,
+  press,
+  rowsOf,
+  settle,
+  textOf,
+} from "./actions.mjs";
 
 export async function byMouse(page) {
   const seen = {
@@ -76,6 +22,7 @@ export async function byMouse(page) {
   await click(page);
   await pointAtBox(page, 0.9, "first_phase");
   seen.zoomed = await textOf(page, "#flame-details");
+  await page.getByRole("button", { name: "Reset zoom" }).click();
   await page.getByRole("button", { name: "Invert" }).click();
   await pointAt(page, "#flame-canvas", 0.01, 1.5 * ROW_HEIGHT);
   seen.invertedFirst = await textOf(page, "#tooltip b");
@@ -89,14 +36,14 @@ export async function byMouse(page) {
   await page.getByRole("button", { name: /^Function/ }).click();
   seen.byName = (await rowsOf(page, "#functions")).map((row) => row[3]);
 
-  await page.getByRole("button", { name: /^worker/ }).click();
+  await page.getByRole("button", { name: /^worker \(/ }).click();
   seen.inWorker = await rowsOf(page, "#functions");
   await page.locator(".chip").click();
 
   await page.getByRole("radio", { name: "alloc", exact: true }).click();
   await openTab(page, "Lines");
   seen.allocatingLines = await rowsOf(page, "#lines");
-  await page.locator("#lines td button").first().click();
+  await page.locator("#lines td .link").first().click();
   seen.source = await textOf(page, ".marked");
   await openTab(page, "Page faults");
   seen.pairs = await rowsOf(page, "#pairs");
@@ -129,7 +76,7 @@ export async function byKeyboard(page) {
   await press(page, "/", ..."mid", "Enter", "m");
   seen.search = await page.locator("#search").inputValue();
   seen.metric = await textOf(page, "#measures [aria-checked=true]");
-  await press(page, "Escape", "t", "ArrowRight", "Shift+ArrowRight");
+  await press(page, "Escape", "Escape", "t", "ArrowRight", "Shift+ArrowRight");
   seen.ranges = [await page.locator(".chip").count()];
   await press(page, "Escape");
   seen.ranges.push(await page.locator(".chip").count());
@@ -189,7 +136,7 @@ export async function manyStacks(page) {
     invert: ["i"],
     search: ["/", "1"],
     range: ["Escape", "i", "t", "ArrowRight", "ArrowRight"],
-    functions: ["Escape", "2"],
+    functions: ["Escape", "Escape", "2"],
     lines: ["3"],
   };
   for (const [name, keys] of Object.entries(steps)) {

@@ -14,6 +14,7 @@ from harness import ROOT, WORKLOADS, environment, need, profinj, run
 
 SOURCE = "two_phases.c"
 WORKER = "worker_whose_name_is_long_enough_to_be_replaced_by_any_text_that_a_test_likes"
+BROWSERS = ["chromium", pytest.param("firefox-esr", marks=pytest.mark.slow)]
 NODE_MODULES = ROOT / "tests" / "node_modules"
 
 
@@ -46,10 +47,10 @@ def node_package(name):
     return NODE_MODULES / name
 
 
-def browse(scenario, path, *arguments):
-    """What a scenario of tests/browser saw in headless Chromium, which reported no error."""
+def browse(scenario, path, *arguments, browser="chromium"):
+    """What a scenario of tests/browser saw in a headless browser, which reported no error."""
     node_package("playwright-core")
-    result = run(["node", ROOT / "tests" / "browser" / "drive.mjs", need("chromium"), scenario,
+    result = run(["node", ROOT / "tests" / "browser" / "drive.mjs", need(browser), scenario,
                   path, *arguments])
     return json.loads(result.stdout)
 

@@ -1,4 +1,4 @@
-"""Headless Chromium uses the HTML page, which must show what the terminal reports show."""
+"""A headless browser uses the HTML page, which must show what the terminal reports show."""
 
 import json
 import random
@@ -7,9 +7,9 @@ from decimal import ROUND_HALF_UP, Decimal
 from xml.etree import ElementTree
 
 import pytest
-from dump_builder import DumpBuilder
-from export_tools import SOURCE, WORKER, browse, export
-from harness import Recording, line_of, profinj
+from dump_builder import ALLOC, FREE, MS, DumpBuilder
+from export_tools import BROWSERS, SOURCE, WORKER, browse, export
+from harness import Recording, line_of, need, profinj
 
 BASE = 0x100000
 STACKS_IN_DUMP = 10_000  # the builder writes a single chunk
@@ -30,6 +30,10 @@ def shown_shares(rows):
     return {(row[3], row[0], row[1]) for row in rows}
 
 
+def page_data(text):
+    return json.loads(re.search(r'"application/json">(.*?)</script>', text, re.S)[1])
+
+
 def place(mark):
     return f"{SOURCE}:{line_of(SOURCE, mark)}"
 
@@ -46,9 +50,10 @@ def synthetic(directory, samples):
     return Recording(directory, "", "", 0)
 
 
-def test_by_mouse(build, record):
+@pytest.mark.parametrize("browser", BROWSERS)
+def test_by_mouse(build, record, browser):
     phases = record(build(SOURCE))
-    seen = browse("byMouse", export(phases, "html"))
+    seen = browse("byMouse", export(phases, "html"), browser=browser)
     report = phases.report()
     totals = {name: total for name, _, total in shares(report)}
 
@@ -102,9 +107,10 @@ def test_no_source_leaves_the_text_out(build, record):
 
 def test_an_empty_selection_shows_its_filter_and_warning(build, record):
     path = export(record(build(SOURCE)), "html", "--focus", "absent")
-    data = json.loads(re.search(r'"application/json">(.*?)</script>', path.read_text(), re.S)[1])
+    data = page_data(path.read_text())
     text = browse("everyView", path)["text"]
     assert "filtered by --focus absent" in text and "Nothing in this selection" in text
+    assert "Elapsed (not filtered)" in text and "needs -g" not in text
     assert data["warnings"] and all(warning in text for warning in data["warnings"])
 
 
@@ -119,6 +125,106 @@ def test_a_hundred_thousand_stacks(tmp_path):
     assert seen["total"] == "CPU time: 400 s" and seen["elements"] < 10_000
     assert shown_shares(seen["rows"]) <= shares(run.report())
     assert len(seen["rows"]) == 100
+
+
+@pytest.mark.parametrize("browser", BROWSERS)
+def test_finding_ones_way(tmp_path, browser):
+    """app+0x20 runs first and last, app+0x30 in between, and app+0x50 under both."""
+    deep = [0x10, 0x40, *range(0x1000, 0x1400, 0x10)]
+    run = synthetic(tmp_path / "data", [([0x10, 0x20, 0x50], 60), ([0x10, 0x30, 0x50], 100),
+                                        ([0x10, 0x20], 20), (deep, 20)])
+    seen = browse("navigation", export(run, "html"), browser=browser)
+    assert seen["zoom"] == {"clicked": "app+0x20", "range": "app+0x20", "inverted": "app+0x20",
+                            "upright": "app+0x20", "back": "app+0x20"}
+    assert "has no cost in this selection" in seen["absent"]
+    assert seen["notes"] == [False, True]
+    assert seen["reloaded"] == seen["view"] and seen["view"]["search"] == "0x50"
+    assert seen["undone"] == seen["view"] | {"search": "", "details": seen["undone"]["details"]}
+    assert seen["undoneTwice"]["chips"] == [] != seen["view"]["chips"]
+    assert seen["matches"] == ["Total 400 ms (50.0%)", "Total 240 ms (30.0%)",
+                               "Total 400 ms (50.0%)"]
+    assert seen["deepMatch"] == ["app+0x13f0", True]
+    assert seen["callers"] == [["50.0%", "app+0x30"], ["30.0%", "app+0x20"]]
+    assert seen["callees"] == [["30.0%", "app+0x50"]]
+    assert seen["escaped"] == "all" and seen["damaged"] == "CPU time: 800 ms"
+    assert "BODY" not in seen["focus"]
+
+
+@pytest.mark.parametrize("browser", BROWSERS)
+def test_source_lines_and_long_names(build, record, browser):
+    recording = record(build("deep_templates.cc"))
+    seen = browse("deepSource", export(recording, "html"), browser=browser)
+    assert "level line" in seen["source"] and seen["boxAfterClick"] == seen["box"]
+    report = recording.report("cpu", "line", "--user-code")
+    first = report["rows"][0]
+    assert first["line"] == line_of("deep_templates.cc", "library line")
+    assert seen["lines"][0][0] == share(first["self"], report["total"])
+    assert seen["lines"][0][4] == f"deep_templates.cc:{first['line']}"
+    assert "library line" in seen["firstSource"]
+    assert "deep_templates" not in seen["withLibraries"][0][4]
+    assert seen["cutNames"] == 0 and len(set(seen["names"])) == len(seen["names"])
+
+
+def test_peak_and_live_in_a_range_are_those_of_from_and_to(tmp_path):
+    generator = random.Random(2)
+    for pid in (100, 101):
+        dump = DumpBuilder(pid=pid, modes="cpu,heap")
+        dump.module("/gone/app", BASE, build_id=b"same")
+        stacks = [dump.stack(BASE + 0x10, BASE + 0x20 + 0x10 * site) for site in range(6)]
+        live = []
+        for step in range(1, 3000 if pid == 100 else 1500):
+            dump.now = step * MS // 5 + 1  # never on the edge of a bucket
+            if live and generator.random() < 0.5:
+                dump.heap(FREE, live.pop(generator.randrange(len(live))))
+            else:
+                live.append(step << 20)
+                dump.heap(ALLOC, live[-1], generator.randrange(1, 200_000),
+                          generator.choice(stacks))
+        dump.write(tmp_path / "data" / "run")
+    run = Recording(tmp_path / "data", "", "", 0)
+    for options in ((), ("--from", "50ms", "--ignore", "0x30")):
+        for seen in browse("heapRanges", export(run, "html", *options)):
+            start, end = (text.replace(" ", "") for text in seen["range"].split(" to "))
+            report = run.report(seen["metric"], "function", *options[2:], "--from", start,
+                                "--to", end)
+            assert report["total"] > 0 and shown_shares(seen["functions"]) == shares(report)
+
+
+@pytest.mark.parametrize("browser", BROWSERS)
+def test_processes_and_waits(build, record, browser):
+    script = 'sleep 0.1; "$0" "the costly one"; exec sleep 0.1'
+    recording = record("sh", "-c", script, build(SOURCE), MODE="cpu,wall")
+    seen = browse("processes", export(recording, "html", "--metric", "cpu"), browser=browser)
+    assert "in 3 processes" in seen["facts"] and "in 3 processes" in recording.text("report")
+    assert len(seen["rows"]) == 3 and seen["rows"][0][2].endswith("two_phases 'the costly one'")
+    assert seen["lanes"][0].startswith("two_phases")
+    pid = re.search(r"\((\d+)\)", seen["rows"][0][1])[1]
+    assert shown_shares(seen["functions"]) <= shares(recording.report("cpu", "function",
+                                                                      "--pid", pid))
+    assert re.fullmatch(r"Wall time: .+; .+ running, .+ waiting", seen["wall"])
+    rows = {row[5]: row[3:5] for row in seen["wallRows"]}
+    assert any(running == "0" != waiting for running, waiting in rows.values())
+    assert rows["inlined_spin"][0] != "0"
+
+
+def test_a_finding_names_its_threads_and_locks_have_metrics(build, record):
+    program = build("locks/contended.c", "-Wl,-z,now")
+    recording = record(program, "mutex", "sleeping", MODE="locks,wall")
+    seen = browse("locks", export(recording, "html"))
+    assert "In thread" in seen["finding"] and seen["chip"] in seen["finding"]
+    for metric in ("lock-wait", "lock-holders"):
+        assert shown_shares(seen[metric]) == shares(recording.report(metric)) != set()
+
+
+def test_a_python_line_with_two_functions_counts_a_sample_once(record, tmp_path):
+    script = tmp_path / "squares.py"
+    script.write_text("print(sum(n * n for n in range(3_000_000)))  # if only\n")
+    recording = record(need("/usr/bin/python3"), script)
+    seen = browse("markedLine", export(recording, "html"))
+    assert seen["comment"] == "# if only"
+    report = recording.report("cpu", "file", "--sort", "total")
+    row = next(row for row in report["rows"] if row["file"] == str(script))
+    assert seen["total"] == share(row["total"], report["total"])
 
 
 class TestDifferentialFlameGraph:
@@ -145,8 +251,21 @@ class TestDifferentialFlameGraph:
         profinj("diff", "--fail-above", "10%", "-o", path, *runs, status=3)
         seen = browse("comparison", path)
         (grown, (red, _, blue)) = seen["after"]
-        assert grown.startswith("app+0x20400 ms → 1.60 s+1.20 s (+300.0%)") and red > blue + 50
+        assert grown.startswith("app+0x20Self 400 ms → 1.60 s+1.20 s (+300.0%) ±179 ms")
+        assert red > blue + 50
         (shrunk, (red, _, blue)) = seen["before"]
-        assert shrunk.startswith("app+0x301.20 s → 400 ms") and blue > red + 50
-        assert [(row[3], row[5]) for row in seen["changes"][:3]] == [
+        assert shrunk.startswith("app+0x30Self 1.20 s → 400 ms") and blue > red + 50
+        assert [(row[3], row[6]) for row in seen["changes"][:3]] == [
             ("app+0x20", ""), ("app+0x30", ""), ("app+0x40", "within sampling error")]
+        assert seen["changes"][0][0] == seen["changes"][0][4] == "+1.20 s (+300.0%) ±179 ms"
+        caller = next(row for row in seen["changes"] if row[3] == "app+0x10")
+        assert caller[0] == "0" and caller[4].startswith("+408 ms (+22.7%) ±")
+
+    @pytest.mark.analyzer
+    def test_a_page_names_its_runs_and_filter(self, runs):
+        data = page_data(profinj("diff", "--format", "html", "--focus", "0x20", *runs).stdout)
+        before, after, note = data["commands"]
+        assert str(runs[0]) in before and str(runs[1]) in after
+        assert note == "filtered by --focus 0x20"
+        labels = [fact["label"] for fact in data["facts"]]
+        assert labels[0] == "CPU time" and "Elapsed time (not filtered)" in labels

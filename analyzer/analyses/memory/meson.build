@@ -6,6 +6,7 @@ analyzer_sources += files(
   'frames.c',
   'heap.c',
   'heap_blocks.c',
+  'heap_history.c',
   'heap_mappings.c',
   'heap_metrics.c',
   'heap_pools.c',

@@ -4,17 +4,20 @@
 
 #include "analyzer/analyses/diagnose/diagnose.h"
 #include "analyzer/analyses/memory/fault_owners.h"
+#include "analyzer/analyses/memory/heap_history.h"
 #include "analyzer/analyses/memory/timeline.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/views/export/formats.h"
+#include "analyzer/views/export/html_heap.h"
 #include "analyzer/views/export/html_overview.h"
+#include "analyzer/views/export/html_processes.h"
 #include "analyzer/views/export/html_sources.h"
+#include "analyzer/views/export/html_window.h"
 #include "analyzer/views/findings/finding_text.h"
 #include "analyzer/views/report/memory_notes.h"
 
 enum {
     SHOWN_FINDINGS = 3,
-    MOST_BUCKETS = 2000, /* a damaged dump may end far later than it was thought to */
     MEMORY_POINTS_IN_BUCKET = 2,
 };
 
@@ -31,27 +34,6 @@ enum cell_field {
 struct series_cell {
     uint64_t fields[CELL_FIELD_COUNT];
 };
-
-/* The buckets that the filters leave. The page counts them from `first`. */
-struct window {
-    uint64_t bucket_ns;
-    uint64_t first;
-    size_t count;
-};
-
-static struct window window_of(const struct profile *profile)
-{
-    const struct filter *filter = &profile->query.filter;
-    uint64_t bucket_ns = MAX(profile->bucket_ns, 1);
-    uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, profile->end_ns) : profile->end_ns;
-    uint64_t first = MIN(profile_begin_ns(profile), end_ns) / bucket_ns;
-    return (struct window){bucket_ns, first, MIN(end_ns / bucket_ns - first, MOST_BUCKETS) + 1};
-}
-
-static size_t bucket_at(const struct window *window, uint64_t time_ns)
-{
-    return MIN(MAX(time_ns / window->bucket_ns, window->first) - window->first, window->count - 1);
-}
 
 /* Returns the number of cells. The caller frees them. */
 static size_t gather_cells(const struct page *page, enum metric metric, struct numbering *threads,
@@ -112,13 +94,8 @@ static void write_metrics(struct page *page, const struct profile *profile)
             write_series(page, metric, &threads);
     }
     json_end_array(json);
-    json_begin_array(json, "threads");
-    for (size_t i = 0; i < threads.count; i++) {
-        const struct profile_thread *thread = threads.items[i];
-        AUTO_FREE char *label = export_thread_label(profile, thread - profile->threads);
-        json_escaped_string(json, NULL, label);
-    }
-    json_end_array(json);
+    page_write_heap_history(page, &threads);
+    page_write_processes(page, &threads);
     numbering_deinit(&threads);
 }
 
@@ -215,6 +192,7 @@ static void write_pairs(struct page *page, const struct profile *profile)
 void html_prepare(struct query *query)
 {
     query_add_observer(query, &timeline_observer);
+    query_add_observer(query, &heap_history_observer);
     diagnose_prepare(query);
 }
 

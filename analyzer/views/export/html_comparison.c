@@ -3,6 +3,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/views/export/formats.h"
+#include "analyzer/views/export/html_overview.h"
 #include "analyzer/views/export/html_sources.h"
 
 static void write_total(struct page *page, const struct changed_total *total)
@@ -14,7 +15,11 @@ static void write_total(struct page *page, const struct changed_total *total)
         xasprintf("%s → %s", readable_in_unit(total->unit, sides[BEFORE].value).text,
                   readable_in_unit(total->unit, sides[AFTER].value).text);
     AUTO_FREE char *change = export_change_text(&total->change);
-    page_write_fact(page, total->title, value, change);
+    bool ignores_filter =
+        !total->is_sampled && page_has_sample_filter(&page->tree.profiles[AFTER]->query.filter);
+    AUTO_FREE char *label =
+        xasprintf("%s%s", total->title, ignores_filter ? " (not filtered)" : "");
+    page_write_fact(page, label, value, change);
 }
 
 static void write_overview(struct page *page, const struct comparison *comparison)
@@ -23,11 +28,13 @@ static void write_overview(struct page *page, const struct comparison *compariso
     json_escaped_string(json, "title", profile_first_process(comparison->profiles[AFTER])->name);
     json_begin_array(json, "commands");
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        const struct profile *profile = comparison->profiles[side];
         AUTO_FREE char *line =
-            xasprintf("%s: %s", side == BEFORE ? "before" : "after",
-                      profile_first_process(comparison->profiles[side])->command);
+            xasprintf("%s: %s (%s)", side == BEFORE ? "before" : "after", profile->run_directory,
+                      profile_first_process(profile)->command);
         json_escaped_string(json, NULL, line);
     }
+    page_write_filters(page, &comparison->profiles[AFTER]->query.filter);
     json_end_array(json);
     json_begin_array(json, "facts");
     for (size_t i = 0; i < comparison->total_count; i++)
@@ -56,6 +63,16 @@ static void write_weights(struct page *page, enum metric metric)
     json_end_array(json);
 }
 
+static void write_figures(struct json *json, const char *key, const struct change *change)
+{
+    json_begin_object(json, key);
+    json_number(json, "before", change->sides[BEFORE].value);
+    json_number(json, "after", change->sides[AFTER].value);
+    json_number(json, "error", change_error(change));
+    json_bool(json, "significant", change_is_significant(change));
+    json_end_object(json);
+}
+
 static void write_change(struct json *json, const struct comparison *comparison,
                          const struct changed_row *row)
 {
@@ -65,9 +82,8 @@ static void write_change(struct json *json, const struct comparison *comparison,
     json_escaped_string(json, "name",
                         row->group_name ? row->group_name : symbols_short_name(symbols, function));
     json_escaped_string(json, "module", row->row.is_label ? "" : function->module->name);
-    json_number(json, "before", row->self.sides[BEFORE].value);
-    json_number(json, "after", row->self.sides[AFTER].value);
-    json_bool(json, "significant", change_is_significant(&row->self));
+    write_figures(json, "self", &row->self);
+    write_figures(json, "total", &row->total);
     json_end_object(json);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
+#include "analyzer/views/export/html_processes.h"
 
 static const double least_shown_error = 0.0005;
 
@@ -16,7 +17,7 @@ static void describe_words(FILE *out, const char *option, struct filter_words wo
 }
 
 /* Whoever is handed the page must be able to tell that it shows only a part of the run. */
-static void write_filters(struct json *json, const struct filter *filter)
+void page_write_filters(struct page *page, const struct filter *filter)
 {
     AUTO_FREE char *text = NULL;
     size_t length = 0;
@@ -42,8 +43,15 @@ static void write_filters(struct json *json, const struct filter *filter)
         alloc_fail();
     if (length > 0) {
         AUTO_FREE char *line = xasprintf("filtered by%s", text);
-        json_escaped_string(json, NULL, line);
+        json_escaped_string(&page->json, NULL, line);
     }
+}
+
+bool page_has_sample_filter(const struct filter *filter)
+{
+    struct filter rest = *filter;
+    rest.pids.count = 0;
+    return filter_is_set(&rest);
 }
 
 static void write_heap_fact(struct page *page, const char *label, enum metric metric)
@@ -53,9 +61,18 @@ static void write_heap_fact(struct page *page, const char *label, enum metric me
         return;
     struct weight total = profile->series[metric].total;
     double error = total.value > 0 ? weight_error(total) / total.value : 0;
-    AUTO_FREE char *range = xasprintf("±%s", readable_share(error).text);
+    AUTO_FREE char *range =
+        error >= 1 ? xstrdup("too few samples") : xasprintf("±%s", readable_share(error).text);
     page_write_fact(page, label, total.samples ? readable_bytes(total.value).text : "no samples",
                     error >= least_shown_error ? range : NULL);
+}
+
+static void write_kernel_fact(struct page *page, const char *label, const char *value,
+                              const char *detail)
+{
+    bool is_filtered = page_has_sample_filter(&page->tree.profiles[AFTER]->query.filter);
+    AUTO_FREE char *full = xasprintf("%s%s", label, is_filtered ? " (not filtered)" : "");
+    page_write_fact(page, full, value, detail);
 }
 
 static void write_start(struct page *page, const struct profile *profile)
@@ -73,21 +90,23 @@ static void write_facts(struct page *page, const struct profile *profile)
     const struct profile_totals *totals = &profile->totals;
     const struct usage *usage = &totals->usage;
     AUTO_FREE char *major = xasprintf("%s major", readable_count((double)usage->major_faults).text);
-    AUTO_FREE char *processes = xasprintf("in %zu processes", totals->process_count);
+    size_t execs = page_count_execs(profile), process_count = totals->process_count - execs;
+    size_t thread_count = totals->thread_count > execs ? totals->thread_count - execs : 0;
+    AUTO_FREE char *processes = xasprintf("in %zu processes", process_count);
     json_begin_array(&page->json, "facts");
-    page_write_fact(page, "Elapsed", readable_ns((double)totals->elapsed_ns).text, NULL);
-    page_write_fact(page, "User", readable_ns((double)usage->user_ns).text, NULL);
-    page_write_fact(page, "Kernel", readable_ns((double)usage->kernel_ns).text, NULL);
+    write_kernel_fact(page, "Elapsed", readable_ns((double)totals->elapsed_ns).text, NULL);
+    write_kernel_fact(page, "User", readable_ns((double)usage->user_ns).text, NULL);
+    write_kernel_fact(page, "Kernel", readable_ns((double)usage->kernel_ns).text, NULL);
     write_heap_fact(page, "Allocated", METRIC_ALLOC);
-    write_heap_fact(page, "Peak heap", METRIC_PEAK);
-    page_write_fact(page, "Peak resident",
-                    totals->peak_resident ? readable_bytes((double)totals->peak_resident).text
-                                          : "unknown",
-                    NULL);
-    page_write_fact(page, "Page faults", readable_count((double)usage_faults(usage)).text,
-                    usage->major_faults ? major : NULL);
-    page_write_fact(page, "Threads", readable_count((double)totals->thread_count).text,
-                    totals->process_count > 1 ? processes : NULL);
+    write_heap_fact(page, process_count > 1 ? "Sum of peak heaps" : "Peak heap", METRIC_PEAK);
+    write_kernel_fact(page, process_count > 1 ? "Largest peak resident" : "Peak resident",
+                      totals->peak_resident ? readable_bytes((double)totals->peak_resident).text
+                                            : "unknown",
+                      NULL);
+    write_kernel_fact(page, "Page faults", readable_count((double)usage_faults(usage)).text,
+                      usage->major_faults ? major : NULL);
+    write_kernel_fact(page, "Threads", readable_count((double)thread_count).text,
+                      process_count > 1 ? processes : NULL);
     json_end_array(&page->json);
 }
 
@@ -97,7 +116,7 @@ void page_write_overview(struct page *page, const struct profile *profile)
     json_escaped_string(&page->json, "title", process->name);
     json_begin_array(&page->json, "commands");
     json_escaped_string(&page->json, NULL, process->command);
-    write_filters(&page->json, &profile->query.filter);
+    page_write_filters(page, &profile->query.filter);
     json_end_array(&page->json);
     write_start(page, profile);
     write_facts(page, profile);

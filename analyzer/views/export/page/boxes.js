@@ -23,6 +23,8 @@
  */
 
 const NARROWEST_BOX = 2;
+/** A search leads to the boxes of this many stacks, the costliest. */
+const MOST_FOUND_STACKS = 2000;
 
 /**
  * @param {number} id
@@ -39,12 +41,16 @@ export class BoxTree {
    * @param {Stacks} stacks
    * @param {{widths: Weights, present: Weights}} weights
    * @param {boolean} inverted
+   * @param {number | null} anchor an inverted tree has only this function's total, by its callers
    */
-  constructor(stacks, { widths, present }, inverted) {
+  constructor(stacks, { widths, present }, inverted, anchor = null) {
     this.stacks = stacks;
     this.widths = widths;
     this.present = present;
     this.inverted = inverted;
+    this.anchor = anchor;
+    /** @type {keyof Weights} the weight that a box takes from its origins */
+    this.part = inverted && anchor === null ? "self" : "total";
     this.root = { ...emptyBox(-1, null), value: widths.total[0], nodes: [0], origins: [0] };
   }
 
@@ -55,7 +61,7 @@ export class BoxTree {
    */
   sum(box, weights) {
     if (!box.parent) return weights.total[0];
-    const values = this.inverted ? weights.self : weights.total;
+    const values = weights[this.part];
     return box.origins.reduce((sum, node) => sum + values[node], 0);
   }
 
@@ -71,6 +77,10 @@ export class BoxTree {
           if (this.present.total[child] > 0) visit(child, child);
     } else if (box.parent) {
       box.nodes.forEach((node, i) => parent[node] > 0 && visit(parent[node], box.origins[i]));
+    } else if (this.anchor !== null) {
+      const inside = this.stacks.markStacksWith(this.only(this.anchor));
+      for (let node = 1; node < count; node++)
+        if (inside[node] && !inside[parent[node]]) visit(node, node);
     } else {
       for (let node = 1; node < count; node++) if (this.present.self[node] > 0) visit(node, node);
     }
@@ -79,7 +89,7 @@ export class BoxTree {
   /** @param {Box} box */
   children(box) {
     if (box.children) return box.children;
-    const values = this.inverted ? this.widths.self : this.widths.total;
+    const values = this.widths[this.part];
     /** @type {Map<number, Box>} */
     const byFunction = new Map();
     this.visitNextNodes(box, (node, origin) => {
@@ -96,18 +106,42 @@ export class BoxTree {
     return box.children;
   }
 
+  /** @param {number} id */
+  only(id) {
+    return this.stacks.data.functions.map((_, other) => other === id);
+  }
+
   /**
-   * The box that has the same functions above it as one of another tree, or the nearest there is.
-   * @param {Box} other
+   * @param {number[]} path functions, from the top down
+   * @returns {Box | undefined}
    */
-  counterpart(other) {
+  boxOf(path) {
+    /** @type {Box | undefined} */
     let box = this.root;
-    for (const step of lineage(other).slice(1)) {
-      const child = this.children(box).find((candidate) => candidate.function === step.function);
-      if (!child) break;
-      box = child;
-    }
+    for (const id of path) box = box && this.children(box).find((child) => child.function === id);
     return box;
+  }
+
+  /**
+   * The topmost boxes of some functions, the widest first. The tree must have no anchor.
+   * @param {boolean[]} functions
+   */
+  find(functions) {
+    const { stacks, inverted } = this;
+    const inside = stacks.markStacksWith(functions);
+    const values = this.widths[this.part];
+    const nodes = [...inside.keys()].filter(
+      (node) => inside[node] && values[node] > 0 && (inverted || !inside[stacks.parent[node]]),
+    );
+    const boxes = nodes
+      .sort((a, b) => values[b] - values[a])
+      .slice(0, MOST_FOUND_STACKS)
+      .flatMap((node) => {
+        const path = stacks.functionsFrom(node);
+        const end = path.findIndex((id) => functions[id]) + 1;
+        return this.boxOf(inverted ? path.slice(0, end) : path.reverse()) ?? [];
+      });
+    return [...new Set(boxes)].sort((a, b) => b.value - a.value);
   }
 
   /**
@@ -156,4 +190,14 @@ export function lineage(box) {
   const boxes = [box];
   for (let above = box.parent; above; above = above.parent) boxes.push(above);
   return boxes.reverse();
+}
+
+/**
+ * The functions from the top down to a box.
+ * @param {Box} box
+ */
+export function pathOf(box) {
+  return lineage(box)
+    .slice(1)
+    .map((step) => step.function);
 }

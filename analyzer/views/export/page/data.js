@@ -74,11 +74,32 @@
  */
 
 /**
+ * One program that a process ran.
+ * @typedef {object} ProcessImage
+ * @property {number} process the index of that process's first image; -1 if a filter dropped it
+ * @property {number} pid
+ * @property {string} name
+ * @property {string} command
+ * @property {number} last_bucket
+ */
+
+/**
+ * The heap over time. Bucket -1 is all that came before the page's first.
+ * @typedef {object} HeapHistory
+ * @property {number[][]} changes node, thread and bucket; then bytes and samples gained since the
+ *   bucket began, at its end and at the image's peak within it
+ * @property {number[][]} lifetimes node, thread, bucket, the bucket of the free, bytes and samples
+ * @property {number[][]} heights image, bucket, and the most bytes in it
+ */
+
+/**
  * @typedef {object} ProfileParts
  * @property {"profile"} kind
  * @property {Series[]} series
  * @property {string} metric the name of the one that is shown first
- * @property {string[]} threads
+ * @property {{label: string, image: number}[]} threads
+ * @property {ProcessImage[]} images
+ * @property {HeapHistory} history
  * @property {number} start_ns of the first bucket
  * @property {number} bucket_ns
  * @property {number} bucket_count
@@ -89,13 +110,14 @@
  * @property {string} [fault_method]
  */
 
+/** @typedef {{before: number, after: number, error: number, significant: boolean}} Compared */
+
 /**
  * @typedef {object} Change
  * @property {string} name
  * @property {string} module
- * @property {number} before
- * @property {number} after
- * @property {boolean} significant
+ * @property {Compared} self
+ * @property {Compared} total
  */
 
 /**

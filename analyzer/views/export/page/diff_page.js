@@ -10,8 +10,9 @@ import { changeColour } from "./theme.js";
 import { readable, readableChange } from "./units.js";
 
 /** @import { Box, BoxTree } from "./boxes.js" */
-/** @import { Change, DiffData } from "./data.js" */
+/** @import { Change, Compared, DiffData } from "./data.js" */
 /** @import { FlameModel } from "./flame.js" */
+/** @import { Weights } from "./stacks.js" */
 /** @import { Column } from "./table.js" */
 
 const STANDARD_ERRORS = 1.96;
@@ -35,7 +36,7 @@ export class DiffPage {
     this.both = overBothSides("value");
     this.variance = overBothSides("variance");
     this.find = remembered(findFunctions);
-    this.shell = new Shell({
+    this.shell = new Shell(this, {
       panels: [
         { id: "flame", label: "Flame graph" },
         { id: "functions", label: "Functions" },
@@ -44,7 +45,6 @@ export class DiffPage {
         { label: "Widths after", title: "From the second run" },
         { label: "Widths before", title: "From the first run, which shows what has gone" },
       ],
-      draw: () => this.draw(),
     });
     byId("legend-kinds").hidden = true;
     byId("legend-changes").hidden = false;
@@ -52,36 +52,52 @@ export class DiffPage {
   }
 
   /**
+   * The error is that of `profinj diff` for two single runs.
+   * @param {(weights: Weights) => number} sum
+   * @returns {Compared}
+   */
+  compare(sum) {
+    const [before, after, variance] = [this.before, this.after, this.variance].map(sum);
+    const oneSample = variance > 0 ? variance / (before + after) : 0;
+    const error = STANDARD_ERRORS * Math.sqrt(variance) + oneSample;
+    const significant = Math.abs(after - before) > Math.max(error, ROUNDING);
+    return { before, after, error, significant };
+  }
+
+  /** @param {Compared} compared */
+  describe({ before, after, error }) {
+    const { unit } = this.data;
+    return readableChange(before, after, unit) + (error > 0 ? ` ±${readable(error, unit)}` : "");
+  }
+
+  /**
    * @param {BoxTree} tree
    * @param {Box} box
    */
-  compare(tree, box) {
-    const [before, after, variance] = [this.before, this.after, this.variance].map((weights) =>
-      tree.sum(box, weights),
-    );
-    const significant =
-      Math.abs(after - before) > Math.max(STANDARD_ERRORS * Math.sqrt(variance), ROUNDING);
-    return { before, after, significant };
+  boxFigures(tree, box) {
+    const { unit } = this.data;
+    const judged = (/** @type {Compared} */ compared) =>
+      this.describe(compared) + (compared.significant ? "" : `, ${WITHIN_ERROR}`);
+    const whole = this.compare((weights) => tree.sum(box, weights));
+    const figures = [
+      `${tree.part === "self" ? "Self" : "Total"} ${readable(whole.before, unit)} → ${readable(whole.after, unit)}`,
+      judged(whole),
+    ];
+    if (tree.inverted || !box.parent) return figures;
+    const own = this.compare(({ self }) => box.nodes.reduce((sum, node) => sum + self[node], 0));
+    return own.before + own.after > 0 ? [...figures, `Self ${judged(own)}`] : figures;
   }
 
   /** @returns {FlameModel} */
   flameModel() {
-    const { unit } = this.data;
     return {
       widths: this.shell.measures.index === 0 ? this.after : this.before,
       present: this.both,
       colour: (tree, box) => {
-        const { before, after, significant } = this.compare(tree, box);
+        const { before, after, significant } = this.compare((weights) => tree.sum(box, weights));
         return changeColour(significant ? (after - before) / Math.max(before, after) : 0);
       },
-      figures: (tree, box) => {
-        const { before, after, significant } = this.compare(tree, box);
-        const change = readableChange(before, after, unit);
-        return [
-          `${readable(before, unit)} → ${readable(after, unit)}`,
-          significant ? change : `${change}, ${WITHIN_ERROR}`,
-        ];
-      },
+      figures: (tree, box) => this.boxFigures(tree, box),
     };
   }
 
@@ -95,26 +111,30 @@ export class DiffPage {
       key,
       content: (change) => readable(key(change), unit),
     });
-    return [
-      {
-        title: "Change in self",
-        className: "number",
-        key: ({ before, after }) => Math.abs(after - before),
-        content: ({ before, after, significant }) =>
-          element(
-            "span",
-            !significant ? "muted" : after > before ? "worse" : "better",
-            readableChange(before, after, unit),
-          ),
+    /** @type {(part: "self" | "total") => Column<Change>} */
+    const change = (part) => ({
+      title: `Change in ${part}`,
+      className: "number",
+      key: ({ [part]: { before, after } }) => Math.abs(after - before),
+      content: ({ [part]: compared }) => {
+        const colour = compared.after > compared.before ? "worse" : "better";
+        return element("span", compared.significant ? colour : "muted", this.describe(compared));
       },
-      figure("Before", ({ before }) => before),
-      figure("After", ({ after }) => after),
+    });
+    return [
+      change("self"),
+      figure("Self before", ({ self }) => self.before),
+      figure("Self after", ({ self }) => self.after),
       { title: "Function", className: "name", key: ({ name }) => name },
+      change("total"),
       { title: "Module", className: "note", key: ({ module }) => module },
       {
         title: "Note",
         className: "note",
-        key: ({ significant }) => (significant ? "" : WITHIN_ERROR),
+        key: ({ self, total }) => {
+          if (self.significant === total.significant) return self.significant ? "" : WITHIN_ERROR;
+          return `${self.significant ? "total" : "self"} ${WITHIN_ERROR}`;
+        },
       },
     ];
   }

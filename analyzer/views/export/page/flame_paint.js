@@ -42,7 +42,7 @@ export function paintRows(context, view) {
   context.font = `12px ${themeValue("mono")}`;
   context.textBaseline = "middle";
   const characterWidth = context.measureText("m").width;
-  const showsSelection = view.canvas.matches(":focus") && view.selected !== view.zoomed;
+  const showsSelection = view.selected !== view.zoomed;
 
   /** @type {(placed: PlacedBox, top: number) => void} */
   const paintBox = (placed, top) => {

@@ -8,6 +8,10 @@ const KEYWORDS =
   "return short sizeof static struct switch template throw try typedef typename union unsigned " +
   "using void volatile while";
 
+const PYTHON_KEYWORDS =
+  "and as async await break class continue def del elif else except finally for from if import " +
+  "in is lambda not or pass raise return try while with yield";
+
 const TOKEN_CLASSES = ["", "comment", "literal", "keyword"];
 const TOKEN = new RegExp(
   [
@@ -17,10 +21,21 @@ const TOKEN = new RegExp(
   ].join("|"),
 );
 
-/** @param {string} line */
-export function highlighted(line) {
+const PYTHON_TOKEN = new RegExp(
+  [
+    /(#.*)/.source,
+    /("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b\d[\w.]*)/.source,
+    `\\b(${PYTHON_KEYWORDS.replaceAll(" ", "|")})\\b`,
+  ].join("|"),
+);
+
+/**
+ * @param {string} line
+ * @param {string} path of its file
+ */
+export function highlighted(line, path) {
   // Splitting gives the plain text, then what each group caught, and so on.
-  return line.split(TOKEN).flatMap((text, index) => {
+  return line.split(path.endsWith(".py") ? PYTHON_TOKEN : TOKEN).flatMap((text, index) => {
     const className = TOKEN_CLASSES[index % TOKEN_CLASSES.length];
     return !text ? [] : [className ? element("span", className, text) : text];
   });

@@ -40,11 +40,11 @@ function spreadBack(values, capacity) {
 /**
  * The busiest first, without those that together have next to nothing.
  * @param {Series} series
- * @param {number} threadCount
+ * @param {boolean[]} shown for each thread
  */
-function busyThreads({ thread, value }, threadCount) {
-  const totals = new Float64Array(threadCount);
-  for (let i = 0; i < value.length; i++) totals[thread[i]] += value[i];
+function busyThreads({ thread, value }, shown) {
+  const totals = new Float64Array(shown.length);
+  for (let i = 0; i < value.length; i++) if (shown[thread[i]]) totals[thread[i]] += value[i];
   const ranked = [...totals.entries()].filter(([, total]) => total > 0).sort((a, b) => b[1] - a[1]);
   let spare = NEGLIGIBLE_SHARE * ranked.reduce((sum, [, total]) => sum + total, 0);
   while (ranked.length > 1 && (spare -= ranked[ranked.length - 1][1]) > 0) ranked.pop();
@@ -89,15 +89,14 @@ function addByThread({ thread, bucket, node, value }, marks, sums) {
  * @param {ProfileData} data
  * @param {Series} series
  * @param {Uint8Array | null} found marks the stacks that the search finds
+ * @param {boolean[]} shown for each thread
  * @param {number} limit
  * @returns {Lane[]}
  */
-export function threadLanes(data, series, found, limit) {
-  const busy = busyThreads(series, data.threads.length);
+export function threadLanes(data, series, found, shown, limit) {
+  const busy = busyThreads(series, shown);
   const others = busy.length > limit + 1 ? busy.splice(limit) : [];
-  const groups = [...busy.sort((a, b) => a - b).map((thread) => [thread]), others].filter(
-    ({ length }) => length > 0,
-  );
+  const groups = [...busy.map((thread) => [thread]), others].filter(({ length }) => length > 0);
   const isTime = series.unit === "ns";
 
   const layers = threadLayers(data, series, found).map(({ name, colour, marks }) => {
@@ -111,7 +110,7 @@ export function threadLanes(data, series, found, limit) {
   });
   const top = isTime ? data.bucket_ns : largest(layers[0].map(({ values }) => largest(values)));
   return groups.map((group, index) => ({
-    label: group === others ? `${others.length} other threads` : data.threads[group[0]],
+    label: group === others ? `${others.length} others` : data.threads[group[0]].label,
     thread: group === others ? "others" : group[0],
     unit: series.unit,
     top: group === others ? Math.max(top, largest(layers[0][index].values)) : top,

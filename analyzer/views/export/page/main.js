@@ -8,4 +8,4 @@ import { drawOverview } from "./shell.js";
 
 const pageData = readData();
 drawOverview(pageData);
-(pageData.kind === "diff" ? new DiffPage(pageData) : new ProfilePage(pageData)).draw();
+(pageData.kind === "diff" ? new DiffPage(pageData) : new ProfilePage(pageData)).shell.start();

@@ -1,12 +1,25 @@
 // What the page of a profile and that of a comparison share: overview, tabs, search and keys.
 
+import { Address } from "./address.js";
 import { button, byId, dispatchKey, element } from "./dom.js";
+import { FocusKeeper } from "./focus.js";
 import { followSystemTheme, toggleTheme } from "./theme.js";
 import { counted } from "./units.js";
 
+/** @import { ViewState } from "./address.js" */
+/** @import { FlameView } from "./flame.js" */
 /** @import { Overview } from "./data.js" */
 
 /** @typedef {{label: string, title?: string, isEmpty?: boolean}} Option */
+
+/**
+ * @typedef {object} ShellPage
+ * @property {FlameView} flame
+ * @property {() => void} draw
+ * @property {() => void} [clear] for the Escape key, when there is no zoom or search to end
+ * @property {() => ViewState} [state] its own part of the address
+ * @property {(parts: URLSearchParams) => void} [restore]
+ */
 
 const OPEN_WARNINGS = 2;
 
@@ -97,25 +110,41 @@ export class Shell {
   /** @type {((name: string) => boolean) | null} */
   search = null;
   isPending = false;
+  mustDraw = false;
+  isDragging = false;
+  focusKeeper = new FocusKeeper();
+  address = new Address((parts) => this.restore(parts));
 
   /**
-   * @param {object} page
-   * @param {{id: string, label: string}[]} page.panels
-   * @param {Option[]} page.measures what the widths may stand for
-   * @param {number} [page.firstMeasure]
-   * @param {() => void} page.draw
-   * @param {() => void} [page.clear] for the Escape key, when there is no search to end
+   * @param {ShellPage} page
+   * @param {object} choices
+   * @param {{id: string, label: string}[]} choices.panels
+   * @param {Option[]} choices.measures what the widths may stand for
+   * @param {number} [choices.firstMeasure]
    */
-  constructor({ panels, measures, firstMeasure, draw, clear }) {
+  constructor(page, { panels, measures, firstMeasure = 0 }) {
+    this.page = page;
     this.panels = panels;
-    this.draw = draw;
+    this.measureNames = measures.map(({ label }) => label);
+    this.firstMeasure = firstMeasure;
     this.tabs = new Choice(byId("tabs"), panels, () => this.update());
     this.measures = new Choice(byId("measures"), measures, () => this.update(), firstMeasure);
     this.searchBox.oninput = () => this.setSearch(this.searchBox.value);
     const showKeys = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
     byId("help").onclick = showKeys;
     byId("theme").onclick = toggleTheme;
+    byId("next-match").onclick = () => this.goToMatch(1);
+    byId("previous-match").onclick = () => this.goToMatch(-1);
     followSystemTheme();
+
+    // Any input may change the view or remove what has the focus. A whole drag is one step.
+    for (const type of ["click", "keydown", "pointerup"])
+      addEventListener(type, () => this.schedule(), true);
+    for (const type of ["gotpointercapture", "lostpointercapture"])
+      addEventListener(type, () => {
+        this.isDragging = type === "gotpointercapture";
+        this.schedule();
+      });
 
     const actions = {
       ...Object.fromEntries(panels.map(({ id }, index) => [index + 1, () => this.open(id, true)])),
@@ -126,10 +155,15 @@ export class Shell {
       i: () => byId("invert").click(),
       d: toggleTheme,
       t: () => byId("track").focus(),
-      Escape: () => (this.search ? this.setSearch("") : clear?.()),
+      n: () => this.goToMatch(1),
+      N: () => this.goToMatch(-1),
+      Escape: () => page.flame.resetZoom() || (this.search ? this.setSearch("") : page.clear?.()),
     };
     const leaveSearch = () => this.open(this.panel(), true);
-    const searchActions = { Enter: leaveSearch, Escape: () => (this.setSearch(""), leaveSearch()) };
+    const searchActions = {
+      Enter: () => (leaveSearch(), this.goToMatch(1)),
+      Escape: () => (this.setSearch(""), leaveSearch()),
+    };
     addEventListener("keydown", (event) => {
       if (!byId("keys").hasAttribute("open"))
         dispatchKey(event, event.target === this.searchBox ? searchActions : actions);
@@ -146,13 +180,67 @@ export class Shell {
    */
   open(id, takesFocus = false) {
     this.tabs.choose(this.panels.findIndex((panel) => panel.id === id));
-    if (takesFocus) (byId(id).querySelector("canvas") ?? byId(id)).focus();
+    if (takesFocus) this.panelElement().focus();
+  }
+
+  panelElement() {
+    return byId(this.panel()).querySelector("canvas") ?? byId(this.panel());
+  }
+
+  /**
+   * In a table, the rows that a search leaves are its matches.
+   * @param {number} step 1 or -1
+   */
+  goToMatch(step) {
+    if (!this.search) return;
+    if (["source", "calls"].includes(this.panel())) this.open("flame", true);
+    this.drawIfNeeded();
+    if (this.panel() === "flame") return this.page.flame.selectMatch(step);
+    const rows = [...byId(this.panel()).querySelectorAll("tbody tr")];
+    const at = rows.findIndex((row) => row.classList.contains("current"));
+    const row = rows.at(at < 0 ? Math.min(step, 0) : (at + step) % rows.length);
+    rows[at]?.classList.remove("current");
+    row?.classList.add("current");
+    row?.querySelector("button")?.focus();
+  }
+
+  /** @param {URLSearchParams} parts */
+  restore(parts) {
+    const measure = this.measureNames.indexOf(parts.get("metric") ?? "");
+    this.measures.choose(measure < 0 ? this.firstMeasure : measure);
+    this.tabs.choose(
+      Math.max(
+        0,
+        this.panels.findIndex(({ id }) => id === parts.get("view")),
+      ),
+    );
+    this.setSearch(parts.get("search") ?? "");
+    this.page.restore?.(parts);
+    this.page.flame.restore(parts);
+  }
+
+  /** @returns {ViewState} */
+  state() {
+    return {
+      metric: this.measureNames[this.measures.index],
+      view: this.panel(),
+      search: this.searchBox.value,
+      ...this.page.state?.(),
+      ...this.page.flame.state(),
+    };
+  }
+
+  /** Draws the view that the address names. */
+  start() {
+    this.address.read();
+    this.drawIfNeeded();
   }
 
   /** @param {string} text */
   setSearch(text) {
     this.searchBox.value = text;
     this.search = text.trim() ? searchTest(text.trim()) : null;
+    byId("match-buttons").hidden = !this.search;
     this.update();
   }
 
@@ -160,11 +248,24 @@ export class Shell {
   update() {
     for (const { id } of this.panels) byId(id).hidden = id !== this.panel();
     byId("tooltip").hidden = true;
+    this.mustDraw = true;
+    this.schedule();
+  }
+
+  drawIfNeeded() {
+    if (this.mustDraw) this.page.draw();
+    this.mustDraw = false;
+  }
+
+  schedule() {
     if (this.isPending) return;
     this.isPending = true;
     requestAnimationFrame(() => {
       this.isPending = false;
-      this.draw();
+      this.drawIfNeeded();
+      this.focusKeeper.restore(this.panelElement());
+      if (!this.isDragging)
+        this.address.write(this.state(), document.activeElement === this.searchBox);
     });
   }
 }

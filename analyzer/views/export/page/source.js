@@ -108,11 +108,14 @@ export class SourceView {
 
   /** @param {number} file */
   hottestLine(file) {
+    const [self] = this.columns;
     const { sites } = this.data;
     const own = [...sites.file.keys()].filter(
       (site) => sites.file[site] === file && sites.line[site] > 0,
     );
-    return sites.line[own.sort((a, b) => this.blame[b] - this.blame[a])[0]];
+    return sites.line[
+      own.sort((a, b) => this.blame[b] - this.blame[a] || self.bySite[b] - self.bySite[a])[0]
+    ];
   }
 
   /** @param {{file: number, heat: number, hasText: number}} rank */
@@ -182,7 +185,7 @@ export class SourceView {
         );
         cells.push(
           element("td", "number line", String(number)),
-          element("td", "code", ...highlighted(text)),
+          element("td", "code", ...highlighted(text, this.data.files[file].path)),
         );
         return [
           ...folds,
@@ -203,9 +206,11 @@ export class SourceView {
     byId("source-files").replaceChildren(...buttons);
     const listing = byId("source-listing");
     if (!place) {
-      listing.replaceChildren(
-        element("p", "empty", "No cost here has a line. Compiled code needs -g."),
-      );
+      const text =
+        this.columns[0].whole > 0
+          ? "No cost here has a line. Compiled code needs -g."
+          : "Nothing in this selection.";
+      listing.replaceChildren(element("p", "empty", text));
       return;
     }
     const { path, note } = this.data.files[place.file];

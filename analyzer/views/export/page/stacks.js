@@ -8,9 +8,11 @@
  * @typedef {{self: Float64Array, total: Float64Array}} Weights
  */
 
+/** @typedef {{from: number, to: number}} Range of buckets, without `to` */
+
 /**
- * Buckets from `from` up to `to`, and one thread or all.
- * @typedef {{range: {from: number, to: number} | null, thread: number | null}} Scope
+ * What is selected. Null is all.
+ * @typedef {{range: Range | null, thread: number | null, process: number | null}} Scope
  */
 
 export class Stacks {
@@ -42,48 +44,68 @@ export class Stacks {
 
   /**
    * @param {Series} series
-   * @param {Scope} scope
+   * @param {Range | null} range
+   * @param {boolean[]} threads
    * @param {"value" | "samples"} column
    */
-  weigh(series, { range, thread }, column = "value") {
+  weigh(series, range, threads, column = "value") {
     const self = new Float64Array(this.count);
     const { from, to } = range ?? { from: 0, to: Infinity };
     const values = series[column];
     for (let i = 0; i < values.length; i++) {
       const bucket = series.bucket[i];
-      if (bucket >= from && bucket < to && (thread === null || series.thread[i] === thread))
+      if (bucket >= from && bucket < to && threads[series.thread[i]])
         self[series.node[i]] += values[i];
     }
+    // A pool may seem to have taken more than its chunks hold.
+    for (let node = 0; node < this.count; node++) if (self[node] < 0) self[node] = 0;
     return this.accumulate(self);
   }
 
   /**
-   * For each site, its own cost. The program's sites also get that of the system code they call.
+   * The part of wall time in which a thread did not run.
    * @param {Weights} weights
    */
-  blame({ self }) {
-    const isUser = this.data.functions.map(({ kind }) => kind === "user");
-    const userNode = new Uint32Array(this.count);
-    const bySite = new Float64Array(this.data.sites.line.length);
-    for (let node = 1; node < this.count; node++) {
-      const user = (userNode[node] = isUser[this.function[node]]
-        ? node
-        : userNode[this.parent[node]]);
-      bySite[this.site[node]] += self[node];
-      if (user > 0 && user !== node) bySite[this.site[user]] += self[node];
-    }
-    return bySite;
+  waiting({ self }) {
+    const isState = this.data.functions.map(({ kind }) => kind === "state");
+    return this.accumulate(self.map((value, node) => (isState[this.function[node]] ? value : 0)));
   }
 
   /**
-   * Marks each node whose stack holds one of the functions.
-   * @param {boolean[]} functions
+   * Moves the cost of system code to the program's innermost frame, as `--user-code` does.
+   * @param {Weights} weights
    */
-  markStacksWith(functions) {
+  chargeToUser({ self }) {
+    const isUser = this.data.functions.map(({ kind }) => kind === "user" || kind === "generated");
+    const userNode = new Uint32Array(this.count);
+    const charged = new Float64Array(this.count);
+    for (let node = 1; node < this.count; node++) {
+      userNode[node] = isUser[this.function[node]] ? node : userNode[this.parent[node]];
+      charged[userNode[node] || node] += self[node];
+    }
+    return this.accumulate(charged);
+  }
+
+  /**
+   * Marks each node whose stack holds one of the functions, or of the sites.
+   * @param {boolean[]} wanted by key
+   * @param {Uint32Array} keys by node
+   */
+  markStacksWith(wanted, keys = this.function) {
     const marks = new Uint8Array(this.count);
     for (let node = 1; node < this.count; node++)
-      marks[node] = functions[this.function[node]] ? 1 : marks[this.parent[node]];
+      marks[node] = wanted[keys[node]] ? 1 : marks[this.parent[node]];
     return marks;
+  }
+
+  /**
+   * The functions of a stack, from its leaf to its root.
+   * @param {number} node
+   */
+  functionsFrom(node) {
+    const ids = [];
+    for (; node > 0; node = this.parent[node]) ids.push(this.function[node]);
+    return ids;
   }
 
   /**

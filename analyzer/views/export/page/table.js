@@ -27,8 +27,12 @@ export class SortableTable {
   /** @type {Item[]} */
   items = [];
 
-  /** @param {HTMLElement} host */
-  constructor(host) {
+  /**
+   * @param {HTMLElement} host
+   * @param {string} emptyText
+   */
+  constructor(host, emptyText = "Nothing in this selection.") {
+    this.emptyText = emptyText;
     this.host = host;
   }
 
@@ -39,6 +43,7 @@ export class SortableTable {
   show(columns, items) {
     this.columns = columns;
     this.items = items;
+    if (this.sortColumn >= columns.length) this.sortColumn = 0;
     this.limit = ROWS_AT_ONCE;
     this.draw();
   }
@@ -87,7 +92,7 @@ export class SortableTable {
 
   draw() {
     if (this.items.length === 0) {
-      this.host.replaceChildren(element("p", "empty", "Nothing in this selection."));
+      this.host.replaceChildren(element("p", "empty", this.emptyText));
       return;
     }
     const rows = this.sorted()

@@ -2,6 +2,7 @@
 
 import { button, byId, dispatchKey, element, freshContext, redrawOnChange } from "./dom.js";
 import { memoryLanes, threadLanes } from "./lanes.js";
+import { selectedThreads } from "./processes.js";
 import { themeValue } from "./theme.js";
 import { showTooltip } from "./tooltip.js";
 import { readable, readableTime } from "./units.js";
@@ -64,7 +65,7 @@ export class Timeline {
   /** @type {Uint8Array | null} */
   found = null;
   /** @type {Scope} */
-  scope = { range: null, thread: null };
+  scope = { range: null, thread: null, process: null };
   /** @type {PointerEvent | null} */
   dragStart = null;
 
@@ -101,7 +102,11 @@ export class Timeline {
    * @param {Scope} scope
    */
   show(series, found, scope) {
-    const isSame = series === this.series && found === this.found && this.lanes.length > 0;
+    const isSame =
+      series === this.series &&
+      found === this.found &&
+      scope.process === this.scope.process &&
+      this.lanes.length > 0;
     Object.assign(this, { series, found, scope });
     if (isSame) this.drawScope();
     else this.draw();
@@ -173,14 +178,18 @@ export class Timeline {
       this.laneLimit += MORE_LANES;
       this.draw();
     });
-    made.title = thread === "others" ? "Show more threads" : `Show only ${label}`;
+    made.title =
+      thread === "others"
+        ? "Show more threads"
+        : `Show only ${label}\n${this.data.images[this.data.threads[thread].image].command}`;
     return made;
   }
 
   draw() {
     const { data } = this;
+    const shown = selectedThreads(data, { thread: null, process: this.scope.process });
     this.lanes = [
-      ...threadLanes(data, this.series, this.found, this.laneLimit),
+      ...threadLanes(data, this.series, this.found, shown, this.laneLimit),
       ...memoryLanes(data),
     ];
     const canvases = this.lanes.map(() => element("canvas"));

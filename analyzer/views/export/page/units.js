@@ -40,6 +40,15 @@ export function percent(part, whole) {
 }
 
 /**
+ * "1.20 s (35.0%)"
+ * @param {number} value
+ * @param {{unit: Unit, whole: number}} scale
+ */
+export function readableShare(value, { unit, whole }) {
+  return `${readable(value, unit)} (${percent(value, whole)})`;
+}
+
+/**
  * "+1.20 s (+35.0%)"
  * @param {number} before
  * @param {number} after

@@ -1,0 +1,13 @@
+/* The processes and threads of a page. */
+#ifndef PROFINJ_VIEWS_EXPORT_HTML_PROCESSES_H
+#define PROFINJ_VIEWS_EXPORT_HTML_PROCESSES_H
+
+#include "analyzer/views/export/html_page.h"
+
+/* Writes "images" and "threads", and so comes after all that numbers a thread. */
+void page_write_processes(struct page *page, const struct numbering *threads);
+
+/* The number of selected dumps that go on with the process of an earlier one, after an exec. */
+size_t page_count_execs(const struct profile *profile);
+
+#endif
