@@ -244,7 +244,7 @@ size_t symbols_complete_call(struct symbols *symbols, const struct location *cal
     if (!image || !image->debug)
         return 0;
     const struct location *given = callee ? *callee : NULL;
-    uint32_t function = given ? 1 + given->frames[given->frame_count - 1].function->id : 0;
+    uint32_t function = callee ? 1 + given->frames[given->frame_count - 1].function->id : 0;
     if (id_map_find(&symbols->plain_calls, (uintptr_t)caller, function))
         return 0;
     size_t count = complete_call(symbols, caller, callee, inferred);

@@ -91,7 +91,7 @@ static bool send_file(const char *path, struct stat *status)
 
 bool handover_send(const char *path)
 {
-    struct stat status;
+    struct stat status = {0};
     return send_file(path, &status);
 }
 

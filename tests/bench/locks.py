@@ -45,7 +45,8 @@ def serve(server: Running) -> int:
                 reply = b""
                 while b"PONG" not in reply:
                     reply += client.recv(1 << 16) or b"PONG"
-        return cpu_ns(server) - start
+        used = cpu_ns(server) - start
+    return used
 
 
 def lock_server(setup: Setup, targets: Targets) -> None:

@@ -318,7 +318,7 @@ static struct team team_of_ranks(struct search *search, struct works works)
         if (!process->is_selected || process->dump->header.rank < 0)
             continue;
         uint32_t id = id_map_intern(&ranks, process->dump->header.rank, 0);
-        if (id > team.size)
+        if (!team.threads || id > team.size)
             *ARRAY_PUSH(team.threads, team.size, team.capacity) = i;
         else if (by_thread[i].value > by_thread[team.threads[id - 1]].value)
             team.threads[id - 1] = i;

@@ -127,7 +127,8 @@ static void draw_header(const struct top *top, const char *heading)
 /* Less the header, the titles and the keys. */
 static size_t page_rows(void)
 {
-    return MAX(SATURATING_SUB(screen_height(), (size_t)HEADER_LINES + 2), 1);
+    size_t height = screen_height(), reserved = HEADER_LINES + 2;
+    return height > reserved ? height - reserved : 1;
 }
 
 static void draw_rows(const struct top *top, struct table *table)
