@@ -83,11 +83,10 @@ static void warn_about_heap(struct profile *profile)
     if (rough && profile->gathered & METRIC_BIT(METRIC_PEAK))
         warnings_add(
             &profile->warnings, "rough-peak",
-            "the peak heap of %s (pid %u) cannot be measured with one sample per %s: the "
+            "the peak heap of %s (pid %u) cannot be measured at this sampling period: the "
             "samples put it above what the process had resident, so it is likely too high; "
             "lower PROFINJ_HEAP, or set it to exact",
-            rough->name, rough->dump->header.pid,
-            readable_bytes((double)rough->dump->header.heap_period).text);
+            rough->name, rough->dump->header.pid);
 }
 
 void warn_about_memory(struct profile *profile)
