@@ -129,7 +129,11 @@ export async function deepSource(page) {
   await pointAt(page, "#flame-canvas", 0.31, 10 * ROW_HEIGHT);
   seen.boxAfterClick = await textOf(page, "#tooltip b");
   const { x, y } = await page.locator("#flame-canvas").boundingBox();
-  await page.mouse.dblclick(x + 100, y + 10 * ROW_HEIGHT);
+  const at = { clientX: x + 100, clientY: y + 10 * ROW_HEIGHT };
+  await page.mouse.dblclick(at.clientX, at.clientY);
+  // Over WebDriver BiDi, that reaches Firefox as two single clicks.
+  if (await page.evaluate(() => navigator.userAgent.includes("Firefox")))
+    await page.locator("#flame-canvas").dispatchEvent("dblclick", at);
   seen.source = await textOf(page, ".marked");
 
   await openTab(page, "Lines");
