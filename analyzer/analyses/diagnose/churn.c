@@ -68,7 +68,7 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
                 .is_heap = site->is_heap,
                 .size_bytes = site->total.bytes / site->total.count,
                 .times = site_line_count(site, site->total.count),
-                .faults = {line->faults, line->fault_variance},
+                .faults = {.value = line->faults, .variance = line->fault_variance},
                 .fault_share = fault_share,
                 .kernel_ns = kernel_ns,
                 .caller = user_caller(profile, site),
