@@ -120,7 +120,8 @@ def test_last_and_clock_times_choose_the_same_window(record, service, keep):
     run = record(service, "serve", 2000, KEEP=keep, HEAP=PERIOD)
     truth = run.truth()
     zone = timezone(timedelta(hours=-5))
-    begin = clock(truth["last_ns"], zone)
+    # A clock time is cut to microseconds, and the library reads its two clocks a system call apart.
+    begin = clock(truth["last_ns"] + 100_000, zone)
     for window in (["--from", begin.isoformat()], ["--from", begin.strftime("%H:%M:%S.%f")],
                    ["--from", begin.strftime("%F %T.%f")],
                    ["--last", f"{truth['end_ns'] - truth['last_ns']:.0f}ns"]):
