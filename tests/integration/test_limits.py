@@ -18,6 +18,10 @@ def limited(name, value):
     return {"preexec_fn": lambda: resource.setrlimit(name, (value, value))}
 
 
+# The default, auto, would only count the repeated blocks that are to fill the dump.
+FIXED = "512K"
+
+
 def assert_stopped(recording, words):
     assert recording.stdout == "done\n"
     (line, ) = recording.stderr.splitlines()
@@ -29,14 +33,14 @@ def assert_stopped(recording, words):
 
 
 def test_size_limit_of_a_dump(phases, record):
-    recording = record(phases, "floods", MAX_SIZE=" 64 kib")
+    recording = record(phases, "floods", MAX_SIZE=" 64 kib", HEAP=FIXED)
     assert_stopped(recording, "PROFINJ_MAX_SIZE")
     assert recording.dumps()[0].stat().st_size <= 64 << 10
 
 
 def test_file_size_limit(phases, record):
-    assert_stopped(record(phases, "floods", options=limited(resource.RLIMIT_FSIZE, 50000)),
-                   "ulimit -f")
+    limit = limited(resource.RLIMIT_FSIZE, 50000)
+    assert_stopped(record(phases, "floods", HEAP=FIXED, options=limit), "ulimit -f")
 
 
 @pytest.mark.parametrize("limit", [0, 100])
@@ -52,7 +56,7 @@ def test_full_disk(phases, tmp_path):
         pytest.skip("this user cannot mount a small file system")
     (tmp_path / "disk").mkdir()
     script = ('mount -t tmpfs -o size=128k none disk && '
-              'PROFINJ_OUT=disk LD_PRELOAD=$1 "$2" floods && cp -r disk out')
+              f'PROFINJ_HEAP={FIXED} PROFINJ_OUT=disk LD_PRELOAD=$1 "$2" floods && cp -r disk out')
     result = run([*private, "sh", "-c", script, "sh", LIBRARY, phases], cwd=tmp_path)
     assert_stopped(Recording(tmp_path / "out", result.stdout, result.stderr, 0), "disk is full")
 
@@ -133,6 +137,6 @@ def test_message_to_a_broken_pipe_does_not_kill(tmp_path):
 def test_message_does_not_go_to_a_file_that_replaced_stderr(record, tmp_path):
     script = ("import os; os.close(2); assert os.open('own', os.O_WRONLY | os.O_CREAT) == 2\n"
               "for _ in range(20000): bytearray(200000)")
-    recording = record(sys.executable, "-c", script, MAX_SIZE="64K")
+    recording = record(sys.executable, "-c", script, MAX_SIZE="64K", HEAP=FIXED)
     assert "stopped" in run([ANALYZER, "info", recording.path]).stderr
     assert (tmp_path / "own").read_text() == ""

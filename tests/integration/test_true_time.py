@@ -116,7 +116,7 @@ def test_totals_are_the_kernels(shares, record, name, images):
 
 def test_faults_on_the_dump_are_the_profilers(build, record):
     """The program's 100,000 blocks all lie at one address, and fill 200 pages of dump."""
-    rows = record(build("phases.c"), "floods").functions("faults")
+    rows = record(build("phases.c"), "floods", HEAP="512K").functions("faults")
     assert rows["[profiler]"]["self"] > 200
     assert rows.get("floods", {"self": 0})["self"] < 100
 
