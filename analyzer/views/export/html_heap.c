@@ -1,5 +1,7 @@
 #include "analyzer/views/export/html_heap.h"
 
+#include <math.h>
+
 #include "analyzer/analyses/memory/heap_history.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/views/export/html_window.h"
@@ -43,15 +45,21 @@ static void write_site_row(const struct writer *writer, uint32_t index, int64_t 
     write_row(&writer->page->json, fields, count);
 }
 
+/* A damaged dump can hold any size. */
+static int64_t whole_bytes(double bytes)
+{
+    return (int64_t)fmax(fmin(bytes, 0x1p62), -0x1p62);
+}
+
 static void write_changes(const struct writer *writer)
 {
     json_begin_array(&writer->page->json, "changes");
     for (size_t i = 0; i < writer->history->change_count; i++) {
         const struct heap_change *change = &writer->history->changes[i];
         int64_t fields[] = {[2] = page_bucket(writer, change->bucket),
-                            (int64_t)change->at_end.value,
+                            whole_bytes(change->at_end.value),
                             (int64_t)change->at_end.samples,
-                            (int64_t)change->at_peak.value,
+                            whole_bytes(change->at_peak.value),
                             (int64_t)change->at_peak.samples};
         write_site_row(writer, change->site, fields, ARRAY_LENGTH(fields));
     }
@@ -65,7 +73,7 @@ static void write_lifetimes(const struct writer *writer)
         const struct heap_lifetime *life = &writer->history->lifetimes[i];
         int64_t fields[] = {[2] = page_bucket(writer, life->bucket),
                             page_bucket(writer, life->freed_bucket),
-                            (int64_t)life->weight.value,
+                            whole_bytes(life->weight.value),
                             (int64_t)life->weight.samples};
         write_site_row(writer, life->site, fields, ARRAY_LENGTH(fields));
     }
@@ -78,7 +86,7 @@ static void write_heights(const struct writer *writer)
     for (size_t i = 0; i < writer->history->height_count; i++) {
         const struct heap_height *height = &writer->history->heights[i];
         int64_t fields[] = {height->process, page_bucket(writer, height->bucket),
-                            (int64_t)height->bytes};
+                            whole_bytes(height->bytes)};
         write_row(&writer->page->json, fields, ARRAY_LENGTH(fields));
     }
     json_end_array(&writer->page->json);

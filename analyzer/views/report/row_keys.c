@@ -101,7 +101,7 @@ void table_add_function(struct table *table, const struct profile *profile, cons
     const char *name = symbols_short_name(profile->symbols, row->function);
     int length = (int)(by == BY_LINE && row->line ? length_without_place(name, row->function)
                                                   : strlen(name));
-    if (row->has_namesake)
+    if (row->has_namesake && row->module)
         table_add_textf(table, "%.*s (%s)", length, name, row->module->name);
     else
         table_add_textf(table, "%.*s", length, name);
