@@ -74,7 +74,8 @@ def run(command, *, status=0, env=None, timeout=TIMEOUT, **options):
 
 
 def analyzer_peak_bytes(*arguments):
-    with subprocess.Popen([ANALYZER, *arguments], env=environment(),
+    """Always of the plain build: most of a sanitized one's memory is the sanitizer's."""
+    with subprocess.Popen([BUILD / "analyzer" / "profinj", *arguments], env=environment(),
                           stdout=subprocess.DEVNULL) as analyzer:
         _, status, usage = os.wait4(analyzer.pid, 0)
     assert status == 0
