@@ -94,11 +94,19 @@ bool is_system_source(const char *path)
 {
     static const char *const roots[] = {"/usr/include/", "/usr/local/include/", "/rustc/",
                                         "/rust/deps/",   "/cargo/registry/",    NULL};
-    static const char *const parts[] = {"/include/c++/",  "/lib/gcc/",
-                                        "/lib/clang/",    "/sysroot/usr/include/",
-                                        "/libstdc++-v3/", "/.cargo/registry/",
-                                        "/lib/rustlib/",  "/sysdeps/",
-                                        "/libgcc/",       NULL};
+    static const char *const parts[] = {"/include/c++/",
+                                        "/lib/gcc/",
+                                        "/lib/clang/",
+                                        "/sysroot/usr/include/",
+                                        "/libstdc++-v3/",
+                                        "/.cargo/registry/",
+                                        "/lib/rustlib/",
+                                        "/sysdeps/",
+                                        "/libgcc/",
+                                        "/library/std/src/",
+                                        "/library/core/src/",
+                                        "/library/alloc/src/",
+                                        NULL};
     return starts_with_any(path, roots) || is_distribution_path(path) ||
            contains_any(path, parts) || is_julia_library(path);
 }
