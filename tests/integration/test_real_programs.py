@@ -77,7 +77,9 @@ def test_gives_the_same_output(record, tmp_path, name, rate):
     bare = run(command, cwd=tmp_path)
     recording = record(*command, **RATES[rate])
     assert recording.stdout == bare.stdout != ""
-    assert "profinj:" not in recording.stderr
+    # An SBCL whose frames cannot be read gets one message, by design.
+    unknown_sbcl = "profinj: cannot read the frames of this SBCL"
+    assert "profinj:" not in recording.stderr.replace(unknown_sbcl, "", 1)
     assert len(list(recording.path.iterdir())) == 1, "a child has begun a run of its own"
     assert_sampled(recording)
 
