@@ -190,6 +190,11 @@ def test_peak_and_live_in_a_range_are_those_of_from_and_to(tmp_path):
             assert report["total"] > 0 and shown_shares(seen["functions"]) == shares(report)
 
 
+def shown_ns(text):
+    number, _, unit = text.replace("\xa0", " ").partition(" ")
+    return float(number) * {"s": 1e9, "ms": 1e6, "ns": 1}.get(unit, 1e3)
+
+
 @pytest.mark.parametrize("browser", BROWSERS)
 def test_processes_and_waits(build, record, browser):
     script = 'sleep 0.1; "$0" "the costly one"; exec sleep 0.1'
@@ -203,7 +208,9 @@ def test_processes_and_waits(build, record, browser):
                                                                       "--pid", pid))
     assert re.fullmatch(r"Wall time: .+; .+ running, .+ waiting", seen["wall"])
     rows = {row[5]: row[3:5] for row in seen["wallRows"]}
-    assert any(running == "0" != waiting for running, waiting in rows.values())
+    # A sample may fall in the system call that waits, so its running time need not be 0.
+    assert any(shown_ns(waiting) >= 90e6 and shown_ns(running) < shown_ns(waiting) / 10
+               for running, waiting in rows.values())
     assert rows["inlined_spin"][0] != "0"
 
 
