@@ -84,6 +84,15 @@ static void warn_about_kind(struct symbols *symbols, const struct module *const 
                  advice);
 }
 
+void symbols_warn_no_lines(struct symbols *symbols, const struct function *function)
+{
+    const struct module *module = function->module;
+    enum module_detail detail = symbols_module_detail(symbols, module);
+    AUTO_FREE char *advice = advice_for(symbols, detail, origin_of(module), &module->path, 1);
+    warnings_add(symbols->warnings, "no-lines", "%s in %s has no source lines; %s",
+                 symbols_short_name(symbols, function), module->name, advice);
+}
+
 static void warn_if_unread(struct symbols *symbols, const struct module *module)
 {
     if (module->is_interpreter && !symbols->has_scripts)

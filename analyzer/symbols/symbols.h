@@ -162,6 +162,9 @@ enum module_detail symbols_module_detail(struct symbols *symbols, const struct m
 void symbols_warn_undetailed(struct symbols *symbols, const struct module *const *modules,
                              size_t count);
 
+/* Warns that a function of native code has no lines, and says how to get them. */
+void symbols_warn_no_lines(struct symbols *symbols, const struct function *function);
+
 /* Generated code. */
 
 /* What a dump says of its process. All of it is copied. */

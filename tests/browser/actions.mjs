@@ -43,6 +43,7 @@ export async function pointAt(page, selector, part, down) {
   await page.locator(selector).scrollIntoViewIfNeeded();
   const { x, y, width } = await page.locator(selector).boundingBox();
   await page.mouse.move(x + width * part, y + down);
+  await settle(page);
 }
 
 /** Goes down the flame graph at a part of its width, until the tooltip names a function. */
@@ -65,4 +66,5 @@ export async function drag(page, from, to) {
   await page.mouse.down();
   await pointAt(page, "#track", to, 30);
   await page.mouse.up();
+  await settle(page);
 }

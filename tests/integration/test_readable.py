@@ -120,7 +120,7 @@ def test_a_conda_program_gets_no_advice_on_debug_packages(record, tmp_path):
 def test_a_script_of_short_processes_gets_advice_that_it_can_follow(record):
     recording = record("sh", "-c", "for i in $(seq 100); do /bin/true; done", PERF="off")
     found = warnings_of(recording)
-    assert "--by process" in found["startup"]
+    assert "profinj processes" in found["startup"]
     assert not re.search("fewer processes|default rates|run it longer", " ".join(found.values()))
 
 

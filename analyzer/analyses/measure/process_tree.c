@@ -24,6 +24,7 @@ static void add_images(struct process_tree *tree, const struct profile *profile)
             id_map_put(&latest, header->pid, host, index);
         }
         struct process_node *node = &tree->nodes[index];
+        tree->node_of_image[i] = index;
         node->last = image;
         node->cpu_ns += usage_cpu_ns(&image->status.usage);
         node->faults += usage_faults(&image->status.usage);
@@ -36,7 +37,8 @@ static void add_images(struct process_tree *tree, const struct profile *profile)
 void process_tree_init(struct process_tree *tree, const struct profile *profile)
 {
     *tree = (struct process_tree){xcalloc(profile->process_count + 1, sizeof(*tree->nodes)), 1,
-                                  xcalloc(profile->process_count, sizeof(*tree->order))};
+                                  xcalloc(profile->process_count, sizeof(*tree->order)),
+                                  xcalloc(profile->process_count, sizeof(*tree->node_of_image))};
     add_images(tree, profile);
     AUTO_FREE uint32_t *next_child = xcalloc(tree->count, sizeof(*next_child));
     AUTO_FREE uint32_t *sibling = xcalloc(tree->count, sizeof(*sibling));
@@ -61,4 +63,14 @@ void process_tree_deinit(struct process_tree *tree)
 {
     free(tree->nodes);
     free(tree->order);
+    free(tree->node_of_image);
+}
+
+struct process_counts process_counts(const struct profile *profile)
+{
+    struct process_tree tree;
+    process_tree_init(&tree, profile);
+    size_t processes = tree.count - 1, execs = profile->totals.process_count - processes;
+    process_tree_deinit(&tree);
+    return (struct process_counts){processes, SATURATING_SUB(profile->totals.thread_count, execs)};
 }

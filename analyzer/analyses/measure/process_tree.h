@@ -18,11 +18,20 @@ struct process_node {
 struct process_tree {
     struct process_node *nodes; /* oldest first; index 0 is above all roots */
     size_t count;
-    uint32_t *order; /* the other count - 1 indexes, depth first */
+    uint32_t *order;         /* the other count - 1 indexes, depth first */
+    uint32_t *node_of_image; /* for each of profile.processes; 0 if it is not selected */
 };
 
 /* Of the selected processes. */
 void process_tree_init(struct process_tree *tree, const struct profile *profile);
 void process_tree_deinit(struct process_tree *tree);
+
+/* As a user counts them: an exec begins a new dump, but the process and its thread go on. */
+struct process_counts {
+    size_t processes;
+    size_t threads;
+};
+
+struct process_counts process_counts(const struct profile *profile);
 
 #endif

@@ -109,10 +109,7 @@ static void add_rows(struct listing *listing, enum format format)
         warnings_add(&listing->profile->warnings, "no-lines", "the runtime gave no lines for %s",
                      symbols_short_name(listing->profile->symbols, function));
     else if (lacks_lines)
-        warnings_add(&listing->profile->warnings, "no-lines",
-                     "%s has no source lines; build %s with -g, or install its debug package",
-                     symbols_short_name(listing->profile->symbols, function),
-                     function->module->name);
+        symbols_warn_no_lines(listing->profile->symbols, function);
     if (wants_asm || (lacks_lines && format == FORMAT_TEXT))
         listing_add_instructions(listing);
     else

@@ -42,6 +42,7 @@ static void print_checked(const struct profile *profile)
         const char *problems;
     } checks[] = {
         {cpu, "loops with long strides, pointer chasing, and time in system calls"},
+        {cpu, "uneven work among OpenMP threads or MPI ranks"},
         {cpu | heap, "allocator churn"},
         {cpu | heap | METRIC_BIT(METRIC_FAULTS), "buffers that are faulted in again and again"},
         {heap, "memory that keeps growing or is never used"},
@@ -98,7 +99,8 @@ static void print_text(const struct profile *profile, const struct findings *fin
             stdout, STYLE_PLAIN,
             "Nothing stands out, but there are too few CPU samples to rule much out.");
     else if (count < findings->count)
-        terminal_print_line(stdout, STYLE_DIM, "Findings left out: %zu.", findings->count - count);
+        terminal_print_line(stdout, STYLE_DIM, "%zu more; --top 0 shows all",
+                            findings->count - count);
     if (findings->count == 0)
         print_checked(profile);
     print_left_out(findings);

@@ -99,14 +99,18 @@ static void add_row(struct table *table, const struct generated_function *row)
     table_add_number(table, row->function->line ? (double)row->function->line : NAN);
 }
 
-static void warn(struct warnings *warnings, const struct compilation *compilation)
+static void warn(struct profile *profile, const struct compilation *compilation)
 {
+    struct warnings *warnings = &profile->warnings;
     bool has_times = false;
     for (size_t i = 0; i < compilation->count; i++)
         has_times |= !isnan(compilation->functions[i].first_ns);
     if (!compilation->count)
-        warnings_add(warnings, "no-generated-code",
-                     "the run names no generated code; record it with: profinj record --jit");
+        warnings_add(
+            warnings, "no-generated-code", "the run names no generated code; %s",
+            dump_setting(profile_first_process(profile)->dump, "JIT")
+                ? "the program has no JIT compiler, or one that writes no perf map or jitdump"
+                : "record it with: profinj record --jit");
     else if (!has_times)
         warnings_add(warnings, "no-load-times",
                      "a perf map does not say when code was loaded, so compile times cannot be "
@@ -170,7 +174,7 @@ static void print(const struct arguments *arguments, struct profile *profile,
     if (compilation.count)
         qsort(compilation.functions, compilation.count, sizeof *compilation.functions,
               compare_rows);
-    warn(&profile->warnings, &compilation);
+    warn(profile, &compilation);
     double least = arguments->min_percent / 100 * profile->series[METRIC_CPU].total.value;
     size_t limit = arguments_row_limit(arguments, TEXT_ROWS);
     AUTO_TABLE struct table table = {0};

@@ -2,9 +2,9 @@
 
 #include <time.h>
 
+#include "analyzer/analyses/measure/process_tree.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
-#include "analyzer/views/export/html_processes.h"
 
 static const double least_shown_error = 0.0005;
 
@@ -90,23 +90,22 @@ static void write_facts(struct page *page, const struct profile *profile)
     const struct profile_totals *totals = &profile->totals;
     const struct usage *usage = &totals->usage;
     AUTO_FREE char *major = xasprintf("%s major", readable_count((double)usage->major_faults).text);
-    size_t execs = page_count_execs(profile), process_count = totals->process_count - execs;
-    size_t thread_count = totals->thread_count > execs ? totals->thread_count - execs : 0;
-    AUTO_FREE char *processes = xasprintf("in %zu processes", process_count);
+    struct process_counts counts = process_counts(profile);
+    AUTO_FREE char *processes = xasprintf("in %zu processes", counts.processes);
     json_begin_array(&page->json, "facts");
     write_kernel_fact(page, "Elapsed", readable_ns((double)totals->elapsed_ns).text, NULL);
     write_kernel_fact(page, "User", readable_ns((double)usage->user_ns).text, NULL);
     write_kernel_fact(page, "Kernel", readable_ns((double)usage->kernel_ns).text, NULL);
     write_heap_fact(page, "Allocated", METRIC_ALLOC);
-    write_heap_fact(page, process_count > 1 ? "Sum of peak heaps" : "Peak heap", METRIC_PEAK);
-    write_kernel_fact(page, process_count > 1 ? "Largest peak resident" : "Peak resident",
+    write_heap_fact(page, counts.processes > 1 ? "Sum of peak heaps" : "Peak heap", METRIC_PEAK);
+    write_kernel_fact(page, counts.processes > 1 ? "Largest peak resident" : "Peak resident",
                       totals->peak_resident ? readable_bytes((double)totals->peak_resident).text
                                             : "unknown",
                       NULL);
     write_kernel_fact(page, "Page faults", readable_count((double)usage_faults(usage)).text,
                       usage->major_faults ? major : NULL);
-    write_kernel_fact(page, "Threads", readable_count((double)thread_count).text,
-                      process_count > 1 ? processes : NULL);
+    write_kernel_fact(page, "Threads", readable_count((double)counts.threads).text,
+                      counts.processes > 1 ? processes : NULL);
     json_end_array(&page->json);
 }
 

@@ -7,7 +7,4 @@
 /* Writes "images" and "threads", and so comes after all that numbers a thread. */
 void page_write_processes(struct page *page, const struct numbering *threads);
 
-/* The number of selected dumps that go on with the process of an earlier one, after an exec. */
-size_t page_count_execs(const struct profile *profile);
-
 #endif

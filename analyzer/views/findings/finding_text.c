@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/analyses/diagnose/contention.h"
 #include "analyzer/analyses/diagnose/relevance.h"
 #include "analyzer/analyses/measure/counters.h"
 #include "analyzer/base/alloc.h"
@@ -271,9 +272,14 @@ static const char *kernel_advice(const char *call)
 {
     static const char *const transfers[] = {"*read*", "*write*", "send*", "recv*", NULL};
     static const char *const locks[] = {"*futex*", "*lll_*", "pthread_*", "sem_*", "*yield", NULL};
+    static const char *const starts[] = {"clone*", "*[fF]ork",        "*spawn*",
+                                         "exec*",  "pthread_create*", NULL};
+    static const char *const listings[] = {"readdir*", "readlink*", NULL};
+    if (name_matches(call, starts))
+        return "Start fewer threads or processes: keep them, and give each more work.";
     if (name_matches(call, locks))
         return "Take the lock or wake the other thread less often, as by passing work in batches.";
-    if (name_matches(call, transfers))
+    if (name_matches(call, transfers) && !name_matches(call, listings))
         return "If each call moves little, buffer the data and flush it less often.";
     return "Make the call less often: keep its result, or do more with each one.";
 }
@@ -282,7 +288,7 @@ static const char *wait_advice(struct library_call call)
 {
     if (library_call_matches(call, (const char *const[]){"*sleep*", NULL}))
         return "Wait for the event itself, in place of sleeping for a fixed time.";
-    if (library_call_matches(call, (const char *const[]){"*lock*", NULL}))
+    if (call_is_for_lock(call))
         return "Hold the lock for less time, or give each thread data of its own.";
     return "Find what it waits for and make that faster, or do other work meanwhile.";
 }

@@ -89,6 +89,16 @@ static void warn_about_heap(struct profile *profile)
             rough->name, rough->dump->header.pid);
 }
 
+static const char *remedy_for_inferred(const struct profile *profile)
+{
+    int perf_errno = profile_perf_errno(profile);
+    if (perf_errno)
+        return perf_refusal_remedy(perf_errno);
+    return profile_first_process(profile)->dump->header.heap_period
+               ? "PROFINJ_HEAP=exact records every block"
+               : "faults in system calls, or before a thread's perf event opens, have no address";
+}
+
 void warn_about_memory(struct profile *profile)
 {
     warn_about_heap(profile);
@@ -102,6 +112,6 @@ void warn_about_memory(struct profile *profile)
     if (profile->query.required & METRIC_BIT(METRIC_FAULT_OWNERS) && inferred > max_inferred_share)
         warnings_add(&profile->warnings, "inferred-owners",
                      "the owners of %.0f%% of the faults are inferred from blocks that are near in "
-                     "address or in time; PROFINJ_HEAP=exact and perf events measure them",
-                     100 * inferred);
+                     "address or in time; %s",
+                     100 * inferred, remedy_for_inferred(profile));
 }

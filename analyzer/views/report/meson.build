@@ -1,6 +1,7 @@
 analyzer_sources += files(
   'command_line.c',
   'escape_warnings.c',
+  'fault_warnings.c',
   'info_facts.c',
   'info_lists.c',
   'memory_notes.c',
@@ -11,5 +12,6 @@ analyzer_sources += files(
   'row_keys.c',
   'row_table.c',
   'sample_warnings.c',
+  'stack_warnings.c',
   'stat_table.c',
 )

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/analyses/measure/figures.h"
+#include "analyzer/analyses/measure/process_tree.h"
 #include "analyzer/base/alloc.h"
 
 enum column_type unit_column_type(enum metric_unit unit)
@@ -73,7 +74,8 @@ struct readable process_sum_label(const struct profile *profile)
 {
     struct readable label = {""};
     if (profile->totals.process_count > 1)
-        snprintf(label.text, sizeof(label.text), ", summed over the processes");
+        snprintf(label.text, sizeof(label.text), ", summed over the %s",
+                 process_counts(profile).processes > 1 ? "processes" : "programs it ran");
     return label;
 }
 

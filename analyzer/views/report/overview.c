@@ -6,6 +6,7 @@
 
 #include "analyzer/analyses/diagnose/diagnose.h"
 #include "analyzer/analyses/measure/figures.h"
+#include "analyzer/analyses/measure/process_tree.h"
 #include "analyzer/analyses/memory/heap.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/profile/coverage.h"
@@ -44,21 +45,10 @@ void overview_prepare(struct query *query)
     diagnose_prepare(query);
 }
 
-/* An exec begins a new dump, but the process and its thread go on. */
-static size_t count_execs(const struct profile *profile)
-{
-    size_t count = 0;
-    for (const struct profile_process *process = profile_first_process(profile) + 1;
-         process < profile->processes + profile->process_count; process++)
-        count += process->is_selected && process->dump->header.image > 0;
-    return count;
-}
-
-static void print_time(const struct profile *profile, FILE *out)
+static void print_time(const struct profile *profile, struct process_counts counts, FILE *out)
 {
     const struct profile_totals *totals = &profile->totals;
-    size_t execs = count_execs(profile), processes = totals->process_count - execs;
-    size_t threads = totals->thread_count > execs ? totals->thread_count - execs : 0;
+    size_t processes = counts.processes, threads = counts.threads;
     double elapsed = (double)totals->elapsed_ns;
     terminal_print_line(out, STYLE_PLAIN,
                         "Time    %s elapsed, %s user, %s kernel; %zu thread%s in %zu process%s",
@@ -67,9 +57,11 @@ static void print_time(const struct profile *profile, FILE *out)
                         threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
     struct coverage coverage = profile_coverage(profile);
     if (coverage.runnable > elapsed / 4)
-        terminal_print_line(
-            out, STYLE_PLAIN, "Load    %s of waiting for a CPU%s: the machine was busy",
-            readable_ns(coverage.runnable).text, threads > 1 ? ", summed over the threads" : "");
+        terminal_print_line(out, STYLE_PLAIN, "Load    %s of waiting for a CPU%s",
+                            readable_ns(coverage.runnable).text,
+                            threads > 1
+                                ? ", summed over the threads: more were ready than there were CPUs"
+                                : ": the machine was busy");
     if (coverage.paused > 0)
         terminal_print_line(out, STYLE_PLAIN,
                             "Paused  for %s, which the heap figures and the sections leave out",
@@ -107,7 +99,8 @@ static void print_totals(const struct profile *profile, FILE *out)
     const struct profile_totals *totals = &profile->totals;
     const struct usage *usage = &totals->usage;
     terminal_print_title(out, profile_first_process(profile)->command);
-    print_time(profile, out);
+    struct process_counts counts = process_counts(profile);
+    print_time(profile, counts, out);
     if (profile->gathered & METRIC_BIT(METRIC_ALLOC))
         print_heap(profile, out);
     terminal_print_line(
@@ -115,7 +108,7 @@ static void print_totals(const struct profile *profile, FILE *out)
         readable_count((double)usage_faults(usage)).text,
         readable_count((double)usage->major_faults).text,
         totals->peak_resident ? readable_bytes((double)totals->peak_resident).text : "unknown",
-        totals->process_count > 1 ? " in the largest process" : "");
+        counts.processes > 1 ? " in the largest process" : "");
 }
 
 static void print_rows(const struct profile *profile, const struct section *section,
@@ -276,7 +269,8 @@ void overview_print(const struct profile *profile, const bool *wrappers, FILE *o
         print_calls(profile, out);
     print_findings(profile, out);
     fputc('\n', out);
-    terminal_print_line(out, STYLE_DIM,
-                        "More: profinj report --by line, tree, annotate, memory, diagnose, info");
+    terminal_print_line(
+        out, STYLE_DIM,
+        "More: profinj tree, annotate, memory, diagnose, info, or report --by line");
     print_warning_count(&profile->warnings, out);
 }

@@ -7,6 +7,7 @@
 #include "analyzer/base/path.h"
 #include "analyzer/base/text.h"
 #include "analyzer/base/units.h"
+#include "analyzer/symbols/system_code.h"
 #include "analyzer/views/report/run_warnings.h"
 
 enum {
@@ -201,6 +202,21 @@ static const char *allocator_ahead(const struct dump *dump)
     return NULL;
 }
 
+static const struct module *program_of(const struct profile_process *process)
+{
+    for (size_t i = 0; i < process->dump->module_count; i++) {
+        if (process->dump->modules[i].flags & DUMP_MODULE_PROGRAM)
+            return process->modules[i];
+    }
+    return NULL;
+}
+
+static bool is_installed_program(const struct profile_process *process)
+{
+    const struct module *program = program_of(process);
+    return program && is_installed_file(program->path);
+}
+
 static void check_allocator(struct profile *profile)
 {
     bool shows_heap = false;
@@ -214,10 +230,13 @@ static void check_allocator(struct profile *profile)
                      "not seen; put libprofinj.so first",
                      ahead, hiding.text);
     else if (hiding.first && shows_heap)
-        warnings_add(&profile->warnings, "unseen-allocator",
-                     "an allocator is linked statically into %s, so its allocations are not seen; "
-                     "link it as a shared library, or mark blocks with profinj_alloc",
-                     hiding.text);
+        warnings_add(
+            &profile->warnings, "unseen-allocator",
+            "an allocator is linked statically into %s, so its allocations are not seen; %s",
+            hiding.text,
+            is_installed_program(hiding.first)
+                ? "the metric faults shows the code that first touched its memory"
+                : "link it as a shared library, or mark blocks with profinj_alloc");
     free(hiding.text);
 }
 
@@ -249,33 +268,40 @@ static void check_losses(struct profile *profile)
     }
 }
 
-static const struct module *program_of(const struct profile_process *process)
-{
-    for (size_t i = 0; i < process->dump->module_count; i++) {
-        if (process->dump->modules[i].flags & DUMP_MODULE_PROGRAM)
-            return process->modules[i];
-    }
-    return NULL;
-}
+/* The selected processes that ran one path. */
+struct program_use {
+    const struct module *build; /* the first */
+    bool has_other_build;
+    double cpu_ns;
+};
 
-/* A run's name was used again after a rebuild, so two versions of each function are mixed. */
+/*
+ * A run's name was used again after a rebuild, so two versions of each function are mixed. The test
+ * programs of a configure script also share a path, but cost too little to matter.
+ */
 static void check_builds(struct profile *profile)
 {
+    const double least_share = 0.05;
     struct name_ids paths = {0};
-    AUTO_FREE const struct module **firsts = xcalloc(profile->process_count + 1, sizeof(*firsts));
+    AUTO_FREE struct program_use *uses = xcalloc(profile->process_count + 1, sizeof(*uses));
     for (size_t i = 0; i < profile->process_count; i++) {
-        const struct module *program = program_of(&profile->processes[i]);
-        if (!program || !profile->processes[i].is_selected)
+        const struct profile_process *process = &profile->processes[i];
+        const struct module *program = program_of(process);
+        if (!program || !process->is_selected)
             continue;
-        const struct module **first = &firsts[name_id(&paths, program->path)];
-        if (!*first)
-            *first = program;
-        else if (*first != program)
+        struct program_use *use = &uses[name_id(&paths, program->path)];
+        use->build = use->build ? use->build : program;
+        use->has_other_build |= use->build != program;
+        use->cpu_ns += (double)usage_cpu_ns(&process->status.usage);
+    }
+    double least_ns = least_share * (double)usage_cpu_ns(&profile->totals.usage);
+    for (size_t i = 0; i <= profile->process_count; i++) {
+        if (uses[i].has_other_build && uses[i].cpu_ns >= least_ns)
             warnings_add(&profile->warnings, "two-builds",
                          "this run holds two builds of %s, and adds them together; give each its "
                          "own PROFINJ_RUN and compare them with `profinj diff`, or pick one with "
                          "--pid",
-                         program->path);
+                         uses[i].build->path);
     }
     name_ids_deinit(&paths);
 }

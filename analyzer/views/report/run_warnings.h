@@ -11,6 +11,13 @@ extern const struct observer recording_warnings_observer;
 /* Warns where the samples are too few or too rough for what a report seems to say. */
 void warn_about_samples(struct profile *profile);
 
+/* Two parts of that. */
+void warn_about_faults(struct profile *profile, const struct coverage *coverage);
+void warn_about_stacks(struct profile *profile);
+
+/* Whether the run has many processes, with only a few samples' worth of time in each. */
+bool has_short_processes(const struct profile *profile, const struct coverage *coverage);
+
 /* Says what keeps the library out of a program, with the remedy; or NULL. The caller frees it. */
 typedef char *problem_finder(const char *program);
 

@@ -1,15 +1,15 @@
 /* Warnings about too few or too rough samples. docs/accuracy.md lists the limits below. */
 #include <math.h>
+#include <string.h>
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/units.h"
-#include "analyzer/profile/samples.h"
 #include "analyzer/views/report/run_warnings.h"
 
 enum {
     FEW_SAMPLES = 50,
-    FEW_FAULTS = 1000,
     DEFAULT_HZ = 250,
+    HIGHEST_HZ = 10000,
     DEFAULT_HEAP_PERIOD = 512 << 10,
 };
 
@@ -33,21 +33,24 @@ static bool check_filter(struct profile *profile)
     return !is_empty;
 }
 
-static bool has_short_processes(const struct profile *profile, const struct coverage *coverage)
+bool has_short_processes(const struct profile *profile, const struct coverage *coverage)
 {
     const size_t many = 10;
     size_t count = profile->totals.process_count;
     return coverage->hz && count >= many && coverage->cpu / (double)count < 5e9 / coverage->hz;
 }
 
-/* Without perf events, no timer fires more often than the kernel's tick. */
-static char *faster_rate_advice(const struct profile *profile)
+/* A clause that begins with `joint`; empty at the highest rate. The caller frees it. */
+static char *faster_rate_advice(const struct profile *profile, const char *joint)
 {
     const struct dump_header *header = &profile_first_process(profile)->dump->header;
     int perf_errno = profile_perf_errno(profile);
+    bool can_raise = header->hz < HIGHEST_HZ;
+    /* Without perf events, no timer fires more often than the kernel's tick. */
     if (perf_errno && (double)header->hz * header->kernel_tick_ns > 0.9e9)
-        return xasprintf("%s and raise PROFINJ_HZ", perf_refusal_remedy(perf_errno));
-    return xstrdup("raise PROFINJ_HZ");
+        return xasprintf("%s%s%s", joint, perf_refusal_remedy(perf_errno),
+                         can_raise ? " and raise PROFINJ_HZ" : "");
+    return can_raise ? xasprintf("%sraise PROFINJ_HZ", joint) : xstrdup("");
 }
 
 static void check_length(struct profile *profile, const struct coverage *coverage)
@@ -68,16 +71,17 @@ static void check_length(struct profile *profile, const struct coverage *coverag
             ? xstrdup("no samples")
             : xasprintf("only %.0f sample%s", coverage->samples, coverage->samples == 1 ? "" : "s");
     bool was_paused = coverage->paused > 0;
-    AUTO_FREE char *faster = faster_rate_advice(profile);
+    AUTO_FREE char *faster = faster_rate_advice(profile, ", or ");
     const char *longer = was_paused ? "record it longer" : "run it longer";
     if (has_short_processes(profile, coverage))
-        longer = "its processes are too short to sample; use --by process, which needs no samples";
+        longer = "its processes are too short to sample; run `profinj processes`, which needs no "
+                 "samples";
     warnings_add(&profile->warnings, coverage->samples == 0 ? "no-samples" : "few-samples",
-                 "%s: the program used %s of CPU%s and the interval is %s; %s, or %s", count,
-                 used.text, was_paused ? " while recording was on," : "", interval.text, longer,
-                 faster);
+                 "%s: the program used %s of CPU%s and the interval is %s; %s%s", count, used.text,
+                 was_paused ? " while recording was on," : "", interval.text, longer, faster);
 }
 
+/* For a metric that is not sampled by the timer. */
 static const char *remedy_for_few(const struct profile *profile)
 {
     enum metric metric = profile->metric;
@@ -86,11 +90,26 @@ static const char *remedy_for_few(const struct profile *profile)
         return "lower the period in PROFINJ_EVENT";
     if (metric_table[metric].modes & DUMP_MODE_LOCKS)
         return "give it more work";
-    if (metric_table[metric].unit == METRIC_UNIT_NS)
-        return "raise PROFINJ_HZ";
     if (metric_table[metric].modes & DUMP_MODE_FAULTS)
         return perf_errno ? perf_refusal_remedy(perf_errno) : "set PROFINJ_FAULTS=exact";
     return "lower PROFINJ_HEAP, or set it to exact";
+}
+
+static void warn_of_few(struct profile *profile, struct weight total)
+{
+    const struct metric_info *metric = &metric_table[profile->metric];
+    AUTO_FREE char *more = metric->unit == METRIC_UNIT_NS && !(metric->modes & DUMP_MODE_LOCKS)
+                               ? faster_rate_advice(profile, ", or ")
+                               : xasprintf(", or %s", remedy_for_few(profile));
+    if (total.samples == 0)
+        warnings_add(&profile->warnings, "no-samples",
+                     "no samples of %s: too little for the sampling to see; run the program "
+                     "longer%s",
+                     metric->name, more);
+    else
+        warnings_add(&profile->warnings, "few-samples",
+                     "only %u sample%s of %s, so shares are rough; run the program longer%s",
+                     (unsigned)total.samples, total.samples == 1 ? "" : "s", metric->name, more);
 }
 
 /* Whether a total of 0 may only mean that sampling missed every block. */
@@ -104,7 +123,6 @@ static void check_count(struct profile *profile, const struct coverage *coverage
 {
     enum metric metric = profile->metric;
     struct weight total = profile->series[metric].total;
-    const char *name = metric_table[metric].name;
     bool is_time = metric == METRIC_CPU || metric == METRIC_WALL;
     if (total.samples >= FEW_SAMPLES)
         return;
@@ -115,15 +133,9 @@ static void check_count(struct profile *profile, const struct coverage *coverage
     if (is_time && coverage->samples < FEW_SAMPLES && coverage->hz &&
         (metric == METRIC_CPU || total.samples == 0))
         check_length(profile, coverage);
-    else if (total.samples == 0 && (total.value > 0 || is_sampled_heap(profile, metric)))
-        warnings_add(&profile->warnings, "no-samples",
-                     "no samples of %s: too little for the sampling to see; %s", name,
-                     remedy_for_few(profile));
-    else if (weight_error(total) > large_share * total.value)
-        warnings_add(&profile->warnings, "few-samples",
-                     "only %u sample%s of %s, so shares are rough; run the program longer, or %s",
-                     (unsigned)total.samples, total.samples == 1 ? "" : "s", name,
-                     remedy_for_few(profile));
+    else if (total.samples == 0 ? total.value > 0 || is_sampled_heap(profile, metric)
+                                : weight_error(total) > large_share * total.value)
+        warn_of_few(profile, total);
 }
 
 /* A thread that was killed, or still runs, never recorded how long it waited for a CPU. */
@@ -172,27 +184,37 @@ static void check_waiting(struct profile *profile, const struct coverage *covera
                  remedy_for_waiting(profile));
 }
 
+static bool is_ignored(const struct profile *profile, const char *label)
+{
+    const struct filter_words *ignored = &profile->query.filter.ignore;
+    for (size_t i = 0; i < ignored->count; i++) {
+        if (strcmp(ignored->items[i], label) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void check_unsampled(struct profile *profile, const struct coverage *coverage)
 {
     /* Any run has a few intervals of each kind. */
     double least = fmax(noticeable_share * coverage->cpu, 5e9 / coverage->hz);
     double missed = coverage->unsampled + coverage->guessed;
-    AUTO_FREE char *faster = faster_rate_advice(profile);
+    AUTO_FREE char *faster = faster_rate_advice(profile, "; for short ones, ");
     if (coverage->unsampled > least || missed > 2 * least)
         warnings_add(
             &profile->warnings, "unsampled",
             "%s of the CPU time went unsampled, as in threads that are shorter than the "
             "interval of %s or that block the signal: %s shows as [unsampled] and %s under "
-            "likely stacks; `profinj info` lists the threads; for short ones, %s",
+            "likely stacks; `profinj info` lists the threads%s",
             readable_share(missed / coverage->cpu).text, readable_ns(1e9 / coverage->hz).text,
             readable_ns(coverage->unsampled).text, readable_ns(coverage->guessed).text, faster);
-    if (coverage->startup > 2 * least)
+    if (coverage->startup > 2 * least && !is_ignored(profile, "[startup]"))
         warnings_add(&profile->warnings, "startup",
                      "%s of the CPU time was used before sampling began, and shows as [startup]: "
                      "exec, loading and constructors; %s",
                      readable_share(coverage->startup / coverage->cpu).text,
                      profile->totals.process_count > 1
-                         ? "each process pays that once, and --by process lists them"
+                         ? "each process pays that once, and `profinj processes` lists them"
                          : "LD_DEBUG=statistics shows how much of it is the dynamic loader's");
     if (coverage->late > least)
         warnings_add(
@@ -225,16 +247,20 @@ static const char *own_cost_advice(const struct profile *profile, const struct c
         return "it starts anew in each process; --ignore '[profiler]' leaves that out";
     if (dump->header.heap_period < DEFAULT_HEAP_PERIOD && dump->header.modes & DUMP_MODE_HEAP)
         return "for times, record without PROFINJ_HEAP";
+    if (profile->call_count)
+        return "for times, record without counting calls";
     if (coverage->hz > DEFAULT_HZ)
         return "for times, record with a lower PROFINJ_HZ";
     if (dump->header.modes & (DUMP_MODE_HEAP | DUMP_MODE_FAULTS | DUMP_MODE_LOCKS))
-        return "for times, record with PROFINJ_MODE=cpu";
+        return profile->metric == METRIC_WALL ? "for times, record with PROFINJ_MODE=wall alone"
+                                              : "for times, record with PROFINJ_MODE=cpu";
     return "--ignore '[profiler]' leaves it out";
 }
 
 static void check_own_cost(struct profile *profile, const struct coverage *coverage)
 {
-    if (coverage->profiler > fmax(2 * large_share * coverage->cpu, 10e9 / coverage->hz))
+    if (coverage->profiler > fmax(2 * large_share * coverage->cpu, 10e9 / coverage->hz) &&
+        !is_ignored(profile, "[profiler]"))
         warnings_add(&profile->warnings, "profiler-cost",
                      "%s of the CPU time is profinj's own, and shows as [profiler], so the program "
                      "is faster without it; %s",
@@ -264,131 +290,6 @@ static void check_rate(struct profile *profile, const struct coverage *coverage)
                         "run between the kernel's ticks");
 }
 
-static void check_fault_method(struct profile *profile, const struct coverage *coverage)
-{
-    AUTO_FREE char *refusal = perf_refusal_text(profile);
-    bool matters = coverage->counted_faults >= FEW_FAULTS || profile->metric == METRIC_FAULTS ||
-                   profile->metric == METRIC_FAULT_OWNERS;
-    if (refusal && matters && coverage->counted_faults > coverage->event_faults)
-        warnings_add(
-            &profile->warnings, "fault-method",
-            "page faults are charged to the nearest CPU sample, because %s, so their total "
-            "is right but their lines may be wrong; for true lines, %s",
-            refusal, perf_refusal_remedy(profile_perf_errno(profile)));
-}
-
-static void check_unplaced(struct profile *profile, const struct coverage *coverage)
-{
-    const struct location *mark = symbols_placeholder(profile->symbols, UNPLACED_LABEL);
-    const struct profile_series *series = &profile->series[METRIC_FAULTS];
-    double unplaced = 0;
-    for (size_t i = 0; i < series->count; i++) {
-        if (profile->nodes[series->entries[i].stack].location == mark)
-            unplaced += series->entries[i].weight.value;
-    }
-    if (unplaced <= fmax(noticeable_share * series->total.value, FEW_FAULTS))
-        return;
-    int perf_errno = profile_perf_errno(profile);
-    const char *remedy = "run it longer, or look for the read or mmap that fills new memory";
-    if (has_short_processes(profile, coverage))
-        remedy = "most processes were short, and --by process has their exact counts";
-    else if (perf_errno)
-        remedy = perf_refusal_remedy(perf_errno);
-    else if (!profile->processes[0].dump->header.fault_period)
-        remedy = "unless they are in system calls, set PROFINJ_FAULTS=exact";
-    warnings_add(&profile->warnings, "unplaced-faults",
-                 "%s of the page faults show as " UNPLACED_LABEL ": no perf event saw them, and "
-                 "they took too little time for a CPU sample to fall in one; %s",
-                 readable_share(unplaced / series->total.value).text, remedy);
-}
-
-/* Why libunwind or Zydis failed in a selected process, or NULL. */
-static const char *decoder_failure(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->process_count; i++) {
-        const struct dump_text *note =
-            dump_text(profile->processes[i].dump, DUMP_TEXT_DECODER_FAILURE);
-        if (note && profile->processes[i].is_selected)
-            return note->text;
-    }
-    return NULL;
-}
-
-static void check_decoders(struct profile *profile)
-{
-    const char *failure = decoder_failure(profile);
-    if (failure)
-        warnings_add(&profile->warnings, "decoder-failed",
-                     "one of profinj's own decoders failed, so callers may be missing or guessed: "
-                     "%s; reinstall profinj, or build it with another version of that library",
-                     failure);
-}
-
-static void warn_truncated(struct profile *profile, double share, const struct module *module)
-{
-    const char *advice = "build that code with unwind tables or -fno-omit-frame-pointer";
-    if (decoder_failure(profile))
-        advice = "the likely cause is the failure of profinj's decoder";
-    else if (module->is_generated)
-        advice = "have the runtime keep frame pointers";
-    warnings_add(&profile->warnings, "truncated-stacks",
-                 "%s of the metric %s is in stacks that are cut, mostly in %s, and stands under "
-                 "[truncated], so its callers' totals are too low; %s",
-                 readable_share(share).text, metric_table[profile->metric].name, module->name,
-                 advice);
-}
-
-/* Uses the metric that is shown, since allocations and CPU samples have different stacks. */
-static void check_truncated(struct profile *profile)
-{
-    const struct location *mark = symbols_placeholder(profile->symbols, "[truncated]");
-    AUTO_FREE struct weight *below = profile_self_weights(profile, profile->metric);
-    AUTO_FREE double *by_module =
-        xcalloc(symbols_module_count(profile->symbols), sizeof(*by_module));
-    const struct module *worst = mark->module;
-    double cut = 0;
-    for (size_t i = profile->node_count - 1; i > 0; i--) {
-        const struct profile_node *node = &profile->nodes[i];
-        const struct module *module = node->location->module;
-        below[node->parent].value += below[i].value;
-        cut += node->location == mark ? below[i].value : 0;
-        if (profile->nodes[node->parent].location != mark)
-            continue;
-        by_module[module->id] += below[i].value;
-        worst = by_module[module->id] > by_module[worst->id] ? module : worst;
-    }
-    if (cut > noticeable_share * below[0].value)
-        warn_truncated(profile, cut / below[0].value, worst);
-}
-
-/* Warns about missing debug information, in modules that have or call much of the metric. */
-static void check_detail(struct profile *profile)
-{
-    size_t module_count = symbols_module_count(profile->symbols), count = 0;
-    AUTO_FREE const struct module **modules = xcalloc(module_count, sizeof(*modules));
-    AUTO_FREE double *shares = xcalloc(module_count, sizeof(*shares));
-    const struct profile_series *series = &profile->series[profile->metric];
-    for (size_t i = 0; i < series->count; i++) {
-        const struct profile_entry *entry = &series->entries[i];
-        const struct profile_node *leaf = &profile->nodes[profile_code_leaf(profile, entry->stack)];
-        if (leaf->kind != NODE_CODE)
-            continue;
-        const struct module *own = leaf->location->module;
-        const struct module *caller =
-            profile->nodes[profile_user_leaf(profile, entry->stack)].location->module;
-        const struct module *involved[] = {own, caller != own ? caller : NULL};
-        for (size_t k = 0; k < ARRAY_LENGTH(involved) && involved[k]; k++) {
-            double *share = &shares[involved[k]->id];
-            if (*share >= noticeable_share)
-                continue;
-            *share += entry->weight.value / series->total.value;
-            if (*share >= noticeable_share)
-                modules[count++] = involved[k];
-        }
-    }
-    symbols_warn_undetailed(profile->symbols, modules, count);
-}
-
 void warn_about_samples(struct profile *profile)
 {
     if (!check_filter(profile) || !profile->gathered)
@@ -403,11 +304,6 @@ void warn_about_samples(struct profile *profile)
         check_own_cost(profile, &coverage);
         check_rate(profile, &coverage);
     }
-    if (profile->gathered & (METRIC_BIT(METRIC_FAULTS) | METRIC_BIT(METRIC_FAULT_OWNERS)))
-        check_fault_method(profile, &coverage);
-    if (profile->gathered & METRIC_BIT(METRIC_FAULTS))
-        check_unplaced(profile, &coverage);
-    check_decoders(profile);
-    check_truncated(profile);
-    check_detail(profile);
+    warn_about_faults(profile, &coverage);
+    warn_about_stacks(profile);
 }
