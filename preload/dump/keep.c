@@ -113,22 +113,54 @@ static bool put_latest(const struct new_record *written)
     return keep(written, 0, 0);
 }
 
-/* A thread that stays blocked names the same stack for days, without walking it again. */
-static void hold_wait_stack(uint32_t thread, uint32_t stack)
+/*
+ * A thread may name its last stack of a kind again after days, without walking it: as it stays
+ * blocked, or for the remainder of its time and faults when it ends.
+ */
+enum last_stack {
+    LAST_WAIT,
+    LAST_CPU,
+    LAST_FAULT_EVENT,
+    LAST_FAULT_COUNTED,
+    LAST_STACK_KINDS,
+};
+
+static void hold_last_stack(uint32_t thread, enum last_stack which, uint32_t stack)
 {
-    const uint64_t key = (uint64_t)DUMP_WAIT << KIND_SHIFT ^ thread;
-    struct kept_record held = {.stack = stack};
+    /* No record of this kind is put in force, so its keys are free for this. */
+    const uint64_t key = (uint64_t)DUMP_CPU << KIND_SHIFT ^ (uint64_t)which << 32 ^ thread;
+    struct kept_record held = {0};
+    if (key_table_find(&in_force, key, &held) && held.stack == stack)
+        return;
     bool is_held = kept_frames_hold(stack);
-    kept_frames_release(take(DUMP_WAIT, thread).stack);
-    if (is_held && !key_table_add(&in_force, key, &held))
+    if (key_table_remove(&in_force, key, &held))
+        kept_frames_release(held.stack);
+    if (is_held && !key_table_add(&in_force, key, &(struct kept_record){.stack = stack}))
         kept_frames_release(stack);
+}
+
+static bool put_sample(const struct new_record *written, enum last_stack which, uint32_t stack)
+{
+    if (stack)
+        hold_last_stack((uint32_t)written->writer->context, which, stack);
+    return append(written);
 }
 
 static bool put_wait(const struct new_record *written)
 {
-    hold_wait_stack((uint32_t)written->writer->context,
-                    ((const struct wait_record *)written->fields)->stack);
-    return append(written);
+    return put_sample(written, LAST_WAIT, ((const struct wait_record *)written->fields)->stack);
+}
+
+static bool put_cpu(const struct new_record *written)
+{
+    return put_sample(written, LAST_CPU, ((const struct cpu_record *)written->fields)->stack);
+}
+
+static bool put_fault(const struct new_record *written)
+{
+    const struct fault_record *fault = written->fields;
+    bool is_counted = fault->flags & DUMP_SAMPLE_COUNTED;
+    return put_sample(written, is_counted ? LAST_FAULT_COUNTED : LAST_FAULT_EVENT, fault->stack);
 }
 
 static bool put_thread_end(const struct new_record *written)
@@ -136,7 +168,8 @@ static bool put_thread_end(const struct new_record *written)
     uint32_t thread = ((const struct thread_end_record *)written->fields)->thread;
     end(written, DUMP_THREAD_START, thread);
     end(written, DUMP_THREAD_NAME, thread);
-    hold_wait_stack(thread, 0);
+    for (enum last_stack which = 0; which < LAST_STACK_KINDS; which++)
+        hold_last_stack(thread, which, 0);
     return append(written);
 }
 
@@ -188,7 +221,9 @@ static bool (*const put_by_kind[DUMP_KIND_LIMIT])(const struct new_record *writt
     [DUMP_THREAD_END] = put_thread_end,
     [DUMP_PROGRAM] = append,
     [DUMP_REAPED] = append,
+    [DUMP_CPU] = put_cpu,
     [DUMP_WAIT] = put_wait,
+    [DUMP_FAULT] = put_fault,
     [DUMP_MAP] = put_mapping_change,
     [DUMP_UNMAP] = put_mapping_change,
     [DUMP_REMAP] = put_mapping_change,

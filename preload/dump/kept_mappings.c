@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "preload/dump/kept_records.h"
+#include "preload/sys/range_table.h"
 #include "preload/sys/work_stack.h"
 
 enum {
@@ -11,17 +12,20 @@ enum {
 };
 
 struct kept_mapping {
-    struct kept_record record;
     struct address_range range;
+    struct kept_record record;
 };
 
-static struct key_table mappings = KEPT_INDEX(struct kept_mapping); /* by start address */
-static _Atomic size_t mapping_count;
+/* Ranges from brk may be tiny. Among the others, they would make every search take small steps. */
+static struct range_spans page_spans, break_spans;
+static struct range_table mappings = {KEPT_INDEX(struct kept_mapping), &page_spans,
+                                      .min_order = 12};
+static struct range_table breaks = {KEPT_INDEX(struct kept_mapping), &break_spans, .min_order = 4};
 
 void kept_mappings_start(void)
 {
-    mappings.used_levels = 0;
-    mapping_count = 0;
+    range_table_after_fork(&mappings);
+    range_table_after_fork(&breaks);
 }
 
 void kept_mappings_expect_overlap(struct writer *writer)
@@ -38,15 +42,16 @@ static struct address_range range_of(uint64_t address, uint64_t length, uint64_t
 
 static void add(struct record_origin origin, struct map_record map, struct address_range range)
 {
-    if (range.start >= range.end || range.start <= KEY_BUSY || map.flags & DUMP_MAP_ALLOCATOR)
+    if (range.start >= range.end || map.flags & DUMP_MAP_ALLOCATOR)
         return;
     map.address = range.start;
     map.length = range.end - range.start;
-    struct kept_mapping mapping = {kept_record_add(origin, DUMP_MAP, &map, map.stack), range};
-    if (mapping.record.cell && key_table_add(&mappings, range.start, &mapping))
-        mapping_count++;
-    else
+    struct kept_mapping mapping = {range, kept_record_add(origin, DUMP_MAP, &map, map.stack)};
+    if (mapping.record.cell &&
+        !range_table_add(map.flags & DUMP_MAP_BREAK ? &breaks : &mappings, &mapping)) {
         kept_record_drop(mapping.record);
+        dump_count_loss(DUMP_LOSS_KEPT);
+    }
 }
 
 static uint64_t take_number(const uint8_t **next)
@@ -84,21 +89,13 @@ struct cut {
     struct address_range range;
     const struct remap_record *remap; /* or NULL */
     struct kept_mapping found;
+    struct kept_record remapped; /* gives its flags and path to the new mapping */
 };
-
-static void add_remapped(struct writer *writer, const struct remap_record *remap,
-                         struct map_record old)
-{
-    old.stack = remap->stack;
-    old.flags = remap->flags | (old.flags & (DUMP_MAP_FILE | DUMP_MAP_SHARED | DUMP_MAP_NO_ACCESS));
-    old.flags &= ~(uint64_t)DUMP_MAP_KEEP_OLD;
-    add(record_origin_of(writer), old, range_of(remap->address, remap->length, 0));
-}
 
 /* What lies outside the cut keeps its time and stack. */
 static void keep_remains(void *argument)
 {
-    struct cut *cut = argument;
+    const struct cut *cut = argument;
     uint8_t bytes[MAX_RECORD_BYTES];
     struct record_origin origin;
     struct map_record map;
@@ -106,54 +103,59 @@ static void keep_remains(void *argument)
         return;
     add(origin, map, (struct address_range){cut->found.range.start, cut->range.start});
     add(origin, map, (struct address_range){cut->range.end, cut->found.range.end});
-    if (cut->remap)
-        add_remapped(cut->writer, cut->remap, map);
 }
 
-static bool take_overlapping(struct address_range range, struct kept_mapping *found)
+static void cut_found(void *value, void *argument)
 {
-    if (!mapping_count)
-        return false;
-    bool is_taken = key_table_remove(&mappings, range.start, found);
-    for (struct key_cursor at = {0}; !is_taken && key_table_next(&mappings, &at);) {
-        const struct kept_mapping *stored = at.value;
-        /* Relaxed: the key's load orders it, and the removal fails if the entry has changed. */
-        is_taken = at.key < range.end &&
-                   range.start < __atomic_load_n(&stored->range.end, __ATOMIC_RELAXED) &&
-                   key_table_remove_at(&mappings, at, found);
-    }
-    if (is_taken)
-        mapping_count--;
-    return is_taken;
+    const struct kept_mapping *found = value;
+    struct cut *cut = argument;
+    if (found->range.start < cut->range.start || found->range.end > cut->range.end)
+        work_stack_run(work_stack_current, keep_remains, cut);
+    if (cut->remap && !cut->remapped.cell)
+        cut->remapped = found->record;
+    else
+        kept_record_retire(cut->writer, found->record);
 }
 
-/* With a `remap`, the first mapping that is found gives its flags and path to the new one. */
-static bool unmap(struct writer *writer, struct address_range range,
-                  const struct remap_record *remap)
+static void cut_all(struct cut *cut)
 {
-    struct cut cut = {writer, range, .remap = remap};
-    bool is_found = false;
-    while (range.start < range.end && take_overlapping(range, &cut.found)) {
-        struct address_range found = cut.found.range;
-        if (cut.remap || found.start < cut.range.start || found.end > cut.range.end)
-            work_stack_run(work_stack_current, keep_remains, &cut);
-        kept_record_retire(writer, cut.found.record);
-        is_found = true;
-        if (remap)
-            break;
-        if (found.start <= range.start)
-            range.start = found.end;
+    const struct range_search search = {cut->range, &cut->found, cut_found, cut};
+    if (range_table_take_equal(&mappings, cut->range, &cut->found)) {
+        cut_found(&cut->found, cut);
+        return;
     }
-    return is_found;
+    range_table_take(&mappings, search);
+    range_table_take(&breaks, search);
+}
+
+static void unmap(struct writer *writer, struct address_range range)
+{
+    cut_all(&(struct cut){writer, .range = range});
+}
+
+static void add_remapped(void *argument)
+{
+    const struct cut *cut = argument;
+    const struct remap_record *remap = cut->remap;
+    uint8_t bytes[MAX_RECORD_BYTES];
+    struct map_record map = {0};
+    if (cut->remapped.cell)
+        read_back(cut->remapped, bytes, &(struct record_origin){0}, &map);
+    map.stack = remap->stack;
+    map.flags = remap->flags | (map.flags & (DUMP_MAP_FILE | DUMP_MAP_SHARED | DUMP_MAP_NO_ACCESS));
+    map.flags &= ~(uint64_t)DUMP_MAP_KEEP_OLD;
+    add(record_origin_of(cut->writer), map, range_of(remap->address, remap->length, 0));
 }
 
 static void follow_remap(struct writer *writer, const struct remap_record *remap)
 {
-    struct address_range old = range_of(remap->old_address, remap->old_length, 0);
+    struct cut cut = {writer, range_of(remap->old_address, remap->old_length, 0), .remap = remap};
     if (remap->address != remap->old_address)
-        unmap(writer, range_of(remap->address, remap->length, 0), NULL);
-    if (remap->flags & DUMP_MAP_KEEP_OLD || !unmap(writer, old, remap))
-        add_remapped(writer, remap, (struct map_record){0});
+        unmap(writer, range_of(remap->address, remap->length, 0));
+    if (!(remap->flags & DUMP_MAP_KEEP_OLD))
+        cut_all(&cut);
+    work_stack_run(work_stack_current, add_remapped, &cut);
+    kept_record_retire(writer, cut.remapped);
 }
 
 void kept_mappings_change(struct writer *writer, enum dump_kind kind, const void *fields)
@@ -163,13 +165,13 @@ void kept_mappings_change(struct writer *writer, enum dump_kind kind, const void
         struct record_origin origin = record_origin_of(writer);
         struct address_range range = range_of(map->address, map->length, map->flags);
         if (writer->may_map_over)
-            unmap(writer, range, NULL);
+            unmap(writer, range);
         add(origin, *map, range);
     } else if (kind == DUMP_REMAP) {
         follow_remap(writer, fields);
     } else {
         const struct unmap_record *record = fields;
-        unmap(writer, range_of(record->address, record->length, 0), NULL);
+        unmap(writer, range_of(record->address, record->length, 0));
     }
     writer->may_map_over = false;
 }

@@ -10,7 +10,7 @@ void kept_mappings_start(void);
 /* Follows a DUMP_MAP, DUMP_UNMAP or DUMP_REMAP that the writer has just written. */
 void kept_mappings_change(struct writer *writer, enum dump_kind kind, const void *fields);
 
-/* The thread's next mapping may replace others, as with MAP_FIXED. Finding them takes a scan. */
+/* The thread's next mapping may replace others, as with MAP_FIXED. */
 void kept_mappings_expect_overlap(struct writer *writer);
 
 #endif

@@ -11,6 +11,7 @@ sys_sources = files(
   'memory_reader.c',
   'next.c',
   'queue.c',
+  'range_table.c',
   'redirect.c',
   'text.c',
   'usage.c',

@@ -210,6 +210,19 @@ def test_idle_threads_leave_room_for_the_busy_one(record, service):
     assert run.functions()["last_phase"]["total"] == pytest.approx(200e6, abs=30e6)
 
 
+def test_a_long_idle_thread_ends_with_the_stack_of_its_last_sample(record, service):
+    run = record(service, "outlast", 80, KEEP="256K", HEAP=PERIOD)
+    assert 0 < run.functions()["work_then_wait"]["total"] < 100e6
+
+
+def test_mappings_that_were_cut_and_moved_outlive_their_records(record, service):
+    run = record(service, "mappings", 20000, KEEP="256K", HEAP=PERIOD)
+    assert ring_of(run.dumps()[0])[0]
+    rows = sites(run)
+    left = {"reserve": 50 * 4096, "commit": 20 * 4096, "enlarge": 14 * 4096, "take_break": 3200}
+    assert {name: rows[name]["mapped"] for name in left} == left
+
+
 def test_the_dumps_of_ended_processes_expire(record, service):
     run = record(service, "fork", 200, KEEP="256K", MAX_RUN_SIZE="1M")
     pids = {int(dump.name.split(".")[-3]) for dump in run.dumps()}

@@ -3,6 +3,7 @@
  * as lines of `name number`.
  */
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -176,6 +177,62 @@ static void serve_beside_idle_threads(long count)
     serve(20000);
 }
 
+static sem_t has_worked, may_end;
+
+static NOINLINE void *work_then_wait(void *unused)
+{
+    last_phase();
+    sem_post(&has_worked);
+    sem_wait(&may_end);
+    return unused;
+}
+
+/* The thread's last sample expires, and its frames would leave the table, before it ends. */
+static void outlast_last_sample(long rounds)
+{
+    pthread_t thread;
+    sem_init(&has_worked, 0, 0);
+    sem_init(&may_end, 0, 0);
+    pthread_create(&thread, NULL, work_then_wait, NULL);
+    sem_wait(&has_worked);
+    run_threads(rounds);
+    sem_post(&may_end);
+    pthread_join(thread, NULL);
+}
+
+static NOINLINE char *reserve(size_t pages)
+{
+    return sink = mmap(NULL, pages * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static NOINLINE void commit(char *start, size_t pages)
+{
+    sink = mmap(start, pages * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+static NOINLINE void enlarge(char *start, size_t pages)
+{
+    sink = mremap(start, pages * PAGE, 2 * pages * PAGE, MREMAP_MAYMOVE);
+}
+
+static NOINLINE void take_break(void)
+{
+    for (int i = 0; i < 200; i++)
+        sink = sbrk(16);
+}
+
+/* Leaves 50 pages to reserve(), 20 to commit(), 14 to enlarge(), and 3200 bytes of the break. */
+static void cut_mappings(long requests)
+{
+    char *arena = reserve(100);
+    for (size_t page = 10; page < 60; page += 2)
+        commit(arena + page * PAGE, 1);
+    munmap(arena + (size_t)50 * PAGE, (size_t)30 * PAGE);
+    enlarge(reserve(7), 7);
+    take_break();
+    serve(requests);
+}
+
 /* Every fourth child is killed. One lives throughout. */
 static void fork_children(long count)
 {
@@ -208,6 +265,10 @@ int main(int count, char **words)
         run_threads(number);
     else if (strcmp(words[1], "idle") == 0)
         serve_beside_idle_threads(number);
+    else if (strcmp(words[1], "outlast") == 0)
+        outlast_last_sample(number);
+    else if (strcmp(words[1], "mappings") == 0)
+        cut_mappings(number);
     else
         fork_children(number);
     return 0;
