@@ -5,6 +5,7 @@
 #ifndef PROFINJ_SYMBOLS_GO_TABLE_H
 #define PROFINJ_SYMBOLS_GO_TABLE_H
 
+#include "analyzer/base/id_map.h"
 #include "analyzer/symbols/elf_file.h"
 #include "preload/common/address_range.h"
 
@@ -17,24 +18,31 @@ struct go_table {
     struct cursor names;
     struct cursor unit_files; /* for each file of each unit, the offset of its name */
     struct cursor file_names;
-    struct cursor programs;  /* each maps the addresses of a function to values */
-    struct cursor functions; /* a sorted index, and then a record for each */
+    struct cursor programs;      /* each maps the addresses of a function to values */
+    struct cursor functions;     /* a sorted index, and then a record for each */
+    struct cursor function_data; /* has the trees of inlined calls; empty before Go 1.18 */
+    bool has_start_lines;        /* from Go 1.20 */
+    struct id_map by_name;       /* from a name's offset to 1 + its function's number */
 };
 
-struct go_function {
+/* A function, and a line in it. A file may be NULL, and a line 0. */
+struct go_frame {
     const char *name;
-    struct address_range range;
-    uint32_t file_program;
-    uint32_t line_program;
-    uint32_t first_unit_file;
+    const char *start_file;
+    uint32_t start_line;
+    const char *file;
+    uint32_t line;
 };
 
 struct go_table go_table_of(const struct elf_file *file);
+void go_table_deinit(struct go_table *table);
 
-bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
+/* Gives the range of the function that holds an address, or returns false. */
+bool go_table_find(const struct go_table *table, uint64_t address, struct address_range *range);
 
-/* Returns the file of an address in `function` and gives its line, or returns NULL and gives 0. */
-const char *go_table_line(const struct go_table *table, const struct go_function *function,
-                          uint64_t address, uint32_t *line);
+/* Gives at most `limit` frames, innermost first, and returns their number. All but one are inlined.
+ */
+size_t go_table_frames(struct go_table *table, uint64_t address, struct go_frame *frames,
+                       size_t limit);
 
 #endif

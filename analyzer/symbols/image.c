@@ -55,6 +55,7 @@ void image_destroy(struct image *image)
         return;
     debug_info_destroy(image->debug);
     symbol_table_deinit(&image->symbols);
+    go_table_deinit(&image->go);
     elf_file_destroy(image->mini);
     module_files_deinit(&image->files);
     free(image);
@@ -73,13 +74,12 @@ struct image_extent image_find(const struct image *image, uint64_t address)
 {
     struct image_extent extent = {.range = {address, address + 1}};
     const struct elf_file *binary = image->files.binary;
-    struct go_function go_function;
     extent.symbol = symbol_table_find(&image->symbols, address);
     if (extent.symbol)
         extent.range = (struct address_range){extent.symbol->start,
                                               extent.symbol->start + extent.symbol->size};
-    else if (go_table_find(&image->go, address, &go_function))
-        return (struct image_extent){.range = go_function.range};
+    else if (go_table_find(&image->go, address, &extent.range))
+        return extent;
     else if (binary)
         extent.stub_target =
             plt_target(image->files.build->arch, binary, &image->symbols, address, &extent.range);

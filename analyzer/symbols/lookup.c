@@ -128,22 +128,30 @@ bool function_is_region_of(const struct function *region, const char *name)
     return region->name[length] && strncmp(region->name, name, length) == 0 && !name[length];
 }
 
-/* For Go code that has no DWARF. Returns false for any other code. */
-static bool go_frame(struct symbols *symbols, struct module_entry *entry, uint64_t address,
-                     struct frame *frame)
+/* For Go code that has no DWARF. Returns 0 for any other code. */
+static size_t go_frames(struct symbols *symbols, struct module_entry *entry, uint64_t address,
+                        struct frame frames[MAX_DIE_DEPTH])
 {
-    struct go_function found;
-    if (!entry->image || !go_table_find(&entry->image->go, address, &found))
-        return false;
-    const struct go_table *table = &entry->image->go;
-    struct function function = {.name = found.name, .module = &entry->module, .is_named = true};
-    function.file = symbols_mapped_file(
-        symbols, go_table_line(table, &found, found.range.start, &function.line));
-    *frame = (struct frame){.function = registry_function(&symbols->registry, function, 0, NULL)};
-    const char *file = go_table_line(table, &found, address, &frame->line);
-    frame->file = symbols_mapped_file(symbols, file);
-    frame->is_system = entry->module.is_system || (file && is_system_source(file));
-    return true;
+    struct go_frame found[MAX_DIE_DEPTH];
+    size_t total =
+        entry->image ? go_table_frames(&entry->image->go, address, found, MAX_DIE_DEPTH) : 0;
+    size_t count = 0;
+    for (size_t i = total && symbols->options.no_inline ? total - 1 : 0; i < total; i++) {
+        const struct go_frame *go = &found[i];
+        struct function function = {.name = go->name,
+                                    .module = &entry->module,
+                                    .file = symbols_mapped_file(symbols, go->start_file),
+                                    .line = go->start_line,
+                                    .is_named = true};
+        frames[count++] = (struct frame){
+            .function = registry_function(&symbols->registry, function, 0, NULL),
+            .file = symbols_mapped_file(symbols, go->file),
+            .line = go->line,
+            .is_inlined = i + 1 < total,
+            .is_system = entry->module.is_system || (go->file && is_system_source(go->file)),
+        };
+    }
+    return count;
 }
 
 static const struct location *locate(struct symbols *symbols, struct module_entry *entry,
@@ -166,11 +174,10 @@ static const struct location *locate(struct symbols *symbols, struct module_entr
             frames[count++].is_inlined = is_inlined;
         }
     }
-    if (count == 0) {
-        if (!go_frame(symbols, entry, address, &frames[0]))
-            frames[0] = plain_frame(symbols, entry, address);
-        count = 1;
-    }
+    if (count == 0)
+        count = go_frames(symbols, entry, address, frames);
+    if (count == 0)
+        frames[count++] = plain_frame(symbols, entry, address);
     folded_code_mark(symbols, &entry->module, address, &frames[count - 1]);
     if (entry->module.is_system || !frames[count - 1].is_system)
         entry->source_balance += frames[count - 1].file ? 1 : -1;

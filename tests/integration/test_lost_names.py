@@ -82,9 +82,14 @@ def test_rust_instances_stay_apart(record, tmp_path):
 def test_stripped_go_has_names_and_lines(record, tmp_path, flags):
     run([need("go"), "build", *flags, "-o", tmp_path / "app", WORKLOADS / "names/stripped.go"],
         env=os.environ | {"GOCACHE": str(tmp_path.parent / "go-cache")})
-    top = record(tmp_path / "app").report("cpu", "line")["rows"][0]
-    assert (top["function"], top["line"]) == (
-        "main.(*table).shuffle", line_of("names/stripped.go", "hot line"))
+    recording = record(tmp_path / "app")
+    top = recording.report("cpu", "line")["rows"][0]
+    assert (top["function"], top["line"]) == ("main.stir", line_of("names/stripped.go", "hot line"))
+    frames, _ = max(recording.stacks(), key=lambda stack: stack[1])
+    assert frames[-4:] == ["main.main", "main.(*table).shuffle", "main.mix", "main.stir"]
+    rows = {row["function"]: row for row in recording.json("tree")["rows"]}
+    assert rows["main.stir"]["line"] == line_of("names/stripped.go", "call of stir")
+    assert recording.report("cpu", "function", "--no-inline")["rows"][0]["function"] == frames[-3]
 
 
 def plugins(build, *flags):
