@@ -100,13 +100,19 @@ def test_other_commands_load_neither_curl_nor_ncurses():
 
 
 class Ingest(http.server.BaseHTTPRequestHandler):
-    """Gives the server's `answers` in turn, and then 200. None stores and hangs up."""
+    """Gives the server's `answers` in turn, and then 200. None stores and hangs up.
+
+    After a failure it stays down until HEAD requests have used up its `probe_answers`.
+    """
 
     def do_POST(self):
         address = urllib.parse.urlsplit(self.path)
         query = dict(urllib.parse.parse_qsl(address.query))
         body = self.rfile.read(int(self.headers["Content-Length"]))
         answer = self.server.answers.pop(0) if self.server.answers else 200
+        if self.server.probe_answers and self.server.has_failed:
+            answer = self.server.probe_answers[0]
+        self.server.has_failed |= answer != 200
         if address.path != "/ingest" or query["format"] != "pprof":
             answer = 404
         if answer in (200, None):
@@ -116,6 +122,10 @@ class Ingest(http.server.BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(str(self.headers).encode())
 
+    def do_HEAD(self):
+        self.send_response(self.server.probe_answers.pop(0) if self.server.probe_answers else 405)
+        self.end_headers()
+
     def log_message(self, *_):
         pass
 
@@ -123,7 +133,8 @@ class Ingest(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with http.server.HTTPServer(("127.0.0.1", 0), Ingest) as mock:
-        mock.answers, mock.stored = [], []
+        mock.answers, mock.probe_answers, mock.stored = [], [], []
+        mock.has_failed = False
         threading.Thread(target=mock.serve_forever, args=(0.05,), daemon=True).start()
         yield mock
         mock.shutdown()
@@ -186,3 +197,16 @@ def test_push_resends_only_what_was_surely_not_stored(record, build, server, tmp
     sent = pprof_top(merged(server, tmp_path, "nanoseconds"), "cpu", "ns")["spin"][1]
     assert sent == recording.functions()["spin"]["total"]
     assert "no default" in profinj("push", recording.path, status=2).stderr
+
+
+@pytest.mark.parametrize("status", [502, 504])
+def test_push_loses_one_profile_to_a_server_that_is_down_behind_a_gateway(
+        record, build, server, tmp_path, status):
+    recording = record(build("watched.c"), "steps", HEAP="exact")
+    push(server.server_port, recording, "--state", tmp_path / "other")
+    whole, server.stored = [body for _, _, body in server.stored], []
+    server.answers += [status]
+    server.probe_answers += [status]
+    text = push(server.server_port, recording, status=1)
+    assert text.count("may be lost") == text.count("trying again") == 1
+    assert [body for _, _, body in server.stored] == whole[1:] != []

@@ -53,6 +53,7 @@ struct pusher {
     int state;          /* holds the time up to which windows may have been sent, and a lock */
     bool has_sent_part; /* of the current window */
     bool has_lost;
+    bool may_be_down; /* the fate of the last profile is unknown */
     size_t sent;
 };
 
@@ -145,21 +146,35 @@ static char *series_name(const struct pusher *pusher, const struct dump_header *
     return name;
 }
 
+/* While a server is down behind its gateway, each profile that is sent would be lost. */
+static bool server_is_up(struct pusher *pusher, const struct upload *upload, char **reason)
+{
+    if (!pusher->may_be_down)
+        return true;
+    AUTO_FREE char *answer = NULL;
+    pusher->may_be_down = pyroscope_probe(upload, &answer) == UPLOAD_LATER;
+    if (pusher->may_be_down)
+        *reason = xstrdup(answer);
+    return !pusher->may_be_down;
+}
+
 /* The state is saved first, so that a kill at any moment cannot lead to a second copy. */
 static bool deliver(struct pusher *pusher, const struct upload *upload)
 {
     const struct follower *window = &pusher->follower;
     struct readable when = readable_clock(window->from_realtime_ns);
     for (uint64_t attempt = 0, seconds = 1;; attempt++) {
-        if (!pusher->has_sent_part && !save_state(pusher, window->to_realtime_ns))
-            return false;
         AUTO_FREE char *reason = NULL;
-        enum upload_outcome outcome = pyroscope_send(upload, &reason);
+        bool is_up = server_is_up(pusher, upload, &reason);
+        if (is_up && !pusher->has_sent_part && !save_state(pusher, window->to_realtime_ns))
+            return false;
+        enum upload_outcome outcome = is_up ? pyroscope_send(upload, &reason) : UPLOAD_LATER;
         if (outcome != UPLOAD_LATER && outcome != UPLOAD_DENIED) {
             if (outcome != UPLOAD_STORED)
                 message_print("a profile of %s %s, and is not sent again: %s", when.text,
                               outcome == UPLOAD_INVALID ? "was refused" : "may be lost", reason);
             pusher->has_lost |= outcome != UPLOAD_STORED;
+            pusher->may_be_down = outcome == UPLOAD_UNKNOWN;
             pusher->sent += outcome == UPLOAD_STORED;
             pusher->has_sent_part = true;
             return true;

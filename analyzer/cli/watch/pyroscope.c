@@ -47,7 +47,7 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *unused
     return size * count;
 }
 
-static void set_address(CURL *curl, const struct upload *upload)
+static void set_address(CURL *curl, const struct upload *upload, bool is_probe)
 {
     size_t length = strlen(upload->url);
     while (upload->url[length - 1] == '/')
@@ -57,9 +57,11 @@ static void set_address(CURL *curl, const struct upload *upload)
         memcmp(upload->url + length - strlen(path), path, strlen(path)) == 0)
         path = "";
     char *name = lib.curl_easy_escape(curl, upload->name, 0);
+    AUTO_FREE char *query =
+        xasprintf("?name=%s&from=%" PRIu64 "&until=%" PRIu64 "&format=pprof&spyName=profinj", name,
+                  upload->from, upload->until);
     AUTO_FREE char *url =
-        xasprintf("%.*s%s?name=%s&from=%" PRIu64 "&until=%" PRIu64 "&format=pprof&spyName=profinj",
-                  (int)length, upload->url, path, name, upload->from, upload->until);
+        xasprintf("%.*s%s%s", (int)length, upload->url, path, is_probe ? "" : query);
     lib.curl_free(name);
     lib.curl_easy_setopt(curl, CURLOPT_URL, url);
 }
@@ -107,16 +109,20 @@ static enum upload_outcome outcome_of_failure(CURL *curl, CURLcode code)
 }
 
 /* Each has a new connection: on a reused one that breaks, libcurl would send it a second time. */
-enum upload_outcome pyroscope_send(const struct upload *upload, char **reason)
+static enum upload_outcome request(const struct upload *upload, bool is_probe, char **reason)
 {
     CURL *curl = lib.curl_easy_init();
     if (!curl)
         alloc_fail();
-    set_address(curl, upload);
+    set_address(curl, upload, is_probe);
     struct curl_slist *headers = set_headers(curl, upload);
     lib.curl_easy_setopt(curl, CURLOPT_USERAGENT, "profinj/" PROFINJ_VERSION);
-    lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDS, upload->body);
-    lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)upload->size);
+    if (is_probe) {
+        lib.curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    } else {
+        lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDS, upload->body);
+        lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)upload->size);
+    }
     lib.curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, connect_seconds);
     lib.curl_easy_setopt(curl, CURLOPT_TIMEOUT, request_seconds);
     lib.curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
@@ -126,6 +132,8 @@ enum upload_outcome pyroscope_send(const struct upload *upload, char **reason)
     bool is_answered = status >= 200;
     enum upload_outcome outcome =
         is_answered ? outcome_of_status(status) : outcome_of_failure(curl, code);
+    if (is_probe)
+        outcome = !is_answered || (status >= 502 && status <= 504) ? UPLOAD_LATER : UPLOAD_STORED;
     *reason = is_answered ? xasprintf("the server answered with HTTP status %ld%s", status,
                                       status == 401 || status == 403 ? "; check " TOKEN_VARIABLE
                                                                        " and --tenant"
@@ -134,4 +142,14 @@ enum upload_outcome pyroscope_send(const struct upload *upload, char **reason)
     lib.curl_easy_cleanup(curl);
     lib.curl_slist_free_all(headers);
     return outcome;
+}
+
+enum upload_outcome pyroscope_send(const struct upload *upload, char **reason)
+{
+    return request(upload, false, reason);
+}
+
+enum upload_outcome pyroscope_probe(const struct upload *upload, char **reason)
+{
+    return request(upload, true, reason);
 }

@@ -33,4 +33,10 @@ char *pyroscope_init(void);
 /* `*reason` is for the caller to free. It quotes neither the address nor the server's answer. */
 enum upload_outcome pyroscope_send(const struct upload *upload, char **reason);
 
+/*
+ * Asks with a request that stores nothing. UPLOAD_LATER if no server answers, or only a gateway
+ * whose server is down. `*reason` is as above.
+ */
+enum upload_outcome pyroscope_probe(const struct upload *upload, char **reason);
+
 #endif
