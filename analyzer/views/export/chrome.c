@@ -112,7 +112,8 @@ static void write_regions(struct trace *trace, const struct sample *samples, siz
         }
         struct span span = {samples[first].span.start, samples[end - 1].span.end};
         begin_slice(trace, trace->profile->regions[region].name, span);
-        end_event(trace, "region", span.start, NULL, NULL);
+        end_event(trace, "region", span.start, "note",
+                  "drawn from samples: its edges are approximate, and it may be several calls");
         write_regions(trace, samples + first, end - first, region, depth + 1);
     }
 }
