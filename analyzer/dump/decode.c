@@ -89,12 +89,22 @@ bool dump_decode_definition(const struct dump_definition *definition, struct rec
     return decode(definition->fields, record, &(uint64_t){0});
 }
 
+uint64_t dump_named_stack(enum dump_kind kind, struct cursor fields)
+{
+    struct record record = {.kind = kind};
+    uint64_t id;
+    decode(fields, &record, &id);
+    if (kind == DUMP_STACK)
+        return record.stack.parent_id;
+    return kind == DUMP_THREAD_START ? record.thread_start.creator_stack : id;
+}
+
 enum dump_stack dump_resolve_stack(struct dump *dump, uint64_t id, const uint8_t *position)
 {
     enum dump_stack stack = dump_stack(dump, id);
     /* A process that is running, or that ran out of room, may have the event without the stack. */
     if (__builtin_expect(!stack && id, 0) && dump->header.end != DUMP_END_NONE &&
-        dump->header.stop == DUMP_STOP_NONE && dump->header.version != DUMP_RING_VERSION)
+        dump->header.stop == DUMP_STOP_NONE && !dump->copied_bytes)
         dump_mark_damaged(dump, position - dump->bytes, "a record names a stack that is not there");
     return stack;
 }

@@ -107,12 +107,19 @@ struct dump_ring_header dump_read_ring_header(const char *path, const struct dum
     return ring;
 }
 
+/* A checkpoint does not follow the blocks of a pool, which end with the memory that holds them. */
+static bool is_copied(const struct dump_header *header, struct dump_window window)
+{
+    return header->version == DUMP_RING_VERSION ||
+           (window.checkpoint && !(header->flags & DUMP_HAS_POOLS));
+}
+
 /* `fd` is the dump's file, or -1 for bytes in memory. */
 static void dump_read(struct dump *dump, int fd, struct dump_window window)
 {
     dump->begin_ns = dump->offset_ns;
-    if (dump->header.version == DUMP_RING_VERSION)
-        dump_copy_ring(dump, fd, window);
+    if (is_copied(&dump->header, window))
+        dump_copy_window(dump, fd, window);
     else
         dump_find_chunks(dump, fd);
     dump_read_definitions(dump);
@@ -146,7 +153,7 @@ struct dump *dump_open_window(const char *path, uint64_t run_start_ns, struct du
     int fd = file_open(path, &header, &file, error);
     if (fd < 0)
         return NULL;
-    bool is_mapped = header.version != DUMP_RING_VERSION;
+    bool is_mapped = !is_copied(&header, window);
     void *bytes = !is_mapped ? NULL : mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, fd, 0);
     if (bytes == MAP_FAILED) {
         *error = xasprintf("%s: cannot map the file: %s", path, strerror(errno));

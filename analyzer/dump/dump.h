@@ -112,8 +112,8 @@ struct dump {
     struct id_map thread_ids;
     const uint8_t *bytes;
     size_t size;
-    uint8_t *copied_bytes;               /* of a ring: the same as `bytes` */
-    struct retired_frame_record *frames; /* of a ring, until the nodes are built */
+    uint8_t *copied_bytes;               /* of a window: the same as `bytes` */
+    struct retired_frame_record *frames; /* of a window, until the nodes are built */
     size_t frame_count;
     bool is_mapped;
     atomic_size_t bytes_mapped_in; /* since the pages were last released */
@@ -129,10 +129,18 @@ static inline bool dump_is_partial(const struct dump *dump)
     return dump->begin_ns > dump->offset_ns;
 }
 
+/*
+ * Lets window after window of one dump be read without reading what came before them again. A plain
+ * dump is then partial too, and lacks its earlier anonymous mappings and resident sizes.
+ */
+struct dump_checkpoint *dump_checkpoint_create(void);
+void dump_checkpoint_destroy(struct dump_checkpoint *checkpoint);
+
 /* In ns since the start of the run. A `to_ns` of 0 is the end. */
 struct dump_window {
     uint64_t from_ns;
     uint64_t to_ns;
+    struct dump_checkpoint *checkpoint; /* or NULL */
 };
 
 /* On failure these return NULL or false, and a message in `*error` for the caller to free. */
@@ -145,7 +153,7 @@ struct dump_ring_header dump_read_ring_header(const char *path, const struct dum
 /* `run_start_ns` is the real time that becomes time 0. */
 struct dump *dump_open(const char *path, uint64_t run_start_ns, char **error);
 
-/* The same, but of a dump of PROFINJ_KEEP it reads only what a window needs. */
+/* The same, but of a ring, or with a checkpoint, it reads only what a window needs. */
 struct dump *dump_open_window(const char *path, uint64_t run_start_ns, struct dump_window window,
                               char **error);
 

@@ -1,4 +1,6 @@
 analyzer_sources += files(
+  'checkpoint.c',
+  'chunk_index.c',
   'chunks.c',
   'decode.c',
   'definitions.c',

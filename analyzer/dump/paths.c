@@ -69,8 +69,15 @@ static void listing_add(struct listing *listing, const char *path, const struct 
         uint64_t size =
             header.size < (uint64_t)file->st_size ? header.size : (uint64_t)file->st_size;
         struct dump_files *files = &listing->files;
-        *ARRAY_PUSH(files->items, files->count, files->capacity) = (struct dump_file){
-            xstrdup(path), start_ns, size, file->st_dev, file->st_ino, .modes = header.modes};
+        *ARRAY_PUSH(files->items, files->count, files->capacity) =
+            (struct dump_file){xstrdup(path),
+                               start_ns,
+                               size,
+                               file->st_dev,
+                               file->st_ino,
+                               .modes = header.modes,
+                               .pid = header.pid,
+                               .has_ended = header.end != DUMP_END_NONE};
         add_ring_times(&files->items[files->count - 1], &header);
     } else if (dump_file_is_gone(path)) {
         free(error);

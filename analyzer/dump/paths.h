@@ -13,6 +13,8 @@ struct dump_file {
     uint64_t device;
     uint64_t inode;
     uint32_t modes;
+    uint32_t pid;
+    bool has_ended; /* in an exit or an exec */
 
     /* For a dump of PROFINJ_KEEP; else 0. */
     uint64_t horizon_realtime_ns; /* before it, records or other dumps of the run have expired */

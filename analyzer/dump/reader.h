@@ -24,6 +24,9 @@ bool dump_decode_event(struct dump *dump, struct cursor fields, struct record *r
 /* Sets the record's kind and fields. If it is malformed, fails with the unread fields at 0. */
 bool dump_decode_definition(const struct dump_definition *definition, struct record *record);
 
+/* The id of the stack that a record other than a heap record refers to, or 0. */
+uint64_t dump_named_stack(enum dump_kind kind, struct cursor fields);
+
 struct definition_list {
     struct dump_definition *items;
     size_t count;

@@ -242,7 +242,9 @@ void restate_chunks(struct ring_copy *copy, uint64_t last_timestamp)
     }
     dump->chunk_count = count;
     sort_restated(copy);
+    size_t sorted = copy->record_count;
     history_restate(copy);
-    sort_restated(copy);
+    if (copy->record_count > sorted)
+        sort_restated(copy);
     add_restated_chunk(copy);
 }

@@ -1,5 +1,6 @@
 /*
- * Reads a dump of version 2 (PROFINJ_KEEP). Private to the reader.
+ * Reads a window of a dump of version 2 (PROFINJ_KEEP), or of a plain one that has a checkpoint.
+ * Private to the reader.
  *
  * The library may overwrite any chunk at any moment, so what a window needs is copied out and
  * turned into the chunks of version 1. The *cut* is the timestamp from which all events are there.
@@ -43,7 +44,7 @@ struct ring_copy {
 };
 
 /* ring.c. `fd` is the file, or -1 for dump.bytes. Replaces dump.bytes, and fills dump.chunks. */
-void dump_copy_ring(struct dump *dump, int fd, struct dump_window window);
+void dump_copy_window(struct dump *dump, int fd, struct dump_window window);
 
 /* restate.c */
 

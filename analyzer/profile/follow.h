@@ -15,7 +15,9 @@ struct follower {
     struct symbols *symbols;     /* shared by its profiles */
     struct warnings warnings;    /* of the symbols */
     unsigned loads;
-    struct id_map ends; /* the second after each ended dump's end, so that it is not read again */
+    struct followed_dump *dumps; /* those of the last load */
+    size_t dump_count;
+    struct id_map dump_ids; /* by start time */
 };
 
 void follower_deinit(struct follower *follower);
@@ -28,6 +30,10 @@ bool process_is_alive(const struct profile *profile, const struct profile_proces
 /* For the loader, in this order. */
 struct symbols *follower_symbols(struct follower *follower, const struct symbols_options *options);
 void follower_begin(struct follower *follower, struct profile *profile, struct dump_files *files);
+/* NULL if all of the dump must be read. */
+struct dump_checkpoint *follower_checkpoint(const struct follower *follower,
+                                            const struct profile *profile,
+                                            const struct dump_file *file);
 void follower_end(struct follower *follower, struct profile *profile);
 
 #endif

@@ -200,10 +200,13 @@ static char *read_dumps(struct loader *loader, const struct dump_files *files)
     struct profile *profile = loader->profile;
     for (size_t i = 0; i < files->count; i++)
         loader->bytes += (double)files->items[i].size;
-    struct dump_window window = {profile_begin_ns(profile), profile->query.filter.to_ns};
+    struct dump_window window = {profile_begin_ns(profile), .to_ns = profile->query.filter.to_ns};
     profile->processes = xcalloc(files->count, sizeof(*profile->processes));
     for (size_t i = 0; i < files->count; i++) {
         AUTO_FREE char *error = NULL;
+        if (profile->query.follower)
+            window.checkpoint =
+                follower_checkpoint(profile->query.follower, profile, &files->items[i]);
         struct dump *dump =
             dump_open_window(files->items[i].path, profile->start_realtime_ns, window, &error);
         if (!dump && profile->process_count == 0 && i + 1 == files->count)

@@ -26,6 +26,10 @@ test('dump_reader', executable('test_dump_reader', 'test_dump_reader.c', exercis
   dependencies: [analyzer_dependency, cmocka],
   build_by_default: false))
 
+test('checkpoint', executable('test_checkpoint', 'test_checkpoint.c', synthetic_dump_sources,
+  dependencies: [analyzer_dependency, cmocka],
+  build_by_default: false))
+
 test('measuring', executable('test_measuring', 'test_measuring.c',
   '../../preload/sources/calls/function_names.c',
   dependencies: [analyzer_dependency, cmocka],

@@ -17,9 +17,9 @@
 #define KEYS "q quit  m metric  b by  t threads  s sort  u user code  p pause  Enter/Esc open"
 
 enum {
-    /* A refresh is followed by a rest of this many times its CPU time. */
+    /* CPU time is paid for with this many times as much elapsed time. */
     REST_FACTOR = 50,
-    LONGEST_REST_SECONDS = 30,
+    LONGEST_REST_SECONDS = 30, /* and the most that can be saved up */
     HEADER_LINES = 4,
     ONCE_ROWS = 30,
     SCREEN_ROWS = 500,
@@ -44,6 +44,8 @@ struct top {
     bool is_paused;
     uint64_t loaded_ns;
     uint64_t due_ns;
+    uint64_t cpu_ns;  /* used up to the last load */
+    uint64_t paid_ns; /* the time at which that is paid for */
 };
 
 static void top_deinit(struct top *top)
@@ -62,9 +64,21 @@ static uint64_t clock_ns(clockid_t clock)
     return now.tv_sec * SECOND_NS + now.tv_nsec;
 }
 
+static void schedule(struct top *top)
+{
+    const uint64_t longest_ns = LONGEST_REST_SECONDS * SECOND_NS;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    /* The first load reads the symbols and all that came before, and is free. */
+    uint64_t paid_ns = top->cpu_ns ? MAX(top->paid_ns, SATURATING_SUB(now_ns, longest_ns)) +
+                                         (cpu_ns - top->cpu_ns) * REST_FACTOR
+                                   : now_ns;
+    top->cpu_ns = cpu_ns;
+    top->paid_ns = MIN(paid_ns, now_ns + longest_ns);
+    top->due_ns = MAX(now_ns + interval_ns, top->paid_ns);
+}
+
 static void load(struct top *top)
 {
-    uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     profile_destroy_indirect(&top->profile);
     free(top->error);
     free(top->summary);
@@ -74,10 +88,7 @@ static void load(struct top *top)
     top_prepare(&top->query, top->view.metric);
     top->view.profile = top->profile = load_profile(&top->query, &top->error);
     top->summary = top->profile ? top_summary(top->profile) : NULL;
-    /* The first load reads the symbols, and says nothing of what later ones cost. */
-    cpu_ns = top->follower.loads > 1 ? clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns : 0;
-    uint64_t rest_ns = MIN(cpu_ns * REST_FACTOR, LONGEST_REST_SECONDS * SECOND_NS);
-    top->due_ns = clock_ns(CLOCK_MONOTONIC) + MAX(interval_ns, rest_ns);
+    schedule(top);
 }
 
 static void find_open_row(struct top *top)
