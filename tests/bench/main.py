@@ -13,6 +13,7 @@ import footprint
 import locks
 import overhead
 import reading
+import services
 from measure import CORES, Unavailable
 from results import Targets
 from tools import Setup
@@ -26,7 +27,8 @@ GROUPS: dict[str, list[Benchmark]] = {
     "footprint": [footprint.startup, footprint.memory, footprint.server, footprint.dump_size,
                   footprint.unwind, footprint.regions],
     "locks": [locks.lock_pair, locks.lock_server],
-    "reading": [reading.lines, reading.allocations, reading.scaling],
+    "services": [services.keep, services.top],
+    "reading": [reading.lines, reading.allocations, reading.scaling, reading.commands],
 }
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
               for group in GROUPS.values() for benchmark in group}

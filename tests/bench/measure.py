@@ -91,6 +91,12 @@ class Running:
                      (self.directory / "stdout").read_bytes())
 
 
+def cpu_ns(pid: int) -> int:
+    """Of the threads that a running process has now."""
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+
 def run_in(directory: Path, command: Command) -> Usage:
     directory.mkdir(exist_ok=True)
     return Running(command, directory).wait()

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -210,6 +211,20 @@ static void service(void)
     }
 }
 
+/* As after days of serving: it writes `count` large blocks to the dump, and then serves for ever.
+ */
+static void old_service(void)
+{
+    for (long i = 0; i < count; i++) {
+        void *volatile block = malloc(140000);
+        free(block);
+    }
+    puts("ready");
+    fflush(stdout);
+    for (count = 100000;;)
+        service();
+}
+
 #define PATTERN(name) \
     {                 \
 #name, name   \
@@ -226,7 +241,7 @@ int main(int word_count, char **words)
         PATTERN(sparse_table),    PATTERN(reservations),     PATTERN(file_mappings),
         PATTERN(growing_mremap),  PATTERN(deep_allocations), PATTERN(jumps),
         PATTERN(empty_threads),   PATTERN(many_threads),     PATTERN(forks),
-        PATTERN(service),
+        PATTERN(service),         PATTERN(old_service),
     };
     for (size_t i = 0; word_count == 4 && i < sizeof(patterns) / sizeof(*patterns); i++) {
         if (strcmp(words[1], patterns[i].name) != 0)

@@ -1,12 +1,14 @@
 """What the analyzer takes to read a profile, in elapsed time, since that is what a user waits."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import tools
 from measure import Command, Spread, Unavailable, need, run_in, scratch
-from overhead import malloc_work, python_work
+from overhead import INPUTS, malloc_work, python_work
 from results import Targets, print_head, print_row, quotient, readable_bytes
 from tools import Setup, Tool
 
@@ -120,3 +122,67 @@ def scaling(setup: Setup, targets: Targets) -> None:
         if what == "samples":
             targets.at_most("Memory for ten times the samples",
                             large.peak_bytes / small.peak_bytes, 1.5)
+
+
+# {} stands for the function with the most samples.
+COMMANDS = [
+    "report --by line", "report --by thread", "report --metric live", "tree", "callers {}",
+    "annotate {}", "memory", "faults", "timeline", "stat", "events", "regions", "jit", "locks",
+    "diagnose", "processes", "top --once", "info", "diff run", "pack",
+    *(f"export --format {name} --output out" for name in (
+        "folded", "pprof", "callgrind", "speedscope", "firefox", "chrome", "svg", "html")),
+]
+
+
+def run_shapes(setup: Setup) -> dict[str, Callable[[int], Command]]:
+    """By what grows: the command that writes such a run, given 1 or 10."""
+    def generated(samples: int, stacks: int, threads: int, dumps: int, depth: int) -> Command:
+        return Command([setup.program("generate"), "run",
+                        *map(str, (samples, stacks, threads, dumps, depth)), "all"])
+
+    def recorded(words: Words, **settings: str) -> Command:
+        command = tools.profinj(setup, OUT=".", RUN="run", **settings).wrap(Command(words))
+        return Command(command.words, command.variables)
+
+    patterns = setup.program("patterns")
+    return {
+        "1 million samples, with waits, faults, blocks, mappings and locks":
+            lambda n: generated(100_000 * n, 1000, 10, 1, 10),
+        "50,000 stacks and locks": lambda n: generated(20_000 * n, 5000 * n, 10, 1, 10),
+        "10,000 threads": lambda n: generated(16_000 * n, 1000, 1000 * n, 1, 10),
+        "40,000 frames in each of 100 stacks": lambda n: generated(1000, 100, 1, 1, 4000 * n),
+        "3,000 processes": lambda n: recorded([patterns, "forks", str(300 * n), "1"]),
+        "20,000 Python functions": lambda n: recorded(
+            [need("/usr/bin/python3"), INPUTS / "functions.py", str(2000 * n)], HEAP="512K"),
+        "A ring of 20 MB, with 50,000 live blocks": lambda n: recorded(
+            [patterns, "service", str(200_000 * n), "5000"], KEEP=f"{2 * n}MB", HEAP="1K"),
+    }
+
+
+def cpu_of_commands(setup: Setup, writer: Command) -> dict[str, float]:
+    """Leaves out the commands for which the run has no data."""
+    times = {}
+    with scratch() as directory:
+        run_in(directory, writer)
+        report = Command([setup.analyzer, *"report --by function --format json run".split()])
+        rows = json.loads(run_in(directory, report).stdout)["rows"]
+        function = next(row["function"] for row in rows if row["function"][0] != "[")
+        for command in COMMANDS:
+            words = [word.format(function) for word in command.split()]
+            with suppress(Unavailable):
+                times[command] = run_in(directory, Command([setup.analyzer, *words, "run"])).cpu
+    return times
+
+
+def commands(setup: Setup, targets: Targets) -> None:
+    """every command on runs of every shape, against a tenth of each"""
+    print_head("Every command on ten times as much", "Run", "Commands", "Slowest", "Its CPU time",
+               "Grows most", "By")
+    for name, writer in run_shapes(setup).items():
+        small, large = cpu_of_commands(setup, writer(1)), cpu_of_commands(setup, writer(10))
+        growth = {command: large[command] / small[command] for command in small}
+        slowest, steepest = (max(figures, key=figures.__getitem__) for figures in (large, growth))
+        print_row(name, len(large), f"`{slowest}`", f"{large[slowest]:.2f} s", f"`{steepest}`",
+                  f"{growth[steepest]:.1f}×")
+        # Sorting and cache misses add to ten. A quadratic step would give a hundred.
+        targets.at_most(f"Any command on {name}, over a tenth of that", growth[steepest], 20)
