@@ -1,18 +1,22 @@
 """What PROFINJ_MODE=locks costs."""
 
+import getpass
+import random
 import socket
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import tools
-from measure import Command, Running, Spread, need, run, scratch
+from measure import Command, Running, Spread, Unavailable, need, run, scratch
 from results import Targets, print_head, print_row
-from tools import Setup
+from tools import Setup, Tool
 
 CONNECTIONS = 8
-BATCHES = 300
-REQUESTS = b"".join(b"SET k%d ok\r\nGET k%d\r\n" % (i, i) for i in range(4)) + b"PING\r\n"
+BATCHES = 2000
+# One set and nine gets, and a no-op whose reply ends the batch.
+REQUESTS = b"set k0 0 0 2\r\nok\r\n" + b"get k0\r\nget k1\r\nget k2\r\n" * 3 + b"mn\r\n"
+LAST_REPLY = b"MN\r\n"
 
 
 def lock_pair(setup: Setup, targets: Targets) -> None:
@@ -31,40 +35,59 @@ def cpu_ns(server: Running) -> int:
                for path in Path(f"/proc/{server.process.pid}/task").glob("*/schedstat"))
 
 
-def serve(server: Running) -> int:
-    """The server's CPU time for a fixed number of requests, from several connections at once."""
+def exchange(clients: list[socket.socket]) -> None:
+    """Has all of a server's threads work on the same keys at once."""
+    for client in clients:
+        client.sendall(REQUESTS)
+    for client in clients:
+        reply = b""
+        while not reply.endswith(LAST_REPLY):
+            part = client.recv(1 << 16)
+            if not part:
+                raise Unavailable("memcached closed a connection")
+            reply += part
+
+
+def connect(stack: ExitStack, server: Running) -> list[socket.socket]:
+    clients = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(CONNECTIONS)]
+    for client in clients:
+        client.settimeout(10)
+        client.connect(str(server.directory / "socket"))
+    return clients
+
+
+def cpu_ratio(bare: Running, ours: Running) -> float:
+    """The two servers take turns, so that whatever disturbs the machine disturbs them alike."""
     with ExitStack() as stack:
-        clients = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(CONNECTIONS)]
-        for client in clients:
-            client.connect(str(server.directory / "socket"))
-        start = cpu_ns(server)
+        sides = [connect(stack, server) for server in (bare, ours)]
+        bare_ns, ours_ns = cpu_ns(bare), cpu_ns(ours)
         for _ in range(BATCHES):
-            for client in clients:
-                client.sendall(REQUESTS)
-            for client in clients:
-                reply = b""
-                while b"PONG" not in reply:
-                    reply += client.recv(1 << 16) or b"PONG"
-        used = cpu_ns(server) - start
-    return used
+            for clients in random.sample(sides, 2):
+                exchange(clients)
+        ratio = (cpu_ns(ours) - ours_ns) / (cpu_ns(bare) - bare_ns)
+    return ratio
 
 
-def lock_server(setup: Setup, targets: Targets) -> None:
-    """redis-server with two I/O threads, in locks mode"""
-    program = need("redis-check-rdb")
+def server_ratio(tool: Tool) -> float:
+    work = Command([need("memcached"), "--threads=4", "--unix-socket=socket",
+                    f"--user={getpass.getuser()}"])
     with scratch() as one, scratch() as two:
-        (one / "redis-server").symlink_to(program)
-        work = Command([one / "redis-server", "--port", "0", "--unixsocket", "socket",
-                        "--save", "", "--io-threads", "2"])
-        bare = Running(work, one)
-        ours = Running(tools.profinj(setup, MODE="locks").wrap(work), two)
+        bare, ours = Running(work, one), Running(tool.wrap(work), two)
         try:
-            time.sleep(1)
-            ratio = Spread([serve(ours) / serve(bare) for _ in range(4 * setup.rounds)])
+            time.sleep(0.3)
+            ratio = cpu_ratio(bare, ours)
         finally:
             for server in (bare, ours):
                 server.process.kill()
                 server.process.wait()
-    print_head("A threaded server in locks mode", "Work", "CPU time")
-    print_row("redis-server", ratio)
-    targets.at_most("Locks mode on redis-server", ratio.median, 1.05)
+    return ratio
+
+
+def lock_server(setup: Setup, targets: Targets) -> None:
+    """memcached with four threads, in locks mode"""
+    print_head("A threaded server in locks mode", "Work", "Tool", "CPU time")
+    for tool in (tools.CONTROL, tools.profinj(setup, "profinj, cpu mode", MODE="cpu"),
+                 tools.profinj(setup, "profinj, locks mode", MODE="locks")):
+        ratio = Spread([server_ratio(tool) for _ in range(setup.rounds)])
+        print_row("memcached", tool.name, ratio)
+    targets.at_most("Locks mode on memcached", ratio.median, 1.05)
