@@ -191,6 +191,9 @@ uintptr_t arch_code_stub_slot(const struct code_window *code);
 /* Whether a function's first bytes seem to make a stack frame. */
 bool arch_code_makes_frame(const uint8_t start[ARCH_PROLOGUE_BYTES]);
 
+/* Whether the middle of `code` may be in a very short loop, or near an instruction for spinning. */
+bool arch_code_may_spin(const uint8_t code[2 * ARCH_SPIN_LOOP_BYTES]);
+
 /* Whether a function uses a GOT slot, itself or through a stub. Reads its segment in place. */
 bool arch_function_uses_slot(struct address_range function, struct address_range segment,
                              uintptr_t slot);

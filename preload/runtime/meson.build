@@ -9,6 +9,7 @@ runtime_sources = files(
   'hooks/close.c',
   'hooks/constructor.c',
   'hooks/control.c',
+  'hooks/coupling.c',
   'hooks/dlclose.c',
   'hooks/dlopen.c',
   'hooks/exec.c',

@@ -9,6 +9,7 @@ sources_sources = files(
   'counters/opening.c',
   'counters/sampling.c',
   'counters/totals.c',
+  'cpu/coupling.c',
   'cpu/cpu.c',
   'cpu/operands.c',
   'cpu/registers.c',

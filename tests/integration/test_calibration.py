@@ -8,15 +8,18 @@ import subprocess
 import pytest
 from harness import need_perf, share_tolerance
 
-PROGRAMS = ["barrier_on_one_core", "uneven_loop", "random_phases", "reads_cpu_clock"]
+COUPLED = ["barrier_on_one_core", "barrier_in_shared_memory", "polls_a_pipe", "uneven_loop",
+           "reads_cpu_clock", "yields", "feeds_a_pipe", "follows_the_clock"]
+QUICK_RUNS = ["barrier_on_one_core", "uneven_loop", "random_phases", "reads_cpu_clock"]
+ALL_RUNS = [*COUPLED, "random_phases"] * 8
 DOUBTS = {"biased-samples", "unsampled", "low-rate", "few-samples", "no-samples"}
 
 
 @contextlib.contextmanager
-def two_cores(are_busy):
-    """Keeps this process's children on two cores, each with a busy process if `are_busy`."""
+def on_cores(count, are_busy):
+    """Keeps this process's children on so many cores, each with a busy process if `are_busy`."""
     allowed = os.sched_getaffinity(0)
-    cores = sorted(allowed)[:2]
+    cores = sorted(allowed)[:count]
     rivals = []
     try:
         for core in cores if are_busy else []:
@@ -66,6 +69,23 @@ def test_without_perf_preempted_threads_get_a_warning_and_a_wide_error(build, re
     assert spin["self_error"] > estimate.truth * estimate.report["total"]
 
 
+@pytest.mark.parametrize("name", COUPLED)
+def test_each_kind_of_coupling_to_the_scheduler_is_noticed(build, record, name):
+    program = build("known_shares.c")
+    with on_cores(1, are_busy=True):
+        recording = record(program, name, 200, PERF="off")
+    assert "biased-samples" in Estimate(recording).warnings
+
+
+def test_a_preempted_thread_that_only_computes_needs_no_perf(build, record):
+    program = build("known_shares.c")
+    with on_cores(1, are_busy=True):
+        estimate = Estimate(record(program, "random_phases", 600, PERF="off"))
+    assert "biased-samples" not in estimate.warnings
+    assert estimate.share == pytest.approx(
+        estimate.truth, abs=share_tolerance(estimate.truth, estimate.report["samples"]))
+
+
 def most_misses(count):
     """Intervals that hold 90% of the time miss more often than this once in 10,000 tests."""
     chance = 0.0
@@ -76,16 +96,17 @@ def most_misses(count):
     return count
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(10, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("names", [pytest.param(QUICK_RUNS, id="quick"),
+                                   pytest.param(ALL_RUNS, id="all", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("perf", ["on", "off"])
 @pytest.mark.parametrize("load", ["idle", "busy"])
-def test_an_interval_without_a_warning_holds_the_truth(build, record, load, perf, rounds):
+def test_an_interval_without_a_warning_holds_the_truth(build, record, load, perf, names):
     """Run with -s to see the figures that docs/accuracy.md gives."""
     if perf == "on":
         need_perf()
     program = build("known_shares.c")
-    with two_cores(load == "busy"):
-        recordings = [(name, record(program, name, 300, PERF=perf)) for name in PROGRAMS * rounds]
+    with on_cores(2, load == "busy"):
+        recordings = [(name, record(program, name, 300, PERF=perf)) for name in names]
     estimates = [(name, Estimate(recording)) for name, recording in recordings]
     trusted = [(name, each) for name, each in estimates if not DOUBTS & set(each.warnings)]
     misses = [(name, each.share, each.error, each.truth)

@@ -23,6 +23,7 @@ EXPORTS = """
     _Fork@GLIBC_2.34 close_range@GLIBC_2.34 closefrom@GLIBC_2.34 execveat@GLIBC_2.34
     wait waitpid wait3 wait4 waitid pclose timer_create mq_notify
     setuid seteuid setreuid setresuid chroot dlopen dlmopen shmat shmdt prctl
+    clock_gettime gettimeofday clock sched_yield
     epoll_pwait2@GLIBC_2.35 pidfd_spawn@GLIBC_2.39 pidfd_spawnp@GLIBC_2.39
 """
 

@@ -1,13 +1,26 @@
 /*
- * Programs in which `measured` has a known share of the CPU time, and which ticks alone sample
- * badly on a busy machine. The second argument is the CPU time to use, in ms.
+ * Programs in which `measured` has a known share of the CPU time. On a busy machine, ticks alone
+ * sample all but `random_phases` badly. The second argument is the CPU time to use, in ms.
  */
+#include <fcntl.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "harm/scenario.h"
 
 static _Atomic int64_t measured_ns;
+
+/* Past libc, so that measuring the truth gives the library no sign that the program uses a clock.
+ */
+static inline __attribute__((always_inline)) int64_t unseen_time_ns(void)
+{
+    struct timespec now;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
 
 /*
  * Returns the time that it ran. It does not read the CPU clock, which would change when the
@@ -17,9 +30,9 @@ static inline __attribute__((always_inline)) int64_t run_for(int64_t wanted_ns)
 {
     const int64_t longest_step_ns = 300000;
     int64_t ran_ns = 0, step_ns = 50000;
-    for (int64_t last = clock_ns(CLOCK_MONOTONIC), now; ran_ns < wanted_ns; last = now) {
+    for (int64_t last = unseen_time_ns(), now; ran_ns < wanted_ns; last = now) {
         SPIN_BRIEFLY();
-        now = clock_ns(CLOCK_MONOTONIC);
+        now = unseen_time_ns();
         step_ns = now - last < longest_step_ns ? now - last : step_ns;
         ran_ns += step_ns;
     }
@@ -45,33 +58,84 @@ static int rounds_of(int round_ms)
 static void print_share(void)
 {
     print_truth("measured", (double)measured_ns);
-    print_truth("total", (double)clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    struct rusage children;
+    CHECK(getrusage(RUSAGE_CHILDREN, &children) == 0);
+    double child_ns = 1e9 * (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+                      1e3 * (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec);
+    print_truth("total", (double)clock_ns(CLOCK_PROCESS_CPUTIME_ID) + child_ns);
 }
 
-static NOINLINE void spin_at_barrier(int round)
+static void keep_to_one_core(void)
 {
-    static _Atomic int arrivals;
-    for (arrivals++; arrivals < 2 * (round + 1);)
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof(one), &one) == 0);
+}
+
+/* The other arguments stay in their registers, as the leftovers of real work do. */
+static NOINLINE void spin_at_barrier(_Atomic int *arrivals, int round, long a, long b, long c,
+                                     long d)
+{
+    for (++*arrivals; *arrivals < 2 * (round + 1);)
         continue;
+    __asm__ volatile("" : : "r"(a), "r"(b), "r"(c), "r"(d));
+}
+
+static void work_and_meet(void (*work)(int64_t), _Atomic int *arrivals)
+{
+    for (int round = 0; round < rounds_of(4); round++) {
+        work(400000);
+        spin_at_barrier(arrivals, round, 3 * round, 5 * round, 7 * round, 9 * round);
+    }
 }
 
 static void *work_then_spin(void *unused)
 {
-    for (int round = 0; round < rounds_of(4); round++) {
-        measured(400000);
-        spin_at_barrier(round);
-    }
+    static _Atomic int arrivals;
+    work_and_meet(measured, &arrivals);
     return unused;
 }
 
 /* Each thread works at the start of its turn, and spins until the scheduler ends it. */
 static void barrier_on_one_core(void)
 {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    CHECK(sched_setaffinity(0, sizeof(one), &one) == 0);
+    keep_to_one_core();
     run_threads(2, work_then_spin);
+    print_share();
+}
+
+static void barrier_in_shared_memory(void)
+{
+    keep_to_one_core();
+    _Atomic int *arrivals =
+        mmap(NULL, sizeof(*arrivals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(arrivals != MAP_FAILED);
+    pid_t child = fork();
+    work_and_meet(child ? measured : other, arrivals);
+    if (child == 0)
+        exit(0);
+    CHECK(wait_for(child) == 0);
+    print_share();
+}
+
+/* Two processes pass a byte back and forth, and never block. */
+static void polls_a_pipe(void)
+{
+    keep_to_one_core();
+    int pipes[2][2];
+    CHECK(pipe2(pipes[0], O_NONBLOCK) == 0 && pipe2(pipes[1], O_NONBLOCK) == 0);
+    pid_t child = fork();
+    for (int round = 0; round < rounds_of(4); round++) {
+        (child ? measured : other)(400000);
+        char byte = 0;
+        CHECK(write(pipes[!child][1], &byte, 1) == 1);
+        while (read(pipes[!!child][0], &byte, 1) != 1)
+            continue;
+    }
+    if (child == 0)
+        exit(0);
+    CHECK(wait_for(child) == 0);
     print_share();
 }
 
@@ -119,5 +183,55 @@ static void reads_cpu_clock(void)
     print_share();
 }
 
-SCENARIOS(SCENARIO(barrier_on_one_core), SCENARIO(uneven_loop), SCENARIO(random_phases),
-          SCENARIO(reads_cpu_clock))
+static void yields(void)
+{
+    for (int round = 0; round < rounds_of(5); round++) {
+        sched_yield();
+        measured(1500000);
+        other(3500000);
+    }
+    print_share();
+}
+
+/* On a busy core, waking another process ends a thread's turn too. */
+static void feeds_a_pipe(void)
+{
+    keep_to_one_core();
+    int ends[2];
+    char byte = 0;
+    CHECK(pipe(ends) == 0);
+    pid_t child = fork();
+    close(ends[child == 0]);
+    while (child == 0 && read(ends[0], &byte, 1) == 1)
+        continue;
+    if (child == 0)
+        exit(0);
+    for (int round = 0; round < rounds_of(6); round++) {
+        CHECK(write(ends[1], &byte, 1) == 1);
+        measured(1500000);
+        other(4500000);
+    }
+    close(ends[1]);
+    CHECK(wait_for(child) == 0);
+    print_share();
+}
+
+/* A timer that falls due while the thread is off the CPU is served at the start of its turn. */
+static void follows_the_clock(void)
+{
+    int64_t due_ns = 0;
+    for (int round = 0; round < 10 * rounds_of(1); round++) {
+        int64_t now = clock_ns(CLOCK_MONOTONIC);
+        if (now >= due_ns) {
+            due_ns = now + 4000000 + random() % 3000000;
+            measured(800000);
+            round += 8;
+        }
+        other(75000);
+    }
+    print_share();
+}
+
+SCENARIOS(SCENARIO(barrier_on_one_core), SCENARIO(barrier_in_shared_memory), SCENARIO(polls_a_pipe),
+          SCENARIO(uneven_loop), SCENARIO(random_phases), SCENARIO(reads_cpu_clock),
+          SCENARIO(yields), SCENARIO(feeds_a_pipe), SCENARIO(follows_the_clock))

@@ -141,3 +141,20 @@ uintptr_t aarch64_pointer_guard(void)
     _setjmp(here);
     return here->__jmpbuf[sp_slot] ^ arch_sp();
 }
+
+bool arch_code_may_spin(const uint8_t code[2 * ARCH_SPIN_LOOP_BYTES])
+{
+    const uint32_t yield = 0xd503203f, wfe = 0xd503205f, isb = 0xd5033fdf;
+    const uint64_t middle = ARCH_SPIN_LOOP_BYTES;
+    for (uint64_t at = 0; at < 2 * middle; at += WORD) {
+        uint32_t word = word_at(code + at);
+        if (word == yield || word == wfe || word == isb)
+            return true;
+        struct aarch64_transfer transfer = aarch64_decode_transfer(word, at);
+        bool jumps = transfer.flow == AARCH64_BRANCH || transfer.flow == AARCH64_JUMP;
+        if (jumps && at >= middle && transfer.target <= middle &&
+            at - transfer.target < ARCH_SPIN_LOOP_BYTES)
+            return true;
+    }
+    return false;
+}

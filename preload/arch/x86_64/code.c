@@ -6,8 +6,10 @@
 enum {
     PREFIX_HIGH_REGISTER = 0x41,
     PREFIX_BND = 0xf2,
-    OPCODE_PUSH = 0x50, /* plus the register */
+    PREFIX_REPEAT = 0xf3, /* makes a nop a pause */
+    OPCODE_PUSH = 0x50,   /* plus the register */
     OPCODE_PUSH_RBP = 0x55,
+    OPCODE_SHORT_BRANCH = 0x70, /* plus the condition */
     OPCODE_LOAD = 0x8b,
     OPCODE_NOP = 0x90,
     OPCODE_RETURN = 0xc3,
@@ -138,6 +140,21 @@ bool arch_function_uses_slot(struct address_range function, struct address_range
         /* Under -fno-plt: a call through the slot, or a load of it into any register. */
         if ((opcode == OPCODE_GROUP_5 || opcode == OPCODE_LOAD) &&
             target_in(segment, at, RIP_RELATIVE_SIZE) == slot)
+            return true;
+    }
+    return false;
+}
+
+/* Every byte is tried as an opcode. */
+bool arch_code_may_spin(const uint8_t code[2 * ARCH_SPIN_LOOP_BYTES])
+{
+    const int middle = ARCH_SPIN_LOOP_BYTES;
+    for (int at = 0; at + 1 < 2 * middle; at++) {
+        if (code[at] == PREFIX_REPEAT && code[at + 1] == OPCODE_NOP)
+            return true;
+        bool jumps = (code[at] & 0xf0) == OPCODE_SHORT_BRANCH || code[at] == OPCODE_SHORT_JUMP;
+        int length = -(int8_t)code[at + 1];
+        if (jumps && at >= middle && at + 2 - length <= middle && length <= ARCH_SPIN_LOOP_BYTES)
             return true;
     }
     return false;

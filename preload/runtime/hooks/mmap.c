@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "preload/common/format.h"
+#include "preload/sources/cpu/coupling.h"
 #include "preload/sources/heap/mappings.h"
 #include "preload/sources/residency/residency.h"
 #include "preload/sys/memory.h"
@@ -19,6 +20,8 @@ EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int fd, 
 {
     if (flags & MAP_FIXED)
         mappings_replacing(hint, length);
+    if (flags & MAP_SHARED && protection & PROT_WRITE)
+        coupling_note_shared_memory();
     void *address = NEXT(mmap)(hint, length, protection, flags, fd, offset);
     if (address != MAP_FAILED)
         mappings_mapped(address, length,

@@ -2,6 +2,7 @@
 #include <sys/shm.h>
 
 #include "preload/dump/process.h"
+#include "preload/sources/cpu/coupling.h"
 #include "preload/sources/heap/mappings.h"
 #include "preload/sys/key_table.h"
 #include "preload/sys/memory.h"
@@ -30,6 +31,7 @@ EXPORT void *shmat(int id, const void *wanted, int flags)
     size_t size = size_of_segment(id), replaced_size;
     if (size && flags & SHM_REMAP)
         mappings_replacing((void *)page_round_down((uintptr_t)wanted), size);
+    coupling_note_shared_memory();
     void *address = NEXT(shmat)(id, wanted, flags);
     if (!size || address == (void *)-1 || (uintptr_t)address <= KEY_BUSY)
         return address;

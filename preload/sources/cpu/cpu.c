@@ -29,6 +29,8 @@ enum {
      */
     UNLIKELY_TICKS = 12,
     MAX_KERNEL_TICKS = 4,
+    /* The perf clock counts time that a hypervisor took, so it is reset after this many samples. */
+    MAX_ESTIMATES = 64,
 };
 
 struct cpu_state {
@@ -39,6 +41,8 @@ struct cpu_state {
 
     struct perf_event clock;
     bool wants_clock;
+    uint64_t clock_offset_ns; /* the thread's CPU time less the clock's count */
+    unsigned estimates_left;  /* before that is measured again */
     uint64_t period_ns;
     uint64_t clock_sample_ns;
     uintptr_t clock_sample_pc;
@@ -91,6 +95,7 @@ static void open_clock(struct thread *thread, struct cpu_state *state)
 {
     state->period_ns = choose_period(thread);
     state->ticks_since_clock = 0;
+    state->estimates_left = 0;
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
@@ -172,7 +177,7 @@ static uint64_t weigh(struct cpu_state *state, const struct interrupt *interrupt
     if (!interrupt->is_tick)
         return weigh_clock_sample(state, pc, now, unaccounted_ns);
     bool is_in_delivery = pc == state->clock_sample_pc &&
-                          now - state->clock_sample_ns < DELIVERY_NS &&
+                          now < state->clock_sample_ns + DELIVERY_NS &&
                           !arch_context_in_syscall(interrupt->context);
     /* Leave one period for the perf clock's next sample, which may come at once. */
     if (interrupt->in_kernel && !is_in_delivery) {
@@ -218,12 +223,31 @@ static void write_sample(struct thread *thread, struct interrupt *interrupt, uin
                          (struct likely_stack){stack, interrupt->in_kernel});
 }
 
+/*
+ * Reading the CPU clock between ticks lets the scheduler end the thread's turn. Turns would then
+ * start at samples, and the next sample would miss what the thread does first. So a perf sample
+ * takes the time from its own event.
+ */
+static uint64_t read_cpu_time(struct cpu_state *state, const struct interrupt *interrupt)
+{
+    uint64_t count = 0;
+    bool has_count = perf_event_read(&state->clock, &count, 1);
+    if (has_count && !interrupt->is_tick && state->estimates_left) {
+        state->estimates_left--;
+        return count + state->clock_offset_ns;
+    }
+    uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    state->clock_offset_ns = now - count;
+    state->estimates_left = has_count ? MAX_ESTIMATES : 0;
+    return now;
+}
+
 static void take_sample(struct thread *thread, struct interrupt *interrupt)
 {
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
     if (!interrupt->is_tick && !perf_event_sent(&state->clock, interrupt->info))
         return;
-    uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t now = read_cpu_time(state, interrupt);
     if (interrupt->is_tick)
         watch_for_bias(thread, state, interrupt, now);
     uint64_t accounted = state->accounted_ns;

@@ -4,9 +4,9 @@
 #include "preload/thread/timer.h"
 
 enum {
-    /* A preemption adds this many ticks to a score, from which the thread's CPU time is taken. */
+    /* A biasing preemption adds this many ticks to a score, and the CPU time is taken from it. */
     TICKS_PER_PREEMPTION = 8,
-    /* So three preemptions in close succession reach this score, and one in 8 ticks holds it. */
+    /* So three in close succession reach this score, and one in 8 ticks holds it. */
     OFTEN_PREEMPTED_TICKS = 18,
     /* Ticks are missed once they fall this many samples below half the expected rate. */
     SHORTFALL_SAMPLES = 6,
@@ -29,6 +29,7 @@ static uint64_t count_preemptions(struct tick_bias *bias, uint64_t ran_ns)
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
     uint64_t count = SATURATING_SUB((uint64_t)usage.ru_nivcsw, bias->involuntary_switches);
+    bias->voluntary_switches = usage.ru_nvcsw;
     bias->involuntary_switches = usage.ru_nivcsw;
     return MIN(count, most);
 }
@@ -61,7 +62,9 @@ void tick_bias_update(struct tick_bias *bias, const struct interrupt *interrupt,
     uint64_t ticked_ns = MAX(interrupt->ticked_ns, timer_interval_ns());
     uint64_t preemptions = count_preemptions(bias, ran_ns);
     bias->cpu_ns = cpu_ns;
-    score_preemptions(bias, preemptions, ran_ns);
+    bool is_coupled = preemptions && coupling_is_seen(&bias->coupling, interrupt, ran_ns,
+                                                      bias->voluntary_switches);
+    score_preemptions(bias, is_coupled ? preemptions : 0, ran_ns);
     score_missed_ticks(bias, ticked_ns, ran_ns);
     bias->affects_last_tick = ticks_are_biased(bias) && (preemptions || ran_ns > 2 * ticked_ns);
 }

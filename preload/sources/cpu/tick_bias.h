@@ -2,7 +2,8 @@
  * Tells when the kernel's ticks are a biased sample of a thread. That happens in two ways.
  *
  * The scheduler switches threads at ticks. So a preempted thread is sampled a whole number of ticks
- * after it resumes, and never in what it does first, such as the work after a spin barrier.
+ * after it resumes, and never in what it does first, such as the work after a spin barrier. That is
+ * a bias only if the thread is coupled to the scheduler; see coupling.h.
  *
  * Ticks also miss a thread whose timeslices end before the next tick: one that shares a core and
  * yields or reads its CPU clock, or one that wakes in phase with the ticks.
@@ -10,18 +11,20 @@
 #ifndef PROFINJ_SOURCES_CPU_TICK_BIAS_H
 #define PROFINJ_SOURCES_CPU_TICK_BIAS_H
 
-#include "preload/thread/source.h"
+#include "preload/sources/cpu/coupling.h"
 
 struct tick_bias {
-    bool is_often_preempted;
+    bool is_often_preempted; /* in a way that causes bias */
     bool misses_ticks;
     bool affects_last_tick; /* the time that the last tick stands for may belong elsewhere */
 
     uint64_t cpu_ns; /* the thread's clocks at the last tick */
     uint64_t monotonic_ns;
-    uint64_t involuntary_switches; /* as last read */
+    uint64_t voluntary_switches; /* these two as last read */
+    uint64_t involuntary_switches;
     int64_t preemption_score_ns;
     int64_t shortfall_ns;
+    struct coupling coupling;
 };
 
 /* Call at each tick, in the handler. `cpu_ns` is the thread's CPU time. */
