@@ -75,6 +75,14 @@ static void relocate(struct elf_file *file, const struct elf_section *relocation
     }
 }
 
+/* A damaged size would hide the functions of other objects. */
+static bool is_inside_its_section(const struct elf_file *file, const Elf64_Sym *symbol)
+{
+    const Elf64_Shdr *section = &file->sections[symbol->st_shndx].header;
+    uint64_t offset = symbol->st_value - section->sh_addr;
+    return offset < section->sh_size && symbol->st_size <= section->sh_size - offset;
+}
+
 static void add_functions(struct jit_objects *objects, size_t index)
 {
     const struct elf_file *file = objects->objects[index].files.binary;
@@ -82,7 +90,7 @@ static void add_functions(struct jit_objects *objects, size_t index)
     for (size_t i = 0; table && i < cursor_left(&table->stored) / sizeof(Elf64_Sym); i++) {
         Elf64_Sym symbol;
         if (!read_symbol(file, table->stored, i, &symbol) ||
-            ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
+            ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !is_inside_its_section(file, &symbol) ||
             symbol.st_value + symbol.st_size <= symbol.st_value)
             continue;
         range_index_add(&objects->ranges, symbol.st_value, symbol.st_value + symbol.st_size,

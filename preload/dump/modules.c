@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "preload/dump/kept_records.h"
 #include "preload/dump/module_info.h"
 #include "preload/dump/process.h"
 #include "preload/dump/ring.h"
@@ -17,6 +18,7 @@ enum {
     SLOT_FREE = 0,
     SLOT_FILLING = 1,
     OBJECT_BYTES_IN_RECORD = 8192,
+    OBJECTS_SHARE = 4,
 };
 
 /* A module that the dump has. Two threads may add one twice, which does no harm. */
@@ -30,6 +32,7 @@ struct slot {
 static struct slot slots[MAX_MODULES];
 static _Atomic unsigned slots_used;
 static _Atomic bool has_vdso_image;
+static _Atomic uint64_t kept_object_bytes;
 static uintptr_t vdso_start;
 static uintptr_t program_address;
 static uintptr_t allocator_address;
@@ -144,10 +147,21 @@ static NOINLINE void hand_over(uintptr_t address)
         handover_send(module.loader_name[0] ? module.loader_name : "/proc/self/exe");
 }
 
-/* Under PROFINJ_KEEP, objects would fill the table of kept records. */
+/* Under PROFINJ_KEEP objects stay for ever, so they get only a part of the table of kept records.
+ */
+static bool take_room_for_object(size_t size)
+{
+    if (!ring_is_on() || atomic_fetch_add(&kept_object_bytes, size) + size <=
+                             kept_records_capacity() / OBJECTS_SHARE)
+        return true;
+    kept_object_bytes -= size;
+    dump_count_loss(DUMP_LOSS_KEPT);
+    return false;
+}
+
 static NOINLINE void keep_jit_object(struct writer *writer, uintptr_t address)
 {
-    if (ring_is_on() || find_slot(address))
+    if (find_slot(address))
         return;
     struct memory_reader reader;
     memory_reader_init(&reader);
@@ -156,6 +170,8 @@ static NOINLINE void keep_jit_object(struct writer *writer, uintptr_t address)
         return;
     uint8_t bytes[OBJECT_BYTES_IN_RECORD];
     size_t size = object->image.end - object->image.start;
+    if (!take_room_for_object(size))
+        return;
     for (size_t offset = 0; offset < size; offset += sizeof(bytes)) {
         size_t length = MIN(size - offset, sizeof(bytes));
         if (memory_reader_copy(&reader, object->image.start + offset, length, bytes) != length ||
@@ -183,6 +199,7 @@ void modules_start(struct writer *writer, uintptr_t malloc_address)
     slots_used = 0;
     has_vdso_image = false;
     jit_objects_reset_dumped();
+    kept_object_bytes = 0;
     allocator_address = malloc_address;
     if (process.is_forked) {
         /* The fork may have caught another thread changing the loader's list. */

@@ -8,6 +8,11 @@ enum {
     TAG_RELR = 36,
 };
 
+enum {
+    /* Ends a search in memory that no longer holds a module's tables. */
+    MAX_CHECKED_SYMBOLS = 1 << 17
+};
+
 /* The start of a GNU hash table. After the Bloom filter come the buckets, and then the chains. */
 struct gnu_hash {
     uint32_t bucket_count, first_symbol, filter_words, filter_shift;
@@ -94,10 +99,15 @@ static uintptr_t distance(uintptr_t a, uintptr_t b)
  * the vDSO. A vDSO may be linked at any address: gVisor's is at the top of memory. So of the two
  * readings, the right one is that which is nearer to the section.
  */
+static const void *table_near(const void *section, uintptr_t bias, uintptr_t plain)
+{
+    uintptr_t biased = plain + bias, near = (uintptr_t)section;
+    return (const void *)(distance(biased, near) < distance(plain, near) ? biased : plain);
+}
+
 static const void *table_address(uintptr_t bias, const Elf64_Dyn *entry)
 {
-    uintptr_t plain = entry->d_un.d_ptr, biased = plain + bias, section = (uintptr_t)entry;
-    return (const void *)(distance(biased, section) < distance(plain, section) ? biased : plain);
+    return table_near(entry, bias, entry->d_un.d_ptr);
 }
 
 struct elf_dynamic elf_dynamic_read(uintptr_t bias, const Elf64_Dyn *entries)
@@ -163,11 +173,17 @@ static bool defines(const struct elf_dynamic *dynamic, uint32_t index, const cha
            strcmp(dynamic->names + symbol->st_name, name) == 0;
 }
 
-static uint32_t search_gnu_hash(const struct elf_dynamic *dynamic, const char *name)
+static uint32_t gnu_hash_of(const char *name)
 {
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (uint8_t)*letter;
+    return hash;
+}
+
+static uint32_t search_gnu_hash(const struct elf_dynamic *dynamic, const char *name)
+{
+    uint32_t hash = gnu_hash_of(name);
     const struct gnu_hash *table = (const void *)dynamic->gnu_hash;
     uint32_t first = table->bucket_count ? buckets_of(table)[hash % table->bucket_count] : 0;
     for (uint32_t index = first; index; index++) {
@@ -198,6 +214,62 @@ void *elf_dynamic_find(const struct elf_dynamic *dynamic, const char *name)
     const Elf64_Sym *symbol = &dynamic->symbols[index];
     void *address = (void *)(dynamic->bias + symbol->st_value);
     return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? arch_resolve_ifunc(address) : address;
+}
+
+/* NULL if the section has no such tag, or cannot be read. */
+static const void *read_table_address(struct memory_reader *reader, const struct link_map *map,
+                                      int64_t tag)
+{
+    Elf64_Dyn entry;
+    for (const Elf64_Dyn *next = map->l_ld; READ_CHECKED(reader, next, &entry) && entry.d_tag;
+         next++)
+        if (entry.d_tag == tag)
+            return table_near(next, map->l_addr, entry.d_un.d_ptr);
+    return NULL;
+}
+
+/* The indexes of the symbols that may have a name: its chain in the GNU hash table, or else all. */
+static struct address_range read_candidates(struct memory_reader *reader,
+                                            const struct link_map *map, const char *name)
+{
+    const struct gnu_hash *table = read_table_address(reader, map, DT_GNU_HASH);
+    struct gnu_hash head;
+    uint32_t first, word;
+    if (!table) {
+        const uint32_t *classic = read_table_address(reader, map, DT_HASH);
+        return (struct address_range){1, classic && READ_CHECKED(reader, classic + 1, &word) ? word
+                                                                                             : 0};
+    }
+    if (!READ_CHECKED(reader, table, &head) || !head.bucket_count)
+        return (struct address_range){0};
+    const uint32_t *buckets = (const uint32_t *)(table->filter + head.filter_words);
+    if (!READ_CHECKED(reader, buckets + gnu_hash_of(name) % head.bucket_count, &first) || !first)
+        return (struct address_range){0};
+    const uint32_t *chain = buckets + head.bucket_count + (first - head.first_symbol);
+    size_t length = 1;
+    while (length < MAX_CHECKED_SYMBOLS && READ_CHECKED(reader, chain++, &word) && !(word & 1))
+        length++;
+    return (struct address_range){first, first + length};
+}
+
+uintptr_t elf_find_variable_checked(struct memory_reader *reader, const struct link_map *module,
+                                    const char *name)
+{
+    struct link_map map;
+    if (!READ_CHECKED(reader, module, &map))
+        return 0;
+    const Elf64_Sym *symbols = read_table_address(reader, &map, DT_SYMTAB);
+    const char *names = read_table_address(reader, &map, DT_STRTAB);
+    struct address_range indexes = read_candidates(reader, &map, name);
+    Elf64_Sym symbol;
+    for (size_t i = indexes.start; i < MIN(indexes.end, indexes.start + MAX_CHECKED_SYMBOLS) &&
+                                   READ_CHECKED(reader, symbols + i, &symbol);
+         i++) {
+        if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+            memory_reader_has_text(reader, (uintptr_t)names + symbol.st_name, name))
+            return map.l_addr + symbol.st_value;
+    }
+    return 0;
 }
 
 static uintptr_t find_slot(const struct elf_dynamic *dynamic, const Elf64_Rela *relocations,

@@ -2,9 +2,10 @@
 #ifndef PROFINJ_SYS_ELF_H
 #define PROFINJ_SYS_ELF_H
 
-#include <elf.h>
+#include <link.h>
 
 #include "preload/arch/arch.h"
+#include "preload/sys/memory_reader.h"
 
 enum {
     /* In a symbol's version: it is not the default, so only a versioned reference binds to it. */
@@ -63,6 +64,10 @@ uint32_t elf_dynamic_search(const struct elf_dynamic *dynamic, const char *name)
 
 /* The address of that definition, or NULL. For an IFUNC, it calls the resolver. */
 void *elf_dynamic_find(const struct elf_dynamic *dynamic, const char *name);
+
+/* The address of an exported variable, or 0, in a module that another thread may be unloading. */
+uintptr_t elf_find_variable_checked(struct memory_reader *reader, const struct link_map *module,
+                                    const char *name);
 
 /* The slot where the loader stores the address of an imported name, or 0. */
 uintptr_t elf_dynamic_import_slot(const struct elf_dynamic *dynamic, const char *name);

@@ -113,3 +113,12 @@ size_t memory_reader_copy(struct memory_reader *reader, uintptr_t address, size_
     }
     return done;
 }
+
+bool memory_reader_has_text(struct memory_reader *reader, uintptr_t address, const char *text)
+{
+    for (char found; READ_CHECKED(reader, address, &found) && found == *text; address++, text++) {
+        if (!found)
+            return true;
+    }
+    return false;
+}

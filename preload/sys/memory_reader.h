@@ -44,6 +44,13 @@ void memory_reader_use_file(int fd);
 size_t memory_reader_copy(struct memory_reader *reader, uintptr_t address, size_t size,
                           void *bytes);
 
+/* Whether all of `*value` could be read from an address or a pointer. */
+#define READ_CHECKED(reader, address, value) \
+    (memory_reader_copy(reader, (uintptr_t)(address), sizeof(*(value)), value) == sizeof(*(value)))
+
+/* Whether the string at an address is `text`. */
+bool memory_reader_has_text(struct memory_reader *reader, uintptr_t address, const char *text);
+
 static inline bool memory_reader_word(struct memory_reader *reader, uintptr_t address,
                                       uint64_t *word)
 {

@@ -30,21 +30,22 @@ static _Atomic size_t object_count;
 static struct key_table indexed_heads = {
     .first_bits = 10, .growth_bits = 3, .max_levels = 5, .map = memory_map};
 
-#define READ(reader, address, value) \
-    (memory_reader_copy(reader, address, sizeof(*(value)), value) == sizeof(*(value)))
-
 void jit_objects_enable(void)
 {
     is_enabled = true;
 }
 
+static NOINLINE uintptr_t find_list(const struct link_map *map)
+{
+    struct memory_reader reader;
+    memory_reader_init(&reader);
+    return elf_find_variable_checked(&reader, map, "__jit_debug_descriptor");
+}
+
 void jit_objects_search_module(uintptr_t address)
 {
     struct loaded_module module;
-    if (!is_enabled || !loader_find_module(address, &module))
-        return;
-    struct elf_dynamic dynamic = elf_dynamic_read(module.map->l_addr, module.map->l_ld);
-    uintptr_t list = (uintptr_t)elf_dynamic_find(&dynamic, "__jit_debug_descriptor");
+    uintptr_t list = is_enabled && loader_find_module(address, &module) ? find_list(module.map) : 0;
     if (!list)
         return;
     static _Atomic bool is_mapping;
@@ -62,26 +63,21 @@ bool jit_objects_exist(void)
     return objects;
 }
 
-static bool is_eh_frame(struct memory_reader *reader, uintptr_t name)
-{
-    char text[sizeof(".eh_frame")];
-    return READ(reader, name, &text) && __builtin_memcmp(text, ".eh_frame", sizeof(text)) == 0;
-}
-
 /* Leaves `code` empty if the image has none, or cannot be read. */
 static void read_object(struct memory_reader *reader, const struct entry *entry,
                         struct jit_object *object)
 {
     Elf64_Ehdr header;
     Elf64_Shdr names, section;
-    if (entry->size > MAX_IMAGE_BYTES || !READ(reader, entry->image, &header) ||
+    if (entry->size > MAX_IMAGE_BYTES || !READ_CHECKED(reader, entry->image, &header) ||
         !elf_header_is_native(&header) || header.e_type != ET_REL)
         return;
     uintptr_t sections = entry->image + header.e_shoff;
-    if (!READ(reader, sections + header.e_shstrndx * sizeof(names), &names))
+    if (!READ_CHECKED(reader, sections + header.e_shstrndx * sizeof(names), &names))
         return;
     object->image = (struct address_range){entry->image, entry->image + entry->size};
-    for (size_t i = 0; i < header.e_shnum && READ(reader, sections + i * sizeof(section), &section);
+    for (size_t i = 0;
+         i < header.e_shnum && READ_CHECKED(reader, sections + i * sizeof(section), &section);
          i++) {
         struct address_range range = {section.sh_addr, section.sh_addr + section.sh_size};
         if (!(section.sh_flags & SHF_ALLOC) || !section.sh_addr || !section.sh_size)
@@ -90,7 +86,8 @@ static void read_object(struct memory_reader *reader, const struct entry *entry,
             object->code.start =
                 object->code.end ? MIN(object->code.start, range.start) : range.start;
             object->code.end = MAX(object->code.end, range.end);
-        } else if (is_eh_frame(reader, entry->image + names.sh_offset + section.sh_name)) {
+        } else if (memory_reader_has_text(reader, entry->image + names.sh_offset + section.sh_name,
+                                          ".eh_frame")) {
             object->eh_frame = range;
         }
     }
@@ -111,12 +108,12 @@ static void add_object(const struct jit_object *object)
 static void index_new_objects(struct memory_reader *reader, uintptr_t list)
 {
     struct descriptor descriptor;
-    if (!READ(reader, list, &descriptor) || descriptor.version != INTERFACE_VERSION)
+    if (!READ_CHECKED(reader, list, &descriptor) || descriptor.version != INTERFACE_VERSION)
         return;
     uint64_t head = 0;
     struct entry entry = {.next = descriptor.first_entry};
     for (size_t i = 0; i < MAX_OBJECTS && object_count < MAX_OBJECTS && entry.next &&
-                       READ(reader, entry.next, &entry);
+                       READ_CHECKED(reader, entry.next, &entry);
          i++) {
         struct jit_object object = {0};
         read_object(reader, &entry, &object);

@@ -17,7 +17,7 @@ struct jit_object {
 /* Until this is called no module is searched, and no object is found. */
 void jit_objects_enable(void);
 
-/* Notes the list of the module at `address`, if it has one. The module must be in use. */
+/* Notes the list of the module at `address`, if it has one. */
 void jit_objects_search_module(uintptr_t address);
 
 /* Whether any module has a list. */
