@@ -26,13 +26,22 @@ struct script_walk {
     struct thread *self;          /* has the writer, and the unwinder that made `native` */
     const struct thread *blocked; /* whose stack it is; NULL for the calling thread's */
     const struct unwind_stack *native;
-    struct script_frame *frames; /* private to script_stack.c, like `capacity` */
+    struct script_frame *frames; /* not for an interpreter to use, like `capacity` */
     uint32_t capacity;
     uint32_t count; /* of the frames added; may be lowered, to take the last ones back */
 };
 
+/* The slow path of script_walk_add(). */
+bool script_walk_add_to_ring(struct script_walk *walk, struct script_frame frame);
+
 /* Adds the next frame, from the leaf to the root. False if the walk is too long, and must end. */
-bool script_walk_add(struct script_walk *walk, struct script_frame frame);
+static ALWAYS_INLINE bool script_walk_add(struct script_walk *walk, struct script_frame frame)
+{
+    if (UNLIKELY(walk->count >= walk->capacity))
+        return script_walk_add_to_ring(walk, frame);
+    walk->frames[walk->count++] = frame;
+    return true;
+}
 
 /* The frame that was added last. There must be one. */
 struct script_frame *script_walk_last(struct script_walk *walk);

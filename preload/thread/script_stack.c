@@ -28,7 +28,7 @@ static bool is_exhausted(const struct script_walk *walk)
     return walk->count == walk->capacity * MAX_WALK_FACTOR;
 }
 
-bool script_walk_add(struct script_walk *walk, struct script_frame frame)
+bool script_walk_add_to_ring(struct script_walk *walk, struct script_frame frame)
 {
     if (is_exhausted(walk))
         return false;
@@ -66,18 +66,20 @@ static bool prepare(struct thread *self)
 
 struct merge {
     const struct script_walk *walk;
-    struct script_stack *buffers;
+    uintptr_t *merged;
+    uint32_t last_count; /* of the stack that `merged` held before */
     struct unwind_stack result;
     uint32_t next_native;
 };
 
 static ALWAYS_INLINE void add_word(struct merge *merge, uintptr_t word)
 {
-    struct script_stack *buffers = merge->buffers;
     uint32_t index = merge->result.count++;
-    merge->result.unchanged += merge->result.unchanged == index && index < buffers->count &&
-                               buffers->merged[index] == word;
-    buffers->merged[index] = word;
+    if (merge->result.unchanged == index && index < merge->last_count &&
+        merge->merged[index] == word)
+        merge->result.unchanged = index + 1;
+    else
+        merge->merged[index] = word;
 }
 
 /* Adds the callers of the native frame that holds `anchor`. One of unknown place counts as such. */
@@ -93,7 +95,7 @@ static ALWAYS_INLINE void add_native_frames(struct merge *merge, uintptr_t ancho
 }
 
 /* Adds the script frames with indexes from `end` - 1 down to `first`. */
-static void add_script_frames(struct merge *merge, uint32_t first, uint32_t end)
+static ALWAYS_INLINE void add_script_frames(struct merge *merge, uint32_t first, uint32_t end)
 {
     while (end-- > first) {
         const struct script_frame *frame = frame_at(merge->walk, end);
@@ -102,15 +104,17 @@ static void add_script_frames(struct merge *merge, uint32_t first, uint32_t end)
     }
 }
 
-static NOINLINE void add_named_frames(struct merge *merge)
+/* It takes a copy, so that the caller's can stay in registers. */
+static NOINLINE struct merge add_named_frames(struct merge merge)
 {
-    const struct script_walk *walk = merge->walk;
+    const struct script_walk *walk = merge.walk;
     struct memory_reader reader;
     memory_reader_init(&reader);
-    while (merge->next_native < walk->native->count)
-        add_word(merge,
+    while (merge.next_native < walk->native->count)
+        add_word(&merge,
                  interpreter_current->name_frame(&reader, &walk->self->writer,
-                                                 walk->native->frames[merge->next_native++]));
+                                                 walk->native->frames[merge.next_native++]));
+    return merge;
 }
 
 void script_stack_merge(struct thread *self, const struct thread *blocked,
@@ -125,7 +129,7 @@ void script_stack_merge(struct thread *self, const struct thread *blocked,
     if (walk.capacity >= 2 && interpreter_current->walk)
         interpreter_current->walk(&walk);
 
-    struct merge merge = {&walk, self->script_stack,
+    struct merge merge = {&walk, self->script_stack->merged, self->script_stack->count,
                           .result = {self->script_stack->merged, .recovered = stack->recovered}};
     /* The native root comes first, even if no script frame has an anchor. */
     if (stack->count)
@@ -140,7 +144,7 @@ void script_stack_merge(struct thread *self, const struct thread *blocked,
     }
     add_script_frames(&merge, 0, leaf_end);
     if (interpreter_current->name_frame)
-        add_named_frames(&merge);
+        merge = add_named_frames(merge);
     add_native_frames(&merge, 0);
     self->script_stack->count = merge.result.count;
     *stack = merge.result;

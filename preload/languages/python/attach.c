@@ -64,14 +64,6 @@ static bool find_symbols(const struct elf_dynamic *dynamic)
            python.main_interpreter && python.is_finalizing && (minor >= 12 || python.gil_holder);
 }
 
-static bool has_text(struct memory_reader *reader, uintptr_t address, const char *text)
-{
-    char found[32];
-    size_t size = strlen(text) + 1;
-    return memory_reader_copy(reader, address, size, found) == size &&
-           memcmp(found, text, size) == 0;
-}
-
 /* Replaces each position in _Py_DebugOffsets with the offset that is there. */
 static bool read_debug_offsets(struct memory_reader *reader)
 {
@@ -93,7 +85,7 @@ static uint64_t find_member(struct memory_reader *reader, const char *name)
 {
     uintptr_t member = python_read(reader, python.code_type + TYPE_MEMBERS);
     for (int i = 0; i < MAX_MEMBERS && python_read(reader, member); i++, member += MEMBER_BYTES) {
-        if (has_text(reader, python_read(reader, member), name))
+        if (memory_reader_has_text(reader, python_read(reader, member), name))
             return python_read(reader, member + MEMBER_OFFSET);
     }
     return 0;
@@ -102,7 +94,7 @@ static uint64_t find_member(struct memory_reader *reader, const char *name)
 /* A build that traces references has a longer object header, and fails at the type's name. */
 static bool read_code_type(struct memory_reader *reader)
 {
-    if (!has_text(reader, python_read(reader, python.code_type + TYPE_NAME), "code"))
+    if (!memory_reader_has_text(reader, python_read(reader, python.code_type + TYPE_NAME), "code"))
         return false;
     unsigned minor = python.layout.minor;
     python.code_name = find_member(reader, minor < 11 ? "co_name" : "co_qualname");
@@ -134,6 +126,10 @@ static const char *find_layout(const struct elf_dynamic *dynamic)
         if (python_read(&reader, python.runtime.start + DEBUG_FREE_THREADED))
             return "free-threaded builds are not supported";
     }
+    const struct python_offsets *offsets = &python.layout.offsets;
+    uint32_t last_link = MAX(offsets->frame_previous, offsets->frame_code);
+    uint32_t last_value = MAX(offsets->frame_position, offsets->frame_owner);
+    python.frame_bytes = MAX(last_link, last_value) + sizeof(uint64_t);
     return read_code_type(&reader) ? NULL : unknown;
 }
 

@@ -10,6 +10,8 @@ enum {
     MAX_THREAD_STATES = 1 << 14,
     /* From 3.14, a frame's reference to its code object has these tag bits. */
     REFERENCE_TAGS = 3,
+    /* The outer frames of a deep stack have left the cache since the last walk. */
+    PREFETCH_BYTES = 1024,
 };
 
 struct walk {
@@ -18,6 +20,14 @@ struct walk {
     uint32_t steps;
     uintptr_t last_code; /* a recursive function is looked up once */
     uint32_t last_id;
+    struct address_range readable; /* a frame that starts here can be read in place */
+};
+
+/* The fields of a frame. Each is 0 if it cannot be read. */
+struct frame {
+    uintptr_t previous, code;
+    uint64_t position;
+    uint8_t owner;
 };
 
 static const struct python_offsets *const offsets = &python.layout.offsets;
@@ -27,10 +37,44 @@ static ALWAYS_INLINE uintptr_t field(struct walk *walk, uintptr_t object, size_t
     return object ? python_read(&walk->reader, object + offset) : 0;
 }
 
-/* The index of the frame's current instruction, in units of two bytes. */
-static ALWAYS_INLINE uint64_t position_of(struct walk *walk, uintptr_t frame, uintptr_t code)
+static NOINLINE struct frame read_frame_checked(struct walk *walk, uintptr_t address)
 {
-    uint64_t value = field(walk, frame, offsets->frame_position);
+    struct frame frame = {
+        .previous = field(walk, address, offsets->frame_previous),
+        .code = field(walk, address, offsets->frame_code),
+        .position = field(walk, address, offsets->frame_position),
+        .owner = field(walk, address, offsets->frame_owner),
+    };
+    uintptr_t page = (address + offsets->frame_code) & -(uintptr_t)MIN_PAGE_BYTES;
+    if (frame.code && walk->reader.pages_stay_mapped && python.frame_bytes < MIN_PAGE_BYTES)
+        walk->readable = (struct address_range){page, page + MIN_PAGE_BYTES - python.frame_bytes};
+    return frame;
+}
+
+static ALWAYS_INLINE uint64_t word_at(uintptr_t address)
+{
+    uint64_t word;
+    __builtin_memcpy(&word, (const void *)address, sizeof(word));
+    return word;
+}
+
+/* From 3.11 a frame mostly lies next to its caller's, in a page that has just been read. */
+static ALWAYS_INLINE struct frame read_frame(struct walk *walk, uintptr_t address)
+{
+    if (UNLIKELY(!address_range_holds(walk->readable, address)))
+        return read_frame_checked(walk, address);
+    __builtin_prefetch((const void *)(address - PREFETCH_BYTES));
+    return (struct frame){
+        .previous = word_at(address + offsets->frame_previous),
+        .code = word_at(address + offsets->frame_code),
+        .position = word_at(address + offsets->frame_position),
+        .owner = word_at(address + offsets->frame_owner),
+    };
+}
+
+/* The index of the frame's current instruction, in units of two bytes. */
+static ALWAYS_INLINE uint64_t position_of(uint64_t value, uintptr_t code)
+{
     int64_t position = python.layout.minor == 9 ? (int32_t)value / 2
                        : python.layout.minor == 10
                            ? (int32_t)value
@@ -39,25 +83,24 @@ static ALWAYS_INLINE uint64_t position_of(struct walk *walk, uintptr_t frame, ui
 }
 
 /* Returns false if the walk must end. A frame that runs no function is left out. */
-static ALWAYS_INLINE bool add_frame(struct walk *walk, uintptr_t frame, uintptr_t anchor)
+static ALWAYS_INLINE bool add_frame(struct walk *walk, struct frame frame, uintptr_t anchor)
 {
     if (++walk->steps > MAX_STEPS)
         return false;
-    uintptr_t code = field(walk, frame, offsets->frame_code) & ~(uintptr_t)REFERENCE_TAGS;
-    if (code != walk->last_code) {
+    uintptr_t code = frame.code & ~(uintptr_t)REFERENCE_TAGS;
+    if (UNLIKELY(code != walk->last_code)) {
         walk->last_code = code;
         walk->last_id = python_code_id(&walk->reader, &walk->out->self->writer, code);
     }
     if (!walk->last_id)
         return true;
-    uintptr_t word = dump_script_frame(walk->last_id, position_of(walk, frame, code));
+    uintptr_t word = dump_script_frame(walk->last_id, position_of(frame.position, code));
     return script_walk_add(walk->out, (struct script_frame){word, anchor});
 }
 
-static ALWAYS_INLINE bool is_entry_frame(struct walk *walk, uintptr_t frame)
+static ALWAYS_INLINE bool is_entry_frame(struct frame frame)
 {
-    return offsets->frame_owner &&
-           (uint8_t)field(walk, frame, offsets->frame_owner) >= FIRST_STACK_OWNER;
+    return offsets->frame_owner && frame.owner >= FIRST_STACK_OWNER;
 }
 
 static bool is_evaluator(const struct walk *walk, uint32_t index)
@@ -102,7 +145,7 @@ static void walk_by_counting(struct walk *walk, uintptr_t state)
         /* Where native frames are missing, any address above the known ones will do. */
         if (!anchor && !unmatched && index < walk->out->native->count)
             anchor = script_walk_native_sp(walk->out, index);
-        if (!add_frame(walk, frame, anchor ? anchor : ANCHOR_AT_CALLER))
+        if (!add_frame(walk, read_frame(walk, frame), anchor ? anchor : ANCHOR_AT_CALLER))
             return;
     }
 }
@@ -114,7 +157,7 @@ static void walk_in_pairs(struct walk *walk, uintptr_t state)
     for (uintptr_t frame = field(walk, state, offsets->thread_frame); frame;
          frame = field(walk, frame, offsets->frame_previous)) {
         uintptr_t outer = field(walk, cframe, offsets->cframe_previous);
-        if (!add_frame(walk, frame, outer ? cframe : ANCHOR_AT_CALLER))
+        if (!add_frame(walk, read_frame(walk, frame), outer ? cframe : ANCHOR_AT_CALLER))
             return;
         cframe = outer;
     }
@@ -133,9 +176,10 @@ static void walk_by_cframes(struct walk *walk, uintptr_t state)
         uintptr_t outer = field(walk, cframe, offsets->cframe_previous);
         uintptr_t end = field(walk, outer, offsets->cframe_frame);
         uint32_t count_before = out->count;
-        for (; frame && frame != end; frame = field(walk, frame, offsets->frame_previous)) {
-            if (is_entry_frame(walk, frame) ? ++walk->steps > MAX_STEPS
-                                            : !add_frame(walk, frame, ANCHOR_AT_CALLER))
+        for (struct frame fields; frame && frame != end; frame = fields.previous) {
+            fields = read_frame(walk, frame);
+            if (is_entry_frame(fields) ? ++walk->steps > MAX_STEPS
+                                       : !add_frame(walk, fields, ANCHOR_AT_CALLER))
                 return;
         }
         if (frame != end)
@@ -152,10 +196,11 @@ static void walk_by_entry_frames(struct walk *walk, uintptr_t state)
 {
     struct script_walk *out = walk->out;
     uint32_t count_before = 0;
-    for (uintptr_t frame = field(walk, state, offsets->thread_frame);
-         frame && ++walk->steps <= MAX_STEPS; frame = field(walk, frame, offsets->frame_previous)) {
-        if (!is_entry_frame(walk, frame)) {
-            if (!add_frame(walk, frame, ANCHOR_AT_CALLER))
+    uintptr_t frame = field(walk, state, offsets->thread_frame);
+    for (struct frame fields; frame && ++walk->steps <= MAX_STEPS; frame = fields.previous) {
+        fields = read_frame(walk, frame);
+        if (!is_entry_frame(fields)) {
+            if (!add_frame(walk, fields, ANCHOR_AT_CALLER))
                 return;
         } else if (out->count > count_before) {
             script_walk_last(out)->anchor = frame;
@@ -220,6 +265,7 @@ void python_walk(struct script_walk *out)
     walk.out = out;
     walk.steps = walk.last_id = 0;
     walk.last_code = 0;
+    walk.readable = (struct address_range){0};
     memory_reader_init(&walk.reader);
     /* A library that runs on this stack cannot be unloaded, so its functions may be called. */
     if ((python.is_late || out->blocked) && !has_interpreter_frame(out->native))

@@ -106,8 +106,11 @@ static void *resize(void *context, void *block, size_t size)
         heap_freeing(recorded_address(block));
     if (!is_pooled(size))
         return next.resize(context, block, size);
-    return heap_is_due(size) ? slow_allocate(context, block, size, false)
-                             : resize_uncounted(context, block, size);
+    if (heap_is_due(size))
+        return slow_allocate(context, block, size, false);
+    if (!block || python_is_in_known_page((uintptr_t)block))
+        return next.resize(context, block, size);
+    return resize_uncounted(context, block, size);
 }
 
 static NOINLINE void slow_release(void *context, void *block)

@@ -14,6 +14,9 @@ struct python {
     struct address_range evaluator; /* _PyEval_EvalFrameDefault, without its cold part */
     uintptr_t code_type, string_type, bytes_type;
 
+    uint32_t
+        frame_bytes; /* from the start of a frame, enough for a word at each field that is read */
+
     /* Offsets in a code object. */
     uint64_t code_name, code_file, code_first_line, code_lines, code_instructions;
 
@@ -39,15 +42,19 @@ uint64_t python_read_word(struct memory_reader *reader, uintptr_t address);
  */
 extern HIDDEN _Atomic uintptr_t python_known_pages[KNOWN_PAGE_SLOTS];
 
+static ALWAYS_INLINE bool python_is_in_known_page(uintptr_t address)
+{
+    uintptr_t page = address / MIN_PAGE_BYTES;
+    /* Relaxed: the GIL orders it. */
+    return page && page == atomic_load_explicit(&python_known_pages[page % KNOWN_PAGE_SLOTS],
+                                                memory_order_relaxed);
+}
+
 /* Reads a field of up to 8 bytes that is aligned to its size; cast it to that size. 0 on failure.
  */
 static ALWAYS_INLINE uint64_t python_read(struct memory_reader *reader, uintptr_t address)
 {
-    uintptr_t page = address / MIN_PAGE_BYTES;
-    /* Relaxed: the GIL orders it. */
-    uintptr_t known =
-        atomic_load_explicit(&python_known_pages[page % KNOWN_PAGE_SLOTS], memory_order_relaxed);
-    bool is_known = reader->pages_stay_mapped && known == page && page;
+    bool is_known = reader->pages_stay_mapped && python_is_in_known_page(address);
     return (is_known ? *(const uint64_t *)(address & -8)
                      : python_read_word(reader, address & -8)) >>
            address % 8 * 8;
