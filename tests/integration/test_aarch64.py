@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+from chains import warnings_of
 from harness import WORKLOADS, line_of, need, run, share_tolerance
 
 pytestmark = pytest.mark.skipif("TEST_MACHINE" not in os.environ,
@@ -129,10 +130,17 @@ def test_loop_findings(build, record, name, kind):
     assert kind not in [finding["kind"] for finding in findings]
 
 
+def test_diagnose_says_that_it_cannot_check_sve_loops(build, record):
+    program = build("aarch64.c")
+    assert "SVE" in warnings_of(record(program, "sums_with_sve").json("diagnose"))["unchecked-code"]
+    assert "unchecked-code" not in warnings_of(record(program, "calls").json("diagnose"))
+
+
 @pytest.mark.parametrize("library", ["libc.so.6", "libstdc++.so.6"])
 def test_the_analysis_agrees_with_the_compilers_tables(library):
     program = Path(os.environ["TEST_CROSS_BUILD"]) / "tests/bench/check_analysis"
     counts = json.loads(run([program, "-n", 53, library]).stdout)
+    print(counts)
     total = sum(count for name, count in counts.items() if name != "library")
     assert counts["agrees"] > 0.85 * total
     assert counts["wrong"] < 0.001 * total

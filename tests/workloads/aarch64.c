@@ -113,5 +113,17 @@ static void times_short_region(void)
     }
 }
 
+static NOINLINE void sums_with_sve(void)
+{
+    static uint64_t numbers[1 << 12];
+    FOR_CPU_MS(200)
+    __asm__ volatile(".arch_extension sve; mov x9, 0; whilelo p0.d, x9, %1;"
+                     "1: ld1d z30.d, p0/z, [%0, x9, lsl 3]; add z31.d, z31.d, z30.d;"
+                     "incd x9; whilelo p0.d, x9, %1; b.mi 1b"
+                     :
+                     : "r"(numbers), "r"(COUNT_OF(numbers))
+                     : "x9", "v30", "v31", "p0", "cc", "memory");
+}
+
 SCENARIOS(SCENARIO(calls), SCENARIO(waits), SCENARIO(keeps_wide_vectors),
-          SCENARIO(times_short_region))
+          SCENARIO(times_short_region), SCENARIO(sums_with_sve))

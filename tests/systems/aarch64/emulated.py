@@ -76,7 +76,7 @@ def machine(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Machine]:
             return run_here(adapt(command), **options)
         options.pop("preexec_fn", None)
         outputs = [str(options["cwd"])] if options.get("cwd") else []
-        options["env"] = options["env"] | {"PATH": "/usr/bin:/bin"}
+        options["env"] = options["env"] | {"PATH": "/usr/bin:/bin", "TMPDIR": "/tmp"}
         program = [] if command[0].startswith(f"{SYSROOT}/") else command[:1]
         command = [command[0].removeprefix(str(SYSROOT)), *command[1:]]
         return started.run(command, options, inputs + program, outputs)

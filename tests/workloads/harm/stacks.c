@@ -209,21 +209,35 @@ static void switches_coroutines(void)
     swapcontext(&scheduler, &coroutine);
 }
 
+enum {
+    DEEP_STEPS = 100000000
+};
+
 /* Its end is a number of steps: one in CPU time would be reached by the library's work alone. */
-static NOINLINE void count_at_depth(int depth)
+static NOINLINE void count_at_depth(int depth, int steps)
 {
     char padding[600];
     KEEP(padding);
     if (depth > 0)
-        count_at_depth(depth - 1);
-    for (volatile int i = 0; depth == 0 && i < 100000000; i++) {
+        count_at_depth(depth - 1, steps);
+    for (volatile int i = 0; depth == 0 && i < steps; i++) {
     }
     KEEP(padding);
 }
 
 static void run_deep_coroutine(void)
 {
-    count_at_depth(10000);
+    count_at_depth(10000, DEEP_STEPS);
+}
+
+/* 3 s, or on an emulated processor twice what the steps take on a shallow stack. */
+static int64_t deep_limit_ns(void)
+{
+    const int part = 100;
+    int64_t start = thread_cpu_ns();
+    count_at_depth(0, DEEP_STEPS / part);
+    int64_t twice = (thread_cpu_ns() - start) * part * 2, least = INT64_C(3000000000);
+    return twice > least ? twice : least;
 }
 
 /* A walk of this stack takes longer than the time between two samples. */
@@ -237,7 +251,7 @@ static void runs_deep_in_coroutine(void)
     coroutine.uc_link = &scheduler;
     makecontext(&coroutine, run_deep_coroutine, 0);
     swapcontext(&scheduler, &coroutine);
-    SHOW(thread_cpu_ns() < 3 * INT64_C(1000000000));
+    SHOW(thread_cpu_ns() < deep_limit_ns());
 }
 
 static jmp_buf landing;
