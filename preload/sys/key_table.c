@@ -91,10 +91,11 @@ bool key_table_next_of(struct key_table *table, uint64_t key, struct key_cursor 
 {
     for (; cursor->level < table->used_levels; cursor->level++, cursor->next_index = 0) {
         _Atomic uint64_t *bucket = bucket_of(table, cursor->level, key);
-        while (cursor->next_index < BUCKET_SLOTS) {
-            _Atomic uint64_t *slot = &bucket[cursor->next_index++];
+        for (_Atomic uint64_t *slot = bucket + cursor->next_index; slot < bucket + BUCKET_SLOTS;
+             slot++) {
             if (*slot != key)
                 continue;
+            cursor->next_index = slot + 1 - bucket;
             cursor->slot = slot;
             cursor->key = key;
             cursor->value = value_of(table, cursor->level, slot);

@@ -1,5 +1,8 @@
 #include "preload/sources/residency/pages.h"
 
+#include <sys/ioctl.h>
+
+#include "preload/sys/descriptors.h"
 #include "preload/sys/syscall.h"
 
 enum {
@@ -13,6 +16,16 @@ union batch {
     uint8_t pages[BATCH_PAGES];
     uint64_t words[BATCH_PAGES / sizeof(uint64_t)];
 };
+
+/* The PAGEMAP_SCAN request of Linux 6.7; older headers lack it. */
+struct pagemap_scan {
+    uint64_t size, flags, start, end, walk_end;
+    uint64_t regions, region_count, max_pages;
+    uint64_t inverted, all_of, any_of, returned; /* categories of pages */
+};
+
+#define PAGEMAP_SCAN_REQUEST _IOWR('f', 16, struct pagemap_scan)
+#define PAGEMAP_PRESENT (1 << 3)
 
 static size_t batch_bytes(void)
 {
@@ -31,6 +44,29 @@ static size_t count_span(const union batch *batch, size_t span, size_t span_page
     return ((sums & low_of_pairs) + (sums >> 8 & low_of_pairs)) * each_pair >> 48;
 }
 
+/* Leaves out the parts of the first and last pages that lie outside the range. */
+static void trim_ends(struct address_range range, uint8_t first, uint8_t last,
+                      struct page_count *count)
+{
+    if (first & 1)
+        count->resident -= range.start - page_round_down(range.start);
+    if (last & 1)
+        count->resident -= page_round_up(range.end) - range.end;
+}
+
+static NOINLINE bool count_few(struct address_range range, struct page_count *count)
+{
+    uint8_t pages[PAGES_FEW + 1] = {0};
+    size_t size = page_round_up(range.end) - page_round_down(range.start);
+    if (SYSCALL(SYS_mincore, page_round_down(range.start), size, pages) != 0)
+        return false;
+    size_t page_count = size / page_size();
+    for (size_t i = 0; i < page_count; i++)
+        count->resident += (pages[i] & 1) * page_size();
+    trim_ends(range, pages[0], pages[page_count - 1], count);
+    return true;
+}
+
 /* For a range that lies within one batch. */
 static bool count_batch(struct address_range range, struct page_count *count)
 {
@@ -46,23 +82,56 @@ static bool count_batch(struct address_range range, struct page_count *count)
         count->resident += pages * page_size();
         count->in_spans += pages == span_pages ? DUMP_HUGE_PAGE : 0;
     }
-    if (batch.pages[first] & 1)
-        count->resident -= range.start - page_round_down(range.start);
-    if (batch.pages[last] & 1)
-        count->resident -= page_round_up(range.end) - range.end;
+    trim_ends(range, batch.pages[first], batch.pages[last], count);
     return true;
+}
+
+/*
+ * The first resident page of a range, or its end. Unlike mincore, the scan passes over empty page
+ * tables. If the kernel refuses it, this closes `pagemap`, and skips nothing.
+ */
+static uintptr_t skip_absent(int *pagemap, struct address_range range)
+{
+    if (*pagemap < 0 || range.start >= range.end)
+        return range.start;
+    struct {
+        uint64_t start, end, categories;
+    } region = {.start = range.end};
+    struct pagemap_scan scan = {.size = sizeof(scan),
+                                .start = range.start,
+                                .end = page_round_up(range.end),
+                                .regions = (uintptr_t)&region,
+                                .region_count = 1,
+                                .max_pages = 1,
+                                .all_of = PAGEMAP_PRESENT,
+                                .returned = PAGEMAP_PRESENT};
+    if (SYSCALL(SYS_ioctl, *pagemap, PAGEMAP_SCAN_REQUEST, &scan) >= 0)
+        return region.start;
+    descriptors_close_brief(*pagemap);
+    *pagemap = -1;
+    return range.start;
+}
+
+static NOINLINE bool count_batches(struct address_range range, struct page_count *count)
+{
+    bool is_vast = range.end - range.start >= PAGES_VAST_RANGE;
+    int pagemap = is_vast ? descriptors_open_briefly("/proc/thread-self/pagemap", O_RDONLY) : -1;
+    bool is_mapped = true;
+    while (is_mapped && range.start < range.end) {
+        uintptr_t end = MIN(range.end - 1, range.start | (batch_bytes() - 1)) + 1;
+        is_mapped = count_batch((struct address_range){range.start, end}, count);
+        range.start = skip_absent(&pagemap, (struct address_range){end, range.end});
+    }
+    descriptors_close_brief(pagemap);
+    return is_mapped;
 }
 
 bool pages_count(struct address_range range, struct page_count *count)
 {
     *count = (struct page_count){0};
-    while (range.start < range.end) {
-        uintptr_t end = MIN(range.end - 1, range.start | (batch_bytes() - 1)) + 1;
-        if (!count_batch((struct address_range){range.start, end}, count))
-            return false;
-        range.start = end;
-    }
-    return true;
+    if (range.start >= range.end)
+        return true;
+    return pages_are_few(range) ? count_few(range, count) : count_batches(range, count);
 }
 
 uint64_t pages_resident(struct address_range range)

@@ -5,12 +5,16 @@
 #include "preload/dump/writer.h"
 #include "preload/sys/memory.h"
 
+enum {
+    PAGES_FEW = 96
+};
+
 struct page_count {
     uint64_t resident; /* the bytes of the range that lie in resident pages */
     uint64_t in_spans; /* those in aligned, fully resident spans of huge-page size */
 };
 
-/* Counting takes about 1 us for each 16 MB of address space, resident or not. */
+/* Before Linux 6.7, counting takes about 1 us for each 16 MB of address space, resident or not. */
 #define PAGES_VAST_RANGE (UINT64_C(2) << 30)
 
 /* Whether counting a range takes long beside the faults that made so many bytes resident. */
@@ -20,7 +24,13 @@ static inline bool pages_are_sparse(struct address_range range, uint64_t residen
     return size >= PAGES_VAST_RANGE && resident < size / least_ratio;
 }
 
-/* False if part of the range is not mapped. */
+/* A range that is this small may be counted on any stack, and with signals unblocked. */
+static inline bool pages_are_few(struct address_range range)
+{
+    return range.end - range.start <= PAGES_FEW * MIN_PAGE_BYTES;
+}
+
+/* False if part of the range is not mapped. In a vast range that may go unnoticed. */
 bool pages_count(struct address_range range, struct page_count *count);
 
 /* The resident bytes of a range, or 0 if part of it is not mapped. */

@@ -35,7 +35,7 @@ enum {
 #define MAX_WATCHED_RESERVATION (UINT64_C(1) << 34)
 
 /* Weighted bytes, which set the threshold. Sites share slots, by the hash of their stack. */
-static struct volumes {
+static _Alignas(64) struct volumes {
     _Atomic uint64_t watched;
     _Atomic uint64_t released[SITE_COUNT];
 } volumes;
@@ -84,7 +84,7 @@ static void maybe_watch(struct thread *thread, struct address_range range, enum 
     struct job job = {thread,
                       {.range = range, .weight = weight, .site = site, .kind = kind},
                       .is_blank = is_blank};
-    if (is_blank)
+    if (is_blank || pages_are_few(range))
         begin_watch(&job);
     else
         thread_run(thread, begin_watch, &job);
@@ -99,6 +99,12 @@ static void keep_part(struct watch watch, uintptr_t start, uintptr_t end)
         watch_add(&watch);
 }
 
+static void snapshot_if_peak(void *argument)
+{
+    struct job *job = argument;
+    rss_snapshot_if_peak(job->thread, &job->watch);
+}
+
 static void release_part(void *argument)
 {
     struct job *job = argument;
@@ -111,14 +117,18 @@ static void release_part(void *argument)
                          size_of(job->part) * job->watch.weight * (SPARSE_FACTOR - 1));
     job->watch.range = job->part;
     job->watch.resident = count.resident;
-    rss_snapshot_if_peak(job->thread, &job->watch);
+    if (rss_snapshot_is_large_release(count.resident))
+        thread_run(job->thread, snapshot_if_peak, job);
 }
 
 static void release(struct thread *thread, const struct watch *watch, struct address_range part)
 {
     atomic_fetch_add(&volumes.released[watch->site], size_of(part) * watch->weight);
     struct job job = {thread, *watch, .part = part};
-    thread_run(thread, release_part, &job);
+    if (pages_are_few(part))
+        release_part(&job);
+    else
+        thread_run(thread, release_part, &job);
 }
 
 void residency_watch_block(struct thread *thread, uintptr_t block, size_t size, uint32_t stack)

@@ -162,11 +162,15 @@ void rss_snapshot_if_due(struct thread *thread, uint64_t faults)
         try_take_snapshot(thread, NULL);
 }
 
+bool rss_snapshot_is_large_release(uint64_t resident)
+{
+    return resident >= MAX(atomic_load(&schedule.peak) / RELEASE_DIVISOR, MIN_RELEASE);
+}
+
 void rss_snapshot_if_peak(struct thread *thread, struct watch *releasing)
 {
     uint64_t peak = atomic_load(&schedule.peak);
-    if (releasing->resident >= MAX(peak / RELEASE_DIVISOR, MIN_RELEASE) &&
-        status_read_resident(false).all > peak + peak / RISE_DIVISOR)
+    if (status_read_resident(false).all > peak + peak / RISE_DIVISOR)
         try_take_snapshot(thread, releasing);
 }
 

@@ -15,6 +15,9 @@ void rss_snapshot_start(void);
 /* At a thread's tick, with the faults that it took since the last. */
 void rss_snapshot_if_due(struct thread *thread, uint64_t faults);
 
+/* Whether releasing so many resident bytes calls for the function below. May be asked anywhere. */
+bool rss_snapshot_is_large_release(uint64_t resident);
+
 /* Before a watched range, already out of the table, is released: RSS may be at its peak. */
 void rss_snapshot_if_peak(struct thread *thread, struct watch *releasing);
 
