@@ -34,6 +34,7 @@ struct run_size {
 
 static char path[PATH_MAX];
 static bool is_created_here;
+static struct stat checked; /* the directory that the walk along the path has led to */
 static struct run_size *_Atomic run_size;
 static _Atomic uint64_t uncounted_bytes;
 
@@ -100,28 +101,49 @@ static long open_out(void)
     return fd;
 }
 
-int directory_open(void)
+/* For a forked child, whose parent has walked the path. Negative if it now leads elsewhere. */
+static long open_checked(void)
+{
+    struct stat found = {0};
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, path, DIRECTORY_FLAGS | O_NOFOLLOW);
+    if (fd < 0 || (SYSCALL(SYS_fstat, fd, &found) == 0 && found.st_dev == checked.st_dev &&
+                   found.st_ino == checked.st_ino))
+        return fd;
+    SYSCALL(SYS_close, fd);
+    return -ENOENT;
+}
+
+static long open_by_walk(void)
 {
     const char *run = process.settings.run;
     text_format(path, sizeof(path), "%s/%s", process.settings.out, run);
-    is_created_here = false;
-    uncounted_bytes = 0;
     long out = open_out();
     if (out < 0)
-        return (int)out;
+        return out;
     struct stat link = {0};
     long fd = open_or_create((int)out, run, 0777, &is_created_here);
     if (fd == -ENOTDIR && is_link((int)out, run, &link))
         fd = -ELOOP;
     SYSCALL(SYS_close, out);
-    return (int)fd;
+    SYSCALL(SYS_fstat, fd, &checked);
+    return fd;
 }
 
-static bool is_own_plain_file(long fd)
+int directory_open(void)
+{
+    is_created_here = false;
+    uncounted_bytes = 0;
+    long fd = process.is_forked ? open_checked() : -ENOENT;
+    return (int)(fd >= 0 ? fd : open_by_walk());
+}
+
+/* Makes an own plain file so long. Truncating to the same length would still update its inode. */
+static bool prepare_shared(long fd, size_t size)
 {
     struct stat status = {0};
     return SYSCALL(SYS_fstat, fd, &status) == 0 && S_ISREG(status.st_mode) &&
-           status.st_nlink == 1 && status.st_uid == SYSCALL(SYS_geteuid);
+           status.st_nlink == 1 && status.st_uid == SYSCALL(SYS_geteuid) &&
+           ((size_t)status.st_size == size || SYSCALL(SYS_ftruncate, fd, size) == 0);
 }
 
 void *directory_map_shared(int directory, const char *name, size_t size)
@@ -133,7 +155,7 @@ void *directory_map_shared(int directory, const char *name, size_t size)
     if (fd < 0)
         return NULL;
     long memory = -1;
-    if (is_own_plain_file(fd) && SYSCALL(SYS_ftruncate, fd, size) == 0)
+    if (prepare_shared(fd, size))
         memory = SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     SYSCALL(SYS_close, fd);
     if (memory < 0)
@@ -175,6 +197,12 @@ static void map_run_size_late(void)
         map_run_size(directory);
     descriptors_close_brief(directory);
     signal_mask_restore(mask);
+}
+
+void directory_prepare_fork(void)
+{
+    if (!run_size && process.settings.children && process_is_recording())
+        map_run_size_late();
 }
 
 void directory_count_bytes(uint64_t bytes)

@@ -21,6 +21,9 @@ bool directory_is_full(int directory);
 /* Maps a file that the run's processes share, and creates it as zeros. NULL if that fails. */
 void *directory_map_shared(int directory, const char *name, size_t size);
 
+/* Before a fork: maps the run's size, which spares each child from doing so. */
+void directory_prepare_fork(void);
+
 /* Takes a dump that was deleted off the run's size. */
 void directory_uncount_bytes(uint64_t bytes);
 

@@ -16,6 +16,7 @@ dump_sources = files(
   'modules.c',
   'ring.c',
   'script_code.c',
+  'spare_pages.c',
   'stacks.c',
   'writer.c',
 )

@@ -22,6 +22,9 @@ struct process_page {
     _Atomic bool is_unfinished; /* there is a dump, whether or not recording has stopped */
     bool was_truncated;         /* the dump, before an exec */
     _Atomic uint32_t owner; /* the pid whose memory this is; 0 after a fork that passed no hook */
+    /* For spare_pages.c: the address of the next such page plus their number, and its requests. */
+    _Atomic uintptr_t spare_pages;
+    _Atomic uint32_t first_chunks;
 };
 
 struct process {

@@ -73,6 +73,13 @@ static ALWAYS_INLINE uint32_t stack_cache_find(uint32_t parent, uintptr_t frame)
     return 0;
 }
 
+/* Whether the memo has the ids of a previous stack of so many frames. */
+static ALWAYS_INLINE bool stack_memo_covers(const struct stack_memo *memo, uint32_t count)
+{
+    return memo->count == count &&
+           memo->generation == atomic_load_explicit(&stack_cache.generation, memory_order_relaxed);
+}
+
 /* Extends the memo over the frames that have ids already. */
 static ALWAYS_INLINE void stacks_find_known(struct stack_memo *memo,
                                             const struct unwind_stack *stack)

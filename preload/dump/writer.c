@@ -5,6 +5,7 @@
 #include "preload/dump/keep.h"
 #include "preload/dump/process.h"
 #include "preload/dump/ring.h"
+#include "preload/dump/spare_pages.h"
 #include "preload/sys/memory.h"
 #include "preload/sys/work_stack.h"
 
@@ -35,6 +36,13 @@ static uint32_t next_chunk_size(const struct writer *writer)
     return MIN(size, process_has_exact_heap() ? EXACT_CHUNK : LARGE_CHUNK);
 }
 
+static bool map_next_chunk(struct writer *writer, uint32_t least)
+{
+    if (!writer->mapping.chunk && least == page_size() && !ring_is_on())
+        return spare_pages_take(&writer->mapping);
+    return dump_file_next_chunk(&writer->mapping, least, MAX(least, next_chunk_size(writer)));
+}
+
 static bool begin_chunk(struct writer *writer, size_t needed)
 {
     uint32_t least = page_round_up(sizeof(struct dump_chunk) + needed);
@@ -47,7 +55,7 @@ static bool begin_chunk(struct writer *writer, size_t needed)
         if (ring_is_on())
             dump_file_grow(ring_count_writer());
     }
-    if (!dump_file_next_chunk(&writer->mapping, least, MAX(least, next_chunk_size(writer))))
+    if (!map_next_chunk(writer, least))
         return false;
     writer->chunk_count++;
     writer->last_address = 0;

@@ -61,7 +61,7 @@ static void copy_variables(void)
 static const struct setting *setting_of(const char *entry)
 {
     const char *name = entry + strlen(SETTINGS_PREFIX);
-    return setting_find(name, strcspn(name, "="));
+    return setting_find(name, strchr(name, '=') - name);
 }
 
 static bool starts_at_home(const char *path)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "preload/dump/decoder_failures.h"
+#include "preload/dump/directory.h"
 #include "preload/dump/keep.h"
 #include "preload/dump/message.h"
 #include "preload/dump/modules.h"
@@ -63,6 +64,12 @@ static void finish_at_exit(int status, void *unused)
     process_finish(DUMP_END_EXIT, status);
 }
 
+static void prepare_fork(void)
+{
+    directory_prepare_fork();
+    heap_forking();
+}
+
 /* Under a lower limit, the library's few megabytes are likely to be ones that the program needs. */
 static bool has_address_space(void)
 {
@@ -107,7 +114,7 @@ static bool start_first_image(void)
     allocator_bind();
     /* Registered before the program's handlers and the loader's, this runs after them. */
     on_exit(finish_at_exit, NULL);
-    pthread_atfork(heap_forking, NULL, process_start_forked);
+    pthread_atfork(prepare_fork, NULL, process_start_forked);
 
     uint64_t mask = signal_mask_block_all();
     signals_reserve(handle_reserved_signal);

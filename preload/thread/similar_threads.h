@@ -15,7 +15,8 @@ enum {
 
 /* All zeros when empty. */
 struct similar_threads {
-    _Atomic uint64_t slots[1 << SIMILAR_SLOT_BITS]; /* a key, a detail and a stack in each */
+    _Alignas(64) _Atomic uint64_t
+        slots[1 << SIMILAR_SLOT_BITS]; /* a key, a detail and a stack in each */
 };
 
 struct likely_stack {

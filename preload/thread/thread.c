@@ -22,15 +22,15 @@ static size_t cache_align(size_t size)
     return (size + 63) & ~(size_t)63;
 }
 
-/* The work stack ends in the page where the state begins, which saves touching one. */
+/* The work stack ends in the page where the state begins, so a short thread touches that alone. */
 static struct thread *thread_create(void)
 {
     uint32_t depth = process.settings.depth;
     size_t thread_at = SIGNAL_STACK_BYTES + WORK_STACK_BYTES + MIN_PAGE_BYTES / 2;
     size_t sources_at = thread_at + cache_align(sizeof(struct thread));
-    size_t ids_at = sources_at + cache_align(sources_state_size());
-    size_t unwinder_at = ids_at + cache_align((depth + 2) * sizeof(uint32_t));
-    char *memory = memory_map(unwinder_at + unwinder_size(depth));
+    size_t unwinder_at = sources_at + cache_align(sources_state_size());
+    size_t ids_at = unwinder_at + cache_align(unwinder_size(depth));
+    char *memory = memory_map(ids_at + (depth + 2) * sizeof(uint32_t));
     if (!memory)
         return NULL;
 
@@ -103,6 +103,11 @@ void thread_abandon(struct thread *thread)
     thread->memo.count = 0;
     unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
     thread_leave(thread);
+}
+
+unsigned thread_pool_size(void)
+{
+    return thread_count;
 }
 
 struct thread *thread_first(void)

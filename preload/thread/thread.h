@@ -77,17 +77,27 @@ struct thread {
 
 extern HIDDEN THREAD_LOCAL struct thread *thread_current;
 
+/* Signal fences, here and below: the flag guards against this thread's handlers. */
+static ALWAYS_INLINE void thread_set_in_profiler(struct thread *thread)
+{
+    thread->hook_sp = arch_sp();
+    thread->in_profiler = true;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static ALWAYS_INLINE void thread_clear_in_profiler(struct thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->in_profiler = false;
+}
+
 /* Sets `in_profiler`. NULL if it is set already, the thread has no state, or nothing records. */
 static ALWAYS_INLINE struct thread *thread_enter(void)
 {
     struct thread *thread = thread_current;
     if (UNLIKELY(!thread || thread->in_profiler || !process_is_recording()))
         return NULL;
-    thread->hook_sp = arch_sp();
-    thread->in_profiler = true;
-    /* A signal fence, here and in thread_leave(): the flag guards against this thread's handlers.
-     */
-    atomic_signal_fence(memory_order_seq_cst);
+    thread_set_in_profiler(thread);
     return thread;
 }
 
@@ -110,8 +120,7 @@ void thread_release(struct thread *thread);
 /* Ends thread_enter() or thread_borrow(). */
 static ALWAYS_INLINE void thread_leave(struct thread *thread)
 {
-    atomic_signal_fence(memory_order_seq_cst);
-    thread->in_profiler = false;
+    thread_clear_in_profiler(thread);
     if (UNLIKELY(thread->is_borrowed))
         thread_release(thread);
 }
@@ -124,6 +133,9 @@ static inline void thread_run(struct thread *thread, void (*function)(void *), v
 {
     work_stack_run(&thread->work_stack, function, argument);
 }
+
+/* The most threads that the process has had at once. */
+unsigned thread_pool_size(void);
 
 /* The head of the list that `next` links. */
 struct thread *thread_first(void);

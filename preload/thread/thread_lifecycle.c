@@ -17,6 +17,8 @@
 enum {
     NAME_BYTES = 16,
     SHORT_LIFE_NS = 50000000,
+    FEW_THREADS = 64,
+    LITTLE_CPU_NS = 2000000,
 };
 
 extern void *__libc_stack_end;
@@ -135,10 +137,18 @@ struct thread *thread_enter_or_adopt(void)
     return thread_enter();
 }
 
-/* The time spent waiting for a CPU. A short life is not worth the cost of reading it. */
-static uint64_t runnable_ns(const struct thread *thread)
+/* Whether a thread has lived or, as one of many, has run so little that /proc would cost too much.
+ */
+static bool is_slight(const struct thread *thread, uint64_t cpu_ns)
 {
-    if (clock_monotonic_ns() - thread->start_ns < SHORT_LIFE_NS)
+    return clock_monotonic_ns() - thread->start_ns < SHORT_LIFE_NS ||
+           (thread->number > FEW_THREADS && cpu_ns < LITTLE_CPU_NS);
+}
+
+/* The time spent waiting for a CPU. */
+static uint64_t runnable_ns(const struct thread *thread, uint64_t cpu_ns)
+{
+    if (is_slight(thread, cpu_ns))
         return 0;
     char numbers[80] = "";
     descriptors_read_task_file(thread->tid, "schedstat", numbers, sizeof(numbers));
@@ -172,7 +182,7 @@ static void flush(struct thread *self, struct thread *thread)
                  .user_ns = used.user_ns, .kernel_ns = used.kernel_ns,
                  .voluntary_switches = used.voluntary_switches,
                  .involuntary_switches = used.involuntary_switches,
-                 .runnable_ns = runnable_ns(thread));
+                 .runnable_ns = runnable_ns(thread, used.cpu_ns));
 }
 
 /* The calling thread comes last, so that its total includes this work. */
@@ -210,6 +220,8 @@ static void on_thread_exit(void *argument)
         return;
     uint64_t mask = signal_mask_block_all();
     thread->in_profiler = true;
+    /* The pages that ending takes are resident since the thread began. */
+    thread->work_stack.counts_faults = false;
     work_stack_run_blocked(&thread->work_stack, end_blocked, thread);
     altstack_end(thread);
     mask = mask_as_seen(thread, mask);

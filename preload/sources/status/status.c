@@ -19,9 +19,13 @@
 enum {
     /* The interval between records is the elapsed time divided by this, within the limits above. */
     RESOLUTION = 64,
+    /* The kernel sums the usage of all threads for each record. */
+    INTERVAL_PER_THREAD_NS = 100000,
     TICKS_BETWEEN_NAMES = 32,
     STATUS_BYTES = 4096,
     STATM_BYTES = 128,
+    SMALL_FAULTS = 1024,
+    SMALL_PEAK = 8 << 20,
 };
 
 static _Atomic uint64_t next_due_ns;
@@ -97,11 +101,23 @@ struct resident_size status_read_resident(bool is_last)
     return resident;
 }
 
+/*
+ * Opening /proc would add a third to the cost of a child that ends before its first tick. If it is
+ * small, it makes do with the peak of getrusage, provided that that is its own or is small too.
+ */
+static bool is_brief_child(const struct dump_usage *used, uint64_t peak)
+{
+    return !process.is_first && !seen_peak && used->minor_faults < SMALL_FAULTS &&
+           (process.is_forked || peak <= SMALL_PEAK);
+}
+
 static void write_status(struct thread *thread, bool is_last)
 {
     uint64_t peak;
-    struct resident_size resident = status_read_resident(is_last);
     struct dump_usage used = usage_less(usage_of_process(&peak), &usage_start.earlier_process);
+    struct resident_size resident = {0};
+    if (!is_last || !is_brief_child(&used, peak))
+        resident = status_read_resident(is_last);
     seen_peak = MAX(seen_peak, resident.all);
     if (resident.peak)
         peak = resident.peak;
@@ -126,6 +142,7 @@ static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
     uint64_t now = clock_monotonic_ns();
     uint64_t due = next_due_ns;
     uint64_t interval = (now - clock_origin.monotonic_ns) / RESOLUTION;
+    interval = MAX(interval, (uint64_t)thread_pool_size() * INTERVAL_PER_THREAD_NS);
     interval = MIN(MAX(interval, MIN_INTERVAL_NS), MAX_INTERVAL_NS);
     if (now < due || !atomic_compare_exchange_strong(&next_due_ns, &due, now + interval))
         return;

@@ -36,7 +36,7 @@ struct wall_state {
 static struct similar_threads similar_threads;
 
 /* The sampler's own list, so that it need not touch the memory of idle threads. */
-static struct {
+static _Alignas(64) struct {
     _Atomic bool is_stale;
     uint32_t count;
     struct {

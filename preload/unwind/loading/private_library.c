@@ -34,10 +34,6 @@ bool private_library_start(struct private_library *library)
         atomic_store(&library->linked, true);
         return library->usable;
     }
-    long error = change_data(library->image, SYS_mprotect, PROT_READ | PROT_WRITE);
-    if (error)
-        return fail(library, "cannot make the data of %s writable (%s)", library->name,
-                    text_of_error(error));
     library->base = library->image->base;
     return true;
 }
@@ -98,6 +94,10 @@ static void relocate_packed(const struct elf_dynamic *dynamic)
 
 static bool link_library(struct private_library *library)
 {
+    long error = change_data(library->image, SYS_mprotect, PROT_READ | PROT_WRITE);
+    if (error)
+        return fail(library, "cannot make the data of %s writable (%s)", library->name,
+                    text_of_error(error));
     /* A fork may have cut an earlier attempt short, so each starts from the file's own contents. */
     change_data(library->image, SYS_madvise, MADV_DONTNEED);
     struct elf_dynamic dynamic =

@@ -2,8 +2,8 @@
  * Shared libraries that are loaded without the dynamic loader.
  *
  * The program cannot see such a library: it has no link map, no name and no TLS, and imports only
- * from private_runtime.h. Its image is part of libprofinj.so. Starting it costs one system call,
- * and linking it waits for the first use. Its constructors do not run. private_library_start() is
+ * from private_runtime.h. Its image is part of libprofinj.so. Linking it waits for the first
+ * use, and its constructors do not run. private_library_start() is
  * for start-up; the rest may be called in a signal handler, with all signals blocked.
  */
 #ifndef PROFINJ_UNWIND_LOADING_PRIVATE_LIBRARY_H
