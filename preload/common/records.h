@@ -28,7 +28,7 @@ enum {
     DUMP_MIN_WATCHED_BLOCK = 16 << 10,
     /* With DUMP_HEAP_AUTO, these bits of a size tell how often the heap period was doubled. */
     DUMP_DOUBLINGS_SHIFT = 48,
-    DUMP_MAX_DOUBLINGS = 5,
+    DUMP_MAX_DOUBLINGS = 8,
     /* Precedes a live record's struct, to align it to 8 bytes. Such a record's time is 0. */
     DUMP_LIVE_PADDING = 4,
 };

@@ -24,6 +24,7 @@ sources_sources = files(
   'heap/mappings.c',
   'heap/repeats.c',
   'heap/sampled_blocks.c',
+  'heap/sampler.c',
   'locks/locks.c',
   'regions/marks.c',
   'regions/measure.c',

@@ -67,7 +67,7 @@ static ALWAYS_INLINE uint32_t walk_from_hook(struct thread *thread, const struct
     return walk->id;
 }
 
-uint32_t stack_of_caller(struct thread *thread, const struct caller *caller)
+uint32_t stack_of_new_caller(struct thread *thread, const struct caller *caller)
 {
     struct hook_walk walk;
     return walk_from_hook(thread, caller, &walk);

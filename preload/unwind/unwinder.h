@@ -143,6 +143,19 @@ static inline bool memo_joins(struct memo_cursor *cursor, uintptr_t pc, uintptr_
     return cursor->frame == frame;
 }
 
+/* The number of frames in the last stack, if a walk from this caller would find the same; or 0. */
+static ALWAYS_INLINE uint32_t unwinder_unchanged_count(struct unwinder *unwinder,
+                                                       const struct caller *caller)
+{
+    struct memo_frame *last = unwinder->memo_last;
+    if (last == unwinder->memo || last->sp != caller->sp)
+        return 0;
+    struct memo_cursor cursor = memo_begin(unwinder);
+    bool is_same =
+        memo_joins(&cursor, caller->pc, caller->sp, caller->frame_pointer, STEP_AFTER_CALL);
+    return is_same && last == unwinder->memo + unwinder->count ? unwinder->count : 0;
+}
+
 static inline void step_set_return_slot(struct step *step, uintptr_t slot)
 {
     if (ARCH_HAS_LINK_REGISTER)

@@ -1,13 +1,15 @@
 """PROFINJ_HEAP=auto, and the hooks' bounds: fewer records and system calls, the same results."""
 
 import math
+import os
+import re
 
 import pytest
-from harness import LIBRARY, need, run
+from harness import LIBRARY, need
 
 LARGE, ROUNDS = 200000, 100000
 GROWN = range(LARGE, LARGE + 8 * ROUNDS, 8)
-LONGEST_PERIOD = 16 << 20
+PERIOD = 512 << 10
 
 
 @pytest.fixture
@@ -17,6 +19,12 @@ def churn(build):
 
 def totals(recording, metric):
     return {name: row["total"] for name, row in recording.functions(metric).items()}
+
+
+def assert_estimates(row, truth):
+    """The period varies, so its mean comes from the row's own variance."""
+    period = (row["self_error"] / 1.96) ** 2 / row["self"]
+    assert abs(row["self"] - truth) < 4.5 * math.sqrt(truth * period)
 
 
 def version(recording):
@@ -57,23 +65,45 @@ def test_threads_that_share_addresses_leak_nothing(churn, record):
     assert (live.get("scratch", 0), live["lasting"]) == (0, 4 * LARGE)
 
 
+def test_blocks_that_move_between_threads_leak_nothing(churn, record):
+    recording = record(churn, "moving", env={"MALLOC_ARENA_MAX": "1",
+                                             "MALLOC_MMAP_THRESHOLD_": str(2 * LARGE)})
+    assert recording.functions("allocs")["outgrow"]["self"] == 4 * 100 * 1000
+    assert totals(recording, "live").get("outgrow", 0) == 0
+
+
 @pytest.mark.parametrize("settings", [{}, {"KEEP": "1s"}])
 def test_estimates_hold_while_the_period_grows(churn, record, settings):
     recording = record(churn, "small", **settings)
     truth = recording.truth()
     for metric, name in [("live", "leak")] + [("alloc", "pass")] * (not settings):
         row = recording.functions(metric)[name]
-        assert abs(row["self"] - truth[name]) < 4.5 * math.sqrt(truth[name] * LONGEST_PERIOD)
-        assert row["samples"] < truth[name] / (512 << 10) / 2
+        assert_estimates(row, truth[name])
+        assert row["samples"] < truth[name] / PERIOD / 2
 
 
-def test_a_sparse_table_is_not_scanned_at_each_peak(churn, record, tmp_path):
+def test_churn_is_thinned_and_a_slow_leak_is_not(churn, record):
+    recording = record(churn, "service")
+    truth = recording.truth()
+    churned, leaked = recording.functions("alloc")["pass"], recording.functions("live")["leak"]
+    assert_estimates(churned, truth["pass"])
+    assert_estimates(leaked, truth["leak"])
+    assert churned["self"] / churned["samples"] > 4 * leaked["self"] / leaked["samples"]
+
+
+@pytest.mark.parametrize("can_skip", [True, False])
+def test_a_sparse_table_is_not_scanned_at_each_peak(churn, record, tmp_path, can_skip):
+    if can_skip and [*map(int, re.findall(r"\d+", os.uname().release))] < [6, 7]:
+        pytest.skip("PAGEMAP_SCAN needs Linux 6.7")
     log = tmp_path / "calls"
-    run([need("strace"), "-o", log, "-e", "trace=mincore", "-e", "signal=none",
-         "-E", f"LD_PRELOAD={LIBRARY}", churn, "table"], cwd=tmp_path)
+    refusal = [] if can_skip else ["-e", "inject=ioctl:error=ENOTTY"]
+    recording = record(need("strace"), "-o", log, "-e", "trace=mincore,ioctl", "-e", "signal=none",
+                       *refusal, "-E", f"LD_PRELOAD={LIBRARY}", churn, "table", PERF="off",
+                       env={"LD_PRELOAD": ""})
     calls_per_scan = 1024
-    assert calls_per_scan < log.read_text().count(", 16777216,") < 10 * calls_per_scan
-    untouched = record(churn, "table").functions("untouched")["reserve"]["self"]
+    calls = log.read_text().count(", 16777216,")
+    assert calls < calls_per_scan / 4 if can_skip else calls_per_scan < calls < 10 * calls_per_scan
+    untouched = recording.functions("untouched")["reserve"]["self"]
     assert untouched == pytest.approx((16 << 30) - (8 << 20), abs=1 << 20)
 
 

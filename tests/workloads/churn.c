@@ -63,11 +63,11 @@ static void *churn(void *unused)
     return unused;
 }
 
-static void churn_in_threads(void)
+static void run_in_threads(void *(*work)(void *))
 {
     pthread_t threads[4];
     for (int i = 0; i < 4; i++)
-        pthread_create(&threads[i], NULL, churn, NULL);
+        pthread_create(&threads[i], NULL, work, NULL);
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
     free(handed);
@@ -100,6 +100,35 @@ SITE void descend(int depth)
         for (int i = 0; i < 40; i++)
             leak();
     KEEP(&depth);
+}
+
+/* One block in 500 is leaked. */
+static void serve(void)
+{
+    for (int i = 0; i < 20000; i++) {
+        for (int j = 0; j < 499; j++)
+            pass();
+        leak();
+    }
+}
+
+/* Neighbouring blocks keep realloc from growing in place, within a page too. */
+static void *outgrow(void *unused)
+{
+    for (int round = 0; round < 100; round++) {
+        char *text = NULL, *fence = NULL;
+        for (size_t size = LARGE; size < LARGE + 8000; size += 8) {
+            text = realloc(text, size);
+            if (size % 1024 == 0) {
+                free(fence);
+                fence = scratch();
+            }
+            KEEP(text);
+        }
+        free(fence);
+        free(text);
+    }
+    return unused;
 }
 
 SITE char *reserve(size_t size)
@@ -150,7 +179,12 @@ int main(int count, char **words)
         free(handed);
         KEEP(grow());
     } else if (strcmp(name, "threads") == 0) {
-        churn_in_threads();
+        run_in_threads(churn);
+    } else if (strcmp(name, "moving") == 0) {
+        run_in_threads(outgrow);
+    } else if (strcmp(name, "service") == 0) {
+        serve();
+        printf("leak %ld\npass %ld\n", leaked, passed);
     } else if (strcmp(name, "small") == 0) {
         for (int i = 0; i < 4000; i++)
             descend(500);

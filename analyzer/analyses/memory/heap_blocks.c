@@ -198,10 +198,8 @@ HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_p
     struct dump_sampling sampling = is_plain
                                         ? (struct dump_sampling){record->size, 1, 0}
                                         : dump_block_sampling(now->process->dump, record->size);
-    if (!is_plain && sampling.period > 0) {
-        now->noise.samples++;
-        now->noise.period_sum += sampling.period;
-    }
+    if (!is_plain && sampling.period > 0)
+        now->noise.period = sampling.period;
     struct block block = {
         .context = heap_record_context(record),
         .address = record->address,

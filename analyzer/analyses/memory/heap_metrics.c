@@ -69,6 +69,13 @@ static double excess_over_rss(struct heap *heap, double excess, double variance)
     return fmax(small_over, 0);
 }
 
+/* How much higher than `peak` the heap can have been. The RSS tells that for resident blocks. */
+static double room_above(const struct heap_process *now, double peak)
+{
+    double not_small = now->noise.bytes_at_peak - now->small_bytes_at_peak;
+    return now->resident.ceiling > 0 ? fmax(now->resident.ceiling - peak, 0) + not_small : INFINITY;
+}
+
 /*
  * Removes the sampling bias from the peak. Each site gives up a part of the excess in proportion to
  * its variance. The peak stays at least the live bytes, and the peak of the always recorded blocks.
@@ -81,16 +88,18 @@ static void correct_peak(struct heap *heap)
         variance += now->sites.items[i].peak.variance;
     if (variance <= 0)
         return;
-    struct peak_correction correction =
-        peak_noise_correction(&now->noise, now->noise.period_sum / fmax(now->noise.samples, 1));
+    struct peak_correction correction = peak_noise_correction(&now->noise);
     correction.excess +=
         excess_over_rss(heap, correction.excess, variance * correction.variance_factor);
     double least = fmax(now->certain_peak_bytes, now->live_bytes);
     double excess = fmin(correction.excess, now->peak_bytes - least);
+    double room = room_above(now, now->peak_bytes - excess);
     for (size_t i = 0; i < now->sites.count; i++) {
         struct weight *peak = &now->sites.items[i].peak;
         peak->value = round(fmax(peak->value - excess * peak->variance / variance, 0));
-        peak->variance *= correction.variance_factor;
+        /* A site that was mostly noise would otherwise keep the error of what it has lost. */
+        double most_error = peak->value + room;
+        peak->variance = fmin(peak->variance * correction.variance_factor, most_error * most_error);
     }
 }
 

@@ -13,7 +13,8 @@ enum {
     MIN_TURNOVERS = 6,
 };
 
-static const double epsilon = 0.01;
+/* In samples. Sites with a shorter period than the peak's move the level in steps far below 1. */
+static const double epsilon = 0.25;
 static const double max_deviation = 1.3; /* relative to the deviation from sampling alone */
 static const double near_deviations = 3;
 static const double confidence = 1.96;
@@ -97,8 +98,9 @@ static double level_at_peak(const struct series *series)
     return level;
 }
 
-struct peak_correction peak_noise_correction(const struct peak_noise *noise, double period)
+struct peak_correction peak_noise_correction(const struct peak_noise *noise)
 {
+    double period = noise->period_at_peak;
     if (noise->bytes_at_peak <= 0 || noise->count == 0)
         return (struct peak_correction){0, 1};
     struct series series = {.count = noise->count,

@@ -15,9 +15,9 @@ enum {
 
 /* Starts as all zero. All bytes are estimates, and cover only the randomly sampled blocks. */
 struct peak_noise {
-    double samples;
-    double period_sum; /* over the samples, since the period may change */
-    double bytes;      /* that are live */
+    double period; /* of the latest sample */
+    double period_at_peak;
+    double bytes; /* that are live */
     double bytes_at_peak;
     uint64_t frees;
     uint64_t frees_at_peak;
@@ -29,6 +29,7 @@ struct peak_noise {
 
 static inline void peak_noise_mark(struct peak_noise *noise)
 {
+    noise->period_at_peak = noise->period;
     noise->bytes_at_peak = noise->bytes;
     noise->frees_at_peak = noise->frees;
 }
@@ -41,7 +42,6 @@ struct peak_correction {
     double variance_factor; /* widens the error, since the peak is the maximum of many draws */
 };
 
-/* `period` is the mean bytes between samples. */
-struct peak_correction peak_noise_correction(const struct peak_noise *noise, double period);
+struct peak_correction peak_noise_correction(const struct peak_noise *noise);
 
 #endif

@@ -3,7 +3,7 @@
 #define PROFINJ_RUNTIME_ALLOCATOR_HOOK_MACROS_H
 
 #include "preload/common/format.h"
-#include "preload/sources/heap/heap.h"
+#include "preload/sources/heap/state.h"
 #include "preload/sys/next.h"
 
 static inline void *next_or(const char *name, void *fallback)
@@ -79,9 +79,22 @@ static inline void *next_or(const char *name, void *fallback)
             heap_allocated(moved, size, &THIS_CALLER(), (block) ? DUMP_REALLOC : DUMP_ALLOC); \
         return moved;                                                                         \
     }                                                                                         \
+    static NOINLINE void *recorded_##name parameters                                          \
+    {                                                                                         \
+        if (!(keeps_block) || !heap_expects_repeat(block, size, THIS_CALLER()))               \
+            return slow_##name arguments;                                                     \
+        void *moved = next_##name arguments;                                                  \
+        if (LIKELY(moved == (block)))                                                         \
+            heap_resized_in_place(block, size);                                               \
+        else                                                                                  \
+            heap_moved(block, moved, size, THIS_CALLER());                                    \
+        return moved;                                                                         \
+    }                                                                                         \
     linkage void *name parameters                                                             \
     {                                                                                         \
-        if (heap_is_due(size) || sampled_blocks_may_hold(block)) {                            \
+        if (sampled_blocks_may_hold(block))                                                   \
+            return recorded_##name arguments;                                                 \
+        if (heap_is_due(size)) {                                                              \
             heap_uncount(size);                                                               \
             return slow_##name arguments;                                                     \
         }                                                                                     \

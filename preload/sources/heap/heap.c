@@ -8,8 +8,7 @@
 #include "preload/dump/modules.h"
 #include "preload/dump/ring.h"
 #include "preload/sources/faults/faults.h"
-#include "preload/sources/heap/budget.h"
-#include "preload/sources/heap/repeats.h"
+#include "preload/sources/heap/state.h"
 #include "preload/sources/residency/residency.h"
 #include "preload/sys/libc.h"
 #include "preload/sys/next.h"
@@ -23,15 +22,6 @@ enum {
     LARGE_BLOCK = 128 << 10,
     /* The countdown while the heap is not recorded, which makes the slow path rare. */
     IDLE_COUNTDOWN = 1 << 30,
-};
-
-struct heap_state {
-    uint64_t gap_after_countdown; /* bytes from there to the next sample */
-    void *last_block;             /* the last one recorded */
-    uint64_t last_count;          /* heap_counter.count just after it */
-    unsigned doublings;           /* of the period that the gap was drawn with */
-    struct heap_budget budget;
-    struct repeats repeats;
 };
 
 THREAD_LOCAL struct heap_counter heap_counter;
@@ -96,51 +86,10 @@ static void start(struct thread *thread)
     heap.is_on = true;
 }
 
-/*
- * The bytes until the next sample, exponentially distributed: -ln(u) periods. The logarithm is
- * computed bit by bit in integers, to leave the program's floating-point flags and traps alone.
- */
-static uint64_t draw_gap(struct thread *thread)
-{
-    struct heap_state *state = thread->source_state[SOURCE_HEAP];
-    state->doublings = state->budget.doublings;
-    const int fraction_bits = 24;
-    const uint64_t ln_2 = 0xb17217f8; /* times 2^32 */
-    uint64_t uniform = thread_random(thread) | 1;
-    int zeros = __builtin_clzll(uniform);
-    uint64_t mantissa = uniform << zeros >> 32; /* from 1 to 2, times 2^31 */
-    uint64_t fraction = 0;
-    for (int i = 0; i < fraction_bits; i++) {
-        mantissa = mantissa * mantissa >> 31;
-        uint64_t carry = mantissa >> 32;
-        fraction = fraction << 1 | carry;
-        mantissa >>= carry;
-    }
-    uint64_t minus_log_2 = ((uint64_t)(zeros + 1) << fraction_bits) - fraction;
-    return (unsigned __int128)(minus_log_2 * ln_2) * process.settings.heap_period >>
-           (fraction_bits + 32 - state->doublings);
-}
-
-/* The countdown is kept short, so that a large block always reaches the slow path. */
-static void set_gap(struct heap_state *state, uint64_t gap)
-{
-    heap_set_countdown(MIN(gap, heap.always_sampled));
-    state->gap_after_countdown = gap - heap_counter.countdown;
-}
-
 static void begin_thread(struct thread *thread)
 {
-    set_gap(thread->source_state[SOURCE_HEAP], heap.is_exact ? 0 : draw_gap(thread));
-}
-
-static bool is_sampled(struct thread *thread, size_t size)
-{
     struct heap_state *state = thread->source_state[SOURCE_HEAP];
-    uint64_t gap = heap_counter.countdown + state->gap_after_countdown;
-    if (size >= heap.always_sampled)
-        return true;
-    set_gap(state, size < gap ? gap - size - 1 : draw_gap(thread));
-    return size >= gap;
+    heap_sampler_begin(&state->sampler, thread, heap.always_sampled);
 }
 
 /*
@@ -192,20 +141,18 @@ static ALWAYS_INLINE void write_free(struct thread *thread, void *block, uint8_t
         dump_count_loss(DUMP_LOSS_FREES);
 }
 
-/* Returns the stack. `doublings` are those of the period that the block was sampled with. */
-static ALWAYS_INLINE uint32_t write_allocation(struct thread *thread, void *block, size_t size,
-                                               const struct caller *caller, uint8_t kind,
-                                               uint64_t doublings)
+/* `doublings` are those of the period that the block was sampled with. */
+static ALWAYS_INLINE bool write_allocation(struct thread *thread, void *block, size_t size,
+                                           uint32_t stack, uint8_t kind, uint64_t doublings)
 {
     struct heap_state *state = thread->source_state[SOURCE_HEAP];
-    uint32_t stack = stack_of_caller(thread, caller);
     bool is_written =
         (heap.is_exact || sampled_blocks_add(block)) &&
         writer_put_allocation(&thread->writer, kind, (uintptr_t)block, stack,
                               size | doublings << DUMP_DOUBLINGS_SHIFT, !libc_is_single_threaded());
     if (UNLIKELY(!is_written)) {
         dump_count_loss(DUMP_LOSS_ALLOCATIONS);
-        return 0;
+        return false;
     }
     if (ring_is_on())
         kept_heap_add(&thread->writer, (uintptr_t)block, size, stack,
@@ -216,56 +163,71 @@ static ALWAYS_INLINE uint32_t write_allocation(struct thread *thread, void *bloc
         residency_allocated(thread, block, size, stack);
     if (size >= LARGE_BLOCK)
         faults_expect(thread, size);
-    return stack;
+    return true;
 }
 
 /* Deferred frees are written first: the thread's own, and any of this address. */
-static NOINLINE void write_on_budget(struct thread *thread, void *block, size_t size,
-                                     const struct caller *caller, uint8_t kind, unsigned doublings)
+static void write_deferred_frees(struct thread *thread, void *block)
 {
     struct heap_state *state = thread->source_state[SOURCE_HEAP];
     repeats_flush(&state->repeats, &thread->writer);
     if (repeats_are_used && repeats_take_over((uintptr_t)block) && sampled_blocks_remove(block))
         write_free(thread, block, DUMP_FREE);
-    bool is_large = size >= heap.always_sampled;
-    if (is_large)
-        doublings = 0;
-    else if (doublings)
-        dump_mark_thinned();
-    uint64_t start_ns = is_large ? 0 : clock_monotonic_ns();
+}
+
+static NOINLINE void record_large(struct thread *thread, void *block, size_t size,
+                                  const struct caller *caller, uint8_t kind)
+{
+    struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    write_deferred_frees(thread, block);
     size = MIN(size, (UINT64_C(1) << DUMP_DOUBLINGS_SHIFT) - 1);
-    uint32_t stack = write_allocation(thread, block, size, caller, kind, doublings);
-    if (thread->is_borrowed)
-        return;
-    if (!is_large)
-        heap_budget_spend(&state->budget, clock_monotonic_ns() - start_ns);
-    else if (stack && !watch_may_start_at((uintptr_t)block))
+    uint32_t stack = stack_of_caller(thread, caller);
+    if (write_allocation(thread, block, size, stack, kind, 0) && heap.is_auto && stack &&
+        !thread->is_borrowed && !watch_may_start_at((uintptr_t)block))
         repeats_offer(&state->repeats, thread, (uintptr_t)block, size, stack, caller);
+}
+
+static NOINLINE void record_small(struct thread *thread, void *block, size_t size,
+                                  const struct caller *caller, uint8_t kind)
+{
+    struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    struct heap_sampler *sampler = &state->sampler;
+    struct heap_sample sample;
+    if (!heap_sampler_takes(sampler, thread, size, heap.always_sampled, &sample) ||
+        !window_is_open(thread))
+        return;
+    uint64_t start_ns = heap.is_auto ? clock_monotonic_ns() : 0;
+    uint32_t stack = stack_of_caller(thread, caller);
+    if (!heap.is_auto || heap_sampler_keeps(sampler, thread, stack, &sample)) {
+        if (sample.doublings)
+            dump_mark_thinned();
+        write_deferred_frees(thread, block);
+        write_allocation(thread, block, size, stack, kind, sample.doublings);
+    }
+    if (heap.is_auto)
+        heap_budget_spend(&sampler->time, clock_monotonic_ns() - start_ns);
 }
 
 static ALWAYS_INLINE void sample(struct thread *thread, void *block, size_t size,
                                  const struct caller *caller, uint8_t kind)
 {
-    struct heap_state *state = thread->source_state[SOURCE_HEAP];
-    unsigned doublings = state->doublings;
-    if (!(heap.is_exact || is_sampled(thread, size)) || !window_is_open(thread))
+    if (size < heap.always_sampled)
+        record_small(thread, block, size, caller, kind);
+    else if (!window_is_open(thread))
         return;
-    if (!heap.is_auto)
-        write_allocation(thread, block, size, caller, kind, 0);
-    else if (state->repeats.is_freed && size >= LARGE_BLOCK &&
-             repeats_count(&state->repeats, thread, (uintptr_t)block, size, caller, kind))
-        state->last_count = heap_counter.count;
+    else if (heap.is_exact)
+        write_allocation(thread, block, size, stack_of_caller(thread, caller), kind, 0);
     else
-        write_on_budget(thread, block, size, caller, kind, doublings);
+        record_large(thread, block, size, caller, kind);
 }
 
-void heap_allocated(void *block, size_t size, const struct caller *caller, uint8_t kind)
+static NOINLINE void record_allocation(void *block, size_t size, const struct caller *caller,
+                                       uint8_t kind)
 {
     /* An allocator may implement one function by calling another. Only the outer call counts. */
-    if (UNLIKELY(!block || heap_is_allocator_code(caller->pc) || modules_is_own_code(caller->pc)))
+    if (UNLIKELY(heap_is_allocator_code(caller->pc) || modules_is_own_code(caller->pc)))
         return;
-    heap_counter.count++;
-    heap_counter.granted += size + 1;
+    heap_count(size);
     struct thread *thread = heap.is_on ? thread_enter() : NULL;
     if (UNLIKELY(!thread) && !(thread = enter_slow_path(caller->pc)))
         return;
@@ -275,43 +237,79 @@ void heap_allocated(void *block, size_t size, const struct caller *caller, uint8
     thread_leave(thread);
 }
 
-static ALWAYS_INLINE bool is_temporary(const struct thread *thread, const void *block)
+/* The thread, if it may have a block that repeats. Then that is its own, and not borrowed. */
+static ALWAYS_INLINE struct thread *enter_for_repeat(void)
 {
-    const struct heap_state *state = thread->source_state[SOURCE_HEAP];
-    return state->last_block == block && state->last_count == heap_counter.count &&
-           !thread->is_borrowed;
+    struct thread *thread = thread_current;
+    if (!repeats_are_used || !thread || thread->in_profiler)
+        return NULL;
+    thread_set_in_profiler(thread);
+    return thread;
+}
+
+static ALWAYS_INLINE bool count_repeat(void *block, size_t size, const struct caller *caller,
+                                       uint8_t kind)
+{
+    struct thread *thread = enter_for_repeat();
+    if (!thread)
+        return false;
+    struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    bool is_counted = process_is_recording() && window_is_open(thread) &&
+                      repeats_count(&state->repeats, thread, (uintptr_t)block, size, caller, kind);
+    if (is_counted) {
+        heap_count(size);
+        state->last_count = heap_counter.count;
+    }
+    thread_clear_in_profiler(thread);
+    return is_counted;
+}
+
+void heap_allocated(void *block, size_t size, const struct caller *caller, uint8_t kind)
+{
+    if (block && !(size >= LARGE_BLOCK && count_repeat(block, size, caller, kind)))
+        record_allocation(block, size, caller, kind);
 }
 
 static ALWAYS_INLINE bool defer_free(void *block)
 {
-    struct thread *thread = thread_enter();
-    bool is_deferred = false;
-    if (thread) {
-        struct heap_state *state = thread->source_state[SOURCE_HEAP];
-        is_deferred =
-            repeats_defer_free(&state->repeats, (uintptr_t)block, is_temporary(thread, block));
-        thread_leave(thread);
-    }
-    if (!is_deferred)
-        repeats_take_over((uintptr_t)block);
+    struct thread *thread = enter_for_repeat();
+    if (!thread)
+        return false;
+    struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    bool is_deferred =
+        repeats_defer_free(&state->repeats, (uintptr_t)block, heap_is_temporary(state, block));
+    thread_clear_in_profiler(thread);
     return is_deferred;
 }
 
-bool heap_freeing(void *block)
+static NOINLINE bool record_free(void *block)
 {
-    if (!block)
-        return false;
-    if (UNLIKELY(repeats_are_used) && defer_free(block))
-        return true;
+    if (UNLIKELY(repeats_are_used))
+        repeats_take_over((uintptr_t)block);
     if (!heap.is_exact && !sampled_blocks_remove(block))
         return false;
     struct thread *thread = thread_enter_or_borrow();
     if (UNLIKELY(!thread))
         return false;
     residency_freeing(thread, block);
-    write_free(thread, block, is_temporary(thread, block) ? DUMP_FREE_TEMPORARY : DUMP_FREE);
+    bool is_temporary =
+        heap_is_temporary(thread->source_state[SOURCE_HEAP], block) && !thread->is_borrowed;
+    write_free(thread, block, is_temporary ? DUMP_FREE_TEMPORARY : DUMP_FREE);
     thread_leave(thread);
     return true;
+}
+
+bool heap_freeing(void *block)
+{
+    return block && (defer_free(block) || record_free(block));
+}
+
+/* If another thread has been given the old address already, it has recorded the free. */
+void heap_moved(void *block, void *moved, size_t size, struct caller caller)
+{
+    if (moved)
+        defer_free(block);
+    heap_allocated(moved, size, &caller, DUMP_REALLOC);
 }
 
 void heap_free_failed(void *block)
@@ -332,12 +330,19 @@ static void flush_thread(struct thread *self, struct thread *thread)
     repeats_flush(&state->repeats, &self->writer);
 }
 
+static void end_thread(struct thread *thread)
+{
+    struct heap_state *state = thread->source_state[SOURCE_HEAP];
+    repeats_drop(&state->repeats);
+}
+
 static void on_interrupt(struct thread *thread, struct interrupt *interrupt)
 {
     struct heap_state *state = thread->source_state[SOURCE_HEAP];
     if (!interrupt->is_tick)
         return;
-    heap_budget_earn(&state->budget, interrupt->ticked_ns);
+    heap_budget_earn(&state->sampler.time, interrupt->ticked_ns);
+    heap_budget_earn(&state->sampler.size, interrupt->ticked_ns);
     if (!interrupt->in_profiler)
         repeats_tick(&state->repeats, &thread->writer);
 }
@@ -359,4 +364,5 @@ const struct source heap_source = {
     .begin_thread = begin_thread,
     .interrupt = on_interrupt,
     .flush_thread = flush_thread,
+    .end_thread = end_thread,
 };

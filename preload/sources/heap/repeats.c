@@ -7,8 +7,6 @@
 #include "preload/dump/kept_heap.h"
 #include "preload/dump/ring.h"
 #include "preload/sources/heap/sampled_blocks.h"
-#include "preload/sys/libc.h"
-#include "preload/thread/backtrace.h"
 
 enum {
     /* Recording this many large blocks between two ticks takes about 0.5% of the time. */
@@ -18,7 +16,6 @@ enum {
 };
 
 #define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
-#define TOKEN_FREED (UINT64_C(1) << 63)
 
 _Atomic bool repeats_are_used;
 
@@ -26,26 +23,15 @@ static struct {
     _Alignas(64) _Atomic uint64_t token;
 } slots[1 << SLOT_BITS];
 
-static _Atomic uint64_t *slot_of(uint64_t token)
+static _Atomic uint64_t *slot_of(uintptr_t block)
 {
-    return &slots[(token & ADDRESS_MASK) * HASH_MULTIPLIER >> (64 - SLOT_BITS)].token;
+    return &slots[block * HASH_MULTIPLIER >> (64 - SLOT_BITS)].token;
 }
 
-/* A locked instruction would double the cost of a repeat, so a lone thread does without. */
-static ALWAYS_INLINE bool replace(_Atomic uint64_t *slot, uint64_t old, uint64_t new)
+static bool leave_table(const struct repeats *repeats)
 {
-    if (*slot != old)
-        return false;
-    if (!libc_is_single_threaded())
-        return atomic_compare_exchange_strong(slot, &old, new);
-    /* Relaxed: creating a second thread will order it. */
-    atomic_store_explicit(slot, new, memory_order_relaxed);
-    return true;
-}
-
-static uintptr_t last_page_of(uintptr_t block, size_t size)
-{
-    return (block + size - 1) / MIN_PAGE_BYTES;
+    uint64_t token = repeats->token;
+    return atomic_compare_exchange_strong(repeats->slot, &token, 0);
 }
 
 static void write_counts(struct repeats *repeats, struct writer *writer)
@@ -68,15 +54,16 @@ static void write_counts(struct repeats *repeats, struct writer *writer)
  * The record gets its time before the block leaves the table. So it is earlier than the record of
  * any thread that allocates the address and finds nothing there.
  */
-static void write_free(struct writer *writer, uint64_t token, uint8_t kind)
+static void write_free(const struct repeats *repeats, struct writer *writer)
 {
-    uintptr_t block = token & ADDRESS_MASK;
+    uintptr_t block = repeats->block;
+    uint8_t kind = repeats->was_temporary ? DUMP_FREE_TEMPORARY : DUMP_FREE;
     if (!writer_reserve(writer, WRITER_MAX_HEAP_RECORD))
         return;
     uint64_t last_timestamp = writer->last_timestamp;
     uintptr_t last_address = writer->last_address;
     uint8_t *end = writer_begin_heap(writer, kind, block, false);
-    if (!end || !replace(slot_of(token), token | TOKEN_FREED, 0)) {
+    if (!end || !leave_table(repeats)) {
         writer->last_timestamp = last_timestamp;
         writer->last_address = last_address;
         return;
@@ -89,15 +76,14 @@ static void write_free(struct writer *writer, uint64_t token, uint8_t kind)
 
 void repeats_flush(struct repeats *repeats, struct writer *writer)
 {
-    uint64_t token = repeats->token;
-    if (!token || (!repeats->counts.blocks && !repeats->is_freed))
+    if (!repeats->counts.blocks && !repeats->is_freed)
         return;
     uint64_t context = atomic_exchange(&writer->context, repeats->context);
     write_counts(repeats, writer);
     if (repeats->is_freed) {
-        write_free(writer, token, repeats->was_temporary ? DUMP_FREE_TEMPORARY : DUMP_FREE);
+        write_free(repeats, writer);
         repeats->is_freed = false;
-        repeats->token = 0;
+        repeats->block = 0;
     }
     writer->context = context;
 }
@@ -110,69 +96,32 @@ void repeats_tick(struct repeats *repeats, struct writer *writer)
     repeats->recent = 0;
 }
 
+void repeats_drop(struct repeats *repeats)
+{
+    if (repeats->block)
+        leave_table(repeats);
+    repeats->block = 0;
+}
+
 void repeats_offer(struct repeats *repeats, struct thread *thread, uintptr_t block, size_t size,
                    uint32_t stack, const struct caller *caller)
 {
-    if (repeats->token)
-        replace(slot_of(repeats->token), repeats->token, 0);
-    repeats->token = 0;
+    repeats_drop(repeats);
     if ((++repeats->recent < BUSY_BLOCKS && repeats->earlier < BUSY_BLOCKS) || block > ADDRESS_MASK)
         return;
     if (!repeats_are_used)
         repeats_are_used = true;
-    uint64_t token = (block | (uint64_t)thread->number << ADDRESS_BITS) & ~TOKEN_FREED;
-    uint64_t old = *slot_of(token);
-    if (old & TOKEN_FREED || !replace(slot_of(token), old, token))
+    uint64_t none = 0;
+    repeats->token = block | (uint64_t)thread->number << ADDRESS_BITS;
+    repeats->slot = slot_of(block);
+    if (!atomic_compare_exchange_strong(repeats->slot, &none, repeats->token))
         return;
-    repeats->token = token;
-    repeats->last_page = last_page_of(block, size);
+    repeats->block = block;
+    repeats->last_page = repeats_last_page(block, size);
     repeats->context = thread->writer.context;
     repeats->stack = stack;
     repeats->caller = *caller;
     repeats->since = thread->writer.last_timestamp;
-}
-
-bool repeats_defer_free(struct repeats *repeats, uintptr_t block, bool is_temporary)
-{
-    uint64_t token = repeats->token;
-    if ((token & ADDRESS_MASK) != block || !replace(slot_of(token), token, token | TOKEN_FREED))
-        return false;
-    repeats->is_freed = true;
-    repeats->was_temporary = is_temporary;
-    return true;
-}
-
-bool repeats_undo_free(struct repeats *repeats, uintptr_t block)
-{
-    uint64_t token = repeats->token;
-    if ((token & ADDRESS_MASK) != block || !replace(slot_of(token), token | TOKEN_FREED, token))
-        return false;
-    repeats->is_freed = false;
-    return true;
-}
-
-bool repeats_count(struct repeats *repeats, struct thread *thread, uintptr_t block, size_t size,
-                   const struct caller *caller, uint8_t kind)
-{
-    /* A block that reaches a new page is recorded again, so that the page has an owner. */
-    if ((repeats->token & ADDRESS_MASK) != block ||
-        last_page_of(block, size) != repeats->last_page ||
-        thread->writer.context != repeats->context)
-        return false;
-    /* The same block, resized by the same frame, keeps its stack until the next tick. */
-    bool is_resized = kind == DUMP_REALLOC;
-    if (!is_resized || caller->pc != repeats->caller.pc || caller->sp != repeats->caller.sp) {
-        if (stack_of_caller(thread, caller) != repeats->stack)
-            return false;
-        repeats->caller = *caller;
-    }
-    if (!repeats_undo_free(repeats, block))
-        return false;
-    repeats->counts.blocks++;
-    repeats->counts.bytes += size;
-    repeats->counts.resized += is_resized;
-    repeats->counts.temporary += repeats->was_temporary;
-    return true;
 }
 
 bool repeats_take_over(uintptr_t block)

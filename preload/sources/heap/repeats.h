@@ -8,11 +8,13 @@
 #ifndef PROFINJ_SOURCES_HEAP_REPEATS_H
 #define PROFINJ_SOURCES_HEAP_REPEATS_H
 
-#include "preload/thread/thread.h"
+#include "preload/thread/backtrace.h"
 
 struct repeats {
     /* The recorded block that may repeat. */
-    uint64_t token; /* its address and the thread's number; 0 if there is none */
+    uintptr_t block;        /* 0 if there is none */
+    uint64_t token;         /* its address and the thread's number */
+    _Atomic uint64_t *slot; /* holds the token until the block is taken over */
     uintptr_t last_page;
     uint64_t context;
     uint32_t stack;
@@ -36,15 +38,77 @@ extern HIDDEN _Atomic bool repeats_are_used;
 void repeats_offer(struct repeats *repeats, struct thread *thread, uintptr_t block, size_t size,
                    uint32_t stack, const struct caller *caller);
 
+/* Forgets the block, whose free is then recorded as any other. */
+void repeats_drop(struct repeats *repeats);
+
+/* The caller has the block from the allocator, so no other thread can take it over meanwhile. */
+static ALWAYS_INLINE bool repeats_hold(const struct repeats *repeats, uintptr_t block)
+{
+    return repeats->block == block && *repeats->slot == repeats->token;
+}
+
 /* Returns whether it takes care of the free. */
-bool repeats_defer_free(struct repeats *repeats, uintptr_t block, bool is_temporary);
+static ALWAYS_INLINE bool repeats_defer_free(struct repeats *repeats, uintptr_t block,
+                                             bool is_temporary)
+{
+    if (!repeats_hold(repeats, block) || repeats->is_freed)
+        return false;
+    repeats->is_freed = true;
+    repeats->was_temporary = is_temporary;
+    return true;
+}
 
 /* Takes a deferred free back, or returns false. */
-bool repeats_undo_free(struct repeats *repeats, uintptr_t block);
+static ALWAYS_INLINE bool repeats_undo_free(struct repeats *repeats, uintptr_t block)
+{
+    if (!repeats_hold(repeats, block) || !repeats->is_freed)
+        return false;
+    repeats->is_freed = false;
+    return true;
+}
+
+static ALWAYS_INLINE uintptr_t repeats_last_page(uintptr_t block, size_t size)
+{
+    return (block + size - 1) / MIN_PAGE_BYTES;
+}
+
+/* A block that reaches a new page is recorded again, so that the page has an owner. */
+static ALWAYS_INLINE bool repeats_match(const struct repeats *repeats, const struct thread *thread,
+                                        uintptr_t block, size_t size)
+{
+    return repeats->block == block && repeats_last_page(block, size) == repeats->last_page &&
+           thread->writer.context == repeats->context;
+}
+
+/* The same block, resized by the same frame, keeps its stack until the next tick. */
+static ALWAYS_INLINE bool repeats_know_caller(const struct repeats *repeats,
+                                              const struct caller *caller)
+{
+    return caller->pc == repeats->caller.pc && caller->sp == repeats->caller.sp;
+}
+
+static ALWAYS_INLINE void repeats_add(struct repeats *repeats, size_t size, bool is_resized,
+                                      bool was_temporary)
+{
+    repeats->counts.blocks++;
+    repeats->counts.bytes += size;
+    repeats->counts.resized += is_resized;
+    repeats->counts.temporary += was_temporary;
+}
 
 /* Returns whether an allocation repeats the freed block, and has been counted. */
-bool repeats_count(struct repeats *repeats, struct thread *thread, uintptr_t block, size_t size,
-                   const struct caller *caller, uint8_t kind);
+static ALWAYS_INLINE bool repeats_count(struct repeats *repeats, struct thread *thread,
+                                        uintptr_t block, size_t size, const struct caller *caller,
+                                        uint8_t kind)
+{
+    if (!repeats->is_freed || !repeats_match(repeats, thread, block, size) ||
+        stack_of_caller(thread, caller) != repeats->stack || !repeats_undo_free(repeats, block))
+        return false;
+    repeats->caller.pc = caller->pc;
+    repeats->caller.sp = caller->sp;
+    repeats_add(repeats, size, kind == DUMP_REALLOC, repeats->was_temporary);
+    return true;
+}
 
 /* Ends the repeats of any thread's block. If this returns true, the caller must record its free. */
 bool repeats_take_over(uintptr_t block);
