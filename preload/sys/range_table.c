@@ -33,6 +33,7 @@ static _Atomic uint32_t *starts_in_span(struct range_table *table, size_t height
 static void count_range(struct range_table *table, const struct address_range *range, int step)
 {
     table->count += step;
+    table->spans->of_order[order_of(table, *range)] += step;
     for (size_t height = 0; height < RANGE_SPAN_SIZES; height++)
         *starts_in_span(table, height, range->start) += step;
 }
@@ -103,8 +104,10 @@ void range_table_take(struct range_table *table, struct range_search search)
     search.range.end = MIN(search.range.end, address_limit);
     if (search.range.start >= search.range.end)
         return;
-    for (uint64_t orders = table->used_orders; orders && table->count; orders &= orders - 1)
-        take_of_order(table, &search, __builtin_ctzll(orders));
+    for (uint64_t orders = table->used_orders; orders && table->count; orders &= orders - 1) {
+        if (table->spans->of_order[__builtin_ctzll(orders)])
+            take_of_order(table, &search, __builtin_ctzll(orders));
+    }
 }
 
 bool range_table_take_equal(struct range_table *table, struct address_range range, void *value)

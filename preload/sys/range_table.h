@@ -17,8 +17,9 @@ enum {
     RANGE_SPAN_SLOTS = 2048,
 };
 
-/* How many ranges start in each GB and each 2 MB. A search skips the spans that have none. */
+/* How many ranges have each order, and start in each GB and each 2 MB. A search skips the zeros. */
 struct range_spans {
+    _Atomic uint32_t of_order[64];
     _Atomic uint32_t starts[RANGE_SPAN_SIZES][RANGE_SPAN_SLOTS];
 };
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cliffs
+import database
 import footprint
 import locks
 import overhead
@@ -23,7 +24,7 @@ Benchmark = Callable[[Setup, Targets], None]
 GROUPS: dict[str, list[Benchmark]] = {
     "recording": [overhead.sqlite, overhead.python, overhead.python_pools, overhead.python_deep,
                   overhead.compiler, overhead.xz, overhead.malloc, overhead.exact, overhead.faults],
-    "cliffs": [cliffs.patterns, cliffs.scripts, cliffs.dump_growth],
+    "cliffs": [cliffs.patterns, cliffs.scripts, database.postgres, cliffs.dump_growth],
     "footprint": [footprint.startup, footprint.memory, footprint.server, footprint.dump_size,
                   footprint.unwind, footprint.regions],
     "locks": [locks.lock_pair, locks.lock_server],

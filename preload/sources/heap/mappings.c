@@ -1,11 +1,13 @@
 #include "preload/sources/heap/mappings.h"
 
 #include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "preload/dump/kept_mappings.h"
 #include "preload/dump/ring.h"
 #include "preload/sources/faults/faults.h"
-#include "preload/sources/heap/heap.h"
+#include "preload/sources/heap/state.h"
 #include "preload/sources/residency/residency.h"
 #include "preload/sys/text.h"
 #include "preload/thread/backtrace.h"
@@ -56,13 +58,26 @@ static void write_with_long_path(void *argument)
     write_mapping(mapping, path, read_path(mapping->fd, path, sizeof(path)));
 }
 
-/* A short path needs no work stack, which would take several system calls. */
-static NOINLINE void write_file_mapping(struct mapping *mapping)
+/* Reading the path costs ten times as much as asking whether the file is still the same. */
+static NOINLINE void update_mapped_file(struct mapped_file *file, int fd)
 {
-    char path[160];
-    size_t length = read_path(mapping->fd, path, sizeof(path));
-    if (length < sizeof(path))
-        write_mapping(mapping, path, length);
+    struct stat status = {0};
+    bool is_known = SYSCALL(SYS_fstat, fd, &status) == 0;
+    __typeof__(file->identity) identity = {status.st_dev, status.st_ino, status.st_ctim};
+    if (is_known && file->path_length && memcmp(&identity, &file->identity, sizeof(identity)) == 0)
+        return;
+    file->identity = identity;
+    file->path_length = read_path(fd, file->path, sizeof(file->path));
+}
+
+/* A short path needs no work stack, which would take several system calls. */
+static void write_file_mapping(struct mapping *mapping)
+{
+    struct heap_state *state = mapping->thread->source_state[SOURCE_HEAP];
+    struct mapped_file *file = &state->mapped_file;
+    update_mapped_file(file, mapping->fd);
+    if (file->path_length < sizeof(file->path))
+        write_mapping(mapping, file->path, file->path_length);
     else
         thread_run(mapping->thread, write_with_long_path, mapping);
 }

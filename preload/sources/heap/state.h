@@ -8,11 +8,23 @@
 #include "preload/sources/heap/sampler.h"
 #include "preload/thread/window.h"
 
+/* The file that the thread last mapped. Renaming or deleting a file changes its ctime. */
+struct mapped_file {
+    struct {
+        dev_t device;
+        ino_t inode;
+        struct timespec changed;
+    } identity;
+    size_t path_length; /* 0 for none */
+    char path[160];
+};
+
 struct heap_state {
     void *last_block;    /* the last one recorded */
     uint64_t last_count; /* heap_counter.count just after it */
     struct heap_sampler sampler;
     struct repeats repeats;
+    struct mapped_file mapped_file;
 };
 
 /* Counts a block that heap_is_due() has not. */
