@@ -1,4 +1,4 @@
-"""What recording costs PostgreSQL when each transaction has a connection, and a process, of its own."""
+"""What recording costs PostgreSQL when each transaction starts a process."""
 
 import glob
 import os
@@ -32,7 +32,7 @@ def client(directory: Path, name: str, *options: str) -> list[str | Path]:
 
 def start_server(tool: tools.Tool | None, directory: Path) -> Running:
     directory.chmod(0o777)
-    run_in(directory, Command(unprivileged(program("initdb"), "--no-sync", "--username", "bench", "data")))
+    run_in(directory, Command(unprivileged(program("initdb"), "--no-sync", "-U", "bench", "data")))
     server = Command([program("postgres"), "-D", "data", "-k", directory, "-h", "", "-F"])
     server = tool.wrap(server) if tool else server
     # Through env, so that only the server has the library.
