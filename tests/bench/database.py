@@ -17,7 +17,8 @@ TRANSACTIONS = 400
 
 def program(name: str) -> str:
     """Debian keeps the server's programs out of PATH."""
-    return next(iter(glob.glob(f"/usr/lib/postgresql/*/bin/{name}")), None) or need(name)
+    found = glob.glob(f"/usr/lib/postgresql/*/bin/{name}")
+    return found[0] if found else need(name)
 
 
 def unprivileged(*words: str | Path) -> list[str | Path]:
