@@ -133,6 +133,28 @@ def test_building_data_is_no_growth_and_diagnose_says_what_it_checked(build, rec
     assert "Checked for" in checked and "pointer chasing" in checked and "locks" not in checked
 
 
+@pytest.mark.parametrize("work, grows", [("fill", False), ("use", False), ("leak", True)])
+def test_rows_that_are_filled_or_used_later_are_no_growth(build, record, work, grows):
+    found = record(build("diagnose/builds_rows.c"), work).json("diagnose")["findings"]
+    assert ("growth" in [finding["kind"] for finding in found]) == grows
+
+
+def test_many_buffers_from_an_inlined_wrapper_are_one_finding(build, record):
+    """Each has 1/24 of the faults, which is too little for a finding of its own."""
+    recording = record(build("diagnose/many_buffers.cc"), "slow")
+    found = [each for each in recording.json("diagnose")["findings"] if each["kind"] == "refault"]
+    assert {each["function"] for each in found} == {"step()"}
+    assert sum(each["fault_share"] for each in found) > 0.8
+    assert "Allocate<" not in recording.text("report")
+
+
+def test_a_script_is_also_shown_by_program(build, record, tmp_path):
+    for name in ("first", "second"):
+        shutil.copy(build("diagnose/healthy.c", "-lm"), tmp_path / name)
+    overview = record("sh", "-c", "./first arithmetic; ./second arithmetic; true").text("report")
+    assert {"first", "second"} <= words(overview.split("by program")[1].split("\n\n")[0])
+
+
 def test_a_finding_in_installed_code_is_left_out(build, record, tmp_path):
     for folder in ("conda-meta", "bin"):
         (tmp_path / folder).mkdir()

@@ -26,10 +26,11 @@ static bool mostly_resizes(const struct site_line *site)
 }
 
 /* The allocation may be in a constructor or a helper, and the loop in its caller. */
-static const struct frame *user_caller(const struct profile *profile, const struct site_line *site)
+static struct site_caller user_caller(const struct profile *profile, const struct site_line *site)
 {
     const struct frame *caller = blame_frame(profile, profile->nodes[site->node].parent);
-    return caller && !caller->is_system && caller->line ? caller : NULL;
+    return (struct site_caller){caller && !caller->is_system && caller->line ? caller : NULL,
+                                site->has_other_callers};
 }
 
 static bool has_blocks_of(const struct site_line *site, double size)
@@ -47,6 +48,41 @@ static bool is_refaulted(const struct site_line *site, double faulted_bytes)
            paged_in >= 1.5 * site->peak_bytes;
 }
 
+static const struct site_line *refaulted_site(const struct profile *profile,
+                                              const struct line_cost *line)
+{
+    const struct site_line *site = sites_find(profile, line->frame);
+    return site && line->faults && is_refaulted(site, line->faults * profile_page_size(profile))
+               ? site
+               : NULL;
+}
+
+static bool is_costly(const struct line_costs *costs, double faults)
+{
+    return faults / costs->faults * costs->paging.value >= MIN_LINE_SHARE * costs->cpu_ns;
+}
+
+/*
+ * A function with many buffers spreads their cost over lines that are each too cheap. The first
+ * of the costliest then stands for them all. Returns false if `line` is not that one.
+ */
+static bool add_sibling_lines(const struct profile *profile, const struct line_costs *costs,
+                              const struct line_cost *line, struct refault_finding *refault)
+{
+    for (const struct line_cost *other = costs->lines; other < costs->lines + costs->count;
+         other++) {
+        if (other == line || other->frame->function != line->frame->function ||
+            is_costly(costs, other->faults) || !refaulted_site(profile, other))
+            continue;
+        if (other->faults > line->faults || (other->faults == line->faults && other < line))
+            return false;
+        refault->sibling_lines++;
+        refault->faults.value += other->faults;
+        refault->faults.variance += other->fault_variance;
+    }
+    return true;
+}
+
 void detect_refault(const struct profile *profile, const struct line_costs *costs,
                     struct findings *findings)
 {
@@ -54,25 +90,25 @@ void detect_refault(const struct profile *profile, const struct line_costs *cost
         return;
     for (size_t i = 0; i < costs->count; i++) {
         const struct line_cost *line = &costs->lines[i];
-        const struct site_line *site = sites_find(profile, line->frame);
-        if (!site || !line->faults ||
-            !is_refaulted(site, line->faults * profile_page_size(profile)))
+        const struct site_line *site = refaulted_site(profile, line);
+        if (!site)
             continue;
-        double fault_share = line->faults / costs->faults;
-        double kernel_ns = fault_share * costs->paging.value;
-        if (kernel_ns < MIN_LINE_SHARE * costs->cpu_ns)
+        struct refault_finding refault = {
+            .is_heap = site->is_heap,
+            .size_bytes = site->total.bytes / site->total.count,
+            .has_one_size = has_blocks_of(site, 0.99 * (double)site->total.largest),
+            .times = site_line_count(site, site->total.count),
+            .faults = {.value = line->faults, .variance = line->fault_variance},
+            .caller = user_caller(profile, site),
+        };
+        if (!is_costly(costs, line->faults) &&
+            !(add_sibling_lines(profile, costs, line, &refault) &&
+              is_costly(costs, refault.faults.value)))
             continue;
-
-        findings_add(findings, FINDING_REFAULT, site->frame, kernel_ns / costs->cpu_ns)->refault =
-            (struct refault_finding){
-                .is_heap = site->is_heap,
-                .size_bytes = site->total.bytes / site->total.count,
-                .times = site_line_count(site, site->total.count),
-                .faults = {.value = line->faults, .variance = line->fault_variance},
-                .fault_share = fault_share,
-                .kernel_ns = kernel_ns,
-                .caller = user_caller(profile, site),
-            };
+        refault.fault_share = refault.faults.value / costs->faults;
+        refault.kernel_ns = refault.fault_share * costs->paging.value;
+        findings_add(findings, FINDING_REFAULT, site->frame, refault.kernel_ns / costs->cpu_ns)
+            ->refault = refault;
     }
 }
 

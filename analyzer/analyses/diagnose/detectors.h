@@ -7,6 +7,7 @@
 /* A finding needs at least this share of the CPU time, and this many samples. */
 #define MIN_SHARE 0.10
 enum {
+    MIN_GROWTH_BYTES = 4 << 20,
     MIN_SAMPLES = 12,
     MIN_LONG_CALLS_NS = 200000000,
 };

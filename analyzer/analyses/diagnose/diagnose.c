@@ -3,6 +3,7 @@
 #include "analyzer/analyses/diagnose/blame.h"
 #include "analyzer/analyses/diagnose/cpu_owners.h"
 #include "analyzer/analyses/diagnose/detectors.h"
+#include "analyzer/analyses/diagnose/last_phase.h"
 #include "analyzer/analyses/diagnose/relevance.h"
 #include "analyzer/analyses/diagnose/sites.h"
 #include "analyzer/analyses/measure/counters.h"
@@ -17,6 +18,7 @@ void diagnose_prepare(struct query *query)
                       METRIC_BIT(METRIC_CPU_OWNERS);
     query_add_observer(query, &cpu_owners_observer);
     query_add_observer(query, &sites_observer);
+    query_add_observer(query, &last_phase_observer);
     query_add_observer(query, &counters_observer);
 }
 

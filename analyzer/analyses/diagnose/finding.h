@@ -37,6 +37,12 @@ struct site_count {
     double samples; /* that an estimate rests on */
 };
 
+/* Where the allocating function is called from. */
+struct site_caller {
+    const struct frame *frame; /* NULL if it is not user code */
+    bool has_others;
+};
+
 enum stride_source {
     STRIDE_CONSTANT, /* in the instructions */
     STRIDE_REGISTER, /* in the sampled registers */
@@ -68,13 +74,15 @@ struct chase_finding {
 };
 
 struct refault_finding {
-    bool is_heap; /* otherwise the line calls mmap */
-    double size_bytes;
+    bool is_heap;      /* otherwise the line calls mmap */
+    double size_bytes; /* the mean */
+    bool has_one_size;
     struct site_count times;
+    size_t sibling_lines; /* of its function that do the same, and count in the figures below */
     struct weight faults;
     double fault_share; /* of the run's faults */
     double kernel_ns;
-    const struct frame *caller; /* of the allocating function; NULL if it is not user code */
+    struct site_caller caller;
 };
 
 struct churn_finding {
@@ -85,7 +93,7 @@ struct churn_finding {
     double largest_bytes;
     double lifetime_ns; /* the mean */
     double allocator_ns;
-    const struct frame *caller; /* as in refault_finding */
+    struct site_caller caller;
 };
 
 struct growth_finding {

@@ -5,7 +5,6 @@
 #include "analyzer/analyses/diagnose/sites.h"
 
 enum {
-    MIN_GROWTH_BYTES = 4 << 20,
     MIN_GROWTH_BLOCKS = 6,
     MIN_GROWTH_NS = 200000000,
     MIN_UNTOUCHED_BYTES = 16 << 20,

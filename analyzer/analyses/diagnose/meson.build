@@ -9,6 +9,7 @@ analyzer_sources += files(
   'footprint.c',
   'imbalance.c',
   'kernel.c',
+  'last_phase.c',
   'library_call.c',
   'line_costs.c',
   'lock_spans.c',

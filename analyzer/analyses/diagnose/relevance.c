@@ -1,7 +1,9 @@
 #include "analyzer/analyses/diagnose/relevance.h"
 
 #include "analyzer/analyses/diagnose/blame.h"
+#include "analyzer/analyses/diagnose/last_phase.h"
 #include "analyzer/analyses/diagnose/sites.h"
+#include "analyzer/analyses/memory/fault_owners.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/code/cfg_cache.h"
 #include "analyzer/code/pass_through.h"
@@ -9,11 +11,17 @@
 
 /* Of a process's user time: with this much spent on making or using the data, that is its job. */
 #define MIN_BUILDING_SHARE 0.25
+/* The same for the lines that allocate and first touch the data, with their page faults. */
+#define MIN_FILLING_SHARE 0.6
+/* Of a process's CPU time: a last phase this long is more than printing a result. */
+#define MIN_LAST_PHASE_SHARE 0.01
 /* A site is a general pool if no one stack has this part of its blocks. */
 #define MAX_POOL_STACK_PART 0.25
 enum {
     /* A leak is at a line or two. Data that is being built grows at many. */
-    MIN_BUILDING_SITES = 3
+    MIN_BUILDING_SITES = 3,
+    MIN_TOUCHES = 6,
+    MIN_LAST_PHASE_SAMPLES = 3,
 };
 
 static enum metric metric_of(const struct finding *finding)
@@ -138,6 +146,32 @@ static double time_accessing(const struct profile *profile, const struct frame *
     return ns;
 }
 
+/* The CPU time, user and kernel, below the line and below those that first touch its pages. */
+static double time_filling(const struct profile *profile, const struct frame *line)
+{
+    struct line_numbers fillers = {0};
+    line_numbers_add(&fillers, line);
+    size_t count;
+    AUTO_FREE struct stack_pair *pairs = fault_pairs(profile, BY_LINE, true, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *toucher = blame_frame(profile, pairs[i].accessor);
+        /* Without perf events, the toucher may be any line that was sampled in the kernel. */
+        if (toucher && pairs[i].weight.total.samples >= MIN_TOUCHES &&
+            frame_same_line(blame_frame(profile, pairs[i].owner), line))
+            line_numbers_add(&fillers, toucher);
+    }
+    AUTO_FREE bool *is_below = xcalloc(profile->node_count, sizeof(*is_below));
+    for (size_t i = 1; i < profile->node_count; i++)
+        is_below[i] = is_below[profile->nodes[i].parent] ||
+                      line_numbers_find(&fillers, profile->nodes[i].frame) != SIZE_MAX;
+    const struct profile_series *cpu = &profile->series[METRIC_CPU];
+    double ns = 0;
+    for (size_t i = 0; i < cpu->count; i++)
+        ns += is_below[cpu->entries[i].stack] ? cpu->entries[i].weight.value : 0;
+    id_map_deinit(&fillers.ids);
+    return ns;
+}
+
 static bool builds_data(const struct profile *profile, const struct finding *growth,
                         size_t growing_sites)
 {
@@ -148,9 +182,13 @@ static bool builds_data(const struct profile *profile, const struct finding *gro
         is_in_constructor(profile, site) ? profile->nodes[site->node].parent : site->node;
     double ns = user_time_below(profile, maker ? profile->nodes[maker].frame : growth->frame) +
                 time_accessing(profile, growth->frame);
+    double cpu_ns = (double)usage_cpu_ns(&growth->process->status.usage);
+    struct weight last = last_phase_weight(profile, growth->process);
     return finding_is_in_installed_code(growth) || growing_sites >= MIN_BUILDING_SITES ||
            (double)site->node_blocks < MAX_POOL_STACK_PART * (double)site->total.recorded ||
-           ns >= MIN_BUILDING_SHARE * (double)usage_cpu_ns(&growth->process->status.usage);
+           ns >= MIN_BUILDING_SHARE * cpu_ns ||
+           time_filling(profile, growth->frame) >= MIN_FILLING_SHARE * cpu_ns ||
+           (last.samples >= MIN_LAST_PHASE_SAMPLES && last.value >= MIN_LAST_PHASE_SHARE * cpu_ns);
 }
 
 /* System calls and waits stay, since a program's options and input often decide those. */

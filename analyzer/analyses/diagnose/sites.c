@@ -97,6 +97,10 @@ static void add_activity(struct sites *sites, struct site_line *site, enum dump_
                          const struct site_activity *activity, uint64_t time_ns)
 {
     struct stack_site *stack = &sites->by_stack[id];
+    const struct profile_node *nodes = sites->profile->nodes;
+    site->has_other_callers |=
+        site->node && !frame_same_line(nodes[nodes[site->node].parent].frame,
+                                       nodes[nodes[stack->node].parent].frame);
     stack->blocks += activity->recorded;
     if (stack->blocks > site->node_blocks) {
         site->node = stack->node;

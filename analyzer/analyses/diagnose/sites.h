@@ -19,6 +19,7 @@ struct site_line {
     const struct frame *frame;
     enum node_id node; /* of that frame, in the stack with the most recorded blocks */
     uint64_t node_blocks;
+    bool has_other_callers; /* than that of `node` */
     struct site_activity total;
     bool is_exact; /* all its blocks were recorded */
     bool is_heap;

@@ -25,7 +25,18 @@ bool function_has_wrapper_name(const struct function *function)
         "*[mM]alloc",    "*[cC]alloc",   "*[rR]ealloc",   "*[mM]alloc(*", "*[cC]alloc(*",
         "*[rR]ealloc(*", "*malloc_or_*", "operator new*", NULL,
     };
-    return !function->module->is_script && name_matches(function->name, names);
+    /* An inlined function has no code of its own to judge by, but C++ names give the parameters. */
+    static const char *const signatures[] = {
+        "*[aA]lloc<*>",
+        "*[aA]llocate<*>",
+        "*[aA]lloc(unsigned long)",
+        "*[aA]lloc<*>(unsigned long)",
+        "*[aA]llocate(unsigned long)",
+        "*[aA]llocate<*>(unsigned long)",
+        NULL,
+    };
+    return !function->module->is_script &&
+           (name_matches(function->name, names) || name_matches(function->name, signatures));
 }
 
 static const struct function_cfg *small_function_at(struct finder *finder,
@@ -84,6 +95,12 @@ bool *wrappers_mark(const struct profile *profile)
             mark_from(&finder, profile_code_leaf(profile, series->entries[i].stack));
             mark_from(&finder, profile_user_leaf(profile, series->entries[i].stack));
         }
+    }
+    /* The stacks of other metrics pass through the same calls. */
+    for (size_t i = 1; i < profile->node_count; i++) {
+        const struct profile_node *node = &profile->nodes[i];
+        finder.marks[i] |= id_map_find(&finder.answers, (uintptr_t)node->frame, 0) == IS_WRAPPER &&
+                           is_wrapper(&finder, node);
     }
     cfg_cache_deinit(&finder.cfgs);
     id_map_deinit(&finder.answers);

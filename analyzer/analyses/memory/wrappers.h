@@ -7,7 +7,7 @@
 bool function_has_wrapper_name(const struct function *function);
 
 /*
- * For each node, whether it is a wrapper at the end of a stack of an allocation metric, by its name
+ * For each node, whether it is a wrapper's call of the allocator or of another wrapper, by its name
  * or its machine code. This is for rows_options.skipped. The caller frees it.
  */
 bool *wrappers_mark(const struct profile *profile);

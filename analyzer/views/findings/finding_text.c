@@ -38,12 +38,12 @@ static void print_origin(FILE *out, const struct profile *profile, struct data_o
     }
 }
 
-static void print_caller(FILE *out, const struct profile *profile, const struct frame *caller)
+static void print_caller(FILE *out, const struct profile *profile, struct site_caller caller)
 {
-    if (!caller)
+    if (!caller.frame)
         return;
-    fputs(" It is called from ", out);
-    print_place(out, profile, caller);
+    fputs(caller.has_others ? " One of its callers is " : " It is called from ", out);
+    print_place(out, profile, caller.frame);
     fputc('.', out);
 }
 
@@ -149,11 +149,16 @@ static void describe_chase(FILE *out, const struct profile *profile, const struc
 static void describe_refault(FILE *out, const struct profile *profile,
                              const struct refault_finding *refault)
 {
-    fprintf(out,
-            "%s a block of %s %s times and gives it back, so the kernel provides its pages anew: "
-            "%s page faults, %s of all. By that share they cost %s in the kernel.",
+    fprintf(out, "%s a block of %s%s %s times and gives it back",
             refault->is_heap ? "Allocates" : "Maps", readable_bytes(refault->size_bytes).text,
-            readable_blocks(refault->times).text,
+            refault->has_one_size ? "" : " on average", readable_blocks(refault->times).text);
+    if (refault->sibling_lines)
+        fprintf(out, ", like %zu more line%s of this function", refault->sibling_lines,
+                refault->sibling_lines == 1 ? "" : "s");
+    fprintf(out,
+            ", so the kernel provides %s pages anew: %s page faults, %s of all. By that share they "
+            "cost %s in the kernel.",
+            refault->sibling_lines ? "their" : "its",
             readable_estimate(refault->faults.value,
                               weight_error(refault->faults) / refault->faults.value)
                 .text,
@@ -173,6 +178,18 @@ static void describe_churn(FILE *out, const struct profile *profile,
                 readable_ns(churn->lifetime_ns).text);
     fprintf(out, " The allocator spends %s on them.", readable_ns(churn->allocator_ns).text);
     print_caller(out, profile, churn->caller);
+}
+
+static void describe_measured_wait(FILE *out, const struct profile *profile,
+                                   const struct finding *finding)
+{
+    fprintf(out, "Is blocked for %s in ", readable_ns(finding->measured_wait.ns).text);
+    print_call(out, finding->measured_wait.call);
+    /* The reader may compare the share with that of the same line in a report. */
+    double whole_ns = finding->measured_wait.ns / finding->share;
+    if (whole_ns < 0.95 * profile->series[METRIC_WALL].total.value)
+        fprintf(out, " The share is of %s, without the waits for work and for workers.",
+                readable_ns(whole_ns).text);
 }
 
 static void describe_inferred_wait(FILE *out, const struct profile *profile,
@@ -246,8 +263,7 @@ char *finding_description(const struct profile *profile, const struct finding *f
         print_call(out, finding->kernel.call);
         break;
     case FINDING_MEASURED_WAIT:
-        fprintf(out, "Is blocked for %s in ", readable_ns(finding->measured_wait.ns).text);
-        print_call(out, finding->measured_wait.call);
+        describe_measured_wait(out, profile, finding);
         break;
     case FINDING_INFERRED_WAIT:
         describe_inferred_wait(out, profile, finding);

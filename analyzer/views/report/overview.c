@@ -59,9 +59,8 @@ static void print_time(const struct profile *profile, struct process_counts coun
     if (coverage.runnable > elapsed / 4)
         terminal_print_line(out, STYLE_PLAIN, "Load    %s of waiting for a CPU%s",
                             readable_ns(coverage.runnable).text,
-                            threads > 1
-                                ? ", summed over the threads: more were ready than there were CPUs"
-                                : ": the machine was busy");
+                            threads > 1 ? ", summed over the threads: the CPUs were busy"
+                                        : ": the machine was busy");
     if (coverage.paused > 0)
         terminal_print_line(out, STYLE_PLAIN,
                             "Paused  for %s, which the heap figures and the sections leave out",
@@ -120,17 +119,20 @@ static void print_rows(const struct profile *profile, const struct section *sect
     table_add_column(&table, NULL, "Self", COLUMN_REAL)->spare = true;
     if (by == BY_LINE)
         table_add_column(&table, NULL, "Line", COLUMN_PATH);
-    table_add_column(&table, NULL, "Function", COLUMN_TEXT);
+    table_add_column(&table, NULL, "Name", COLUMN_TEXT);
     table_add_column(&table, NULL, "State", COLUMN_PROSE)->optional = true;
     for (size_t i = 0; i < section->rows && i < rows->count; i++) {
         const struct row *row = &rows->items[i];
-        AUTO_FREE char *place = row_place(row);
+        AUTO_FREE char *place = by == BY_LINE ? row_place(row) : NULL;
         table_add_number(&table, row->self.value / rows->total.value);
         table_add_share_error(&table, row->self, rows->total);
         table_add_textf(&table, "%9s", metric_readable(section->metric, row->self.value).text);
         if (by == BY_LINE)
             table_add_text(&table, place)->style = STYLE_CYAN;
-        table_add_function(&table, profile, row, by);
+        if (by == BY_PROGRAM && !row->is_label)
+            table_add_text(&table, row->process->program);
+        else
+            table_add_function(&table, profile, row, by);
         table_add_text(&table, row->idle > row->self.value / 2      ? "[idle]"
                                : row->waiting > row->self.value / 2 ? row->state
                                                                     : NULL);
@@ -169,6 +171,25 @@ static void print_ranks(const struct profile *profile, enum metric metric,
         symbols_short_name(profile->symbols, functions->items[0].function), spread->max_rank);
 }
 
+/* In a build or a script, the programs often say more than the functions. */
+static void print_programs(const struct profile *profile, const struct section *section, FILE *out)
+{
+    if (profile->totals.process_count < 2)
+        return;
+    struct rows programs;
+    rows_init(profile, section->metric,
+              &(struct rows_options){.by = BY_PROGRAM, .min_percent = least_percent}, &programs);
+    size_t count = 0;
+    for (size_t i = 0; i < programs.count; i++)
+        count += !programs.items[i].is_label;
+    if (count > 1) {
+        terminal_print_line(out, STYLE_BOLD,
+                            "The same by program; `profinj processes` has each command");
+        print_rows(profile, section, &programs, BY_PROGRAM, out);
+    }
+    rows_deinit(&programs);
+}
+
 /*
  * First the user's lines, each with the library code that it calls. Then the functions where the
  * cost falls: always for time, and otherwise if those lines explain too little.
@@ -183,6 +204,7 @@ static void print_section(const struct profile *profile, const struct section *s
     rows_init(profile, metric, &options, &functions);
     options.by = BY_LINE;
     options.user_code = true;
+    options.skipped = wrappers;
     rows_init(profile, metric, &options, &lines);
     bool shows_functions =
         keep_own_lines(&lines) < 0.5 || metric == METRIC_CPU || metric == METRIC_WALL;
@@ -196,8 +218,10 @@ static void print_section(const struct profile *profile, const struct section *s
     if (shows_functions)
         print_rows(profile, section, &functions, BY_FUNCTION, out);
     row_print_idle_note(profile, metric, "  ", out);
-    if (metric == profile->metric)
+    if (metric == profile->metric) {
         print_ranks(profile, metric, &functions, out);
+        print_programs(profile, section, out);
+    }
     rows_deinit(&functions);
     rows_deinit(&lines);
 }
