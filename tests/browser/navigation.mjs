@@ -176,6 +176,7 @@ export async function processes(page) {
     facts: await textOf(page, "#facts"),
     lanes: await page.locator("#lane-labels > *").allTextContents(),
     rows: await rowsOf(page, "#processes"),
+    ownWords: await page.locator("#processes td b").allTextContents(),
   };
   await focusAfter(page, "#processes td button");
   await openTab(page, "Functions");
@@ -205,4 +206,9 @@ export async function markedLine(page) {
     comment: await textOf(page, ".marked .comment"),
     total: await page.locator(".marked td").nth(1).getAttribute("title"),
   };
+}
+
+export async function lines(page) {
+  await press(page, "3");
+  return rowsOf(page, "#lines");
 }

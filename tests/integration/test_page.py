@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from xml.etree import ElementTree
 
 import pytest
-from dump_builder import ALLOC, FREE, MS, DumpBuilder
+from dump_builder import ALLOC, FREE, MS, PROFILER, PROGRAM, DumpBuilder
 from export_tools import BROWSERS, SOURCE, WORKER, browse, export
 from harness import Recording, line_of, need, profinj
 
@@ -165,6 +165,27 @@ def test_source_lines_and_long_names(build, record, browser):
     assert seen["cutNames"] == 0 and len(set(seen["names"])) == len(seen["names"])
 
 
+def test_the_profilers_time_is_not_charged_to_a_line(tmp_path):
+    dump = DumpBuilder()
+    dump.module("/gone/app", BASE, flags=PROGRAM)
+    dump.module("/gone/libprofinj.so", 1 << 30, flags=PROFILER)
+    dump.cpu(dump.stack(BASE + 0x10), 75)
+    dump.cpu(dump.stack(BASE + 0x10, 1 << 30), 25)
+    dump.write(tmp_path / "data" / "run")
+    run = Recording(tmp_path / "data", "", "", 0)
+    assert shown_shares(browse("lines", export(run, "html"))) == shares(
+        run.report("cpu", "line", "--user-code")) == {
+            ("app+0x10", "75.0%", "100.0%"), ("[profiler]", "25.0%", "25.0%")}
+
+
+@pytest.mark.analyzer
+def test_allocated_bytes_are_the_exact_count(build, record):
+    recording = record(build("wrappers.c", "-O2"), HEAP="1G")
+    facts = page_data(export(recording, "html").read_text())["facts"]
+    (allocated,) = [fact["value"] for fact in facts if fact["label"] == "Allocated"]
+    assert f"Heap    {allocated} in " in recording.text("report")
+
+
 def test_peak_and_live_in_a_range_are_those_of_from_and_to(tmp_path):
     generator = random.Random(2)
     for pid in (100, 101):
@@ -197,12 +218,12 @@ def shown_ns(text):
 
 @pytest.mark.parametrize("browser", BROWSERS)
 def test_processes_and_waits(build, record, browser):
-    script = 'sleep 0.1; "$0" "the costly one"; exec sleep 0.1'
+    script = 'sleep 0.1; "$0" "the costly one"; exec sleep 0.11'
     recording = record("sh", "-c", script, build(SOURCE), MODE="cpu,wall")
     seen = browse("processes", export(recording, "html", "--metric", "cpu"), browser=browser)
     assert "in 3 processes" in seen["facts"] and "in 3 processes" in recording.text("report")
     assert len(seen["rows"]) == 3 and seen["rows"][0][2].endswith("two_phases 'the costly one'")
-    assert seen["lanes"][0].startswith("two_phases")
+    assert seen["lanes"][0].startswith("two_phases") and sorted(seen["ownWords"]) == ["0.1", "0.11"]
     pid = re.search(r"\((\d+)\)", seen["rows"][0][1])[1]
     assert shown_shares(seen["functions"]) <= shares(recording.report("cpu", "function",
                                                                       "--pid", pid))

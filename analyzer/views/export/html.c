@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "analyzer/analyses/diagnose/diagnose.h"
+#include "analyzer/analyses/measure/figures.h"
 #include "analyzer/analyses/memory/fault_owners.h"
 #include "analyzer/analyses/memory/heap_history.h"
 #include "analyzer/analyses/memory/timeline.h"
@@ -193,6 +194,7 @@ void html_prepare(struct query *query)
 {
     query_add_observer(query, &timeline_observer);
     query_add_observer(query, &heap_history_observer);
+    figures_count_allocations(query);
     diagnose_prepare(query);
 }
 

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "analyzer/analyses/measure/figures.h"
 #include "analyzer/analyses/measure/process_tree.h"
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
@@ -59,6 +60,11 @@ static void write_heap_fact(struct page *page, const char *label, enum metric me
     const struct profile *profile = page->tree.profiles[AFTER];
     if (!(profile->gathered & METRIC_BIT(metric)))
         return;
+    double blocks, bytes;
+    if (metric == METRIC_ALLOC && figures_counted_allocations(profile, &blocks, &bytes)) {
+        page_write_fact(page, label, readable_bytes(bytes).text, NULL);
+        return;
+    }
     struct weight total = profile->series[metric].total;
     double error = total.value > 0 ? weight_error(total) / total.value : 0;
     AUTO_FREE char *range =

@@ -110,7 +110,7 @@ export function threadLanes(data, series, found, shown, limit) {
   });
   const top = isTime ? data.bucket_ns : largest(layers[0].map(({ values }) => largest(values)));
   return groups.map((group, index) => ({
-    label: group === others ? `${others.length} others` : data.threads[group[0]].label,
+    label: group === others ? "All others" : data.threads[group[0]].label,
     thread: group === others ? "others" : group[0],
     unit: series.unit,
     top: group === others ? Math.max(top, largest(layers[0][index].values)) : top,

@@ -1,6 +1,6 @@
 // The processes of a run, by cost. Choosing one narrows every view to it.
 
-import { button, byId } from "./dom.js";
+import { button, byId, element } from "./dom.js";
 import { SortableTable, costColumn } from "./table.js";
 
 /** @import { ProfileData } from "./data.js" */
@@ -38,6 +38,35 @@ export function selectedThreads({ threads, images }, { thread, process }) {
   );
 }
 
+/**
+ * Draws a command with the words in bold that no other process of its program has, such as a
+ * compiler's source file. Temporary files differ too, but tell nothing.
+ * @param {Process[]} processes
+ * @returns {(process: Process) => HTMLElement}
+ */
+function commandDrawer(processes) {
+  /** @type {Map<string, number>} */
+  const uses = new Map();
+  const keyOf = (/** @type {string[]} */ words, /** @type {string} */ word) =>
+    `${words[0]} ${word}`;
+  for (const { command } of processes) {
+    const words = command.split(" ");
+    for (const key of new Set(words.map((word) => keyOf(words, word))))
+      uses.set(key, (uses.get(key) ?? 0) + 1);
+  }
+  return ({ command }) => {
+    const words = command.split(" ");
+    const isOwn = (/** @type {string} */ word) => uses.get(keyOf(words, word)) === 1;
+    const parts = words.flatMap((word, index) => [
+      index > 0 ? " " : "",
+      isOwn(word) && !isOwn(words[0]) && !/^\/tmp\/[^/]*$/.test(word)
+        ? element("b", {}, word)
+        : word,
+    ]);
+    return element("span", {}, ...parts);
+  };
+}
+
 export class ProcessTable {
   /** @type {SortableTable<Process>} */
   table = new SortableTable(byId("processes"));
@@ -45,6 +74,7 @@ export class ProcessTable {
   /** @param {ProfilePage} page */
   constructor(page) {
     this.page = page;
+    this.drawCommand = commandDrawer([...page.processes.values()]);
   }
 
   draw() {
@@ -66,7 +96,12 @@ export class ProcessTable {
     const columns = [
       costColumn(title, ({ id }) => costs[id], { unit, whole }),
       { title: "Process", className: "note", key: ({ label }) => label, content: chooser },
-      { title: "Command", className: "name", key: ({ command }) => command },
+      {
+        title: "Command",
+        className: "name",
+        key: ({ command }) => command,
+        content: this.drawCommand,
+      },
     ];
     const { search } = page.shell;
     const all = [...page.processes.values()];

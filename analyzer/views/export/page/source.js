@@ -126,7 +126,7 @@ export class SourceView {
       this.draw();
     });
     made.title = this.data.files[file].path;
-    made.append(element("small", {}, percent(heat, this.columns[0].whole)));
+    made.append(element("small", {}, heat > 0 ? percent(heat, this.columns[0].whole) : ""));
     return made;
   }
 

@@ -72,16 +72,21 @@ export class Stacks {
   }
 
   /**
-   * Moves the cost of system code to the program's innermost frame, as `--user-code` does.
+   * Moves the cost of system code to the program's innermost frame, as `--user-code` does. A label
+   * such as [profiler] keeps its cost, unless it is a runtime's barrier or wait.
    * @param {Weights} weights
    */
   chargeToUser({ self }) {
     const isUser = this.data.functions.map(({ kind }) => kind === "user" || kind === "generated");
+    const keeps = this.data.functions.map(
+      ({ kind, name }) => kind === "none" && !/ (barrier|wait)\]$/.test(name),
+    );
     const userNode = new Uint32Array(this.count);
     const charged = new Float64Array(this.count);
     for (let node = 1; node < this.count; node++) {
-      userNode[node] = isUser[this.function[node]] ? node : userNode[this.parent[node]];
-      charged[userNode[node] || node] += self[node];
+      const id = this.function[node];
+      userNode[node] = isUser[id] ? node : userNode[this.parent[node]];
+      charged[keeps[id] ? node : userNode[node] || node] += self[node];
     }
     return this.accumulate(charged);
   }
