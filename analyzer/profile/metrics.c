@@ -67,15 +67,30 @@ double weight_error(struct weight weight)
     return confidence * sqrt(fmax(weight.variance, 0));
 }
 
+/*
+ * A count that came out low by chance also has a low variance, so its interval is too narrow. This
+ * is the shift of the centre of Wilson's interval, faded out where there are enough samples.
+ */
+static double few_samples_margin(double value, double variance)
+{
+    const double enough_samples = 30;
+    if (value <= 0 || variance <= 0)
+        return 0;
+    double sample_weight = variance / value, samples = value / sample_weight;
+    return confidence * confidence / 2 * sample_weight * fmax(1 - samples / enough_samples, 0);
+}
+
 /* The part and the rest vary independently, and each moves the share by the other's fraction. */
 double weight_share_error(struct weight part, struct weight whole)
 {
     if (whole.value <= 0)
         return 0;
     double share = part.value / whole.value;
-    double variance = (1 - share) * (1 - share) * part.variance +
-                      share * share * fmax(whole.variance - part.variance, 0);
+    double rest_variance = fmax(whole.variance - part.variance, 0);
+    double variance = (1 - share) * (1 - share) * part.variance + share * share * rest_variance;
+    double margin = fabs((1 - share) * few_samples_margin(part.value, part.variance) -
+                         share * few_samples_margin(whole.value - part.value, rest_variance));
     /* At worst, all of the biased time belongs to this part, or none of it does. */
     double bias = weight_is_biased(whole) ? fmax(part.biased, whole.biased - part.biased) : 0;
-    return fmin((confidence * sqrt(variance) + bias) / whole.value, 1);
+    return fmin((confidence * sqrt(variance) + margin + bias) / whole.value, 1);
 }

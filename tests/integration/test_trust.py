@@ -78,6 +78,18 @@ def test_the_error_of_a_share_is_the_binomial_one(read):
     assert warnings(recording) == {}
 
 
+def test_the_interval_of_a_row_with_few_samples_holds_as_often_as_it_says(read):
+    """A row for each count gives the exact coverage of any mean, in the runs that show its row."""
+    dump, counts = process(), range(1, 60)
+    for count in counts:
+        dump.cpu(dump.stack(MAIN, APP + 0x100 * count), count)
+    errors = {row["samples"]: row["self_error"] / (4 * MS) for row in read(dump).report()["rows"]}
+    for mean in (quarters / 4 for quarters in range(1, 120)):
+        held = sum(mean**count / math.factorial(count) for count in counts
+                   if abs(count - mean) <= errors[count]) / math.expm1(mean)
+        assert held > 0.92, mean
+
+
 @pytest.mark.parametrize("stack, count, ns, flags, code, words", [
     ((), 1, 100 * MS, REMAINDER, "unsampled", "20.0%"),
     ((MAIN,), 1, 100 * MS, REMAINDER, "unsampled", "likely stacks"),
