@@ -32,6 +32,9 @@ def test_repetitions_share_one_run_and_are_averaged(build, into, tmp_path):
     program = build(SOURCE)
     profinj("record", "--out", tmp_path / "unnamed", "--repeat", 3, *EXACT, program, 0, 1)
     (thrice,) = (tmp_path / "unnamed").glob("call_graph*")
+    spans = (thrice / "repetitions").read_text()
+    profinj("pack", thrice)
+    assert (thrice / "repetitions").read_text() == spans
     report = gate(thrice, into("once", *EXACT, program, 0, 1), 0)
     assert (report["before_repetitions"], report["after_repetitions"]) == (3, 1)
     assert all(row["change"] == 0 and not row["significant"] for row in report["rows"])
