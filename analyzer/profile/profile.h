@@ -172,6 +172,12 @@ struct profile_wait {
     char *name;        /* "poll" */
 };
 
+/* Of the calls that pass --slower-than. See slow_calls.h. */
+struct profile_slow_calls {
+    uint64_t count;
+    uint64_t preempted_count; /* those of them that are left out */
+};
+
 struct profile {
     struct query query;
     struct symbols *symbols;
@@ -184,6 +190,7 @@ struct profile {
     uint64_t bucket_ns;         /* or 0 */
     double idle_ns;             /* the part of the metric `wall` that has SAMPLE_IDLE */
     struct profile_totals totals;
+    struct profile_slow_calls slow_calls;
 
     uint32_t recorded;  /* the metrics that some process has */
     uint32_t gathered;  /* those of them that were asked for */

@@ -14,19 +14,44 @@ static double units_to_ns(const struct dump *dump, uint64_t units)
     return ldexp((double)units * (double)dump->ns_per_unit, -32);
 }
 
-static void add_if_slow(struct loader *loader, const struct record *record)
+/* Of one thread, in order of time. Each ended at or before its record. */
+struct preemptions {
+    uint32_t thread;
+    struct preemption {
+        uint64_t time_ns, ns;
+    } * items;
+    size_t count;
+    size_t capacity;
+};
+
+static double preempted_ns_since(const struct preemptions *preemptions, uint64_t start_ns)
 {
-    const struct profile *profile = loader->profile;
+    double sum = 0;
+    for (size_t i = preemptions->count; i > 0 && preemptions->items[i - 1].time_ns > start_ns; i--)
+        sum +=
+            (double)MIN(preemptions->items[i - 1].ns, preemptions->items[i - 1].time_ns - start_ns);
+    return sum;
+}
+
+static void add_if_slow(struct loader *loader, const struct record *record,
+                        const struct preemptions *preemptions)
+{
+    struct profile *profile = loader->profile;
     const struct filter *filter = &profile->query.filter;
     const struct dump *dump = loader->process->dump;
     uint32_t region = region_tree_find(loader, record->context.region).region;
-    if (!region ||
-        units_to_ns(dump, record->region_call.duration) <= (double)filter->slower_than_ns ||
-        !filter_names_region(filter, profile->regions[region].name))
+    double excess_ns =
+        units_to_ns(dump, record->region_call.duration) - (double)filter->slower_than_ns;
+    if (!region || excess_ns <= 0 || !filter_names_region(filter, profile->regions[region].name))
         return;
     uint64_t end_ns = record->context.time_ns;
     double begun_ns = (double)dump->offset_ns + units_to_ns(dump, record->region_call.start) - 1;
     uint64_t start_ns = begun_ns < (double)end_ns ? (uint64_t)fmax(begun_ns, 0) : end_ns;
+    profile->slow_calls.count++;
+    if (profile->metric != METRIC_WALL && preempted_ns_since(preemptions, start_ns) >= excess_ns) {
+        profile->slow_calls.preempted_count++;
+        return;
+    }
     struct slow_calls *calls = &loader->slow_calls;
     *ARRAY_PUSH(calls->items, calls->count, calls->capacity) =
         (struct slow_call){record->context.thread, start_ns, end_ns};
@@ -57,15 +82,23 @@ static void merge_nested(struct slow_calls *calls)
 void slow_calls_read(struct loader *loader)
 {
     loader->slow_calls.count = 0;
-    struct replay *replay =
-        replay_create(loader->process->dump, KIND_BIT(DUMP_REGION_CALL), REPLAY_BY_WRITER);
+    uint64_t kinds = KIND_BIT(DUMP_REGION_CALL) | KIND_BIT(DUMP_PREEMPTED);
+    struct replay *replay = replay_create(loader->process->dump, kinds, REPLAY_BY_WRITER);
+    struct preemptions preemptions = {0};
     const struct record *records;
     for (size_t count; (count = replay_next(replay, &records));) {
-        for (size_t i = 0; i < count; i++) {
-            if (records[i].kind == DUMP_REGION_CALL)
-                add_if_slow(loader, &records[i]);
+        for (const struct record *record = records; record < records + count; record++) {
+            if (record->context.thread != preemptions.thread)
+                preemptions.count = 0;
+            preemptions.thread = record->context.thread;
+            if (record->kind == DUMP_PREEMPTED)
+                *ARRAY_PUSH(preemptions.items, preemptions.count, preemptions.capacity) =
+                    (struct preemption){record->context.time_ns, record->amount};
+            else if (record->kind == DUMP_REGION_CALL)
+                add_if_slow(loader, record, &preemptions);
         }
     }
+    free(preemptions.items);
     replay_destroy(replay);
     merge_nested(&loader->slow_calls);
 }

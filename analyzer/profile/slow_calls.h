@@ -1,4 +1,9 @@
-/* --slower-than: the spans of time in which each thread of one process was in a slow call. */
+/*
+ * --slower-than: the spans of time in which each thread of one process was in a slow call.
+ *
+ * A call that was slow only because it was preempted is left out, except from wall time. The tick
+ * that preempted it also sampled it, so these calls would hold nearly all of a thread's samples.
+ */
 #ifndef PROFINJ_PROFILE_SLOW_CALLS_H
 #define PROFINJ_PROFILE_SLOW_CALLS_H
 

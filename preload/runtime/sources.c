@@ -6,9 +6,10 @@ extern HIDDEN const struct source cpu_source, wall_source, heap_source, residenc
     status_source, locks_source, faults_source;
 
 /*
- * Sources are called in this order, which matters in two places. `totals` comes before `counters`
- * and `calls`, because its start empties the list that theirs fill. `faults` comes last, to tell
- * the faults that the other sources have caused from the program's.
+ * Sources are called in this order, which matters in three places. `cpu` comes before `regions`,
+ * which uses the preemptions that it finds. `totals` comes before `counters` and `calls`, because
+ * its start empties the list that theirs fill. `faults` comes last, to tell the faults that the
+ * other sources have caused from the program's.
  */
 const struct source_entry all_sources[] = {
     {SOURCE_CPU, &cpu_source},

@@ -17,6 +17,8 @@ struct interrupt {
     bool in_kernel;     /* a tick that fell in the kernel */
     bool is_late;       /* a tick whose signal was delayed */
     uint64_t ticked_ns; /* CPU time, as counted at ticks, since the timer's last signal */
+    /* Set by the CPU source at a tick: the time off the CPU since the last, if never blocked. */
+    uint64_t preempted_ns;
     /* It interrupted the profiler: a source may only count it, not write or unwind. */
     bool in_profiler;
     bool is_paused; /* recording is paused: leave the sample out */

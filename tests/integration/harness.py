@@ -1,5 +1,6 @@
 """Builds workloads, runs them under the real library, and reads the real analyzer's output."""
 
+import contextlib
 import ctypes
 import json
 import math
@@ -71,6 +72,26 @@ def run(command, *, status=0, env=None, timeout=TIMEOUT, **options):
     assert status is None or result.returncode == status, (
         f"{command} ended with {result.returncode}\n{result.stdout[-2000:]}{result.stderr[-4000:]}")
     return result
+
+
+@contextlib.contextmanager
+def on_cores(count, are_busy):
+    """Keeps this process's children on so many cores, each with a busy process if `are_busy`."""
+    allowed = os.sched_getaffinity(0)
+    cores = sorted(allowed)[:count]
+    rivals = []
+    try:
+        for core in cores if are_busy else []:
+            os.sched_setaffinity(0, [core])
+            rivals.append(subprocess.Popen(["sh", "-c", "while kill -0 $PPID; do i=0; "
+                                            "while [ $i -lt 9999 ]; do i=$((i+1)); done; done"]))
+        os.sched_setaffinity(0, cores)
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
 
 
 def analyzer_peak_bytes(*arguments):

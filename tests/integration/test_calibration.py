@@ -1,38 +1,15 @@
 """The printed error is true, or a warning says why not: idle and busy, with and without perf."""
 
-import contextlib
 import math
-import os
-import subprocess
 
 import pytest
-from harness import need_perf, share_tolerance
+from harness import need_perf, on_cores, share_tolerance
 
 COUPLED = ["barrier_on_one_core", "barrier_in_shared_memory", "polls_a_pipe", "uneven_loop",
            "reads_cpu_clock", "yields", "feeds_a_pipe", "follows_the_clock"]
 QUICK_RUNS = ["barrier_on_one_core", "uneven_loop", "random_phases", "reads_cpu_clock"]
 ALL_RUNS = [*COUPLED, "random_phases"] * 8
 DOUBTS = {"biased-samples", "unsampled", "low-rate", "few-samples", "no-samples"}
-
-
-@contextlib.contextmanager
-def on_cores(count, are_busy):
-    """Keeps this process's children on so many cores, each with a busy process if `are_busy`."""
-    allowed = os.sched_getaffinity(0)
-    cores = sorted(allowed)[:count]
-    rivals = []
-    try:
-        for core in cores if are_busy else []:
-            os.sched_setaffinity(0, [core])
-            rivals.append(subprocess.Popen(["sh", "-c", "while kill -0 $PPID; do i=0; "
-                                            "while [ $i -lt 9999 ]; do i=$((i+1)); done; done"]))
-        os.sched_setaffinity(0, cores)
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-        for rival in rivals:
-            rival.kill()
-            rival.wait()
 
 
 class Estimate:

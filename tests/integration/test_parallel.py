@@ -1,7 +1,7 @@
 """Uneven OpenMP loops and MPI ranks, the slow calls of a region, and idle threads."""
 
 import pytest
-from harness import LIBRARY, Recording, line_of, need, need_library, profinj, run
+from harness import LIBRARY, Recording, line_of, need, need_library, on_cores, profinj, run
 
 MS = 1e6
 LOOPS = "parallel/loops.c"
@@ -46,6 +46,18 @@ def test_ranks(build, tmp_path, extra):
     if extra:
         rows = recording.functions()
         assert (rows["relax"]["rank_slowest"], rows["[MPI wait]"]["rank_slowest"]) == (1, 0)
+
+
+@pytest.mark.parametrize("perf", ["on", "off"])
+def test_calls_that_only_waited_for_a_cpu_are_left_out(build, record, perf):
+    program = build("parallel/short_requests.c")
+    with on_cores(1, are_busy=True):
+        recording = record(program, PERF=perf)
+    report = recording.report("cpu", "function", "--region", "request", "--slower-than", "2ms")
+    (rehash,) = [row for row in report["rows"] if row["function"] == "rehash"]
+    assert rehash["total"] > 0.75 * report["total"]
+    for output in report, recording.json("regions"):
+        assert "region-preempted" in [warning["code"] for warning in output["warnings"]]
 
 
 def test_slow_calls_and_idle_threads(build, record):

@@ -10,6 +10,7 @@
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/observers.h"
 #include "analyzer/views/render/messages.h"
+#include "analyzer/views/report/run_warnings.h"
 
 enum {
     /* Looking into a region's slowest calls reads the run twice more. */
@@ -103,8 +104,7 @@ static uint64_t slow_limit_ns(const struct region_row *row)
     return (uint64_t)fmax(0.99 * row->p99_ns, 1);
 }
 
-static struct slow_cause explain_slow_calls(const struct profile *profile,
-                                            const struct region_row *row)
+static struct slow_cause explain_slow_calls(struct profile *profile, const struct region_row *row)
 {
     struct query query = profile->query;
     bool has_wall = profile->recorded & METRIC_BIT(METRIC_WALL);
@@ -117,7 +117,10 @@ static struct slow_cause explain_slow_calls(const struct profile *profile,
     AUTO_PROFILE struct profile *all = load_profile(&query, &error);
     query.filter.slower_than_ns = slow_limit_ns(row);
     AUTO_PROFILE struct profile *slow = all ? load_profile(&query, &error) : NULL;
-    return slow ? slow_cause_find(slow, all) : (struct slow_cause){0};
+    if (!slow)
+        return (struct slow_cause){0};
+    warn_about_preempted_calls(slow, &profile->warnings);
+    return slow_cause_find(slow, all);
 }
 
 static void print_slow_cause(const struct region_row *row, const struct slow_cause *cause)

@@ -18,6 +18,9 @@ void warn_about_stacks(struct profile *profile);
 /* Whether the run has many processes, with only a few samples' worth of time in each. */
 bool has_short_processes(const struct profile *profile, const struct coverage *coverage);
 
+/* Warns if many of the calls that pass the --slower-than of `slow` only waited for a CPU. */
+void warn_about_preempted_calls(const struct profile *slow, struct warnings *warnings);
+
 /* Says what keeps the library out of a program, with the remedy; or NULL. The caller frees it. */
 typedef char *problem_finder(const char *program);
 

@@ -290,8 +290,27 @@ static void check_rate(struct profile *profile, const struct coverage *coverage)
                         "run between the kernel's ticks");
 }
 
+void warn_about_preempted_calls(const struct profile *slow, struct warnings *warnings)
+{
+    double count = (double)slow->slow_calls.count,
+           left_out = (double)slow->slow_calls.preempted_count;
+    if (left_out <= noticeable_share * count)
+        return;
+    const struct filter *filter = &slow->query.filter;
+    warnings_add(
+        warnings, "region-preempted",
+        "the machine was busy: %s of at least %s calls of %s that took over %s were slow only "
+        "because they waited for a CPU, and their samples are left out; %s to see that wait",
+        readable_count(left_out).text, readable_count(count).text,
+        filter->regions.count == 1 ? filter->regions.items[0] : "the regions",
+        readable_ns((double)filter->slower_than_ns).text,
+        slow->recorded & METRIC_BIT(METRIC_WALL) ? "pass --metric wall"
+                                                 : "record with PROFINJ_MODE=wall");
+}
+
 void warn_about_samples(struct profile *profile)
 {
+    warn_about_preempted_calls(profile, &profile->warnings);
     if (!check_filter(profile) || !profile->gathered)
         return;
     struct coverage coverage = profile_coverage(profile);

@@ -137,14 +137,12 @@ static void begin_thread(struct thread *thread)
 
 /* Only the perf clock can sample a thread whose ticks are biased. */
 static void watch_for_bias(struct thread *thread, struct cpu_state *state,
-                           const struct interrupt *interrupt, uint64_t now)
+                           struct interrupt *interrupt, uint64_t now)
 {
     bool is_open = perf_event_is_open(&state->clock);
-    if (is_open && rate_exceeds_tick())
-        return;
     bool was_biased = ticks_are_biased(&state->bias);
     tick_bias_update(&state->bias, interrupt, now);
-    if (ticks_are_biased(&state->bias) == was_biased)
+    if (ticks_are_biased(&state->bias) == was_biased || (is_open && rate_exceeds_tick()))
         return;
     if (is_open)
         perf_event_close(&state->clock, thread);

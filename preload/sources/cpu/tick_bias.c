@@ -18,7 +18,7 @@ enum {
  * Counts only as many as can have lasted half a tick, since a thread resumes from a brief one at
  * any time. A thread that kept its core pays no system call.
  */
-static uint64_t count_preemptions(struct tick_bias *bias, uint64_t ran_ns)
+static uint64_t count_preemptions(struct tick_bias *bias, struct interrupt *tick, uint64_t ran_ns)
 {
     uint64_t now = clock_monotonic_ns();
     uint64_t off_cpu_ns = SATURATING_SUB(now - bias->monotonic_ns, ran_ns);
@@ -29,6 +29,8 @@ static uint64_t count_preemptions(struct tick_bias *bias, uint64_t ran_ns)
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
     uint64_t count = SATURATING_SUB((uint64_t)usage.ru_nivcsw, bias->involuntary_switches);
+    if (count && (uint64_t)usage.ru_nvcsw == bias->voluntary_switches)
+        tick->preempted_ns = off_cpu_ns;
     bias->voluntary_switches = usage.ru_nvcsw;
     bias->involuntary_switches = usage.ru_nivcsw;
     return MIN(count, most);
@@ -56,11 +58,11 @@ static void score_missed_ticks(struct tick_bias *bias, uint64_t ticked_ns, uint6
     bias->shortfall_ns = bias->misses_ticks ? MIN(shortfall, 0) : MAX(shortfall, 0);
 }
 
-void tick_bias_update(struct tick_bias *bias, const struct interrupt *interrupt, uint64_t cpu_ns)
+void tick_bias_update(struct tick_bias *bias, struct interrupt *interrupt, uint64_t cpu_ns)
 {
     uint64_t ran_ns = SATURATING_SUB(cpu_ns, bias->cpu_ns);
     uint64_t ticked_ns = MAX(interrupt->ticked_ns, timer_interval_ns());
-    uint64_t preemptions = count_preemptions(bias, ran_ns);
+    uint64_t preemptions = count_preemptions(bias, interrupt, ran_ns);
     bias->cpu_ns = cpu_ns;
     bool is_coupled = preemptions && coupling_is_seen(&bias->coupling, interrupt, ran_ns,
                                                       bias->voluntary_switches);

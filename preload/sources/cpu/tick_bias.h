@@ -27,8 +27,8 @@ struct tick_bias {
     struct coupling coupling;
 };
 
-/* Call at each tick, in the handler. `cpu_ns` is the thread's CPU time. */
-void tick_bias_update(struct tick_bias *bias, const struct interrupt *interrupt, uint64_t cpu_ns);
+/* Call at each tick, in the handler, with the thread's CPU time. Sets interrupt.preempted_ns. */
+void tick_bias_update(struct tick_bias *bias, struct interrupt *interrupt, uint64_t cpu_ns);
 
 static inline bool ticks_are_biased(const struct tick_bias *bias)
 {

@@ -105,6 +105,15 @@ static void begin_thread(struct thread *thread)
         thread_counters_open(recorder->counters, thread);
 }
 
+/* Lets the analyzer tell a call that was slow from one that only lost its CPU. */
+static void note_preemption(struct thread *thread, struct interrupt *interrupt)
+{
+    const struct recorder *recorder = recorder_current;
+    if (interrupt->preempted_ns && recorder && recorder->top != recorder->bottom &&
+        !interrupt->in_profiler && !interrupt->is_paused)
+        WRITE_RECORD(&thread->writer, DUMP_PREEMPTED, .ns = interrupt->preempted_ns);
+}
+
 static void end_thread(struct thread *thread)
 {
     struct recorder *recorder = recorder_current;
@@ -119,5 +128,6 @@ static void end_thread(struct thread *thread)
 const struct source regions_source = {
     .start = start,
     .begin_thread = begin_thread,
+    .interrupt = note_preemption,
     .end_thread = end_thread,
 };
