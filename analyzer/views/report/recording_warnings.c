@@ -61,7 +61,7 @@ static const struct perf_refusal {
     const char *remedy;
 } perf_refusals[] = {
     {-1, "PROFINJ_PERF is off", "unset PROFINJ_PERF"},
-    {EACCES, "the kernel denies perf events to this user",
+    {EACCES, "this user may not open perf events (Permission denied)",
      "have root set kernel.perf_event_paranoid to 2 or less"},
     {EPERM, "perf_event_open is blocked, as by a container's seccomp filter",
      "allow perf_event_open in the seccomp profile"},
