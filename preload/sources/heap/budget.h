@@ -5,6 +5,7 @@
 #ifndef PROFINJ_SOURCES_HEAP_BUDGET_H
 #define PROFINJ_SOURCES_HEAP_BUDGET_H
 
+#include "preload/common/records.h"
 #include "preload/sys/clock.h"
 
 enum {
@@ -17,8 +18,7 @@ enum {
 
 struct heap_budget {
     int64_t allowance_ns; /* what it may spend beyond its share */
-    unsigned max_level;
-    unsigned level;
+    unsigned level;       /* up to DUMP_MAX_DOUBLINGS */
     int64_t debt_ns;
 };
 
@@ -36,7 +36,7 @@ static inline void heap_budget_spend(struct heap_budget *budget, uint64_t ns)
 {
     budget->debt_ns += (int64_t)MIN(ns, BUDGET_MAX_SAMPLE_NS);
     if (budget->debt_ns >= budget->allowance_ns) {
-        budget->level += budget->level < budget->max_level;
+        budget->level += budget->level < DUMP_MAX_DOUBLINGS;
         budget->debt_ns = budget->allowance_ns - BUDGET_STEP_NS;
     }
 }

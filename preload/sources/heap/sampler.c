@@ -5,7 +5,6 @@
 enum {
     /* For code that is unwound the first time. */
     TIME_ALLOWANCE_NS = 5000000,
-    MAX_TIME_DOUBLINGS = 5,
     /* A record and its free take about 14 bytes. This price allows 400 a second, after 1,500. */
     RECORD_PRICE_NS = 25000,
     SIZE_ALLOWANCE_NS = 1500 * RECORD_PRICE_NS,
@@ -58,8 +57,8 @@ static void set_new_gap(struct heap_sampler *sampler, struct thread *thread, uin
 void heap_sampler_begin(struct heap_sampler *sampler, struct thread *thread, uint64_t limit)
 {
     *sampler = (struct heap_sampler){
-        .time = {.allowance_ns = TIME_ALLOWANCE_NS, .max_level = MAX_TIME_DOUBLINGS},
-        .size = {.allowance_ns = SIZE_ALLOWANCE_NS, .max_level = DUMP_MAX_DOUBLINGS},
+        .time = {.allowance_ns = TIME_ALLOWANCE_NS},
+        .size = {.allowance_ns = SIZE_ALLOWANCE_NS},
     };
     set_new_gap(sampler, thread, limit);
 }
