@@ -72,8 +72,8 @@ int mask_change(int how, const sigset_t *set, sigset_t *old)
     if (set && before.deferred)
         release_deferred(thread, how, wanted);
 
-    sigset_t real = {0};
-    sigset_t real_old;
+    /* Only the first word is read, and clearing the rest would be most of this hook's cost. */
+    sigset_t real, real_old;
     signal_set_store(
         &real, how == SIG_UNBLOCK ? wanted : wanted & (~reserved.unblockable | before.deferred));
     int error = NEXT(pthread_sigmask)(how, set ? &real : NULL, &real_old);
