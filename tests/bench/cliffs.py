@@ -14,6 +14,7 @@ PATTERNS = [
     ("large_loop 2000000 262144", 1.25), ("large_live 50000 140000", 1.15),
     ("live_mappings 20000 50000", 1.15), ("commits 16384 40000", 1.15),
     ("rising_peak 300 128", 1.15), ("sparse_table 1000 200", 1.15), ("reservations 500 8", 1.15),
+    ("peak_among_mappings 20000 100", 1.15),
     ("file_mappings 40000 0", 1.15), ("growing_mremap 6000 65536", 1.15),
     ("deep_allocations 200 20000", 1.15), ("jumps 20000000 0", 1.15),
     ("empty_threads 10000 0", 1.4), ("many_threads 2000 100000", 1.2), ("forks 500 1", 1.6),

@@ -96,6 +96,16 @@ static void rising_peak(void)
     }
 }
 
+static void peak_among_mappings(void)
+{
+    for (long i = 0; i < count; i++)
+        touched(map(NULL, PIECE, READ_WRITE), 1);
+    for (long i = 0; i < amount; i++) {
+        live[i] = touched(malloc(700000), 700000);
+        munmap(touched(map(NULL, 8 << 20, READ_WRITE), 8 << 20), 8 << 20);
+    }
+}
+
 static void sparse_table(void)
 {
     char *table = map(NULL, amount << 30, READ_WRITE);
@@ -236,12 +246,12 @@ int main(int word_count, char **words)
         const char *name;
         void (*run)(void);
     } patterns[] = {
-        PATTERN(growing_realloc), PATTERN(large_loop),       PATTERN(large_live),
-        PATTERN(live_mappings),   PATTERN(commits),          PATTERN(rising_peak),
-        PATTERN(sparse_table),    PATTERN(reservations),     PATTERN(file_mappings),
-        PATTERN(growing_mremap),  PATTERN(deep_allocations), PATTERN(jumps),
-        PATTERN(empty_threads),   PATTERN(many_threads),     PATTERN(forks),
-        PATTERN(service),         PATTERN(old_service),
+        PATTERN(growing_realloc),     PATTERN(large_loop),       PATTERN(large_live),
+        PATTERN(live_mappings),       PATTERN(commits),          PATTERN(rising_peak),
+        PATTERN(sparse_table),        PATTERN(reservations),     PATTERN(file_mappings),
+        PATTERN(growing_mremap),      PATTERN(deep_allocations), PATTERN(jumps),
+        PATTERN(empty_threads),       PATTERN(many_threads),     PATTERN(forks),
+        PATTERN(peak_among_mappings), PATTERN(service),          PATTERN(old_service),
     };
     for (size_t i = 0; word_count == 4 && i < sizeof(patterns) / sizeof(*patterns); i++) {
         if (strcmp(words[1], patterns[i].name) != 0)

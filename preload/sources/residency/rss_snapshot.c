@@ -19,6 +19,10 @@ enum {
     RELEASE_DIVISOR = 32,
     RISE_DIVISOR = 256,
     MIN_RELEASE = 256 << 10,
+    /* Once such snapshots have taken 1% of the CPU time and an allowance, RSS must rise by 1/8. */
+    PEAK_CPU_DIVISOR = 100,
+    PEAK_ALLOWANCE_NS = 1000000,
+    COSTLY_RISE_DIVISOR = 8,
     /* Sparse ranges are measured again once the RSS outside all else has changed by 1/N of RSS. */
     CHANGE_DIVISOR = 32,
     MIN_CHANGE = 256 << 10,
@@ -28,9 +32,10 @@ static struct schedule {
     _Atomic bool is_running;
     _Atomic uint64_t faults; /* since the last snapshot */
     _Atomic uint64_t budget_ns;
-    _Atomic uint64_t cost_ns; /* of the last snapshot */
-    _Atomic uint64_t peak;    /* the highest RSS of any snapshot */
-    _Atomic int64_t rest;     /* the RSS outside all else, when sparse ranges were last measured */
+    _Atomic uint64_t cost_ns;      /* of the last snapshot */
+    _Atomic uint64_t peak_cost_ns; /* of all that were taken at a release */
+    _Atomic uint64_t peak;         /* the highest RSS of any snapshot */
+    _Atomic int64_t rest; /* the RSS outside all else, when sparse ranges were last measured */
     _Atomic bool has_rest;
 } schedule;
 
@@ -142,6 +147,8 @@ static void try_take_snapshot(struct thread *thread, struct watch *releasing)
     uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     take_snapshot(thread, status_read_resident(false), releasing);
     atomic_store(&schedule.cost_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    if (releasing)
+        atomic_fetch_add(&schedule.peak_cost_ns, atomic_load(&schedule.cost_ns));
     atomic_store(&schedule.faults, 0);
     atomic_store(&schedule.budget_ns, 0);
     atomic_store(&schedule.is_running, false);
@@ -167,10 +174,17 @@ bool rss_snapshot_is_large_release(uint64_t resident)
     return resident >= MAX(atomic_load(&schedule.peak) / RELEASE_DIVISOR, MIN_RELEASE);
 }
 
+static bool can_afford_peak(void)
+{
+    uint64_t debt_ns = SATURATING_SUB(atomic_load(&schedule.peak_cost_ns), PEAK_ALLOWANCE_NS);
+    return !debt_ns || debt_ns <= clock_read_ns(CLOCK_THREAD_CPUTIME_ID) / PEAK_CPU_DIVISOR;
+}
+
 void rss_snapshot_if_peak(struct thread *thread, struct watch *releasing)
 {
     uint64_t peak = atomic_load(&schedule.peak);
-    if (status_read_resident(false).all > peak + peak / RISE_DIVISOR)
+    uint64_t least_rise = peak / (can_afford_peak() ? RISE_DIVISOR : COSTLY_RISE_DIVISOR);
+    if (status_read_resident(false).all > peak + least_rise)
         try_take_snapshot(thread, releasing);
 }
 
