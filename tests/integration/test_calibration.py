@@ -1,6 +1,7 @@
 """The printed error is true, or a warning says why not: idle and busy, with and without perf."""
 
 import math
+import os
 
 import pytest
 from harness import need_perf, on_cores, share_tolerance
@@ -59,6 +60,17 @@ def test_a_preempted_thread_that_only_computes_needs_no_perf(build, record):
     with on_cores(1, are_busy=True):
         estimate = Estimate(record(program, "random_phases", 600, PERF="off"))
     assert "biased-samples" not in estimate.warnings
+    assert estimate.share == pytest.approx(
+        estimate.truth, abs=share_tolerance(estimate.truth, estimate.report["samples"]))
+
+
+@pytest.mark.slow
+def test_a_thread_that_waits_for_a_preempted_one_is_sampled_evenly(build, record):
+    need_perf()
+    program, cores = build("known_shares.c"), sorted(os.sched_getaffinity(0))[:2]
+    with on_cores(1, are_busy=True):
+        estimate = Estimate(record("taskset", "-c", ",".join(map(str, cores)), program,
+                                   "waits_for_preempted_peer", 4000))
     assert estimate.share == pytest.approx(
         estimate.truth, abs=share_tolerance(estimate.truth, estimate.report["samples"]))
 

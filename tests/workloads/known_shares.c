@@ -105,6 +105,29 @@ static void barrier_on_one_core(void)
     print_share();
 }
 
+static void *work_apart(void *index)
+{
+    static _Atomic int arrivals;
+    cpu_set_t cores;
+    CHECK(sched_getaffinity(0, sizeof(cores), &cores) == 0);
+    for (int core = 0, seen = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &cores) && seen++ != (intptr_t)index)
+            CPU_CLR(core, &cores);
+    CHECK(CPU_COUNT(&cores) == 0 || sched_setaffinity(0, sizeof(cores), &cores) == 0);
+    for (int round = 0; round < rounds_of(6); round++) {
+        (index ? measured : other)(index ? 2500000 : 100000);
+        spin_at_barrier(&arrivals, round, 0, 0, 0, 0);
+    }
+    return NULL;
+}
+
+/* If only the first core is busy, the thread that has the second to itself is the one to miss. */
+static void waits_for_preempted_peer(void)
+{
+    run_threads(2, work_apart);
+    print_share();
+}
+
 static void barrier_in_shared_memory(void)
 {
     keep_to_one_core();
@@ -232,6 +255,7 @@ static void follows_the_clock(void)
     print_share();
 }
 
-SCENARIOS(SCENARIO(barrier_on_one_core), SCENARIO(barrier_in_shared_memory), SCENARIO(polls_a_pipe),
-          SCENARIO(uneven_loop), SCENARIO(random_phases), SCENARIO(reads_cpu_clock),
-          SCENARIO(yields), SCENARIO(feeds_a_pipe), SCENARIO(follows_the_clock))
+SCENARIOS(SCENARIO(barrier_on_one_core), SCENARIO(barrier_in_shared_memory),
+          SCENARIO(waits_for_preempted_peer), SCENARIO(polls_a_pipe), SCENARIO(uneven_loop),
+          SCENARIO(random_phases), SCENARIO(reads_cpu_clock), SCENARIO(yields),
+          SCENARIO(feeds_a_pipe), SCENARIO(follows_the_clock))

@@ -14,6 +14,9 @@ enum {
     CALM_TICKS = 128,
 };
 
+/* The ticks, of any thread, that found it both preempted and coupled. */
+static _Atomic uint32_t coupled_preemptions;
+
 /*
  * Counts only as many as can have lasted half a tick, since a thread resumes from a brief one at
  * any time. A thread that kept its core pays no system call.
@@ -34,6 +37,15 @@ static uint64_t count_preemptions(struct tick_bias *bias, struct interrupt *tick
     bias->voluntary_switches = usage.ru_nvcsw;
     bias->involuntary_switches = usage.ru_nivcsw;
     return MIN(count, most);
+}
+
+/* A thread that waits for a preempted one goes on when that one's turn starts, just after a tick.
+ */
+static bool peer_was_preempted(struct tick_bias *bias)
+{
+    uint32_t before = bias->coupled_preemptions;
+    bias->coupled_preemptions = coupled_preemptions;
+    return bias->coupled_preemptions != before;
 }
 
 static void score_preemptions(struct tick_bias *bias, uint64_t count, uint64_t ran_ns)
@@ -62,10 +74,14 @@ void tick_bias_update(struct tick_bias *bias, struct interrupt *interrupt, uint6
 {
     uint64_t ran_ns = SATURATING_SUB(cpu_ns, bias->cpu_ns);
     uint64_t ticked_ns = MAX(interrupt->ticked_ns, timer_interval_ns());
-    uint64_t preemptions = count_preemptions(bias, interrupt, ran_ns);
+    uint64_t own_preemptions = count_preemptions(bias, interrupt, ran_ns);
+    bool has_preempted_peer = peer_was_preempted(bias);
+    uint64_t preemptions = MAX(own_preemptions, has_preempted_peer);
     bias->cpu_ns = cpu_ns;
     bool is_coupled = preemptions && coupling_is_seen(&bias->coupling, interrupt, ran_ns,
                                                       bias->voluntary_switches);
+    if (is_coupled && own_preemptions)
+        bias->coupled_preemptions = ++coupled_preemptions;
     score_preemptions(bias, is_coupled ? preemptions : 0, ran_ns);
     score_missed_ticks(bias, ticked_ns, ran_ns);
     bias->affects_last_tick = ticks_are_biased(bias) && (preemptions || ran_ns > 2 * ticked_ns);

@@ -3,7 +3,8 @@
  *
  * The scheduler switches threads at ticks. So a preempted thread is sampled a whole number of ticks
  * after it resumes, and never in what it does first, such as the work after a spin barrier. That is
- * a bias only if the thread is coupled to the scheduler; see coupling.h.
+ * a bias only if the thread is coupled to the scheduler; see coupling.h. A thread that
+ * waits for such a thread has the same bias, even on a core of its own.
  *
  * Ticks also miss a thread whose timeslices end before the next tick: one that shares a core and
  * yields or reads its CPU clock, or one that wakes in phase with the ticks.
@@ -22,6 +23,7 @@ struct tick_bias {
     uint64_t monotonic_ns;
     uint64_t voluntary_switches; /* these two as last read */
     uint64_t involuntary_switches;
+    uint32_t coupled_preemptions; /* of all threads, as last read */
     int64_t preemption_score_ns;
     int64_t shortfall_ns;
     struct coupling coupling;
