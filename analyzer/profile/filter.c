@@ -125,13 +125,25 @@ static bool any_pattern_matches(const struct patterns *patterns, const char *nam
     return false;
 }
 
+/* An OpenMP region also answers to the name that gcc gives it, which perf and nm show. */
+static bool matches_function(const struct patterns *patterns, const struct function *function)
+{
+    if (any_pattern_matches(patterns, function->name))
+        return true;
+    size_t length = function_owner_length(function);
+    if (!function->name[length])
+        return false;
+    AUTO_FREE char *outlined = xasprintf("%.*s._omp_fn.0", (int)length, function->name);
+    return any_pattern_matches(patterns, outlined);
+}
+
 bool patterns_match(struct patterns *patterns, const struct function *function)
 {
     patterns->cached_matches = array_reserve(patterns->cached_matches, 1, function->id + 1,
                                              &patterns->cached_match_capacity);
     uint8_t *cached_match = &patterns->cached_matches[function->id];
     if (*cached_match == MATCH_UNKNOWN)
-        *cached_match = any_pattern_matches(patterns, function->name) ? MATCH_YES : MATCH_NO;
+        *cached_match = matches_function(patterns, function) ? MATCH_YES : MATCH_NO;
     return *cached_match == MATCH_YES;
 }
 

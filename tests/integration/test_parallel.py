@@ -23,6 +23,8 @@ def test_uneven_loop(build, record, compiler, shape):
     # Each of the 40 rounds has two ends, and each end is uncertain by one tick of up to 10 ms.
     assert finding["max_ns"] == pytest.approx(max(busy), abs=4.5 * (80 / 12) ** 0.5 * 10 * MS)
     assert not findings(recording, "serial-phase")
+    assert recording.report("cpu", "thread", "--focus", "_omp_fn")["total"] == pytest.approx(
+        recording.functions()["sweep [OpenMP region]"]["total"])
 
 
 def test_serial_phase_is_not_an_uneven_loop(build, record):
@@ -75,5 +77,6 @@ def test_slow_calls_and_idle_threads(build, record):
     assert "needs --region" in profinj("report", *slow[2:], recording.path, status=2).stderr
 
     rows = recording.report("wall", "function", "--user-code")["rows"]
-    assert rows[0]["function"] == "rehash"
+    # With its waits for a CPU, `spin` outlasts the sleeps under heavy load.
+    assert rows[0]["function"] in ("rehash", "spin")
     assert [row["function"] for row in rows if row["idle"]] == ["await_work"]

@@ -98,10 +98,13 @@ static bool has_slow_calls(const struct region_row *row)
            row->max_ns >= fmax(2 * row->median_ns, MIN_SLOW_NS);
 }
 
-/* Just under P99, which has an error of 0.8%, so that the call at P99 is one of the slowest. */
+/*
+ * Just under P99, which has an error of 0.8%, so that the call at P99 is one of the slowest. And
+ * well above the median, or the slowest would be the short calls that a sample has interrupted.
+ */
 static uint64_t slow_limit_ns(const struct region_row *row)
 {
-    return (uint64_t)fmax(0.99 * row->p99_ns, 1);
+    return (uint64_t)fmax(0.99 * row->p99_ns, row->median_ns + MIN_SLOW_NS);
 }
 
 static struct slow_cause explain_slow_calls(struct profile *profile, const struct region_row *row)
@@ -127,7 +130,7 @@ static void print_slow_cause(const struct region_row *row, const struct slow_cau
 {
     AUTO_FREE char *quoted = text_shell_quoted(row->name);
     terminal_print_line(stdout, STYLE_PLAIN,
-                        "The slowest 1%% of %s spent %s in %s; the other calls spent %s there.",
+                        "The slowest calls of %s spent %s in %s; the other calls spent %s there.",
                         quoted, readable_share(cause->share).text, cause->function,
                         readable_share(cause->other_share).text);
     terminal_print_line(stdout, STYLE_PLAIN,
