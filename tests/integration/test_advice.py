@@ -91,6 +91,13 @@ def test_a_timed_wait_is_not_taken_for_a_lock(build, record):
     assert finding["kind"] == "waiting" and "lock" not in finding["advice"]
 
 
+def test_a_warning_gives_the_share_that_the_table_does(record):
+    report = record("sh", "-c", "for i in $(seq 200); do /bin/true; done").report()
+    (row,) = [row for row in report["rows"] if row["function"] == "[startup]"]
+    (text,) = [each["text"] for each in report["warnings"] if each["code"] == "startup"]
+    assert float(text.split("%")[0]) == pytest.approx(100 * row["self"] / report["total"], abs=0.06)
+
+
 def test_an_exec_is_no_second_process(build, record):
     overview = record("env", build("wrappers.c", "-O2"), HEAP="exact").text("report")
     assert "1 thread in 1 process\n" in overview

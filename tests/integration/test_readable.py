@@ -133,8 +133,9 @@ def test_building_data_is_no_growth_and_diagnose_says_what_it_checked(build, rec
     assert "Checked for" in checked and "pointer chasing" in checked and "locks" not in checked
 
 
-@pytest.mark.parametrize("work, grows", [("fill", False), ("use", False), ("leak", True)])
-def test_rows_that_are_filled_or_used_later_are_no_growth(build, record, work, grows):
+@pytest.mark.parametrize("work, grows", [("fill", False), ("use", False), ("steps", False),
+                                         ("leak", True)])
+def test_of_rows_that_are_kept_only_a_leak_is_growth(build, record, work, grows):
     found = record(build("diagnose/builds_rows.c"), work).json("diagnose")["findings"]
     assert ("growth" in [finding["kind"] for finding in found]) == grows
 

@@ -76,6 +76,11 @@ static double rise(const struct site_line *site, double live[SITE_STEPS])
     return highest;
 }
 
+static bool is_one_block(const struct site_line *site, double highest)
+{
+    return 2 * (double)site->total.largest > highest;
+}
+
 static bool grows_throughout(const struct site_line *site, const double live[SITE_STEPS],
                              double highest)
 {
@@ -86,12 +91,14 @@ static bool grows_throughout(const struct site_line *site, const double live[SIT
         return false;
     double at_quarter = live[first + (SITE_STEPS - first) / 4 - 1];
     double at_half = live[first + (SITE_STEPS - first) / 2 - 1];
-    if (at_quarter > 0.6 * highest || at_half < 0.15 * highest)
+    /* A rise at the start and another at the end is two steps. A vector doubles in between too. */
+    double at_three_quarters = live[first + (SITE_STEPS - first) * 3 / 4 - 1];
+    if (at_quarter > 0.6 * highest || at_half < 0.15 * highest || at_three_quarters <= at_quarter)
         return false;
     if (site->last_peak >= GROWS_UNTIL && at_half <= 0.85 * highest)
         return true;
     /* A single doubling block may last have grown at half time, and still be filling up. */
-    return 2 * (double)site->total.largest > highest && site->last_peak >= GROWS_UNTIL / 2 &&
+    return is_one_block(site, highest) && site->last_peak >= GROWS_UNTIL / 2 &&
            site->last_fault >= GROWS_UNTIL;
 }
 
@@ -113,6 +120,6 @@ void detect_growth(const struct profile *profile, struct findings *findings)
         findings_add(findings, FINDING_GROWTH, site->frame, highest / held)->growth =
             (struct growth_finding){highest / ns * 1e9, highest,
                                     (double)site->total.recorded * highest / site->total.bytes,
-                                    site->is_exact};
+                                    site->is_exact || is_one_block(site, highest)};
     }
 }

@@ -86,7 +86,8 @@ void table_add_share_error(struct table *table, struct weight part, struct weigh
     double error = weight_share_error(part, whole);
     if (error > widest_useful && weight_is_biased(whole))
         table_add_text(table, "biased")->style = STYLE_DIM;
-    else if (error > widest_useful && error * whole.value > part.value)
+    else if (error > 2 * widest_useful ||
+             (error > widest_useful && error * whole.value > part.value))
         table_add_text(table, "too few samples")->style = STYLE_DIM;
     else if (error > 0)
         table_add_textf(table, "%s%s", terminal_plus_minus(), readable_share(error).text)->style =

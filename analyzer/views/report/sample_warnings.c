@@ -53,6 +53,17 @@ static char *faster_rate_advice(const struct profile *profile, const char *joint
     return can_raise ? xasprintf("%sraise PROFINJ_HZ", joint) : xstrdup("");
 }
 
+/* The total that reports show. */
+static double shown_cpu_ns(const struct coverage *coverage)
+{
+    return coverage->cpu + coverage->exit + coverage->escaped;
+}
+
+static struct readable cpu_share(const struct coverage *coverage, double ns)
+{
+    return readable_share(ns / shown_cpu_ns(coverage));
+}
+
 static void check_length(struct profile *profile, const struct coverage *coverage)
 {
     if (coverage->paused > 0 && coverage->cpu == 0) {
@@ -65,7 +76,8 @@ static void check_length(struct profile *profile, const struct coverage *coverag
     /* A longer run would not help, and another warning says what would. */
     if (coverage->escaped > coverage->cpu && profile_has_notable_escapes(profile))
         return;
-    struct readable used = readable_ns(coverage->cpu), interval = readable_ns(1e9 / coverage->hz);
+    struct readable used = readable_ns(shown_cpu_ns(coverage)),
+                    interval = readable_ns(1e9 / coverage->hz);
     AUTO_FREE char *count =
         coverage->samples == 0
             ? xstrdup("no samples")
@@ -206,13 +218,13 @@ static void check_unsampled(struct profile *profile, const struct coverage *cove
             "%s of the CPU time went unsampled, as in threads that are shorter than the "
             "interval of %s or that block the signal: %s shows as [unsampled] and %s under "
             "likely stacks; `profinj info` lists the threads%s",
-            readable_share(missed / coverage->cpu).text, readable_ns(1e9 / coverage->hz).text,
+            cpu_share(coverage, missed).text, readable_ns(1e9 / coverage->hz).text,
             readable_ns(coverage->unsampled).text, readable_ns(coverage->guessed).text, faster);
     if (coverage->startup > 2 * least && !is_ignored(profile, "[startup]"))
         warnings_add(&profile->warnings, "startup",
                      "%s of the CPU time was used before sampling began, and shows as [startup]: "
                      "exec, loading and constructors; %s",
-                     readable_share(coverage->startup / coverage->cpu).text,
+                     cpu_share(coverage, coverage->startup).text,
                      profile->totals.process_count > 1
                          ? "each process pays that once, and `profinj processes` lists them"
                          : "LD_DEBUG=statistics shows how much of it is the dynamic loader's");
@@ -222,7 +234,7 @@ static void check_unsampled(struct profile *profile, const struct coverage *cove
             "%s of the CPU time was sampled late, while the signal was held up, and may be "
             "charged to the code that came after; set PROFINJ_SIGNAL to a signal that the "
             "program leaves alone",
-            readable_share(coverage->late / coverage->cpu).text);
+            cpu_share(coverage, coverage->late).text);
 }
 
 static void check_bias(struct profile *profile)
@@ -264,7 +276,7 @@ static void check_own_cost(struct profile *profile, const struct coverage *cover
         warnings_add(&profile->warnings, "profiler-cost",
                      "%s of the CPU time is profinj's own, and shows as [profiler], so the program "
                      "is faster without it; %s",
-                     readable_share(coverage->profiler / coverage->cpu).text,
+                     cpu_share(coverage, coverage->profiler).text,
                      own_cost_advice(profile, coverage));
 }
 

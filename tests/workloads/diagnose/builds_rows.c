@@ -1,7 +1,8 @@
 /*
  * Keeps every row that it makes, at little cost in the allocator. With "fill", making a row's
  * values is all of its work. With "use", it does other work for each row, and reads them all at
- * the end. With "leak", it does that other work and never looks at a row again.
+ * the end. With "leak", it does that other work and never looks at a row again. With "steps",
+ * it makes rows only at its start and at its end.
  */
 #include "exercise.h"
 
@@ -29,9 +30,22 @@ static NOINLINE void read_rows(const struct row *rows)
                 KEEP(row->values[i]);
 }
 
+static NOINLINE void add_rows(void)
+{
+    for (int i = 0; i < 8; i++)
+        KEEP(malloc(VALUES * sizeof(struct row)));
+}
+
 int main(int argc, char **argv)
 {
     is_fixed(argc, argv);
+    if (strcmp(argv[1], "steps") == 0) {
+        add_rows();
+        while (another_round())
+            compute(100000);
+        add_rows();
+        return 0;
+    }
     bool fills = strcmp(argv[1], "fill") == 0;
     struct row *rows = NULL;
     while (another_round()) {
