@@ -58,6 +58,15 @@ static const struct location *callee_at(struct cfg_cache *cfgs, const struct loc
                : NULL;
 }
 
+/* As with -fno-plt. On aarch64 the pointer is loaded first, by `adrp` and `ldr`. */
+static bool jumps_through_pointer(const struct function_cfg *cfg, uint32_t index)
+{
+    const struct operation *jump = &cfg->operations[index];
+    return jump->opcode == OP_STOP && !jump->returns &&
+           (jump->memory.is_in_module ||
+            (index >= 2 && jump[-2].memory.is_page && jump[-1].memory.size == sizeof(uint64_t)));
+}
+
 /* The jump by which a function releases a lock, or else its start. */
 static const struct location *tail_call_in(struct cfg_cache *cfgs, const struct location *start)
 {
@@ -66,8 +75,8 @@ static const struct location *tail_call_in(struct cfg_cache *cfgs, const struct 
     const struct location *found = start;
     for (uint32_t i = 0; cfg && i < cfg->operation_count; i++) {
         const struct operation *jump = &cfg->operations[i];
-        /* With -fno-plt, it jumps through a pointer that has no name. */
-        if (found == start && jump->opcode == OP_STOP && jump->memory.is_in_module)
+        /* Such a pointer has no name. */
+        if (found == start && jumps_through_pointer(cfg, i))
             found = symbols_lookup(cfgs->symbols, start->module, jump->address);
         if (jump->opcode == OP_CALL || !jump->target || cfg_find(cfg, jump->target) != NO_INDEX)
             continue;
