@@ -105,7 +105,7 @@ def python_pools(setup: Setup, targets: Targets) -> None:
     """the same with Python's own allocator, whose small objects are sampled too"""
     work = python_work("/usr/bin/python3", 12 * setup.longer, "pymalloc")
     real_program(setup, targets, "python3 with its pools", work, 1.04,
-                 (tools.HEAPTRACK, tools.PY_SPY, tools.MEMRAY))
+                 (tools.HEAPTRACK, tools.PY_SPY, tools.MEMRAY, tools.MEMRAY_POOLS))
 
 
 def python_deep(setup: Setup, targets: Targets) -> None:

@@ -69,11 +69,26 @@ def perf(name: str, *options: str) -> Tool:
     return Tool(name, launch, max_rounds=2)
 
 
-def memray(command: Command) -> Command:
-    """It is a module of the interpreter that runs the script."""
-    interpreter, *script = command.words
-    return Command([interpreter, "-m", "memray", "run", "--quiet", "--output", "memray.bin",
-                    *script], command.variables, "memray.bin")
+def py_spy(command: Command) -> Command:
+    """Its status is ignored: after writing a whole profile it often fails to wait for the child."""
+    return Command(["sh", "-c", '"$@" || true', "sh", need("py-spy"), "record", "--rate", "250",
+                    "--format", "raw", "--output", "py-spy.txt", "--", *command.words],
+                   command.variables, "py-spy.txt")
+
+
+def memrays_python(command: Command) -> Command:
+    """memray is a module of the interpreter that it was installed with, so that runs the script."""
+    interpreter = Path(need("memray")).resolve().with_name("python3")
+    return Command([need(str(interpreter)), *command.words[1:]], command.variables)
+
+
+def memray(name: str, *options: str) -> Tool:
+    def wrap(command: Command) -> Command:
+        interpreter, *script = memrays_python(command).words
+        return Command([interpreter, "-m", "memray", "run", "--quiet", "--output", "memray.bin",
+                        *options, *script], command.variables, "memray.bin")
+
+    return Tool(name, wrap, base=memrays_python, max_rounds=2)
 
 
 CONTROL = Tool("bare (control)", bare, is_peer=False)
@@ -87,7 +102,6 @@ HEAPTRACK = Tool("heaptrack", launching("heaptrack", "--output", "heap", leaves=
                  max_rounds=1)
 PERF_DWARF = perf("perf, DWARF stacks", "--freq", "250", "--call-graph", "dwarf")
 PERF_FAULTS = perf("perf -e page-faults", "--event", "page-faults")
-PY_SPY = Tool("py-spy, CPU alone", launching(
-    "py-spy", "record", "--rate", "250", "--format", "raw", "--output", "py-spy.txt", "--",
-    leaves="py-spy.txt"), max_rounds=2)
-MEMRAY = Tool("memray, heap alone", memray, max_rounds=2)
+PY_SPY = Tool("py-spy, CPU alone", py_spy, max_rounds=2)
+MEMRAY = memray("memray, without small objects")
+MEMRAY_POOLS = memray("memray, with small objects", "--trace-python-allocators")
