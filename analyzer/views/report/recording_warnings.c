@@ -31,8 +31,8 @@ const struct loss_info loss_table[LOSS_KINDS] = {
                               "the waited time is too low"},
     [DUMP_LOSS_MODULES] = {"modules", "modules that were not recorded", "their code has no names"},
     [DUMP_LOSS_KEPT] = {"kept", "records that did not fit in PROFINJ_KEEP",
-                        "live blocks, stacks or whole threads are missing; raise PROFINJ_KEEP or "
-                        "PROFINJ_HEAP"},
+                        "live blocks, stacks, inlined JIT frames or whole threads are missing; "
+                        "raise PROFINJ_KEEP or PROFINJ_HEAP"},
 };
 
 static const struct {
