@@ -65,6 +65,16 @@ def test_a_preempted_thread_that_only_computes_needs_no_perf(build, record):
 
 
 @pytest.mark.slow
+def test_a_server_with_short_turns_is_sampled_evenly_on_a_busy_core(build, record):
+    need_perf()
+    program = build("known_shares.c")
+    with on_cores(1, are_busy=True):
+        estimate = Estimate(record(program, "serves_requests", 2000))
+    assert estimate.share == pytest.approx(
+        estimate.truth, abs=share_tolerance(estimate.truth, estimate.report["samples"]))
+
+
+@pytest.mark.slow
 def test_a_thread_that_waits_for_a_preempted_one_is_sampled_evenly(build, record):
     need_perf()
     program, cores = build("known_shares.c"), sorted(os.sched_getaffinity(0))[:2]

@@ -239,6 +239,30 @@ static void feeds_a_pipe(void)
     print_share();
 }
 
+/* A server and its client, whose turns are far shorter than a tick. */
+static void serves_requests(void)
+{
+    int requests[2], replies[2];
+    char byte = 0;
+    CHECK(pipe(requests) == 0 && pipe(replies) == 0);
+    pid_t child = fork();
+    for (int round = 0; round < 4 * rounds_of(1); round++) {
+        if (child == 0) {
+            other(1);
+            CHECK(write(requests[1], &byte, 1) == 1 && read(replies[0], &byte, 1) == 1);
+            continue;
+        }
+        CHECK(read(requests[0], &byte, 1) == 1);
+        measured(1);
+        other(random() % 150000);
+        CHECK(write(replies[1], &byte, 1) == 1);
+    }
+    if (child == 0)
+        exit(0);
+    CHECK(wait_for(child) == 0);
+    print_share();
+}
+
 /* A timer that falls due while the thread is off the CPU is served at the start of its turn. */
 static void follows_the_clock(void)
 {
@@ -258,4 +282,4 @@ static void follows_the_clock(void)
 SCENARIOS(SCENARIO(barrier_on_one_core), SCENARIO(barrier_in_shared_memory),
           SCENARIO(waits_for_preempted_peer), SCENARIO(polls_a_pipe), SCENARIO(uneven_loop),
           SCENARIO(random_phases), SCENARIO(reads_cpu_clock), SCENARIO(yields),
-          SCENARIO(feeds_a_pipe), SCENARIO(follows_the_clock))
+          SCENARIO(serves_requests), SCENARIO(feeds_a_pipe), SCENARIO(follows_the_clock))

@@ -8,6 +8,11 @@ enum {
     TICKS_PER_PREEMPTION = 8,
     /* So three in close succession reach this score, and one in 8 ticks holds it. */
     OFTEN_PREEMPTED_TICKS = 18,
+    /*
+     * A thread that blocks this often in a tick of CPU time starts most of its turns between ticks,
+     * or else it misses ticks. And perf's clock would cost it a timer change at each switch.
+     */
+    SHORT_TURNS_PER_TICK = 8,
     /* Ticks are missed once they fall this many samples below half the expected rate. */
     SHORTFALL_SAMPLES = 6,
     /* Either state ends after this many undisturbed ticks at most. */
@@ -27,12 +32,15 @@ static uint64_t count_preemptions(struct tick_bias *bias, struct interrupt *tick
     uint64_t off_cpu_ns = SATURATING_SUB(now - bias->monotonic_ns, ran_ns);
     uint64_t most = 2 * off_cpu_ns / clock_origin.kernel_tick_ns;
     bias->monotonic_ns = now;
+    bias->has_short_turns = false;
     if (most == 0)
         return 0;
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
     uint64_t count = SATURATING_SUB((uint64_t)usage.ru_nivcsw, bias->involuntary_switches);
-    if (count && (uint64_t)usage.ru_nvcsw == bias->voluntary_switches)
+    uint64_t blocks = SATURATING_SUB((uint64_t)usage.ru_nvcsw, bias->voluntary_switches);
+    bias->has_short_turns = blocks * clock_origin.kernel_tick_ns > SHORT_TURNS_PER_TICK * ran_ns;
+    if (count && !blocks)
         tick->preempted_ns = off_cpu_ns;
     bias->voluntary_switches = usage.ru_nvcsw;
     bias->involuntary_switches = usage.ru_nivcsw;
@@ -78,8 +86,9 @@ void tick_bias_update(struct tick_bias *bias, struct interrupt *interrupt, uint6
     bool has_preempted_peer = peer_was_preempted(bias);
     uint64_t preemptions = MAX(own_preemptions, has_preempted_peer);
     bias->cpu_ns = cpu_ns;
-    bool is_coupled = preemptions && coupling_is_seen(&bias->coupling, interrupt, ran_ns,
-                                                      bias->voluntary_switches);
+    bool is_coupled =
+        preemptions && !bias->has_short_turns &&
+        coupling_is_seen(&bias->coupling, interrupt, ran_ns, bias->voluntary_switches);
     if (is_coupled && own_preemptions)
         bias->coupled_preemptions = ++coupled_preemptions;
     score_preemptions(bias, is_coupled ? preemptions : 0, ran_ns);

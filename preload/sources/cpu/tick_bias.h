@@ -17,6 +17,7 @@
 struct tick_bias {
     bool is_often_preempted; /* in a way that causes bias */
     bool misses_ticks;
+    bool has_short_turns;   /* since the last tick */
     bool affects_last_tick; /* the time that the last tick stands for may belong elsewhere */
 
     uint64_t cpu_ns; /* the thread's clocks at the last tick */
