@@ -70,9 +70,13 @@ def perf(name: str, *options: str) -> Tool:
 
 
 def py_spy(command: Command) -> Command:
-    """Its status is ignored: after writing a whole profile it often fails to wait for the child."""
+    """Its status is ignored: after writing a whole profile it often fails to wait for the child.
+
+    If it paused the program for each sample, one with deep stacks would hardly run.
+    """
     return Command(["sh", "-c", '"$@" || true', "sh", need("py-spy"), "record", "--rate", "250",
-                    "--format", "raw", "--output", "py-spy.txt", "--", *command.words],
+                    "--nonblocking", "--format", "raw", "--output", "py-spy.txt", "--",
+                    *command.words],
                    command.variables, "py-spy.txt")
 
 
@@ -102,6 +106,6 @@ HEAPTRACK = Tool("heaptrack", launching("heaptrack", "--output", "heap", leaves=
                  max_rounds=1)
 PERF_DWARF = perf("perf, DWARF stacks", "--freq", "250", "--call-graph", "dwarf")
 PERF_FAULTS = perf("perf -e page-faults", "--event", "page-faults")
-PY_SPY = Tool("py-spy, CPU alone", py_spy, max_rounds=2)
+PY_SPY = Tool("py-spy --nonblocking, CPU alone", py_spy, max_rounds=2)
 MEMRAY = memray("memray, without small objects")
 MEMRAY_POOLS = memray("memray, with small objects", "--trace-python-allocators")
