@@ -63,6 +63,14 @@ def test_wait_in_a_leaf_has_its_caller_and_its_system_call(build, record, how):
     assert row["line"] == line_of("aarch64.c", "/* waits */")
 
 
+def test_lazy_binding_has_its_caller_once(build, record):
+    stacks = record(build("aarch64.c", "-Wl,-z,lazy"), "calls_lazily", HZ=1000,
+                    env={"LD_BIND_NOT": 1}).stacks()
+    assert share_of(stacks, lambda frames: frames[-1].startswith(("ld-linux", "_dl_"))) > 0.5
+    assert share_of(stacks, lambda frames: is_whole(frames)
+                    and frames.count("calls_lazily") == 1) >= 0.95
+
+
 def test_signal_frame_with_wide_vectors_is_moved_whole(build, record):
     command = [build("aarch64.c"), "keeps_wide_vectors"]
     output = record(*command).stdout

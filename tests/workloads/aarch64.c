@@ -125,5 +125,12 @@ static NOINLINE void sums_with_sve(void)
                      : "x9", "v30", "v31", "p0", "cc", "memory");
 }
 
+/* Under LD_BIND_NOT, each call goes through the loader's resolver. */
+static NOINLINE void calls_lazily(void)
+{
+    FOR_CPU_MS(200)
+    KEEP(getpagesize());
+}
+
 SCENARIOS(SCENARIO(calls), SCENARIO(waits), SCENARIO(keeps_wide_vectors),
-          SCENARIO(times_short_region), SCENARIO(sums_with_sve))
+          SCENARIO(times_short_region), SCENARIO(sums_with_sve), SCENARIO(calls_lazily))

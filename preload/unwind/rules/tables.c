@@ -281,6 +281,17 @@ static bool step(void *argument)
     return register_is_known(&query->caller, UNWIND_PC);
 }
 
+/*
+ * On aarch64 the PLT pushes two words before it enters glibc's lazy resolver, whose table does not
+ * count them. That puts the return address above the CFA, where no right table has it.
+ */
+static bool omits_pushed_pair(const struct rule *rule)
+{
+    struct rule_slot slot = rule->slots[RULE_SLOT_PC];
+    return ARCH_HAS_LINK_REGISTER && rule->base == UNWIND_SP && !(rule->flags & RULE_INDIRECT) &&
+           slot.place == RULE_AT_CFA && slot.words == 1;
+}
+
 uintptr_t tables_rule(struct memory_reader *reader, uintptr_t address, struct rule *rule)
 {
     struct symbolic_table symbols;
@@ -294,7 +305,12 @@ uintptr_t tables_rule(struct memory_reader *reader, uintptr_t address, struct ru
     for (int i = 0; i < RULE_SLOTS; i++)
         values[i] = symbolic_of(&symbols, query.caller.value[rule_registers[i]]);
     struct symbolic cfa = symbolic_of(&symbols, query.caller.value[UNWIND_SP]);
-    if (!symbolic_to_rule(&symbols, cfa, values, rule))
+    bool is_plain = symbolic_to_rule(&symbols, cfa, values, rule);
+    if (is_plain && omits_pushed_pair(rule)) {
+        cfa.offset += 2 * sizeof(uint64_t);
+        is_plain = symbolic_to_rule(&symbols, cfa, values, rule);
+    }
+    if (!is_plain)
         *rule = (struct rule){.kind = RULE_EXPRESSION};
     return query.function.start_ip;
 }
