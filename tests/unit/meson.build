@@ -40,4 +40,10 @@ test('key_table', executable('test_key_table', 'test_key_table.c',
   override_options: unsanitized,
   build_by_default: false))
 
+test('repeats', executable('test_repeats', 'test_repeats.c',
+  '../../preload/sources/heap/repeats.c',
+  dependencies: [unwinder_dependency, cmocka],
+  override_options: unsanitized,
+  build_by_default: false))
+
 subdir('unwind')

@@ -28,10 +28,9 @@ static _Atomic uint64_t *slot_of(uintptr_t block)
     return &slots[block * HASH_MULTIPLIER >> (64 - SLOT_BITS)].token;
 }
 
-static bool leave_table(const struct repeats *repeats)
+static bool leave_table(uint64_t token)
 {
-    uint64_t token = repeats->token;
-    return atomic_compare_exchange_strong(repeats->slot, &token, 0);
+    return token && atomic_compare_exchange_strong(slot_of(token & ADDRESS_MASK), &token, 0);
 }
 
 static void write_counts(struct repeats *repeats, struct writer *writer)
@@ -56,14 +55,16 @@ static void write_counts(struct repeats *repeats, struct writer *writer)
  */
 static void write_free(const struct repeats *repeats, struct writer *writer)
 {
-    uintptr_t block = repeats->block;
+    /* Read once: at an exit or exec the owner is still running, and its state may be reused. */
+    uint64_t token = __atomic_load_n(&repeats->token, __ATOMIC_RELAXED);
+    uintptr_t block = token & ADDRESS_MASK;
     uint8_t kind = repeats->was_temporary ? DUMP_FREE_TEMPORARY : DUMP_FREE;
     if (!writer_reserve(writer, WRITER_MAX_HEAP_RECORD))
         return;
     uint64_t last_timestamp = writer->last_timestamp;
     uintptr_t last_address = writer->last_address;
     uint8_t *end = writer_begin_heap(writer, kind, block, false);
-    if (!end || !leave_table(repeats)) {
+    if (!end || !leave_table(token)) {
         writer->last_timestamp = last_timestamp;
         writer->last_address = last_address;
         return;
@@ -99,7 +100,7 @@ void repeats_tick(struct repeats *repeats, struct writer *writer)
 void repeats_drop(struct repeats *repeats)
 {
     if (repeats->block)
-        leave_table(repeats);
+        leave_table(repeats->token);
     repeats->block = 0;
 }
 
