@@ -42,6 +42,11 @@ def test_untouched_bytes_of_a_freed_block_and_a_live_mapping(pages, record, case
     assert untouched["make_index"] == 80 * MIB
 
 
+def test_untouched_bytes_of_vast_mappings(pages, record):
+    untouched = self_values(record(pages, "vast-mappings"), "untouched")
+    assert untouched == {"make_vast": 3060 * MIB, "make_vast_shared": 3060 * MIB}
+
+
 def test_a_killed_process_keeps_its_last_survey(pages, record):
     report = record(pages, "killed", status=-9).json("memory")
     assert report["rows"][0]["untouched"] == pytest.approx(120 * MIB, rel=0.02)

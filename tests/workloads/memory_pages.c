@@ -209,6 +209,33 @@ static void shared_file(void)
     COUNT_FAULTS("file", TOUCH(file, 64 * MIB));
 }
 
+SITE(make_vast, MAP(NULL, 3072 * MIB, MAP_NORESERVE))
+SITE(make_vast_shared, mmap(NULL, 3072 * MIB, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))
+
+static void touch_far_apart(char *vast)
+{
+    TOUCH(vast + 1001 * MIB, 8 * MIB);
+    TOUCH(vast + 3068 * MIB, 4 * MIB);
+}
+
+/* The pages of the shared mapping are in the child's page tables alone. */
+static void vast_mappings(void)
+{
+    char *own = make_vast();
+    touch_far_apart(own);
+    munmap(own, 3072 * MIB);
+    char *shared = make_vast_shared();
+    CHECK(shared != MAP_FAILED);
+    pid_t child = fork();
+    if (child == 0) {
+        touch_far_apart(shared);
+        _exit(0);
+    }
+    CHECK(waitpid(child, NULL, 0) == child);
+    munmap(shared, 3072 * MIB);
+}
+
 static void static_data(void)
 {
     COUNT_FAULTS("data", TOUCH(big_table, 4 * MIB));
@@ -299,6 +326,7 @@ int main(int argc, char **argv)
         {"small-blocks", small_blocks},
         {"unwatched-blocks", unwatched_blocks},
         {"shared-file", shared_file},
+        {"vast-mappings", vast_mappings},
         {"static-data", static_data},
         {"copy-on-write", copy_on_write},
         {"mappings", mappings},

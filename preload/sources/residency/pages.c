@@ -27,6 +27,8 @@ struct pagemap_scan {
 #define PAGEMAP_SCAN_REQUEST _IOWR('f', 16, struct pagemap_scan)
 #define PAGEMAP_PRESENT (1 << 3)
 
+static _Atomic bool has_vast_shared_range;
+
 static size_t batch_bytes(void)
 {
     return BATCH_PAGES * page_size();
@@ -112,10 +114,22 @@ static uintptr_t skip_absent(int *pagemap, struct address_range range)
     return range.start;
 }
 
+static bool is_vast(struct address_range range)
+{
+    return range.end - range.start >= PAGES_VAST_RANGE;
+}
+
+void pages_note_shared(struct address_range range)
+{
+    if (is_vast(range))
+        has_vast_shared_range = true;
+}
+
 static NOINLINE bool count_batches(struct address_range range, struct page_count *count)
 {
-    bool is_vast = range.end - range.start >= PAGES_VAST_RANGE;
-    int pagemap = is_vast ? descriptors_open_briefly("/proc/thread-self/pagemap", O_RDONLY) : -1;
+    /* The scan sees only this process's page tables, and so not what others have touched. */
+    bool may_skip = is_vast(range) && !has_vast_shared_range;
+    int pagemap = may_skip ? descriptors_open_briefly("/proc/thread-self/pagemap", O_RDONLY) : -1;
     bool is_mapped = true;
     while (is_mapped && range.start < range.end) {
         uintptr_t end = MIN(range.end - 1, range.start | (batch_bytes() - 1)) + 1;

@@ -30,6 +30,9 @@ static inline bool pages_are_few(struct address_range range)
     return range.end - range.start <= PAGES_FEW * MIN_PAGE_BYTES;
 }
 
+/* Call it for anonymous memory that other processes may touch, before it is counted. */
+void pages_note_shared(struct address_range range);
+
 /* False if part of the range is not mapped. In a vast range that may go unnoticed. */
 bool pages_count(struct address_range range, struct page_count *count);
 

@@ -157,6 +157,8 @@ void residency_mapped(struct thread *thread, uintptr_t address, size_t length, u
     if (flags & DUMP_MAP_FILE || !length ||
         (flags & DUMP_MAP_NO_ACCESS && length > MAX_WATCHED_RESERVATION))
         return;
+    if (flags & DUMP_MAP_SHARED)
+        pages_note_shared(range);
     if (!(flags & DUMP_MAP_ALLOCATOR))
         maybe_watch(thread, range, WATCH_MAPPING, stack, flags & RESIDENCY_BLANK);
     else if (!(flags & DUMP_MAP_BREAK))
