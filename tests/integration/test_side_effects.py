@@ -1,5 +1,7 @@
 """The library beside file locks, sandboxes, jumps, shared memory and a ring that keeps turning."""
 
+import os
+
 import pytest
 from chains import warnings_of
 from harness import LIBRARY, Recording, need, profinj, run
@@ -66,3 +68,13 @@ def test_python_functions_keep_their_names_when_the_table_is_full(record):
         late()"""
     recording = record(need("/usr/bin/python3"), "-c", script, KEEP="256K", MODE="heap")
     assert any(name.startswith("late") for name in recording.functions("alloc"))
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the figures are those of x86-64")
+@pytest.mark.parametrize("settings", [{}, {"PERF": "off"}, {"KEEP": "10m"}])
+def test_hooks_need_no_more_stack_than_the_manual_says(build, record, settings):
+    used = record(build("stack_use.c", "-Wl,-z,now"), **settings).truth()
+    # The manual's figures are rounded, and compilers differ by about this much.
+    slack = 128
+    assert 0 < used["clocks"] <= 1024 and 0 < used["heap"] <= 1024 + slack
+    assert 0 < used["mappings"] <= 1536 + slack
