@@ -8,7 +8,10 @@
 #include "preload/sources/heap/sampler.h"
 #include "preload/thread/window.h"
 
-/* The file that the thread last mapped. Renaming or deleting a file changes its ctime. */
+/*
+ * The file that the thread last mapped. Renaming or deleting a file changes its ctime. Another hard
+ * link to it gets the same path.
+ */
 struct mapped_file {
     struct {
         dev_t device;

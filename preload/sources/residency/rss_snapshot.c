@@ -177,7 +177,7 @@ bool rss_snapshot_is_large_release(uint64_t resident)
 static bool can_afford_peak(void)
 {
     uint64_t debt_ns = SATURATING_SUB(atomic_load(&schedule.peak_cost_ns), PEAK_ALLOWANCE_NS);
-    return !debt_ns || debt_ns <= clock_read_ns(CLOCK_THREAD_CPUTIME_ID) / PEAK_CPU_DIVISOR;
+    return !debt_ns || debt_ns <= clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / PEAK_CPU_DIVISOR;
 }
 
 void rss_snapshot_if_peak(struct thread *thread, struct watch *releasing)
