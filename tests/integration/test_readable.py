@@ -149,6 +149,11 @@ def test_many_buffers_from_an_inlined_wrapper_are_one_finding(build, record):
     assert "Allocate<" not in recording.text("report")
 
 
+def test_the_first_touch_of_a_growing_heap_is_no_refault(build, record):
+    found = record(build("diagnose/scratch_and_leak.c")).json("diagnose")["findings"]
+    assert "refault" not in [finding["kind"] for finding in found]
+
+
 def test_a_script_is_also_shown_by_program(build, record, tmp_path):
     for name in ("first", "second"):
         shutil.copy(build("diagnose/healthy.c", "-lm"), tmp_path / name)

@@ -52,7 +52,12 @@ static const struct site_line *refaulted_site(const struct profile *profile,
                                               const struct line_cost *line)
 {
     const struct site_line *site = sites_find(profile, line->frame);
-    return site && line->faults && is_refaulted(site, line->faults * profile_page_size(profile))
+    /* Each resident page took a fault once, though perhaps in a block that was gone at once. */
+    double page_size = profile_page_size(profile);
+    double repeated_bytes = (double)usage_faults(&profile->totals.usage) * page_size -
+                            1.1 * (double)profile->totals.peak_resident;
+    return site && line->faults &&
+                   is_refaulted(site, fmin(line->faults * page_size, repeated_bytes))
                ? site
                : NULL;
 }
