@@ -6,6 +6,15 @@ library_packages() {
     sed -n '/^\[build\]/,/^$/p' "$root/scripts/packages.txt" | grep -E -- '-dev$'
 }
 
+# arm64_apt DIR ARGUMENT...: apt-get for an empty arm64 system whose lists and downloads are in DIR,
+# so that it needs no root, and this computer's apt and dpkg stay as they are.
+arm64_apt() {
+    mkdir -p "$1"/{lists,archives}/partial
+    apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State="$1" \
+        -o Dir::State::status=/dev/null -o Dir::Cache="$1" -o APT::Sandbox::User="$(id -un)" \
+        -o Debug::NoLocking=true "${@:2}"
+}
+
 # link_within DIR: makes its absolute links relative, so that they do not lead out of it.
 link_within() {
     local link
