@@ -25,13 +25,13 @@ typedef long blocking_function(long a, long b, long c, long d, long e, long f);
 /* Relaxed: it only chooses a path, and both end in libc's function. */
 #define PEEK(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
 
-static bool mutex_is_busy(const pthread_mutex_t *mutex)
+static ALWAYS_INLINE bool mutex_is_busy(const pthread_mutex_t *mutex)
 {
     return PEEK(mutex->__data.__lock) && !(mutex->__data.__kind & MUTEX_PRIORITY_CEILING) &&
            !(thread_current && (uint32_t)PEEK(mutex->__data.__owner) == thread_current->tid);
 }
 
-static bool rwlock_stops_reader(const pthread_rwlock_t *lock)
+static ALWAYS_INLINE bool rwlock_stops_reader(const pthread_rwlock_t *lock)
 {
     unsigned word = PEEK(lock->__data.__readers);
     return word & RWLOCK_WRITE_LOCKED &&
@@ -39,7 +39,7 @@ static bool rwlock_stops_reader(const pthread_rwlock_t *lock)
             lock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
 }
 
-static bool rwlock_stops_writer(const pthread_rwlock_t *lock)
+static ALWAYS_INLINE bool rwlock_stops_writer(const pthread_rwlock_t *lock)
 {
     unsigned word = PEEK(lock->__data.__readers);
     return word & RWLOCK_WRITE_LOCKED || word >= RWLOCK_ONE_READER;

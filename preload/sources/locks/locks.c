@@ -54,6 +54,7 @@ struct lock_state {
 };
 
 struct lock_slot *lock_slots;
+_Atomic int32_t *lock_waiters;
 static struct condition_slot *condition_slots;
 
 static struct lock_state *current_state(void)
@@ -62,7 +63,7 @@ static struct lock_state *current_state(void)
     return thread && process_is_recording() ? thread->source_state[SOURCE_LOCKS] : NULL;
 }
 
-/* Relaxed: only `waiters` and `counts` must be exact, and the other fields order nothing. */
+/* Relaxed: only the waiters and `counts` must be exact, and the other fields order nothing. */
 static uint64_t peek(const _Atomic uint64_t *field)
 {
     return atomic_load_explicit(field, memory_order_relaxed);
@@ -103,11 +104,16 @@ static bool has_blocked(struct lock_state *state)
     return has_changed;
 }
 
+static _Atomic int32_t *waiters_of(const struct lock_slot *slot)
+{
+    return &lock_waiters[slot - lock_slots];
+}
+
 static void add_waiters(struct lock_slot *slot, int32_t count, uint64_t now_ns)
 {
-    if (atomic_load(&slot->waiters) <= 0)
+    if (atomic_load(waiters_of(slot)) <= 0)
         poke(&slot->contended_since_ns, now_ns);
-    atomic_fetch_add(&slot->waiters, count);
+    atomic_fetch_add(waiters_of(slot), count);
 }
 
 static void stop_waiting(struct lock_state *state)
@@ -115,7 +121,7 @@ static void stop_waiting(struct lock_state *state)
     struct lock_slot *slot = state->waiting;
     state->waiting = NULL;
     if (slot)
-        atomic_fetch_sub(&slot->waiters, 1);
+        atomic_fetch_sub(waiters_of(slot), 1);
 }
 
 static void note_taken(struct lock_state *state, const volatile void *lock, uint64_t now_ns)
@@ -263,7 +269,7 @@ static bool stop_sleeping(struct lock_state *state, bool was_signalled)
     } while (!atomic_compare_exchange_weak(&slot->counts, &counts,
                                            counts - ONE_SLEEPER - (is_woken ? ONE_WOKEN : 0)));
     if (is_woken)
-        atomic_fetch_sub(&lock_slots[lock_hash(mutex)].waiters, 1);
+        atomic_fetch_sub(&lock_waiters[lock_hash(mutex)], 1);
     return is_woken;
 }
 
@@ -327,12 +333,15 @@ void condition_signalling(const void *condition, bool wakes_all)
 static void start(struct thread *thread)
 {
     (void)thread;
-    size_t size = SLOT_COUNT * (sizeof(*lock_slots) + sizeof(*condition_slots));
+    size_t size =
+        SLOT_COUNT * (sizeof(*lock_slots) + sizeof(*condition_slots) + sizeof(*lock_waiters));
     /* A forked child has none of its parent's waiters. */
-    if (lock_slots)
+    if (lock_slots) {
         SYSCALL(SYS_madvise, lock_slots, size, MADV_DONTNEED);
-    else if ((lock_slots = memory_map(size)))
+    } else if ((lock_slots = memory_map(size))) {
         condition_slots = (struct condition_slot *)(lock_slots + SLOT_COUNT);
+        lock_waiters = (_Atomic int32_t *)(condition_slots + SLOT_COUNT);
+    }
 }
 
 static void end_thread(struct thread *thread)

@@ -13,14 +13,16 @@ enum {
 
 /* What a lock's waiters and holders tell each other. Locks whose addresses collide share one. */
 struct lock_slot {
-    _Alignas(64) _Atomic int32_t waiters;
-    _Atomic uint64_t contended_since_ns; /* when `waiters` last rose from 0 */
-    _Atomic uint64_t handoff_ns;         /* of a futex: its last wake, or end of a wait */
-    _Atomic uint64_t held_ns;            /* the sum of the holds that had waiters */
+    _Alignas(64) _Atomic uint64_t contended_since_ns; /* when its waiters last rose from 0 */
+    _Atomic uint64_t handoff_ns; /* of a futex: its last wake, or end of a wait */
+    _Atomic uint64_t held_ns;    /* the sum of the holds that had waiters */
 };
 
 /* NULL without the mode. */
 extern HIDDEN struct lock_slot *lock_slots;
+
+/* By slot. Every lock and unlock reads one, so they lie together, in two pages. */
+extern HIDDEN _Atomic int32_t *lock_waiters;
 
 static ALWAYS_INLINE size_t lock_hash(const volatile void *lock)
 {
@@ -30,7 +32,7 @@ static ALWAYS_INLINE size_t lock_hash(const volatile void *lock)
 static ALWAYS_INLINE bool lock_has_waiters(const volatile void *lock)
 {
     /* Relaxed: a release that misses a waiter who has just come makes it wait for nothing. */
-    return atomic_load_explicit(&lock_slots[lock_hash(lock)].waiters, memory_order_relaxed) > 0;
+    return atomic_load_explicit(&lock_waiters[lock_hash(lock)], memory_order_relaxed) > 0;
 }
 
 struct lock_wait {
