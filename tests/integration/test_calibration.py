@@ -65,11 +65,12 @@ def test_a_preempted_thread_that_only_computes_needs_no_perf(build, record):
 
 
 @pytest.mark.slow
-def test_a_server_with_short_turns_is_sampled_evenly_on_a_busy_core(build, record):
+@pytest.mark.parametrize("name", ["serves_requests", "yields_before_each_tick"])
+def test_a_thread_with_short_turns_is_sampled_evenly_on_a_busy_core(build, record, name):
     need_perf()
     program = build("known_shares.c")
     with on_cores(1, are_busy=True):
-        estimate = Estimate(record(program, "serves_requests", 2000))
+        estimate = Estimate(record(program, name, 2000))
     assert estimate.share == pytest.approx(
         estimate.truth, abs=share_tolerance(estimate.truth, estimate.report["samples"]))
 

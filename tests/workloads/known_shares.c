@@ -216,6 +216,17 @@ static void yields(void)
     print_share();
 }
 
+/* On a busy core, each turn starts at a tick and ends before the next. */
+static void yields_before_each_tick(void)
+{
+    for (int round = 0; round < rounds_of(2); round++) {
+        sched_yield();
+        measured(500000);
+        other(1000000);
+    }
+    print_share();
+}
+
 /* On a busy core, waking another process ends a thread's turn too. */
 static void feeds_a_pipe(void)
 {
@@ -282,4 +293,5 @@ static void follows_the_clock(void)
 SCENARIOS(SCENARIO(barrier_on_one_core), SCENARIO(barrier_in_shared_memory),
           SCENARIO(waits_for_preempted_peer), SCENARIO(polls_a_pipe), SCENARIO(uneven_loop),
           SCENARIO(random_phases), SCENARIO(reads_cpu_clock), SCENARIO(yields),
-          SCENARIO(serves_requests), SCENARIO(feeds_a_pipe), SCENARIO(follows_the_clock))
+          SCENARIO(yields_before_each_tick), SCENARIO(serves_requests), SCENARIO(feeds_a_pipe),
+          SCENARIO(follows_the_clock))

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "preload/sources/cpu/coupling.h"
+#include "preload/sources/cpu/cpu.h"
 #include "preload/sys/next.h"
 
 /* Not from <sys/time.h>, where the second parameter's type depends on glibc's version. */
@@ -32,5 +33,6 @@ EXPORT clock_t clock(void)
 EXPORT int sched_yield(void)
 {
     coupling_note_call();
+    cpu_check_for_missed_ticks();
     return NEXT(sched_yield)();
 }

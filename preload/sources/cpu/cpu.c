@@ -5,6 +5,8 @@
  * Where ticks are too rare or biased, a perf task clock adds samples of user code. Each of those
  * weighs one period, and the ticks that land in the kernel get the remaining time.
  */
+#include "preload/sources/cpu/cpu.h"
+
 #include <errno.h>
 
 #include "preload/sources/cpu/registers.h"
@@ -50,6 +52,7 @@ struct cpu_state {
     uint64_t user_ticks;        /* since the last in the kernel */
 
     struct tick_bias bias;
+    uint64_t checked_ns; /* on the monotonic clock: the last look for missed ticks at a yield */
 };
 
 /* The last sample of each group of threads. `detail` tells whether it was in the kernel. */
@@ -248,6 +251,8 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
     uint64_t now = read_cpu_time(state, interrupt);
     if (interrupt->is_tick)
         watch_for_bias(thread, state, interrupt, now);
+    else
+        tick_bias_note_clock_sample(&state->bias);
     uint64_t accounted = state->accounted_ns;
     uint64_t unaccounted_ns = SATURATING_SUB(now, accounted);
     uint64_t weight =
@@ -269,6 +274,40 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
                          DUMP_SAMPLE_REMAINDER | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0));
     if (state->wants_clock)
         open_clock(thread, state);
+}
+
+/* No stack can be given for the time that the ticks have missed. */
+static void open_clock_if_starved(void *argument)
+{
+    struct thread *thread = argument;
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (perf_event_is_open(&state->clock) || !tick_bias_find_starvation(&state->bias, now))
+        return;
+    open_clock(thread, state);
+    if (!perf_event_is_open(&state->clock))
+        return;
+    uint64_t accounted = atomic_exchange(&state->accounted_ns, now);
+    if (window_is_open(thread))
+        WRITE_RECORD(&thread->writer, DUMP_CPU, .ns = SATURATING_SUB(now, accounted),
+                     .flags = DUMP_SAMPLE_REMAINDER);
+}
+
+void cpu_check_for_missed_ticks(void)
+{
+    struct cpu_state *state = thread_current ? thread_current->source_state[SOURCE_CPU] : NULL;
+    if (!state || ticks_are_biased(&state->bias))
+        return;
+    uint64_t now = clock_monotonic_ns();
+    if (now < MAX(state->bias.monotonic_ns, state->checked_ns) + 2 * timer_interval_ns())
+        return;
+    state->checked_ns = now;
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    if (thread->is_live && !thread->signals.is_suspended && process_is_own())
+        thread_run(thread, open_clock_if_starved, thread);
+    thread_leave(thread);
 }
 
 /* The time since the last sample goes to that sample's stack, or else to a similar thread's. */

@@ -15,11 +15,13 @@ enum {
     SHORT_TURNS_PER_TICK = 8,
     /* Ticks are missed once they fall this many samples below half the expected rate. */
     SHORTFALL_SAMPLES = 6,
+    /* Or once this many in a row have not come. */
+    STARVED_SAMPLES = 8,
     /* Either state ends after this many undisturbed ticks at most. */
     CALM_TICKS = 128,
 };
 
-/* The ticks, of any thread, that found it both preempted and coupled. */
+/* The samples, of any thread, that found it both preempted and coupled, or missing ticks. */
 static _Atomic uint32_t coupled_preemptions;
 
 /*
@@ -94,4 +96,20 @@ void tick_bias_update(struct tick_bias *bias, struct interrupt *interrupt, uint6
     score_preemptions(bias, is_coupled ? preemptions : 0, ran_ns);
     score_missed_ticks(bias, ticked_ns, ran_ns);
     bias->affects_last_tick = ticks_are_biased(bias) && (preemptions || ran_ns > 2 * ticked_ns);
+}
+
+bool tick_bias_find_starvation(struct tick_bias *bias, uint64_t cpu_ns)
+{
+    if (SATURATING_SUB(cpu_ns, bias->cpu_ns) <= STARVED_SAMPLES * timer_interval_ns())
+        return false;
+    bias->misses_ticks = true;
+    bias->shortfall_ns = 0;
+    return true;
+}
+
+/* A thread that misses ticks cannot tell its peers at one. */
+void tick_bias_note_clock_sample(struct tick_bias *bias)
+{
+    if (bias->misses_ticks)
+        bias->coupled_preemptions = ++coupled_preemptions;
 }

@@ -33,6 +33,13 @@ struct tick_bias {
 /* Call at each tick, in the handler, with the thread's CPU time. Sets interrupt.preempted_ns. */
 void tick_bias_update(struct tick_bias *bias, struct interrupt *interrupt, uint64_t cpu_ns);
 
+/* Between ticks, in the profiler. Whether the thread has run so long without one that it is biased.
+ */
+bool tick_bias_find_starvation(struct tick_bias *bias, uint64_t cpu_ns);
+
+/* At each sample of the perf clock. */
+void tick_bias_note_clock_sample(struct tick_bias *bias);
+
 static inline bool ticks_are_biased(const struct tick_bias *bias)
 {
     return bias->is_often_preempted || bias->misses_ticks;
