@@ -94,6 +94,8 @@ char *abridge(const char *name, struct abridgement form)
             text += *text != '\0';
         } else if (*sign == '(' && depth + types == 0 && !form.has_parameters &&
                    opens_parameters(name, text)) {
+            /* D writes the arguments of a template as "mix!(int)". */
+            end -= end - result > 1 && end[-1] == '!' && !strstr(name, "operator!");
             text = skip_qualifiers(skip_group(text));
         } else if (*sign == '<' && depth + types == 0 && opens_type(name, text)) {
             types++;

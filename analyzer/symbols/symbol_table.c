@@ -14,7 +14,12 @@ enum {
     VERSION_HIDDEN = 0x8000
 };
 
-#define NAME_AMBIGUOUS UINT32_MAX /* in `by_name` */
+/* A hash table of 1 + the index of each symbol. A chain is in the order of the symbols. */
+struct name_index {
+    uint32_t *buckets;
+    uint32_t *next;
+    unsigned bits;
+};
 
 static bool is_function(const struct elf_file *file, const Elf64_Sym *entry, const char *name)
 {
@@ -96,8 +101,9 @@ static unsigned privacy_rank(const struct symbol *symbol)
 
 static bool is_preferred(const struct symbol *a, const struct symbol *b)
 {
-    if (privacy_rank(a) != privacy_rank(b))
-        return privacy_rank(a) < privacy_rank(b);
+    unsigned a_rank = privacy_rank(a), b_rank = privacy_rank(b);
+    if (a_rank != b_rank)
+        return a_rank < b_rank;
     size_t a_length = symbol_stem_length(a->name), b_length = symbol_stem_length(b->name);
     return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
 }
@@ -129,10 +135,10 @@ static void merge_aliases(struct symbol_table *table)
         struct symbol *public = &table->symbols[best.value];
         for (size_t i = first; i < end; i++) {
             struct symbol *symbol = &table->symbols[entries[i].value];
-            if (symbol != public) {
-                symbol->next_at_address = public->next_at_address;
-                public->next_at_address = symbol;
-            }
+            if (symbol == public)
+                continue;
+            symbol->next_at_address = public->next_at_address;
+            public->next_at_address = symbol;
             if (privacy_rank(symbol) > privacy_rank(public))
                 add_alias(table, symbol->name, public);
         }
@@ -150,12 +156,17 @@ void symbol_table_sort(struct symbol_table *table)
     }
     range_index_sort(&table->index);
     merge_aliases(table);
+    table->by_name = xcalloc(1, sizeof(*table->by_name));
 }
 
 void symbol_table_deinit(struct symbol_table *table)
 {
     HASH_DESTROY(table->aliases, free);
-    id_map_deinit(&table->by_name);
+    if (table->by_name) {
+        free(table->by_name->buckets);
+        free(table->by_name->next);
+    }
+    free(table->by_name);
     range_index_deinit(&table->index);
     free(table->symbols);
 }
@@ -186,48 +197,74 @@ const struct symbol *symbol_table_alias(const struct symbol_table *table, const 
     return alias ? alias->symbol : NULL;
 }
 
-static struct id_slot name_key(const char *name)
+/* Without its version. */
+static size_t name_length(const char *name)
 {
-    size_t length = strcspn(name, "@");
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (uint8_t)name[i]) * 0x100000001b3;
-    return (struct id_slot){.wide = hash, .narrow = length};
+    return strchrnul(name, '@') - name;
 }
 
-static void index_names(struct symbol_table *table)
+static uint32_t *bucket_of(const struct name_index *index, const char *name)
 {
-    for (size_t i = 0; i < table->count; i++) {
-        const struct symbol *symbol = &table->symbols[i];
-        struct id_slot key = name_key(symbol->name);
-        uint32_t known = id_map_find(&table->by_name, key.wide, key.narrow);
-        bool is_ambiguous =
-            known == NAME_AMBIGUOUS || (known && table->symbols[known - 1].start != symbol->start);
-        if (!symbol->is_old_version)
-            id_map_put(&table->by_name, key.wide, key.narrow,
-                       is_ambiguous ? NAME_AMBIGUOUS : i + 1);
+    const uint64_t multiplier = 0x9e3779b97f4a7c15;
+    uint64_t hash = 0, word;
+    size_t length = name_length(name);
+    for (; length >= sizeof(word); name += sizeof(word), length -= sizeof(word)) {
+        memcpy(&word, name, sizeof(word));
+        hash = (hash ^ hash >> 32 ^ word) * multiplier;
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (uint8_t)*name++;
+    return &index->buckets[(hash ^ hash >> 32 ^ word) * multiplier >> (64 - index->bits)];
+}
+
+static void index_names(const struct symbol_table *table)
+{
+    struct name_index *index = table->by_name;
+    index->bits = 64 - __builtin_clzll(table->count | 1);
+    index->buckets = xcalloc((size_t)1 << index->bits, sizeof(*index->buckets));
+    index->next = xcalloc(table->count, sizeof(*index->next));
+    for (size_t i = table->count; i-- > 0;) {
+        uint32_t *bucket = bucket_of(index, table->symbols[i].name);
+        index->next[i] = *bucket;
+        *bucket = i + 1;
     }
 }
 
-const struct symbol *symbol_table_unique(struct symbol_table *table, const char *name)
+/* The next symbol of a name, of any version, or NULL. `previous` is NULL for the first. */
+static const struct symbol *next_named(const struct symbol_table *table, const char *name,
+                                       const struct symbol *previous)
 {
-    if (table->by_name.count == 0)
+    const struct name_index *index = table->by_name;
+    if (!index->buckets)
         index_names(table);
-    struct id_slot key = name_key(name);
-    uint32_t number = id_map_find(&table->by_name, key.wide, key.narrow);
-    return number && number != NAME_AMBIGUOUS ? &table->symbols[number - 1] : NULL;
+    size_t length = name_length(name);
+    uint32_t number = previous ? index->next[previous - table->symbols] : *bucket_of(index, name);
+    for (; number; number = index->next[number - 1]) {
+        const struct symbol *symbol = &table->symbols[number - 1];
+        if (name_length(symbol->name) == length && memcmp(symbol->name, name, length) == 0)
+            return symbol;
+    }
+    return NULL;
+}
+
+const struct symbol *symbol_table_unique(const struct symbol_table *table, const char *name)
+{
+    const struct symbol *found = NULL;
+    for (const struct symbol *symbol = NULL; (symbol = next_named(table, name, symbol));) {
+        if (symbol->is_old_version)
+            continue;
+        if (found && found->start != symbol->start)
+            return NULL;
+        found = symbol;
+    }
+    return found;
 }
 
 const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name,
                                         uint32_t unit_number)
 {
-    size_t length = strlen(name);
     const struct symbol *found = NULL;
-    for (size_t i = 0; i < table->count; i++) {
-        const struct symbol *symbol = &table->symbols[i];
-        if (strncmp(symbol->name, name, length) != 0 ||
-            (symbol->name[length] != '\0' && symbol->name[length] != '@'))
-            continue;
+    for (const struct symbol *symbol = NULL; (symbol = next_named(table, name, symbol));) {
         if (symbol->unit_number == unit_number)
             return symbol;
         if (symbol->unit_number == 0 || unit_number == 0)

@@ -2,7 +2,6 @@
 #ifndef PROFINJ_SYMBOLS_SYMBOL_TABLE_H
 #define PROFINJ_SYMBOLS_SYMBOL_TABLE_H
 
-#include "analyzer/base/id_map.h"
 #include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/symbols.h"
 
@@ -27,7 +26,7 @@ struct symbol_table {
     size_t capacity;
     struct range_index index;
     struct alias *aliases;
-    struct id_map by_name; /* from the hash of a name; filled when first needed */
+    struct name_index *by_name; /* filled when first needed, so lookups by name need one thread */
     bool is_complete;      /* it has more than the exported names */
 };
 
@@ -49,12 +48,12 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 const struct symbol *symbol_table_narrow(const struct symbol_table *table, uint64_t address,
                                          struct address_range *range);
 
-/* The symbol of this name in that unit, or else a global one; NULL if there is none. It is slow. */
+/* The symbol of this name in that unit, or else a global one; NULL if there is none. */
 const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name,
                                         uint32_t unit_number);
 
 /* The symbol of this name; NULL if there is none, or if several functions have it. */
-const struct symbol *symbol_table_unique(struct symbol_table *table, const char *name);
+const struct symbol *symbol_table_unique(const struct symbol_table *table, const char *name);
 
 /* A more public symbol for the same code as `name`, or NULL. */
 const struct symbol *symbol_table_alias(const struct symbol_table *table, const char *name);

@@ -52,6 +52,8 @@ static void shortest_form_keeps_operators_and_scopes(void **state)
         {"f(int) [clone ._omp_fn.0]", "f [clone ._omp_fn.0]"},
         {"sqrt(double)@plt", "sqrt@plt"},
         {"main.(*Tree).Walk", "main.(*Tree).Walk"},
+        {"shop.mix!(int).mix(int)", "shop.mix.mix"},
+        {"A::operator!() const", "A::operator!"},
         {"<alloc::vec::Vec<T> as core::ops::Drop>::drop",
          "<alloc::vec::Vec as core::ops::Drop>::drop"},
         {"core::slice::<impl [T]>::sort::<fn() -> u8>", "core::slice::<impl [T]>::sort"},

@@ -117,8 +117,12 @@ static inline __attribute__((always_inline)) struct block heap_block_in(struct h
         .epoch = slot->epoch,
     };
     block.context.time_ns = slot->time_ns;
-    if (!is_plain && block.flags & BLOCK_IN_CHUNK)
-        heap_pools_find_chunk(now, &block);
+    /* If its address were taken, returning the block would be a copy through memory, which stalls. */
+    if (!is_plain && block.flags & BLOCK_IN_CHUNK) {
+        struct block in_chunk = block;
+        heap_pools_find_chunk(now, &in_chunk);
+        block.chunk = in_chunk.chunk;
+    }
     return block;
 }
 
