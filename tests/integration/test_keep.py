@@ -4,11 +4,14 @@ import json
 import math
 import os
 import random
+import re
 import struct
 import subprocess
+import threading
 import time
 from contextlib import contextmanager
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import pytest
 from harness import LIBRARY, Recording, environment, profinj
@@ -181,6 +184,60 @@ def test_a_reader_beside_it_and_a_kill_find_a_whole_run(service, tmp_path, seed)
         process.kill()
         leaked = max([leaked, *(int(line.split()[1]) for line in process.stdout)])
     check_heap(run, leaked)
+
+
+def memory_beside_the_leak(process, reports):
+    """The allocator adds 8 bytes to each leaked 1000."""
+    (kib,) = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(kib) * 1024 - reports[-1][0] * 1.008
+
+
+def check_last_requests(run, reports):
+    """Each allocates one block in remember(), and the service reports once in 256 of them."""
+    begin_ns = run.json("timeline")["rows"][0]["end_ns"]
+    (start_ns,) = struct.unpack_from("Q", run.dumps()[0].read_bytes(), 112)
+    kept = [at_ns for _, at_ns in reports if at_ns > start_ns + begin_ns]
+    since = kept[len(kept) // 2:]
+    requests = sites(run, "--from", clock(since[0]).isoformat())["remember"]["allocs"]
+    # The dump's clock and the real time may drift apart by a report.
+    assert len(since) > 4 and 256 * (len(since) - 2) <= requests <= 256 * (len(since) + 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rounds", [2, 3, 5, 100])
+def test_two_megabytes_are_read_while_they_are_overwritten_until_a_kill(service, tmp_path, rounds):
+    limit, reports, memory = 2 << 20, [], []
+    with running(tmp_path, service, "serve", KEEP="2MB", HEAP="16K") as (process, run):
+        read_until_expired(process, run)
+        listener = threading.Thread(target=lambda: [
+            reports.append([int(word) for word in line.split()[1::2]]) for line in process.stdout])
+        listener.start()
+        (dump,) = run.dumps()
+        while not memory or ring_of(dump)[1] * 4096 < rounds * limit:
+            before = reports[-1][0] if reports else 0
+            rows = sites(run)
+            assert rows["load_table"]["live"] == TABLE
+            assert rows["audit"]["live"] > before - sampling_error(before)
+            assert CACHE - 20000 <= rows["remember"]["live"] <= CACHE
+            assert dump.stat().st_size <= limit
+            memory += [memory_beside_the_leak(process, reports)] if reports else []
+        time.sleep(random.Random(rounds).random() / 20)
+        process.kill()
+        listener.join()
+    # The index of live blocks has grown. The reports may lag, so the least of several counts.
+    assert min(memory[len(memory) // 2:]) - memory[0] < 1 << 20
+    check_heap(run, reports[-1][0])
+    check_last_requests(run, reports)
+
+
+@pytest.mark.parametrize("keep", ["256K", "none"])
+def test_top_has_the_live_blocks_from_before_its_window(service, tmp_path, keep):
+    with running(tmp_path, service, "serve", KEEP=keep) as (process, run):
+        process.stdout.readline()
+        time.sleep(0.2)
+        screen = run.text("top", "--last", "100ms", "--metric", "live")
+    assert re.search(r"3\.00 MiB .* load_table", screen)
+    assert float(re.search(r"Heap ([\d.]+) MiB", screen)[1]) >= 3
 
 
 def test_a_time_keeps_that_much_and_no_more(service, tmp_path):

@@ -138,7 +138,7 @@ static void serve(long requests)
             printf("half_ns %ld\nhalf_leaked %ld\nhalf_resident %ld\n", clock_ns(CLOCK_REALTIME),
                    leaked, resident_bytes() - leaked);
         if (requests < 0 && request % 256 == 0)
-            printf("leaked %ld\n", leaked);
+            printf("leaked %ld at %ld\n", leaked, clock_ns(CLOCK_REALTIME));
     }
     printf("last_ns %ld\n", clock_ns(CLOCK_REALTIME));
     last_phase();

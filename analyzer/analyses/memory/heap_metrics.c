@@ -29,12 +29,17 @@ static enum loader_stack live_stack(struct heap *heap, const struct heap_site *s
                   : loader_stack_of(site->context.stack);
 }
 
+/* A report has the live blocks that its window allocated. A follower has all that are in use. */
 static void add_live(struct heap *heap)
 {
     struct heap_process *now = &heap->now;
+    const struct query *query = &heap->profile->query;
+    if (query->follower && now->process->dump->header.end != DUMP_END_NONE && !query->filter.to_ns)
+        return;
     AUTO_FREE enum loader_stack *stacks = xcalloc(now->sites.count, sizeof(*stacks));
     for (size_t i = 0; i < now->sites.count; i++)
-        if (now->sites.items[i].live.samples && now->sites.items[i].is_in_window)
+        if (now->sites.items[i].live.samples &&
+            (now->sites.items[i].is_in_window || query->follower))
             stacks[i] = live_stack(heap, &now->sites.items[i]);
     for (uint32_t id = 1; id < now->blocks.count; id++) {
         if (!block_table_is_live(&now->blocks, id))
@@ -46,7 +51,9 @@ static void add_live(struct heap *heap)
         weight_add(&weight, site->in_pools);
         site->in_pools = (struct weight){.value = fmin(weight.value, 0)};
         weight.value = fmax(weight.value, 0);
-        if (site->is_in_window)
+        if (query->follower && !site->is_in_window)
+            block.context.time_ns = query->filter.from_ns;
+        if (site->is_in_window || query->follower)
             loader_add_to(heap->loader, METRIC_LIVE, &block.context, stacks[block.site], weight);
     }
 }
