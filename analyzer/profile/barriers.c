@@ -105,33 +105,31 @@ const char *mpi_call_name(const struct function *function)
     return NULL;
 }
 
-static bool is_mpi_wait(const struct profile *profile, enum node_id stack)
+bool mpi_call_may_wait(const struct function *function)
 {
-    static const char *const transfers[] = {"*memcpy*", "*memmove*", "*process_vm_*", "ompi_op_*",
-                                            NULL};
     static const char *const blocking[] = {
         "barrier",   "wait",     "recv",   "send",   "ssend",     "probe",
         "mprobe",    "bcast",    "reduce", "gather", "scatter",   "allreduce",
         "allgather", "alltoall", "scan",   "exscan", "win_fence",
     };
-    for (enum node_id node = stack; node; node = profile->nodes[node].parent) {
-        const char *call = mpi_call_name(profile->nodes[node].frame->function);
-        for (size_t i = 0; call && i < ARRAY_LENGTH(blocking); i++) {
-            if (strncasecmp(call, blocking[i], strlen(blocking[i])) == 0)
-                return !name_matches(name_of(&profile->nodes[stack]), transfers);
-        }
+    const char *call = mpi_call_name(function);
+    for (size_t i = 0; call && i < ARRAY_LENGTH(blocking); i++) {
+        if (strncasecmp(call, blocking[i], strlen(blocking[i])) == 0)
+            return true;
     }
     return false;
 }
 
 const char *barrier_label(const struct profile *profile, struct cfg_cache *cfg_cache,
-                          enum node_id stack)
+                          enum node_id stack, bool is_in_mpi_wait)
 {
+    static const char *const transfers[] = {"*memcpy*", "*memmove*", "*process_vm_*", "ompi_op_*",
+                                            NULL};
     static const char *const waits[] = {"*sched_yield", "*cond_*wait*", NULL};
     static const char *const work[] = {"*pthread_create*", "*alloc*",   "*free",
                                        "*mmap*",           "*munmap",   "*memset*",
                                        "*memcpy*",         "*memmove*", NULL};
-    if (is_mpi_wait(profile, stack))
+    if (is_in_mpi_wait && !name_matches(name_of(&profile->nodes[stack]), transfers))
         return MPI_LABEL;
     bool has_waited = false;
     enum node_id node = stack;

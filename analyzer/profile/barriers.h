@@ -9,9 +9,14 @@
 #include "analyzer/code/cfg_cache.h"
 #include "analyzer/profile/profile.h"
 
-/* The label for a stack whose leaf is code, or NULL if it does not wait. */
+/*
+ * The label for a stack whose leaf is code, or NULL if it does not wait. `is_in_mpi_wait` is
+ * whether mpi_call_may_wait() holds for any of its frames.
+ */
 const char *barrier_label(const struct profile *profile, struct cfg_cache *cfg_cache,
-                          enum node_id stack);
+                          enum node_id stack, bool is_in_mpi_wait);
+
+bool mpi_call_may_wait(const struct function *function);
 
 /* Whether this node is such a label. */
 bool node_is_barrier(const struct profile_node *node);

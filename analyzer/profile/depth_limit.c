@@ -37,6 +37,19 @@ void depth_limit_init(struct depth_limit *limit, const struct profile *profile, 
                                       : limit->outer_ends[profile->nodes[node].parent];
 }
 
+size_t depth_limit_path(const struct depth_limit *limit, enum node_id leaf,
+                        const struct profile_node **path)
+{
+    const struct profile_node *nodes = limit->profile->nodes;
+    size_t count = 0;
+    for (enum node_id node = leaf; node; node = nodes[node].parent) {
+        if (depth_limit_skips(limit, leaf, &node))
+            path[count++] = &limit->skipped;
+        path[count++] = &nodes[node];
+    }
+    return count;
+}
+
 void depth_limit_deinit(struct depth_limit *limit)
 {
     free(limit->outer_ends);

@@ -18,6 +18,10 @@ struct depth_limit {
 void depth_limit_init(struct depth_limit *limit, const struct profile *profile, uint32_t metrics);
 void depth_limit_deinit(struct depth_limit *limit);
 
+/* Writes what a stack keeps into `path`, leaf first, and returns how many: at most its depth. */
+size_t depth_limit_path(const struct depth_limit *limit, enum node_id leaf,
+                        const struct profile_node **path);
+
 /* Whether the label comes in place of `node` in the stack of `leaf`. Then `node` moves past it. */
 static inline bool depth_limit_skips(const struct depth_limit *limit, enum node_id leaf,
                                      enum node_id *node)

@@ -30,6 +30,7 @@ struct node_matches {
     bool is_focused;
     bool is_ignored;
     bool has_script_frame;
+    bool is_in_mpi_wait;
 };
 
 struct loader {

@@ -31,10 +31,13 @@ static enum node_id node_add_frame(struct loader *loader, struct profile_node no
     matches.is_focused = matches.is_focused || patterns_match(loader->focus, function);
     matches.is_ignored |= loader->ignore && patterns_match(loader->ignore, function);
     matches.has_script_frame |= function->module->is_script;
+    matches.is_in_mpi_wait = matches.is_in_mpi_wait || mpi_call_may_wait(function);
     const struct profile_node *parent = &loader->profile->nodes[node.parent];
     bool is_user = node.kind == NODE_CODE && !node.frame->is_system;
     node.user_leaf = is_user ? (enum node_id)loader->profile->node_count : parent->user_leaf;
     node.depth = parent->depth + 1;
+    node.has_root_in_program =
+        node.parent ? parent->has_root_in_program : node.location->module->is_program;
     return node_add(loader, node, matches);
 }
 
@@ -79,7 +82,8 @@ enum node_id node_with_barrier(struct loader *loader, enum node_id stack)
         return stack;
     enum node_id leaf = id_map_find(&loader->barrier_nodes, code, 0);
     if (!leaf) {
-        const char *label = barrier_label(profile, &loader->cfg_cache, code);
+        const char *label =
+            barrier_label(profile, &loader->cfg_cache, code, loader->matches[code].is_in_mpi_wait);
         leaf = label ? node_for_label(loader, code, label) : code;
         id_map_put(&loader->barrier_nodes, code, 0, leaf);
     }

@@ -39,7 +39,8 @@ struct profile_node {
     enum node_id parent;
     enum node_id user_leaf; /* the innermost of it and its callers outside system code, or 0 */
     uint32_t depth;         /* 1 at a root */
-    enum node_kind kind;
+    enum node_kind kind : 8;
+    bool has_root_in_program; /* as on the main thread */
 };
 
 /* A sum of samples. Two entries may be equal in everything but their weight. */

@@ -121,13 +121,12 @@ static void mark_namesakes(struct rows *rows)
 }
 
 /* Walks the tree depth first, and counts how often each row occurs on the path from the root. */
-static void mark_outermost(struct row_tree *tree, size_t row_count)
+void row_nodes_mark_outermost(struct row_node *nodes, size_t count, size_t row_count)
 {
-    struct row_node *nodes = tree->nodes;
-    AUTO_FREE uint32_t *next_child = xcalloc(tree->node_count, sizeof(*next_child));
-    AUTO_FREE uint32_t *sibling = xcalloc(tree->node_count, sizeof(*sibling));
+    AUTO_FREE uint32_t *next_child = xcalloc(count, sizeof(*next_child));
+    AUTO_FREE uint32_t *sibling = xcalloc(count, sizeof(*sibling));
     AUTO_FREE uint32_t *open = xcalloc(row_count + 1, sizeof(*open));
-    for (size_t i = tree->node_count - 1; i > 0; i--) {
+    for (size_t i = count - 1; i > 0; i--) {
         sibling[i] = next_child[nodes[i].parent];
         next_child[nodes[i].parent] = i;
     }
@@ -163,7 +162,7 @@ void row_tree_init(struct row_tree *tree, struct rows *rows)
     id_map_deinit(&maker.row_ids);
     id_map_deinit(&maker.line_ids);
     name_ids_deinit(&maker.names);
-    mark_outermost(tree, rows->count);
+    row_nodes_mark_outermost(tree->nodes, tree->node_count, rows->count);
     mark_namesakes(rows);
 }
 

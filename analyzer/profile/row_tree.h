@@ -13,6 +13,9 @@ struct row_node {
     bool is_outermost; /* no ancestor belongs to the same row */
 };
 
+/* Sets `is_outermost` from the other two fields. */
+void row_nodes_mark_outermost(struct row_node *nodes, size_t count, size_t row_count);
+
 struct row_tree {
     const struct profile *profile;
     const struct rows_options *options;

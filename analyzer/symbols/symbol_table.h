@@ -27,7 +27,7 @@ struct symbol_table {
     struct range_index index;
     struct alias *aliases;
     struct name_index *by_name; /* filled when first needed, so lookups by name need one thread */
-    bool is_complete;      /* it has more than the exported names */
+    bool is_complete;           /* it has more than the exported names */
 };
 
 /* Adds the symbols of the section `name`, ".symtab" or ".dynsym". */

@@ -111,6 +111,9 @@ static void add_thread(struct synthetic *dump, bool *is_defined, uint64_t thread
         define_stack(dump, is_defined, sizes->depth, id);
     for (uint64_t i = 0; i < samples; i++) {
         uint64_t stack = sizes->depth + synthetic_random(&state) % sizes->stacks;
+        /* A deep recursion has samples at every level. */
+        if (sizes->depth > USUAL_DEPTH && synthetic_random(&state) % 2)
+            stack = 1 + synthetic_random(&state) % sizes->depth;
         dump->now += INTERVAL_NS;
         define_stack(dump, is_defined, sizes->depth, stack);
         SYNTHETIC_RECORD(dump, DUMP_CPU, NULL, stack, INTERVAL_NS, 0);

@@ -5,10 +5,9 @@ import random
 import socket
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import tools
-from measure import Command, Running, Spread, Unavailable, need, run, scratch
+from measure import Command, Running, Spread, Unavailable, cpu_ns, need, run, scratch
 from results import Targets, print_head, print_row
 from tools import Setup, Tool
 
@@ -28,11 +27,6 @@ def lock_pair(setup: Setup, targets: Targets) -> None:
     for name, ns in [("Without the library", bare), ("Default mode", default), ("Locks", ours)]:
         print_row(name, f"{ns:.1f} ns")
     targets.at_most("A lock and unlock in locks mode, beyond the bare one", ours - bare, 5, " ns")
-
-
-def cpu_ns(server: Running) -> int:
-    return sum(int(path.read_text().split()[0])
-               for path in Path(f"/proc/{server.process.pid}/task").glob("*/schedstat"))
 
 
 def exchange(clients: list[socket.socket]) -> None:
@@ -60,11 +54,11 @@ def cpu_ratio(bare: Running, ours: Running) -> float:
     """The two servers take turns, so that whatever disturbs the machine disturbs them alike."""
     with ExitStack() as stack:
         sides = [connect(stack, server) for server in (bare, ours)]
-        bare_ns, ours_ns = cpu_ns(bare), cpu_ns(ours)
+        bare_ns, ours_ns = cpu_ns(bare.process.pid), cpu_ns(ours.process.pid)
         for _ in range(BATCHES):
             for clients in random.sample(sides, 2):
                 exchange(clients)
-        ratio = (cpu_ns(ours) - ours_ns) / (cpu_ns(bare) - bare_ns)
+        ratio = (cpu_ns(ours.process.pid) - ours_ns) / (cpu_ns(bare.process.pid) - bare_ns)
     return ratio
 
 

@@ -127,7 +127,7 @@ def scaling(setup: Setup, targets: Targets) -> None:
 # {} stands for the function with the most samples.
 COMMANDS = [
     "report --by line", "report --by thread", "report --metric live", "tree", "callers {}",
-    "annotate {}", "memory", "faults", "timeline", "stat", "events", "regions", "jit", "locks",
+    "annotate {}", "memory", "faults", "timeline", "stat", "regions", "jit", "locks",
     "diagnose", "processes", "top --once", "info", "diff run", "pack",
     *(f"export --format {name} --output out" for name in (
         "folded", "pprof", "callgrind", "speedscope", "firefox", "chrome", "svg", "html")),
@@ -150,7 +150,7 @@ def run_shapes(setup: Setup) -> dict[str, Callable[[int], Command]]:
             lambda n: generated(100_000 * n, 1000, 10, 1, 10),
         "50,000 stacks and locks": lambda n: generated(20_000 * n, 5000 * n, 10, 1, 10),
         "10,000 threads": lambda n: generated(16_000 * n, 1000, 1000 * n, 1, 10),
-        "40,000 frames in each of 100 stacks": lambda n: generated(1000, 100, 1, 1, 4000 * n),
+        "Stacks of up to 40,000 frames": lambda n: generated(4000 * n, 100, 1, 1, 4000 * n),
         "3,000 processes": lambda n: recorded([patterns, "forks", str(300 * n), "1"]),
         "20,000 Python functions": lambda n: recorded(
             [need("/usr/bin/python3"), INPUTS / "functions.py", str(2000 * n)], HEAP="512K"),
@@ -166,7 +166,7 @@ def cpu_of_commands(setup: Setup, writer: Command) -> dict[str, float]:
         run_in(directory, writer)
         report = Command([setup.analyzer, *"report --by function --format json run".split()])
         rows = json.loads(run_in(directory, report).stdout)["rows"]
-        function = next(row["function"] for row in rows if row["function"][0] != "[")
+        function = next(row["function"] for row in rows if row["function"][0] not in "[<")
         for command in COMMANDS:
             words = [word.format(function) for word in command.split()]
             with suppress(Unavailable):

@@ -222,3 +222,17 @@ def test_a_sample_at_each_level_of_a_deep_recursion(tmp_path):
                     ["export", "--format", "pprof", "-o", tmp_path / "out.pb.gz"]):
         assert analyzer_peak_bytes(*command, path) < 300 << 20
     assert "[skipped]" in profinj("tree", path).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["folded", "speedscope"])
+def test_an_export_cuts_stacks_that_would_be_too_many_frames(tmp_path, name):
+    dump = DumpBuilder()
+    dump.module("/a", 0x400000, flags=1)
+    leaf = dump.stack(*[0x400001] * 40000)
+    for level in range(900):
+        dump.cpu(leaf - level, ns=1000)
+    out = tmp_path / "out"
+    profinj("export", "--format", name, "-o", out, dump.write(tmp_path))
+    text = out.read_bytes()
+    assert b"[skipped]" in text and text.count(b";" if name == "folded" else b",") < 1 << 25

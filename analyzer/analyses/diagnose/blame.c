@@ -15,7 +15,9 @@ enum node_id blame_node(const struct profile *profile, enum node_id stack)
 {
     enum node_id outside_runtime = 0;
     enum node_id innermost = 0;
-    for (enum node_id node = stack; node; node = profile->nodes[node].parent) {
+    /* A deep recursion in stripped code would otherwise be walked from each of its levels. */
+    size_t frames_left = 1024;
+    for (enum node_id node = stack; node && frames_left--; node = profile->nodes[node].parent) {
         const struct frame *frame = profile->nodes[node].frame;
         if (profile->nodes[node].kind != NODE_CODE)
             continue;

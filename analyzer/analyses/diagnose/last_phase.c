@@ -48,7 +48,8 @@ static void last_phases_record(void *state, const struct record *record)
 static bool is_freeing(const struct profile *profile, enum node_id stack)
 {
     static const char *const names[] = {"*::~*", "~*", "*free", "operator delete*", NULL};
-    for (; stack; stack = profile->nodes[stack].parent) {
+    const int most_frames = 64;
+    for (int i = 0; stack && i < most_frames; i++, stack = profile->nodes[stack].parent) {
         if (name_matches(profile->nodes[stack].frame->function->name, names))
             return true;
     }

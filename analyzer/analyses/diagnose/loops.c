@@ -91,7 +91,7 @@ static bool is_recursive(const struct profile *profile, enum node_id stack,
                          const struct function *function)
 {
     size_t count = 0;
-    for (enum node_id node = stack; node; node = profile->nodes[node].parent)
+    for (enum node_id node = stack; node && count < 2; node = profile->nodes[node].parent)
         count += profile->nodes[node].frame->function == function;
     return count > 1;
 }

@@ -46,9 +46,7 @@ static bool is_blocked(const struct profile_entry *entry)
 
 static bool is_on_main_thread(const struct profile *profile, enum node_id stack)
 {
-    while (profile->nodes[stack].parent)
-        stack = profile->nodes[stack].parent;
-    return profile->nodes[stack].location->module->is_program;
+    return profile->nodes[stack].has_root_in_program;
 }
 
 static bool is_waiting_for_work(const struct profile *profile, enum node_id stack)

@@ -117,7 +117,8 @@ static inline __attribute__((always_inline)) struct block heap_block_in(struct h
         .epoch = slot->epoch,
     };
     block.context.time_ns = slot->time_ns;
-    /* If its address were taken, returning the block would be a copy through memory, which stalls. */
+    /* If its address were taken, returning the block would be a copy through memory, which stalls.
+     */
     if (!is_plain && block.flags & BLOCK_IN_CHUNK) {
         struct block in_chunk = block;
         heap_pools_find_chunk(now, &in_chunk);

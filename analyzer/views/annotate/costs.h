@@ -16,7 +16,6 @@ struct place_cost {
     const struct frame *frame;       /* the function's, which gives the file and line */
     const struct location *location; /* for a line, one of its addresses */
     struct cost cost;
-    uint64_t last_visit; /* private */
 };
 
 struct place_costs {

@@ -3,6 +3,7 @@
 
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/text.h"
+#include "analyzer/profile/row_tree.h"
 #include "analyzer/views/export/common.h"
 #include "analyzer/views/export/formats.h"
 #include "analyzer/views/export/numbering.h"
@@ -20,6 +21,7 @@ struct callgrind {
     FILE *out;
     enum metric metrics[METRIC_COUNT];
     size_t metric_count;
+    const struct row_node *by_function; /* for each node of the profile */
     struct cost *costs;
     size_t cost_capacity;
     struct numbering cost_keys;
@@ -40,13 +42,14 @@ static struct cost *cost_at(struct callgrind *file, const struct frame *frame,
     return &file->costs[index];
 }
 
-static bool is_recursive(const struct profile *profile, const struct profile_node *node)
+static struct row_node *nodes_by_function(const struct profile *profile)
 {
-    for (uint32_t above = node->parent; above; above = profile->nodes[above].parent) {
-        if (profile->nodes[above].frame->function == node->frame->function)
-            return true;
-    }
-    return false;
+    struct row_node *nodes = xcalloc(profile->node_count, sizeof(*nodes));
+    for (size_t i = 1; i < profile->node_count; i++)
+        nodes[i] = (struct row_node){profile->nodes[i].parent,
+                                     .row = profile->nodes[i].frame->function->id + 1};
+    row_nodes_mark_outermost(nodes, profile->node_count, symbols_function_count(profile->symbols));
+    return nodes;
 }
 
 /*
@@ -73,7 +76,7 @@ static void add_metric(struct callgrind *file, size_t column)
         struct cost *call =
             cost_at(file, profile->nodes[node->parent].frame, node->frame->function);
         call->samples += column == 0 ? total[i].samples : 0;
-        call->values[column] += is_recursive(profile, node) ? 0 : weight_round(total[i]);
+        call->values[column] += file->by_function[i].is_outermost ? weight_round(total[i]) : 0;
     }
 }
 
@@ -175,7 +178,8 @@ static void write_header(const struct callgrind *file)
 void callgrind_write(const struct export_job *job)
 {
     const struct profile *profile = job->profile;
-    struct callgrind file = {.profile = profile, .out = job->out};
+    AUTO_FREE struct row_node *by_function = nodes_by_function(profile);
+    struct callgrind file = {.profile = profile, .out = job->out, .by_function = by_function};
     file.metric_count = export_metrics(profile, file.metrics);
     for (size_t column = 0; column < file.metric_count; column++)
         add_metric(&file, column);

@@ -30,12 +30,13 @@ void firefox_tables_deinit(struct firefox_tables *tables)
 uint32_t firefox_tables_stack(struct firefox_tables *tables, enum node_id stack)
 {
     const struct profile_node *nodes = tables->profile->nodes;
-    if (!numbering_has(&tables->stacks, &nodes[stack])) {
-        AUTO_FREE enum node_id *path = xcalloc(nodes[stack].depth, sizeof(*path));
-        size_t depth = profile_path(tables->profile, stack, path);
-        for (size_t i = 0; i < depth; i++)
-            numbering_of(&tables->stacks, &nodes[path[i]]);
-    }
+    AUTO_FREE enum node_id *missing = NULL;
+    size_t count = 0, capacity = 0;
+    for (enum node_id at = stack; at && !numbering_has(&tables->stacks, &nodes[at]);
+         at = nodes[at].parent)
+        *ARRAY_PUSH(missing, count, capacity) = at;
+    while (count-- > 0)
+        numbering_of(&tables->stacks, &nodes[missing[count]]);
     return numbering_of(&tables->stacks, &nodes[stack]);
 }
 

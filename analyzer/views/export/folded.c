@@ -5,6 +5,7 @@
 #include "analyzer/base/alloc.h"
 #include "analyzer/base/name_ids.h"
 #include "analyzer/base/text.h"
+#include "analyzer/profile/depth_limit.h"
 #include "analyzer/profile/merged_tree.h"
 #include "analyzer/views/export/common.h"
 #include "analyzer/views/export/formats.h"
@@ -15,12 +16,11 @@ struct folder {
     uint32_t *keys; /* by function id; 0 until it is needed */
     char **names;   /* by key */
     struct name_ids name_ids;
+    struct depth_limit limit;
 };
 
-static uint32_t name_key(void *state, enum node_id node)
+static uint32_t function_key(struct folder *folder, const struct function *function)
 {
-    struct folder *folder = state;
-    const struct function *function = folder->profile->nodes[node].frame->function;
     uint32_t *key = &folder->keys[function->id];
     if (*key)
         return *key;
@@ -34,39 +34,47 @@ static uint32_t name_key(void *state, enum node_id node)
     return *key;
 }
 
-static void print_stacks(const struct folder *folder, const struct merged_tree *tree,
-                         const struct weight *self, FILE *out)
+static uint32_t name_key(void *state, enum node_id node)
 {
-    AUTO_FREE const char **path = xcalloc(profile_max_depth(folder->profile), sizeof(*path));
+    struct folder *folder = state;
+    return function_key(folder, folder->profile->nodes[node].frame->function);
+}
+
+static void print_stacks(struct folder *folder, const struct merged_tree *tree,
+                         const enum merged_id *merged_of, FILE *out)
+{
+    const struct profile *profile = folder->profile;
+    AUTO_FREE struct weight *self =
+        merged_tree_self(tree, merged_of, &profile->series[profile->metric]);
+    AUTO_FREE enum node_id *examples = xcalloc(tree->count, sizeof(*examples));
+    for (enum node_id node = 1; node < profile->node_count; node++)
+        examples[merged_of[node]] = node;
+    AUTO_FREE const struct profile_node **path = xcalloc(profile_max_depth(profile), sizeof(*path));
     double carry = 0;
     for (enum merged_id leaf = 1; leaf < tree->count; leaf++) {
-        if (self[leaf].value == 0)
+        uint64_t value = self[leaf].value == 0 ? 0 : round_carrying(self[leaf].value, &carry);
+        if (!value)
             continue;
-        uint64_t value = round_carrying(self[leaf].value, &carry);
-        size_t depth = 0;
-        for (enum merged_id at = leaf; at && value; at = tree->nodes[at].parent)
-            path[depth++] = folder->names[tree->nodes[at].key];
-        while (depth-- > 0) {
-            fputs(path[depth], out);
+        for (size_t depth = depth_limit_path(&folder->limit, examples[leaf], path); depth-- > 0;) {
+            fputs(folder->names[function_key(folder, path[depth]->frame->function)], out);
             fputc(depth ? ';' : ' ', out);
         }
-        if (value)
-            fprintf(out, "%" PRIu64 "\n", value);
+        fprintf(out, "%" PRIu64 "\n", value);
     }
 }
 
 void folded_write(const struct export_job *job)
 {
     const struct profile *profile = job->profile;
+    struct folder folder = {.profile = profile};
+    depth_limit_init(&folder.limit, profile, METRIC_BIT(profile->metric));
     size_t function_count = symbols_function_count(profile->symbols);
-    AUTO_FREE uint32_t *keys = xcalloc(function_count, sizeof(*keys));
-    AUTO_FREE char **names = xcalloc(function_count + 1, sizeof(*names));
-    struct folder folder = {profile, keys, .names = names};
+    AUTO_FREE uint32_t *keys = folder.keys = xcalloc(function_count, sizeof(*keys));
+    AUTO_FREE char **names = folder.names = xcalloc(function_count + 1, sizeof(*names));
     struct merged_tree tree = {0};
     AUTO_FREE enum merged_id *merged_of = merged_tree_add(&tree, profile, name_key, &folder);
-    AUTO_FREE struct weight *self =
-        merged_tree_self(&tree, merged_of, &profile->series[profile->metric]);
-    print_stacks(&folder, &tree, self, job->out);
+    print_stacks(&folder, &tree, merged_of, job->out);
+    depth_limit_deinit(&folder.limit);
     for (size_t key = 1; key <= function_count; key++)
         free(names[key]);
     name_ids_deinit(&folder.name_ids);

@@ -1,5 +1,6 @@
 /* speedscope's own format: one sampled profile for each thread, in time order. */
 #include "analyzer/base/alloc.h"
+#include "analyzer/profile/depth_limit.h"
 #include "analyzer/views/export/common.h"
 #include "analyzer/views/export/formats.h"
 #include "analyzer/views/export/numbering.h"
@@ -8,18 +9,17 @@ struct speedscope {
     const struct profile *profile;
     struct json json;
     struct numbering functions;
-    enum node_id *path;
+    struct depth_limit limit;
+    const struct profile_node **path;
     double carry;
 };
 
 static void write_stack(struct speedscope *file, enum node_id stack)
 {
-    size_t depth = profile_path(file->profile, stack, file->path);
     json_begin_array(&file->json, NULL);
-    for (size_t i = 0; i < depth; i++) {
-        const struct function *function = file->profile->nodes[file->path[i]].frame->function;
-        json_integer(&file->json, NULL, numbering_of(&file->functions, function));
-    }
+    for (size_t i = depth_limit_path(&file->limit, stack, file->path); i-- > 0;)
+        json_integer(&file->json, NULL,
+                     numbering_of(&file->functions, file->path[i]->frame->function));
     json_end_array(&file->json);
 }
 
@@ -90,10 +90,11 @@ static void write_frames(struct speedscope *file)
 void speedscope_write(const struct export_job *job)
 {
     const struct profile *profile = job->profile;
-    AUTO_FREE enum node_id *path = xcalloc(profile_max_depth(profile), sizeof(*path));
+    AUTO_FREE const struct profile_node **path = xcalloc(profile_max_depth(profile), sizeof(*path));
     AUTO_FREE char *name = xasprintf("%s: %s", profile_first_process(profile)->name,
                                      metric_table[profile->metric].title);
     struct speedscope file = {profile, {.out = job->out, .compact = true}, .path = path};
+    depth_limit_init(&file.limit, profile, METRIC_BIT(profile->metric));
     json_begin_object(&file.json, NULL);
     json_string(&file.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_string(&file.json, "exporter", "profinj " PROFINJ_VERSION);
@@ -104,4 +105,5 @@ void speedscope_write(const struct export_job *job)
     json_end_object(&file.json);
     json_end_object(&file.json);
     numbering_deinit(&file.functions);
+    depth_limit_deinit(&file.limit);
 }
