@@ -63,14 +63,17 @@ static generated_function *link_at(char *loaded, char *image)
     return (generated_function *)text;
 }
 
-/* Half of the changes hit the section headers, which say where all else is. */
+/*
+ * Changes either the section headers, which end the file, or what they describe. With both, an
+ * object could make a consistent claim to the code of another.
+ */
 static void damage(struct entry *entry)
 {
     size_t headers = (char *)sections_of(object) - object;
+    size_t start = rand_r(&seed) % 2 ? headers : 0, end = start ? object_size : headers;
     for (int left = 1 + rand_r(&seed) % 8; left > 0; left--) {
-        size_t start = rand_r(&seed) % 2 ? headers : 0;
-        entry->image[start + rand_r(&seed) % (object_size - start)] =
-            rand_r(&seed) % 2 ? 0xff : rand_r(&seed);
+        size_t place = start + rand_r(&seed) % (end - start);
+        entry->image[place] = rand_r(&seed) % 2 ? 0xff : rand_r(&seed);
     }
     if (rand_r(&seed) % 8 == 0)
         entry->size = rand_r(&seed) % (4 * object_size);
