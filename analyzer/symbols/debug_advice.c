@@ -57,7 +57,7 @@ static char *install_advice(const char *const *paths, size_t count)
         names = xasprintf("%s, %s", before, packages.paths[i]);
     }
     return xasprintf("install %s from the distribution's debug archive (a few packages have -dbg "
-                     "in place of -dbgsym)",
+                     "in place of -dbgsym, and one from another archive may have neither)",
                      names);
 }
 

@@ -174,7 +174,7 @@ static void print_ranks(const struct profile *profile, enum metric metric,
 /* In a build or a script, the programs often say more than the functions. */
 static void print_programs(const struct profile *profile, const struct section *section, FILE *out)
 {
-    if (profile->totals.process_count < 2)
+    if (process_counts(profile).processes < 2)
         return;
     struct rows programs;
     rows_init(profile, section->metric,
