@@ -135,9 +135,9 @@ static ALWAYS_INLINE long time_call(long a, long b, long c, long d, long e, long
 {
     if (libc_is_single_threaded())
         return function(a, b, c, d, e, f);
-    uint64_t start_ns = clock_monotonic_ns();
+    uint64_t start = clock_timestamp(false);
     long result = function(a, b, c, d, e, f);
-    lock_note_blocking_call(kind, start_ns);
+    lock_note_blocking_call(kind, start);
     return result;
 }
 

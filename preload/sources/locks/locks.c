@@ -48,7 +48,7 @@ struct lock_state {
     } taken[TAKEN_LOCKS];
     uint32_t call_count;
     struct recent_call {
-        uint64_t start_ns, end_ns;
+        uint64_t start, end; /* timestamps, which cost a server far less than the vDSO */
         enum blocking_kind kind;
     } calls[RECENT_CALLS];
 };
@@ -210,20 +210,24 @@ struct lock_hold lock_hold_end(const volatile void *lock, bool is_futex)
     return hold;
 }
 
-/* If the hold had more calls than are remembered, the last ones stand for all. */
-static uint64_t time_in_calls(const struct lock_state *state, const struct lock_hold *hold,
-                              enum blocking_kind kind)
+/* Fills `ns`, which is 0. If the hold had more calls than are remembered, the last stand for all.
+ */
+static void time_in_calls(const struct lock_state *state, const struct lock_hold *hold,
+                          uint64_t ns[BLOCKING_KINDS])
 {
-    uint64_t sum_ns = 0, oldest_ns = hold->end_ns;
+    unsigned __int128 ns_per_unit = clock_ns_per_unit();
+    uint64_t oldest_ns = hold->end_ns;
     for (const struct recent_call *call = state->calls; call < state->calls + RECENT_CALLS;
          call++) {
-        uint64_t start_ns = MAX(call->start_ns, hold->start_ns);
+        uint64_t start_ns = clock_origin.monotonic_ns + (uint64_t)(call->start * ns_per_unit >> 32);
+        uint64_t end_ns = clock_origin.monotonic_ns + (uint64_t)(call->end * ns_per_unit >> 32);
+        start_ns = MAX(start_ns, hold->start_ns);
         oldest_ns = MIN(oldest_ns, start_ns);
-        if (call->kind == kind)
-            sum_ns += SATURATING_SUB(MIN(call->end_ns, hold->end_ns), start_ns);
+        ns[call->kind] += SATURATING_SUB(MIN(end_ns, hold->end_ns), start_ns);
     }
-    return (unsigned __int128)sum_ns * (hold->end_ns - hold->start_ns) /
-           MAX(hold->end_ns - oldest_ns, 1);
+    for (size_t kind = 0; kind < BLOCKING_KINDS; kind++)
+        ns[kind] = (unsigned __int128)ns[kind] * (hold->end_ns - hold->start_ns) /
+                   MAX(hold->end_ns - oldest_ns, 1);
 }
 
 void lock_hold_record(const struct lock_hold *hold, const struct caller *caller)
@@ -234,21 +238,22 @@ void lock_hold_record(const struct lock_hold *hold, const struct caller *caller)
         state ? sample(&state->holds, length_ns, hold->end_ns, &period_ns) : NULL;
     if (!thread)
         return;
+    uint64_t blocked_ns[BLOCKING_KINDS] = {0};
+    time_in_calls(state, hold, blocked_ns);
     WRITE_RECORD(&thread->writer, DUMP_LOCK_HOLD, .stack = stack_of_caller(thread, caller),
                  .ns = length_ns, .lock = (uintptr_t)hold->lock, .period_ns = period_ns,
                  .end_ns = SATURATING_SUB(hold->end_ns, clock_origin.monotonic_ns),
-                 .sleep_ns = time_in_calls(state, hold, BLOCKING_SLEEP),
-                 .io_ns = time_in_calls(state, hold, BLOCKING_IO),
+                 .sleep_ns = blocked_ns[BLOCKING_SLEEP], .io_ns = blocked_ns[BLOCKING_IO],
                  .may_have_blocked = length_ns >= LONG_NS && has_blocked(state));
     thread_leave(thread);
 }
 
-void lock_note_blocking_call(enum blocking_kind kind, uint64_t start_ns)
+void lock_note_blocking_call(enum blocking_kind kind, uint64_t start)
 {
     struct lock_state *state = current_state();
     if (state)
         state->calls[state->call_count++ % RECENT_CALLS] =
-            (struct recent_call){start_ns, clock_monotonic_ns(), kind};
+            (struct recent_call){start, clock_timestamp(false), kind};
 }
 
 /* Returns whether the thread had been made a waiter of the mutex. */

@@ -73,9 +73,10 @@ void condition_signalling(const void *condition, bool wakes_all);
 enum blocking_kind {
     BLOCKING_SLEEP,
     BLOCKING_IO,
+    BLOCKING_KINDS,
 };
 
-/* After a call that may block, so that a hold around it can say what it was spent on. */
-void lock_note_blocking_call(enum blocking_kind kind, uint64_t start_ns);
+/* After a call that began at this timestamp, so that a hold can say what it was spent on. */
+void lock_note_blocking_call(enum blocking_kind kind, uint64_t start);
 
 #endif
