@@ -12,7 +12,7 @@ from results import Targets, print_head, print_row
 from tools import Setup, Tool
 
 CONNECTIONS = 8
-BATCHES = 2000
+BATCHES = 800
 # One set and nine gets, and a no-op whose reply ends the batch.
 REQUESTS = b"set k0 0 0 2\r\nok\r\n" + b"get k0\r\nget k1\r\nget k2\r\n" * 3 + b"mn\r\n"
 LAST_REPLY = b"MN\r\n"
@@ -54,6 +54,9 @@ def cpu_ratio(bare: Running, ours: Running) -> float:
     """The two servers take turns, so that whatever disturbs the machine disturbs them alike."""
     with ExitStack() as stack:
         sides = [connect(stack, server) for server in (bare, ours)]
+        # The first walk of each stack is slow, which a server pays only once.
+        for clients in sides * (BATCHES // 4):
+            exchange(clients)
         bare_ns, ours_ns = cpu_ns(bare.process.pid), cpu_ns(ours.process.pid)
         for _ in range(BATCHES):
             for clients in random.sample(sides, 2):
@@ -82,6 +85,6 @@ def lock_server(setup: Setup, targets: Targets) -> None:
     print_head("A threaded server in locks mode", "Work", "Tool", "CPU time")
     for tool in (tools.CONTROL, tools.profinj(setup, "profinj, cpu mode", MODE="cpu"),
                  tools.profinj(setup, "profinj, locks mode", MODE="locks")):
-        ratio = Spread([server_ratio(tool) for _ in range(setup.rounds)])
+        ratio = Spread([server_ratio(tool) for _ in range(2 * setup.rounds)])
         print_row("memcached", tool.name, ratio)
     targets.at_most("Locks mode on memcached", ratio.median, 1.05)
