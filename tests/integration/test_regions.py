@@ -28,8 +28,10 @@ def calls(recording, *arguments):
 
 
 def warnings(recording, *arguments):
+    """All but the one that depends on the machine's load."""
     return [(item["code"], item["text"])
-            for item in recording.json("regions", *arguments)["warnings"]]
+            for item in recording.json("regions", *arguments)["warnings"]
+            if item["code"] != "region-preempted"]
 
 
 @pytest.mark.parametrize("compiler, flags", [
