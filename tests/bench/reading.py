@@ -1,6 +1,7 @@
 """What the analyzer takes to read a profile, in elapsed time, since that is what a user waits."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -124,7 +125,7 @@ def scaling(setup: Setup, targets: Targets) -> None:
                             large.peak_bytes / small.peak_bytes, 1.5)
 
 
-# {} stands for the function with the most samples.
+# {} stands for the busiest function that has no namesake.
 COMMANDS = [
     "report --by line", "report --by thread", "report --metric live", "tree", "callers {}",
     "annotate {}", "memory", "faults", "timeline", "stat", "regions", "jit", "locks",
@@ -166,7 +167,8 @@ def cpu_of_commands(setup: Setup, writer: Command) -> dict[str, float]:
         run_in(directory, writer)
         report = Command([setup.analyzer, *"report --by function --format json run".split()])
         rows = json.loads(run_in(directory, report).stdout)["rows"]
-        function = next(row["function"] for row in rows if row["function"][0] not in "[<")
+        names = Counter(row["function"] for row in rows)
+        function = next(name for name, count in names.items() if count == 1 and name[0] != "[")
         for command in COMMANDS:
             words = [word.format(function) for word in command.split()]
             with suppress(Unavailable):

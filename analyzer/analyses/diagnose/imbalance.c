@@ -53,16 +53,19 @@ static struct works works_create(const struct profile *profile)
 {
     const struct profile_series *cpu = &profile->series[METRIC_CPU];
     struct works works = {xcalloc(cpu->count, sizeof(*works.items)), 0};
+    AUTO_FREE bool *is_in_mpi = xcalloc(profile->node_count, sizeof(*is_in_mpi));
+    AUTO_FREE const struct profile_node **regions = xcalloc(profile->node_count, sizeof(*regions));
+    for (size_t i = 1; i < profile->node_count; i++) {
+        const struct profile_node *node = &profile->nodes[i];
+        is_in_mpi[i] = is_in_mpi[node->parent] || mpi_call_name(node->frame->function);
+        regions[i] = regions[node->parent];
+        if (!regions[i] && is_region(node->frame->function))
+            regions[i] = node;
+    }
     for (size_t i = 0; i < cpu->count; i++) {
-        struct work work = {&cpu->entries[i], NULL};
-        bool is_work = profile->nodes[work.entry->stack].kind == NODE_CODE;
-        for (enum node_id at = work.entry->stack; at && is_work; at = profile->nodes[at].parent) {
-            const struct profile_node *node = &profile->nodes[at];
-            is_work = !mpi_call_name(node->frame->function);
-            work.region = is_region(node->frame->function) ? node : work.region;
-        }
-        if (is_work)
-            works.items[works.count++] = work;
+        enum node_id stack = cpu->entries[i].stack;
+        if (profile->nodes[stack].kind == NODE_CODE && !is_in_mpi[stack])
+            works.items[works.count++] = (struct work){&cpu->entries[i], regions[stack]};
     }
     return works;
 }
