@@ -46,3 +46,12 @@ def test_a_function_that_calls_another_counts_once(build, record, extent, period
         assert found[name]["alloc"] == pytest.approx(
             1000 * count, rel=4.5 * math.sqrt(period / (1000 * count)))
         assert found[name]["live"] == 0
+
+
+@pytest.mark.parametrize("allocator", [None, *LIBRARIES])
+def test_new_is_seen_in_the_constructor_of_a_library(build, record, allocator):
+    """The very first call may be missed: it tells the library who serves operator new."""
+    library = build("early_new.cc", "-shared", "-fPIC")
+    preload = [need_library(LIBRARIES[allocator])] if allocator else []
+    row = record("true", preload=[*preload, library], HEAP="exact").functions("live")["fill_table"]
+    assert row["total"] == 50 * 1000

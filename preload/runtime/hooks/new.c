@@ -8,6 +8,23 @@
 
 /* Whether the allocator serves the operators itself. */
 static bool is_direct;
+static bool is_decided;
+
+static void decide(void)
+{
+    uintptr_t plain_new = (uintptr_t)next_find("_Znwm");
+    is_direct =
+        address_range_holds(modules_range_of((const void *)heap_allocator_address()), plain_new);
+    is_decided = true;
+}
+
+/* The constructors of other libraries run before new_hooks_configure(). */
+static void *next_new(const char *name, void *fallback)
+{
+    if (!is_decided)
+        decide();
+    return next_or(name, fallback);
+}
 
 /* For a weak reference, in a process with no C++ runtime. */
 static void *aligned_fallback(size_t size, size_t alignment)
@@ -18,7 +35,7 @@ static void *aligned_fallback(size_t size, size_t alignment)
 /* All forms take up to three words: size or block, size, alignment, or the nothrow tag. */
 #define NEW(name, fallback)                                                                      \
     DEFINE_NEXT(void *, name, (size_t size, size_t second, size_t third), (size, second, third), \
-                next_or(#name, fallback))                                                        \
+                next_new(#name, fallback))                                                       \
     DEFINE_ALLOCATING_HOOK(EXPORT, name, (size_t size, size_t second, size_t third),             \
                            (size, second, third), size, is_direct)
 
@@ -58,8 +75,6 @@ FOR_EACH_OPERATOR(NEW, DELETE)
 void new_hooks_configure(void)
 {
     static const char *const names[] = {FOR_EACH_OPERATOR(NAME_OF_NEW, NAME_OF_DELETE)};
-    uintptr_t plain_new = (uintptr_t)next_find("_Znwm");
-    is_direct =
-        address_range_holds(modules_range_of((const void *)heap_allocator_address()), plain_new);
+    decide();
     next_adjust_exports(names, is_direct ? 0 : COUNT_OF(names));
 }
