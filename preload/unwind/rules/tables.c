@@ -288,8 +288,8 @@ static bool step(void *argument)
 static bool omits_pushed_pair(const struct rule *rule)
 {
     struct rule_slot slot = rule->slots[RULE_SLOT_PC];
-    return ARCH_HAS_LINK_REGISTER && rule->base == UNWIND_SP && !(rule->flags & RULE_INDIRECT) &&
-           slot.place == RULE_AT_CFA && slot.words == 1;
+    return slot.place == RULE_AT_CFA && slot.words == 1 && rule->base == UNWIND_SP &&
+           !(rule->flags & RULE_INDIRECT) && ARCH_HAS_LINK_REGISTER;
 }
 
 uintptr_t tables_rule(struct memory_reader *reader, uintptr_t address, struct rule *rule)
