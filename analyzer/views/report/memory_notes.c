@@ -105,9 +105,9 @@ void warn_about_memory(struct profile *profile)
     if (profile->gathered & METRIC_BIT(METRIC_UNTOUCHED) && residency_is_stale(profile))
         warnings_add(
             &profile->warnings, "stale-untouched",
-            "untouched bytes may be too high: a process was killed, still runs or stopped "
-            "recording, so pages that it first used near the end count as untouched; a recording "
-            "that ends with a normal exit has the true figure");
+            "untouched bytes may be too high: a process is still running, or its recording ended "
+            "without a last measurement, as after a kill or Go's own exit, so pages that it first "
+            "used near the end count as untouched");
     double inferred = fault_owners_inferred_share(profile);
     if (profile->query.required & METRIC_BIT(METRIC_FAULT_OWNERS) && inferred > max_inferred_share)
         warnings_add(&profile->warnings, "inferred-owners",
