@@ -199,7 +199,7 @@ HOT void allocate(struct heap *heap, const struct heap_record *record, bool is_p
                                         ? (struct dump_sampling){record->size, 1, 0}
                                         : dump_block_sampling(now->process->dump, record->size);
     if (!is_plain && sampling.period > 0)
-        now->noise.period = sampling.period;
+        peak_noise_note_sample(&now->noise, sampling.period);
     struct block block = {
         .context = heap_record_context(record),
         .address = record->address,

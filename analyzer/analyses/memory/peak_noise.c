@@ -5,7 +5,6 @@
 #include "analyzer/analyses/memory/peak_noise.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 enum {
     /* An interval is flat if it spans enough turnovers, and each part straddles its mean. */
@@ -13,8 +12,6 @@ enum {
     MIN_TURNOVERS = 6,
 };
 
-/* In samples. Sites with a shorter period than the peak's move the level in steps far below 1. */
-static const double epsilon = 0.25;
 static const double max_deviation = 1.3; /* relative to the deviation from sampling alone */
 static const double near_deviations = 3;
 static const double confidence = 1.96;
@@ -26,6 +23,7 @@ struct series {
     size_t peak_at;
     double peak;
     double turnover; /* in entries */
+    double epsilon;  /* levels this close count as equal */
 };
 
 void peak_noise_note_free(struct peak_noise *noise)
@@ -53,11 +51,11 @@ static bool straddles_mean(const struct series *series, size_t first, size_t end
     bool has_low = false, has_high = false;
     for (size_t i = first; i < end && !(has_low && has_high); i++) {
         double offset = mean_of(series->sums, i, i + 1) - mean;
-        has_low |= offset < epsilon;
-        has_high |= offset > -epsilon;
+        has_low |= offset < series->epsilon;
+        has_high |= offset > -series->epsilon;
     }
     return has_low && has_high &&
-           fabs(mean_of(series->sums, first, end) - mean) <= deviation + epsilon;
+           fabs(mean_of(series->sums, first, end) - mean) <= deviation + series->epsilon;
 }
 
 /* Whether sampling noise alone explains the levels in an interval, and the peak. */
@@ -106,6 +104,8 @@ struct peak_correction peak_noise_correction(const struct peak_noise *noise)
     struct series series = {.count = noise->count,
                             .peak_at = noise->frees_at_peak >> noise->shift,
                             .peak = noise->bytes_at_peak / period};
+    /* Sites with a shorter period than the peak's move the level in steps far below 1. */
+    series.epsilon = noise->has_several_periods ? 0.25 : 0.01;
     series.turnover = ldexp(series.peak, -(int)noise->shift);
     double near = 0;
     for (size_t i = 0; i < noise->count; i++) {

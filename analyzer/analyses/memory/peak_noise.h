@@ -6,6 +6,7 @@
 #ifndef PROFINJ_ANALYSES_MEMORY_PEAK_NOISE_H
 #define PROFINJ_ANALYSES_MEMORY_PEAK_NOISE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,6 +18,7 @@ enum {
 struct peak_noise {
     double period; /* of the latest sample */
     double period_at_peak;
+    bool has_several_periods;
     double bytes; /* that are live */
     double bytes_at_peak;
     uint64_t frees;
@@ -26,6 +28,12 @@ struct peak_noise {
     size_t count;
     unsigned shift;
 };
+
+static inline void peak_noise_note_sample(struct peak_noise *noise, double period)
+{
+    noise->has_several_periods |= noise->period > 0 && period != noise->period;
+    noise->period = period;
+}
 
 static inline void peak_noise_mark(struct peak_noise *noise)
 {
