@@ -241,6 +241,7 @@ enum {
 struct operation {
     enum operation_kind kind;
     uint8_t value, base, second; /* general registers, or OPERAND_NONE */
+    bool is_register_only;       /* it is known to access no memory */
     int32_t writeback;           /* is added to the base afterwards */
     register_set clobbers;
     int64_t offset;

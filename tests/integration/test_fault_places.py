@@ -24,4 +24,5 @@ def test_faults_go_to_the_function_that_took_them(build, record, scenario, taker
 def test_faults_too_sparse_for_a_tick_are_labelled(build, record):
     found, codes = shares(record(build(SOURCE), "sparse", PERF="off"))
     assert found.get("touch", 0) + found.get("[unplaced]", 0) > 0.5
+    assert found.get("compute", 0) < 0.2
     assert found.get("[unplaced]", 0) < 0.3 or "unplaced-faults" in codes

@@ -102,6 +102,13 @@ static enum operation_kind classify(uint32_t word, uintptr_t address, struct ope
     return kind;
 }
 
+/* Data processing with an immediate, with registers or with SIMD, and branches. */
+static bool is_register_only(uint32_t word)
+{
+    return (word & 0x1c000000) == 0x10000000 || (word & 0x0a000000) == 0x0a000000 ||
+           aarch64_decode_transfer(word, 0).flow != AARCH64_FALLS_THROUGH;
+}
+
 bool arch_decode(const uint8_t *bytes, size_t size, uintptr_t address, struct operation *operation)
 {
     uint32_t word;
@@ -109,6 +116,7 @@ bool arch_decode(const uint8_t *bytes, size_t size, uintptr_t address, struct op
         return false;
     memcpy(&word, bytes, sizeof(word));
     operation->next = address + sizeof(word);
+    operation->is_register_only = is_register_only(word);
     operation->kind = classify(word, address, operation);
     return true;
 }

@@ -178,6 +178,17 @@ static register_set written_registers(const struct decoding *decoding)
     return written & ~REGISTER_BIT(OPERAND_NONE);
 }
 
+static bool is_register_only(const struct decoding *decoding)
+{
+    for (unsigned i = 0; i < decoding->operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoding->operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+            return false;
+    }
+    return decoding->operand_count == decoding->instruction.operand_count;
+}
+
 bool arch_decode(const uint8_t *bytes, size_t size, uintptr_t address, struct operation *operation)
 {
     struct decoding decoding;
@@ -190,6 +201,7 @@ bool arch_decode(const uint8_t *bytes, size_t size, uintptr_t address, struct op
         if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first->imm.is_relative)
             operation->target = operation->next + first->imm.value.s;
     }
+    operation->is_register_only = is_register_only(&decoding);
     operation->kind = classify(&decoding, operation);
     if (operation->kind == OPERATION_OTHER)
         operation->clobbers |= written_registers(&decoding);

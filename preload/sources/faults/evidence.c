@@ -4,6 +4,7 @@
 
 #include "preload/sys/memory_reader.h"
 #include "preload/sys/syscall.h"
+#include "preload/unwind/analysis/decoder.h"
 
 /* Headers before Linux 5.14 lack these two. */
 enum {
@@ -58,6 +59,17 @@ static enum fault_evidence evidence_of_call(const struct finished_syscall *call)
     default:
         return EVIDENCE_NONE;
     }
+}
+
+bool fault_is_ruled_out(const struct interrupt *tick)
+{
+    if (!private_library_use(&decoder_library))
+        return false;
+    struct memory_reader reader;
+    struct operation operation;
+    memory_reader_init(&reader);
+    decoder_decode(&reader, arch_context_pc(tick->context), &operation);
+    return operation.is_register_only;
 }
 
 enum fault_evidence fault_evidence_of(const struct interrupt *tick)

@@ -13,4 +13,7 @@ enum fault_evidence {
 
 enum fault_evidence fault_evidence_of(const struct interrupt *tick);
 
+/* Whether the interrupted instruction cannot have faulted on data. It starts a decoder. */
+bool fault_is_ruled_out(const struct interrupt *tick);
+
 #endif

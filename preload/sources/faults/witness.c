@@ -55,6 +55,9 @@ enum witness_outcome witnesses_examine(struct witnesses *witnesses, struct threa
     /* Where user code may have taken the faults, a weak call is more likely a bystander. */
     if (evidence == (only_in_calls ? EVIDENCE_TRAP : EVIDENCE_WEAK_CALL))
         evidence = EVIDENCE_NONE;
+    /* Where witnesses are rare, a tick in some other interrupt would get many ticks' faults. */
+    if (evidence == EVIDENCE_TRAP && witnesses->waited_ticks && fault_is_ruled_out(tick))
+        evidence = EVIDENCE_NONE;
     uint32_t stack = evidence == EVIDENCE_NONE ? 0 : interrupt_stack(thread, tick);
     if (stack && !(tick->flags & DUMP_SAMPLE_PROFILER)) {
         struct witness found = {stack, thread->writer.context};
