@@ -123,6 +123,13 @@ def test_exact_mode_and_faults(python, record):
         assert faults[line("memory.py", "large line")]["self"] > 0
 
 
+def test_frames_are_read_without_the_gil_and_during_finalization(python, record):
+    recording = record(python, SCRIPTS / "released.py", HEAP="exact")
+    kept = stacks_with(recording, "keep", metric="peak")
+    assert sum(weight for frames, weight in kept if frames.count("descend") == 301) >= 200 * 10000
+    assert lines(recording, "peak", "released.py")[line("released.py", "kept line")]["total"] >= 2e6
+
+
 def test_waits_have_their_line_and_the_gil_its_name(python, record):
     recording = record(python, SCRIPTS / "waits.py", MODE="wall")
     assert lines(recording, "wall", "waits.py")[line("waits.py", "sleeping line")]["total"] > 3e8

@@ -21,6 +21,7 @@ struct walk {
     uintptr_t last_code; /* a recursive function is looked up once */
     uint32_t last_id;
     struct address_range readable; /* a frame that starts here can be read in place */
+    bool is_pinned;                /* by python_pin_frames() */
 };
 
 /* The fields of a frame. Each is 0 if it cannot be read. */
@@ -32,9 +33,19 @@ struct frame {
 
 static const struct python_offsets *const offsets = &python.layout.offsets;
 
+static ALWAYS_INLINE bool is_pinned(const struct walk *walk, uintptr_t address)
+{
+    return walk->is_pinned &&
+           (python_is_in_known_page(address) || address_range_holds(python.runtime, address));
+}
+
 static ALWAYS_INLINE uintptr_t field(struct walk *walk, uintptr_t object, size_t offset)
 {
-    return object ? python_read(&walk->reader, object + offset) : 0;
+    uintptr_t address = object + offset;
+    if (!object)
+        return 0;
+    return is_pinned(walk, address) ? python_read_in_place(address)
+                                    : python_read(&walk->reader, address);
 }
 
 static NOINLINE struct frame read_frame_checked(struct walk *walk, uintptr_t address)
@@ -46,7 +57,8 @@ static NOINLINE struct frame read_frame_checked(struct walk *walk, uintptr_t add
         .owner = field(walk, address, offsets->frame_owner),
     };
     uintptr_t page = (address + offsets->frame_code) & -(uintptr_t)MIN_PAGE_BYTES;
-    if (frame.code && walk->reader.pages_stay_mapped && python.frame_bytes < MIN_PAGE_BYTES)
+    if (frame.code && (walk->reader.pages_stay_mapped || is_pinned(walk, page)) &&
+        python.frame_bytes < MIN_PAGE_BYTES)
         walk->readable = (struct address_range){page, page + MIN_PAGE_BYTES - python.frame_bytes};
     return frame;
 }
@@ -242,7 +254,7 @@ static bool holds_gil(struct walk *walk, uintptr_t state)
 
 /*
  * While this thread holds the GIL nobody frees its frames, so they are read in place, once their
- * page is known to be mapped. Otherwise the kernel copies them.
+ * page is known to be mapped. Otherwise the kernel copies those that cannot be pinned.
  */
 static uintptr_t find_own_state(struct walk *walk)
 {
@@ -251,6 +263,7 @@ static uintptr_t find_own_state(struct walk *walk)
     if (!state)
         return 0;
     walk->reader.pages_stay_mapped = holds_gil(walk, state);
+    walk->is_pinned = !walk->reader.pages_stay_mapped && python_pin_frames();
     uintptr_t sp = out->native->count ? script_walk_native_sp(out, out->native->count - 1) : 0;
     if (!out->self->is_borrowed && address_range_holds(out->self->stack, sp)) {
         walk->reader.direct_low = sp;
@@ -266,6 +279,7 @@ void python_walk(struct script_walk *out)
     walk.steps = walk.last_id = 0;
     walk.last_code = 0;
     walk.readable = (struct address_range){0};
+    walk.is_pinned = false;
     memory_reader_init(&walk.reader);
     /* A library that runs on this stack cannot be unloaded, so its functions may be called. */
     if ((python.is_late || out->blocked) && !has_interpreter_frame(out->native))
@@ -283,4 +297,6 @@ void python_walk(struct script_walk *out)
         walk_by_cframes(&walk, state);
     else
         walk_by_entry_frames(&walk, state);
+    if (walk.is_pinned)
+        python_unpin_frames();
 }

@@ -173,6 +173,37 @@ static void *allocate_arena(void *context, size_t size)
     return arena;
 }
 
+static _Atomic uint32_t pin_count;
+
+/* Only the thread that finalizes the interpreter frees the frames of other threads. */
+bool python_pin_frames(void)
+{
+    pin_count++;
+    /* Pairs with the fence in may_be_pinned(): at least one side sees the other. */
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!python.is_finalizing())
+        return true;
+    python_unpin_frames();
+    return false;
+}
+
+void python_unpin_frames(void)
+{
+    pin_count--;
+}
+
+/* A pin may outlast finalization, and the start of the next interpreter. */
+static bool may_be_pinned(void)
+{
+    static _Atomic bool is_finalized_under_pin;
+    if (!python.is_finalizing() && !is_finalized_under_pin)
+        return false;
+    atomic_thread_fence(memory_order_seq_cst);
+    bool is_pinned = pin_count > 0;
+    is_finalized_under_pin = is_pinned;
+    return is_pinned;
+}
+
 static void release_arena(void *context, void *arena, size_t size)
 {
     (void)context;
@@ -181,7 +212,11 @@ static void release_arena(void *context, void *arena, size_t size)
     if (size >= MIN_ARENA_BYTES)
         mappings_unmapping(arena, size);
     note_pages(arena, size, false);
-    NEXT(munmap)(arena, size);
+    /* A hook must not wait, so in this rare race only the pages are given back. */
+    if (may_be_pinned())
+        SYSCALL(SYS_madvise, arena, size, MADV_DONTNEED);
+    else
+        NEXT(munmap)(arena, size);
 }
 
 void python_hook_allocator(void)

@@ -38,26 +38,30 @@ uint64_t python_read_word(struct memory_reader *reader, uintptr_t address);
 
 /*
  * Page numbers of live arenas and stacks of frames, direct-mapped. A thread that holds the GIL may
- * read these pages without a test.
+ * read these pages without a test. For one that does not, see python_pin_frames().
  */
 extern HIDDEN _Atomic uintptr_t python_known_pages[KNOWN_PAGE_SLOTS];
 
 static ALWAYS_INLINE bool python_is_in_known_page(uintptr_t address)
 {
     uintptr_t page = address / MIN_PAGE_BYTES;
-    /* Relaxed: the GIL orders it. */
+    /* Relaxed: the GIL orders it, also for the frames of a thread that has since released it. */
     return page && page == atomic_load_explicit(&python_known_pages[page % KNOWN_PAGE_SLOTS],
                                                 memory_order_relaxed);
 }
 
-/* Reads a field of up to 8 bytes that is aligned to its size; cast it to that size. 0 on failure.
- */
+/* Reads a field of up to 8 bytes that is aligned to its size; cast it to that size. */
+static ALWAYS_INLINE uint64_t python_read_in_place(uintptr_t address)
+{
+    return *(const uint64_t *)(address & -8) >> address % 8 * 8;
+}
+
+/* The same for any address. 0 on failure. */
 static ALWAYS_INLINE uint64_t python_read(struct memory_reader *reader, uintptr_t address)
 {
-    bool is_known = reader->pages_stay_mapped && python_is_in_known_page(address);
-    return (is_known ? *(const uint64_t *)(address & -8)
-                     : python_read_word(reader, address & -8)) >>
-           address % 8 * 8;
+    if (reader->pages_stay_mapped && python_is_in_known_page(address))
+        return python_read_in_place(address);
+    return python_read_word(reader, address & -8) >> address % 8 * 8;
 }
 
 /* frames.c */
@@ -74,5 +78,12 @@ uint32_t python_code_id(struct memory_reader *reader, struct writer *writer, uin
 
 /* pymalloc.c: has small objects sampled. Call before the interpreter is initialized. */
 void python_hook_allocator(void);
+
+/*
+ * For a thread without the GIL: keeps the known pages that hold its own frames mapped, until
+ * python_unpin_frames(). Returns false, with nothing to undo, if the frames may already be freed.
+ */
+bool python_pin_frames(void);
+void python_unpin_frames(void);
 
 #endif
