@@ -30,7 +30,8 @@ struct python {
 extern HIDDEN struct python python;
 
 enum {
-    KNOWN_PAGE_SLOTS = 1 << 12
+    /* For 256 MiB. A page that another has displaced is only slower to read. */
+    KNOWN_PAGE_SLOTS = 1 << 16
 };
 
 /* 0 on failure. */
