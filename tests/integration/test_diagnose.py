@@ -190,7 +190,7 @@ def test_an_unrolled_sleep_is_blamed_and_not_the_idle_workers(build, record, mod
 
 def test_waits_that_are_spread_over_lines_are_found(program, record_watched):
     recording = record_watched(program("spread_waits.c"), MODE="wall")
-    lines = sorted(finding["line"] for finding in findings(recording))
+    lines = sorted(finding["line"] for finding in recording.json("diagnose")["findings"])
     marked = marked_lines("spread_waits.c", "SLOW")
     if set(lines) < set(marked) and lines and recording.stalled_ns > 50e6:
         pytest.skip("the machine stalled, and the sampler may have missed a wait")
