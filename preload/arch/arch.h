@@ -185,6 +185,12 @@ bool arch_code_returns_from_signal(const struct code_window *code);
 /* Whether this is where a thread's first function returns to, in clone() or clone3(). */
 bool arch_code_ends_thread(const struct code_window *code);
 
+/*
+ * If the PLT's header starts here, the bytes that it pushes for the lazy resolver to pop; else 0.
+ * Its jump ends ARCH_PLT_HEADER_BYTES later. That is 0 where the linker gives the PLT a table.
+ */
+int arch_code_plt_header_push(const struct code_window *code);
+
 /* The address of the pointer that a PLT stub or its like jumps through, or 0 for other code. */
 uintptr_t arch_code_stub_slot(const struct code_window *code);
 

@@ -71,6 +71,13 @@ def test_lazy_binding_has_its_caller_once(build, record):
                     and frames.count("calls_lazily") == 1) >= 0.95
 
 
+@pytest.mark.parametrize("how", ["plain", "no-frame-pointers"])
+def test_each_instruction_of_the_plt_header_has_its_caller(build, record, how):
+    stacks = record(build("aarch64.c", *BUILDS[how]), "calls_plt_header", HZ=1000).stacks()
+    assert share_of(stacks, is_whole) == 1
+    assert share_of(stacks, lambda frames: frames[-3:-1] == ["main", "calls_plt_header"]) > 0.5
+
+
 def test_signal_frame_with_wide_vectors_is_moved_whole(build, record):
     command = [build("aarch64.c"), "keeps_wide_vectors"]
     output = record(*command).stdout

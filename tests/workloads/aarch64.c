@@ -132,5 +132,30 @@ static NOINLINE void calls_lazily(void)
     KEEP(getpagesize());
 }
 
+/* A PLT header as the linker makes it, with no unwind table, and a resolver that only returns. */
+__asm__(".pushsection .text\n"
+        "plt_header:\n"
+        "    stp x16, x30, [sp, #-16]!\n"
+        "    adrp x16, resolver_slot\n"
+        "    ldr x17, [x16, :lo12:resolver_slot]\n"
+        "    add x16, x16, :lo12:resolver_slot\n"
+        "    br x17\n"
+        "resolver:\n"
+        "    ldp x16, x30, [sp], #16\n"
+        "    ret\n"
+        ".data\n"
+        ".balign 8\n"
+        "resolver_slot: .quad resolver\n"
+        ".popsection");
+void plt_header(void);
+
+static NOINLINE void calls_plt_header(void)
+{
+    FOR_CPU_MS(200)
+    for (int i = 0; i < 10000; i++)
+        plt_header();
+}
+
 SCENARIOS(SCENARIO(calls), SCENARIO(waits), SCENARIO(keeps_wide_vectors),
-          SCENARIO(times_short_region), SCENARIO(sums_with_sve), SCENARIO(calls_lazily))
+          SCENARIO(times_short_region), SCENARIO(sums_with_sve), SCENARIO(calls_lazily),
+          SCENARIO(calls_plt_header))

@@ -71,6 +71,12 @@ bool arch_code_ends_thread(const struct code_window *code)
     return makes_syscall(code, 0, SYS_exit);
 }
 
+int arch_code_plt_header_push(const struct code_window *code)
+{
+    /* stp x16, x30, [sp, #-16]! */
+    return word_of(code, 0) == 0xa9bf7bf0 && aarch64_is_adrp(word_of(code, 1)) ? 16 : 0;
+}
+
 uintptr_t arch_code_stub_slot(const struct code_window *code)
 {
     const uint8_t x16 = 16; /* which the ABI reserves for such stubs */

@@ -92,6 +92,12 @@ bool arch_code_ends_thread(const struct code_window *code)
     return memcmp(code->bytes + ARCH_CODE_BEFORE, exit_call, sizeof(exit_call)) == 0;
 }
 
+int arch_code_plt_header_push(const struct code_window *code)
+{
+    (void)code;
+    return 0;
+}
+
 uintptr_t arch_code_stub_slot(const struct code_window *code)
 {
     const uint8_t *at = code->bytes + ARCH_CODE_BEFORE;

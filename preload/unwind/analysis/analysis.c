@@ -150,6 +150,17 @@ static bool advance(struct search *search, struct path *path, const struct opera
     return true;
 }
 
+/* Unlike any other tail call, that of the PLT's header leaves words on the stack. */
+static void pop_resolver_arguments(struct search *search, struct path *path)
+{
+    struct code_window code;
+    if (ARCH_PLT_HEADER_BYTES == 0 ||
+        !code_read(search->reader, path->pc - ARCH_PLT_HEADER_BYTES, &code))
+        return;
+    struct symbolic *sp = &path->state.registers[UNWIND_SP];
+    *sp = symbolic_add(*sp, arch_code_plt_header_push(&code));
+}
+
 /* Follows a path to its next change of control. */
 static void run(struct search *search, struct path *path)
 {
@@ -166,6 +177,8 @@ static void run(struct search *search, struct path *path)
         if (operation.kind >= OPERATION_CALL)
             break;
     }
+    if (operation.kind == OPERATION_TAIL_CALL)
+        pop_resolver_arguments(search, path);
     if (operation.kind == OPERATION_RETURN || operation.kind == OPERATION_TAIL_CALL)
         finish(search, path, operation.kind == OPERATION_TAIL_CALL);
     else if (operation.kind < OPERATION_CALL || !paths_visit(&search->paths, path->pc))
