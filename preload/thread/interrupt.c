@@ -9,13 +9,25 @@ enum {
     ALLOWANCE_NS = 25000000,
     /* A faster walk stays within that share at the highest rate. */
     SLOW_WALK_NS = 20000,
+    SHALLOW_STACK_BYTES = 64 << 10,
 };
 
-bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt)
+/*
+ * Deep stacks and coroutines have a budget of their own. Otherwise the code that runs after a slow
+ * walk would lose its samples to that walk's stack.
+ */
+bool interrupt_may_walk(struct thread *thread, struct interrupt *interrupt)
 {
-    interrupt->is_budgeted = true;
-    return interrupt->is_walked || !thread->walk_budget.is_slow ||
-           clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ALLOWANCE_NS >= thread->walk_budget.repaid_ns;
+    bool is_shallow = thread->stack.end - arch_context_sp(interrupt->context) < SHALLOW_STACK_BYTES;
+    interrupt->budget = is_shallow ? &thread->shallow_walks : &thread->deep_walks;
+    return interrupt->is_walked || !interrupt->budget->is_slow ||
+           clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ALLOWANCE_NS >= interrupt->budget->repaid_ns;
+}
+
+/* Under PROFINJ_KEEP, the frames of an older generation may have expired. */
+uint32_t interrupt_likely_stack(const struct interrupt *interrupt)
+{
+    return interrupt->budget->generation == stack_cache.generation ? interrupt->budget->stack : 0;
 }
 
 static void walk(struct thread *thread, struct interrupt *interrupt)
@@ -33,10 +45,15 @@ static void walk(struct thread *thread, struct interrupt *interrupt)
 /* The CPU clock costs a system call, so it is read only after the wall clock showed a slow walk. */
 static void walk_on_budget(struct thread *thread, struct interrupt *interrupt)
 {
-    struct walk_budget *budget = &thread->walk_budget;
+    struct walk_budget *budget = interrupt->budget;
     uint64_t start_cpu_ns = budget->is_slow ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     uint64_t start_ns = clock_monotonic_ns();
+    uint32_t generation = stack_cache.generation;
     walk(thread, interrupt);
+    if (!(interrupt->flags & DUMP_SAMPLE_PROFILER)) {
+        budget->stack = interrupt->stack;
+        budget->generation = generation;
+    }
     budget->is_slow = clock_monotonic_ns() - start_ns > SLOW_WALK_NS;
     if (start_cpu_ns && budget->is_slow) {
         interrupt->slow_walk_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
@@ -48,6 +65,6 @@ static void walk_on_budget(struct thread *thread, struct interrupt *interrupt)
 uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt)
 {
     if (!interrupt->is_walked)
-        (interrupt->is_budgeted ? walk_on_budget : walk)(thread, interrupt);
+        (interrupt->budget ? walk_on_budget : walk)(thread, interrupt);
     return interrupt->stack;
 }

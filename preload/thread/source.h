@@ -23,8 +23,8 @@ struct interrupt {
     bool in_profiler;
     bool is_paused; /* recording is paused: leave the sample out */
 
-    bool is_budgeted; /* by interrupt_may_walk() */
-    bool is_walked;   /* by interrupt_stack(), which sets those below */
+    struct walk_budget *budget; /* chosen by interrupt_may_walk() */
+    bool is_walked;             /* by interrupt_stack(), which sets those below */
     uint32_t stack;
     uint64_t slow_walk_ns; /* the CPU time of a budgeted walk that was slow */
     uint32_t flags;        /* DUMP_SAMPLE_RECOVERED, DUMP_SAMPLE_PROFILER */
@@ -34,7 +34,10 @@ struct interrupt {
  * Whether the thread's budget allows interrupt_stack(). A source that a clock drives must ask:
  * otherwise walks that outlast its period would run back to back, and starve the program.
  */
-bool interrupt_may_walk(const struct thread *thread, struct interrupt *interrupt);
+bool interrupt_may_walk(struct thread *thread, struct interrupt *interrupt);
+
+/* After interrupt_may_walk() has refused: the last stack of about the same depth, or 0. */
+uint32_t interrupt_likely_stack(const struct interrupt *interrupt);
 
 /* The interrupted stack. It is walked once, for whichever source asks first. */
 uint32_t interrupt_stack(struct thread *thread, struct interrupt *interrupt);

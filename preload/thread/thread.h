@@ -22,8 +22,10 @@ enum {
 
 /* For interrupt_may_walk(). */
 struct walk_budget {
-    bool is_slow;       /* the last walk was slow */
-    uint64_t repaid_ns; /* the thread's CPU time at which slow walks are within their share */
+    bool is_slow;        /* the last walk was slow */
+    uint64_t repaid_ns;  /* the thread's CPU time at which slow walks are within their share */
+    uint32_t stack;      /* of the last walk */
+    uint32_t generation; /* of the stack cache, at that walk */
 };
 
 enum thread_kind {
@@ -54,7 +56,7 @@ struct thread {
     struct unwinder *unwinder;
     struct stack_memo memo;
     struct script_stack *script_stack; /* NULL until an interpreter's frames are walked */
-    struct walk_budget walk_budget;
+    struct walk_budget shallow_walks, deep_walks;
     uint64_t random;
     void *source_state[SOURCE_COUNT]; /* NULL for a source that is off */
 

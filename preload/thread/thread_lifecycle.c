@@ -91,7 +91,7 @@ static void begin_blocked(void *argument)
     thread->name_hash = 0;
     thread->exit_rounds = 0;
     thread->memo.count = 0;
-    thread->walk_budget = (struct walk_budget){0};
+    thread->shallow_walks = thread->deep_walks = (struct walk_budget){0};
     unwinder_set_stack(thread->unwinder, thread->stack.start, thread->stack.end);
 
     writer_set_context(&thread->writer, thread->number, 0);

@@ -224,6 +224,18 @@ static void write_sample(struct thread *thread, struct interrupt *interrupt, uin
                          (struct likely_stack){stack, interrupt->in_kernel});
 }
 
+static void write_skipped_sample(struct thread *thread, const struct interrupt *interrupt,
+                                 uint64_t weight)
+{
+    struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    uint32_t stack = interrupt_likely_stack(interrupt);
+    WRITE_RECORD(&thread->writer, DUMP_CPU, .stack = stack, .ns = weight,
+                 .flags = DUMP_SAMPLE_REMAINDER | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0));
+    /* PROFINJ_KEEP keeps only the frames of the stack that was written last. */
+    if (stack)
+        state->last_stack = stack;
+}
+
 /*
  * Reading the CPU clock between ticks lets the scheduler end the thread's turn. Turns would then
  * start at samples, and the next sample would miss what the thread does first. So a perf sample
@@ -269,9 +281,7 @@ static void take_sample(struct thread *thread, struct interrupt *interrupt)
     else if (interrupt_may_walk(thread, interrupt))
         write_sample(thread, interrupt, weight);
     else
-        WRITE_RECORD(&thread->writer, DUMP_CPU, .stack = state->last_stack, .ns = weight,
-                     .flags =
-                         DUMP_SAMPLE_REMAINDER | (interrupt->in_kernel ? DUMP_SAMPLE_KERNEL : 0));
+        write_skipped_sample(thread, interrupt, weight);
     if (state->wants_clock)
         open_clock(thread, state);
 }
