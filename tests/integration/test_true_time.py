@@ -114,6 +114,16 @@ def test_totals_are_the_kernels(shares, record, name, images):
     assert recording.report("faults")["total"] == pytest.approx(truth["faults"], rel=0.02)
 
 
+@pytest.mark.parametrize("perf", ["on", "off"])
+@pytest.mark.parametrize("name", ["ends_beside_idle_threads", "ends_with_many_mappings"])
+def test_the_librarys_work_at_the_exit_is_the_profilers(shares, record, name, perf):
+    """The program reads its clock last of all, so no more than that can be its own."""
+    recording = record(shares, name, PERF=perf)
+    stacks, true_ns = recording.stacks(), recording.truth()["total"]
+    assert sum(weight for _, weight in stacks) >= true_ns
+    assert sum(ns for frames, ns in stacks if frames[-1] != "[profiler]") < true_ns + TICK_NS
+
+
 def test_faults_on_the_dump_are_the_profilers(build, record):
     """The program's 100,000 blocks all lie at one address, and fill 200 pages of dump."""
     rows = record(build("phases.c"), "floods", HEAP="512K").functions("faults")

@@ -1,6 +1,7 @@
 /* Programs whose time is divided in known ways. Each prints what its own clock measured. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -197,6 +198,41 @@ static void leaves_threads_behind(void)
     print_totals();
 }
 
+static void *stay(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    pause();
+    return NULL;
+}
+
+/* What the library does at the exit grows with these threads. */
+static void ends_beside_idle_threads(void)
+{
+    static pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 2);
+    for (int i = 0; i < 400; i++) {
+        CHECK(pthread_create(&(pthread_t){0}, NULL, stay, &barrier) == 0);
+        pthread_barrier_wait(&barrier);
+    }
+    in_user_code(60);
+    print_totals();
+}
+
+/* And with these mappings, whose resident pages it counts. */
+static void ends_with_many_mappings(void)
+{
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    for (int i = 0; i < 10000; i++) {
+        char *pages =
+            mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(pages != MAP_FAILED);
+        pages[0] = 1;
+    }
+    in_user_code(60);
+    print_totals();
+}
+
 SCENARIOS(SCENARIO(half_kernel), SCENARIO(mixed_with_kernel), SCENARIO(brief_threads),
           SCENARIO(unequal_threads), SCENARIO(periodic), SCENARIO(between_ticks),
-          SCENARIO(replaces_itself), SCENARIO(leaves_threads_behind))
+          SCENARIO(replaces_itself), SCENARIO(leaves_threads_behind),
+          SCENARIO(ends_beside_idle_threads), SCENARIO(ends_with_many_mappings))

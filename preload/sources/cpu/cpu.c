@@ -40,6 +40,7 @@ struct cpu_state {
     _Atomic uint64_t profiler_ns;  /* spent in the profiler, and not written yet */
     _Atomic uint32_t last_stack;
     _Atomic uint32_t last_flags;
+    uint64_t flush_start_ns; /* its CPU time when it began to flush the other threads, or 0 */
 
     struct perf_event clock;
     bool wants_clock;
@@ -320,15 +321,47 @@ void cpu_check_for_missed_ticks(void)
     thread_leave(thread);
 }
 
+/* NULL if the calling thread's CPU time is not recorded. */
+static struct cpu_state *caller_state(void)
+{
+    struct thread *caller = thread_current;
+    return caller && caller->is_live ? caller->source_state[SOURCE_CPU] : NULL;
+}
+
+static void note_flush_start(void)
+{
+    struct cpu_state *state = caller_state();
+    if (state && !state->flush_start_ns)
+        state->flush_start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/*
+ * At an exit or exec, the caller flushes every other thread and then itself. Signals are blocked,
+ * so no sample shows that this time is the profiler's.
+ */
+static uint64_t take_flush_time(struct cpu_state *state, uint64_t now)
+{
+    uint64_t start_ns = state->flush_start_ns;
+    state->flush_start_ns = 0;
+    return start_ns ? SATURATING_SUB(now, start_ns) : 0;
+}
+
 /* The time since the last sample goes to that sample's stack, or else to a similar thread's. */
 static void flush_thread(struct thread *self, struct thread *thread)
 {
     struct cpu_state *state = thread->source_state[SOURCE_CPU];
+    bool is_caller = thread == thread_current;
+    if (!is_caller)
+        note_flush_start();
     uint64_t now = clock_read_ns(clock_of_thread(thread->tid, THREAD_CLOCK_EXACT));
     uint64_t accounted = now ? atomic_exchange(&state->accounted_ns, now) : 0;
-    uint64_t rest = SATURATING_SUB(now, accounted);
+    uint64_t flush_ns = is_caller ? take_flush_time(state, now) : 0;
+    uint64_t rest = SATURATING_SUB(now, accounted + flush_ns);
+    bool is_open = window_is_open(self);
+    if (flush_ns && is_open)
+        state->profiler_ns += flush_ns;
     write_profiler_time(self, state);
-    if (!rest || !window_is_open(self))
+    if (!rest || !is_open)
         return;
 
     uint32_t stack = state->last_stack;
@@ -343,6 +376,18 @@ static void flush_thread(struct thread *self, struct thread *thread)
         stack = flags = 0;
     WRITE_RECORD(&self->writer, DUMP_CPU, .stack = stack, .ns = rest,
                  .flags = flags | DUMP_SAMPLE_REMAINDER);
+}
+
+void cpu_charge_finish_to_profiler(struct thread *self)
+{
+    struct cpu_state *state = caller_state();
+    if (!state)
+        return;
+    uint64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t accounted = atomic_exchange(&state->accounted_ns, now);
+    if (window_is_open(self))
+        state->profiler_ns += SATURATING_SUB(now, accounted);
+    write_profiler_time(self, state);
 }
 
 static void end_thread(struct thread *thread)

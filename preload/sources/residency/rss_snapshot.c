@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "preload/sources/cpu/cpu.h"
 #include "preload/sources/residency/areas.h"
 #include "preload/sources/residency/pages.h"
 #include "preload/sources/status/status.h"
@@ -197,6 +198,8 @@ static bool has_many_faults(void)
 void rss_snapshot_finish(struct thread *thread)
 {
     /* Even if another thread is taking a snapshot, since the exit will cut that one short. */
-    if (watch_has_been_used() || atomic_load(&schedule.cost_ns) || has_many_faults())
+    if (watch_has_been_used() || atomic_load(&schedule.cost_ns) || has_many_faults()) {
         take_snapshot(thread, status_read_resident(true), NULL);
+        cpu_charge_finish_to_profiler(thread);
+    }
 }
