@@ -169,17 +169,40 @@ def test_children_of_multiprocessing(python, record):
     assert "[unknown script]" not in recording.functions("alloc")
 
 
-@pytest.mark.parametrize("how", ["linked", "dlopen"])
-def test_embedded(python, build, record, how):
+@pytest.fixture(params=["linked", "dlopen"])
+def record_embedded(request, python, build, record):
+    """Records a workload that is linked with libpython, or takes its path as the last argument."""
     directory = config(python, "LIBDIR")
     library = f"{directory}/libpython{config(python, 'LDVERSION')}.so"
-    flags = ["-Wl,--no-as-needed", library, f"-Wl,-rpath,{directory}"] if how == "linked" else []
-    recording = record(build("python/embed.c", "-ldl", *flags), SCRIPTS / "shapes.py",
-                       *([library] if how == "dlopen" else []),
-                       env={"PYTHONHOME": config(python, "base"), "PYTHONUTF8": 1,
-                            "PYTHONIOENCODING": "utf-8"})
+    is_linked = request.param == "linked"
+    flags = ["-Wl,--no-as-needed", library, f"-Wl,-rpath,{directory}"] if is_linked else []
+
+    def record_workload(source, argument, **settings):
+        return record(build(source, "-ldl", "-rdynamic", *flags), argument,
+                      *([] if is_linked else [library]), **settings,
+                      env={"PYTHONHOME": config(python, "base"), "PYTHONUTF8": 1,
+                           "PYTHONIOENCODING": "utf-8"})
+
+    return record_workload
+
+
+def test_embedded(record_embedded):
+    recording = record_embedded("python/embed.c", SCRIPTS / "shapes.py")
     assert heaviest(recording, "numbers")[-6:] == [
         "run_script", "<module>", "main", "relay", "numbers", "spin"]
+
+
+@pytest.mark.parametrize("when, settings", [
+    ("outside", {"HEAP": "64K"}), ("inside", {"HEAP": "64K"}),
+    ("inside", {"MODE": "cpu", "HZ": 10000}), ("outside", {"MODE": "wall"})], ids=str)
+def test_a_lent_state_is_safe_and_its_frames_are_not_the_lenders(python, record_embedded, when,
+                                                                 settings):
+    recording = record_embedded("python/lend.c", when, **settings)
+    stacks = stacks_with(recording, "lend", metric=settings.get("MODE", "alloc"))
+    assert stacks
+    # 3.9 keeps nothing that tells which thread runs a frame.
+    if config(python, "VERSION") != "3.9":
+        assert not [frames for frames, _ in stacks if "descend" in frames]
 
 
 def test_off_leaves_the_interpreter_alone(record):

@@ -162,10 +162,24 @@ static void walk_by_counting(struct walk *walk, uintptr_t state)
     }
 }
 
+static uintptr_t leaf_sp(const struct script_walk *out)
+{
+    return out->native->count ? script_walk_native_sp(out, out->native->count - 1) : 0;
+}
+
+/* Whether an anchor is in another stack than the one that was unwound, as when a state is lent. */
+static bool is_elsewhere(const struct script_walk *out, uintptr_t anchor)
+{
+    struct address_range stack = (out->blocked ? out->blocked : out->self)->stack;
+    return !address_range_holds(stack, anchor) && address_range_holds(stack, leaf_sp(out));
+}
+
 /* In 3.10, each frame has a _PyCFrame. */
 static void walk_in_pairs(struct walk *walk, uintptr_t state)
 {
     uintptr_t cframe = field(walk, state, offsets->thread_cframe);
+    if (is_elsewhere(walk->out, cframe))
+        return;
     for (uintptr_t frame = field(walk, state, offsets->thread_frame); frame;
          frame = field(walk, frame, offsets->frame_previous)) {
         uintptr_t outer = field(walk, cframe, offsets->cframe_previous);
@@ -183,6 +197,8 @@ static void walk_by_cframes(struct walk *walk, uintptr_t state)
 {
     struct script_walk *out = walk->out;
     uintptr_t cframe = field(walk, state, offsets->thread_cframe);
+    if (is_elsewhere(walk->out, cframe))
+        return;
     uintptr_t frame = field(walk, cframe, offsets->cframe_frame);
     while (cframe && ++walk->steps <= MAX_STEPS) {
         uintptr_t outer = field(walk, cframe, offsets->cframe_previous);
@@ -203,7 +219,10 @@ static void walk_by_cframes(struct walk *walk, uintptr_t state)
     }
 }
 
-/* From 3.13, each group ends at an entry frame, which is a local variable of the evaluator. */
+/*
+ * From 3.13, each group ends at an entry frame, which is a local variable of the evaluator. A group
+ * that does not lead to one is stale, and is taken back.
+ */
 static void walk_by_entry_frames(struct walk *walk, uintptr_t state)
 {
     struct script_walk *out = walk->out;
@@ -214,11 +233,14 @@ static void walk_by_entry_frames(struct walk *walk, uintptr_t state)
         if (!is_entry_frame(fields)) {
             if (!add_frame(walk, fields, ANCHOR_AT_CALLER))
                 return;
+        } else if (!count_before && is_elsewhere(out, frame)) {
+            break;
         } else if (out->count > count_before) {
             script_walk_last(out)->anchor = frame;
             count_before = out->count;
         }
     }
+    out->count = count_before;
 }
 
 static bool has_interpreter_frame(const struct unwind_stack *native)
@@ -252,9 +274,22 @@ static bool holds_gil(struct walk *walk, uintptr_t state)
     return status & THREAD_IS_ACTIVE && !python.is_finalizing();
 }
 
+/* Only code outside the interpreter can have lent the thread's state to another thread. */
+static bool runs_interpreter_alone(const struct walk *walk)
+{
+    const struct unwind_stack *native = walk->out->native;
+    for (uint32_t i = native->count;
+         i-- && address_range_holds(python.module, native->frames[i]);) {
+        if (is_evaluator(walk, i))
+            return true;
+    }
+    return false;
+}
+
 /*
  * While this thread holds the GIL nobody frees its frames, so they are read in place, once their
- * page is known to be mapped. Otherwise the kernel copies those that cannot be pinned.
+ * page is known to be mapped. Otherwise the kernel copies those that cannot be pinned. A state that
+ * was lent holds the GIL for its borrower, so the GIL alone proves nothing.
  */
 static uintptr_t find_own_state(struct walk *walk)
 {
@@ -262,9 +297,10 @@ static uintptr_t find_own_state(struct walk *walk)
     uintptr_t state = python.own_thread_state();
     if (!state)
         return 0;
-    walk->reader.pages_stay_mapped = holds_gil(walk, state);
-    walk->is_pinned = !walk->reader.pages_stay_mapped && python_pin_frames();
-    uintptr_t sp = out->native->count ? script_walk_native_sp(out, out->native->count - 1) : 0;
+    walk->is_pinned = python_pin_frames();
+    bool is_guarded = python_has_pins() ? walk->is_pinned : runs_interpreter_alone(walk);
+    walk->reader.pages_stay_mapped = is_guarded && holds_gil(walk, state);
+    uintptr_t sp = leaf_sp(out);
     if (!out->self->is_borrowed && address_range_holds(out->self->stack, sp)) {
         walk->reader.direct_low = sp;
         walk->reader.direct_high = out->self->stack.end & -8;

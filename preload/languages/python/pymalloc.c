@@ -152,6 +152,12 @@ static void note_pages(void *start, size_t size, bool is_mapped)
                               memory_order_relaxed);
 }
 
+/* In every mode, arenas are hooked so that frames can be read in place. */
+static bool is_recorded_arena(size_t size)
+{
+    return size >= MIN_ARENA_BYTES && process_has_mode(DUMP_MODE_HEAP);
+}
+
 /* As CPython's own, but past the mmap hook. Stacks of frames are not recorded, like C stacks. */
 static void *allocate_arena(void *context, size_t size)
 {
@@ -160,7 +166,7 @@ static void *allocate_arena(void *context, size_t size)
     /* Where pymalloc is in use, its first arena comes before any frame. */
     if (!was_called) {
         was_called = true;
-        if (size >= MIN_ARENA_BYTES)
+        if (is_recorded_arena(size))
             wrap_object_allocator();
     }
     void *arena =
@@ -168,40 +174,9 @@ static void *allocate_arena(void *context, size_t size)
     if (arena == MAP_FAILED)
         return NULL;
     note_pages(arena, size, true);
-    if (size >= MIN_ARENA_BYTES)
+    if (is_recorded_arena(size))
         mappings_mapped(arena, size, DUMP_MAP_ALLOCATOR, -1, &THIS_CALLER());
     return arena;
-}
-
-static _Atomic uint32_t pin_count;
-
-/* Only the thread that finalizes the interpreter frees the frames of other threads. */
-bool python_pin_frames(void)
-{
-    pin_count++;
-    /* Pairs with the fence in may_be_pinned(): at least one side sees the other. */
-    atomic_thread_fence(memory_order_seq_cst);
-    if (!python.is_finalizing())
-        return true;
-    python_unpin_frames();
-    return false;
-}
-
-void python_unpin_frames(void)
-{
-    pin_count--;
-}
-
-/* A pin may outlast finalization, and the start of the next interpreter. */
-static bool may_be_pinned(void)
-{
-    static _Atomic bool is_finalized_under_pin;
-    if (!python.is_finalizing() && !is_finalized_under_pin)
-        return false;
-    atomic_thread_fence(memory_order_seq_cst);
-    bool is_pinned = pin_count > 0;
-    is_finalized_under_pin = is_pinned;
-    return is_pinned;
 }
 
 static void release_arena(void *context, void *arena, size_t size)
@@ -209,11 +184,11 @@ static void release_arena(void *context, void *arena, size_t size)
     (void)context;
     if (!arena)
         return;
-    if (size >= MIN_ARENA_BYTES)
+    if (is_recorded_arena(size))
         mappings_unmapping(arena, size);
     note_pages(arena, size, false);
     /* A hook must not wait, so in this rare race only the pages are given back. */
-    if (may_be_pinned())
+    if (python_may_be_pinned())
         SYSCALL(SYS_madvise, arena, size, MADV_DONTNEED);
     else
         NEXT(munmap)(arena, size);
@@ -226,7 +201,8 @@ void python_hook_allocator(void)
     get_allocator = next_find_in(python.map, "PyMem_GetAllocator");
     set_allocator = next_find_in(python.map, "PyMem_SetAllocator");
     /* Another library's constructor may have initialized the interpreter already. */
-    if (process_has_mode(DUMP_MODE_HEAP) && set_arena_allocator && get_allocator && set_allocator &&
-        !python.main_interpreter())
+    if (set_arena_allocator && get_allocator && set_allocator && !python.main_interpreter()) {
         set_arena_allocator(&(struct arena_allocator){NULL, allocate_arena, release_arena});
+        python_pins_start();
+    }
 }

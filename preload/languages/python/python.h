@@ -38,8 +38,8 @@ enum {
 uint64_t python_read_word(struct memory_reader *reader, uintptr_t address);
 
 /*
- * Page numbers of live arenas and stacks of frames, direct-mapped. A thread that holds the GIL may
- * read these pages without a test. For one that does not, see python_pin_frames().
+ * Page numbers of live arenas and stacks of frames, direct-mapped. A thread may read
+ * these pages without a test after python_pin_frames().
  */
 extern HIDDEN _Atomic uintptr_t python_known_pages[KNOWN_PAGE_SLOTS];
 
@@ -77,14 +77,22 @@ bool python_is_still_loaded(struct memory_reader *reader);
 /* The id of a code object in the dump, or 0 if it is none or stands for no function. */
 uint32_t python_code_id(struct memory_reader *reader, struct writer *writer, uintptr_t code);
 
-/* pymalloc.c: has small objects sampled. Call before the interpreter is initialized. */
+/* pymalloc.c: has small objects sampled, and pages known. Call before the interpreter is
+ * initialized. */
 void python_hook_allocator(void);
 
+/* pins.c: call once the arena allocator is hooked. Without that, there are no pins. */
+void python_pins_start(void);
+bool python_has_pins(void);
+
 /*
- * For a thread without the GIL: keeps the known pages that hold its own frames mapped, until
- * python_unpin_frames(). Returns false, with nothing to undo, if the frames may already be freed.
+ * Keeps the known pages that hold the calling thread's frames mapped, until python_unpin_frames().
+ * Returns false, with nothing to undo, if another thread may free those frames.
  */
 bool python_pin_frames(void);
 void python_unpin_frames(void);
+
+/* For the hook that unmaps an arena or a stack of frames, after it has made the pages unknown. */
+bool python_may_be_pinned(void);
 
 #endif
