@@ -1,5 +1,6 @@
 /* The stack that a signal interrupted, and the limit on the time spent walking such stacks. */
 #include "preload/dump/modules.h"
+#include "preload/dump/ring.h"
 #include "preload/thread/backtrace.h"
 #include "preload/thread/source.h"
 
@@ -27,7 +28,8 @@ bool interrupt_may_walk(struct thread *thread, struct interrupt *interrupt)
 /* Under PROFINJ_KEEP, the frames of an older generation may have expired. */
 uint32_t interrupt_likely_stack(const struct interrupt *interrupt)
 {
-    return interrupt->budget->generation == stack_cache.generation ? interrupt->budget->stack : 0;
+    const struct walk_budget *budget = interrupt->budget;
+    return ring_is_on() && budget->generation != stack_cache.generation ? 0 : budget->stack;
 }
 
 static void walk(struct thread *thread, struct interrupt *interrupt)

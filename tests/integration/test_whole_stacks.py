@@ -81,6 +81,14 @@ def test_a_deep_stack_keeps_both_ends(build, record, levels, depth):
     assert first / (first + second) == pytest.approx(0.5, abs=share_tolerance(0.5, 50))
 
 
+def test_samples_between_slow_walks_keep_a_stack_when_modules_are_unloaded(build, record):
+    library = build("deep_unloads.c", "-DAS_LIBRARY", "-shared", "-fPIC")
+    recording = record(build("deep_unloads.c", "-ldl"), library, MODE="cpu", DEPTH=65536, HZ=2000)
+    report = recording.report()
+    unsampled = sum(row["self"] for row in report["rows"] if row["function"] == "[unsampled]")
+    assert unsampled < 0.1 * report["total"]
+
+
 def test_stacks_end_at_every_kind_of_root(build, record):
     library = build("stack_roots.c", "-DAS_LIBRARY", "-shared", "-fPIC")
     recording = record(build("stack_roots.c", "-Wl,--no-as-needed", library), HEAP="exact")
