@@ -38,8 +38,8 @@ enum {
 uint64_t python_read_word(struct memory_reader *reader, uintptr_t address);
 
 /*
- * Page numbers of live arenas and stacks of frames, direct-mapped. A thread may read
- * these pages without a test after python_pin_frames().
+ * Page numbers of live arenas and stacks of frames, direct-mapped. A thread may read these pages
+ * without a test after python_pin_frames().
  */
 extern HIDDEN _Atomic uintptr_t python_known_pages[KNOWN_PAGE_SLOTS];
 
@@ -77,8 +77,7 @@ bool python_is_still_loaded(struct memory_reader *reader);
 /* The id of a code object in the dump, or 0 if it is none or stands for no function. */
 uint32_t python_code_id(struct memory_reader *reader, struct writer *writer, uintptr_t code);
 
-/* pymalloc.c: has small objects sampled, and pages known. Call before the interpreter is
- * initialized. */
+/* pymalloc.c: hooks arenas and small objects. Call before the interpreter is initialized. */
 void python_hook_allocator(void);
 
 /* pins.c: call once the arena allocator is hooked. Without that, there are no pins. */
