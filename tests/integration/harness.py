@@ -95,12 +95,14 @@ def on_cores(count, are_busy):
 
 
 def analyzer_peak_bytes(*arguments):
-    """Always of the plain build: most of a sanitized one's memory is the sanitizer's."""
-    with subprocess.Popen([BUILD / "analyzer" / "profinj", *arguments], env=environment(),
-                          stdout=subprocess.DEVNULL) as analyzer:
-        _, status, usage = os.wait4(analyzer.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * 1024
+    """Always of the plain build: most of a sanitized one's memory is the sanitizer's.
+
+    The kernel carries a peak across exec, so a direct child would report this process's own.
+    """
+    result = subprocess.run([need("time"), "--format", "%M", BUILD / "analyzer" / "profinj",
+                             *arguments], env=environment(), stdout=subprocess.DEVNULL,
+                            stderr=subprocess.PIPE, check=True)
+    return int(result.stderr.split()[-1]) * 1024
 
 
 def profinj(*arguments, **options):

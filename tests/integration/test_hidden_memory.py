@@ -1,7 +1,7 @@
 """Memory that bypasses malloc, or that two figures would both count."""
 
 import pytest
-from harness import LIBRARY, analyzer_peak_bytes, need_library
+from harness import LIBRARY, analyzer_peak_bytes, need_library, on_cores
 
 MIB = 1 << 20
 
@@ -92,7 +92,9 @@ def test_a_sampled_peak_is_held_to_the_peak_rss(program, record):
 
 @pytest.mark.slow
 def test_a_live_block_takes_the_analyzer_under_40_bytes(program, record):
-    few, many = (analyzer_peak_bytes("memory", record(program, "many-blocks", HEAP="exact",
-                                                      env={"COUNT": count}).path)
-                 for count in (2_000_000, 4_000_000))
+    """With a second core it reads ahead, into buffers of 12 MB that may or may not fill."""
+    runs = [record(program, "many-blocks", HEAP="exact", env={"COUNT": count})
+            for count in (2_000_000, 4_000_000)]
+    with on_cores(1, are_busy=False):
+        few, many = (analyzer_peak_bytes("memory", run.path) for run in runs)
     assert many - few < 40 * 2_000_000
