@@ -64,7 +64,7 @@ static double far_hops(const struct slow_access_group *group, uint64_t limit)
     double far = 0;
     for (size_t i = 0; i < group->count; i++) {
         seen += group->items[i].chain.hop != 0;
-        far += group->items[i].chain.hop > limit;
+        far += group->items[i].chain.hop >= limit;
     }
     return seen >= MIN_REGISTER_SAMPLES ? far / seen : NAN;
 }
