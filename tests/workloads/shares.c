@@ -176,26 +176,15 @@ static void replaces_itself(void)
     print_totals();
 }
 
-static void *work_and_stay(void *barrier)
+/* Each thread must wait once at the barrier that it is given. */
+static void start_one_by_one(int count, void *(*routine)(void *))
 {
-    in_user_code(10);
-    touch_pages(200);
-    pthread_barrier_wait(barrier);
-    pause();
-    return NULL;
-}
-
-/* As a pool's threads do, these are still there at the exit. */
-static void leaves_threads_behind(void)
-{
-    pthread_barrier_t barrier;
+    static pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, 2);
-    for (int i = 0; i < 30; i++) {
-        pthread_t thread;
-        CHECK(pthread_create(&thread, NULL, work_and_stay, &barrier) == 0);
+    for (int i = 0; i < count; i++) {
+        CHECK(pthread_create(&(pthread_t){0}, NULL, routine, &barrier) == 0);
         pthread_barrier_wait(&barrier);
     }
-    print_totals();
 }
 
 static void *stay(void *barrier)
@@ -205,15 +194,24 @@ static void *stay(void *barrier)
     return NULL;
 }
 
+static void *work_and_stay(void *barrier)
+{
+    in_user_code(10);
+    touch_pages(200);
+    return stay(barrier);
+}
+
+/* As a pool's threads do, these are still there at the exit. */
+static void leaves_threads_behind(void)
+{
+    start_one_by_one(30, work_and_stay);
+    print_totals();
+}
+
 /* What the library does at the exit grows with these threads. */
 static void ends_beside_idle_threads(void)
 {
-    static pthread_barrier_t barrier;
-    pthread_barrier_init(&barrier, NULL, 2);
-    for (int i = 0; i < 400; i++) {
-        CHECK(pthread_create(&(pthread_t){0}, NULL, stay, &barrier) == 0);
-        pthread_barrier_wait(&barrier);
-    }
+    start_one_by_one(400, stay);
     in_user_code(60);
     print_totals();
 }
