@@ -65,7 +65,11 @@ static char *header_read(const char *path, int fd, struct dump_header *header, s
     ssize_t size = pread(fd, bytes, sizeof(bytes), 0);
     if (size < 0)
         return xasprintf("%s: %s", path, strerror(errno));
-    return header_parse(path, bytes, size, header);
+    char *error = header_parse(path, bytes, size, header);
+    /* A ring grows before its header says so, and may have grown since the first call. */
+    if (!error && header->version == DUMP_RING_VERSION)
+        fstat(fd, file);
+    return error;
 }
 
 /* Returns the descriptor, or -1. */

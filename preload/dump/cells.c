@@ -3,11 +3,16 @@
 #include "preload/sys/memory.h"
 #include "preload/sys/work_stack.h"
 
+_Static_assert((DUMP_PAGE - DUMP_CELL_OFFSET) % sizeof(struct dump_frame_cell) &&
+                   (DUMP_PAGE - DUMP_CELL_OFFSET) % sizeof(struct dump_record_cell),
+               "dump_file_shared_chunk() may clear a chunk's last byte");
+
 bool cells_start(struct cell_table *table, uint64_t max_bytes)
 {
     table->page_count = 0;
     table->used = 0;
     table->free = 0;
+    table->next_chunk = 0;
     if (!table->pages) {
         table->max_pages = max_bytes / DUMP_PAGE;
         table->pages = memory_map((table->max_pages + 1) * sizeof(*table->pages));
@@ -43,13 +48,9 @@ static void add_page(struct cell_table *table, uint32_t number, char *page)
     push(table, first, last);
 }
 
-static void grow(void *argument)
+static void add_chunk(struct cell_table *table, struct chunk_mapping mapping)
 {
-    struct cell_table *table = argument;
-    struct chunk_mapping mapping = {0};
     uint32_t before = table->page_count, count;
-    if (!dump_file_next_chunk(&mapping, page_size(), page_round_up(before * DUMP_PAGE / 4 + 1)))
-        return;
     do
         count = MIN(mapping.size / DUMP_PAGE, table->max_pages - before);
     while (!atomic_compare_exchange_weak(&table->page_count, &before, before + count));
@@ -71,16 +72,34 @@ static uint32_t pop(struct cell_table *table)
     return (uint32_t)head;
 }
 
+struct cell_request {
+    struct cell_table *table;
+    uint32_t index;
+};
+
+/* Other threads may add cells meanwhile, or take all of those that this one adds. */
+static void grow_and_pop(void *argument)
+{
+    struct cell_request *request = argument;
+    struct cell_table *table = request->table;
+    while (!(request->index = pop(table)) && table->page_count < table->max_pages) {
+        struct chunk_mapping mapping = {0};
+        uint32_t size = page_round_up(table->page_count * DUMP_PAGE / 4 + 1);
+        if (!dump_file_shared_chunk(&table->next_chunk, &mapping, page_size(), size))
+            return;
+        if (mapping.chunk)
+            add_chunk(table, mapping);
+    }
+}
+
 uint32_t cells_take(struct cell_table *table)
 {
-    uint32_t index = pop(table);
-    if (!index && table->page_count < table->max_pages) {
-        work_stack_run(work_stack_current, grow, table);
-        index = pop(table);
-    }
-    if (index)
+    struct cell_request request = {table, pop(table)};
+    if (!request.index && table->page_count < table->max_pages)
+        work_stack_run(work_stack_current, grow_and_pop, &request);
+    if (request.index)
         table->used++;
-    return index;
+    return request.index;
 }
 
 void cells_give_back(struct cell_table *table, uint32_t index)

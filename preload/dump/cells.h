@@ -14,8 +14,9 @@ struct cell_table {
 
     uint32_t max_pages;
     _Atomic uint32_t page_count;
-    _Atomic uint32_t used; /* cells */
-    _Atomic uint64_t free; /* a count of changes << 32 | the first free cell */
+    _Atomic uint32_t used;       /* cells */
+    _Atomic uint64_t free;       /* a count of changes << 32 | the first free cell */
+    _Atomic uint64_t next_chunk; /* for dump_file_shared_chunk() */
     char *_Atomic *pages;
 };
 

@@ -22,6 +22,8 @@
 #include "preload/sys/work_stack.h"
 
 #define FILE_CLOSED (UINT64_C(1) << 63)
+/* A claim on a ring's chunk is its first page << 32 | its size, and this if it was never used. */
+#define CLAIM_IS_NEW UINT64_C(1)
 
 enum {
     MAX_IMAGES = 1 << 16
@@ -35,9 +37,7 @@ static struct {
     ino_t inode;
     struct descriptor *_Atomic held;
     _Atomic uint64_t capacity;
-    uint64_t length; /* of the file, while it is open */
-    _Atomic uint64_t growth_owed;
-    _Atomic bool is_growing;
+    uint64_t first_length; /* of the file. Only a ring's capacity may pass it */
     enum dump_stop stop_at_capacity;
     _Atomic uint64_t reserved; /* bytes, and FILE_CLOSED */
 } file;
@@ -143,11 +143,9 @@ static long create_in(int directory)
     uint64_t allowed = file_size_limit();
     uint64_t keep_bytes = process.settings.keep.bytes;
     file.held = NULL;
-    file.growth_owed = 0;
-    file.is_growing = false;
     file.capacity =
         MIN(page_round_down(keep_bytes ? keep_bytes : process.settings.max_size), allowed);
-    file.length = file.capacity;
+    file.first_length = file.capacity;
     file.stop_at_capacity = file.capacity == allowed ? DUMP_STOP_FILE_LIMIT : DUMP_STOP_MAX_SIZE;
     if (file.capacity < page_size())
         return -EFBIG;
@@ -231,6 +229,50 @@ static bool stop(enum dump_stop reason)
     return false;
 }
 
+static const int reopen_flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+
+void dump_file_hold_open(void)
+{
+    if (file.held || !descriptors_begin_open())
+        return;
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, file.path, reopen_flags);
+    if (fd >= 0)
+        file.held = descriptor_adopt((int)fd);
+    descriptors_end_open();
+}
+
+static bool truncate_to(int fd, uint64_t old_size, uint64_t size)
+{
+    return (size <= old_size || size <= file_size_limit()) && SYSCALL(SYS_ftruncate, fd, size) == 0;
+}
+
+/*
+ * Writes the last byte of a chunk that the caller has reserved. Unlike ftruncate, that cannot cut
+ * off what another thread has added meanwhile, so no thread depends on another.
+ */
+static bool extend_to(int fd, uint64_t old_size, uint64_t size)
+{
+    return size <= old_size ||
+           (size <= file_size_limit() && SYSCALL(SYS_pwrite64, fd, "", 1, size - 1) == 1);
+}
+
+/* It fails after a change of user or root that passed no hook, which leaves the file sparse. */
+static bool resize(bool (*method)(int fd, uint64_t old_size, uint64_t size), uint64_t size)
+{
+    struct descriptor *held = file.held;
+    int held_fd = held ? descriptor_get(held) : -1;
+    int fd = held_fd >= 0 ? held_fd : descriptors_open_briefly(file.path, reopen_flags);
+    struct stat status = {0};
+    bool is_resized = fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 &&
+                      status.st_dev == file.device && status.st_ino == file.inode &&
+                      method(fd, status.st_size, size);
+    if (held_fd >= 0)
+        descriptor_put(held);
+    else
+        descriptors_close_brief(fd);
+    return is_resized;
+}
+
 /*
  * mremap with an old size of 0 makes a second mapping of the file from the same offset, and needs
  * no descriptor. So this maps from an earlier chunk, or the header, to the end of the new chunk,
@@ -261,23 +303,33 @@ static bool reserve(struct chunk_mapping *place, uint32_t least, uint32_t size)
     return true;
 }
 
-/* Maps and populates `place`, and puts it in place of `mapping`. Returns why that failed. */
-static enum dump_stop map_chunk(struct chunk_mapping *mapping, struct chunk_mapping place)
+/* Maps and populates `place`, and sets its chunk. Returns why that failed. */
+static enum dump_stop map_place(const struct chunk_mapping *earlier, struct chunk_mapping *place)
 {
-    long chunk = map_after(mapping, place.offset, place.size);
+    long chunk = map_after(earlier, place->offset, place->size);
     if (chunk < 0)
         return DUMP_STOP_NO_MEMORY;
-    int error = usage_populate((void *)chunk, place.size);
+    int error = usage_populate((void *)chunk, place->size);
     if (error) {
-        memory_unmap((void *)chunk, place.size);
+        memory_unmap((void *)chunk, place->size);
         return error == -ENOMEM ? DUMP_STOP_NO_MEMORY : DUMP_STOP_DISK_FULL;
     }
+    place->chunk = (struct dump_chunk *)chunk;
+    return DUMP_STOP_NONE;
+}
+
+/* Puts a chunk that was just mapped in place of `mapping`. */
+static void use_chunk(struct chunk_mapping *mapping, struct chunk_mapping place, bool is_new)
+{
     if (mapping->chunk)
         memory_unmap(mapping->chunk, mapping->size);
-    *mapping = (struct chunk_mapping){(struct dump_chunk *)chunk, place.offset, place.size};
+    *mapping = place;
     if (ring_is_on())
-        ring_begin_chunk(mapping->chunk, mapping->size);
-    return DUMP_STOP_NONE;
+        ring_begin_chunk(place.chunk, place.size);
+    if (is_new) {
+        ATOMIC_RAISE(&dump_header->size, place.offset + place.size);
+        directory_count_bytes(place.size);
+    }
 }
 
 static enum dump_stop map_new_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
@@ -285,96 +337,83 @@ static enum dump_stop map_new_chunk(struct chunk_mapping *mapping, uint32_t leas
     struct chunk_mapping place;
     if (!reserve(&place, least, size))
         return file.stop_at_capacity;
-    enum dump_stop failure = map_chunk(mapping, place);
-    if (failure)
-        return failure;
-    ATOMIC_RAISE(&dump_header->size, place.offset + place.size);
-    directory_count_bytes(place.size);
-    return DUMP_STOP_NONE;
+    enum dump_stop failure = map_place(mapping, &place);
+    if (!failure)
+        use_chunk(mapping, place, true);
+    return failure;
+}
+
+/* Claims an expired chunk, or else a new one, or else the oldest. Returns 0 if there is none. */
+static uint64_t claim_in_ring(uint32_t least, uint32_t size)
+{
+    struct chunk_mapping place;
+    bool has_expired = ring_take(false, least, &place);
+    bool is_new = !has_expired && reserve(&place, least, MAX(least, MIN(size, ring_chunk_limit())));
+    if (!has_expired && !is_new && !ring_take(true, least, &place)) {
+        dump_count_loss(DUMP_LOSS_KEPT);
+        return 0;
+    }
+    return place.offset / page_size() << 32 | place.size | (is_new ? CLAIM_IS_NEW : 0);
+}
+
+static enum dump_stop map_claim(const struct chunk_mapping *earlier, uint64_t claim,
+                                struct chunk_mapping *place)
+{
+    *place = (struct chunk_mapping){.offset = (claim >> 32) * page_size(),
+                                    .size = (uint32_t)(claim & ~CLAIM_IS_NEW)};
+    uint64_t end = place->offset + place->size;
+    if (claim & CLAIM_IS_NEW && end > file.first_length && !resize(extend_to, end))
+        return DUMP_STOP_DISK_FULL;
+    return map_place(earlier, place);
 }
 
 /* On a full disk the file grows no more, and recording goes on in the chunks that it has. */
-static bool map_ring_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
+bool dump_file_shared_chunk(_Atomic uint64_t *shared, struct chunk_mapping *mapping, uint32_t least,
+                            uint32_t size)
 {
-    struct chunk_mapping place;
-    if (!ring_take(false, least, &place)) {
-        enum dump_stop failure =
-            map_new_chunk(mapping, least, MAX(least, MIN(size, ring_chunk_limit())));
-        if (!failure)
-            return true;
-        if (failure == DUMP_STOP_DISK_FULL)
-            file.capacity = file.reserved & ~FILE_CLOSED;
-        if (failure == DUMP_STOP_NO_MEMORY)
-            return stop(failure);
-        if (!ring_take(true, least, &place)) {
-            dump_count_loss(DUMP_LOSS_KEPT);
-            return false;
+    while (!(file.reserved & FILE_CLOSED) && !dump_header->stop) {
+        uint64_t claim = *shared, none = 0;
+        bool is_shared = claim;
+        if (!is_shared) {
+            claim = claim_in_ring(least, size);
+            if (!claim)
+                return false;
+            is_shared = atomic_compare_exchange_strong(shared, &none, claim);
         }
+        struct chunk_mapping place;
+        enum dump_stop failure = map_claim(mapping, claim, &place);
+        if (is_shared && !atomic_compare_exchange_strong(shared, &claim, 0)) {
+            if (!failure)
+                memory_unmap(place.chunk, place.size);
+            return true;
+        }
+        if (!failure) {
+            use_chunk(mapping, place, claim & CLAIM_IS_NEW);
+            return true;
+        }
+        if (failure != DUMP_STOP_DISK_FULL || !(claim & CLAIM_IS_NEW))
+            return stop(failure);
+        file.capacity = file.reserved & ~FILE_CLOSED;
     }
-    enum dump_stop failure = map_chunk(mapping, place);
-    return !failure || stop(failure);
+    return false;
 }
 
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
 {
+    if (ring_is_on()) {
+        _Atomic uint64_t unshared = 0;
+        return dump_file_shared_chunk(&unshared, mapping, least, size);
+    }
     if (file.reserved & FILE_CLOSED || dump_header->stop)
         return false;
-    if (ring_is_on())
-        return map_ring_chunk(mapping, least, size);
     enum dump_stop failure = map_new_chunk(mapping, least, size);
     return !failure || (!(file.reserved & FILE_CLOSED) && stop(failure));
 }
 
-static const int reopen_flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-
-void dump_file_hold_open(void)
+void dump_file_count_writer(void)
 {
-    if (file.held || !descriptors_begin_open())
-        return;
-    long fd = SYSCALL(SYS_openat, AT_FDCWD, file.path, reopen_flags);
-    if (fd >= 0)
-        file.held = descriptor_adopt((int)fd);
-    descriptors_end_open();
-}
-
-static bool resize_open_file(int fd, uint64_t size)
-{
-    struct stat status = {0};
-    return fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 && status.st_dev == file.device &&
-           status.st_ino == file.inode &&
-           (size <= (uint64_t)status.st_size || size <= file_size_limit()) &&
-           SYSCALL(SYS_ftruncate, fd, size) == 0;
-}
-
-/* It fails after a change of user or root that passed no hook, which leaves the file sparse. */
-static bool resize(uint64_t size)
-{
-    struct descriptor *held = file.held;
-    int held_fd = held ? descriptor_get(held) : -1;
-    int fd = held_fd >= 0 ? held_fd : descriptors_open_briefly(file.path, reopen_flags);
-    bool is_resized = resize_open_file(fd, size);
-    if (held_fd >= 0)
-        descriptor_put(held);
-    else
-        descriptors_close_brief(fd);
-    return is_resized;
-}
-
-/* One thread at a time, or the later of two truncations could cut off a chunk that is in use. */
-void dump_file_grow(uint32_t bytes)
-{
-    if (!bytes)
-        return;
-    file.growth_owed += bytes;
-    if (file.reserved & FILE_CLOSED || atomic_exchange(&file.is_growing, true))
-        return;
-    /* Never below the file's length, though a full disk lowers the capacity. */
-    uint64_t length = file.length + atomic_exchange(&file.growth_owed, 0);
-    if (resize(length)) {
-        file.length = length;
-        file.capacity = length;
-    }
-    file.is_growing = false;
+    if (ring_is_on())
+        file.capacity += ring_count_writer();
 }
 
 bool dump_file_close(struct chunk_mapping *last)
@@ -387,12 +426,13 @@ bool dump_file_close(struct chunk_mapping *last)
         last->chunk->size = page_round_up(sizeof(*last->chunk) + last->chunk->used);
         dump_header->size = size = last->offset + last->chunk->size;
     }
-    return resize(size);
+    return resize(truncate_to, size);
 }
 
 void dump_file_reopen(bool was_truncated)
 {
-    bool has_room = !was_truncated || resize(file.capacity);
+    uint64_t length = MAX(file.first_length, file.reserved & ~FILE_CLOSED);
+    bool has_room = !was_truncated || resize(truncate_to, length);
     if (ring_is_on())
         ring_header()->ended_realtime_ns = 0;
     if (has_room)

@@ -25,8 +25,8 @@ bool dump_file_create(void);
 
 void dump_file_name(char name[NAME_MAX], const char *host, uint32_t pid, uint32_t image);
 
-/* Raises the size that the file may reach, if it can. Signals are blocked. */
-void dump_file_grow(uint32_t bytes);
+/* Call it before the first chunk of whatever will hold one for good. See ring_count_writer(). */
+void dump_file_count_writer(void);
 
 /* Keeps the file open from now on, for dump_file_close(). Signals are blocked. */
 void dump_file_hold_open(void);
@@ -34,8 +34,17 @@ void dump_file_hold_open(void);
 /*
  * Replaces a mapping, which may be empty, with a new chunk of zeros: of `size` bytes, or at least
  * `least`. Under PROFINJ_KEEP it may be larger, and a failure does not stop the recording.
+ * Signals are blocked.
  */
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size);
+
+/*
+ * The same under PROFINJ_KEEP, for a chunk that many threads may want at once and one suffices for.
+ * `shared` starts as 0. They all map the same chunk, and the first to finish gets it: the others
+ * return true with `mapping` unchanged. The chunk's last byte must stay 0, and it is never reused.
+ */
+bool dump_file_shared_chunk(_Atomic uint64_t *shared, struct chunk_mapping *mapping, uint32_t least,
+                            uint32_t size);
 
 /*
  * Truncates the file to its used size, and returns whether that worked. No chunk may follow. `last`

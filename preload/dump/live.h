@@ -2,6 +2,7 @@
 #ifndef PROFINJ_DUMP_LIVE_H
 #define PROFINJ_DUMP_LIVE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "preload/common/format.h"
@@ -10,6 +11,7 @@
 struct live_space {
     struct dump_chunk *chunk;
     uint32_t size;
+    bool is_counted; /* as a writer */
 };
 
 /* Adds a record of less than 16 KB, and returns its struct, zeroed. NULL if the dump is full. */

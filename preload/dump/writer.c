@@ -52,8 +52,7 @@ static bool begin_chunk(struct writer *writer, size_t needed)
     }
     if (!writer->id) {
         writer->id = ++last_writer_id;
-        if (ring_is_on())
-            dump_file_grow(ring_count_writer());
+        dump_file_count_writer();
     }
     if (!map_next_chunk(writer, least))
         return false;

@@ -5,6 +5,7 @@ import ctypes
 import json
 import math
 import os
+import resource
 import shutil
 import struct
 import subprocess
@@ -72,6 +73,11 @@ def run(command, *, status=0, env=None, timeout=TIMEOUT, **options):
     assert status is None or result.returncode == status, (
         f"{command} ended with {result.returncode}\n{result.stdout[-2000:]}{result.stderr[-4000:]}")
     return result
+
+
+def limited(name, value):
+    """Options of run() that set a resource limit."""
+    return {"preexec_fn": lambda: resource.setrlimit(name, (value, value))}
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import math
 import os
 import random
 import re
+import resource
 import struct
 import subprocess
 import threading
@@ -14,7 +15,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, Recording, environment, profinj
+from harness import LIBRARY, Recording, environment, limited, need, profinj
 
 KEEP = 256 << 10
 PERIOD = 32 << 10
@@ -265,6 +266,28 @@ def test_idle_threads_leave_room_for_the_busy_one(record, service):
     assert dump.stat().st_size <= (512 << 10) + 200 * 4096 and ring_of(dump)[0]
     assert sites(run)["load_table"]["live"] == TABLE
     assert run.functions()["last_phase"]["total"] == pytest.approx(200e6, abs=30e6)
+
+
+@pytest.mark.parametrize("calls", ["mremap", "ftruncate,pwrite64"])
+def test_threads_that_are_held_up_together_lose_nothing(record, service, calls):
+    """strace holds each thread up as it first maps a chunk, or as it first extends the file."""
+    run = record(need("strace"), "-fo", os.devnull, "-e", f"trace={calls}", "-e",
+                 f"inject={calls}:delay_enter=500000:when=1", service, "idle", 200, KEEP="512K",
+                 HEAP=PERIOD)
+    assert sites(run)["load_table"]["live"] == TABLE
+
+
+def test_many_threads_with_regions_leave_room_for_samples(record, build):
+    result = record(build("measuring/marks.c"), "crowd", KEEP="512K").json("regions")
+    assert [row["calls"] for row in result["rows"]] == [2000]
+    assert "lost-records" not in codes(result)
+
+
+def test_the_ring_does_not_grow_past_the_limit_on_file_size(record, service):
+    limit = 768 << 10
+    run = record(service, "idle", 200, KEEP="512K", HEAP=PERIOD,
+                 options=limited(resource.RLIMIT_FSIZE, limit))
+    assert run.dumps()[0].stat().st_size == limit and "damaged-dump" not in codes(run.report())
 
 
 def test_a_long_idle_thread_ends_with_the_stack_of_its_last_sample(record, service):

@@ -6,16 +6,12 @@ import subprocess
 import sys
 
 import pytest
-from harness import ANALYZER, LIBRARY, Recording, environment, need, run
+from harness import ANALYZER, LIBRARY, Recording, environment, limited, need, run
 
 
 @pytest.fixture
 def phases(build):
     return build("phases.c")
-
-
-def limited(name, value):
-    return {"preexec_fn": lambda: resource.setrlimit(name, (value, value))}
 
 
 # The default, auto, would only count the repeated blocks that are to fill the dump.

@@ -106,6 +106,25 @@ static void threads(void)
     repeat("work", 5);
 }
 
+static void *lasting_worker(void *barrier)
+{
+    repeat("work", 10);
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+/* 200 threads at once, each with regions of its own. */
+static void crowd(void)
+{
+    pthread_t ids[200];
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 200);
+    for (int i = 0; i < 200; i++)
+        CHECK(pthread_create(&ids[i], NULL, lasting_worker, &barrier) == 0);
+    for (int i = 0; i < 200; i++)
+        pthread_join(ids[i], NULL);
+}
+
 static void *named_worker(void *name)
 {
     pthread_setname_np(pthread_self(), name);
@@ -277,6 +296,7 @@ int main(int argc, char **argv)
     CASE(timed);
     CASE(first);
     CASE(threads);
+    CASE(crowd);
     CASE(turns);
     CASE(forks);
     CASE(killed);
