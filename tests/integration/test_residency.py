@@ -87,6 +87,11 @@ def test_the_parts_add_up_to_the_resident_peak(pages, record, heap):
     assert "held by the allocator" in recording.text("memory")
 
 
+def test_the_last_small_rise_to_the_peak_has_its_owner(pages, record):
+    parts = record(pages, "late-rise").json("memory")["resident"]["parts"]
+    assert parts["heap_in_use"] == pytest.approx(240 * MIB, abs=MIB / 8)
+
+
 @pytest.fixture
 def server(build, record):
     return record(build("memory_heap.c", "-fno-builtin"), "server")

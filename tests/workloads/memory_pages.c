@@ -311,6 +311,19 @@ static void resident_peak(void)
     munmap(index, 160 * MIB);
 }
 
+/* Grows slowly enough for a snapshot just below its peak, and then by the last 1/480 at once. */
+static void late_rise(void)
+{
+    char *grid = make_grid();
+    TOUCH(grid, 239 * MIB);
+    for (size_t page = 0; page < MIB / 2 / PAGE; page++) {
+        TOUCH(grid + 239 * MIB + page * PAGE, PAGE);
+        SPIN_MS(3);
+    }
+    TOUCH(grid + 240 * MIB - MIB / 2, MIB / 2);
+    free(grid);
+}
+
 int main(int argc, char **argv)
 {
     static const struct memory_case cases[] = {
@@ -331,6 +344,7 @@ int main(int argc, char **argv)
         {"copy-on-write", copy_on_write},
         {"mappings", mappings},
         {"resident-peak", resident_peak},
+        {"late-rise", late_rise},
         {0},
     };
     /* One fault to a page, whatever the machine's setting. */

@@ -16,7 +16,7 @@ enum {
     MIN_FAULTS = 16,
     /* For a snapshot at exit: twice the faults of starting a program and the library. */
     MIN_FAULTS_AT_EXIT = 256,
-    /* Releasing 1/32 of the peak RSS takes a snapshot, if RSS is 1/256 above that peak. */
+    /* Releasing 1/32 of a new peak RSS takes a snapshot, if RSS is 1/256 above the last such. */
     RELEASE_DIVISOR = 32,
     RISE_DIVISOR = 256,
     MIN_RELEASE = 256 << 10,
@@ -36,6 +36,7 @@ static struct schedule {
     _Atomic uint64_t cost_ns;      /* of the last snapshot */
     _Atomic uint64_t peak_cost_ns; /* of all that were taken at a release */
     _Atomic uint64_t peak;         /* the highest RSS of any snapshot */
+    _Atomic uint64_t release_peak; /* the RSS of the last that was taken at a release */
     _Atomic int64_t rest; /* the RSS outside all else, when sparse ranges were last measured */
     _Atomic bool has_rest;
 } schedule;
@@ -146,10 +147,13 @@ static void try_take_snapshot(struct thread *thread, struct watch *releasing)
     if (atomic_exchange(&schedule.is_running, true))
         return;
     uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    take_snapshot(thread, status_read_resident(false), releasing);
+    struct resident_size size = status_read_resident(false);
+    take_snapshot(thread, size, releasing);
     atomic_store(&schedule.cost_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-    if (releasing)
+    if (releasing) {
         atomic_fetch_add(&schedule.peak_cost_ns, atomic_load(&schedule.cost_ns));
+        atomic_store(&schedule.release_peak, size.all);
+    }
     atomic_store(&schedule.faults, 0);
     atomic_store(&schedule.budget_ns, 0);
     atomic_store(&schedule.is_running, false);
@@ -183,9 +187,10 @@ static bool can_afford_peak(void)
 
 void rss_snapshot_if_peak(struct thread *thread, struct watch *releasing)
 {
-    uint64_t peak = atomic_load(&schedule.peak);
-    uint64_t least_rise = peak / (can_afford_peak() ? RISE_DIVISOR : COSTLY_RISE_DIVISOR);
-    if (status_read_resident(false).all > peak + least_rise)
+    uint64_t peak = atomic_load(&schedule.peak), last = atomic_load(&schedule.release_peak);
+    uint64_t least = can_afford_peak() ? MAX(peak, last + last / RISE_DIVISOR)
+                                       : peak + peak / COSTLY_RISE_DIVISOR;
+    if (status_read_resident(false).all > least)
         try_take_snapshot(thread, releasing);
 }
 
