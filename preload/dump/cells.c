@@ -85,8 +85,10 @@ static void grow_and_pop(void *argument)
     while (!(request->index = pop(table)) && table->page_count < table->max_pages) {
         struct chunk_mapping mapping = {0};
         uint32_t size = page_round_up(table->page_count * DUMP_PAGE / 4 + 1);
-        if (!dump_file_shared_chunk(&table->next_chunk, &mapping, page_size(), size))
+        if (!dump_file_shared_chunk(&table->next_chunk, &mapping, page_size(), size)) {
+            request->index = pop(table);
             return;
+        }
         if (mapping.chunk)
             add_chunk(table, mapping);
     }

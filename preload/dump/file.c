@@ -17,6 +17,7 @@
 #include "preload/dump/ring.h"
 #include "preload/sys/descriptors.h"
 #include "preload/sys/memory.h"
+#include "preload/sys/signal_set.h"
 #include "preload/sys/text.h"
 #include "preload/sys/usage.h"
 #include "preload/sys/work_stack.h"
@@ -38,6 +39,7 @@ static struct {
     struct descriptor *_Atomic held;
     _Atomic uint64_t capacity;
     uint64_t first_length; /* of the file. Only a ring's capacity may pass it */
+    _Atomic bool is_extending;
     enum dump_stop stop_at_capacity;
     _Atomic uint64_t reserved; /* bytes, and FILE_CLOSED */
 } file;
@@ -143,6 +145,7 @@ static long create_in(int directory)
     uint64_t allowed = file_size_limit();
     uint64_t keep_bytes = process.settings.keep.bytes;
     file.held = NULL;
+    file.is_extending = false;
     file.capacity =
         MIN(page_round_down(keep_bytes ? keep_bytes : process.settings.max_size), allowed);
     file.first_length = file.capacity;
@@ -241,36 +244,59 @@ void dump_file_hold_open(void)
     descriptors_end_open();
 }
 
-static bool truncate_to(int fd, uint64_t old_size, uint64_t size)
+static long truncate_to(long fd, uint64_t size)
 {
-    return (size <= old_size || size <= file_size_limit()) && SYSCALL(SYS_ftruncate, fd, size) == 0;
+    return SYSCALL(SYS_ftruncate, fd, size);
 }
 
-/*
- * Writes the last byte of a chunk that the caller has reserved. Unlike ftruncate, that cannot cut
- * off what another thread has added meanwhile, so no thread depends on another.
- */
-static bool extend_to(int fd, uint64_t old_size, uint64_t size)
+/* Unlike ftruncate, this cannot cut off what another thread has added meanwhile. */
+static long write_last_byte(long fd, uint64_t size)
 {
-    return size <= old_size ||
-           (size <= file_size_limit() && SYSCALL(SYS_pwrite64, fd, "", 1, size - 1) == 1);
+    return SYSCALL(SYS_pwrite64, fd, "", 1, size - 1);
+}
+
+typedef long resize_method(long fd, uint64_t size);
+
+static bool resize_open_file(int fd, resize_method *method, uint64_t size)
+{
+    struct stat status = {0};
+    if (fd < 0 || SYSCALL(SYS_fstat, fd, &status) < 0 || status.st_dev != file.device ||
+        status.st_ino != file.inode ||
+        (size > (uint64_t)status.st_size && size > file_size_limit()))
+        return false;
+    long result = method(fd, size);
+    /* Another thread has just lowered the limit. Signals are blocked. */
+    if (result == -EFBIG)
+        signal_take_pending(signal_bit(SIGXFSZ), NULL);
+    return result >= 0;
 }
 
 /* It fails after a change of user or root that passed no hook, which leaves the file sparse. */
-static bool resize(bool (*method)(int fd, uint64_t old_size, uint64_t size), uint64_t size)
+static bool resize(resize_method *method, uint64_t size, bool may_open)
 {
     struct descriptor *held = file.held;
     int held_fd = held ? descriptor_get(held) : -1;
-    int fd = held_fd >= 0 ? held_fd : descriptors_open_briefly(file.path, reopen_flags);
-    struct stat status = {0};
-    bool is_resized = fd >= 0 && SYSCALL(SYS_fstat, fd, &status) == 0 &&
-                      status.st_dev == file.device && status.st_ino == file.inode &&
-                      method(fd, status.st_size, size);
+    int fd =
+        held_fd >= 0 || !may_open ? held_fd : descriptors_open_briefly(file.path, reopen_flags);
+    bool is_resized = resize_open_file(fd, method, size);
     if (held_fd >= 0)
         descriptor_put(held);
     else
         descriptors_close_brief(fd);
     return is_resized;
+}
+
+/*
+ * To the end of a chunk that is not in use. No thread waits for another, but only one may open the
+ * file, or they could leave the program no descriptor.
+ */
+static bool extend(uint64_t size)
+{
+    bool is_first = !atomic_exchange(&file.is_extending, true);
+    bool is_extended = resize(write_last_byte, size, is_first);
+    if (is_first)
+        file.is_extending = false;
+    return is_extended;
 }
 
 /*
@@ -344,11 +370,12 @@ static enum dump_stop map_new_chunk(struct chunk_mapping *mapping, uint32_t leas
 }
 
 /* Claims an expired chunk, or else a new one, or else the oldest. Returns 0 if there is none. */
-static uint64_t claim_in_ring(uint32_t least, uint32_t size)
+static uint64_t claim_in_ring(uint32_t least, uint32_t size, bool may_be_new)
 {
     struct chunk_mapping place;
     bool has_expired = ring_take(false, least, &place);
-    bool is_new = !has_expired && reserve(&place, least, MAX(least, MIN(size, ring_chunk_limit())));
+    bool is_new = !has_expired && may_be_new &&
+                  reserve(&place, least, MAX(least, MIN(size, ring_chunk_limit())));
     if (!has_expired && !is_new && !ring_take(true, least, &place)) {
         dump_count_loss(DUMP_LOSS_KEPT);
         return 0;
@@ -362,23 +389,37 @@ static enum dump_stop map_claim(const struct chunk_mapping *earlier, uint64_t cl
     *place = (struct chunk_mapping){.offset = (claim >> 32) * page_size(),
                                     .size = (uint32_t)(claim & ~CLAIM_IS_NEW)};
     uint64_t end = place->offset + place->size;
-    if (claim & CLAIM_IS_NEW && end > file.first_length && !resize(extend_to, end))
-        return DUMP_STOP_DISK_FULL;
+    if (claim & CLAIM_IS_NEW && end > file.first_length && !extend(end))
+        return DUMP_STOP_FILE_LIMIT;
     return map_place(earlier, place);
 }
 
-/* On a full disk the file grows no more, and recording goes on in the chunks that it has. */
+/*
+ * On a full disk the file grows no more, and recording goes on in the chunks that it has. Where it
+ * could not be extended, perhaps for lack of a descriptor, the next call tries again.
+ */
+static void give_up_new_chunk(const struct chunk_mapping *place, enum dump_stop failure,
+                              bool is_shared)
+{
+    uint64_t end = place->offset + place->size;
+    if (failure == DUMP_STOP_DISK_FULL)
+        file.capacity = file.reserved & ~FILE_CLOSED;
+    else if (!is_shared)
+        atomic_compare_exchange_strong(&file.reserved, &end, place->offset);
+}
+
 bool dump_file_shared_chunk(_Atomic uint64_t *shared, struct chunk_mapping *mapping, uint32_t least,
                             uint32_t size)
 {
-    while (!(file.reserved & FILE_CLOSED) && !dump_header->stop) {
-        uint64_t claim = *shared, none = 0;
+    for (bool may_be_new = true; !(file.reserved & FILE_CLOSED) && !dump_header->stop;
+         may_be_new = false) {
+        uint64_t claim = shared ? *shared : 0, none = 0;
         bool is_shared = claim;
         if (!is_shared) {
-            claim = claim_in_ring(least, size);
+            claim = claim_in_ring(least, size, may_be_new);
             if (!claim)
                 return false;
-            is_shared = atomic_compare_exchange_strong(shared, &none, claim);
+            is_shared = shared && atomic_compare_exchange_strong(shared, &none, claim);
         }
         struct chunk_mapping place;
         enum dump_stop failure = map_claim(mapping, claim, &place);
@@ -391,19 +432,17 @@ bool dump_file_shared_chunk(_Atomic uint64_t *shared, struct chunk_mapping *mapp
             use_chunk(mapping, place, claim & CLAIM_IS_NEW);
             return true;
         }
-        if (failure != DUMP_STOP_DISK_FULL || !(claim & CLAIM_IS_NEW))
+        if (failure == DUMP_STOP_NO_MEMORY || !(claim & CLAIM_IS_NEW))
             return stop(failure);
-        file.capacity = file.reserved & ~FILE_CLOSED;
+        give_up_new_chunk(&place, failure, is_shared);
     }
     return false;
 }
 
 bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_t size)
 {
-    if (ring_is_on()) {
-        _Atomic uint64_t unshared = 0;
-        return dump_file_shared_chunk(&unshared, mapping, least, size);
-    }
+    if (ring_is_on())
+        return dump_file_shared_chunk(NULL, mapping, least, size);
     if (file.reserved & FILE_CLOSED || dump_header->stop)
         return false;
     enum dump_stop failure = map_new_chunk(mapping, least, size);
@@ -426,13 +465,13 @@ bool dump_file_close(struct chunk_mapping *last)
         last->chunk->size = page_round_up(sizeof(*last->chunk) + last->chunk->used);
         dump_header->size = size = last->offset + last->chunk->size;
     }
-    return resize(truncate_to, size);
+    return resize(truncate_to, size, true);
 }
 
 void dump_file_reopen(bool was_truncated)
 {
     uint64_t length = MAX(file.first_length, file.reserved & ~FILE_CLOSED);
-    bool has_room = !was_truncated || resize(truncate_to, length);
+    bool has_room = !was_truncated || resize(truncate_to, length, true);
     if (ring_is_on())
         ring_header()->ended_realtime_ns = 0;
     if (has_room)

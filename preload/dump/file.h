@@ -25,7 +25,7 @@ bool dump_file_create(void);
 
 void dump_file_name(char name[NAME_MAX], const char *host, uint32_t pid, uint32_t image);
 
-/* Call it before the first chunk of whatever will hold one for good. See ring_count_writer(). */
+/* Call it before taking a chunk that adds to those which threads hold. See ring_count_writer(). */
 void dump_file_count_writer(void);
 
 /* Keeps the file open from now on, for dump_file_close(). Signals are blocked. */
@@ -40,7 +40,7 @@ bool dump_file_next_chunk(struct chunk_mapping *mapping, uint32_t least, uint32_
 
 /*
  * The same under PROFINJ_KEEP, for a chunk that many threads may want at once and one suffices for.
- * `shared` starts as 0. They all map the same chunk, and the first to finish gets it: the others
+ * `*shared` starts as 0. They all map the same chunk, and the first to finish gets it: the others
  * return true with `mapping` unchanged. The chunk's last byte must stay 0, and it is never reused.
  */
 bool dump_file_shared_chunk(_Atomic uint64_t *shared, struct chunk_mapping *mapping, uint32_t least,

@@ -32,8 +32,7 @@ static void begin_chunk(void *argument)
     space->is_counted = true;
     if (!dump_file_next_chunk(&mapping, least, MAX(least, MIN(2 * space->size, LARGEST_CHUNK))))
         return;
-    space->chunk = mapping.chunk;
-    space->size = mapping.size;
+    *space = (struct live_space){mapping.chunk, mapping.size, .is_counted = false};
     space->chunk->size = mapping.size;
     space->chunk->writer = DUMP_LIVE_WRITER;
     space->chunk->flags = DUMP_CHUNK_DEFINITIONS;

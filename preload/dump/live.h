@@ -11,7 +11,7 @@
 struct live_space {
     struct dump_chunk *chunk;
     uint32_t size;
-    bool is_counted; /* as a writer */
+    bool is_counted; /* its next chunk, which it has not got yet */
 };
 
 /* Adds a record of less than 16 KB, and returns its struct, zeroed. NULL if the dump is full. */

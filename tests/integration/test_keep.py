@@ -277,9 +277,19 @@ def test_threads_that_are_held_up_together_lose_nothing(record, service, calls):
     assert sites(run)["load_table"]["live"] == TABLE
 
 
+def test_a_failure_to_extend_the_file_neither_kills_nor_lasts(record, service):
+    """Each thread's first try fails, as if another had just lowered the limit on file size."""
+    run = record(need("strace"), "-fo", os.devnull, "-e", "trace=pwrite64", "-e",
+                 "inject=pwrite64:error=EFBIG:signal=SIGXFSZ:when=1", service, "idle", 60,
+                 KEEP="512K", HEAP="4K")
+    # The file grows for all threads but 16, the main one included.
+    assert max(dump.stat().st_size for dump in run.dumps()) == (512 << 10) + (61 - 16) * 4096
+    assert sites(run)["load_table"]["live"] == TABLE
+
+
 def test_many_threads_with_regions_leave_room_for_samples(record, build):
     result = record(build("measuring/marks.c"), "crowd", KEEP="512K").json("regions")
-    assert [row["calls"] for row in result["rows"]] == [2000]
+    assert [row["calls"] for row in result["rows"]] == [2000] * 10
     assert "lost-records" not in codes(result)
 
 

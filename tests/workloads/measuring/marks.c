@@ -108,7 +108,9 @@ static void threads(void)
 
 static void *lasting_worker(void *barrier)
 {
-    repeat("work", 10);
+    const char *names[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j"};
+    for (int i = 0; i < 10; i++)
+        repeat(names[i], 10);
     pthread_barrier_wait(barrier);
     return NULL;
 }
