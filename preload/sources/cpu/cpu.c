@@ -24,6 +24,9 @@ enum {
      * signal.
      */
     DELIVERY_NS = 200000,
+    /* A tick's delivery is taken to span these parts of a tick, before and after its handler. */
+    ENTRY_DIVISOR = 20,
+    RETURN_DIVISOR = 80,
     /*
      * This many user-mode ticks in a row are unlikely to be chance. If the perf clock gave no
      * sample among them, it has stopped working. If it did, unaccounted time beyond
@@ -31,6 +34,8 @@ enum {
      */
     UNLIKELY_TICKS = 12,
     MAX_KERNEL_TICKS = 4,
+    /* With no more user-mode ticks in a row than this, a thread is often in the kernel. */
+    FEW_TICKS = 4,
     /* The perf clock counts time that a hypervisor took, so it is reset after this many samples. */
     MAX_ESTIMATES = 64,
 };
@@ -51,6 +56,8 @@ struct cpu_state {
     uintptr_t clock_sample_pc;
     uint64_t ticks_since_clock; /* in user code, since that sample */
     uint64_t user_ticks;        /* since the last in the kernel */
+    bool has_kernel_tick;
+    bool expired_in_tick; /* the current period; see note_user_tick() */
 
     struct tick_bias bias;
     uint64_t checked_ns; /* on the monotonic clock: the last look for missed ticks at a yield */
@@ -99,6 +106,7 @@ static void open_clock(struct thread *thread, struct cpu_state *state)
 {
     state->period_ns = choose_period(thread);
     state->ticks_since_clock = 0;
+    state->expired_in_tick = false;
     state->estimates_left = 0;
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
@@ -156,10 +164,13 @@ static void watch_for_bias(struct thread *thread, struct cpu_state *state,
 static uint64_t weigh_clock_sample(struct cpu_state *state, uintptr_t pc, uint64_t now,
                                    uint64_t unaccounted_ns)
 {
+    uint64_t gap_ns = now - state->clock_sample_ns, period_ns = state->period_ns;
+    if (state->expired_in_tick && gap_ns >= 2 * period_ns)
+        period_ns *= 2;
     /* Setting a period restarts it, so the delivery of the last signal comes on top. */
-    uint64_t gap_ns = now - state->clock_sample_ns;
-    bool is_next_period = period_varies() && gap_ns - state->period_ns < DELIVERY_NS;
-    uint64_t period_ns = is_next_period ? gap_ns : state->period_ns;
+    if (period_varies() && gap_ns - period_ns < DELIVERY_NS)
+        period_ns = gap_ns;
+    state->expired_in_tick = false;
     state->clock_sample_ns = now;
     state->clock_sample_pc = pc;
     state->ticks_since_clock = 0;
@@ -167,6 +178,20 @@ static uint64_t weigh_clock_sample(struct cpu_state *state, uintptr_t pc, uint64
     uint64_t missed =
         state->user_ticks > UNLIKELY_TICKS ? SATURATING_SUB(unaccounted_ns, allowed) : 0;
     return MIN(unaccounted_ns, period_ns + missed / 4);
+}
+
+/*
+ * A period that expires while the kernel delivers a tick gives no sample. In a thread that hardly
+ * enters the kernel, that time would wait for a tick there, and so move to a much later stack.
+ */
+static void note_user_tick(struct cpu_state *state, uint64_t now)
+{
+    uint64_t tick_ns = clock_origin.kernel_tick_ns;
+    uint64_t expiry_ns = state->clock_sample_ns + state->period_ns;
+    bool is_in_user_code = ++state->user_ticks > FEW_TICKS || !state->has_kernel_tick;
+    if (is_in_user_code && period_varies() && expiry_ns + tick_ns / ENTRY_DIVISOR > now &&
+        expiry_ns < now + tick_ns / RETURN_DIVISOR)
+        state->expired_in_tick = true;
 }
 
 /* The sample's weight: its part of the unaccounted time. */
@@ -184,9 +209,10 @@ static uint64_t weigh(struct cpu_state *state, const struct interrupt *interrupt
     /* Leave one period for the perf clock's next sample, which may come at once. */
     if (interrupt->in_kernel && !is_in_delivery) {
         state->user_ticks = 0;
+        state->has_kernel_tick = true;
         return SATURATING_SUB(unaccounted_ns, state->period_ns);
     }
-    state->user_ticks++;
+    note_user_tick(state, now);
     return ++state->ticks_since_clock > UNLIKELY_TICKS ? unaccounted_ns : 0;
 }
 
