@@ -69,8 +69,9 @@ def test_a_segment_has_a_row_and_owns_its_faults(program, record, perf):
     assert recording.functions("fault-owners")["attach"]["self"] == pytest.approx(4096, rel=0.05)
 
 
-def test_a_segment_owns_a_childs_faults_without_perf(program, record):
-    owners = record(program, "inherited-segment", PERF="off").functions("fault-owners")
+@pytest.mark.parametrize("case", ["inherited-segment", "slowly-touched-segment"])
+def test_a_segment_owns_a_childs_faults_without_perf(program, record, case):
+    owners = record(program, case, PERF="off").functions("fault-owners")
     assert owners["attach"]["self"] == pytest.approx(4096, rel=0.05)
 
 

@@ -73,6 +73,19 @@ static void inherited_segment(void)
     wait(NULL);
 }
 
+/* Few ticks fall in its faults, so their records come several RSS snapshots late. */
+static void slowly_touched_segment(void)
+{
+    char *segment = attach(16 * MIB);
+    if (fork() == 0) {
+        for (size_t offset = 0; offset < 16 * MIB; offset += 4096) {
+            touch(segment + offset, 1);
+            SPIN_BRIEFLY();
+        }
+    }
+    wait(NULL);
+}
+
 /* Three workers share 40 MiB. Each copies 16 MiB of that, and faults in and releases much more. */
 static void workers(void)
 {
@@ -127,6 +140,7 @@ int main(int count, char **arguments)
                  {"allocated", allocated},
                  {"segments", segments},
                  {"inherited-segment", inherited_segment},
+                 {"slowly-touched-segment", slowly_touched_segment},
                  {"workers", workers},
                  {"waves", waves},
                  {"many-blocks", many_blocks}};

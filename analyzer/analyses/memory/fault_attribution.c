@@ -229,7 +229,10 @@ void fault_attribution_settle(struct fault_attribution *attribution, uint64_t fa
             attribution->active[kept++] = attribution->active[i];
     }
     attribution->active_count = kept;
-    fault_hints_age(&attribution->hints);
+    /* The library holds faults back until a tick shows where they are taken. */
+    if (attribution->has_new_record)
+        fault_hints_age(&attribution->hints);
+    attribution->has_new_record = false;
 }
 
 void fault_attribution_close(struct fault_attribution *attribution, enum loader_stack unknown)

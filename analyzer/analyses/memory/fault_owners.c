@@ -41,7 +41,10 @@ static void read_fault(struct fault_owners *owners, const struct record *record)
     owners->total += weight.value;
     if (accessor->flags & (DUMP_SAMPLE_STARTUP | DUMP_SAMPLE_PROFILER)) {
         charge_to_label(owners, record);
-    } else if (record->fault.address) {
+        return;
+    }
+    owners->attribution.has_new_record = true;
+    if (record->fault.address) {
         struct owner owner = owner_at(&owners->finder, accessor, record->fault.address);
         if (owner.account)
             fault_attribution_debit(&owners->attribution, owner.account, weight.value);
