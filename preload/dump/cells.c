@@ -3,8 +3,8 @@
 #include "preload/sys/memory.h"
 #include "preload/sys/work_stack.h"
 
-_Static_assert((DUMP_PAGE - DUMP_CELL_OFFSET) % sizeof(struct dump_frame_cell) &&
-                   (DUMP_PAGE - DUMP_CELL_OFFSET) % sizeof(struct dump_record_cell),
+_Static_assert((DUMP_PAGE - DUMP_CELL_OFFSET) % sizeof(struct dump_frame_cell) != 0 &&
+                   (DUMP_PAGE - DUMP_CELL_OFFSET) % sizeof(struct dump_record_cell) != 0,
                "dump_file_shared_chunk() may clear a chunk's last byte");
 
 bool cells_start(struct cell_table *table, uint64_t max_bytes)

@@ -41,7 +41,7 @@ struct fault_attribution {
     uint32_t *active; /* the accounts credited in this or the previous snapshot interval */
     size_t active_count;
     size_t active_capacity;
-    bool has_credit; /* false once the active accounts are known to have none */
+    bool has_credit;     /* false once the active accounts are known to have none */
     bool has_new_record; /* of the program's faults, since the last RSS snapshot */
     uint64_t faults_at_rss_snapshot;
 };
