@@ -287,12 +287,6 @@ def test_a_failure_to_extend_the_file_neither_kills_nor_lasts(record, service):
     assert sites(run)["load_table"]["live"] == TABLE
 
 
-def test_many_threads_with_regions_leave_room_for_samples(record, build):
-    result = record(build("measuring/marks.c"), "crowd", KEEP="512K").json("regions")
-    assert [row["calls"] for row in result["rows"]] == [2000] * 10
-    assert "lost-records" not in codes(result)
-
-
 def test_the_ring_does_not_grow_past_the_limit_on_file_size(record, service):
     limit = 768 << 10
     run = record(service, "idle", 200, KEEP="512K", HEAP=PERIOD,

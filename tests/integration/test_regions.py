@@ -117,6 +117,12 @@ def test_threads_add_up_and_share_their_memory(marks):
     assert "region-shared" in dict(warnings(recording, "--thread", "main"))
 
 
+def test_many_threads_with_regions_leave_room_in_a_small_ring(marks):
+    recording = marks("crowd", KEEP="512K")
+    assert calls(recording) == dict.fromkeys("abcdefghij", 2000)
+    assert "lost-records" not in dict(warnings(recording))
+
+
 @pytest.mark.analyzer
 def test_calls_are_told_apart_by_thread(marks):
     recording = marks("turns")
