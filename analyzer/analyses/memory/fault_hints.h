@@ -44,8 +44,8 @@ void fault_hints_add_file_pages(struct fault_hints *hints, double pages);
 enum loader_stack fault_hints_take(struct fault_hints *hints, double *faults);
 
 /*
- * Call it after an RSS snapshot. Forgets growth from before the previous snapshot, since all its
- * faults have been seen by now.
+ * Call it after an RSS snapshot that came after a new fault record. Forgets growth from before the
+ * previous call, since all its faults have been seen by now.
  */
 void fault_hints_age(struct fault_hints *hints);
 
